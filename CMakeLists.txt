@@ -1,0 +1,80 @@
+cmake_minimum_required(VERSION 3.22)
+project(troupe VERSION 0.1.0 LANGUAGES CXX)
+
+option(TROUPE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TROUPE_WERROR "Treat warnings as errors" OFF)
+set(TROUPE_SANITIZE "" CACHE STRING "Sanitizers, as given to -fsanitize")
+set(TROUPE_FIRST_TYPE_ID 3000 CACHE STRING "First of troupe's CAF type IDs")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(Targets)
+
+find_program(CCACHE ccache)
+if(CCACHE AND PROJECT_IS_TOP_LEVEL AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # ccache needs this sloppiness to cache files that use a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+    env CCACHE_SLOPPINESS=pch_defines,time_macros "${CCACHE}")
+endif()
+
+find_package(CAF REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(CURL REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(tl-expected REQUIRED)
+pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)
+pkg_check_modules(yaml_cpp REQUIRED IMPORTED_TARGET yaml-cpp)
+
+file(GLOB guest_sources CONFIGURE_DEPENDS providers/guest/*.cpp)
+add_executable(troupe-guest ${guest_sources})
+troupe_warnings(troupe-guest)
+target_compile_options(troupe-guest PRIVATE -O2 -ffunction-sections -fdata-sections)
+target_link_options(troupe-guest PRIVATE -static -s -Wl,--gc-sections)
+target_link_libraries(troupe-guest PRIVATE tl::expected)
+
+troupe_library(troupe_values messages/values/*.cpp)
+target_link_libraries(troupe_values
+  PUBLIC fmt::fmt nlohmann_json::nlohmann_json tl::expected Threads::Threads)
+
+troupe_library(troupe_flows flows/*.cpp)
+target_link_libraries(troupe_flows PUBLIC troupe_values)
+
+troupe_library(troupe_providers
+  providers/*.cpp providers/io/*.cpp providers/models/*.cpp
+  providers/sandboxes/*.cpp providers/store/*.cpp providers/tools/*.cpp)
+target_link_libraries(troupe_providers PUBLIC troupe_values PkgConfig::libuv CURL::libcurl)
+add_dependencies(troupe_providers troupe-guest)
+set(guest_file "${PROJECT_BINARY_DIR}/troupe-guest")
+set_source_files_properties(providers/sandboxes/guest_image.cpp PROPERTIES
+  COMPILE_DEFINITIONS "TROUPE_GUEST_FILE=\"${guest_file}\""
+  OBJECT_DEPENDS "${guest_file}"
+  SKIP_PRECOMPILE_HEADERS ON)
+
+troupe_library(troupe_config config/*.cpp)
+target_link_libraries(troupe_config PUBLIC troupe_flows troupe_providers PRIVATE PkgConfig::yaml_cpp)
+
+troupe_library(troupe_actors actors/*.cpp)
+target_link_libraries(troupe_actors PUBLIC troupe_flows troupe_providers CAF::core)
+target_compile_definitions(troupe_actors PUBLIC TROUPE_FIRST_TYPE_ID=${TROUPE_FIRST_TYPE_ID})
+
+foreach(library troupe_flows troupe_providers troupe_config)
+  troupe_precompile(${library})
+endforeach()
+troupe_precompile(troupe_actors <caf/all.hpp>)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(troupe ${cli_sources})
+troupe_target(troupe)
+troupe_precompile(troupe)
+target_compile_definitions(troupe PRIVATE TROUPE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(troupe PRIVATE troupe_actors troupe_config CLI11::CLI11)
+
+if(TROUPE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

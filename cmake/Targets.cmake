@@ -1,0 +1,42 @@
+# What every target of this project is compiled with.
+
+# The guest takes only this: a sanitizer cannot be linked statically.
+function(troupe_warnings target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PUBLIC "${PROJECT_SOURCE_DIR}")
+  # Designated initialisers leave fields out on purpose.
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wno-missing-field-initializers
+    $<$<BOOL:${TROUPE_WERROR}>:-Werror>)
+  # GCC 12 reports overlaps and uninitialised reads that do not exist inside
+  # std::string and std::variant (GCC bugs 105329 and 80635).
+  target_compile_options(${target} PRIVATE
+    "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+endfunction()
+
+function(troupe_target target)
+  troupe_warnings(${target})
+  if(TROUPE_SANITIZE)
+    target_compile_options(${target} PRIVATE
+      -fsanitize=${TROUPE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_link_options(${target} PRIVATE -fsanitize=${TROUPE_SANITIZE})
+  endif()
+endfunction()
+
+# Precompiles the headers that nearly every file needs, and any others given.
+function(troupe_precompile target)
+  target_precompile_headers(${target} PRIVATE
+    <chrono> <deque> <filesystem> <functional> <map> <memory> <optional>
+    <unordered_map> <variant> <fmt/format.h> <tl/expected.hpp>
+    "${PROJECT_SOURCE_DIR}/messages/values/value.hpp" ${ARGN})
+endfunction()
+
+# A static library of the sources that the patterns match.
+function(troupe_library target)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  add_library(${target} STATIC ${sources})
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  troupe_target(${target})
+  # Lets position-independent code inline as freely as any other.
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+endfunction()

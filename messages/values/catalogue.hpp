@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "messages/values/model.hpp"
+#include "messages/values/sandbox.hpp"
+#include "messages/values/tool.hpp"
+
+namespace troupe {
+
+/// Serves a flow that names no provider.
+inline constexpr std::string_view launch_directory_provider = "inplace";
+
+/// What one kind of sandbox can do.
+struct provider_traits {
+  std::string name;
+  std::string place;      ///< Ends the sentence "Tools run in ...".
+  std::string protection; ///< What it does and does not isolate.
+  bool runs_images = false; ///< And honours `cpu` and `memory_mb`.
+};
+
+/// The names that a flow may use. Holding it starts nothing.
+struct catalogue {
+  std::vector<provider_traits> providers;
+  std::vector<std::shared_ptr<const tool>> tools;
+  std::vector<std::string> model_prefixes; ///< As in `openai/gpt-4o`.
+};
+
+/// The outside world, as a run reaches it. Tests put fakes here.
+struct services {
+  catalogue names;
+  std::shared_ptr<host> machine;
+  std::function<std::shared_ptr<sandbox_provider>(const std::string&)> provider;
+  std::function<result<std::shared_ptr<model>>(const model_choice&)> model_for;
+  std::function<std::optional<std::string>(const std::string&)> host_variable;
+};
+
+} // namespace troupe

@@ -1,0 +1,35 @@
+#include "messages/values/command_text.hpp"
+
+#include <fmt/format.h>
+
+#include "messages/values/text.hpp"
+
+namespace troupe {
+
+std::string describe_ending(const command_outcome& outcome) {
+  if (outcome.how == ending::timed_out)
+    return fmt::format("timed out after {:g} s",
+                       static_cast<double>(outcome.code) / 1000);
+  if (outcome.how == ending::signalled)
+    return fmt::format("exit {}", 128 + outcome.code);
+  return fmt::format("exit {}", outcome.code);
+}
+
+std::string readable_output(const captured& first, const captured& second,
+                            std::size_t limit) {
+  auto kept = first.head + first.tail;
+  const bool needs_break =
+      !kept.empty() && !kept.ends_with('\n') && !second.head.empty();
+  kept.append(needs_break ? "\n" : "").append(second.head).append(second.tail);
+  const auto total = kept.size() + first.left_out + second.left_out;
+  if (total <= limit + (needs_break ? 1 : 0))
+    return valid_utf8(kept);
+  const std::string_view all = kept;
+  const auto half = std::min(limit, all.size()) / 2;
+  const auto start = without_cut_end(all.substr(0, half));
+  const auto end = without_cut_start(all.substr(all.size() - half));
+  return fmt::format("{}\n[... {} bytes left out ...]\n{}", valid_utf8(start),
+                     total - start.size() - end.size(), valid_utf8(end));
+}
+
+} // namespace troupe

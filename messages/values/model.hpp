@@ -1,0 +1,85 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "messages/values/host.hpp"
+#include "messages/values/tool.hpp"
+#include "messages/values/value.hpp"
+
+namespace troupe {
+
+/// The `llm` of an agent. Whatever is empty comes from the environment.
+struct model_choice {
+  std::string name;
+  std::optional<double> temperature;
+  std::optional<std::uint64_t> max_tokens;
+  std::string base_url;
+  std::string api_key;
+  shared_value script; ///< What the file of a `script:` model holds.
+};
+
+struct tool_call {
+  std::string id;
+  std::string name;
+  std::string arguments; ///< As the model wrote them, so perhaps not JSON.
+};
+
+enum class speaker : std::uint8_t { system, user, assistant, tool };
+
+struct chat_message {
+  speaker from = speaker::user;
+  shared_value text;
+  std::vector<tool_call> calls; ///< Of an assistant.
+  std::string answers;          ///< Of a tool: the id of the call.
+};
+
+enum class tool_choice : std::uint8_t { automatic, none, required };
+
+struct model_request {
+  std::string agent; ///< Its id, by which a scripted model finds its lines.
+  std::vector<chat_message> messages;
+  std::vector<const tool_spec*> tools;
+  tool_choice choice = tool_choice::automatic;
+  shared_value output_schema;
+};
+
+struct token_usage {
+  std::uint64_t input = 0;
+  std::uint64_t output = 0;
+};
+
+struct model_reply {
+  std::string text;
+  std::vector<tool_call> calls;
+  token_usage usage;
+  bool hit_token_limit = false;
+};
+
+struct model_failure {
+  error why;
+  std::optional<std::chrono::milliseconds> retry_after;
+};
+
+using model_result = tl::expected<model_reply, model_failure>;
+
+class model {
+public:
+  virtual ~model() = default;
+
+  /// Makes one attempt and returns at once. `done` may run on any thread.
+  virtual cancellation complete(const model_request& request,
+                                std::function<void(model_result)> done) = 0;
+
+  /// Models with the same endpoint share one limit on requests in flight.
+  virtual std::string endpoint() const = 0;
+
+  /// What a display calls it.
+  virtual std::string name() const = 0;
+};
+
+} // namespace troupe

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include <tl/expected.hpp>
+
+namespace troupe {
+
+/// What a receiver may do about a failure.
+enum class fault : std::uint8_t {
+  refused,      ///< Asking again would give the same answer.
+  transient,    ///< Asking again may work.
+  cancelled,    ///< The asker withdrew the request.
+  sandbox_lost, ///< There is no sandbox. The call may or may not have run.
+};
+
+struct error {
+  fault kind = fault::refused;
+  std::string message;
+};
+
+template <class T>
+using result = tl::expected<T, error>;
+
+inline tl::unexpected<error> fail(std::string message,
+                                  fault kind = fault::refused) {
+  return tl::unexpected<error>{error{kind, std::move(message)}};
+}
+
+inline tl::unexpected<error> fail(error why) {
+  return tl::unexpected<error>{std::move(why)};
+}
+
+} // namespace troupe

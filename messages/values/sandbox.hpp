@@ -1,0 +1,97 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "messages/values/sandbox_calls.hpp"
+
+namespace troupe {
+
+inline constexpr std::string_view default_image = "python:3.12-slim";
+
+/// The `sandbox:` mapping of a workflow.
+struct sandbox_settings {
+  std::optional<std::string> image;
+  std::optional<double> cpu;
+  std::optional<std::uint64_t> memory_mb;
+  /// In a flow, values may hold `${NAME}`. A provider gets them filled in.
+  std::vector<std::pair<std::string, std::string>> env;
+  std::chrono::milliseconds timeout = std::chrono::seconds{120};
+  std::size_t concurrency = 64;
+  /// Whether a model's commands and writes wait for a yes. By default, only in
+  /// the launch directory.
+  std::optional<bool> needs_approval;
+};
+
+/// Everything that a provider needs to make one sandbox.
+struct sandbox_spec {
+  std::string name; ///< Unique, and safe as the name of a container.
+  std::filesystem::path folder; ///< On the host, for this sandbox alone.
+  std::filesystem::path project; ///< The folder that `inplace` works in.
+  sandbox_settings settings;
+};
+
+struct sandbox_progress {
+  std::string line;
+};
+
+struct sandbox_ready {
+  std::string description;
+};
+
+struct calls_answered {
+  std::vector<std::pair<ticket, sandbox_reply>> replies;
+};
+
+/// Provisioning failed, or the sandbox died. No more calls will be answered.
+struct sandbox_failed {
+  std::string why;
+};
+
+/// The last news of a sandbox.
+struct sandbox_released {
+  /// Set if it may still exist: its name, and the command that reclaims it.
+  std::optional<std::string> unconfirmed;
+  /// Where the files are that it left in its workspace, if there are any.
+  std::optional<std::filesystem::path> kept_files;
+};
+
+using sandbox_news =
+    std::variant<sandbox_progress, sandbox_ready, calls_answered,
+                 sandbox_failed, sandbox_released>;
+
+/// One sandbox, from the start of provisioning. No method blocks.
+class sandbox_session {
+public:
+  virtual ~sandbox_session() = default;
+
+  /// Only after `sandbox_ready`. Calls start in the order of submission.
+  virtual void submit(ticket id, sandbox_call call) = 0;
+
+  /// Ends the call early. It is still answered, once its processes are gone.
+  virtual void cancel(ticket id) = 0;
+
+  /// Allowed at any moment, and always followed by `sandbox_released`.
+  virtual void release() = 0;
+};
+
+class sandbox_provider {
+public:
+  /// May be called on any thread, one call at a time.
+  using listener = std::function<void(sandbox_news)>;
+
+  virtual ~sandbox_provider() = default;
+
+  /// Starts making a sandbox and returns at once.
+  virtual std::shared_ptr<sandbox_session> provision(sandbox_spec spec,
+                                                     listener tell) = 0;
+};
+
+} // namespace troupe

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace troupe {
+
+std::string_view trim(std::string_view text);
+
+/// Lowers the case of every letter that has one, and keeps all other bytes.
+std::string lowercase(std::string_view text);
+
+/// Every line that is not blank, trimmed.
+std::vector<std::string_view> nonblank_lines(std::string_view text);
+
+/// The finite decimal number that is the whole of `text`.
+std::optional<double> to_number(std::string_view text);
+
+bool is_utf8(std::string_view bytes);
+
+/// Puts U+FFFD in place of each byte that is not part of a character.
+std::string valid_utf8(std::string_view bytes);
+
+/// Drops the start of a character that a cut left at the end.
+std::string_view without_cut_end(std::string_view bytes);
+
+/// Drops the end of a character that a cut left at the start.
+std::string_view without_cut_start(std::string_view bytes);
+
+/// At most `limit` bytes of `text` and an ellipsis, for use in a message.
+std::string excerpt(std::string_view text, std::size_t limit = 200);
+
+/// Spells out control characters, other than newline and tab, so that a
+/// terminal shows them and does not obey them.
+std::string printable(std::string_view text);
+
+} // namespace troupe

@@ -1,0 +1,69 @@
+#include "messages/values/value.hpp"
+
+template class nlohmann::basic_json<nlohmann::ordered_map>;
+
+namespace troupe {
+namespace {
+
+/// Copying and printing a value recurse, so depth from outside needs a bound.
+bool nests_too_deep(std::string_view json) {
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < json.size(); ++at) {
+    const char next = json[at];
+    if (next == '\\')
+      ++at;
+    else if (next == '"')
+      in_string = !in_string;
+    else if (!in_string && (next == ']' || next == '}'))
+      --depth;
+    else if (!in_string && (next == '[' || next == '{') && ++depth > 200)
+      return true;
+  }
+  return false;
+}
+
+} // namespace
+
+shared_value share(value content) {
+  return std::make_shared<const value>(std::move(content));
+}
+
+const std::string& text_of(const shared_value& text) {
+  return text->get_ref<const std::string&>();
+}
+
+std::string to_text(const value& content) {
+  return content.is_string() ? content.get<std::string>() : to_json(content);
+}
+
+std::string to_json(const value& content) {
+  return content.dump(-1, ' ', false, value::error_handler_t::replace);
+}
+
+std::optional<value> parse_json(std::string_view text) {
+  if (nests_too_deep(text))
+    return std::nullopt;
+  auto parsed = value::parse(text, nullptr, false);
+  if (parsed.is_discarded())
+    return std::nullopt;
+  return std::optional<value>{std::in_place, std::move(parsed)};
+}
+
+const value& field(const value& object, std::string_view name) {
+  static const value absent;
+  if (object.is_object())
+    for (const auto& [key, content] : object.get_ref<const value::object_t&>())
+      if (key == name)
+        return content;
+  return absent;
+}
+
+std::string_view text_field(const value& object, std::string_view name) {
+  const auto& found = field(object, name);
+  if (!found.is_string())
+    return {};
+  return found.get_ref<const std::string&>();
+}
+
+} // namespace troupe

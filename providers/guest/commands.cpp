@@ -1,0 +1,223 @@
+#include "providers/guest/commands.hpp"
+
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "providers/guest/process_tree.hpp"
+#include "providers/io/spawn.hpp"
+
+namespace troupe::guest {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t chunk_size = 64 * 1024;
+
+/// Linux refuses any one argument of 128 KiB or more.
+constexpr std::size_t longest_argument = 128 * 1024 - 1;
+
+/// Commands inherit the limit, and some break on a huge one, so it is raised
+/// only when the guest itself comes close.
+void make_room_above(int highest_descriptor) {
+  constexpr int margin = 64;
+  rlimit limit{};
+  if (highest_descriptor > 2 * margin &&
+      ::getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+      static_cast<rlim_t>(highest_descriptor) + margin > limit.rlim_cur) {
+    limit.rlim_cur = std::min(limit.rlim_cur * 2, limit.rlim_max);
+    ::setrlimit(RLIMIT_NOFILE, &limit);
+  }
+}
+
+std::optional<std::string> objection_to(const run_command& call) {
+  if (call.script.find('\0') != std::string::npos)
+    return "a command cannot hold a NUL byte";
+  for (const auto& argument : call.arguments)
+    if (argument.size() > longest_argument ||
+        argument.find('\0') != std::string::npos)
+      return "a value in a command must be under 128 KiB and hold no NUL "
+             "byte; pass it with `stdin:` instead";
+  return std::nullopt;
+}
+
+} // namespace
+
+commands::commands(int events, answer_to answer)
+    : events_(events), answer_(std::move(answer)),
+      no_input_(::open("/dev/null", O_RDONLY | O_CLOEXEC)) {}
+
+void commands::set_environment(const std::vector<std::string>& additions) {
+  for (const auto& entry : additions) {
+    const auto equals = entry.find('=');
+    ::setenv(entry.substr(0, equals).c_str(), entry.substr(equals + 1).c_str(),
+             1);
+  }
+  environment_.clear();
+  for (char** entry = environ; *entry != nullptr; ++entry)
+    environment_.emplace_back(*entry);
+}
+
+std::string commands::mark_of(ticket id) const {
+  return "TROUPE_CALL=" + std::to_string(id);
+}
+
+pid_t commands::launch(ticket id, run_command& call,
+                       const std::array<pipe_ends, 2>& output) {
+  const auto input =
+      call.input.empty() ? descriptor{} : memory_file("input", call.input);
+  if (!output[0].writing || !output[1].writing ||
+      (!input && !call.input.empty()))
+    return -1;
+  const int in = input ? input.get() : no_input_.get();
+  const int out = output[0].writing.get();
+  const int err = output[1].writing.get();
+  make_room_above(err);
+
+  auto mark = mark_of(id);
+  auto environment = c_strings(environment_);
+  environment.insert(environment.begin(), mark.data());
+
+  const bool too_long = call.script.size() > longest_argument;
+  const auto script =
+      too_long ? memory_file("script", call.script) : descriptor{};
+  if (too_long && !script)
+    return -1;
+  auto& words = call.arguments;
+  words.insert(words.begin(),
+               {"sh", "-c", "--",
+                too_long ? ". /proc/self/fd/3" : std::move(call.script), "sh"});
+  const auto arguments = c_strings(words);
+  return too_long ? spawn_process("/bin/sh", arguments.data(),
+                                  environment.data(),
+                                  {in, out, err, script.get()})
+                  : spawn_process("/bin/sh", arguments.data(),
+                                  environment.data(), {in, out, err});
+}
+
+void commands::start(ticket id, run_command call) {
+  if (auto objection = objection_to(call))
+    return answer_(id, fail(std::move(*objection)));
+  std::array<pipe_ends, 2> output;
+  const pid_t shell = launch(id, call, output);
+  if (shell < 0)
+    return answer_(id, fail(errno == ENOENT
+                                ? "the sandbox has no /bin/sh to run commands"
+                                : "cannot start /bin/sh: " + reason()));
+
+  running fresh{.shell = shell,
+                .time_limit_ms = call.time_limit_ms,
+                .output = {capture{call.keep_out}, capture{call.keep_err}}};
+  auto& command = running_.emplace(id, std::move(fresh)).first->second;
+  shells_.emplace(shell, id);
+  reschedule(id, command,
+             clock::now() + std::chrono::milliseconds{call.time_limit_ms});
+  for (std::size_t stream = 0; stream < 2; ++stream) {
+    auto& pipe = output[stream].reading;
+    const int number = command.pipes[stream] = pipe.get();
+    stop_blocking(pipe);
+    epoll_event readable{.events = EPOLLIN, .data = {.fd = number}};
+    ::epoll_ctl(events_, EPOLL_CTL_ADD, number, &readable);
+    pipes_.emplace(number, output_pipe{std::move(pipe), &command, stream});
+  }
+}
+
+void commands::cancel(ticket id) {
+  if (const auto found = running_.find(id); found != running_.end()) {
+    found->second.cancelled = true;
+    if (!found->second.killed)
+      reschedule(id, found->second, clock::now());
+  }
+}
+
+void commands::reschedule(ticket id, running& command,
+                          clock::time_point deadline) {
+  deadlines_.erase({command.deadline, id});
+  deadlines_.emplace(command.deadline = deadline, id);
+}
+
+void commands::read_output(int pipe) {
+  const auto found = pipes_.find(pipe);
+  if (found == pipes_.end())
+    return;
+  auto* command = found->second.command;
+  const auto stream = found->second.stream;
+  std::array<char, chunk_size> buffer;
+  const auto size = ::read(pipe, buffer.data(), buffer.size());
+  if (size > 0 && command != nullptr)
+    command->output[stream].append(
+        {buffer.data(), static_cast<std::size_t>(size)});
+  if (size == 0) {
+    if (command != nullptr)
+      command->pipes[stream] = -1;
+    ::epoll_ctl(events_, EPOLL_CTL_DEL, pipe, nullptr);
+    pipes_.erase(found);
+  }
+}
+
+void commands::reap() {
+  int wait_status = 0;
+  for (pid_t ended = 0; (ended = ::waitpid(-1, &wait_status, WNOHANG)) > 0;)
+    if (const auto shell = shells_.find(ended); shell != shells_.end())
+      finish(shell->second, wait_status);
+}
+
+void commands::finish(ticket id, int wait_status) {
+  auto held = running_.extract(id);
+  auto& command = held.mapped();
+  shells_.erase(command.shell);
+  deadlines_.erase({command.deadline, id});
+  for (const int pipe : command.pipes) {
+    if (pipe < 0)
+      continue;
+    // Only what is there now: a background process may write for ever.
+    int waiting = 0;
+    ::ioctl(pipe, FIONREAD, &waiting);
+    for (; waiting > 0; waiting -= static_cast<int>(chunk_size))
+      read_output(pipe);
+    if (const auto open = pipes_.find(pipe); open != pipes_.end())
+      open->second.command = nullptr;
+  }
+  if (command.cancelled)
+    return answer_(id, fail("cancelled", fault::cancelled));
+
+  command_outcome outcome{.out = command.output[0].take(),
+                          .err = command.output[1].take()};
+  if (command.killed) {
+    outcome.how = ending::timed_out;
+    outcome.code = command.time_limit_ms;
+  } else if (WIFSIGNALED(wait_status)) {
+    outcome.how = ending::signalled;
+    outcome.code = WTERMSIG(wait_status);
+  } else {
+    outcome.code = WEXITSTATUS(wait_status);
+  }
+  answer_(id, std::move(outcome));
+}
+
+int commands::enforce_limits() {
+  const auto now = clock::now();
+  std::vector<lineage> doomed;
+  while (!deadlines_.empty() && deadlines_.begin()->first <= now) {
+    const ticket id = deadlines_.begin()->second;
+    auto& command = running_.at(id);
+    if (command.killed) {
+      // Not even SIGKILL ended it, and its caller has waited long enough.
+      finish(id, 0);
+      continue;
+    }
+    command.killed = true;
+    doomed.push_back({command.shell, mark_of(id)});
+    reschedule(id, command, now + 5s);
+  }
+  if (!doomed.empty())
+    kill_marked(doomed);
+  if (deadlines_.empty())
+    return -1;
+  const auto wait = std::chrono::ceil<std::chrono::milliseconds>(
+      deadlines_.begin()->first - now);
+  return static_cast<int>(std::min<std::chrono::milliseconds>(wait, 1h).count());
+}
+
+} // namespace troupe::guest

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <set>
+#include <unordered_map>
+
+#include "messages/values/sandbox_calls.hpp"
+#include "providers/guest/capture.hpp"
+#include "providers/io/descriptor.hpp"
+
+namespace troupe::guest {
+
+/// The commands that are running, their output and their time limits.
+class commands {
+public:
+  using answer_to = std::function<void(ticket, sandbox_reply)>;
+
+  /// Output pipes are added to the epoll set `events`, under their numbers.
+  commands(int events, answer_to answer);
+
+  void set_environment(const std::vector<std::string>& additions);
+  void start(ticket id, run_command call);
+  void cancel(ticket id);
+
+  /// Reads once from a pipe, so that a flood cannot starve the others.
+  void read_output(int pipe);
+
+  /// Answers for every command whose shell has ended.
+  void reap();
+
+  /// Kills what is overdue or cancelled. Gives the milliseconds until there is
+  /// more of that to do, or -1.
+  int enforce_limits();
+
+private:
+  using clock = std::chrono::steady_clock;
+
+  struct running {
+    pid_t shell = 0;
+    std::uint64_t time_limit_ms = 0;
+    clock::time_point deadline;
+    std::array<capture, 2> output;
+    std::array<int, 2> pipes{-1, -1};
+    bool cancelled = false;
+    bool killed = false;
+  };
+
+  /// Stays open after its command while a background process holds the other
+  /// end, which would otherwise die of SIGPIPE.
+  struct output_pipe {
+    descriptor file;
+    running* command = nullptr;
+    std::size_t stream = 0;
+  };
+
+  pid_t launch(ticket id, run_command& call,
+               const std::array<pipe_ends, 2>& output);
+  void reschedule(ticket id, running& command, clock::time_point deadline);
+  void finish(ticket id, int wait_status);
+  std::string mark_of(ticket id) const;
+
+  int events_;
+  answer_to answer_;
+  descriptor no_input_;
+  std::vector<std::string> environment_;
+  std::unordered_map<ticket, running> running_;
+  std::unordered_map<pid_t, ticket> shells_;
+  std::unordered_map<int, output_pipe> pipes_;
+  std::set<std::pair<clock::time_point, ticket>> deadlines_;
+};
+
+} // namespace troupe::guest

@@ -1,0 +1,198 @@
+#include "providers/guest/files.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <ctime>
+
+#include <sys/stat.h>
+
+namespace troupe::guest {
+namespace {
+
+constexpr std::size_t chunk_size = 64 * 1024;
+
+/// How far into a file a read may look, since all other calls wait meanwhile.
+constexpr std::size_t longest_scan = 1024 * 1024 * 1024;
+
+struct regular_file {
+  descriptor file;
+  struct stat facts {};
+
+  std::size_t size() const { return static_cast<std::size_t>(facts.st_size); }
+};
+
+result<regular_file> open_regular(const entry& place, std::string_view path) {
+  // O_NONBLOCK, or a named pipe would hang the guest.
+  regular_file opened{descriptor{
+      ::openat(place.folder, place.name.c_str(),
+               O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)}};
+  if (!opened.file || ::fstat(opened.file.get(), &opened.facts) != 0)
+    return fail_on(path);
+  if (S_ISDIR(opened.facts.st_mode))
+    return fail(std::string{path} + " is a folder; use list_files");
+  if (!S_ISREG(opened.facts.st_mode))
+    return fail(std::string{path} + " is not a regular file");
+  return opened;
+}
+
+file_version mix(file_version so_far, std::string_view bytes) {
+  for (std::size_t at = 0; at < bytes.size(); at += chunk_size)
+    so_far = so_far * 0x9E3779B97F4A7C15 +
+             std::hash<std::string_view>{}(bytes.substr(at, chunk_size));
+  return so_far;
+}
+
+/// Shows `wants_more` the file in chunks, and gives its version. A file too
+/// large to digest at every call is known by its size and time.
+template <class Visit>
+result<file_version> scan(const regular_file& opened, std::string_view path,
+                          Visit wants_more) {
+  const bool digest = opened.size() <= largest_payload;
+  file_version version = 0;
+  bool wanted = true;
+  std::array<char, chunk_size> buffer;
+  for (std::size_t at = 0; at < opened.size() && (wanted || digest);) {
+    if (at >= longest_scan)
+      return fail(std::string{path} + " is too large to read that far into; "
+                                      "use execute_command");
+    const auto size = ::read(opened.file.get(), buffer.data(), buffer.size());
+    if (size < 0)
+      return fail_on(path);
+    if (size == 0)
+      break;
+    const std::string_view chunk{buffer.data(), static_cast<std::size_t>(size)};
+    at += chunk.size();
+    version = digest ? mix(version, chunk) : 0;
+    wanted = wanted && wants_more(chunk);
+  }
+  const auto& changed = opened.facts.st_mtim;
+  return digest ? version
+                : opened.size() ^ static_cast<file_version>(
+                                      changed.tv_sec << 30 ^ changed.tv_nsec);
+}
+
+/// Puts a new file in place with one rename, keeping the old mode and owner.
+sandbox_reply store(const entry& place, std::string_view path,
+                    std::string_view content,
+                    std::optional<file_version> edited_from) {
+  struct stat old {};
+  const bool existed = ::fstatat(place.folder, place.name.c_str(), &old,
+                                 AT_SYMLINK_NOFOLLOW) == 0;
+  if (existed && !S_ISREG(old.st_mode))
+    return fail(std::string{path} + " is not a regular file");
+  // Two guests can share a folder, so the name must be new each time.
+  timespec now{};
+  ::clock_gettime(CLOCK_REALTIME, &now);
+  const auto draft = ".troupe-" + std::to_string(now.tv_sec) + "-" +
+                     std::to_string(now.tv_nsec);
+  const descriptor file{::openat(place.folder, draft.c_str(),
+                                 O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                                 existed ? 0600 : 0666)};
+  if (!file)
+    return fail_on(path);
+  if (existed)
+    std::ignore = ::fchown(file.get(), old.st_uid, old.st_gid);
+  if (!write_all(file.get(), content) ||
+      (existed && ::fchmod(file.get(), old.st_mode & 07777U) != 0) ||
+      ::renameat(place.folder, draft.c_str(), place.folder,
+                 place.name.c_str()) != 0) {
+    auto why = fail_on(path);
+    ::unlinkat(place.folder, draft.c_str(), 0);
+    return why;
+  }
+  return file_written{{place.path, mix(0, content)}, edited_from};
+}
+
+bool changed_since(const sighting& seen, const entry& place) {
+  const auto opened = open_regular(place, seen.path);
+  // A deleted file has no content to lose, and cannot be read again.
+  if (!opened)
+    return false;
+  const auto version = scan(*opened, seen.path, [](auto) { return false; });
+  return !version || *version != seen.version;
+}
+
+} // namespace
+
+sandbox_reply perform(const workspace& files, const read_file& call) {
+  const auto place = files.resolve(call.path, parents::must_exist);
+  if (!place)
+    return fail(place.error());
+  const auto opened = open_regular(*place, call.path);
+  if (!opened)
+    return fail(opened.error());
+
+  file_text found{.size = opened->size()};
+  std::uint64_t line = 0;
+  const auto version = scan(*opened, call.path, [&](std::string_view chunk) {
+    while (!chunk.empty()) {
+      const auto end = std::min(chunk.find('\n'), chunk.size() - 1) + 1;
+      if (line >= call.skip_lines) {
+        const auto room = line - call.skip_lines < call.max_lines
+                              ? call.max_bytes - found.text.size()
+                              : 0;
+        found.text += chunk.substr(0, std::min<std::size_t>(end, room));
+        found.more = end > room;
+        if (found.more)
+          return false;
+      }
+      line += chunk[end - 1] == '\n' ? 1 : 0;
+      chunk.remove_prefix(end);
+    }
+    return true;
+  });
+  if (!version)
+    return fail(version.error());
+  found.file = {place->path, *version};
+  return found;
+}
+
+sandbox_reply perform(const workspace& files, const write_file& call) {
+  if (call.path.ends_with('/'))
+    return fail(call.path + " names a folder, not a file");
+  const auto place = files.resolve(call.path, parents::create);
+  if (!place)
+    return fail(place.error());
+  for (const auto& seen : call.seen)
+    if (seen.path == place->path && changed_since(seen, *place))
+      return fail(call.path + " has changed since you last read or wrote it; "
+                              "read it again before you write");
+  return store(*place, call.path, call.content, std::nullopt);
+}
+
+sandbox_reply perform(const workspace& files, const replace_text& call) {
+  const auto place = files.resolve(call.path, parents::must_exist);
+  if (!place)
+    return fail(place.error());
+  const auto opened = open_regular(*place, call.path);
+  if (!opened)
+    return fail(opened.error());
+  if (opened->size() + call.new_text.size() > largest_payload)
+    return fail(call.path + " is too large to edit; use execute_command");
+
+  std::string content;
+  const auto version = scan(*opened, call.path, [&](std::string_view chunk) {
+    content += chunk;
+    return true;
+  });
+  if (!version)
+    return fail(version.error());
+  // memmem stays linear on repetitive text, where std::string::find does not.
+  const auto find_from = [&](std::size_t from) {
+    return static_cast<const char*>(
+        ::memmem(content.data() + from, content.size() - from,
+                 call.old_text.data(), call.old_text.size()));
+  };
+  const char* match = call.old_text.empty() ? nullptr : find_from(0);
+  if (match == nullptr)
+    return fail("old_str does not occur in " + call.path +
+                "; read the file and copy the text exactly");
+  const auto at = static_cast<std::size_t>(match - content.data());
+  if (find_from(at + 1) != nullptr)
+    return fail("old_str occurs more than once in " + call.path +
+                "; include more of the text around it");
+  content.replace(at, call.old_text.size(), call.new_text);
+  return store(*place, call.path, content, *version);
+}
+
+} // namespace troupe::guest

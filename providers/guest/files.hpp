@@ -1,0 +1,17 @@
+#pragma once
+
+// The file calls. Each runs to its end before the guest reads the next, which
+// is what makes them atomic and ordered.
+
+#include "messages/values/sandbox_calls.hpp"
+#include "providers/guest/workspace.hpp"
+
+namespace troupe::guest {
+
+sandbox_reply perform(const workspace& files, const read_file& call);
+sandbox_reply perform(const workspace& files, const write_file& call);
+sandbox_reply perform(const workspace& files, const replace_text& call);
+sandbox_reply perform(const workspace& files, const list_files& call);
+sandbox_reply perform(const workspace& files, const find_files& call);
+
+} // namespace troupe::guest

@@ -1,0 +1,193 @@
+#include "providers/guest/keeper.hpp"
+
+#include <chrono>
+#include <cstdio>
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "providers/guest/namespaces.hpp"
+#include "providers/guest/orders.hpp"
+#include "providers/guest/process_tree.hpp"
+#include "providers/guest/server.hpp"
+#include "providers/io/spawn.hpp"
+
+namespace troupe::guest {
+namespace {
+
+using namespace std::chrono_literals;
+using clock = std::chrono::steady_clock;
+
+/// What `docker run` and its like exit with when they could start nothing.
+constexpr int exit_not_started = 125;
+
+void complain(const std::string& what) {
+  write_all(STDERR_FILENO, what + ": " + reason() + "\n");
+}
+
+class keeper {
+public:
+  keeper() {
+    // Signals meant for troupe, as from `pkill`, must not end its cleaner.
+    sigset_t signals;
+    sigfillset(&signals);
+    ::sigprocmask(SIG_SETMASK, &signals, nullptr);
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    child_ended_ =
+        descriptor{::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK)};
+    ::fcntl(lifeline_.get(), F_SETFD, FD_CLOEXEC);
+  }
+
+  int run() {
+    while (!orders_ && lifeline_)
+      read_lifeline();
+    if (!orders_)
+      return 0;
+    const bool gone = orders_->start.empty() ? keep_local() : keep_launched();
+    for (const auto& path : orders_->discard)
+      std::remove(path.c_str());
+    return gone ? 0 : wire::exit_unconfirmed;
+  }
+
+private:
+  bool keep_local() {
+    if (::chdir(orders_->folder.c_str()) != 0) {
+      complain("cannot enter " + orders_->folder);
+      return true;
+    }
+    // If the guest is killed, its commands fall to us.
+    ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+    pid_t guest = orders_->try_namespaces ? fork_into_namespaces() : -1;
+    const auto where = guest < 0 ? setting::bare : setting::namespaces;
+    if (guest < 0)
+      guest = ::fork();
+    if (guest == 0) {
+      lifeline_ = {};
+      child_ended_ = {};
+      ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+      ::_exit(serve(where));
+    }
+    if (guest < 0)
+      complain("cannot start the guest");
+    else
+      outlive(guest, 2s);
+    kill_descendants();
+    return true;
+  }
+
+  bool keep_launched() {
+    const pid_t launcher = start(orders_->start, {0, 1, 2});
+    if (launcher < 0) {
+      complain("cannot run " + orders_->start.front());
+      return true;
+    }
+    const auto status = outlive(launcher, 20s);
+    if (status == 0)
+      return true;
+    // A request to create may still be on its way when its sender is killed.
+    const bool may_yet_appear = !status && !serving_;
+    const bool never_started =
+        status && !serving_ && (status == 1 || status == exit_not_started);
+    bool removed = false;
+    for (int attempt = 0; attempt < 4; ++attempt) {
+      ::usleep(static_cast<useconds_t>(attempt * 250'000));
+      removed = remove();
+      if (never_started || (removed && !may_yet_appear))
+        return true;
+    }
+    return removed;
+  }
+
+  bool remove() {
+    const int null = null_.get();
+    const pid_t remover = start(orders_->remove, {null, null, null});
+    return remover > 0 && wait_for(remover, clock::now() + 10s) == 0;
+  }
+
+  static pid_t start(const std::vector<std::string>& command,
+                     std::initializer_list<int> streams) {
+    return spawn_process(command.front().c_str(), c_strings(command).data(),
+                         environ, streams);
+  }
+
+  /// Waits for the child that holds the guest's stream. Once the lifeline has
+  /// closed it has `grace` to end by itself, or less if it never served.
+  std::optional<int> outlive(pid_t child, clock::duration grace) {
+    ::dup2(null_.get(), STDIN_FILENO);
+    ::dup2(null_.get(), STDOUT_FILENO);
+    while (lifeline_) {
+      if (const auto status = status_of(child))
+        return status;
+      sleep_until_news(-1);
+    }
+    return wait_for(child, clock::now() + (serving_ ? grace : 2s));
+  }
+
+  /// Nothing, if the child had to be killed at the deadline.
+  std::optional<int> wait_for(pid_t child, clock::time_point deadline) {
+    while (clock::now() < deadline) {
+      if (const auto status = status_of(child))
+        return status;
+      sleep_until_news(100);
+    }
+    ::kill(-child, SIGKILL);
+    ::kill(child, SIGKILL);
+    ::waitpid(child, nullptr, 0);
+    return std::nullopt;
+  }
+
+  static std::optional<int> status_of(pid_t child) {
+    int status = 0;
+    if (::waitpid(child, &status, WNOHANG) != child)
+      return std::nullopt;
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  }
+
+  void sleep_until_news(int most_ms) {
+    std::array<pollfd, 2> watched{
+        {{child_ended_.get(), POLLIN, 0}, {lifeline_.get(), POLLIN, 0}}};
+    ::poll(watched.data(), watched.size(), most_ms);
+    signalfd_siginfo signal{};
+    std::ignore = ::read(child_ended_.get(), &signal, sizeof signal);
+    if (watched[1].revents != 0)
+      read_lifeline();
+  }
+
+  void read_lifeline() {
+    std::array<char, 4096> buffer{};
+    const auto size = ::read(lifeline_.get(), buffer.data(), buffer.size());
+    const auto note = [this](wire::keeper_message message) {
+      if (auto* given = std::get_if<wire::orders>(&message))
+        orders_ = std::move(*given);
+      else
+        serving_ = true;
+    };
+    if (size <= 0 ||
+        !messages_.feed({buffer.data(), static_cast<std::size_t>(size)}, note))
+      lifeline_ = {};
+  }
+
+  descriptor lifeline_{wire::lifeline_descriptor};
+  descriptor null_{::open("/dev/null", O_RDWR | O_CLOEXEC)};
+  descriptor child_ended_;
+  wire::frame_reader<wire::keeper_message> messages_;
+  std::optional<wire::orders> orders_;
+  bool serving_ = false;
+};
+
+} // namespace
+
+int keep() {
+  // The host may hold descriptors that it never marked close-on-exec.
+  constexpr int first_stray = wire::lifeline_descriptor + 1;
+  if (::syscall(SYS_close_range, first_stray, ~0U, 0) != 0)
+    for (int stray = first_stray; stray < 1024; ++stray)
+      ::close(stray);
+  return keeper{}.run();
+}
+
+} // namespace troupe::guest

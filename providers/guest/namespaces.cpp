@@ -1,0 +1,102 @@
+#include "providers/guest/namespaces.hpp"
+
+#include <climits>
+#include <csignal>
+
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "providers/guest/workspace.hpp"
+
+namespace troupe::guest {
+namespace {
+
+bool write_proc(const char* path, const std::string& text) {
+  const descriptor file{::open(path, O_WRONLY | O_CLOEXEC)};
+  return file && write_all(file.get(), text);
+}
+
+bool stay_the_same_user(uid_t user, gid_t group) {
+  const auto to_itself = [](unsigned id) {
+    return std::to_string(id) + " " + std::to_string(id) + " 1";
+  };
+  return write_proc("/proc/self/setgroups", "deny") &&
+         write_proc("/proc/self/uid_map", to_itself(user)) &&
+         write_proc("/proc/self/gid_map", to_itself(group));
+}
+
+bool bind_mount(const std::string& from, const std::string& to) {
+  return ::mount(from.c_str(), to.c_str(), nullptr, MS_BIND | MS_REC,
+                 nullptr) == 0;
+}
+
+/// Makes `/name` of the host appear in the new root.
+bool mirror(const std::string& name, bool is_folder) {
+  const auto original = "/host/" + name;
+  const auto copy = "/new/" + name;
+  std::array<char, PATH_MAX> target{};
+  if (::readlink(original.c_str(), target.data(), target.size() - 1) > 0)
+    return ::symlink(target.data(), copy.c_str()) == 0;
+  const int made = is_folder ? ::mkdir(copy.c_str(), 0755)
+                             : ::mknod(copy.c_str(), S_IFREG | 0644, 0);
+  return made == 0 && bind_mount(original, copy);
+}
+
+/// A mount needs a folder to sit on, and the host's root must not get one. So
+/// the root is rebuilt in memory from the host's top-level entries.
+bool rebuild_root(const std::string& workspace_path) {
+  const auto memory_at = [](const char* path) {
+    return ::mount("tmpfs", path, "tmpfs", MS_NOSUID, "mode=755") == 0;
+  };
+  const auto pivot = [](const char* root, const char* old) {
+    return ::syscall(SYS_pivot_root, root, old) == 0;
+  };
+  // The first pivot moves our scratch mount off the host's /tmp again.
+  if (::mount(nullptr, "/", nullptr, MS_SLAVE | MS_REC, nullptr) != 0 ||
+      !memory_at("/tmp") || ::mkdir("/tmp/host", 0755) != 0 ||
+      !pivot("/tmp", "/tmp/host") || ::mkdir("/new", 0755) != 0 ||
+      !memory_at("/new"))
+    return false;
+  for (const auto& [name, is_folder] :
+       entries_of(open_folder(AT_FDCWD, "/host")))
+    if (name != "workspace" && name != "proc" && !mirror(name, is_folder))
+      return false;
+  return ::mkdir("/new/workspace", 0755) == 0 &&
+         bind_mount("/host" + workspace_path, "/new/workspace") &&
+         ::mkdir("/new/proc", 0555) == 0 &&
+         ::mount("proc", "/new/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC,
+                 nullptr) == 0 &&
+         ::chdir("/new") == 0 && pivot(".", ".") &&
+         ::umount2(".", MNT_DETACH) == 0 && ::chdir("/workspace") == 0;
+}
+
+} // namespace
+
+pid_t fork_into_namespaces() {
+  const auto workspace_path = workspace{}.real_path();
+  const uid_t user = ::geteuid();
+  const gid_t group = ::getegid();
+  const long flags =
+      SIGCHLD | CLONE_NEWNS | CLONE_NEWPID | (user == 0 ? 0 : CLONE_NEWUSER);
+  // Some kernels grant the namespaces and then refuse every mount in them.
+  pipe_ends verdict;
+  const auto child =
+      static_cast<pid_t>(::syscall(SYS_clone, flags, 0L, 0L, 0L, 0L));
+  if (child == 0) {
+    if ((user != 0 && !stay_the_same_user(user, group)) ||
+        !rebuild_root(workspace_path) || !write_all(verdict.writing.get(), "y"))
+      ::_exit(1);
+    return 0;
+  }
+  verdict.writing = {};
+  char agreed = 0;
+  if (child < 0 || ::read(verdict.reading.get(), &agreed, 1) == 1)
+    return child;
+  ::waitpid(child, nullptr, 0);
+  return -1;
+}
+
+} // namespace troupe::guest

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "providers/guest/framing.hpp"
+
+namespace troupe::wire {
+
+/// The keeper reads its orders here, and takes end-of-file to mean that its
+/// owner is done or dead.
+inline constexpr int lifeline_descriptor = 3;
+
+/// The keeper's exit status if the sandbox may still exist.
+inline constexpr int exit_unconfirmed = 3;
+
+/// How to get a guest running, and how to be rid of it.
+struct orders {
+  /// A command whose standard streams lead to a guest, and which succeeds only
+  /// if the sandbox is gone. If empty, the keeper forks the guest itself.
+  std::vector<std::string> start;
+  /// Run after a `start` that did not succeed. It must be safe to repeat.
+  std::vector<std::string> remove;
+  /// The workspace of a guest that is forked.
+  std::string folder;
+  bool try_namespaces = false;
+  /// Files, and folders if they are empty, to delete at the end.
+  std::vector<std::string> discard;
+};
+
+/// The guest has greeted, so it may have files to hand back when it is told to
+/// go.
+struct serving {};
+
+using keeper_message = std::variant<orders, serving>;
+
+inline auto fields(orders& x) {
+  return std::tie(x.start, x.remove, x.folder, x.try_namespaces, x.discard);
+}
+
+inline auto fields(serving&) {
+  return std::tie();
+}
+
+} // namespace troupe::wire

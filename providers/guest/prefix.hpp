@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cctype>
+#include <string>
+#include <string_view>
+
+namespace troupe::guest {
+
+inline constexpr std::string_view workspace_prefix = "/workspace";
+
+inline bool is_name_character(char next) {
+  const auto byte = static_cast<unsigned char>(next);
+  return std::isalnum(byte) != 0 || byte >= 0x80 ||
+         std::string_view{"_-.+@%"}.find(next) != std::string_view::npos;
+}
+
+/// Whether a `/` that follows `before` starts an absolute path.
+inline bool starts_a_path(std::string_view before) {
+  const auto ends_with_any = [&](std::string_view characters) {
+    return before.empty() ||
+           characters.find(before.back()) != std::string_view::npos;
+  };
+  if (before.ends_with("file://"))
+    return true;
+  // An opening quote starts a word; a closing one, as in "$HOME"/x, does not.
+  while (!before.empty() && ends_with_any("\"'\\"))
+    before.remove_suffix(1);
+  // An option with its value attached, as in -I/workspace.
+  if (before.size() >= 2 && before[before.size() - 2] == '-')
+    before.remove_suffix(2);
+  return ends_with_any(" \t\n=:;,|&<>([{`") || before.ends_with(":-");
+}
+
+/// Where no mount can make `/workspace` real, puts `folder` in its place.
+inline std::string map_prefix(std::string_view script,
+                              std::string_view folder) {
+  std::string mapped;
+  std::size_t copied = 0;
+  for (auto at = script.find(workspace_prefix); at != std::string_view::npos;
+       at = script.find(workspace_prefix, at + 1)) {
+    const auto end = at + workspace_prefix.size();
+    if ((end < script.size() && is_name_character(script[end])) ||
+        !starts_a_path(script.substr(0, at)))
+      continue;
+    mapped.append(script.substr(copied, at - copied)).append(folder);
+    copied = end;
+  }
+  return mapped.append(script.substr(copied));
+}
+
+} // namespace troupe::guest

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <sys/types.h>
+
+namespace troupe::guest {
+
+/// The two marks that a command's processes inherit.
+struct lineage {
+  pid_t session = 0;
+  std::string variable; ///< As `NAME=value`.
+};
+
+/// Kills each descendant of this process that bears a mark, and all below it.
+/// The variable finds a daemon that left both its session and its parent.
+void kill_marked(const std::vector<lineage>& doomed);
+
+/// Kills and reaps every descendant. This process must be their reaper.
+void kill_descendants();
+
+} // namespace troupe::guest

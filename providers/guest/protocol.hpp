@@ -1,0 +1,72 @@
+#pragma once
+
+// What the host and the guest say to each other. Both come from one build, so
+// the format has no versions: a frame is its size in four bytes, then its
+// fields in the order given here.
+
+#include <cstring>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+
+#include "messages/values/sandbox_calls.hpp"
+
+namespace troupe::wire {
+
+/// The guest's first bytes. Whatever precedes them is not the guest's.
+inline constexpr std::string_view greeting = "\ntroupe-guest-ready\n";
+
+inline constexpr std::size_t largest_frame = 2 * largest_payload + (8U << 20U);
+
+/// Sent once, before any call. Keys stay off command lines this way.
+struct configure {
+  std::vector<std::string> environment; ///< As `NAME=value`.
+};
+
+struct call {
+  ticket id = 0;
+  sandbox_call what;
+};
+
+struct cancel {
+  ticket id = 0;
+};
+
+/// Answered in kind, to show that the guest is alive.
+struct ping {};
+
+struct answer {
+  ticket id = 0;
+  sandbox_answer what;
+};
+
+struct refusal {
+  ticket id = 0;
+  error why;
+};
+
+using request = std::variant<configure, call, cancel, ping>;
+using response = std::variant<answer, refusal, ping>;
+
+// clang-format off
+inline auto fields(configure& x) { return std::tie(x.environment); }
+inline auto fields(call& x) { return std::tie(x.id, x.what); }
+inline auto fields(cancel& x) { return std::tie(x.id); }
+inline auto fields(ping&) { return std::tie(); }
+inline auto fields(answer& x) { return std::tie(x.id, x.what); }
+inline auto fields(refusal& x) { return std::tie(x.id, x.why.kind, x.why.message); }
+inline auto fields(run_command& x) { return std::tie(x.script, x.arguments, x.input, x.time_limit_ms, x.keep_out, x.keep_err); }
+inline auto fields(read_file& x) { return std::tie(x.path, x.skip_lines, x.max_lines, x.max_bytes); }
+inline auto fields(sighting& x) { return std::tie(x.path, x.version); }
+inline auto fields(write_file& x) { return std::tie(x.path, x.content, x.seen); }
+inline auto fields(replace_text& x) { return std::tie(x.path, x.old_text, x.new_text); }
+inline auto fields(list_files& x) { return std::tie(x.path, x.max_bytes); }
+inline auto fields(find_files& x) { return std::tie(x.pattern); }
+inline auto fields(captured& x) { return std::tie(x.head, x.left_out, x.tail); }
+inline auto fields(command_outcome& x) { return std::tie(x.how, x.code, x.out, x.err); }
+inline auto fields(file_text& x) { return std::tie(x.text, x.size, x.more, x.file); }
+inline auto fields(file_written& x) { return std::tie(x.file, x.edited_from); }
+inline auto fields(listing& x) { return std::tie(x.names, x.left_out); }
+// clang-format on
+
+} // namespace troupe::wire

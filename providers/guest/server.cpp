@@ -1,0 +1,172 @@
+#include "providers/guest/server.hpp"
+
+#include <csignal>
+
+#include <sys/epoll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+
+#include "messages/values/overloaded.hpp"
+#include "providers/guest/commands.hpp"
+#include "providers/guest/files.hpp"
+#include "providers/guest/framing.hpp"
+#include "providers/guest/prefix.hpp"
+#include "providers/guest/process_tree.hpp"
+
+namespace troupe::guest {
+namespace {
+
+/// Moves a standard stream out of the reach of `echo > /proc/1/fd/1`.
+descriptor take_over(int standard) {
+  descriptor moved{::fcntl(standard, F_DUPFD_CLOEXEC, 3)};
+  const descriptor null{::open("/dev/null", O_RDWR | O_CLOEXEC)};
+  ::dup2(null.get(), standard);
+  stop_blocking(moved);
+  return moved;
+}
+
+descriptor take_signals() {
+  sigset_t all;
+  sigfillset(&all);
+  ::sigprocmask(SIG_SETMASK, &all, nullptr);
+  return descriptor{::signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK)};
+}
+
+/// A name for the workspace that needs no quoting in any shell context.
+std::string plain_name_of(const workspace& files) {
+  for (const char next : files.real_path())
+    if (next != '/' && !is_name_character(next))
+      return "/proc/" + std::to_string(::getpid()) + "/cwd";
+  return files.real_path();
+}
+
+class server {
+public:
+  explicit server(setting where) : where_(where) {
+    for (const int file : {in_.get(), signals_.get()})
+      watch(file, EPOLL_CTL_ADD, EPOLLIN);
+    out_buffer_.pending() = wire::greeting;
+  }
+
+  void run() {
+    std::array<epoll_event, 256> ready{};
+    while (open_) {
+      const int wait_ms = commands_.enforce_limits();
+      flush();
+      const int count = ::epoll_wait(events_.get(), ready.data(), ready.size(),
+                                     open_ ? wait_ms : 0);
+      for (int next = 0; next < count; ++next) {
+        const int file = ready[next].data.fd;
+        if (file == in_.get())
+          read_requests();
+        else if (file == signals_.get())
+          read_signals();
+        else
+          commands_.read_output(file);
+      }
+    }
+    kill_descendants();
+    if (where_ == setting::container)
+      hand_back(files_);
+  }
+
+private:
+  void watch(int file, int change, std::uint32_t wanted) {
+    epoll_event interest{.events = wanted, .data = {.fd = file}};
+    ::epoll_ctl(events_.get(), change, file, &interest);
+  }
+
+  void send(wire::response message) {
+    wire::append_frame(out_buffer_.pending(), std::move(message));
+  }
+
+  void answer(ticket id, sandbox_reply reply) {
+    if (reply)
+      send(wire::answer{id, std::move(*reply)});
+    else
+      send(wire::refusal{id, std::move(reply.error())});
+  }
+
+  void flush() {
+    open_ = out_buffer_.flush(out_.get()) && open_;
+    if (awaits_room_ == out_buffer_.empty()) {
+      awaits_room_ = !awaits_room_;
+      watch(out_.get(), awaits_room_ ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, EPOLLOUT);
+    }
+  }
+
+  void read_requests() {
+    std::array<char, 256 * 1024> buffer;
+    const auto size = ::read(in_.get(), buffer.data(), buffer.size());
+    if (size < 0 && errno == EAGAIN)
+      return;
+    if (size <= 0 ||
+        !requests_.feed({buffer.data(), static_cast<std::size_t>(size)},
+                        [this](wire::request next) { handle(next); }))
+      open_ = false;
+  }
+
+  void handle(wire::request& request) {
+    std::visit(overloaded{
+                   [&](wire::configure& settings) {
+                     commands_.set_environment(settings.environment);
+                   },
+                   [&](wire::call& call) { start(call.id, call.what); },
+                   [&](wire::cancel& call) { commands_.cancel(call.id); },
+                   [&](wire::ping&) { send(wire::ping{}); },
+               },
+               request);
+  }
+
+  void start(ticket id, sandbox_call& call) {
+    std::visit(overloaded{
+                   [&](run_command& command) {
+                     if (where_ == setting::bare)
+                       command.script = map_prefix(command.script, plain_name_);
+                     commands_.start(id, std::move(command));
+                   },
+                   [&](auto& on_files) {
+                     answer(id, perform(files_, on_files));
+                   },
+               },
+               call);
+  }
+
+  void read_signals() {
+    signalfd_siginfo signal{};
+    while (::read(signals_.get(), &signal, sizeof signal) > 0) {
+      // From the keeper or from outside the namespace, not from a command.
+      const auto sender = static_cast<pid_t>(signal.ssi_pid);
+      if (signal.ssi_signo == SIGTERM && (sender == 0 || sender == parent_))
+        open_ = false;
+    }
+    commands_.reap();
+  }
+
+  setting where_;
+  pid_t parent_ = ::getppid();
+  descriptor in_ = take_over(STDIN_FILENO);
+  descriptor out_ = take_over(STDOUT_FILENO);
+  descriptor signals_ = take_signals();
+  descriptor events_{::epoll_create1(EPOLL_CLOEXEC)};
+  workspace files_;
+  std::string plain_name_ = plain_name_of(files_);
+  commands commands_{events_.get(), [this](ticket id, sandbox_reply reply) {
+                       answer(id, std::move(reply));
+                     }};
+  wire::frame_reader<wire::request> requests_;
+  send_buffer out_buffer_;
+  bool awaits_room_ = false;
+  bool open_ = true;
+};
+
+} // namespace
+
+int serve(setting where) {
+  // Orphans then become our children, where a walk of the tree finds them.
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  server{where}.run();
+  return 0;
+}
+
+} // namespace troupe::guest

@@ -1,0 +1,150 @@
+#include "providers/guest/workspace.hpp"
+
+#include <climits>
+
+#include <dirent.h>
+#include <sys/stat.h>
+
+#include "providers/guest/prefix.hpp"
+
+namespace troupe::guest {
+namespace {
+
+/// Pushes the names of `path` so that its first is on top.
+void push_names(std::vector<std::string>& stack, std::string_view path) {
+  while (!path.empty()) {
+    const auto slash = path.rfind('/');
+    const auto name = path.substr(slash + 1);
+    if (!name.empty() && name != ".")
+      stack.emplace_back(name);
+    path = path.substr(0, slash == std::string_view::npos ? 0 : slash);
+  }
+}
+
+tl::unexpected<error> outside(std::string_view path) {
+  return fail(std::string{path} +
+              " leads outside the workspace; file tools work only beneath "
+              "/workspace");
+}
+
+void set_owner(const descriptor& folder, const struct stat& owner, int depth) {
+  for (const auto& [name, is_folder] : entries_of(folder)) {
+    std::ignore = ::fchownat(folder.get(), name.c_str(), owner.st_uid,
+                             owner.st_gid, AT_SYMLINK_NOFOLLOW);
+    if (is_folder && depth < 1000)
+      set_owner(open_folder(folder.get(), name), owner, depth + 1);
+  }
+}
+
+} // namespace
+
+workspace::workspace() : root_(::open(".", O_PATH | O_CLOEXEC)) {
+  std::array<char, PATH_MAX> buffer{};
+  if (::getcwd(buffer.data(), buffer.size()) != nullptr)
+    real_path_ = buffer.data();
+}
+
+result<std::string_view> workspace::relative(std::string_view path) const {
+  if (path.find('\0') != std::string_view::npos)
+    return fail("a path cannot hold a NUL byte");
+  if (!path.starts_with('/'))
+    return path;
+  for (const auto root : {std::string_view{real_path_}, workspace_prefix})
+    if (path.starts_with(root) &&
+        (path.size() == root.size() || path[root.size()] == '/'))
+      return path.substr(root.size());
+  return outside(path);
+}
+
+result<entry> workspace::resolve(std::string_view path, parents missing) const {
+  std::vector<std::string> ahead;
+  std::vector<std::pair<descriptor, std::string>> trail;
+  const auto here = [&] {
+    return trail.empty() ? root() : trail.back().first.get();
+  };
+  const auto follow = [&](std::string_view target) {
+    const auto inside = relative(target);
+    if (inside && target.starts_with('/'))
+      trail.clear();
+    return inside.map([&](auto names) { push_names(ahead, names); });
+  };
+  if (auto started = follow(path); !started)
+    return fail(started.error());
+
+  std::string last = ".";
+  std::array<char, PATH_MAX> target;
+  for (int links = 0; !ahead.empty();) {
+    auto name = std::move(ahead.back());
+    ahead.pop_back();
+    if (name == "..") {
+      if (trail.empty())
+        return outside(path);
+      trail.pop_back();
+      continue;
+    }
+    if (!ahead.empty()) {
+      constexpr int flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+      descriptor next{::openat(here(), name.c_str(), flags)};
+      if (!next && errno == ENOENT && missing == parents::create &&
+          (::mkdirat(here(), name.c_str(), 0777) == 0 || errno == EEXIST))
+        next = descriptor{::openat(here(), name.c_str(), flags)};
+      if (next) {
+        trail.emplace_back(std::move(next), std::move(name));
+        continue;
+      }
+    }
+    const int why_not_a_folder = errno;
+    const auto size =
+        ::readlinkat(here(), name.c_str(), target.data(), target.size());
+    if (size < 0 && ahead.empty()) {
+      last = std::move(name);
+    } else if (size < 0 || ++links > 40) {
+      errno = size < 0 ? why_not_a_folder : ELOOP;
+      return fail_on(path);
+    } else if (!follow({target.data(), static_cast<std::size_t>(size)})) {
+      return outside(path);
+    }
+  }
+
+  entry found{.folder = here(), .name = std::move(last)};
+  for (const auto& folder : trail)
+    found.path.append(folder.second).append("/");
+  found.path += found.name;
+  if (!trail.empty())
+    found.held = std::move(trail.back().first);
+  return found;
+}
+
+tl::unexpected<error> fail_on(std::string_view path) {
+  const auto why = reason();
+  return fail(std::string{path.substr(0, PATH_MAX)} + ": " + why);
+}
+
+descriptor open_folder(int parent, const std::string& name) {
+  return descriptor{::openat(parent, name.c_str(),
+                             O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
+}
+
+std::vector<std::pair<std::string, bool>> entries_of(const descriptor& folder) {
+  std::vector<std::pair<std::string, bool>> entries;
+  DIR* stream = ::fdopendir(open_folder(folder.get(), ".").release());
+  if (stream == nullptr)
+    return entries;
+  while (const auto* next = ::readdir(stream)) {
+    const std::string name = next->d_name;
+    if (name != "." && name != "..")
+      entries.emplace_back(name, next->d_type == DT_DIR ||
+                                     (next->d_type == DT_UNKNOWN &&
+                                      open_folder(folder.get(), name)));
+  }
+  ::closedir(stream);
+  return entries;
+}
+
+void hand_back(const workspace& files) {
+  struct stat owner {};
+  if (::fstat(files.root(), &owner) == 0 && owner.st_uid != ::geteuid())
+    set_owner(open_folder(files.root(), "."), owner, 0);
+}
+
+} // namespace troupe::guest

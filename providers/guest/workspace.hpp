@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+
+#include "messages/values/result.hpp"
+#include "providers/io/descriptor.hpp"
+
+namespace troupe::guest {
+
+/// A name in an open folder. It is not a link, and need not exist.
+struct entry {
+  int folder = -1;
+  std::string name;
+  std::string path; ///< From the workspace's root.
+  descriptor held;  ///< Keeps `folder` open, unless it is the root.
+};
+
+enum class parents : std::uint8_t { must_exist, create };
+
+/// The folder that file calls may not leave.
+class workspace {
+public:
+  /// Takes the current directory.
+  workspace();
+
+  /// Follows `path` one name at a time, so that no link or `..` leads out.
+  /// `openat2` would refuse every absolute link, those into the workspace too.
+  result<entry> resolve(std::string_view path, parents missing) const;
+
+  /// `path` from the workspace's root, or nothing if it starts outside.
+  result<std::string_view> relative(std::string_view path) const;
+
+  int root() const { return root_.get(); }
+  const std::string& real_path() const { return real_path_; }
+
+private:
+  descriptor root_;
+  std::string real_path_;
+};
+
+/// Says what `errno` says, about `path`.
+tl::unexpected<error> fail_on(std::string_view path);
+
+/// The names in a folder, and whether each is itself a folder.
+std::vector<std::pair<std::string, bool>> entries_of(const descriptor& folder);
+
+/// Opens a folder for `entries_of`, unless `name` is a link.
+descriptor open_folder(int parent, const std::string& name);
+
+/// Gives every file the owner that the root has. In a container that is the
+/// host's user, who could otherwise neither edit nor delete them.
+void hand_back(const workspace& files);
+
+} // namespace troupe::guest

@@ -1,0 +1,127 @@
+#pragma once
+
+// Small POSIX helpers that the guest shares with the host.
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace troupe {
+
+/// Owns a file descriptor.
+class descriptor {
+public:
+  descriptor() = default;
+  explicit descriptor(int number) : number_(number) {}
+  descriptor(descriptor&& other) noexcept
+      : number_(std::exchange(other.number_, -1)) {}
+  descriptor& operator=(descriptor other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~descriptor() {
+    // Callers read `errno` after the scope of a failed call has ended.
+    const int before = errno;
+    if (number_ >= 0)
+      ::close(number_);
+    errno = before;
+  }
+
+  int get() const { return number_; }
+  int release() { return std::exchange(number_, -1); }
+  explicit operator bool() const { return number_ >= 0; }
+
+private:
+  int number_ = -1;
+};
+
+/// Both ends are empty if the pipe could not be made.
+struct pipe_ends {
+  pipe_ends() {
+    std::array<int, 2> ends{-1, -1};
+    if (::pipe2(ends.data(), O_CLOEXEC) == 0) {
+      reading = descriptor{ends[0]};
+      writing = descriptor{ends[1]};
+    }
+  }
+
+  descriptor reading;
+  descriptor writing;
+};
+
+inline void stop_blocking(const descriptor& file) {
+  ::fcntl(file.get(), F_SETFL, O_NONBLOCK);
+}
+
+/// Writes until done. False, with `errno` set, if the descriptor refuses.
+inline bool write_all(int file, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const auto written = ::write(file, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR)
+      return false;
+    if (written > 0)
+      bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return true;
+}
+
+/// A nameless file that holds `bytes` and is ready to be read.
+inline descriptor memory_file(const char* name, std::string_view bytes) {
+  descriptor file{::memfd_create(name, MFD_CLOEXEC)};
+  if (!file || !write_all(file.get(), bytes) ||
+      ::lseek(file.get(), 0, SEEK_SET) != 0)
+    return {};
+  return file;
+}
+
+/// Bytes on their way into a descriptor that does not block.
+class send_buffer {
+public:
+  std::string& pending() { return bytes_; }
+  bool empty() const { return bytes_.empty(); }
+
+  /// Writes what fits. False if the reader has gone.
+  bool flush(int file) {
+    while (sent_ < bytes_.size()) {
+      const auto written =
+          ::write(file, bytes_.data() + sent_, bytes_.size() - sent_);
+      if (written < 0)
+        break;
+      sent_ += static_cast<std::size_t>(written);
+    }
+    const bool open = sent_ == bytes_.size() || errno == EAGAIN;
+    // Halving keeps the cost of moving the rest linear overall.
+    if (sent_ >= bytes_.size() / 2)
+      bytes_.erase(0, std::exchange(sent_, 0));
+    return open;
+  }
+
+private:
+  std::string bytes_;
+  std::size_t sent_ = 0;
+};
+
+/// The words as `execve` takes them. They must outlive the result.
+inline std::vector<char*> c_strings(const std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (const auto& word : words)
+    pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+inline std::string reason(int code = errno) {
+  std::array<char, 128> buffer{};
+  return ::strerror_r(code, buffer.data(), buffer.size());
+}
+
+} // namespace troupe

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <unistd.h>
+
+namespace troupe {
+
+/// A copy of environment variables, safe to read on any thread.
+class environment {
+public:
+  using variables = std::map<std::string, std::string>;
+
+  explicit environment(variables given = {}) : variables_(std::move(given)) {}
+
+  static environment of_this_process() {
+    variables all;
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+      const std::string text = *entry;
+      if (const auto equals = text.find('='); equals != std::string::npos)
+        all.emplace(text.substr(0, equals), text.substr(equals + 1));
+    }
+    return environment{std::move(all)};
+  }
+
+  std::optional<std::string> find(const std::string& name) const {
+    const auto found = variables_.find(name);
+    if (found == variables_.end())
+      return std::nullopt;
+    return found->second;
+  }
+
+  /// The first of these that is set and not empty, else empty text.
+  std::string first_of(std::initializer_list<const char*> names) const {
+    for (const char* name : names)
+      if (const auto found = find(name); found && !found->empty())
+        return *found;
+    return {};
+  }
+
+  /// As `NAME=value`.
+  std::vector<std::string> entries() const {
+    std::vector<std::string> all;
+    all.reserve(variables_.size());
+    for (const auto& [name, content] : variables_)
+      all.push_back(std::string{name}.append("=").append(content));
+    return all;
+  }
+
+private:
+  variables variables_;
+};
+
+} // namespace troupe

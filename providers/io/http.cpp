@@ -1,0 +1,224 @@
+#include "providers/io/http.hpp"
+
+#include <curl/curl.h>
+
+#include "messages/values/text.hpp"
+
+namespace troupe::io {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// `Retry-After` is a number of seconds or a date.
+std::optional<std::chrono::milliseconds> parse_wait(std::string_view text) {
+  auto seconds = to_number(text);
+  if (!seconds)
+    if (const auto date = curl_getdate(std::string{text}.c_str(), nullptr);
+        date > 0)
+      seconds = std::difftime(date, std::time(nullptr));
+  if (!seconds)
+    return std::nullopt;
+  return std::chrono::milliseconds{
+      static_cast<std::int64_t>(std::clamp(*seconds, 0.0, 1e7) * 1000)};
+}
+
+bool may_pass(CURLcode code) {
+  return code != CURLE_UNSUPPORTED_PROTOCOL && code != CURLE_URL_MALFORMAT &&
+         code != CURLE_PEER_FAILED_VERIFICATION &&
+         code != CURLE_SSL_CACERT_BADFILE;
+}
+
+struct transfer {
+  transfer(loop& owner, std::function<void()> on_idle)
+      : idle(owner, std::move(on_idle)) {}
+
+  std::uint64_t id = 0;
+  http_request request;
+  std::shared_ptr<http_receiver> receiver;
+  http_outcome outcome;
+  bool satisfied = false;
+  std::array<char, CURL_ERROR_SIZE> detail{};
+  timer idle;
+  std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers{
+      nullptr, curl_slist_free_all};
+  std::unique_ptr<CURL, void (*)(CURL*)> easy{curl_easy_init(),
+                                              curl_easy_cleanup};
+};
+
+std::size_t on_header(char* bytes, std::size_t, std::size_t size, void* self) {
+  constexpr std::string_view name = "retry-after:";
+  const std::string_view line{bytes, size};
+  if (lowercase(line.substr(0, name.size())) == name)
+    static_cast<transfer*>(self)->outcome.retry_after =
+        parse_wait(trim(line.substr(name.size())));
+  return size;
+}
+
+std::size_t on_body(char* bytes, std::size_t, std::size_t size, void* self) {
+  auto& active = *static_cast<transfer*>(self);
+  if (active.satisfied)
+    return size;
+  long status = 0;
+  curl_easy_getinfo(active.easy.get(), CURLINFO_RESPONSE_CODE, &status);
+  const auto next = active.receiver->receive(status, {bytes, size});
+  active.satisfied = next == http_receiver::next::satisfied;
+  active.idle.start(active.satisfied ? 500ms : active.request.idle_limit);
+  return next == http_receiver::next::abandon ? 0 : size;
+}
+
+void configure(transfer& active) {
+  auto& request = active.request;
+  request.headers.emplace_back("Expect:"); // Saves a round trip.
+  for (const auto& header : request.headers)
+    active.headers.reset(
+        curl_slist_append(active.headers.release(), header.c_str()));
+  CURL* easy = active.easy.get();
+  curl_easy_setopt(easy, CURLOPT_URL, request.url.c_str());
+  curl_easy_setopt(easy, CURLOPT_HTTPHEADER, active.headers.get());
+  curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request.body.data());
+  curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE,
+                   static_cast<curl_off_t>(request.body.size()));
+  curl_easy_setopt(easy, CURLOPT_USERAGENT, "troupe");
+  curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+  curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, 15L);
+  curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, active.detail.data());
+  curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
+  curl_easy_setopt(easy, CURLOPT_HEADERDATA, &active);
+  curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
+  curl_easy_setopt(easy, CURLOPT_WRITEDATA, &active);
+  curl_easy_setopt(easy, CURLOPT_PRIVATE, &active);
+}
+
+} // namespace
+
+/// Everything here runs on the I/O thread.
+class http_client::transfers {
+public:
+  explicit transfers(loop& owner) : loop_(owner) {}
+
+  void start(std::uint64_t id, http_request request,
+             std::shared_ptr<http_receiver> receiver) {
+    // Not before the first request: starting TLS takes milliseconds.
+    if (multi_ == nullptr)
+      open();
+    auto& active = active_[id] = std::make_unique<transfer>(loop_, [this, id] {
+      finish(id, error{fault::transient, "the server went silent"});
+    });
+    active->id = id;
+    active->request = std::move(request);
+    active->receiver = std::move(receiver);
+    configure(*active);
+    active->idle.start(active->request.idle_limit);
+    curl_multi_add_handle(multi_, active->easy.get());
+  }
+
+  std::unique_ptr<transfer> withdraw(std::uint64_t id) {
+    auto held = active_.extract(id);
+    if (!held)
+      return nullptr;
+    curl_multi_remove_handle(multi_, held.mapped()->easy.get());
+    return std::move(held.mapped());
+  }
+
+  void close() {
+    if (multi_ == nullptr)
+      return;
+    while (!active_.empty())
+      withdraw(active_.begin()->first);
+    curl_multi_cleanup(multi_);
+    sockets_.clear();
+    timeout_.reset();
+    curl_global_cleanup();
+  }
+
+private:
+  void open() {
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    multi_ = curl_multi_init();
+    timeout_.emplace(loop_, [this] { advance(CURL_SOCKET_TIMEOUT, 0); });
+    curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, on_socket);
+    curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);
+    curl_multi_setopt(multi_, CURLMOPT_TIMERFUNCTION, on_timeout);
+    curl_multi_setopt(multi_, CURLMOPT_TIMERDATA, this);
+    // The default shrinks the pool whenever few requests are in flight.
+    curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, 4096L);
+  }
+
+  static int on_socket(CURL*, curl_socket_t socket, int wanted, void* self,
+                       void*) {
+    auto& all = *static_cast<transfers*>(self);
+    if (wanted == CURL_POLL_REMOVE) {
+      all.sockets_.erase(socket);
+      return 0;
+    }
+    const auto on_ready = [&all, socket](int ready) {
+      all.advance(socket, ((ready & UV_READABLE) ? CURL_CSELECT_IN : 0) |
+                              ((ready & UV_WRITABLE) ? CURL_CSELECT_OUT : 0));
+    };
+    all.sockets_.try_emplace(socket, all.loop_, socket, on_ready)
+        .first->second.want(((wanted & CURL_POLL_IN) ? UV_READABLE : 0) |
+                            ((wanted & CURL_POLL_OUT) ? UV_WRITABLE : 0));
+    return 0;
+  }
+
+  static int on_timeout(CURLM*, long milliseconds, void* self) {
+    auto& timeout = *static_cast<transfers*>(self)->timeout_;
+    if (milliseconds < 0)
+      timeout.stop();
+    else
+      timeout.start(std::chrono::milliseconds{milliseconds});
+    return 0;
+  }
+
+  void advance(curl_socket_t socket, int ready) {
+    int count = 0;
+    curl_multi_socket_action(multi_, socket, ready, &count);
+    while (const CURLMsg* done = curl_multi_info_read(multi_, &count)) {
+      transfer* ended = nullptr;
+      curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &ended);
+      std::optional<error> broken;
+      if (const auto code = done->data.result; code != CURLE_OK)
+        broken = error{may_pass(code) ? fault::transient : fault::refused,
+                       ended->detail[0] != '\0' ? ended->detail.data()
+                                                : curl_easy_strerror(code)};
+      finish(ended->id, std::move(broken));
+    }
+  }
+
+  void finish(std::uint64_t id, std::optional<error> broken) {
+    const auto ended = withdraw(id);
+    curl_easy_getinfo(ended->easy.get(), CURLINFO_RESPONSE_CODE,
+                      &ended->outcome.status);
+    if (!ended->satisfied)
+      ended->outcome.broken = std::move(broken);
+    ended->receiver->finish(std::move(ended->outcome));
+  }
+
+  loop& loop_;
+  CURLM* multi_ = nullptr;
+  std::optional<timer> timeout_;
+  std::unordered_map<curl_socket_t, watcher> sockets_;
+  std::unordered_map<std::uint64_t, std::unique_ptr<transfer>> active_;
+};
+
+http_client::http_client(loop& owner)
+    : loop_(owner), transfers_(std::make_shared<transfers>(owner)) {}
+
+http_client::~http_client() {
+  loop_.post([all = std::move(transfers_)] { all->close(); });
+}
+
+cancellation http_client::post(http_request request,
+                               std::shared_ptr<http_receiver> receiver) {
+  const auto id = ++last_id_;
+  loop_.post([all = transfers_, id, request = std::move(request),
+              receiver = std::move(receiver)]() mutable {
+    all->start(id, std::move(request), std::move(receiver));
+  });
+  return [&owner = loop_, all = transfers_, id] {
+    owner.post([all, id] { all->withdraw(id); });
+  };
+}
+
+} // namespace troupe::io

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "providers/io/loop.hpp"
+
+namespace troupe::io {
+
+struct http_request {
+  std::string url;
+  std::vector<std::string> headers;
+  std::string body;
+  /// The longest wait for the next bytes of the reply.
+  std::chrono::milliseconds idle_limit = std::chrono::minutes{10};
+};
+
+struct http_outcome {
+  long status = 0; ///< Zero if no reply began.
+  std::optional<std::chrono::milliseconds> retry_after;
+  /// Set if the transfer did not reach its end.
+  std::optional<error> broken;
+};
+
+/// Takes one reply, on the I/O thread.
+class http_receiver {
+public:
+  enum class next : std::uint8_t {
+    more,
+    /// The rest is only read so that the connection can be used again.
+    satisfied,
+    abandon,
+  };
+
+  virtual ~http_receiver() = default;
+  virtual next receive(long status, std::string_view bytes) = 0;
+
+  /// Called once, unless the request is cancelled.
+  virtual void finish(http_outcome outcome) = 0;
+};
+
+/// POST over libcurl's multi interface, with connections kept for reuse.
+/// Redirects are not followed, so a key goes only where it was sent.
+class http_client {
+public:
+  explicit http_client(loop& owner);
+  ~http_client();
+
+  /// May be called on any thread.
+  cancellation post(http_request request,
+                    std::shared_ptr<http_receiver> receiver);
+
+private:
+  class transfers;
+
+  loop& loop_;
+  std::shared_ptr<transfers> transfers_;
+  std::atomic<std::uint64_t> last_id_ = 0;
+};
+
+} // namespace troupe::io

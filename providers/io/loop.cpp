@@ -1,0 +1,120 @@
+#include "providers/io/loop.hpp"
+
+#include <system_error>
+
+#include "providers/io/thread.hpp"
+
+namespace troupe::io {
+namespace {
+
+void check(int status) {
+  if (status != 0)
+    throw std::system_error{-status, std::generic_category(),
+                            "cannot start the I/O thread"};
+}
+
+} // namespace
+
+loop::loop() {
+  check(uv_loop_init(&native_));
+  wake_.data = this;
+  check(uv_async_init(&native_, &wake_, [](uv_async_t* woken) {
+    static_cast<loop*>(woken->data)->run_posted();
+  }));
+  thread_ = quiet_thread([this] { uv_run(&native_, UV_RUN_DEFAULT); });
+}
+
+loop::~loop() {
+  post([this] {
+    alarms_.clear();
+    uv_unref(reinterpret_cast<uv_handle_t*>(&wake_));
+  });
+  thread_.join();
+  // Only now: `post` may still have been using the handle.
+  uv_close(reinterpret_cast<uv_handle_t*>(&wake_), nullptr);
+  uv_run(&native_, UV_RUN_DEFAULT);
+  uv_loop_close(&native_);
+}
+
+void loop::run_posted() {
+  posted_.drain([](auto& work) { work(); });
+}
+
+void loop::post(std::function<void()> work) {
+  if (posted_.push(std::move(work)))
+    uv_async_send(&wake_);
+}
+
+cancellation loop::after(std::chrono::milliseconds delay,
+                         std::function<void()> then) {
+  const auto id = ++last_alarm_;
+  post([this, id, delay, then = std::move(then)] {
+    auto& alarm = alarms_[id] = std::make_unique<timer>(*this, [this, id, then] {
+      alarms_.erase(id);
+      then();
+    });
+    alarm->start(delay);
+  });
+  return [this, id] { post([this, id] { alarms_.erase(id); }); };
+}
+
+void loop::offload(std::function<void()> work) {
+  struct job {
+    std::function<void()> work;
+    uv_work_t request{};
+  };
+  post([this, work = std::move(work)] {
+    auto* queued = new job{work};
+    queued->request.data = queued;
+    uv_queue_work(
+        &native_, &queued->request,
+        [](uv_work_t* request) { static_cast<job*>(request->data)->work(); },
+        [](uv_work_t* request, int) {
+          delete static_cast<job*>(request->data);
+        });
+  });
+}
+
+std::chrono::steady_clock::time_point loop::now() const {
+  return std::chrono::steady_clock::now();
+}
+
+timer::timer(loop& owner, std::function<void()> on_time)
+    : handle(std::move(on_time)) {
+  uv_timer_init(owner.native(), &state_->native);
+}
+
+void timer::start(std::chrono::milliseconds delay) {
+  // libuv counts from the start of this turn of the loop, which may be long ago.
+  uv_update_time(state_->native.loop);
+  uv_timer_start(
+      &state_->native,
+      [](uv_timer_t* due) { static_cast<state*>(due->data)->callback(); },
+      static_cast<std::uint64_t>(std::max<std::int64_t>(delay.count(), 0)), 0);
+}
+
+void timer::stop() {
+  uv_timer_stop(&state_->native);
+}
+
+watcher::watcher(loop& owner, int file, std::function<void(int)> on_ready)
+    : handle(std::move(on_ready)) {
+  uv_poll_init(owner.native(), &state_->native, file);
+}
+
+void watcher::want(int events) {
+  // libuv stops a watcher by itself after an error.
+  const bool active =
+      uv_is_active(reinterpret_cast<uv_handle_t*>(&state_->native)) != 0;
+  if (events == (active ? wanted_ : 0))
+    return;
+  wanted_ = events;
+  uv_poll_start(&state_->native, events,
+                [](uv_poll_t* ready, int status, int happened) {
+                  static_cast<state*>(ready->data)
+                      ->callback(status < 0 ? UV_READABLE | UV_WRITABLE
+                                            : happened);
+                });
+}
+
+} // namespace troupe::io

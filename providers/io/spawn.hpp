@@ -1,0 +1,44 @@
+#pragma once
+
+#include <csignal>
+#include <initializer_list>
+
+#include <spawn.h>
+
+#include "providers/io/descriptor.hpp"
+
+namespace troupe {
+
+/// Starts a program in a session of its own, so that it has no terminal and a
+/// Ctrl-C does not reach it, with every signal at its default. `streams`
+/// become its descriptors 0, 1, 2 and so on; none of them may be a lower
+/// number than its own position. Gives -1, with `errno` set, on failure.
+inline pid_t spawn_process(const char* program, char* const* arguments,
+                           char* const* environment,
+                           std::initializer_list<int> streams) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  int position = 0;
+  for (const int stream : streams)
+    posix_spawn_file_actions_adddup2(&actions, stream, position++);
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID |
+                                            POSIX_SPAWN_SETSIGMASK |
+                                            POSIX_SPAWN_SETSIGDEF);
+  pid_t child = -1;
+  const int failure = posix_spawnp(&child, program, &actions, &attributes,
+                                   arguments, environment);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  errno = failure;
+  return failure == 0 ? child : -1;
+}
+
+} // namespace troupe

@@ -1,0 +1,43 @@
+#include "providers/models/server_events.hpp"
+
+#include <utility>
+
+namespace troupe {
+
+void server_events::feed(std::string_view bytes) {
+  while (!bytes.empty()) {
+    if (std::exchange(after_carriage_return_, false) && bytes.front() == '\n') {
+      bytes.remove_prefix(1);
+      continue;
+    }
+    std::size_t end = 0;
+    while (end < bytes.size() && bytes[end] != '\n' && bytes[end] != '\r')
+      ++end;
+    line_ += bytes.substr(0, end);
+    if (end == bytes.size())
+      return;
+    after_carriage_return_ = bytes[end] == '\r';
+    bytes.remove_prefix(end + 1);
+    take_line(line_);
+    line_.clear();
+  }
+}
+
+void server_events::finish() {
+  take_line(std::exchange(line_, {}));
+  take_line({});
+}
+
+void server_events::take_line(std::string_view line) {
+  if (line.starts_with("\xEF\xBB\xBF"))
+    line.remove_prefix(3);
+  if (line.starts_with("data:")) {
+    line.remove_prefix(line.starts_with("data: ") ? 6 : 5);
+    data_.append(data_.empty() ? "" : "\n").append(line);
+  } else if (line.empty() && !data_.empty()) {
+    on_data_(data_);
+    data_.clear();
+  }
+}
+
+} // namespace troupe

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string_view>
+
+namespace troupe {
+
+/// The guest's executable, as built into this library.
+std::string_view guest_image();
+
+} // namespace troupe

@@ -1,0 +1,78 @@
+#include "providers/sandboxes/guest_link.hpp"
+
+#include "messages/values/overloaded.hpp"
+
+namespace troupe {
+namespace {
+
+std::size_t kind_of_answer(const sandbox_call& call) {
+  const auto kind = [](const sandbox_answer& sample) { return sample.index(); };
+  return std::visit(
+      overloaded{
+          [&](const run_command&) { return kind(command_outcome{}); },
+          [&](const read_file&) { return kind(file_text{}); },
+          [&](const write_file&) { return kind(file_written{}); },
+          [&](const replace_text&) { return kind(file_written{}); },
+          [&](const list_files&) { return kind(listing{}); },
+          [&](const find_files&) { return kind(listing{}); },
+      },
+      call);
+}
+
+} // namespace
+
+bool guest_link::send(wire::request request, std::string& out) {
+  const auto* call = std::get_if<wire::call>(&request);
+  if (call == nullptr)
+    return wire::append_frame(out, std::move(request));
+  const ticket id = call->id;
+  const auto kind = kind_of_answer(call->what);
+  if (!wire::append_frame(out, std::move(request))) {
+    answers_.replies.emplace_back(id, fail("the call is too large to send"));
+    return false;
+  }
+  open_calls_.emplace(id, kind);
+  return true;
+}
+
+bool guest_link::receive(std::string_view bytes) {
+  if (!greeted_) {
+    const auto at = before_greeting_.append(bytes).find(wire::greeting);
+    if (at == std::string::npos)
+      return before_greeting_.size() < 1024 * 1024;
+    greeted_ = true;
+    bytes =
+        std::string_view{before_greeting_}.substr(at + wire::greeting.size());
+  }
+  bool proper = true;
+  return frames_.feed(bytes,
+                      [&](wire::response next) {
+                        proper = proper && accept(next);
+                      }) &&
+         proper;
+}
+
+bool guest_link::accept(wire::response& response) {
+  return std::visit(
+      overloaded{
+          [&](wire::ping&) { return true; },
+          [&](wire::answer& said) {
+            const auto open = open_calls_.extract(said.id);
+            if (!open || open.mapped() != said.what.index())
+              return false;
+            answers_.replies.emplace_back(said.id, std::move(said.what));
+            return true;
+          },
+          [&](wire::refusal& said) {
+            if (open_calls_.erase(said.id) == 0)
+              return false;
+            if (said.why.kind != fault::cancelled)
+              said.why.kind = fault::refused;
+            answers_.replies.emplace_back(said.id, fail(std::move(said.why)));
+            return true;
+          },
+      },
+      response);
+}
+
+} // namespace troupe

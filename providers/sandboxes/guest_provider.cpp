@@ -1,0 +1,224 @@
+#include "providers/sandboxes/guest_provider.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "messages/values/text.hpp"
+#include "providers/io/child.hpp"
+#include "providers/sandboxes/guest_link.hpp"
+#include "providers/sandboxes/keeper_process.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr int silent_beats_while_serving = 6;
+
+/// Far more, since one layer of an image can take minutes to pull.
+constexpr int silent_beats_while_starting = 180;
+
+std::vector<std::string> command_environment(const sandbox_settings& settings) {
+  // Nobody is there to quit a pager or an editor, or to type a password.
+  std::vector<std::string> entries{
+      "TERM=dumb",
+      "PAGER=cat",
+      "GIT_PAGER=cat",
+      "EDITOR=false",
+      "VISUAL=false",
+      "GIT_EDITOR=false",
+      "GIT_TERMINAL_PROMPT=0",
+      "DEBIAN_FRONTEND=noninteractive",
+  };
+  for (const auto& [name, content] : settings.env)
+    entries.push_back(fmt::format("{}={}", name, content));
+  return entries;
+}
+
+/// The three overrides may be called on any thread; the rest runs on the loop.
+class guest_session final : public sandbox_session,
+                            public std::enable_shared_from_this<guest_session> {
+public:
+  guest_session(io::loop& loop, sandbox_spec spec, launch_plan plan,
+                sandbox_provider::listener tell,
+                std::chrono::milliseconds heartbeat)
+      : loop_(loop), spec_(std::move(spec)), plan_(std::move(plan)),
+        tell_(std::move(tell)), beat_(heartbeat) {}
+
+  void submit(ticket id, sandbox_call call) override {
+    enqueue(wire::call{id, std::move(call)});
+  }
+
+  void cancel(ticket id) override { enqueue(wire::cancel{id}); }
+
+  void release() override {
+    loop_.post([self = shared_from_this()] {
+      self->releasing_ = true;
+      self->hang_up();
+      self->report_if_gone();
+    });
+  }
+
+  void start() {
+    auto keeper = start_keeper(plan_);
+    if (!keeper)
+      return give_up(keeper.error().message);
+    alive_ = shared_from_this();
+    lifeline_.emplace(loop_, std::move(keeper->lifeline));
+    tell_keeper(plan_.orders);
+    requests_.emplace(loop_, std::move(keeper->requests));
+    enqueue(wire::configure{command_environment(spec_.settings)});
+    responses_.emplace(loop_, std::move(keeper->responses),
+                       [this](auto bytes) { on_response(bytes); });
+    complaints_.emplace(loop_, std::move(keeper->complaints),
+                        [this](auto bytes) { on_complaint(bytes); });
+    exit_.emplace(loop_, keeper->id, [this](auto code) { on_exit(code); });
+    heartbeat_.emplace(loop_, [this] { on_heartbeat(); }).start(beat_);
+  }
+
+private:
+  /// Calls that pile up while the loop is busy leave in one write.
+  void enqueue(wire::request request) {
+    if (outbox_.push(std::move(request)))
+      loop_.post([self = shared_from_this()] { self->send_requests(); });
+  }
+
+  void send_requests() {
+    outbox_.drain([this](wire::request& request) {
+      if (requests_)
+        link_.send(std::move(request), requests_->pending());
+    });
+    if (requests_)
+      requests_->flush();
+    pass_on_answers();
+  }
+
+  void tell_keeper(wire::keeper_message message) {
+    wire::append_frame(lifeline_->pending(), std::move(message));
+    lifeline_->flush();
+  }
+
+  void on_response(std::string_view bytes) {
+    if (!requests_ || bytes.empty())
+      return;
+    silent_beats_ = 0;
+    const bool was_serving = serving();
+    const bool proper = link_.receive(bytes);
+    if (!was_serving && serving()) {
+      tell_keeper(wire::serving{});
+      printed_.clear();
+      tell_(sandbox_ready{plan_.description});
+    }
+    pass_on_answers();
+    if (!proper)
+      give_up("the sandbox sent something that is not an answer");
+  }
+
+  void pass_on_answers() {
+    if (auto answers = link_.take_answers(); !answers.replies.empty())
+      tell_(std::move(answers));
+  }
+
+  void on_complaint(std::string_view bytes) {
+    if (printed_.size() < 64 * 1024)
+      printed_ += bytes;
+    if (serving() || !requests_)
+      return;
+    silent_beats_ = 0;
+    for (const auto line : nonblank_lines(bytes))
+      if (plan_.is_progress && plan_.is_progress(line))
+        tell_(sandbox_progress{excerpt(line)});
+  }
+
+  void on_heartbeat() {
+    heartbeat_->start(beat_);
+    if (serving() && !link_.awaits_answers())
+      return;
+    if (++silent_beats_ >
+        (serving() ? silent_beats_while_serving : silent_beats_while_starting))
+      return give_up("the sandbox has stopped answering");
+    if (serving())
+      enqueue(wire::ping{});
+  }
+
+  void on_exit(std::optional<int> code) {
+    const auto self = std::move(alive_);
+    responses_->drain();
+    complaints_->drain();
+    responses_.reset();
+    complaints_.reset();
+    exit_.reset();
+    unconfirmed_ = code.value_or(0) != 0 && !plan_.orders.remove.empty();
+    if (requests_)
+      give_up(why_it_ended());
+    report_if_gone();
+  }
+
+  std::string why_it_ended() const {
+    if (!serving() && plan_.explain)
+      if (auto sentence = plan_.explain(printed_); !sentence.empty())
+        return sentence;
+    const auto lines = nonblank_lines(printed_);
+    return fmt::format("the sandbox {}{}{}",
+                       serving() ? "died during the run" : "did not start",
+                       lines.empty() ? "" : ": ",
+                       lines.empty() ? "" : excerpt(lines.back(), 500));
+  }
+
+  void give_up(std::string why) {
+    hang_up();
+    tell_(sandbox_failed{std::move(why)});
+  }
+
+  /// The guest and its keeper both take this as the word to go.
+  void hang_up() {
+    requests_.reset();
+    lifeline_.reset();
+    heartbeat_.reset();
+  }
+
+  void report_if_gone() {
+    if (!releasing_ || exit_ || !tell_)
+      return;
+    sandbox_released report;
+    if (unconfirmed_)
+      report.unconfirmed =
+          fmt::format("sandbox {} may still exist; reclaim it with: {}",
+                      spec_.name, fmt::join(plan_.orders.remove, " "));
+    if (plan_.new_workspace && ::access(plan_.new_workspace->c_str(), F_OK) == 0)
+      report.kept_files = plan_.new_workspace;
+    std::exchange(tell_, nullptr)(std::move(report));
+  }
+
+  bool serving() const { return link_.greeted(); }
+
+  io::loop& loop_;
+  sandbox_spec spec_;
+  launch_plan plan_;
+  sandbox_provider::listener tell_;
+  std::chrono::milliseconds beat_;
+  io::handoff<wire::request> outbox_;
+  guest_link link_;
+  std::string printed_;
+  int silent_beats_ = 0;
+  bool releasing_ = false;
+  bool unconfirmed_ = false;
+  std::shared_ptr<guest_session> alive_; ///< For as long as the keeper runs.
+  std::optional<io::pipe_writer> lifeline_;
+  std::optional<io::pipe_writer> requests_;
+  std::optional<io::pipe_reader> responses_;
+  std::optional<io::pipe_reader> complaints_;
+  std::optional<io::exit_watcher> exit_;
+  std::optional<io::timer> heartbeat_;
+};
+
+} // namespace
+
+std::shared_ptr<sandbox_session> guest_provider::provision(sandbox_spec spec,
+                                                           listener tell) {
+  auto plan = plan_(spec);
+  auto session = std::make_shared<guest_session>(
+      loop_, std::move(spec), std::move(plan), std::move(tell), heartbeat_);
+  loop_.post([session] { session->start(); });
+  return session;
+}
+
+} // namespace troupe

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "providers/io/loop.hpp"
+#include "providers/sandboxes/launch.hpp"
+
+namespace troupe {
+
+/// Every provider that carries a guest's stream: a plan says how they differ.
+class guest_provider final : public sandbox_provider {
+public:
+  using planner = std::function<launch_plan(const sandbox_spec&)>;
+
+  /// A guest that has open calls and answers no ping for six `heartbeat`s is
+  /// taken for lost.
+  guest_provider(io::loop& loop, planner plan,
+                 std::chrono::milliseconds heartbeat = std::chrono::seconds{5})
+      : loop_(loop), plan_(std::move(plan)), heartbeat_(heartbeat) {}
+
+  std::shared_ptr<sandbox_session> provision(sandbox_spec spec,
+                                             listener tell) override;
+
+private:
+  io::loop& loop_;
+  planner plan_;
+  std::chrono::milliseconds heartbeat_;
+};
+
+} // namespace troupe

@@ -1,0 +1,94 @@
+#include "providers/sandboxes/keeper_process.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include "providers/io/spawn.hpp"
+#include "providers/sandboxes/guest_image.hpp"
+
+namespace troupe {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Like `create_directories`, but private to the user.
+bool make_private_folders(const fs::path& folder) {
+  const auto make = [&] {
+    return ::mkdir(folder.c_str(), 0700) == 0 || errno == EEXIST;
+  };
+  return make() || (errno == ENOENT && folder.has_relative_path() &&
+                    make_private_folders(folder.parent_path()) && make());
+}
+
+bool write_guest(const fs::path& path) {
+  const descriptor file{
+      ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0755)};
+  return file && write_all(file.get(), guest_image());
+}
+
+result<void> prepare_files(launch_plan& plan) {
+  if (!plan.new_workspace)
+    return {};
+  const auto& workspace = *plan.new_workspace;
+  auto& discard = plan.orders.discard;
+  if (plan.guest_copy)
+    discard.push_back(*plan.guest_copy);
+  discard.push_back(workspace);
+  discard.push_back(workspace.parent_path());
+  if (make_private_folders(workspace.parent_path()) &&
+      ::mkdir(workspace.c_str(), 0755) == 0 &&
+      (!plan.guest_copy || write_guest(*plan.guest_copy)))
+    return {};
+  const auto why = reason();
+  return fail(fmt::format("cannot create the workspace {} ({}): set "
+                          "TROUPE_HOME to a folder that you can write to",
+                          workspace.string(), why));
+}
+
+descriptor executable_guest() {
+  // MFD_EXEC, which newer kernels may demand and older ones refuse.
+  constexpr unsigned executable = 0x10;
+  descriptor file{::memfd_create("troupe-guest", MFD_CLOEXEC | executable)};
+  if (!file)
+    file = descriptor{::memfd_create("troupe-guest", MFD_CLOEXEC)};
+  if (!file || !write_all(file.get(), guest_image()))
+    return {};
+  // Above the numbers that the child's own streams will take.
+  return descriptor{
+      ::fcntl(file.get(), F_DUPFD_CLOEXEC, wire::lifeline_descriptor + 1)};
+}
+
+result<keeper_process> spawn_keeper(const launch_plan& plan) {
+  const auto program = executable_guest();
+  pipe_ends requests;
+  pipe_ends responses;
+  pipe_ends complaints;
+  pipe_ends lifeline;
+  const std::vector<std::string> arguments{"troupe-guest", "keep"};
+  pid_t id = -1;
+  if (program && requests.reading && responses.reading && complaints.reading &&
+      lifeline.reading)
+    id = spawn_process(fmt::format("/proc/self/fd/{}", program.get()).c_str(),
+                       c_strings(arguments).data(),
+                       c_strings(plan.environment).data(),
+                       {requests.reading.get(), responses.writing.get(),
+                        complaints.writing.get(), lifeline.reading.get()});
+  if (id < 0)
+    return fail("cannot start the sandbox's guest: " + reason());
+  return keeper_process{
+      id, std::move(requests.writing), std::move(responses.reading),
+      std::move(complaints.reading), std::move(lifeline.writing)};
+}
+
+} // namespace
+
+result<keeper_process> start_keeper(launch_plan& plan) {
+  auto started =
+      prepare_files(plan).and_then([&] { return spawn_keeper(plan); });
+  if (!started)
+    for (const auto& path : plan.orders.discard)
+      std::remove(path.c_str());
+  return started;
+}
+
+} // namespace troupe

@@ -1,0 +1,111 @@
+#include "providers/store/host_files.hpp"
+
+#include <random>
+
+#include <fmt/format.h>
+#include <iconv.h>
+#include <sys/stat.h>
+
+#include "messages/values/text.hpp"
+#include "providers/io/descriptor.hpp"
+
+namespace troupe {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::string_view_literals;
+
+const char* encoding_of(std::string_view bytes) {
+  if (bytes.starts_with("\xFF\xFE\0\0"sv) || bytes.starts_with("\0\0\xFE\xFF"sv))
+    return "UTF-32";
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
+    return "UTF-16";
+  // Text has no NUL, so one in the first character is half of a UTF-16 unit.
+  if (const auto nul = bytes.substr(0, 2).find('\0'); nul != bytes.npos)
+    return nul == 0 ? "UTF-16BE" : "UTF-16LE";
+  return bytes.starts_with("\xEF\xBB\xBF") || is_utf8(bytes) ? "UTF-8"
+                                                             : "WINDOWS-1252";
+}
+
+result<std::string> to_utf8(std::string bytes) {
+  const char* encoding = encoding_of(bytes);
+  bool decoded = is_utf8(bytes);
+  if (encoding != "UTF-8"sv) {
+    std::string text(bytes.size() * 3, '\0');
+    char* in = bytes.data();
+    char* out = text.data();
+    auto in_left = bytes.size();
+    auto out_left = text.size();
+    iconv_t converter = ::iconv_open("UTF-8", encoding);
+    decoded = reinterpret_cast<std::intptr_t>(converter) != -1;
+    if (decoded) {
+      ::iconv(converter, &in, &in_left, &out, &out_left);
+      ::iconv_close(converter);
+    }
+    decoded = decoded && in_left == 0;
+    bytes = text.substr(0, text.size() - out_left);
+  }
+  if (!decoded || bytes.find('\0') != std::string::npos)
+    return fail("it is not text; save it as UTF-8");
+  if (bytes.starts_with("\xEF\xBB\xBF"))
+    bytes.erase(0, 3);
+  return bytes;
+}
+
+} // namespace
+
+result<std::string> read_all(int file, std::size_t limit) {
+  std::string bytes;
+  std::array<char, 64 * 1024> buffer;
+  for (;;) {
+    const auto size = ::read(file, buffer.data(), buffer.size());
+    if (size == 0)
+      return bytes;
+    if (size < 0 && errno != EINTR)
+      return fail(reason());
+    bytes.append(buffer.data(), size > 0 ? static_cast<std::size_t>(size) : 0);
+    if (bytes.size() > limit)
+      return fail(fmt::format("it is over the limit of {} MiB", limit >> 20U));
+  }
+}
+
+result<std::string> read_text(const fs::path& path, std::size_t limit) {
+  const descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  return (file ? read_all(file.get(), limit) : fail(reason()))
+      .and_then(to_utf8)
+      .map_error([&](error why) {
+        why.message =
+            fmt::format("cannot read {}: {}", path.string(), why.message);
+        return why;
+      });
+}
+
+result<void> replace_file(const fs::path& path, std::string_view content) {
+  const auto cannot = [&](const std::string& why) {
+    return fail(fmt::format("cannot write {}: {}", path.string(), why));
+  };
+  struct stat old {};
+  const bool existed = ::stat(path.c_str(), &old) == 0;
+  // Renaming over something like /dev/null would destroy it.
+  if (existed && !S_ISREG(old.st_mode))
+    return cannot("it is not a regular file");
+  std::error_code failure;
+  const auto target = fs::weakly_canonical(path, failure);
+  if (!failure)
+    fs::create_directories(target.parent_path(), failure);
+  if (failure)
+    return cannot(failure.message());
+  const auto draft = target.parent_path() /
+                     fmt::format(".troupe-{:08x}", std::random_device{}());
+  const descriptor file{
+      ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)};
+  if (file && (!existed || ::fchmod(file.get(), old.st_mode & 0777U) == 0) &&
+      write_all(file.get(), content) &&
+      ::rename(draft.c_str(), target.c_str()) == 0)
+    return {};
+  const auto why = reason();
+  ::unlink(draft.c_str());
+  return cannot(why);
+}
+
+} // namespace troupe

@@ -1,0 +1,23 @@
+#pragma once
+
+// Files of the machine that troupe runs on. Every function here blocks.
+
+#include <filesystem>
+
+#include "messages/values/result.hpp"
+
+namespace troupe {
+
+/// All that is left in a file or a pipe, or an error past `limit` bytes.
+result<std::string> read_all(int file, std::size_t limit);
+
+/// A file's text as UTF-8. A byte-order mark says which encoding it has; with
+/// none, it is UTF-8 if it can be and Windows-1252 if not.
+result<std::string> read_text(const std::filesystem::path& path,
+                              std::size_t limit);
+
+/// Replaces a file in one step, making its folders first.
+result<void> replace_file(const std::filesystem::path& path,
+                          std::string_view content);
+
+} // namespace troupe

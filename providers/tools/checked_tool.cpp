@@ -1,0 +1,63 @@
+#include "providers/tools/checked_tool.hpp"
+
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "messages/values/text.hpp"
+
+namespace troupe {
+
+checked_tool::checked_tool(tool_spec spec, std::vector<parameter> parameters)
+    : spec_(std::move(spec)), parameters_(std::move(parameters)) {
+  constexpr std::array<const char*, 3> type_names{"string", "integer",
+                                                  "number"};
+  auto& schema = spec_.parameters;
+  schema["type"] = "object";
+  schema["required"] = value::array();
+  for (const auto& each : parameters_) {
+    schema["properties"][std::string{each.name}] = {
+        {"type", type_names.at(static_cast<std::size_t>(each.is))},
+        {"description", each.description}};
+    if (each.required)
+      schema["required"].push_back(each.name);
+  }
+}
+
+result<sandbox_call> checked_tool::plan(const value& arguments,
+                                        const tool_session& session) const {
+  for (const auto& each : parameters_) {
+    const auto& given = field(arguments, each.name);
+    const auto needs = [&](std::string_view what) {
+      return fail(fmt::format("{} needs '{}' {}", spec_.name, each.name, what));
+    };
+    if (given.is_null()) {
+      if (each.required)
+        return needs("among its arguments");
+    } else if (each.is == parameter::type::text) {
+      if (given.is_structured())
+        return needs("to be a string");
+      if (text_field(arguments, each.name).size() > largest_payload)
+        return needs("to be under 64 MiB");
+    } else if (const auto amount = number(arguments, each.name).value_or(-1);
+               each.is == parameter::type::seconds) {
+      if (amount <= 0)
+        return needs("to be a number of seconds above 0");
+    } else if (amount < 0 || amount > 1e15 || std::trunc(amount) != amount) {
+      return needs("to be a whole number, 0 or more");
+    }
+  }
+  return plan_checked(arguments, session);
+}
+
+std::string checked_tool::text(const value& arguments, std::string_view name) {
+  const auto& given = field(arguments, name);
+  return given.is_null() ? "" : to_text(given);
+}
+
+std::optional<double> checked_tool::number(const value& arguments,
+                                           std::string_view name) {
+  return to_number(trim(text(arguments, name)));
+}
+
+} // namespace troupe

@@ -1,0 +1,58 @@
+#include <fmt/format.h>
+
+#include "messages/values/command_text.hpp"
+#include "providers/tools/checked_tool.hpp"
+#include "providers/tools/workspace_tools.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr std::chrono::milliseconds longest_timeout = std::chrono::hours{1};
+
+class execute_command final : public checked_tool {
+public:
+  execute_command()
+      : checked_tool(
+            {.name = "execute_command",
+             .description =
+                 "Run a command with /bin/sh in the workspace and get its "
+                 "standard output, then its standard error. Each call is a new "
+                 "shell with no input. Processes put in the background keep "
+                 "running."},
+            {{"command", parameter::type::text, "A POSIX shell command."},
+             {"timeout", parameter::type::seconds,
+              "Seconds after which it is killed, at most 3600.", false}}) {}
+
+private:
+  sandbox_call plan_checked(const value& arguments,
+                            const tool_session& session) const override {
+    auto limit = static_cast<double>(session.command_timeout.count());
+    if (const auto asked = number(arguments, "timeout"))
+      limit = std::min(*asked * 1000,
+                       std::max<double>(limit, longest_timeout.count()));
+    return run_command{.script = text(arguments, "command"),
+                       .time_limit_ms = static_cast<std::uint64_t>(limit),
+                       .keep_out = shown_bytes,
+                       .keep_err = shown_bytes};
+  }
+
+  tool_result present(const value&, sandbox_answer answer,
+                      tool_session&) const override {
+    const auto& outcome = std::get<command_outcome>(answer);
+    auto printed = readable_output(outcome.out, outcome.err, shown_bytes);
+    if (succeeded(outcome))
+      return {printed.empty() ? "(command succeeded with no output)"
+                              : std::move(printed)};
+    return {fmt::format("Error ({}){}{}", describe_ending(outcome),
+                        printed.empty() ? "" : "\n", printed),
+            true};
+  }
+};
+
+} // namespace
+
+std::shared_ptr<const tool> command_tool() {
+  return std::make_shared<execute_command>();
+}
+
+} // namespace troupe

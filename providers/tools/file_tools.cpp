@@ -1,0 +1,162 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "messages/values/text.hpp"
+#include "providers/tools/checked_tool.hpp"
+#include "providers/tools/workspace_tools.hpp"
+
+namespace troupe {
+namespace {
+
+using type = parameter::type;
+
+constexpr parameter file_path{"path", type::text,
+                              "The file, relative to the workspace."};
+
+class reader final : public checked_tool {
+public:
+  reader()
+      : checked_tool(
+            {.name = "read_file",
+             .description = "Read a text file of the workspace.",
+             .only_reads = true},
+            {file_path,
+             {"offset", type::count, "Lines to skip first.", false},
+             {"limit", type::count, "The most lines to read.", false}}) {}
+
+private:
+  static std::uint64_t count(const value& arguments, std::string_view name) {
+    return static_cast<std::uint64_t>(number(arguments, name).value_or(0));
+  }
+
+  sandbox_call plan_checked(const value& arguments,
+                            const tool_session&) const override {
+    const auto limit = count(arguments, "limit");
+    return read_file{.path = text(arguments, "path"),
+                     .skip_lines = count(arguments, "offset"),
+                     .max_lines = limit == 0 ? shown_bytes + 1 : limit,
+                     .max_bytes = shown_bytes};
+  }
+
+  tool_result present(const value& arguments, sandbox_answer answer,
+                      tool_session& session) const override {
+    const auto& found = std::get<file_text>(answer);
+    session.seen[found.file.path] = found.file.version;
+    const auto offset = count(arguments, "offset");
+    const std::string_view read = found.text;
+    if (read.empty() && offset > 0)
+      return {fmt::format("Error: the file has no line after line {}", offset),
+              true};
+    const auto lines =
+        static_cast<std::uint64_t>(std::count(read.begin(), read.end(), '\n'));
+    // Whoever set a limit and got that many lines has what they asked for.
+    if (!found.more || (lines > 0 && lines == count(arguments, "limit")))
+      return {valid_utf8(read)};
+    if (lines == 0)
+      return {fmt::format("{}\n[Line {} is too long to show whole: use "
+                          "execute_command for the rest of it, or read on with "
+                          "offset={}.]",
+                          valid_utf8(without_cut_end(read)), offset + 1,
+                          offset + 1)};
+    return {fmt::format("{}[The file has {} bytes and goes on: read on with "
+                        "offset={}.]",
+                        valid_utf8(read.substr(0, read.rfind('\n') + 1)),
+                        found.size, offset + lines)};
+  }
+};
+
+class writer final : public checked_tool {
+public:
+  writer()
+      : checked_tool({.name = "write_file",
+                      .description = "Create or replace a file of the "
+                                     "workspace, and any missing folders."},
+                     {file_path,
+                      {"content", type::text, "All that the file will hold."}}) {
+  }
+
+private:
+  sandbox_call plan_checked(const value& arguments,
+                            const tool_session& session) const override {
+    write_file call{text(arguments, "path"), text(arguments, "content")};
+    // All of them: only the sandbox knows which file a path leads to.
+    for (const auto& [path, version] : session.seen)
+      call.seen.push_back({path, version});
+    return call;
+  }
+
+  tool_result present(const value&, sandbox_answer answer,
+                      tool_session& session) const override {
+    const auto& file = std::get<file_written>(answer).file;
+    session.seen[file.path] = file.version;
+    return {"Wrote " + valid_utf8(file.path)};
+  }
+};
+
+class editor final : public checked_tool {
+public:
+  editor()
+      : checked_tool(
+            {.name = "str_replace",
+             .description = "Replace one piece of text in a file of the "
+                            "workspace."},
+            {file_path,
+             {"old_str", type::text, "Text that occurs exactly once."},
+             {"new_str", type::text, "What to put in its place."}}) {}
+
+private:
+  sandbox_call plan_checked(const value& arguments,
+                            const tool_session&) const override {
+    return replace_text{text(arguments, "path"), text(arguments, "old_str"),
+                        text(arguments, "new_str")};
+  }
+
+  tool_result present(const value&, sandbox_answer answer,
+                      tool_session& session) const override {
+    const auto& [file, edited_from] = std::get<file_written>(answer);
+    // An edit on top of someone else's change does not mean having seen it.
+    auto& seen = session.seen.try_emplace(file.path, file.version).first->second;
+    if (seen == edited_from)
+      seen = file.version;
+    return {"Edited " + valid_utf8(file.path)};
+  }
+};
+
+class lister final : public checked_tool {
+public:
+  lister()
+      : checked_tool(
+            {.name = "list_files",
+             .description = "List a folder of the workspace, one name a line. "
+                            "A folder's name ends in a slash.",
+             .only_reads = true},
+            {{"path", type::text, "The folder; by default, the workspace.",
+              false}}) {}
+
+private:
+  sandbox_call plan_checked(const value& arguments,
+                            const tool_session&) const override {
+    return list_files{text(arguments, "path"), shown_bytes};
+  }
+
+  tool_result present(const value&, sandbox_answer answer,
+                      tool_session&) const override {
+    auto& [names, left_out] = std::get<listing>(answer);
+    if (left_out > 0)
+      names.push_back(fmt::format("[{} more left out]", left_out));
+    if (names.empty())
+      return {"(empty folder)"};
+    return {valid_utf8(fmt::format("{}", fmt::join(names, "\n")))};
+  }
+};
+
+} // namespace
+
+std::vector<std::shared_ptr<const tool>> file_tools() {
+  return {std::make_shared<reader>(), std::make_shared<writer>(),
+          std::make_shared<editor>(), std::make_shared<lister>()};
+}
+
+} // namespace troupe

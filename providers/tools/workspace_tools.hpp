@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "messages/values/tool.hpp"
+
+namespace troupe {
+
+/// The most of a command's output, a file or a listing that a model is shown.
+inline constexpr std::size_t shown_bytes = 32 * 1024;
+
+std::shared_ptr<const tool> command_tool();
+
+/// `read_file`, `write_file`, `str_replace` and `list_files`.
+std::vector<std::shared_ptr<const tool>> file_tools();
+
+} // namespace troupe
