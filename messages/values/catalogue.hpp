@@ -18,8 +18,8 @@ inline constexpr std::string_view launch_directory_provider = "inplace";
 /// What one kind of sandbox can do.
 struct provider_traits {
   std::string name;
-  std::string place;      ///< Ends the sentence "Tools run in ...".
-  std::string protection; ///< What it does and does not isolate.
+  std::string place;        ///< Ends the sentence "Tools run in ...".
+  std::string protection;   ///< What it does and does not isolate.
   bool runs_images = false; ///< And honours `cpu` and `memory_mb`.
 };
 

@@ -92,12 +92,11 @@ struct warning {
 } // namespace events
 
 struct event {
-  using body_type =
-      std::variant<events::run_started, events::run_finished,
-                   events::step_started, events::step_finished,
-                   events::model_answered, events::retrying,
-                   events::tool_started, events::tool_finished,
-                   events::sandbox_changed, events::warning>;
+  using body_type = std::variant<events::run_started, events::run_finished,
+                                 events::step_started, events::step_finished,
+                                 events::model_answered, events::retrying,
+                                 events::tool_started, events::tool_finished,
+                                 events::sandbox_changed, events::warning>;
 
   std::string path; ///< Of the step; empty for the run itself.
   body_type body;

@@ -12,12 +12,15 @@ enum class fault : std::uint8_t {
   refused,      ///< Asking again would give the same answer.
   transient,    ///< Asking again may work.
   cancelled,    ///< The asker withdrew the request.
+  fatal,        ///< No step may retry or skip it: the run ends.
   sandbox_lost, ///< There is no sandbox. The call may or may not have run.
 };
 
 struct error {
   fault kind = fault::refused;
   std::string message;
+
+  bool ends_the_run() const { return kind >= fault::fatal; }
 };
 
 template <class T>

@@ -33,7 +33,7 @@ struct sandbox_settings {
 /// Everything that a provider needs to make one sandbox.
 struct sandbox_spec {
   std::string name; ///< Unique, and safe as the name of a container.
-  std::filesystem::path folder; ///< On the host, for this sandbox alone.
+  std::filesystem::path folder;  ///< On the host, for this sandbox alone.
   std::filesystem::path project; ///< The folder that `inplace` works in.
   sandbox_settings settings;
 };

@@ -159,6 +159,14 @@ std::string excerpt(std::string_view text, std::size_t limit) {
   return fmt::format("{}...", without_cut_end(text.substr(0, limit)));
 }
 
+std::string without_secrets(std::string url) {
+  url = url.substr(0, url.find('?'));
+  const auto scheme_end = url.find("://");
+  const auto start = scheme_end == std::string::npos ? 0 : scheme_end + 3;
+  const auto at = url.substr(0, url.find('/', start)).rfind('@');
+  return at == std::string::npos ? url : url.erase(start, at + 1 - start);
+}
+
 std::string printable(std::string_view text) {
   return rewrite(text, [](auto& out, character next, std::string_view same) {
     const auto code = static_cast<std::uint32_t>(next.code);

@@ -89,11 +89,11 @@ pid_t commands::launch(ticket id, run_command& call,
                {"sh", "-c", "--",
                 too_long ? ". /proc/self/fd/3" : std::move(call.script), "sh"});
   const auto arguments = c_strings(words);
-  return too_long ? spawn_process("/bin/sh", arguments.data(),
-                                  environment.data(),
-                                  {in, out, err, script.get()})
-                  : spawn_process("/bin/sh", arguments.data(),
-                                  environment.data(), {in, out, err});
+  return too_long
+             ? spawn_process("/bin/sh", arguments.data(), environment.data(),
+                             {in, out, err, script.get()})
+             : spawn_process("/bin/sh", arguments.data(), environment.data(),
+                             {in, out, err});
 }
 
 void commands::start(ticket id, run_command call) {
@@ -217,7 +217,8 @@ int commands::enforce_limits() {
     return -1;
   const auto wait = std::chrono::ceil<std::chrono::milliseconds>(
       deadlines_.begin()->first - now);
-  return static_cast<int>(std::min<std::chrono::milliseconds>(wait, 1h).count());
+  return static_cast<int>(
+      std::min<std::chrono::milliseconds>(wait, 1h).count());
 }
 
 } // namespace troupe::guest

@@ -8,7 +8,9 @@ template <class T>
 concept number = std::is_integral_v<T> || std::is_enum_v<T>;
 
 template <class T>
-concept record = requires(T& x) { fields(x); };
+concept record = requires(T& x) {
+  fields(x);
+};
 
 /// Appends fields to a buffer. Numbers take seven bits a byte, low bits first.
 class encoder {

@@ -119,17 +119,16 @@ private:
   }
 
   void start(ticket id, sandbox_call& call) {
-    std::visit(overloaded{
-                   [&](run_command& command) {
-                     if (where_ == setting::bare)
-                       command.script = map_prefix(command.script, plain_name_);
-                     commands_.start(id, std::move(command));
-                   },
-                   [&](auto& on_files) {
-                     answer(id, perform(files_, on_files));
-                   },
-               },
-               call);
+    std::visit(
+        overloaded{
+            [&](run_command& command) {
+              if (where_ == setting::bare)
+                command.script = map_prefix(command.script, plain_name_);
+              commands_.start(id, std::move(command));
+            },
+            [&](auto& on_files) { answer(id, perform(files_, on_files)); },
+        },
+        call);
   }
 
   void read_signals() {

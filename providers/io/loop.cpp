@@ -49,10 +49,11 @@ cancellation loop::after(std::chrono::milliseconds delay,
                          std::function<void()> then) {
   const auto id = ++last_alarm_;
   post([this, id, delay, then = std::move(then)] {
-    auto& alarm = alarms_[id] = std::make_unique<timer>(*this, [this, id, then] {
-      alarms_.erase(id);
-      then();
-    });
+    auto& alarm = alarms_[id] =
+        std::make_unique<timer>(*this, [this, id, then] {
+          alarms_.erase(id);
+          then();
+        });
     alarm->start(delay);
   });
   return [this, id] { post([this, id] { alarms_.erase(id); }); };
@@ -85,7 +86,8 @@ timer::timer(loop& owner, std::function<void()> on_time)
 }
 
 void timer::start(std::chrono::milliseconds delay) {
-  // libuv counts from the start of this turn of the loop, which may be long ago.
+  // libuv counts from the start of this turn of the loop, which may be long
+  // ago.
   uv_update_time(state_->native.loop);
   uv_timer_start(
       &state_->native,
@@ -109,12 +111,11 @@ void watcher::want(int events) {
   if (events == (active ? wanted_ : 0))
     return;
   wanted_ = events;
-  uv_poll_start(&state_->native, events,
-                [](uv_poll_t* ready, int status, int happened) {
-                  static_cast<state*>(ready->data)
-                      ->callback(status < 0 ? UV_READABLE | UV_WRITABLE
-                                            : happened);
-                });
+  uv_poll_start(
+      &state_->native, events, [](uv_poll_t* ready, int status, int happened) {
+        static_cast<state*>(ready->data)
+            ->callback(status < 0 ? UV_READABLE | UV_WRITABLE : happened);
+      });
 }
 
 } // namespace troupe::io

@@ -66,10 +66,9 @@ protected:
   }
 
   ~handle() {
-    uv_close(reinterpret_cast<uv_handle_t*>(&state_->native),
-             [](uv_handle_t* closed) {
-               delete static_cast<state*>(closed->data);
-             });
+    uv_close(
+        reinterpret_cast<uv_handle_t*>(&state_->native),
+        [](uv_handle_t* closed) { delete static_cast<state*>(closed->data); });
   }
 
   state* state_;

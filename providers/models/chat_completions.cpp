@@ -67,14 +67,6 @@ std::string encode(const model_choice& choice, const model_request& request) {
   return to_json(body);
 }
 
-/// The address without a password or a query, either of which may be secret.
-std::string shown_url(std::string url) {
-  url = url.substr(0, url.find('?'));
-  const auto start = url.find("://") + 3;
-  const auto at = url.substr(0, url.find('/', start)).rfind('@');
-  return at == std::string::npos ? url : url.erase(start, at + 1 - start);
-}
-
 class reply_receiver final : public io::http_receiver {
 public:
   reply_receiver(std::shared_ptr<const model_choice> choice, std::size_t turn,
@@ -107,7 +99,7 @@ private:
       return fail(fmt::format("cannot reach the model at {}: check that the "
                               "server is up and that OPENAI_BASE_URL or "
                               "base_url is right ({})",
-                              shown_url(choice_->base_url),
+                              without_secrets(choice_->base_url),
                               outcome.broken->message),
                   outcome.broken->kind);
     if (outcome.status != 200)
@@ -131,8 +123,8 @@ private:
       advice = ": check the model's name, and OPENAI_BASE_URL or base_url";
     return {classify_error(status, body),
             fmt::format("{} refused a request for '{}'{} (HTTP {}: {})",
-                        shown_url(choice_->base_url), choice_->name, advice,
-                        status, quoted(error_words(body)))};
+                        without_secrets(choice_->base_url), choice_->name,
+                        advice, status, quoted(error_words(body)))};
   }
 
   /// A server's words on one line, less the key, which some of them repeat.
@@ -203,7 +195,8 @@ result<std::shared_ptr<model>> chat_completions(io::http_client& http,
                 "correct OPENAI_BASE_URL or base_url");
 
   auto& key = choice.api_key;
-  key = std::string{trim(key.empty() ? host.first_of({"OPENAI_API_KEY"}) : key)};
+  key =
+      std::string{trim(key.empty() ? host.first_of({"OPENAI_API_KEY"}) : key)};
   if (key.empty() && url == openai_url)
     return fail(fmt::format("the model '{}' needs a key: set OPENAI_API_KEY, "
                             "or point OPENAI_BASE_URL at a server of your own",

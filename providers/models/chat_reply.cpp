@@ -27,8 +27,9 @@ const value& error_in(const value& body) {
 
 fault classify_error(long status, const value& body) {
   const auto& detail = error_in(body);
-  const bool out_of_money = text_field(detail, "code") == "insufficient_quota" ||
-                            text_field(detail, "type") == "insufficient_quota";
+  const bool out_of_money =
+      text_field(detail, "code") == "insufficient_quota" ||
+      text_field(detail, "type") == "insufficient_quota";
   const bool passes = status == 408 || status == 429 || status >= 500;
   return passes && !out_of_money ? fault::transient : fault::refused;
 }

@@ -78,14 +78,14 @@ launch_plan plan_docker(const sandbox_spec& spec, const environment& host) {
       "--rm",
       "--log-driver=none", // Or the engine stores every reply on disk.
       "--no-healthcheck",
-      "--name=" + spec.name,
-      "--label=troupe.sandbox=" + spec.name,
       "--user=0:0",
       "--workdir=/workspace",
-      mount_of(workspace, "/workspace"),
-      mount_of(guest, guest_in_container) + ",readonly",
-      std::string{"--entrypoint="} + guest_in_container,
   };
+  start.push_back("--name=" + spec.name);
+  start.push_back("--label=troupe.sandbox=" + spec.name);
+  start.push_back(mount_of(workspace, "/workspace"));
+  start.push_back(mount_of(guest, guest_in_container) + ",readonly");
+  start.push_back(fmt::format("--entrypoint={}", guest_in_container));
   if (settings.cpu)
     start.push_back(fmt::format("--cpus={:.3f}", *settings.cpu));
   if (settings.memory_mb)

@@ -45,11 +45,9 @@ bool guest_link::receive(std::string_view bytes) {
         std::string_view{before_greeting_}.substr(at + wire::greeting.size());
   }
   bool proper = true;
-  return frames_.feed(bytes,
-                      [&](wire::response next) {
-                        proper = proper && accept(next);
-                      }) &&
-         proper;
+  return frames_.feed(bytes, [&](wire::response next) {
+    proper = proper && accept(next);
+  }) && proper;
 }
 
 bool guest_link::accept(wire::response& response) {

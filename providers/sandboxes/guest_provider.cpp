@@ -183,7 +183,8 @@ private:
       report.unconfirmed =
           fmt::format("sandbox {} may still exist; reclaim it with: {}",
                       spec_.name, fmt::join(plan_.orders.remove, " "));
-    if (plan_.new_workspace && ::access(plan_.new_workspace->c_str(), F_OK) == 0)
+    if (plan_.new_workspace &&
+        ::access(plan_.new_workspace->c_str(), F_OK) == 0)
       report.kept_files = plan_.new_workspace;
     std::exchange(tell_, nullptr)(std::move(report));
   }

@@ -16,7 +16,8 @@ namespace fs = std::filesystem;
 using namespace std::string_view_literals;
 
 const char* encoding_of(std::string_view bytes) {
-  if (bytes.starts_with("\xFF\xFE\0\0"sv) || bytes.starts_with("\0\0\xFE\xFF"sv))
+  if (bytes.starts_with("\xFF\xFE\0\0"sv) ||
+      bytes.starts_with("\0\0\xFE\xFF"sv))
     return "UTF-32";
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
     return "UTF-16";
@@ -72,18 +73,25 @@ result<std::string> read_all(int file, std::size_t limit) {
 result<std::string> read_text(const fs::path& path, std::size_t limit) {
   const descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
   return (file ? read_all(file.get(), limit) : fail(reason()))
-      .and_then(to_utf8)
-      .map_error([&](error why) {
-        why.message =
-            fmt::format("cannot read {}: {}", path.string(), why.message);
-        return why;
-      });
+      .and_then(to_utf8);
+}
+
+bool lies_within(const fs::path& inner, const fs::path& folder) {
+  std::error_code ignored;
+  // Twice, since a `..` after a missing folder can uncover another link.
+  const auto real = [&](const fs::path& path) {
+    return fs::weakly_canonical(fs::weakly_canonical(path, ignored), ignored);
+  };
+  const auto way = real(inner).lexically_relative(real(folder));
+  return !way.empty() && *way.begin() != "..";
 }
 
 result<void> replace_file(const fs::path& path, std::string_view content) {
   const auto cannot = [&](const std::string& why) {
     return fail(fmt::format("cannot write {}: {}", path.string(), why));
   };
+  if (path.native().find('\0') != std::string::npos)
+    return cannot("its name holds a NUL byte");
   struct stat old {};
   const bool existed = ::stat(path.c_str(), &old) == 0;
   // Renaming over something like /dev/null would destroy it.

@@ -16,6 +16,10 @@ result<std::string> read_all(int file, std::size_t limit);
 result<std::string> read_text(const std::filesystem::path& path,
                               std::size_t limit);
 
+/// Whether `inner` is `folder` or beneath it, once links are followed.
+bool lies_within(const std::filesystem::path& inner,
+                 const std::filesystem::path& folder);
+
 /// Replaces a file in one step, making its folders first.
 result<void> replace_file(const std::filesystem::path& path,
                           std::string_view content);

@@ -70,12 +70,12 @@ private:
 class writer final : public checked_tool {
 public:
   writer()
-      : checked_tool({.name = "write_file",
-                      .description = "Create or replace a file of the "
-                                     "workspace, and any missing folders."},
-                     {file_path,
-                      {"content", type::text, "All that the file will hold."}}) {
-  }
+      : checked_tool(
+            {.name = "write_file",
+             .description = "Create or replace a file of the "
+                            "workspace, and any missing folders."},
+            {file_path,
+             {"content", type::text, "All that the file will hold."}}) {}
 
 private:
   sandbox_call plan_checked(const value& arguments,
@@ -98,13 +98,13 @@ private:
 class editor final : public checked_tool {
 public:
   editor()
-      : checked_tool(
-            {.name = "str_replace",
-             .description = "Replace one piece of text in a file of the "
-                            "workspace."},
-            {file_path,
-             {"old_str", type::text, "Text that occurs exactly once."},
-             {"new_str", type::text, "What to put in its place."}}) {}
+      : checked_tool({.name = "str_replace",
+                      .description =
+                          "Replace one piece of text in a file of the "
+                          "workspace."},
+                     {file_path,
+                      {"old_str", type::text, "Text that occurs exactly once."},
+                      {"new_str", type::text, "What to put in its place."}}) {}
 
 private:
   sandbox_call plan_checked(const value& arguments,
@@ -117,7 +117,8 @@ private:
                       tool_session& session) const override {
     const auto& [file, edited_from] = std::get<file_written>(answer);
     // An edit on top of someone else's change does not mean having seen it.
-    auto& seen = session.seen.try_emplace(file.path, file.version).first->second;
+    auto& seen =
+        session.seen.try_emplace(file.path, file.version).first->second;
     if (seen == edited_from)
       seen = file.version;
     return {"Edited " + valid_utf8(file.path)};
@@ -127,13 +128,13 @@ private:
 class lister final : public checked_tool {
 public:
   lister()
-      : checked_tool(
-            {.name = "list_files",
-             .description = "List a folder of the workspace, one name a line. "
-                            "A folder's name ends in a slash.",
-             .only_reads = true},
-            {{"path", type::text, "The folder; by default, the workspace.",
-              false}}) {}
+      : checked_tool({.name = "list_files",
+                      .description =
+                          "List a folder of the workspace, one name a line. "
+                          "A folder's name ends in a slash.",
+                      .only_reads = true},
+                     {{"path", type::text,
+                       "The folder; by default, the workspace.", false}}) {}
 
 private:
   sandbox_call plan_checked(const value& arguments,

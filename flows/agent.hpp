@@ -1,0 +1,45 @@
+#pragma once
+
+#include "flows/text_template.hpp"
+#include "messages/values/diagnostic.hpp"
+#include "messages/values/sandbox.hpp"
+
+namespace troupe {
+
+/// A name, and where it was written.
+struct reference {
+  std::string name;
+  location where;
+};
+
+/// The `compute` of an agent that gets no workspace tools.
+inline constexpr std::string_view no_provider = "none";
+
+/// Where tools are asked to run.
+struct placement {
+  reference provider; ///< In lower case. Empty if none is named.
+  sandbox_settings settings;
+  /// Where each setting was written, by its key.
+  std::map<std::string, location> written;
+};
+
+/// A definition, never changed by a run: each step makes its own invocation.
+struct agent {
+  std::string id;
+  std::string name;
+  text_template role = text_template::literal("Assistant");
+  text_template goal;
+  text_template instructions;
+  model_choice llm;
+  location llm_where;
+  /// What it may use in the launch directory. In a sandbox it has every tool.
+  std::vector<reference> tools;
+  tool_choice choice = tool_choice::automatic;
+  std::size_t max_iter = 20;
+  std::optional<std::size_t> max_rpm;
+  std::optional<std::chrono::milliseconds> max_execution_time;
+  placement compute;
+  bool remembers = true;
+};
+
+} // namespace troupe

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "flows/text_template.hpp"
+
+namespace troupe {
+
+/// A test such as `{{grade}} >= 7`. The operator is found in the text as it is
+/// written, so nothing that is filled in can change it.
+class condition {
+public:
+  condition() = default;
+  explicit condition(std::string_view written);
+
+  /// Fails if an ordering is asked of text that is not a number.
+  result<bool> holds(const step_context& context, const warner& warn) const;
+
+  bool reads(std::string_view variable) const {
+    return left_.reads(variable) || right_.reads(variable);
+  }
+
+  /// Why it is unlikely to mean what its author meant, or empty text.
+  std::string doubt() const;
+
+private:
+  std::string written_;
+  bool negated_ = false;
+  std::string_view operator_;
+  text_template left_;
+  text_template right_;
+};
+
+/// Whether `text` holds `phrase` as whole words, in any case, and not directly
+/// after the word "not".
+bool mentions(std::string_view text, std::string_view phrase);
+
+} // namespace troupe

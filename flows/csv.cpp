@@ -1,0 +1,212 @@
+#include "flows/csv.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "messages/values/text.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr std::size_t most_columns = 16384;
+constexpr std::size_t most_cells = 100'000'000;
+constexpr std::size_t rows_sampled = 200;
+
+/// No text holds this, so with it each line is one cell.
+constexpr char no_delimiter = '\0';
+
+struct row {
+  std::vector<std::string> cells;
+  std::size_t line = 0;
+
+  std::size_t filled() const {
+    return static_cast<std::size_t>(
+        std::count_if(cells.begin(), cells.end(),
+                      [](const auto& cell) { return !trim(cell).empty(); }));
+  }
+
+  /// A spreadsheet pads a title with empty cells.
+  bool could_be_a_title() const {
+    return filled() == 1 && !trim(cells.front()).empty();
+  }
+};
+
+class row_reader {
+public:
+  row_reader(std::string_view text, char delimiter)
+      : text_(text), delimiter_(delimiter) {}
+
+  /// The next row that is not blank. Nothing at the end, or after a failure.
+  std::optional<row> next() {
+    while (!text_.empty() && !failure) {
+      row read{.line = line_};
+      do
+        read.cells.push_back(cell());
+      while (take(delimiter_) && read.cells.size() <= most_columns);
+      if (!text_.empty() && !take_line_end())
+        stop(read.line, "has too many columns");
+      if (!failure && read.filled() > 0)
+        return read;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<error> failure;
+
+private:
+  bool take(char wanted) {
+    const bool there = text_.starts_with(wanted);
+    text_.remove_prefix(there ? 1 : 0);
+    return there;
+  }
+
+  bool take_line_end() {
+    const bool carriage_return = take('\r');
+    const bool there = take('\n') || carriage_return;
+    line_ += there ? 1 : 0;
+    return there;
+  }
+
+  std::string cell() {
+    std::string content;
+    const auto start = text_.find_first_not_of(' ');
+    if (start != std::string_view::npos && text_[start] == '"') {
+      text_.remove_prefix(start + 1);
+      content = quoted();
+    }
+    const std::array<char, 3> ends{'\r', '\n', delimiter_};
+    const auto rest =
+        text_.substr(0, text_.find_first_of({ends.data(), ends.size()}));
+    text_.remove_prefix(rest.size());
+    return content.append(trim(rest).empty() ? std::string_view{} : rest);
+  }
+
+  std::string quoted() {
+    const auto opened_on = line_;
+    std::string content;
+    while (!text_.empty()) {
+      if (take_line_end()) {
+        content += '\n';
+      } else if (take('"')) {
+        if (!take('"'))
+          return content;
+        content += '"';
+      } else {
+        content += text_.front();
+        text_.remove_prefix(1);
+      }
+    }
+    stop(opened_on, "opens a quote that is never closed");
+    return content;
+  }
+
+  void stop(std::size_t line, std::string_view why) {
+    if (!failure)
+      failure = error{.message = fmt::format("line {} {}", line, why)};
+  }
+
+  std::string_view text_;
+  char delimiter_;
+  std::size_t line_ = 1;
+};
+
+struct layout {
+  char delimiter = no_delimiter;
+  std::size_t titles = 0;
+  /// The sampled rows that fit the header, then the header's width.
+  std::pair<std::size_t, std::size_t> merit;
+};
+
+layout layout_with(std::string_view text, char delimiter) {
+  std::vector<row> sample;
+  for (row_reader reader{text, delimiter}; sample.size() < rows_sampled;) {
+    auto next = reader.next();
+    if (!next)
+      break;
+    sample.push_back(std::move(*next));
+  }
+  const auto header =
+      std::find_if_not(sample.begin(), sample.end(),
+                       [](const row& next) { return next.could_be_a_title(); });
+  if (header == sample.end()) {
+    const bool padded = !sample.empty() && sample.front().cells.size() > 1;
+    return padded ? layout{delimiter, 0, {1, 1}} : layout{};
+  }
+  const auto width = header->cells.size();
+  const auto fitting = static_cast<std::size_t>(
+      std::count_if(header, sample.end(), [&](const row& next) {
+        return next.cells.size() > 1 && next.filled() <= width;
+      }));
+  const auto titles = static_cast<std::size_t>(header - sample.begin());
+  // Otherwise it is one column, in which a few cells hold the delimiter.
+  const bool credible =
+      titles == 0 || (fitting >= 2 && 2 * fitting > sample.size() - titles);
+  return credible ? layout{delimiter, titles, {fitting, width}} : layout{};
+}
+
+layout detect_layout(std::string_view text) {
+  layout best;
+  for (const char delimiter : {',', ';', '\t'})
+    if (const auto next = layout_with(text, delimiter); next.merit > best.merit)
+      best = next;
+  return best;
+}
+
+result<std::vector<std::string>> column_names(const row& header) {
+  std::vector<std::string> names;
+  std::set<std::string_view> seen;
+  for (const auto& cell : header.cells) {
+    const auto name = trim(cell);
+    if (!name.empty() && !seen.insert(name).second)
+      return fail(fmt::format("line {} names the column '{}' twice",
+                              header.line, excerpt(name)));
+    names.emplace_back(name);
+  }
+  return names;
+}
+
+} // namespace
+
+result<value> parse_csv(std::string_view text, std::size_t most_rows,
+                        const warner& warn) {
+  // Excel's own note of the delimiter. The line break stays, for line numbers.
+  if (text.starts_with("sep=") && text.find_first_of("\r\n") == 5)
+    text.remove_prefix(5);
+  const auto shape = detect_layout(text);
+  row_reader reader{text, shape.delimiter};
+  for (std::size_t left = shape.titles; left > 0; --left)
+    warn(fmt::format("line {} is taken for a title above the header",
+                     reader.next()->line));
+  const auto names = column_names(reader.next().value_or(row{}));
+  if (!names)
+    return fail(names.error());
+
+  auto rows = value::array();
+  while (auto next = reader.next()) {
+    auto& cells = next->cells;
+    if (rows.size() >= std::min(most_rows, most_cells / names->size()))
+      return fail(fmt::format("it has over {} rows", rows.size()));
+    for (auto extra = names->size(); extra < cells.size(); ++extra)
+      if (!trim(cells[extra]).empty())
+        return fail(fmt::format("line {} has more fields than the header's {}; "
+                                "put quotes round a field that holds '{}'",
+                                next->line, names->size(), shape.delimiter));
+    cells.resize(names->size());
+    // Past the mapping's search for each name, which is quadratic in columns.
+    value::object_t::Container& fields =
+        rows.emplace_back(value::object()).get_ref<value::object_t&>();
+    fields.reserve(cells.size());
+    for (std::size_t at = 0; at < cells.size(); ++at)
+      if (const auto& name = (*names)[at]; !name.empty() || !cells[at].empty())
+        fields.emplace_back(name.empty() ? fmt::format("column{}", at + 1)
+                                         : name,
+                            std::move(cells[at]));
+  }
+  if (reader.failure)
+    return fail(*reader.failure);
+  return result<value>{tl::in_place, std::move(rows)};
+}
+
+} // namespace troupe

@@ -1,0 +1,97 @@
+#include "flows/flow.hpp"
+
+#include "flows/lookup.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr std::size_t most_variable_bytes = 256 * 1024 * 1024;
+
+/// The names that the templates inside a value start from.
+void collect_names(const value& written, std::vector<std::string>& names) {
+  if (written.is_structured()) {
+    for (const auto& inner : written)
+      collect_names(inner, names);
+  } else if (written.is_string()) {
+    const text_template text{written.get_ref<const std::string&>()};
+    for (const auto& piece : text.pieces())
+      if (!piece.name.empty())
+        names.emplace_back(root_of(piece.name));
+  }
+}
+
+/// Each variable sees the earlier ones filled in, the later ones as written,
+/// and in place of itself the built-in value of that name.
+void fill_variables(const flow& opened, const variables& outer,
+                    const variables& fallback, const warner& warn,
+                    bindings& own) {
+  for (const auto& [name, written] : opened.variables)
+    if (!outer.find(name))
+      own.insert_or_assign(name, written);
+  std::size_t total = 0;
+  for (const auto& [name, written] : opened.variables) {
+    std::vector<std::string> names;
+    collect_names(*written, names);
+    if (names.empty() || outer.find(name))
+      continue;
+    bindings used;
+    for (const auto& other : names)
+      if (const auto found = own.find(other);
+          found != own.end() && other != name)
+        used.insert(*found);
+    const auto& filled = own[name] = share(
+        render_all(*written, {.names = fallback.with(std::move(used))}, warn));
+    if ((total += to_text(*filled).size()) > most_variable_bytes)
+      throw std::length_error{"the variables grow past 256 MiB when filled in"};
+  }
+}
+
+} // namespace
+
+step_context open_flow(const flow& opened, const variables& outer,
+                       const shared_value& input, const warner& warn,
+                       bindings& defined) {
+  // Variables are filled in first, so they see the file's input as written.
+  bindings as_written;
+  if (const auto& text = opened.input ? opened.input : opened.topic;
+      input || text)
+    as_written["input"] = input ? input : share(text->written());
+  if (!as_written.empty() && !outer.find("topic"))
+    as_written["topic"] =
+        opened.topic ? share(opened.topic->written()) : as_written["input"];
+  fill_variables(opened, outer, outer.with(std::move(as_written)), warn,
+                 defined);
+
+  step_context context{.names = outer.with(defined)};
+  const auto rendered = [&](const std::optional<text_template>& text,
+                            bindings known) -> shared_value {
+    if (!text)
+      return nullptr;
+    std::erase_if(known, [](const auto& bound) { return !bound.second; });
+    return share(
+        text->render({.names = context.names.with(std::move(known))}, warn));
+  };
+  const auto topic_key = rendered(opened.topic, {{"input", input}});
+  const auto topic_variable = context.names.find("topic");
+  auto chosen = input;
+  if (!chosen)
+    chosen = rendered(opened.input,
+                      {{"topic", topic_variable ? topic_variable : topic_key}});
+  for (const auto& next : {topic_key, context.names.find("input"), share("")})
+    chosen = chosen ? chosen : next;
+  defined["input"] = chosen;
+  bindings visible = defined;
+  if (!topic_variable)
+    visible["topic"] = topic_key ? topic_key : chosen;
+  context.names = outer.with(std::move(visible));
+
+  // Frozen, so that a persona reads the same in every request.
+  auto builtins = builtin_values();
+  std::erase_if(builtins, [&](const auto& builtin) {
+    return context.names.find(builtin.first) != nullptr;
+  });
+  context.opening = context.names.with(std::move(builtins));
+  return context;
+}
+
+} // namespace troupe

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "flows/step.hpp"
+
+namespace troupe {
+
+/// A whole workflow. A team is one too, once its tasks have become steps.
+struct flow {
+  std::string name;
+  std::optional<text_template> input;
+  std::optional<text_template> topic;
+  /// In written order. Every text inside a value is a template.
+  std::vector<std::pair<std::string, shared_value>> variables;
+  placement run_on;
+  step_ptr body;
+  location where;
+};
+
+/// The context of a flow's first step. `outer` and `input` are data, and beat
+/// the flow's own variables and input. `defined` gets all that the flow adds.
+step_context open_flow(const flow& opened, const variables& outer,
+                       const shared_value& input, const warner& warn,
+                       bindings& defined);
+
+} // namespace troupe

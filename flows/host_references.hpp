@@ -1,0 +1,23 @@
+#pragma once
+
+// `${NAME}` in `sandbox.env`, `api_key` and `base_url`. A flow holds the
+// reference; only a starting run reads the value.
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "messages/values/result.hpp"
+
+namespace troupe {
+
+using host_lookup =
+    std::function<std::optional<std::string>(const std::string&)>;
+
+/// Fails, naming the variable, if one is not set.
+result<std::string> fill_host_references(std::string_view text,
+                                         const host_lookup& find);
+
+bool is_variable_name(std::string_view name);
+
+} // namespace troupe

@@ -1,0 +1,96 @@
+#include "flows/lookup.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <random>
+
+#include <fmt/chrono.h>
+
+namespace troupe {
+namespace {
+
+constexpr std::array<std::string_view, 7> builtin_names{
+    "today", "date", "now", "timestamp", "year", "month", "uuid"};
+
+std::string random_uuid() {
+  std::random_device random;
+  const auto first = random();
+  const auto second = random();
+  const auto third = random();
+  return fmt::format("{:08x}-{:04x}-4{:03x}-{:04x}-{:04x}{:08x}", first,
+                     second >> 16U, second & 0xFFFU, 0x8000U | third >> 18U,
+                     third & 0xFFFFU, random());
+}
+
+shared_value whole_name(std::string_view name, const step_context& context,
+                        bool for_a_field) {
+  if (name == "previous_output") {
+    const auto& previous = context.previous;
+    return !previous.text ? share("")
+           : for_a_field  ? previous.data
+                          : previous.text;
+  }
+  if (auto bound = context.names.find(name))
+    return bound;
+  if (std::find(builtin_names.begin(), builtin_names.end(), name) !=
+      builtin_names.end())
+    return builtin_values().find(name)->second;
+  return nullptr;
+}
+
+shared_value member(const shared_value& whole, std::string_view name) {
+  if (whole->is_object())
+    if (const auto found = whole->find(std::string{name});
+        found != whole->end())
+      return {whole, &*found};
+  std::size_t index = 0;
+  const auto* end = name.data() + name.size();
+  if (const auto read = std::from_chars(name.data(), end, index);
+      whole->is_array() && read.ec == std::errc{} && read.ptr == end &&
+      index < whole->size())
+    return {whole, &(*whole)[index]};
+  return nullptr;
+}
+
+} // namespace
+
+std::string_view root_of(std::string_view name) {
+  return name.substr(0, name.find('.'));
+}
+
+shared_value look_up(std::string_view name, const step_context& context) {
+  // A step's name or a column's may itself hold a dot.
+  if (auto whole = whole_name(name, context, false))
+    return whole;
+  auto part = root_of(name);
+  auto found = whole_name(part, context, true);
+  while (found && part.size() < name.size()) {
+    name.remove_prefix(part.size() + 1);
+    if (found->is_string())
+      found = share(parse_json(text_of(found)).value_or(value{}));
+    if (auto rest = member(found, name))
+      return rest;
+    part = root_of(name);
+    found = member(found, part);
+  }
+  return found;
+}
+
+bindings builtin_values() {
+  const auto seconds = std::time(nullptr);
+  const auto local = fmt::localtime(seconds);
+  const auto spelt = [&](const char* pattern) {
+    return share(fmt::format(fmt::runtime(pattern), local));
+  };
+  return {
+      {"today", spelt("{:%B %d, %Y}")},
+      {"date", spelt("{:%Y-%m-%d}")},
+      {"now", spelt("{:%Y-%m-%dT%H:%M:%S}")},
+      {"timestamp", share(seconds)},
+      {"year", spelt("{:%Y}")},
+      {"month", spelt("{:%B}")},
+      {"uuid", share(random_uuid())},
+  };
+}
+
+} // namespace troupe

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "messages/values/context.hpp"
+
+namespace troupe {
+
+/// What `{{name}}` stands for, or null: a variable, `previous_output` or a
+/// built-in, with a field after each dot.
+shared_value look_up(std::string_view name, const step_context& context);
+
+/// The variable that a dotted name starts from.
+std::string_view root_of(std::string_view name);
+
+/// `today`, `now`, `uuid` and the rest, as they are at this moment.
+bindings builtin_values();
+
+} // namespace troupe

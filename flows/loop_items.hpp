@@ -1,0 +1,15 @@
+#pragma once
+
+#include "flows/step.hpp"
+
+namespace troupe {
+
+inline constexpr std::size_t most_loop_items = 10'000'000;
+inline constexpr std::size_t largest_loop_file = 512 * 1024 * 1024;
+
+/// The list that a loop makes of what its source holds: a variable's value, or
+/// a file's text.
+result<shared_value> items_from(steps::loop::source from,
+                                const shared_value& held, const warner& warn);
+
+} // namespace troupe

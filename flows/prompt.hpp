@@ -1,0 +1,16 @@
+#pragma once
+
+// What a model is sent for one step.
+
+#include "flows/step.hpp"
+
+namespace troupe {
+
+/// `workspace` is the folder in which its tools work; empty if it has none.
+std::string system_prompt(const agent& who, const step_context& context,
+                          std::string_view workspace, const warner& warn);
+
+std::string user_prompt(const steps::ask& asked, const step_context& context,
+                        const warner& warn);
+
+} // namespace troupe

@@ -1,0 +1,244 @@
+#include "flows/shell_template.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include <fmt/format.h>
+
+#include "messages/values/text.hpp"
+
+namespace troupe {
+
+/// Follows POSIX quoting through a script in which a NUL marks each hole.
+class script_rewriter {
+public:
+  script_rewriter(std::string_view marked, shell_template& target)
+      : in_(marked), out_(target.script_), holes_(target.holes_) {}
+
+  void run() {
+    while (!in_.empty()) {
+      if (in_.front() == '\0')
+        put_hole();
+      else if (!step_in_document() && !step_in_single_quotes() &&
+               !step_over_expansion())
+        step();
+    }
+  }
+
+private:
+  enum class place : std::uint8_t {
+    code,
+    parentheses,
+    backticks,
+    arithmetic,
+    single_quotes,
+    double_quotes,
+    document,
+    literal_document,
+  };
+
+  struct document {
+    std::string delimiter;
+    bool literal = false;
+    bool strips_tabs = false;
+  };
+
+  static constexpr std::string_view own_delimiter = "troupe_end_of_text";
+
+  place here() const { return places_.back(); }
+
+  void copy(std::size_t count) {
+    out_ += in_.substr(0, count);
+    in_.remove_prefix(std::min(count, in_.size()));
+  }
+
+  bool enter(std::string_view opener, place inside) {
+    if (!in_.starts_with(opener))
+      return false;
+    places_.push_back(inside);
+    copy(opener.size());
+    return true;
+  }
+
+  void leave() {
+    places_.pop_back();
+    copy(1);
+  }
+
+  void put_hole() {
+    in_.remove_prefix(1);
+    const auto reference = fmt::format("${{troupe_{}}}", ++holes_seen_);
+    holes_.at(holes_seen_ - 1).in_arithmetic =
+        std::find(places_.begin(), places_.end(), place::arithmetic) !=
+        places_.end();
+    if (here() == place::single_quotes)
+      out_ += "'\"" + reference + "\"'";
+    else if (here() <= place::backticks)
+      out_ += '"' + reference + '"';
+    else
+      out_ += reference;
+  }
+
+  bool step_in_single_quotes() {
+    if (here() != place::single_quotes)
+      return false;
+    in_.front() == '\'' ? leave() : copy(1);
+    return true;
+  }
+
+  /// What has a meaning in code, in double quotes and in documents alike.
+  bool step_over_expansion() {
+    const char next = in_.front();
+    const bool before_hole = in_.size() > 1 && in_[1] == '\0';
+    if ((next == '\\' || next == '$') && before_hole) {
+      out_ += '\\';
+      copy(1);
+    } else if (next == '\\' || in_.starts_with("$$")) {
+      copy(2);
+    } else if (next == '`' && here() == place::backticks) {
+      leave();
+    } else if (enter("$((", place::arithmetic)) {
+      places_.push_back(place::arithmetic); // One for each parenthesis.
+    } else {
+      return enter("$(", place::parentheses) || enter("`", place::backticks);
+    }
+    return true;
+  }
+
+  void step() {
+    const char next = in_.front();
+    if (here() == place::document)
+      return copy(1);
+    if (here() == place::double_quotes)
+      return next == '"' ? leave() : copy(1);
+    const bool in_arithmetic = here() == place::arithmetic;
+    if (next == ')' && (in_arithmetic || here() == place::parentheses))
+      return leave();
+    if (enter("(", in_arithmetic ? here() : place::parentheses) ||
+        enter("'", place::single_quotes) || enter("\"", place::double_quotes))
+      return;
+    const bool starts_word =
+        out_.empty() || std::string_view{" \t\n;&|("}.find(out_.back()) !=
+                            std::string_view::npos;
+    if (next == '#' && starts_word && !in_arithmetic)
+      return skip_comment();
+    if (in_.starts_with("<<<"))
+      return copy(3);
+    if (in_.starts_with("<<") && !in_arithmetic)
+      return announce_document();
+    copy(1);
+    if (next == '\n')
+      begin_document();
+  }
+
+  void skip_comment() {
+    while (!in_.empty() && in_.front() != '\n')
+      in_.front() == '\0' ? put_hole() : copy(1);
+  }
+
+  /// A document with a quoted delimiter expands nothing, so it becomes one that
+  /// does, with everything but its holes escaped.
+  void announce_document() {
+    document next{.strips_tabs = in_.starts_with("<<-")};
+    copy(next.strips_tabs ? 3 : 2);
+    copy(std::min(in_.find_first_not_of(" \t"), in_.size()));
+    std::size_t size = 0;
+    for (char quote = 0; size < in_.size() && in_[size] != '\0'; ++size) {
+      const char letter = in_[size];
+      if (quote == 0 &&
+          std::string_view{" \t\n;&|<>()"}.find(letter) != std::string::npos)
+        break;
+      if (letter == quote || (quote == 0 && (letter == '\'' || letter == '"')))
+        quote = quote == 0 ? letter : '\0';
+      else if (letter != '\\' || quote != 0)
+        next.delimiter += letter;
+    }
+    next.literal = next.delimiter.size() != size;
+    out_ += next.literal ? own_delimiter : in_.substr(0, size);
+    in_.remove_prefix(size);
+    documents_.push_back(std::move(next));
+  }
+
+  void begin_document() {
+    if (!documents_.empty() && !in_document_) {
+      in_document_ = true;
+      places_.push_back(documents_.front().literal ? place::literal_document
+                                                   : place::document);
+    }
+  }
+
+  bool step_in_document() {
+    if (here() < place::document)
+      return false;
+    if (out_.back() == '\n' && end_document())
+      return true;
+    if (here() == place::document)
+      return false;
+    if (std::string_view{"\\$`"}.find(in_.front()) != std::string_view::npos)
+      out_ += '\\';
+    copy(1);
+    return true;
+  }
+
+  bool end_document() {
+    const auto& open = documents_.front();
+    const auto line = in_.substr(0, in_.find('\n'));
+    const auto tabs = open.strips_tabs ? line.find_first_not_of('\t') : 0;
+    if (line.substr(std::min(tabs, line.size())) != open.delimiter)
+      return false;
+    out_ += open.literal ? own_delimiter : line;
+    in_.remove_prefix(line.size());
+    copy(1);
+    documents_.pop_front();
+    places_.pop_back();
+    in_document_ = false;
+    begin_document();
+    return true;
+  }
+
+  std::string_view in_;
+  std::string& out_;
+  std::vector<shell_template::hole>& holes_;
+  std::size_t holes_seen_ = 0;
+  std::vector<place> places_{place::code};
+  std::deque<document> documents_;
+  bool in_document_ = false;
+};
+
+shell_template::shell_template(const text_template& written)
+    : written_(written.written()) {
+  std::string marked;
+  for (const auto& piece : written.pieces()) {
+    marked += piece.name.empty() ? piece.text : std::string(1, '\0');
+    if (!piece.name.empty())
+      holes_.push_back({piece});
+  }
+  // A NUL of the author's own is left for the sandbox to refuse.
+  if (holes_.empty() || written_.find('\0') != std::string::npos) {
+    script_ = written_;
+    return;
+  }
+  // Named, so that they outlive `shift` and mean the same inside a function.
+  // All on the first line, so that the shell's line numbers stay right.
+  for (std::size_t number = 1; number <= holes_.size(); ++number)
+    script_ += fmt::format("troupe_{0}=${{{0}}} ", number);
+  script_ += "; set --; ";
+  script_rewriter{marked, *this}.run();
+}
+
+result<run_command> shell_template::render(const step_context& context,
+                                           const warner& warn) const {
+  run_command command{.script = script_};
+  command.arguments.reserve(holes_.size());
+  for (const auto& [source, in_arithmetic] : holes_) {
+    const auto& text =
+        command.arguments.emplace_back(to_text(*source.fill(context, warn)));
+    if (in_arithmetic && !to_number(trim(text)))
+      return fail(fmt::format("{} is inside $(( )), so it must be a number, "
+                              "not '{}'",
+                              source.text, excerpt(text)));
+  }
+  return command;
+}
+
+} // namespace troupe

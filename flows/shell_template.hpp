@@ -1,0 +1,37 @@
+#pragma once
+
+#include "flows/text_template.hpp"
+#include "messages/values/sandbox_calls.hpp"
+
+namespace troupe {
+
+/// A shell script with `{{name}}` holes. Each hole becomes a reference to a
+/// shell variable, quoted to suit its place, and its value travels apart from
+/// the script. A misjudged place could spoil the quoting, but never turn a
+/// value into syntax.
+class shell_template {
+public:
+  shell_template() = default;
+  explicit shell_template(const text_template& written);
+
+  /// Fills in `script` and `arguments`.
+  result<run_command> render(const step_context& context,
+                             const warner& warn) const;
+
+  const std::string& written() const { return written_; }
+
+private:
+  struct hole {
+    text_template::piece source;
+    /// Shells evaluate the content of a variable inside `$(( ))`.
+    bool in_arithmetic = false;
+  };
+
+  friend class script_rewriter;
+
+  std::string written_;
+  std::string script_;
+  std::vector<hole> holes_;
+};
+
+} // namespace troupe

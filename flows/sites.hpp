@@ -1,0 +1,50 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "flows/flow.hpp"
+#include "messages/values/catalogue.hpp"
+
+namespace troupe {
+
+/// One place where tools run: a sandbox, or the launch directory.
+struct site {
+  const placement* asked = nullptr;
+  std::string name; ///< `shared`, or whose it is. Unique, and a safe file name.
+
+  bool is_launch_directory() const { return asked->provider.name.empty(); }
+
+  std::string provider() const {
+    return is_launch_directory() ? std::string{launch_directory_provider}
+                                 : asked->provider.name;
+  }
+
+  bool needs_approval() const {
+    return asked->settings.needs_approval.value_or(is_launch_directory());
+  }
+};
+
+/// What one step may do, and where.
+struct step_access {
+  std::size_t site = 0;
+  std::vector<const tool*> tools;
+};
+
+/// Where every step's tools land, decided before anything runs. It points into
+/// the flow and the catalogue that it was made from.
+struct site_map {
+  std::vector<site> sites; ///< The flow's own comes first.
+  /// Every step, in written order, those of included files too.
+  std::vector<const step*> steps;
+  /// Only of the steps that can reach a site.
+  std::unordered_map<const step*, step_access> access;
+};
+
+site_map map_sites(const flow& whole, const catalogue& names);
+
+const provider_traits* find_provider(const catalogue& names,
+                                     std::string_view name);
+const tool* find_tool(const catalogue& names, std::string_view name);
+std::vector<std::string> tool_names(const catalogue& names);
+
+} // namespace troupe

@@ -1,0 +1,50 @@
+#include "flows/step.hpp"
+
+#include "flows/flow.hpp"
+#include "messages/values/overloaded.hpp"
+
+namespace troupe {
+
+std::string_view kind_of(const step& any) {
+  return std::visit([](const auto& kind) { return kind.key; }, any.kind);
+}
+
+std::vector<const step*> children_of(const step& any) {
+  std::vector<const step*> children;
+  const auto add = [&](const step_ptr& child) {
+    if (child)
+      children.push_back(child.get());
+  };
+  std::visit(overloaded{
+                 [&](const steps::sequence& kind) {
+                   for (const auto& child : kind.steps)
+                     add(child);
+                 },
+                 [&](const steps::parallel& kind) {
+                   for (const auto& child : kind.branches)
+                     add(child);
+                 },
+                 [&](const steps::loop& kind) { add(kind.body); },
+                 [&](const steps::route& kind) {
+                   for (const auto& route : kind.routes)
+                     add(route.second);
+                   add(kind.otherwise);
+                 },
+                 [&](const steps::repeat& kind) {
+                   add(kind.body);
+                   add(kind.until_run);
+                 },
+                 [&](const steps::when& kind) {
+                   add(kind.then);
+                   add(kind.otherwise);
+                 },
+                 [&](const steps::include& kind) { add(kind.inner->body); },
+                 [](const auto&) {},
+             },
+             any.kind);
+  add(any.policy.guardrail);
+  add(any.policy.reviewer);
+  return children;
+}
+
+} // namespace troupe

@@ -1,0 +1,153 @@
+#pragma once
+
+#include "flows/agent.hpp"
+#include "flows/condition.hpp"
+#include "flows/shell_template.hpp"
+
+namespace troupe {
+
+struct flow;
+struct step;
+using step_ptr = std::shared_ptr<const step>;
+
+/// The kinds of step. Each is run by one kind of actor.
+namespace steps {
+
+struct ask {
+  static constexpr std::string_view key = "agent";
+  std::shared_ptr<const agent> who;
+  /// By default the previous output, or the input when there is none.
+  std::optional<text_template> action;
+  text_template expected_output;
+  /// The steps whose outputs are shown in place of the previous one.
+  std::optional<std::vector<reference>> context;
+  shared_value output_schema;
+  std::vector<reference> extra_tools;
+  bool stepwise = false;
+};
+
+struct run {
+  static constexpr std::string_view key = "run";
+  shell_template command;
+  text_template input;
+  /// A failure is the output of a skipped step, for `until_run` to pass on.
+  bool probes = false;
+};
+
+struct use_tool {
+  static constexpr std::string_view key = "tool";
+  reference tool;
+  shared_value arguments; ///< Every text inside is a template.
+  /// The `command` among them, if there is one, made safe for a shell.
+  std::optional<shell_template> command;
+};
+
+struct sequence {
+  static constexpr std::string_view key = "sequence";
+  std::vector<step_ptr> steps;
+};
+
+/// How the branches of a `parallel`, or the items of a `loop`, run together.
+struct fan_out {
+  text_template max_workers;
+  bool finish_on_failure = false;
+};
+
+struct parallel {
+  static constexpr std::string_view key = "parallel";
+  std::vector<step_ptr> branches;
+  fan_out together;
+};
+
+struct loop {
+  static constexpr std::string_view key = "loop";
+  enum class source : std::uint8_t { list, over, lines, file, csv, glob };
+
+  source from = source::list;
+  text_template named; ///< The variable, the file or the pattern.
+  shared_value list;
+  std::string var_name = "item";
+  bool is_parallel = false;
+  fan_out together;
+  std::optional<text_template> until;
+  std::optional<std::size_t> max_iterations;
+  step_ptr body;
+};
+
+struct route {
+  static constexpr std::string_view key = "route";
+  std::vector<std::pair<std::string, step_ptr>> routes;
+  step_ptr otherwise;
+};
+
+struct repeat {
+  static constexpr std::string_view key = "repeat";
+  step_ptr body;
+  std::optional<text_template> until;
+  step_ptr until_run;
+  std::size_t max_iterations = 5;
+};
+
+struct when {
+  static constexpr std::string_view key = "if";
+  condition test;
+  step_ptr then;
+  step_ptr otherwise;
+};
+
+struct include {
+  static constexpr std::string_view key = "include";
+  std::shared_ptr<const flow> inner;
+  std::optional<text_template> input;
+  shared_value overrides; ///< A mapping in which every text is a template.
+};
+
+struct approve {
+  static constexpr std::string_view key = "approve";
+  text_template description;
+  bool automatic = false;
+};
+
+} // namespace steps
+
+/// What can be said of a step of any kind.
+struct step_policy {
+  std::optional<condition> only_if;
+  /// For an agent it counts each model request, and each guardrail rejection.
+  std::optional<std::size_t> max_retries;
+  std::optional<std::chrono::milliseconds> retry_delay;
+  std::optional<std::chrono::milliseconds> time_limit;
+  bool skip_on_failure = false;
+  step_ptr guardrail; ///< Judges the output; a rejection is retried.
+  step_ptr reviewer;  ///< Judges the output; a rejection ends the run.
+  std::optional<text_template> output_file;
+};
+
+struct step {
+  using any_kind =
+      std::variant<steps::sequence, steps::ask, steps::run, steps::use_tool,
+                   steps::parallel, steps::loop, steps::route, steps::repeat,
+                   steps::when, steps::include, steps::approve>;
+
+  any_kind kind;
+  /// Its output is kept as `<name>_output`. Empty on what troupe adds itself.
+  std::string name;
+  /// What paths and progress call it. Without one it has no events of its own.
+  std::string label;
+  std::string output_variable;
+  /// The next step sees the output from before this one.
+  bool aside = false;
+  step_policy policy;
+  location where;
+};
+
+std::string_view kind_of(const step& any);
+
+/// The steps directly inside, in written order, its judges among them.
+std::vector<const step*> children_of(const step& any);
+
+inline step_ptr share(step finished) {
+  return std::make_shared<const step>(std::move(finished));
+}
+
+} // namespace troupe

@@ -1,0 +1,148 @@
+#include "flows/validate.hpp"
+
+#include <set>
+
+#include <fmt/format.h>
+
+#include "flows/host_references.hpp"
+#include "flows/sites.hpp"
+#include "flows/suggest.hpp"
+
+namespace troupe {
+namespace {
+
+class step_checker {
+public:
+  step_checker(const catalogue& names, diagnostics& problems)
+      : names_(names), problems_(problems) {}
+
+  void check(const step& next) {
+    if (const auto* asked = std::get_if<steps::ask>(&next.kind))
+      check(*asked);
+    if (const auto* used = std::get_if<steps::use_tool>(&next.kind))
+      check_arguments(*used);
+    // A branch cannot be shown its sibling, which runs at the same time.
+    const bool at_once = std::holds_alternative<steps::parallel>(next.kind);
+    const auto before = in_order_.size();
+    std::vector<std::string> joined;
+    for (const auto* child : children_of(next)) {
+      check(*child);
+      for (; at_once && in_order_.size() > before; in_order_.pop_back())
+        joined.push_back(earlier_.extract(in_order_.back()).value());
+    }
+    joined.push_back(next.name);
+    for (auto& name : joined)
+      if (!name.empty() && earlier_.insert(name).second)
+        in_order_.push_back(std::move(name));
+  }
+
+private:
+  void check(const steps::ask& asked) {
+    for (const auto* listed : {&asked.who->tools, &asked.extra_tools})
+      for (const auto& each : *listed)
+        check_tool(each);
+    if (!asked.context)
+      return;
+    for (const auto& shown : *asked.context)
+      if (!earlier_.contains(shown.name))
+        problems_.push_back(
+            {shown.where,
+             fmt::format("no earlier step is named '{}'", shown.name),
+             problems_.size() < 100 ? suggest(shown.name, in_order_) : ""});
+  }
+
+  const tool* check_tool(const reference& named) {
+    const auto* found = find_tool(names_, named.name);
+    if (found == nullptr)
+      problems_.push_back({named.where,
+                           fmt::format("no tool is named '{}'", named.name),
+                           suggest(named.name, tool_names(names_))});
+    return found;
+  }
+
+  void check_arguments(const steps::use_tool& used) {
+    const auto* found = check_tool(used.tool);
+    if (found == nullptr)
+      return;
+    const auto& schema = found->spec().parameters;
+    std::vector<std::string> known;
+    for (const auto& parameter : field(schema, "properties").items())
+      known.push_back(parameter.key());
+    for (const auto& given : used.arguments->items())
+      if (field(field(schema, "properties"), given.key()).is_null())
+        problems_.push_back({used.tool.where,
+                             fmt::format("{} has no argument '{}'",
+                                         used.tool.name, given.key()),
+                             suggest(given.key(), known)});
+    for (const auto& needed : field(schema, "required"))
+      if (field(*used.arguments, to_text(needed)).is_null())
+        problems_.push_back(
+            {used.tool.where, fmt::format("{} needs '{}' under 'args'",
+                                          used.tool.name, to_text(needed))});
+  }
+
+  const catalogue& names_;
+  diagnostics& problems_;
+  std::set<std::string> earlier_;
+  std::vector<std::string> in_order_;
+};
+
+} // namespace
+
+std::vector<std::string> provider_names(const catalogue& names) {
+  std::vector<std::string> all;
+  for (const auto& known : names.providers)
+    if (known.name != launch_directory_provider)
+      all.push_back(known.name);
+  return all;
+}
+
+void validate(const placement& asked, const catalogue& names,
+              diagnostics& problems) {
+  const auto& [name, where] = asked.provider;
+  const auto* traits = find_provider(names, name);
+  if (!name.empty() && (!traits || name == launch_directory_provider))
+    return problems.push_back({where,
+                               fmt::format("no provider is named '{}'", name),
+                               suggest(name, provider_names(names))});
+  const auto complain = [&](const char* key, std::string what,
+                            std::string hint) {
+    const auto written = asked.written.find(key);
+    problems.push_back(
+        {written == asked.written.end() ? where : written->second,
+         std::move(what), std::move(hint)});
+  };
+  const auto& settings = asked.settings;
+  for (const auto& [key, is_set] :
+       {std::pair{"image", settings.image.has_value()},
+        std::pair{"cpu", settings.cpu.has_value()},
+        std::pair{"memory_mb", settings.memory_mb.has_value()}})
+    if (is_set && !(traits && traits->runs_images))
+      complain(key,
+               fmt::format("{} cannot honour '{}'",
+                           traits ? name : "the launch directory", key),
+               "remove it, or run on docker");
+  for (const auto& [variable, content] : settings.env)
+    if (!is_variable_name(variable) || content.find('\0') != std::string::npos)
+      complain("env", fmt::format("'{}' cannot be a shell variable", variable),
+               "a name has letters, digits and '_', and a value has no NUL");
+  if (settings.concurrency == 0)
+    complain("concurrency", "'concurrency' must be 1 or more", "");
+}
+
+diagnostics validate(const flow& whole, const catalogue& names) {
+  diagnostics problems;
+  for (const auto& used : map_sites(whole, names).sites)
+    validate(*used.asked, names, problems);
+  step_checker{names, problems}.check(*whole.body);
+  try {
+    bindings defined;
+    open_flow(
+        whole, {}, nullptr, [](const std::string&) {}, defined);
+  } catch (const std::length_error& too_long) {
+    problems.push_back({whole.where, too_long.what()});
+  }
+  return problems;
+}
+
+} // namespace troupe

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "flows/flow.hpp"
+#include "messages/values/catalogue.hpp"
+
+namespace troupe {
+
+/// Every problem that can be seen without running the flow. The loader and the
+/// runtime both call this, so a flow built in C++ is checked like a file.
+diagnostics validate(const flow& whole, const catalogue& names);
+
+/// The problems of one `run_on` or `compute`, whether or not a step uses it.
+void validate(const placement& asked, const catalogue& names,
+              diagnostics& problems);
+
+/// The names that `run_on` takes.
+std::vector<std::string> provider_names(const catalogue& names);
+
+} // namespace troupe

@@ -1,0 +1,147 @@
+#include "flows/whereabouts.hpp"
+
+#include <set>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "flows/host_references.hpp"
+#include "flows/sites.hpp"
+#include "messages/values/text.hpp"
+
+namespace troupe {
+namespace {
+
+/// Lines in the order of their first mention, each once.
+class notes {
+public:
+  bool add(const std::string& line) {
+    const bool is_new = seen_.insert(line).second;
+    if (is_new)
+      lines.push_back(line);
+    return is_new;
+  }
+
+  std::vector<std::string> lines;
+
+private:
+  std::set<std::string> seen_;
+};
+
+std::string provider_or_host(const site& place) {
+  return place.is_launch_directory() ? "host" : place.provider();
+}
+
+void note_references(std::string_view text, std::string_view purpose,
+                     notes& on_host) {
+  std::ignore = fill_host_references(text, [&](const std::string& name) {
+    on_host.add(fmt::format("reads your variable {} {}", name, purpose));
+    return std::optional<std::string>{""};
+  });
+}
+
+void note_host_use(const step& next, notes& on_host) {
+  using source = steps::loop::source;
+  if (const auto& file = next.policy.output_file)
+    on_host.add(fmt::format("writes {} (output_file)", file->written()));
+  if (const auto* loop = std::get_if<steps::loop>(&next.kind);
+      loop && (loop->from == source::file || loop->from == source::csv))
+    on_host.add(fmt::format("reads {} (loop)", loop->named.written()));
+  if (const auto* included = std::get_if<steps::include>(&next.kind))
+    on_host.add(fmt::format("reads {} (include)", included->inner->name));
+  if (const auto* asked = std::get_if<steps::ask>(&next.kind)) {
+    const auto& llm = asked->who->llm;
+    if (!llm.base_url.empty())
+      on_host.add(fmt::format("sends prompts and {} to {} (base_url)",
+                              llm.api_key.empty() ? "your OPENAI_API_KEY"
+                                                  : "its api_key",
+                              without_secrets(llm.base_url)));
+    note_references(llm.base_url, "for a base_url", on_host);
+    note_references(llm.api_key, "for an api_key", on_host);
+  }
+}
+
+std::string describe(const site& place, bool is_shared,
+                     const std::vector<std::string>& users,
+                     const catalogue& names) {
+  const auto& traits = *find_provider(names, place.provider());
+  auto text = fmt::format("{} in {}",
+                          place.is_launch_directory() ? "Tools run"
+                          : is_shared ? "Tools share one sandbox,"
+                                      : "Tools have a separate sandbox,",
+                          traits.place);
+  if (!place.is_launch_directory())
+    text += fmt::format(" ({})", traits.name);
+  if (traits.runs_images)
+    text += fmt::format(
+        ", from the image {}",
+        place.asked->settings.image.value_or(std::string{default_image}));
+  text += fmt::format(".\n  Used by: {}.\n  {}\n",
+                      users.empty() ? "nothing"
+                                    : fmt::to_string(fmt::join(users, ", ")),
+                      traits.protection);
+  if (place.needs_approval())
+    text += "  A model's commands and writes wait for your yes, or --yes. The "
+            "file's own run and tool steps do not.\n";
+  else if (place.is_launch_directory())
+    text += "  The file has turned approval off: nothing waits for your yes.\n";
+  return text;
+}
+
+} // namespace
+
+whereabouts where_does_it_run(const flow& whole, const catalogue& names) {
+  const auto map = map_sites(whole, names);
+  std::vector<notes> users(map.sites.size());
+  notes models;
+  notes without_tools;
+  notes on_host;
+  auto agents = value::array();
+  for (const auto* next : map.steps) {
+    note_host_use(*next, on_host);
+    const auto access = map.access.find(next);
+    const bool placed = access != map.access.end();
+    auto& listed = placed ? users[access->second.site] : without_tools;
+    if (const auto* asked = std::get_if<steps::ask>(&next->kind)) {
+      const auto& who = *asked->who;
+      models.add(who.llm.name);
+      if (listed.add(who.id))
+        agents.push_back(
+            {{"agent", who.id},
+             {"model", who.llm.name},
+             {"tools_run_on",
+              placed ? provider_or_host(map.sites[access->second.site])
+                     : "none"}});
+    } else if (placed) {
+      listed.add(fmt::format("{} steps", kind_of(*next)));
+    }
+  }
+
+  auto prose =
+      models.lines.empty()
+          ? std::string{"The flow is run from this machine, and asks no "
+                        "model.\n"}
+          : fmt::format("Agents think on this machine, where keys stay. Their "
+                        "prompts, and what their tools return, go to: {}.\n",
+                        fmt::join(models.lines, ", "));
+  for (std::size_t at = 0; at < map.sites.size(); ++at) {
+    const auto& place = map.sites[at];
+    for (const auto& variable : place.asked->settings.env)
+      note_references(variable.second, "and gives it to commands", on_host);
+    if (!place.is_launch_directory() || !users[at].lines.empty())
+      prose += "\n" + describe(place, at == 0, users[at].lines, names);
+  }
+  if (!without_tools.lines.empty())
+    prose += fmt::format("\nWithout tools: {}.\n",
+                         fmt::join(without_tools.lines, ", "));
+  if (!on_host.lines.empty())
+    prose += fmt::format("\nOn this machine, outside any sandbox, it:\n  {}\n",
+                         fmt::join(on_host.lines, "\n  "));
+  return {std::move(prose),
+          {{"thinks_on", "host"},
+           {"tools_run_on", provider_or_host(map.sites.front())},
+           {"agents", std::move(agents)},
+           {"on_host", on_host.lines}}};
+}
+
+} // namespace troupe

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "flows/flow.hpp"
+#include "messages/values/catalogue.hpp"
+
+namespace troupe {
+
+/// Where a valid flow thinks and works, and what it does on the host.
+struct whereabouts {
+  std::string prose;
+  value facts; ///< The same, for programs.
+};
+
+whereabouts where_does_it_run(const flow& whole, const catalogue& names);
+
+} // namespace troupe

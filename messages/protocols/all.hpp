@@ -1,0 +1,36 @@
+#pragma once
+
+// Every protocol, registered with CAF. Include this before sending anything.
+
+#include "messages/protocols/supervisor.hpp"
+
+CAF_BEGIN_TYPE_ID_BLOCK(troupe, TROUPE_FIRST_TYPE_ID)
+
+// These messages hold pointers, so they may never leave the process.
+#define TROUPE_LOCAL_MESSAGE(name)                                             \
+  CAF_ALLOW_UNSAFE_MESSAGE_TYPE(::troupe::name)                                \
+  CAF_ADD_TYPE_ID(troupe, (::troupe::name))
+
+TROUPE_LOCAL_MESSAGE(call_answered)
+TROUPE_LOCAL_MESSAGE(submit_call)
+TROUPE_LOCAL_MESSAGE(cancel_call)
+TROUPE_LOCAL_MESSAGE(close_sandbox)
+TROUPE_LOCAL_MESSAGE(provider_reported)
+TROUPE_LOCAL_MESSAGE(sandbox_closed)
+TROUPE_LOCAL_MESSAGE(model_answered)
+TROUPE_LOCAL_MESSAGE(ask_model)
+TROUPE_LOCAL_MESSAGE(cancel_request)
+TROUPE_LOCAL_MESSAGE(attempt_ended)
+TROUPE_LOCAL_MESSAGE(retry_due)
+TROUPE_LOCAL_MESSAGE(pace_eased)
+TROUPE_LOCAL_MESSAGE(step_done)
+TROUPE_LOCAL_MESSAGE(start_step)
+TROUPE_LOCAL_MESSAGE(stop_step)
+TROUPE_LOCAL_MESSAGE(continue_step)
+TROUPE_LOCAL_MESSAGE(cancel_run)
+TROUPE_LOCAL_MESSAGE(warn_user)
+TROUPE_LOCAL_MESSAGE(stop_overdue)
+
+#undef TROUPE_LOCAL_MESSAGE
+
+CAF_END_TYPE_ID_BLOCK(troupe)

@@ -1,0 +1,81 @@
+#pragma once
+
+// Every difference between CAF 0.17 and CAF 1.x that troupe meets. No other
+// file asks which one it is built with.
+
+#include <exception>
+#include <utility>
+
+#include <caf/all.hpp>
+
+namespace troupe::compat {
+
+#if CAF_MAJOR_VERSION < 1
+
+/// An actor that takes these messages and answers, if at all, with its own.
+template <class... Messages>
+using receiver = caf::typed_actor<caf::reacts_to<Messages>...>;
+
+/// Sends from any thread. Where an answer is due, the message says to whom.
+template <class Handle, class Message>
+void post(const Handle& to, Message message) {
+  caf::anon_send(to, std::move(message));
+}
+
+/// An actor may call this more than once, but with the same `on_down`.
+template <class Self, class Handle, class OnDown>
+void watch(Self& self, const Handle& other, OnDown on_down) {
+  self.set_down_handler(
+      [on_down](caf::down_msg& down) { on_down(down.source); });
+  self.monitor(other);
+}
+
+template <class Block>
+void register_types(caf::actor_system_config& config) {
+  config.add_message_types<Block>();
+}
+
+inline void share_work(caf::actor_system_config& config) {
+  config.set("scheduler.policy", caf::atom("sharing"));
+}
+
+#else
+
+template <class... Messages>
+using receiver = caf::typed_actor<caf::result<void>(Messages)...>;
+
+template <class Handle, class Message>
+void post(const Handle& to, Message message) {
+  caf::anon_mail(std::move(message)).send(to);
+}
+
+template <class Self, class Handle, class OnDown>
+void watch(Self& self, const Handle& other, OnDown on_down) {
+  self.monitor(other, [on_down, address = other.address()](const caf::error&) {
+    on_down(address);
+  });
+}
+
+template <class Block>
+void register_types(caf::actor_system_config&) {
+  caf::init_global_meta_objects<Block>();
+  caf::core::init_global_meta_objects();
+}
+
+inline void share_work(caf::actor_system_config& config) {
+  config.set("caf.scheduler.policy", "sharing");
+}
+
+#endif
+
+/// Replaces CAF's own handler, which prints, and in 0.17 drops the text.
+template <class Self, class OnThrow>
+void on_exception(Self& self, OnThrow on_throw) {
+  self.set_exception_handler(
+      [on_throw](caf::scheduled_actor*, std::exception_ptr& thrown) {
+        on_throw(thrown);
+        return caf::make_error(caf::sec::runtime_error);
+      });
+}
+
+} // namespace troupe::compat

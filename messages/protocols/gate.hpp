@@ -1,0 +1,77 @@
+#pragma once
+
+#include <deque>
+
+#include "messages/protocols/caf_version.hpp"
+#include "messages/values/event.hpp"
+
+namespace troupe {
+
+/// The one answer to an `ask_model`, after any retries.
+struct model_answered {
+  ticket id = 0;
+  result<model_reply> reply;
+};
+
+using model_client = compat::receiver<model_answered>;
+
+/// Of a model request, and of a step that a guardrail rejects.
+inline constexpr std::size_t default_retries = 3;
+
+struct retry_policy {
+  std::size_t max_retries = 0;
+  /// Without it, waits are 1 s, 2 s, 4 s and so on, up to a minute.
+  std::optional<std::chrono::milliseconds> delay;
+
+  std::chrono::milliseconds delay_after(std::size_t retries_made) const {
+    const std::chrono::seconds doubled{
+        1 << std::min<std::size_t>(retries_made, 6)};
+    return delay.value_or(std::min(doubled, std::chrono::seconds{60}));
+  }
+};
+
+/// One agent's `max_rpm`, shared by its invocations. Only the gate touches it.
+struct pace {
+  std::size_t per_minute = 0;
+  std::deque<std::chrono::steady_clock::time_point> starts;
+  std::deque<ticket> held_back;
+};
+
+/// Waits its turn, and is retried after a transient failure.
+struct ask_model {
+  ticket id = 0;
+  std::shared_ptr<model> who;
+  std::shared_ptr<const model_request> request;
+  retry_policy retries;
+  std::shared_ptr<pace> paced_by;
+  model_client client;
+  std::shared_ptr<event_sink> events; ///< Told of each retry.
+  std::string path;
+};
+
+/// The request is dropped, wherever it is, and answered as cancelled.
+struct cancel_request {
+  ticket id = 0;
+};
+
+/// From the model, on whatever thread it runs.
+struct attempt_ended {
+  ticket id = 0;
+  model_result outcome;
+};
+
+/// From the clock: a request's back-off is over.
+struct retry_due {
+  ticket id = 0;
+};
+
+/// From the clock: an agent's minute has room again.
+struct pace_eased {
+  std::shared_ptr<pace> eased;
+};
+
+/// The one way to an endpoint.
+using gate_handle = compat::receiver<ask_model, cancel_request, attempt_ended,
+                                     retry_due, pace_eased>;
+
+} // namespace troupe

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "messages/protocols/caf_version.hpp"
+#include "messages/values/sandbox.hpp"
+
+namespace troupe {
+
+/// The one answer to a `submit_call`, whatever became of it.
+struct call_answered {
+  ticket id = 0;
+  sandbox_reply reply;
+};
+
+using sandbox_client = compat::receiver<call_answered>;
+
+/// The first of these starts provisioning. A call runs at most once.
+struct submit_call {
+  ticket id = 0;
+  sandbox_call call;
+  sandbox_client client;
+};
+
+/// The call is answered early: at once if it was waiting, else when it is dead.
+struct cancel_call {
+  ticket id = 0;
+};
+
+/// From the owner. Every open call is answered, then the owner, with
+/// `sandbox_closed`, and the actor ends.
+struct close_sandbox {};
+
+/// From the provider, on whatever thread it runs.
+struct provider_reported {
+  sandbox_news news;
+};
+
+/// The one place where every agent's tools land.
+using sandbox_handle = compat::receiver<submit_call, cancel_call, close_sandbox,
+                                        provider_reported>;
+
+struct sandbox_closed {
+  sandbox_released report;
+};
+
+using sandbox_owner = compat::receiver<sandbox_closed>;
+
+} // namespace troupe

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "messages/protocols/step.hpp"
+
+namespace troupe {
+
+/// Stops the steps. The run still answers only after its sandboxes are gone.
+struct cancel_run {};
+
+/// From a step. Each distinct message becomes one event.
+struct warn_user {
+  std::string path;
+  std::string message;
+};
+
+/// From the clock: the steps have had their time to stop.
+struct stop_overdue {};
+
+using supervisor_handle = compat::receiver<cancel_run, warn_user, stop_overdue,
+                                           step_done, sandbox_closed>;
+
+} // namespace troupe

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "messages/values/host.hpp"
+
+namespace troupe {
+
+struct question {
+  std::string path;    ///< Of the step that asks.
+  std::string subject; ///< Untrusted text: a command, a change, a description.
+};
+
+enum class verdict : std::uint8_t { yes, no, nobody_to_ask };
+
+class approver {
+public:
+  virtual ~approver() = default;
+
+  /// Returns at once. `answer` may run on any thread.
+  virtual cancellation ask(question asked,
+                           std::function<void(verdict)> answer) = 0;
+};
+
+} // namespace troupe

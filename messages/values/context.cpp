@@ -1,0 +1,49 @@
+#include "messages/values/context.hpp"
+
+#include <algorithm>
+
+namespace troupe {
+
+variables variables::with(bindings added) const {
+  if (added.empty())
+    return *this;
+  variables wider;
+  wider.top_ = std::make_shared<const layer>(layer{std::move(added), top_});
+  return wider;
+}
+
+shared_value variables::find(std::string_view name) const {
+  for (const auto* at = top_.get(); at != nullptr; at = at->below.get())
+    if (const auto found = at->names.find(name); found != at->names.end())
+      return found->second;
+  return nullptr;
+}
+
+history& history::operator=(history other) noexcept {
+  latest_.swap(other.latest_);
+  return *this;
+}
+
+history::~history() {
+  // One link at a time: letting each destroy the next would overflow the stack.
+  while (latest_ && latest_.use_count() == 1)
+    latest_ = std::shared_ptr<const link>{latest_->before};
+}
+
+history history::with(exchange added) const {
+  history longer;
+  longer.latest_ =
+      std::make_shared<const link>(link{std::move(added), latest_});
+  return longer;
+}
+
+std::vector<history::exchange> history::of(const void* agent) const {
+  std::vector<exchange> own;
+  for (const auto* at = latest_.get(); at != nullptr; at = at->before.get())
+    if (at->said.agent == agent)
+      own.push_back(at->said);
+  std::reverse(own.begin(), own.end());
+  return own;
+}
+
+} // namespace troupe

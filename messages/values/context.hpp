@@ -1,0 +1,104 @@
+#pragma once
+
+// What a step is given and what it gives back. All of it is immutable and
+// shared, so forking a branch copies a few pointers.
+
+#include <map>
+
+#include "messages/values/event.hpp"
+#include "messages/values/value.hpp"
+
+namespace troupe {
+
+using bindings = std::map<std::string, shared_value, std::less<>>;
+
+/// Layers of bindings, one for each level of nesting. The latest layer wins.
+class variables {
+public:
+  variables with(bindings added) const;
+
+  /// Null if the name is not bound.
+  shared_value find(std::string_view name) const;
+
+private:
+  struct layer {
+    bindings names;
+    std::shared_ptr<const layer> below;
+  };
+
+  std::shared_ptr<const layer> top_;
+};
+
+/// The prompts and final replies of every agent so far, in one branch.
+class history {
+public:
+  struct exchange {
+    const void* agent = nullptr; ///< Only compared.
+    shared_value prompt;
+    shared_value reply;
+  };
+
+  history() = default;
+  history(const history&) = default;
+  history(history&&) noexcept = default;
+  history& operator=(history other) noexcept;
+  ~history();
+
+  history with(exchange added) const;
+
+  /// Oldest first.
+  std::vector<exchange> of(const void* agent) const;
+
+private:
+  struct link {
+    exchange said;
+    std::shared_ptr<const link> before;
+  };
+
+  std::shared_ptr<const link> latest_;
+};
+
+struct step_output {
+  shared_value text; ///< Null if there is no output.
+  shared_value data; ///< The value that `output_json` read, else `text`.
+  shared_value list; ///< The results of a `loop` or a `parallel`.
+  /// A loop runs over this, so its items' prompts do not get it appended.
+  bool withheld = false;
+
+  static step_output of(shared_value text) { return {text, text}; }
+};
+
+struct step_context {
+  variables names;
+  /// As they stood when the file began. Personas are filled in from these.
+  variables opening;
+  step_output previous;
+  history said;
+  /// Why a guardrail rejected the last attempt.
+  shared_value feedback;
+};
+
+struct step_outcome {
+  status state = status::succeeded;
+  error why;
+  step_output output;
+  bindings set; ///< The variables that the step leaves for later ones.
+  /// The history after the step, if it added to it.
+  std::optional<history> said;
+
+  static step_outcome of(step_output output) {
+    return {.output = std::move(output)};
+  }
+
+  static step_outcome failure(error why) {
+    return {.state = why.kind == fault::cancelled ? status::cancelled
+                                                  : status::failed,
+            .why = std::move(why)};
+  }
+
+  bool stops_the_flow() const {
+    return state == status::failed || state == status::cancelled;
+  }
+};
+
+} // namespace troupe
