@@ -1,0 +1,39 @@
+#include <fmt/format.h>
+
+#include "actors/step_actor.hpp"
+
+namespace troupe {
+namespace {
+
+/// Waits for a person's yes, and passes the previous output on.
+class approve_actor final : public step_actor {
+public:
+  using step_actor::step_actor;
+
+private:
+  void begin() override {
+    const auto& approve = kind<steps::approve>();
+    if (approve.automatic)
+      return decide(verdict::yes);
+    ask_person(approve.description.render(context(), warnings()),
+               [this](verdict given) { decide(given); });
+  }
+
+  void decide(verdict given) {
+    if (given == verdict::yes)
+      return finish(step_outcome::of(context().previous));
+    fail_step({.message = given == verdict::no
+                              ? "approval was refused"
+                              : "it needs approval and there is nobody to ask: "
+                                "run it in a terminal, or pass --yes"});
+  }
+};
+
+} // namespace
+
+step_handle spawn_kind(caf::actor_system& system, step_setup setup,
+                       const steps::approve&) {
+  return spawn_as<approve_actor>(system, std::move(setup));
+}
+
+} // namespace troupe

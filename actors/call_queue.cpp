@@ -1,0 +1,47 @@
+#include "actors/call_queue.hpp"
+
+namespace troupe {
+
+void call_queue::add(ticket id, sandbox_call call) {
+  auto& in = concurrency_ == 1 || std::holds_alternative<run_command>(call)
+                 ? commands_
+                 : files_;
+  in.waiting.push_back(id);
+  entries_.emplace(id, entry{std::move(call), arrivals_++, &in});
+}
+
+call_queue::entry* call_queue::first_of(lane& from) {
+  for (; !from.waiting.empty(); from.waiting.pop_front())
+    if (const auto found = entries_.find(from.waiting.front());
+        found != entries_.end())
+      return &found->second;
+  return nullptr;
+}
+
+std::optional<std::pair<ticket, sandbox_call>> call_queue::next() {
+  auto* command =
+      commands_.running < concurrency_ ? first_of(commands_) : nullptr;
+  auto* chosen = first_of(files_);
+  if (command && (!chosen || command->arrival < chosen->arrival))
+    chosen = command;
+  else if (!chosen || files_.running >= file_calls_at_once)
+    return std::nullopt;
+  auto& from = *chosen->in;
+  std::pair started{from.waiting.front(), std::move(*chosen->unstarted)};
+  chosen->unstarted.reset();
+  from.waiting.pop_front();
+  ++from.running;
+  return started;
+}
+
+bool call_queue::is_running(ticket id) const {
+  const auto found = entries_.find(id);
+  return found != entries_.end() && !found->second.unstarted;
+}
+
+void call_queue::remove(ticket id) {
+  if (const auto held = entries_.extract(id); held && !held.mapped().unstarted)
+    --held.mapped().in->running;
+}
+
+} // namespace troupe

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "messages/values/sandbox_calls.hpp"
+
+namespace troupe {
+
+/// Decides which of a sandbox's calls may start. Commands start in order and
+/// overlap up to a limit. File calls keep their order too, and pass commands
+/// that wait; no command passes them. A limit of 1 makes all strictly serial.
+class call_queue {
+public:
+  explicit call_queue(std::size_t concurrency) : concurrency_(concurrency) {}
+
+  void add(ticket id, sandbox_call call);
+
+  /// A call that may start now. It counts as running until `remove`.
+  std::optional<std::pair<ticket, sandbox_call>> next();
+
+  bool is_running(ticket id) const;
+  void remove(ticket id);
+
+private:
+  /// Enough to fill the stream, and few enough that a cancel is soon heard.
+  static constexpr std::size_t file_calls_at_once = 128;
+
+  struct lane {
+    std::deque<ticket> waiting; ///< May still name calls that were removed.
+    std::size_t running = 0;
+  };
+
+  struct entry {
+    std::optional<sandbox_call> unstarted;
+    std::uint64_t arrival = 0;
+    lane* in = nullptr;
+  };
+
+  entry* first_of(lane& from);
+
+  std::size_t concurrency_;
+  std::uint64_t arrivals_ = 0;
+  lane commands_;
+  lane files_;
+  std::unordered_map<ticket, entry> entries_;
+};
+
+} // namespace troupe

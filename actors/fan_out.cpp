@@ -1,0 +1,111 @@
+#include "actors/fan_out.hpp"
+
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "messages/values/text.hpp"
+
+namespace troupe {
+namespace {
+
+/// Starting more in one handler would hold a scheduler thread for too long.
+constexpr std::size_t starts_in_one_turn = 64;
+
+constexpr std::size_t failures_named = 100;
+
+} // namespace
+
+void fan_out_actor::fan_out(std::size_t count, const steps::fan_out& together,
+                            std::optional<std::size_t> fixed_width,
+                            std::string_view separator,
+                            std::string_view list_variable) {
+  width_ = fixed_width.value_or(plan().widest_fan_out);
+  if (!fixed_width && !together.max_workers.empty()) {
+    const auto written = together.max_workers.render(context(), warnings());
+    const auto workers = to_number(trim(written)).value_or(0);
+    if (workers < 1 || std::trunc(workers) != workers)
+      return fail_step(
+          {.message = fmt::format(
+               "max_workers must be a whole number above 0, not '{}'",
+               excerpt(written))});
+    width_ = static_cast<std::size_t>(std::min(workers, 1e9));
+  }
+  count_ = count;
+  finish_on_failure_ = together.finish_on_failure;
+  separator_ = separator;
+  list_variable_ = list_variable;
+  fill_window();
+}
+
+void fan_out_actor::fill_window() {
+  for (auto left = starts_in_one_turn; started_ < count_ && running_ < width_;
+       --left) {
+    if (left == 0) {
+      resuming_ = true;
+      return yield([this] {
+        resuming_ = false;
+        fill_window();
+      });
+    }
+    texts_and_data_.emplace_back();
+    ++running_;
+    start_branch(started_++);
+  }
+  if (running_ == 0)
+    join();
+}
+
+void fan_out_actor::on_child(std::size_t slot, step_outcome outcome) {
+  --running_;
+  if (outcome.stops_the_flow()) {
+    if (!finish_on_failure_ || outcome.why.ends_the_run())
+      return finish(std::move(outcome));
+    ++failures_;
+    first_failures_.emplace(slot, excerpt(outcome.why.message, 2000));
+    if (first_failures_.size() > failures_named)
+      first_failures_.erase(std::prev(first_failures_.end()));
+  } else {
+    if (outcome.state == status::succeeded) {
+      const auto& output =
+          outcome.output.text ? outcome.output : step_output::of(share(""));
+      texts_and_data_[slot] = {output.text, output.data};
+    }
+    if (!take_branch(slot, outcome))
+      count_ = started_;
+  }
+  if (!resuming_)
+    fill_window();
+}
+
+void fan_out_actor::join() {
+  if (failures_ > 0)
+    return finish(failures_listed());
+  std::string joined;
+  auto results = value::array();
+  results.get_ref<value::array_t&>().reserve(texts_and_data_.size());
+  bool first = true;
+  for (const auto& [text, data] : std::exchange(texts_and_data_, {})) {
+    results.push_back(text ? *data : value{});
+    if (text)
+      joined.append(std::exchange(first, false) ? "" : separator_)
+          .append(text_of(text));
+  }
+  auto whole = step_outcome::of(step_output::of(share(std::move(joined))));
+  whole.output.list = share(std::move(results));
+  complete(whole);
+  whole.set.insert_or_assign(std::string{list_variable_}, whole.output.list);
+  finish(std::move(whole));
+}
+
+step_outcome fan_out_actor::failures_listed() const {
+  auto message = fmt::format("step {} failed in {} of its {} branches:", path(),
+                             failures_, count_);
+  for (const auto& failure : first_failures_)
+    message.append("\n  ").append(failure.second);
+  if (failures_ > first_failures_.size())
+    message += fmt::format("\n  and {} more", failures_ - failures_named);
+  return step_outcome::failure({.message = std::move(message)});
+}
+
+} // namespace troupe

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "actors/step_actor.hpp"
+
+namespace troupe {
+
+/// What `parallel` and `loop` share: branches started through a window, and
+/// results kept in written order whichever ends first.
+class fan_out_actor : public step_actor {
+public:
+  using step_actor::step_actor;
+
+protected:
+  /// `list_variable` is where the results are left, beside the joined output.
+  void fan_out(std::size_t count, const steps::fan_out& together,
+               std::optional<std::size_t> fixed_width,
+               std::string_view separator, std::string_view list_variable);
+
+  virtual void start_branch(std::size_t index) = 0;
+
+  /// Sees each outcome that is not a failure. False starts no more branches.
+  virtual bool take_branch(std::size_t index, step_outcome& outcome) = 0;
+
+  /// Adds what the branches left to the outcome of the whole.
+  virtual void complete(step_outcome& whole) = 0;
+
+private:
+  void on_child(std::size_t slot, step_outcome outcome) final;
+  void fill_window();
+  void join();
+  step_outcome failures_listed() const;
+
+  std::size_t count_ = 0;
+  std::size_t started_ = 0;
+  std::size_t running_ = 0;
+  std::size_t width_ = 0;
+  bool resuming_ = false;
+  bool finish_on_failure_ = false;
+  std::string_view separator_;
+  std::string_view list_variable_;
+  std::vector<std::pair<shared_value, shared_value>> texts_and_data_;
+  std::map<std::size_t, std::string> first_failures_;
+  std::size_t failures_ = 0;
+};
+
+} // namespace troupe

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "messages/protocols/all.hpp"
+
+namespace troupe {
+
+/// The gate of one endpoint. It lives until it is sent an exit message.
+gate_handle spawn_gate(caf::actor_system& system, host& machine,
+                       std::size_t most_in_flight);
+
+} // namespace troupe

@@ -1,0 +1,54 @@
+#include "actors/step_actor.hpp"
+
+namespace troupe {
+namespace {
+
+/// Runs another flow with this one's variables, and takes its variables back.
+class include_actor final : public step_actor {
+public:
+  using step_actor::step_actor;
+
+private:
+  void begin() override {
+    const auto& included = kind<steps::include>();
+    if (included.overrides) {
+      auto filled = render_all(*included.overrides, context(), warnings());
+      for (const auto& entry : filled.items())
+        defined_.insert_or_assign(entry.key(), share(std::move(entry.value())));
+    }
+    bindings own;
+    auto given = open_flow(*included.inner, context().names.with(defined_),
+                           input(), warnings(), own);
+    given.feedback = context().feedback;
+    defined_.merge(own);
+    start_child(0, *included.inner->body, std::move(given));
+  }
+
+  shared_value input() const {
+    if (const auto& written = kind<steps::include>().input)
+      return share(written->render(context(), warnings()));
+    const auto& previous = context().previous.text;
+    return previous && !text_of(previous).empty()
+               ? previous
+               : context().names.find("input");
+  }
+
+  void on_child(std::size_t, step_outcome outcome) override {
+    outcome.set.merge(defined_);
+    outcome.set.erase("input");
+    // Its agents are its own, and its history began empty.
+    outcome.said.reset();
+    finish(std::move(outcome));
+  }
+
+  bindings defined_;
+};
+
+} // namespace
+
+step_handle spawn_kind(caf::actor_system& system, step_setup setup,
+                       const steps::include&) {
+  return spawn_as<include_actor>(system, std::move(setup));
+}
+
+} // namespace troupe

@@ -1,0 +1,140 @@
+#include <fmt/format.h>
+
+#include "actors/fan_out.hpp"
+#include "actors/running_total.hpp"
+#include "flows/lookup.hpp"
+#include "flows/loop_items.hpp"
+#include "providers/store/host_files.hpp"
+
+namespace troupe {
+namespace {
+
+using source = steps::loop::source;
+
+/// Runs a body for each item: in turn, handing on output and history, or at
+/// once. Variables set in the body last for that item only.
+class loop_actor final : public fan_out_actor {
+public:
+  using fan_out_actor::fan_out_actor;
+
+private:
+  const steps::loop& loop() const { return kind<steps::loop>(); }
+
+  void begin() override {
+    base_ = context();
+    switch (loop().from) {
+    case source::list:
+      return run_over(share(render_all(*loop().list, context(), warnings())));
+    case source::over:
+    case source::lines:
+      return read_variable(loop().named.written());
+    case source::file:
+    case source::csv:
+      return read_file(loop().named.render(context(), warnings()));
+    case source::glob:
+      call_sandbox(find_files{loop().named.render(context(), warnings())});
+    }
+  }
+
+  void read_variable(const std::string& name) {
+    auto held = look_up(name, context());
+    if (!held)
+      return fail_step({.message = fmt::format(
+                            "it loops over '{}', which is not defined", name)});
+    auto& previous = base_.previous;
+    const auto root = look_up(root_of(name), context());
+    previous.withheld = previous.withheld || (root && (root == previous.text ||
+                                                       root == previous.data ||
+                                                       root == previous.list));
+    find_items(name, [held]() -> result<shared_value> { return held; });
+  }
+
+  void read_file(const std::string& name) {
+    const auto file = plan().options.launch_directory / name;
+    find_items(name, [file]() -> result<shared_value> {
+      // A pipe could block a thread that nothing can cancel.
+      std::error_code ignored;
+      if (std::filesystem::is_other(file, ignored))
+        return fail("it is not a regular file");
+      return read_text(file, largest_loop_file).map([](std::string text) {
+        return share(std::move(text));
+      });
+    });
+  }
+
+  /// On another thread, since a source may hold millions.
+  void find_items(std::string name,
+                  std::function<result<shared_value>()> read) {
+    offload([this, from = loop().from, name = std::move(name),
+             read = std::move(read)]() -> std::function<void()> {
+      std::vector<std::string> doubts;
+      const auto items = read().and_then([&](const shared_value& held) {
+        return items_from(from, held, [&](std::string doubt) {
+          doubts.push_back(std::move(doubt));
+        });
+      });
+      return [this, name, items, doubts] {
+        for (const auto& doubt : doubts)
+          warnings()(fmt::format("{}: {}", name, doubt));
+        if (items)
+          return run_over(*items);
+        fail_step({.message = fmt::format("cannot loop over {}: {}", name,
+                                          items.error().message)});
+      };
+    });
+  }
+
+  void on_call(ticket, sandbox_reply reply) override {
+    if (!reply)
+      return fail_step(reply.error());
+    const auto& names = std::get<listing>(*reply).names;
+    if (names.empty())
+      warnings()(fmt::format("no file matches {}", loop().named.written()));
+    run_over(share(value(names)));
+  }
+
+  void run_over(shared_value items) {
+    items_ = std::move(items);
+    fan_out(std::min(items_->size(), loop().max_iterations.value_or(SIZE_MAX)),
+            loop().together,
+            loop().is_parallel ? std::nullopt : std::optional<std::size_t>{1},
+            "\n", "loop_outputs");
+  }
+
+  void start_branch(std::size_t index) override {
+    auto given = handed_on_.apply_to(base_);
+    given.names = given.names.with(
+        {{loop().var_name, shared_value{items_, &(*items_)[index]}},
+         {"loop_index", share(index)}});
+    start_child(index, *loop().body, std::move(given),
+                fmt::format("[{}]", index));
+  }
+
+  bool take_branch(std::size_t, step_outcome& outcome) override {
+    if (loop().is_parallel)
+      return true;
+    const auto said = outcome.output.text;
+    outcome.set.clear();
+    handed_on_.add(std::move(outcome));
+    return !loop().until || !said ||
+           !mentions(text_of(said),
+                     loop().until->render(context(), warnings()));
+  }
+
+  void complete(step_outcome& whole) override {
+    whole.said = handed_on_.take(context()).said;
+  }
+
+  step_context base_;
+  shared_value items_;
+  running_total handed_on_;
+};
+
+} // namespace
+
+step_handle spawn_kind(caf::actor_system& system, step_setup setup,
+                       const steps::loop&) {
+  return spawn_as<loop_actor>(system, std::move(setup));
+}
+
+} // namespace troupe

@@ -1,0 +1,46 @@
+#include "actors/fan_out.hpp"
+
+namespace troupe {
+namespace {
+
+/// Runs branches at once. Each gets the same context; their variables merge in
+/// written order, and their histories are dropped.
+class parallel_actor final : public fan_out_actor {
+public:
+  using fan_out_actor::fan_out_actor;
+
+private:
+  void begin() override {
+    const auto& written = kind<steps::parallel>();
+    set_by_branch_.resize(written.branches.size());
+    fan_out(written.branches.size(), written.together, std::nullopt, "\n---\n",
+            "parallel_outputs");
+  }
+
+  void start_branch(std::size_t index) override {
+    start_child(index, *kind<steps::parallel>().branches[index], context(),
+                std::to_string(index + 1));
+  }
+
+  bool take_branch(std::size_t index, step_outcome& outcome) override {
+    set_by_branch_[index] = std::move(outcome.set);
+    return true;
+  }
+
+  void complete(step_outcome& whole) override {
+    // `merge` keeps what is there, so the last branch goes first.
+    for (; !set_by_branch_.empty(); set_by_branch_.pop_back())
+      whole.set.merge(set_by_branch_.back());
+  }
+
+  std::vector<bindings> set_by_branch_;
+};
+
+} // namespace
+
+step_handle spawn_kind(caf::actor_system& system, step_setup setup,
+                       const steps::parallel&) {
+  return spawn_as<parallel_actor>(system, std::move(setup));
+}
+
+} // namespace troupe

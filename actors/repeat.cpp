@@ -1,0 +1,83 @@
+#include <fmt/format.h>
+
+#include "actors/running_total.hpp"
+#include "actors/step_actor.hpp"
+#include "messages/values/text.hpp"
+
+namespace troupe {
+namespace {
+
+/// Runs a body again and again, until its output says so or a command passes.
+class repeat_actor final : public step_actor {
+public:
+  using step_actor::step_actor;
+
+private:
+  enum slot : std::size_t { body, check };
+
+  const steps::repeat& repeat() const { return kind<steps::repeat>(); }
+
+  void begin() override { start_round({}); }
+
+  void start_round(step_output complaint) {
+    auto given = total_.apply_to(context());
+    if (complaint.text)
+      given.previous = std::move(complaint);
+    ++rounds_;
+    start_child(body, *repeat().body, std::move(given), place());
+  }
+
+  void on_child(std::size_t from, step_outcome outcome) override {
+    if (outcome.stops_the_flow())
+      return finish(std::move(outcome));
+    if (from == check)
+      return on_check(std::move(outcome));
+    const auto said = outcome.output.text;
+    total_.add(std::move(outcome));
+    const auto& until = repeat().until;
+    const auto word = until ? until->render(context(), warnings()) : "";
+    if (said && mentions(text_of(said), word))
+      return succeed();
+    if (repeat().until_run)
+      return start_child(check, *repeat().until_run, total_.apply_to(context()),
+                         place());
+    if (rounds_ < repeat().max_iterations)
+      return start_round({});
+    if (until)
+      warnings()(fmt::format("the limit of {} rounds was reached before an "
+                             "output mentioned '{}'",
+                             rounds_, word));
+    succeed();
+  }
+
+  void on_check(step_outcome outcome) {
+    if (outcome.state == status::succeeded)
+      return succeed();
+    if (rounds_ < repeat().max_iterations)
+      return start_round(std::move(outcome.output));
+    fail_step({.message = fmt::format(
+                   "the limit of {} rounds was reached and until_run still "
+                   "fails: {}",
+                   rounds_, excerpt(text_of(outcome.output.text), 4000))});
+  }
+
+  void succeed() {
+    auto whole = total_.take(context());
+    whole.set.insert_or_assign("repeat_iterations", share(rounds_));
+    finish(std::move(whole));
+  }
+
+  std::string place() const { return fmt::format("round-{}", rounds_); }
+
+  running_total total_;
+  std::size_t rounds_ = 0;
+};
+
+} // namespace
+
+step_handle spawn_kind(caf::actor_system& system, step_setup setup,
+                       const steps::repeat&) {
+  return spawn_as<repeat_actor>(system, std::move(setup));
+}
+
+} // namespace troupe

@@ -1,0 +1,111 @@
+#include "actors/run_plan.hpp"
+
+#include <random>
+
+#include <fmt/chrono.h>
+
+#include "flows/host_references.hpp"
+#include "flows/validate.hpp"
+
+namespace troupe {
+namespace {
+
+class no_events final : public event_sink {
+  void publish(event) override {}
+  bool lagging() const override { return false; }
+  void when_caught_up(std::function<void()> then) override { then(); }
+};
+
+/// Sorts by time, and is unique among the runs of one second.
+std::string new_run_id() {
+  return fmt::format("{:%Y%m%d-%H%M%S}-{:08x}", fmt::gmtime(std::time(nullptr)),
+                     std::random_device{}());
+}
+
+class planner {
+public:
+  planner(run_plan& plan, const services& outside)
+      : plan_(plan), outside_(outside) {}
+
+  void add_site(const site& place) {
+    sandbox_spec spec{
+        .name = fmt::format("troupe-{}-{}", plan_.id, place.name),
+        .folder =
+            plan_.options.state_directory / "runs" /
+            (plan_.sites.empty() ? plan_.id : plan_.id + "-" + place.name),
+        .project = plan_.options.launch_directory,
+        .settings = place.asked->settings};
+    const auto written = place.asked->written.find("env");
+    for (auto& variable : spec.settings.env)
+      fill(variable.second, written == place.asked->written.end()
+                                ? location{}
+                                : written->second);
+    plan_.sites.push_back(
+        {outside_.provider(place.provider()), std::move(spec)});
+  }
+
+  void add_agent(const agent& who) {
+    const auto [entry, is_new] = plan_.agents.try_emplace(&who);
+    auto choice = who.llm;
+    if (!is_new || !fill(choice.base_url, who.llm_where) ||
+        !fill(choice.api_key, who.llm_where))
+      return;
+    if (auto thinker = outside_.model_for(choice))
+      entry->second.thinker = std::move(*thinker);
+    else
+      complain(who.llm_where, thinker.error().message);
+    if (who.max_rpm)
+      entry->second.paced_by = std::make_shared<pace>(pace{*who.max_rpm});
+  }
+
+  diagnostics problems;
+
+private:
+  bool fill(std::string& text, const location& where) {
+    auto filled = fill_host_references(text, outside_.host_variable);
+    if (filled)
+      text = std::move(*filled);
+    else
+      complain(where, filled.error().message);
+    return filled.has_value();
+  }
+
+  /// One missing key is one problem, however many agents miss it.
+  void complain(const location& where, const std::string& what) {
+    if (std::none_of(problems.begin(), problems.end(),
+                     [&](const auto& known) { return known.what == what; }))
+      problems.push_back({where, what});
+  }
+
+  run_plan& plan_;
+  const services& outside_;
+};
+
+} // namespace
+
+tl::expected<std::shared_ptr<run_plan>, diagnostics>
+plan_run(std::shared_ptr<const flow> whole, run_options options,
+         const services& outside) {
+  if (auto problems = validate(*whole, outside.names); has_errors(problems))
+    return tl::unexpected{std::move(problems)};
+  auto plan = std::make_shared<run_plan>();
+  plan->id = new_run_id();
+  plan->map = map_sites(*whole, outside.names);
+  plan->whole = std::move(whole);
+  plan->options = std::move(options);
+  plan->machine = outside.machine.get();
+  if (!plan->options.events)
+    plan->options.events = std::make_shared<no_events>();
+
+  planner resolver{*plan, outside};
+  for (const auto& place : plan->map.sites)
+    resolver.add_site(place);
+  for (const auto* next : plan->map.steps)
+    if (const auto* asked = std::get_if<steps::ask>(&next->kind))
+      resolver.add_agent(*asked->who);
+  if (!resolver.problems.empty())
+    return tl::unexpected{std::move(resolver.problems)};
+  return plan;
+}
+
+} // namespace troupe

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "messages/values/context.hpp"
+
+namespace troupe {
+
+/// What steps that run one after another have left so far.
+class running_total {
+public:
+  /// The context of the next one.
+  step_context apply_to(step_context base) const {
+    base.names = base.names.with(total_.set);
+    if (total_.output.text)
+      base.previous = total_.output;
+    if (total_.said)
+      base.said = *total_.said;
+    return base;
+  }
+
+  void add(step_outcome next) {
+    for (auto& [name, content] : next.set)
+      total_.set.insert_or_assign(name, std::move(content));
+    if (next.said)
+      total_.said = std::move(next.said);
+    if (next.state == status::succeeded) {
+      total_.state = status::succeeded;
+      if (next.output.text)
+        total_.output = std::move(next.output);
+    }
+  }
+
+  /// Skipped if they all were. With no output, the previous one passes on.
+  step_outcome take(const step_context& base) {
+    if (total_.state == status::succeeded && !total_.output.text)
+      total_.output = base.previous;
+    return std::move(total_);
+  }
+
+private:
+  step_outcome total_{.state = status::skipped};
+};
+
+} // namespace troupe

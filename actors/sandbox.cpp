@@ -1,0 +1,175 @@
+#include "actors/sandbox.hpp"
+
+#include "actors/call_queue.hpp"
+#include "actors/exception_text.hpp"
+
+namespace troupe {
+namespace {
+
+/// The only way to a sandbox. Its mailbox puts provisioning and all calls in
+/// one order, which is why no lock is needed to make the sandbox just once.
+///
+///   idle --first call--> provisioning --> ready
+///     |                        |            |
+///     |                        +--> lost <--+
+///     +----------- close, from any phase ---------> closing --> closed
+class sandbox_actor final : public sandbox_handle::base {
+public:
+  sandbox_actor(caf::actor_config& config, sandbox_setup setup)
+      : sandbox_handle::base(config), setup_(std::move(setup)),
+        queue_(setup_.spec.settings.concurrency) {}
+
+  behavior_type make_behavior() override {
+    compat::watch(*this, setup_.owner, [this](const auto&) { close(); });
+    return {
+        [this](submit_call& call) { guarded([&] { submit(call); }); },
+        [this](cancel_call call) { guarded([&] { cancel(call.id); }); },
+        [this](close_sandbox) { close(); },
+        [this](provider_reported& report) {
+          guarded([&] {
+            std::visit([this](auto& news) { on(news); }, report.news);
+          });
+        },
+    };
+  }
+
+  void on_exit() override {
+    refuse_all({fault::sandbox_lost, "the sandbox's actor was killed"});
+    release_session();
+    setup_ = {};
+  }
+
+private:
+  enum class phase : std::uint8_t { idle, provisioning, ready, lost, closing };
+
+  /// A provider that throws loses its sandbox, and nothing else.
+  template <class Work>
+  void guarded(Work work) {
+    try {
+      work();
+    } catch (...) {
+      on(sandbox_failed{"the sandbox's provider failed: " +
+                        text_of(std::current_exception())});
+    }
+  }
+
+  void submit(submit_call& call) {
+    if (phase_ >= phase::lost)
+      return compat::post(call.client, call_answered{call.id, fail(refusal_)});
+    clients_.emplace(call.id, std::move(call.client));
+    queue_.add(call.id, std::move(call.call));
+    if (phase_ == phase::idle)
+      provision();
+    start_calls();
+  }
+
+  void provision() {
+    enter(phase::provisioning, "provisioning");
+    session_ = setup_.provider->provision(
+        setup_.spec, [self = sandbox_handle{this}](sandbox_news news) {
+          compat::post(self, provider_reported{std::move(news)});
+        });
+  }
+
+  void start_calls() {
+    if (phase_ == phase::ready)
+      while (auto next = queue_.next())
+        session_->submit(next->first, std::move(next->second));
+  }
+
+  void cancel(ticket id) {
+    if (queue_.is_running(id))
+      return session_->cancel(id);
+    answer(id, fail("cancelled", fault::cancelled));
+    start_calls();
+  }
+
+  void answer(ticket id, sandbox_reply reply) {
+    queue_.remove(id);
+    if (const auto client = clients_.extract(id))
+      compat::post(client.mapped(), call_answered{id, std::move(reply)});
+  }
+
+  void on(const sandbox_progress& news) {
+    if (phase_ == phase::provisioning)
+      enter(phase_, "provisioning", news.line);
+  }
+
+  void on(const sandbox_ready& news) {
+    if (phase_ == phase::provisioning)
+      enter(phase::ready, "ready", news.description);
+    start_calls();
+  }
+
+  void on(calls_answered& news) {
+    for (auto& [id, reply] : news.replies)
+      answer(id, std::move(reply));
+    start_calls();
+  }
+
+  void on(const sandbox_failed& news) {
+    if (phase_ >= phase::lost)
+      return;
+    enter(phase::lost, "lost", news.why);
+    refuse_all({fault::sandbox_lost, news.why});
+  }
+
+  void on(const sandbox_released& news) {
+    enter(phase::closing, "closed", news.unconfirmed.value_or(""));
+    report(news);
+  }
+
+  void close() {
+    if (std::exchange(phase_, phase::closing) == phase::closing)
+      return;
+    refuse_all({fault::cancelled, "the sandbox was closed"});
+    if (!session_)
+      return report({});
+    if (auto failure = release_session())
+      report({.unconfirmed = std::move(failure)});
+  }
+
+  /// Says why, if the provider could not even be asked.
+  std::optional<std::string> release_session() {
+    try {
+      if (const auto session = std::exchange(session_, nullptr))
+        session->release();
+      return std::nullopt;
+    } catch (...) {
+      return "sandbox " + setup_.spec.name +
+             " may still exist: " + text_of(std::current_exception());
+    }
+  }
+
+  void refuse_all(error why) {
+    refusal_ = std::move(why);
+    while (!clients_.empty())
+      answer(clients_.begin()->first, fail(refusal_));
+  }
+
+  void report(sandbox_released news) {
+    compat::post(setup_.owner, sandbox_closed{std::move(news)});
+    quit();
+  }
+
+  void enter(phase next, std::string_view state, std::string detail = {}) {
+    phase_ = next;
+    setup_.events->publish({.body = events::sandbox_changed{
+                                setup_.spec.name, state, std::move(detail)}});
+  }
+
+  sandbox_setup setup_;
+  phase phase_ = phase::idle;
+  std::shared_ptr<sandbox_session> session_;
+  call_queue queue_;
+  std::unordered_map<ticket, sandbox_client> clients_;
+  error refusal_; ///< What every call is told once the sandbox has gone.
+};
+
+} // namespace
+
+sandbox_handle spawn_sandbox(caf::actor_system& system, sandbox_setup setup) {
+  return system.spawn<sandbox_actor>(std::move(setup));
+}
+
+} // namespace troupe

@@ -1,0 +1,52 @@
+#include "actors/running_total.hpp"
+#include "actors/step_actor.hpp"
+
+namespace troupe {
+namespace {
+
+/// Runs steps in order, each seeing what the ones before it left.
+class sequence_actor final : public step_actor {
+public:
+  using step_actor::step_actor;
+
+private:
+  void begin() override {
+    if (all().empty())
+      return finish(step_outcome::of(context().previous));
+    start(0);
+  }
+
+  void on_child(std::size_t slot, step_outcome outcome) override {
+    if (outcome.stops_the_flow())
+      return finish(std::move(outcome));
+    if (all()[slot]->aside)
+      outcome.output = {};
+    total_.add(std::move(outcome));
+    if (slot + 1 == all().size())
+      return finish(total_.take(context()));
+    start(slot + 1);
+  }
+
+  void start(std::size_t slot) {
+    // What troupe adds itself takes no number from the author's steps.
+    const auto& next = *all()[slot];
+    start_child(slot, next, total_.apply_to(context()),
+                next.aside ? "" : std::to_string(++numbered_));
+  }
+
+  const std::vector<step_ptr>& all() const {
+    return kind<steps::sequence>().steps;
+  }
+
+  running_total total_;
+  std::size_t numbered_ = 0;
+};
+
+} // namespace
+
+step_handle spawn_kind(caf::actor_system& system, step_setup setup,
+                       const steps::sequence&) {
+  return spawn_as<sequence_actor>(system, std::move(setup));
+}
+
+} // namespace troupe

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+
+#include "actors/run_plan.hpp"
+
+namespace troupe {
+
+/// The runs of one runtime on one actor system, and the gates that they share.
+class stage {
+public:
+  stage(caf::actor_system& system, const services& outside,
+        std::size_t max_model_calls)
+      : system_(system), outside_(outside), max_model_calls_(max_model_calls) {}
+
+  /// Fails, having started nothing, if the flow cannot run as it stands.
+  tl::expected<supervisor_handle, diagnostics>
+  start(std::shared_ptr<const flow> whole, run_options options,
+        std::function<void(run_result)> answer);
+
+  /// Cancels every run and ends every gate.
+  void close();
+
+private:
+  caf::actor_system& system_;
+  const services& outside_;
+  std::size_t max_model_calls_;
+  std::map<std::string, gate_handle> gates_;
+  /// A plan expires when its run has ended.
+  std::vector<std::pair<std::weak_ptr<const run_plan>, supervisor_handle>>
+      runs_;
+};
+
+} // namespace troupe

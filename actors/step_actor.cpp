@@ -1,0 +1,286 @@
+#include "actors/step_actor.hpp"
+
+#include <fmt/format.h>
+
+#include "actors/exception_text.hpp"
+
+namespace troupe {
+namespace {
+
+const error stopped{fault::cancelled, "cancelled"};
+
+/// Leaves the output under the names that the step gives it.
+void bind_output(const step& named, step_outcome& outcome) {
+  const auto& output = outcome.output;
+  if (outcome.state != status::succeeded || !output.text)
+    return;
+  if (!named.name.empty())
+    outcome.set.insert_or_assign(named.name + "_output", output.data);
+  if (!named.output_variable.empty())
+    outcome.set.insert_or_assign(named.output_variable,
+                                 std::holds_alternative<steps::loop>(named.kind)
+                                     ? output.list
+                                     : output.data);
+}
+
+std::string path_below(std::string path, std::string_view place,
+                       std::string_view label) {
+  if (!path.empty() && !(place.empty() && label.empty()))
+    path += '/';
+  return path.append(place)
+      .append(place.empty() || label.empty() ? "" : ":")
+      .append(label);
+}
+
+} // namespace
+
+step_handle spawn_step(caf::actor_system& system, step_setup setup) {
+  const auto& definition = *setup.definition;
+  if (setup.outermost && needs_policy_actor(definition))
+    return spawn_policy(system, std::move(setup));
+  return std::visit(
+      [&](const auto& kind) {
+        return spawn_kind(system, std::move(setup), kind);
+      },
+      definition.kind);
+}
+
+step_actor::step_actor(caf::actor_config& config, step_setup setup)
+    : step_handle::base(config), setup_(std::move(setup)) {}
+
+template <class Work>
+void step_actor::while_working(Work work) {
+  try {
+    if (!ending_)
+      work();
+  } catch (...) {
+    fail_step({.message = text_of(std::current_exception())});
+  }
+  answer_if_idle();
+}
+
+step_actor::behavior_type step_actor::make_behavior() {
+  return {
+      [this](start_step& start) {
+        start_ = std::move(start);
+        while_working([this] { begin_when_events_allow(); });
+      },
+      [this](stop_step) {
+        while_working([this] { finish(step_outcome::failure(stopped)); });
+      },
+      [this](continue_step& wake) { while_working(std::move(wake.next)); },
+      [this](step_done& done) {
+        children_.erase(done.slot);
+        while_working([&] { on_child(done.slot, std::move(done.outcome)); });
+      },
+      [this](call_answered& answered) {
+        close(answered.id);
+        while_working([&] { on_call(answered.id, std::move(answered.reply)); });
+      },
+      [this](model_answered& answered) {
+        close(answered.id);
+        // Paid for, so it counts even if the step no longer wants it.
+        if (answered.reply) {
+          plan().input_tokens += answered.reply->usage.input;
+          plan().output_tokens += answered.reply->usage.output;
+          ++plan().model_calls;
+        }
+        while_working([&] { on_model(std::move(answered.reply)); });
+      },
+  };
+}
+
+void step_actor::on_exit() {
+  if (start_.parent) {
+    fail_step({.message = "its actor was killed"});
+    answer();
+  }
+  // A stopped actor lives on while anyone holds its handle.
+  children_.clear();
+  requests_.clear();
+  start_ = {};
+  setup_ = {};
+}
+
+void step_actor::begin_when_events_allow() {
+  if (auto& events = *plan().options.events; events.lagging())
+    return events.when_caught_up([this, back = way_back()] {
+      back([this] { begin_when_events_allow(); });
+    });
+  began_ = plan().machine->now();
+  if (setup_.outermost && !definition().label.empty())
+    publish(events::step_started{kind_of(definition())});
+  begin();
+}
+
+void step_actor::start_child(std::size_t slot, const step& child,
+                             step_context given, std::string_view place) {
+  start_actor(slot, {setup_.plan, &child}, std::move(given),
+              path_below(path(), place, child.label));
+}
+
+void step_actor::start_inner(std::size_t slot, step_context given,
+                             std::string_view place) {
+  start_actor(slot, {setup_.plan, &definition(), false}, std::move(given),
+              path_below(path(), place, {}));
+}
+
+void step_actor::start_actor(std::size_t slot, step_setup setup,
+                             step_context given, std::string path) {
+  auto child = spawn_step(system(), std::move(setup));
+  compat::post(child, start_step{std::move(given), std::move(path),
+                                 step_handle{this}, slot});
+  children_.emplace(slot, std::move(child));
+}
+
+ticket step_actor::open(gate_handle gate) {
+  // Unique in the actor system, with no counter for steps to contend for.
+  const ticket made = id() << 20U | (tickets_made_++ & 0xFFFFFU);
+  requests_.push_back({made, std::move(gate)});
+  return made;
+}
+
+void step_actor::close(ticket id) {
+  std::erase_if(requests_, [id](const auto& open) { return open.id == id; });
+}
+
+const step_access* step_actor::access() const {
+  const auto found = plan().map.access.find(&definition());
+  return found == plan().map.access.end() ? nullptr : &found->second;
+}
+
+const sandbox_handle& step_actor::sandbox() const {
+  return plan().sites[access()->site].sandbox;
+}
+
+tool_session step_actor::new_tool_session() const {
+  return {plan().sites[access()->site].spec.settings.timeout};
+}
+
+ticket step_actor::call_sandbox(sandbox_call call) {
+  const auto made = open({});
+  compat::post(sandbox(),
+               submit_call{made, std::move(call), step_handle{this}});
+  return made;
+}
+
+void step_actor::call_model(const agent& who,
+                            std::shared_ptr<const model_request> request) {
+  const auto& [thinker, gate, paced_by] = plan().agents.at(&who);
+  const auto& policy = definition().policy;
+  compat::post(
+      gate, ask_model{.id = open(gate),
+                      .who = thinker,
+                      .request = std::move(request),
+                      .retries = {policy.max_retries.value_or(default_retries),
+                                  policy.retry_delay},
+                      .paced_by = paced_by,
+                      .client = step_handle{this},
+                      .events = plan().options.events,
+                      .path = path()});
+}
+
+std::function<void(std::function<void()>)> step_actor::way_back() {
+  return [self = step_handle{this}](std::function<void()> next) {
+    compat::post(self, continue_step{std::move(next)});
+  };
+}
+
+void step_actor::after(std::chrono::milliseconds delay,
+                       std::function<void()> then) {
+  waits_.push_back(plan().machine->after(
+      delay, [back = way_back(), then = std::move(then)] { back(then); }));
+}
+
+void step_actor::ask_person(std::string subject,
+                            std::function<void(verdict)> then) {
+  const auto& approvals = plan().options.approvals;
+  if (!approvals)
+    return then(verdict::nobody_to_ask);
+  waits_.push_back(approvals->ask(
+      {path(), std::move(subject)},
+      [back = way_back(), then = std::move(then)](verdict given) {
+        back([then, given] { then(given); });
+      }));
+}
+
+void step_actor::offload(std::function<std::function<void()>()> work) {
+  plan().machine->offload([back = way_back(), work = std::move(work)] {
+    try {
+      back(work());
+    } catch (...) {
+      back([thrown = std::current_exception()] {
+        std::rethrow_exception(thrown);
+      });
+    }
+  });
+}
+
+void step_actor::yield(std::function<void()> then) {
+  way_back()(std::move(then));
+}
+
+void step_actor::finish(step_outcome outcome) {
+  if (ending_)
+    return;
+  ending_ = std::make_unique<step_outcome>(std::move(outcome));
+  withdraw_work();
+}
+
+error step_actor::named(const error& why) const {
+  // A lost sandbox is not this step's doing, and its message stands alone.
+  const bool own = why.kind != fault::sandbox_lost && !path().empty();
+  return {why.kind, own ? fmt::format("step {} failed: {}", path(), why.message)
+                        : why.message};
+}
+
+void step_actor::withdraw_work() {
+  for (const auto& child : children_)
+    compat::post(child.second, stop_step{});
+  for (const auto& [id, gate] : requests_) {
+    if (gate)
+      compat::post(gate, cancel_request{id});
+    else
+      compat::post(sandbox(), cancel_call{id});
+  }
+  for (const auto& withdraw : std::exchange(waits_, {}))
+    withdraw();
+}
+
+void step_actor::answer_if_idle() {
+  if (ending_ && children_.empty() && requests_.empty() && start_.parent) {
+    answer();
+    quit();
+  }
+}
+
+void step_actor::answer() {
+  auto& outcome = *ending_;
+  if (setup_.outermost) {
+    bind_output(definition(), outcome);
+    const auto* asked = std::get_if<steps::ask>(&definition().kind);
+    if (began_ && !definition().label.empty())
+      publish(events::step_finished{
+          .state = outcome.state,
+          .output = outcome.state == status::succeeded ? outcome.output.text
+                                                       : nullptr,
+          .error = outcome.why.message,
+          .took = plan().machine->now() - *began_,
+          .model =
+              asked ? plan().agents.at(asked->who.get()).thinker->name() : ""});
+  }
+  compat::post(std::exchange(start_.parent, {}),
+               step_done{start_.slot, std::move(outcome)});
+}
+
+void step_actor::publish(event::body_type body) const {
+  plan().options.events->publish({path(), std::move(body)});
+}
+
+warner step_actor::warnings() const {
+  return [this](std::string message) {
+    compat::post(plan().supervisor, warn_user{path(), std::move(message)});
+  };
+}
+
+} // namespace troupe

@@ -1,0 +1,141 @@
+#pragma once
+
+#include "actors/run_plan.hpp"
+
+namespace troupe {
+
+/// What a step actor is made from.
+struct step_setup {
+  std::shared_ptr<const run_plan> plan;
+  const step* definition = nullptr;
+  /// False under a `policy` actor, which speaks for the step in its place.
+  bool outermost = true;
+};
+
+/// The base of every kind of step. It keeps the books of all that a step has
+/// started, so that stopping is written once:
+///
+///   new --start--> working --finish, stop, throw--> ending --> answered
+///                                 (withdraws its work, and waits for it)
+class step_actor : public step_handle::base {
+public:
+  step_actor(caf::actor_config& config, step_setup setup);
+
+  behavior_type make_behavior() final;
+  void on_exit() final;
+
+protected:
+  /// None of these four is called once the step is ending.
+  virtual void begin() = 0;
+  virtual void on_child(std::size_t /*slot*/, step_outcome) {}
+  virtual void on_call(ticket, sandbox_reply) {}
+  virtual void on_model(result<model_reply>) {}
+
+  /// Starts a step inside this one. `place` tells it from its siblings in
+  /// paths, and `slot` in `on_child`.
+  void start_child(std::size_t slot, const step& child, step_context given,
+                   std::string_view place = {});
+
+  /// Starts this very step's own kind of actor.
+  void start_inner(std::size_t slot, step_context given,
+                   std::string_view place);
+
+  ticket call_sandbox(sandbox_call call);
+  void call_model(const agent& who,
+                  std::shared_ptr<const model_request> request);
+
+  /// Calls `then` on this actor after the delay, unless the step ends first.
+  void after(std::chrono::milliseconds delay, std::function<void()> then);
+
+  /// Calls `then` with a person's answer, unless the step ends first.
+  void ask_person(std::string subject, std::function<void(verdict)> then);
+
+  /// Runs `work` on another thread. What it returns is then run on this actor,
+  /// unless the step ends first. It must not touch the actor itself.
+  void offload(std::function<std::function<void()>()> work);
+
+  /// Calls `then` after the messages that are already waiting.
+  void yield(std::function<void()> then);
+
+  void finish(step_outcome outcome);
+
+  void fail_step(const error& why) {
+    finish(step_outcome::failure(named(why)));
+  }
+
+  /// The error, saying which step it befell.
+  error named(const error& why) const;
+
+  void publish(event::body_type body) const;
+  warner warnings() const;
+
+  template <class Kind>
+  const Kind& kind() const {
+    return std::get<Kind>(setup_.definition->kind);
+  }
+
+  const step& definition() const { return *setup_.definition; }
+  const run_plan& plan() const { return *setup_.plan; }
+  const step_context& context() const { return start_.context; }
+  const std::string& path() const { return start_.path; }
+  const step_access* access() const;
+
+  /// What the tools of this step start from.
+  tool_session new_tool_session() const;
+
+private:
+  struct open_request {
+    ticket id = 0;
+    gate_handle gate; ///< Null for a call to the sandbox.
+  };
+
+  template <class Work>
+  void while_working(Work work);
+
+  void begin_when_events_allow();
+  void start_actor(std::size_t slot, step_setup setup, step_context given,
+                   std::string path);
+  ticket open(gate_handle gate);
+  void close(ticket id);
+  const sandbox_handle& sandbox() const;
+  std::function<void(std::function<void()>)> way_back();
+  void withdraw_work();
+  void answer_if_idle();
+  void answer();
+
+  step_setup setup_;
+  start_step start_;
+  std::optional<std::chrono::steady_clock::time_point> began_;
+  std::unordered_map<std::size_t, step_handle> children_;
+  std::vector<open_request> requests_;
+  std::vector<cancellation> waits_;
+  std::uint32_t tickets_made_ = 0;
+  std::unique_ptr<step_outcome> ending_;
+};
+
+/// The actor for a step: its kind's, or first a `policy` if it needs one.
+step_handle spawn_step(caf::actor_system& system, step_setup setup);
+
+// Each is defined beside its kind of actor.
+step_handle spawn_kind(caf::actor_system&, step_setup, const steps::sequence&);
+step_handle spawn_kind(caf::actor_system&, step_setup, const steps::ask&);
+step_handle spawn_kind(caf::actor_system&, step_setup, const steps::run&);
+step_handle spawn_kind(caf::actor_system&, step_setup, const steps::use_tool&);
+step_handle spawn_kind(caf::actor_system&, step_setup, const steps::parallel&);
+step_handle spawn_kind(caf::actor_system&, step_setup, const steps::loop&);
+step_handle spawn_kind(caf::actor_system&, step_setup, const steps::route&);
+step_handle spawn_kind(caf::actor_system&, step_setup, const steps::repeat&);
+step_handle spawn_kind(caf::actor_system&, step_setup, const steps::when&);
+step_handle spawn_kind(caf::actor_system&, step_setup, const steps::include&);
+step_handle spawn_kind(caf::actor_system&, step_setup, const steps::approve&);
+
+bool needs_policy_actor(const step& any);
+step_handle spawn_policy(caf::actor_system& system, step_setup setup);
+
+/// Lazily, so that the actor is first scheduled by its `start_step`.
+template <class Actor>
+step_handle spawn_as(caf::actor_system& system, step_setup setup) {
+  return system.spawn<Actor, caf::lazy_init>(std::move(setup));
+}
+
+} // namespace troupe

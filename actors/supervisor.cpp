@@ -1,0 +1,176 @@
+#include "actors/supervisor.hpp"
+
+#include <unordered_set>
+
+#include "actors/exception_text.hpp"
+#include "actors/sandbox.hpp"
+#include "actors/step_actor.hpp"
+
+namespace troupe {
+namespace {
+
+/// How long steps have to stop before their sandboxes are closed under them.
+constexpr std::chrono::seconds time_to_stop{2};
+
+constexpr std::size_t most_warnings = 1000;
+
+/// Owns one run's root step and its sandboxes.
+///
+///   running --cancel, or a sandbox's actor dies--> stopping
+///      |                                              |
+///      +--root answers--> releasing <--root answers, or is overdue
+///                             +--every sandbox is gone--> answered
+class supervisor_actor final : public supervisor_handle::base {
+public:
+  supervisor_actor(caf::actor_config& config, std::shared_ptr<run_plan> plan,
+                   std::function<void(run_result)> answer)
+      : supervisor_handle::base(config), plan_(std::move(plan)),
+        answer_(std::move(answer)) {}
+
+  behavior_type make_behavior() override {
+    compat::on_exception(*this, [this](const std::exception_ptr& thrown) {
+      result_.error = text_of(thrown);
+    });
+    try {
+      start();
+    } catch (...) {
+      result_.error = text_of(std::current_exception());
+      release();
+    }
+    return {
+        [this](cancel_run) { stop(status::cancelled, "cancelled"); },
+        [this](warn_user& warning) { warn(warning.path, warning.message); },
+        [this](stop_overdue) { release(); },
+        [this](step_done& done) { on_root_done(done.outcome); },
+        [this](sandbox_closed& closed) { on_closed(closed.report); },
+    };
+  }
+
+  void on_exit() override {
+    if (root_)
+      compat::post(std::exchange(root_, {}), stop_step{});
+    if (answer_) {
+      result_.state = status::failed;
+      if (result_.error.empty())
+        result_.error = "the run's supervisor was killed";
+      answer();
+    }
+    plan_.reset();
+  }
+
+private:
+  enum class phase : std::uint8_t { running, stopping, releasing };
+
+  void start() {
+    const supervisor_handle self{this};
+    plan_->supervisor = self;
+    publish({.body = events::run_started{plan_->id, plan_->whole->name}});
+    for (auto& [provider, spec, sandbox] : plan_->sites) {
+      sandbox = spawn_sandbox(system(),
+                              {provider, spec, plan_->options.events, self});
+      ++sandboxes_left_;
+      compat::watch(*this, sandbox, [this](const auto&) { on_sandbox_down(); });
+    }
+    bindings defined;
+    auto context = open_flow(
+        *plan_->whole, variables{}.with(plan_->options.variables),
+        plan_->options.input,
+        [this](const std::string& message) { warn("", message); }, defined);
+    root_ = spawn_step(system(), {plan_, plan_->whole->body.get()});
+    compat::post(root_, start_step{std::move(context), "", self});
+  }
+
+  void warn(const std::string& path, const std::string& message) {
+    if (warned_.size() < most_warnings && warned_.insert(message).second)
+      publish({path, events::warning{message}});
+  }
+
+  void stop(status state, std::string why) {
+    if (phase_ != phase::running)
+      return;
+    phase_ = phase::stopping;
+    result_.state = state;
+    result_.error = std::move(why);
+    compat::post(root_, stop_step{});
+    withdraw_deadline_ =
+        plan_->machine->after(time_to_stop, [self = supervisor_handle{this}] {
+          compat::post(self, stop_overdue{});
+        });
+  }
+
+  void on_root_done(const step_outcome& outcome) {
+    root_ = nullptr;
+    if (phase_ == phase::running) {
+      result_.state =
+          outcome.stops_the_flow() ? status::failed : status::succeeded;
+      if (outcome.stops_the_flow())
+        result_.error = outcome.why.message;
+      else if (outcome.output.text)
+        result_.output = text_of(outcome.output.text);
+    }
+    release();
+  }
+
+  void release() {
+    if (std::exchange(phase_, phase::releasing) == phase::releasing)
+      return;
+    if (withdraw_deadline_)
+      withdraw_deadline_();
+    for (const auto& place : plan_->sites)
+      if (place.sandbox)
+        compat::post(place.sandbox, close_sandbox{});
+    answer_if_released();
+  }
+
+  void on_closed(const sandbox_released& report) {
+    if (report.unconfirmed)
+      result_.unreleased.push_back(*report.unconfirmed);
+    if (report.kept_files)
+      result_.kept_files.push_back(*report.kept_files);
+  }
+
+  /// Comes after the sandbox's report, and also if it never made one.
+  void on_sandbox_down() {
+    --sandboxes_left_;
+    stop(status::failed, "a sandbox's actor was killed");
+    answer_if_released();
+  }
+
+  void answer_if_released() {
+    if (phase_ == phase::releasing && sandboxes_left_ == 0) {
+      answer();
+      quit();
+    }
+  }
+
+  void answer() {
+    result_.run = plan_->id;
+    result_.usage = {plan_->input_tokens, plan_->output_tokens};
+    result_.model_calls = plan_->model_calls;
+    publish({.body = events::run_finished{result_}});
+    std::exchange(answer_, nullptr)(std::move(result_));
+  }
+
+  void publish(event happened) {
+    plan_->options.events->publish(std::move(happened));
+  }
+
+  std::shared_ptr<run_plan> plan_;
+  std::function<void(run_result)> answer_;
+  phase phase_ = phase::running;
+  step_handle root_;
+  std::size_t sandboxes_left_ = 0;
+  cancellation withdraw_deadline_;
+  std::unordered_set<std::string> warned_;
+  run_result result_;
+};
+
+} // namespace
+
+supervisor_handle spawn_supervisor(caf::actor_system& system,
+                                   std::shared_ptr<run_plan> plan,
+                                   std::function<void(run_result)> answer) {
+  return system.spawn<supervisor_actor>(std::move(plan), std::move(answer));
+}
+
+} // namespace troupe
