@@ -1,0 +1,138 @@
+#include "cli/approvals.hpp"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <termios.h>
+
+#include "cli/terminal.hpp"
+#include "messages/values/text.hpp"
+#include "providers/io/descriptor.hpp"
+#include "providers/io/handoff.hpp"
+#include "providers/io/thread.hpp"
+
+namespace troupe::cli {
+namespace {
+
+class yes_sayer final : public approver {
+  cancellation ask(question, std::function<void(verdict)> answer) override {
+    answer(verdict::yes);
+    return [] {};
+  }
+};
+
+/// Every line of the subject is marked, so that none can pose as ours.
+std::string prompt_for(const question& asked) {
+  auto text = fmt::format("\n{} asks:\n  | ", asked.path);
+  for (const char next : asked.subject)
+    text += next == '\n' ? std::string{"\n  | "} : std::string{next};
+  return printable(text) + "\nAllow? [y]es, [n]o, [a]ll from now on: ";
+}
+
+class terminal_approver final : public approver {
+public:
+  explicit terminal_approver(descriptor terminal)
+      : terminal_(std::move(terminal)) {}
+
+  ~terminal_approver() override {
+    closing_ = true;
+    ::eventfd_write(wake_->get(), 1);
+    thread_.join();
+  }
+
+  cancellation ask(question asked,
+                   std::function<void(verdict)> answer) override {
+    const auto withdrawn = std::make_shared<std::atomic<bool>>(false);
+    queue_.push({std::move(asked), std::move(answer), withdrawn});
+    ::eventfd_write(wake_->get(), 1);
+    return [withdrawn, wake = wake_] {
+      *withdrawn = true;
+      ::eventfd_write(wake->get(), 1);
+    };
+  }
+
+private:
+  struct pending {
+    question asked;
+    std::function<void(verdict)> answer;
+    std::shared_ptr<std::atomic<bool>> withdrawn;
+  };
+
+  void run() {
+    for (;;) {
+      bool took_any = false;
+      queue_.drain([&](pending& next) {
+        took_any = true;
+        if (const auto given = all_allowed_ ? verdict::yes : put(next))
+          next.answer(*given);
+      });
+      if (closing_)
+        return;
+      if (!took_any)
+        wait(false);
+    }
+  }
+
+  /// Nothing, if the question is withdrawn first.
+  std::optional<verdict> put(const pending& next) {
+    const auto moot = [&] { return *next.withdrawn || closing_; };
+    if (moot())
+      return std::nullopt;
+    const auto held = hold_terminal();
+    write_all(terminal_.get(), prompt_for(next.asked));
+    while (!moot()) {
+      if (!wait(true))
+        continue;
+      std::array<char, 4096> line{};
+      const auto size = ::read(terminal_.get(), line.data(), line.size());
+      if (size <= 0)
+        return verdict::nobody_to_ask;
+      const auto word =
+          lowercase(trim({line.data(), static_cast<std::size_t>(size)}));
+      all_allowed_ = word == "a" || word == "all";
+      return all_allowed_ || word == "y" || word == "yes" ? verdict::yes
+                                                          : verdict::no;
+    }
+    // A half-typed answer must not land on the next question.
+    ::tcflush(terminal_.get(), TCIFLUSH);
+    write_all(terminal_.get(), "(no longer needed)\n");
+    return std::nullopt;
+  }
+
+  /// True if the person has typed a line.
+  bool wait(bool for_a_line) {
+    std::array<pollfd, 2> watched{
+        {{wake_->get(), POLLIN, 0},
+         {for_a_line ? terminal_.get() : -1, POLLIN, 0}}};
+    ::poll(watched.data(), watched.size(), -1);
+    eventfd_t ignored = 0;
+    ::eventfd_read(wake_->get(), &ignored);
+    return watched[1].revents != 0;
+  }
+
+  descriptor terminal_;
+  std::shared_ptr<descriptor> wake_ =
+      std::make_shared<descriptor>(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+  io::handoff<pending> queue_;
+  std::atomic<bool> closing_ = false;
+  bool all_allowed_ = false;
+  std::thread thread_ = io::quiet_thread([this] { run(); });
+};
+
+} // namespace
+
+std::shared_ptr<approver> always_yes() {
+  return std::make_shared<yes_sayer>();
+}
+
+std::shared_ptr<approver> person_at_terminal() {
+  // Not standard input itself, which may be carrying the run's input.
+  descriptor terminal{::open("/dev/tty", O_RDWR | O_CLOEXEC)};
+  const bool attended =
+      ::isatty(STDIN_FILENO) == 1 || ::isatty(STDERR_FILENO) == 1;
+  if (!terminal || !attended || ::tcgetpgrp(terminal.get()) != ::getpgrp())
+    return nullptr;
+  return std::make_shared<terminal_approver>(std::move(terminal));
+}
+
+} // namespace troupe::cli

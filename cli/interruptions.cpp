@@ -1,0 +1,38 @@
+#include "cli/interruptions.hpp"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/signalfd.h>
+
+namespace troupe::cli {
+
+interruptions::interruptions() : ended_(::eventfd(0, EFD_CLOEXEC)) {
+  sigemptyset(&taken_);
+  sigaddset(&taken_, SIGINT);
+  sigaddset(&taken_, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &taken_, nullptr);
+  signals_ = descriptor{::signalfd(-1, &taken_, SFD_CLOEXEC | SFD_NONBLOCK)};
+}
+
+interruptions::~interruptions() {
+  pthread_sigmask(SIG_UNBLOCK, &taken_, nullptr);
+}
+
+void interruptions::run_has_ended() {
+  ::eventfd_write(ended_.get(), 1);
+}
+
+int interruptions::wait() {
+  for (;;) {
+    std::array<pollfd, 2> watched{
+        {{signals_.get(), POLLIN, 0}, {ended_.get(), POLLIN, 0}}};
+    ::poll(watched.data(), watched.size(), -1);
+    if (signalfd_siginfo taken{};
+        ::read(signals_.get(), &taken, sizeof taken) > 0)
+      return static_cast<int>(taken.ssi_signo);
+    if (watched[1].revents != 0)
+      return 0;
+  }
+}
+
+} // namespace troupe::cli

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <csignal>
+
+#include "providers/io/descriptor.hpp"
+
+namespace troupe::cli {
+
+/// Waits for a run to end, or for SIGINT or SIGTERM. Make it before any thread
+/// starts, so that every thread inherits the blocked signals.
+class interruptions {
+public:
+  interruptions();
+
+  /// Gives the signals their default action back.
+  ~interruptions();
+
+  /// From any thread.
+  void run_has_ended();
+
+  /// The signal's number, or 0 once the run has ended.
+  int wait();
+
+private:
+  sigset_t taken_{};
+  descriptor signals_;
+  descriptor ended_;
+};
+
+} // namespace troupe::cli

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "providers/store/event_stream.hpp"
+
+namespace troupe::cli {
+
+/// One plain line as each step ends, and one for each thing worth waiting for.
+class progress_view final : public event_reader {
+public:
+  /// A quiet view shows only warnings.
+  explicit progress_view(bool quiet) : quiet_(quiet) {}
+
+  bool wants(const event& happened) const override;
+  void read(const event& happened) override;
+  void missed(std::size_t count) override;
+  void flush() override;
+
+private:
+  void add(std::string_view word, std::string text);
+
+  bool quiet_;
+  std::string lines_;
+};
+
+} // namespace troupe::cli

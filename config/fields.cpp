@@ -1,0 +1,248 @@
+#include "config/fields.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "flows/suggest.hpp"
+#include "messages/values/text.hpp"
+
+namespace troupe::config {
+namespace {
+
+/// Far more than any mapping of settings has.
+constexpr std::size_t most_keys = 1000;
+
+std::optional<std::string_view> placement_key_near(std::string key) {
+  std::erase_if(key, [](char next) { return next < 'a' || next > 'z'; });
+  struct near_miss {
+    std::string_view name;
+    std::string_view letters;
+    std::size_t edits;
+  };
+  for (const auto& [name, letters, edits] :
+       {near_miss{"run_on", "runon", 1}, near_miss{"compute", "compute", 1},
+        near_miss{"tools_run_on", "toolsrunon", 2},
+        near_miss{"sandbox", "sandbox", 2}})
+    if (edit_distance(key, letters) <= edits)
+      return name;
+  return std::nullopt;
+}
+
+} // namespace
+
+void reporter::error(const location& where, std::string what,
+                     std::string hint) {
+  if (problems.size() < 100'000 || problems.back().level != severity::error)
+    problems.push_back({where, std::move(what), std::move(hint)});
+}
+
+void reporter::warn(const location& where, std::string what, std::string hint) {
+  if (!overwhelmed())
+    problems.push_back(
+        {where, std::move(what), std::move(hint), severity::warning});
+}
+
+void reporter::foreign(const location& where, std::string_view what,
+                       std::string_view advice) {
+  if (skip_unsupported_)
+    return warn(where,
+                fmt::format("{} is not supported, and is dropped", what));
+  error(where, fmt::format("{} is not supported", what),
+        fmt::format("{}{}pass --skip-unsupported to run without it", advice,
+                    advice.empty() ? "" : " Or "));
+}
+
+fields::fields(const node* mapping, std::string_view what, reporter& report)
+    : report_(report) {
+  absorb(mapping, what);
+}
+
+void fields::absorb(const node* more, std::string_view what) {
+  if (more == nullptr || more->is == node::shape::null)
+    return;
+  if (!more->is_mapping() || more->entries.size() > most_keys)
+    return report_.error(more->where,
+                         fmt::format("{} must be a mapping of settings", what));
+  for (const auto& entry : more->entries) {
+    auto key = lowercase(trim(entry.key->text));
+    for (const auto& earlier : slots_)
+      if (earlier.key == key && !earlier.taken)
+        report_.error(entry.key->where, fmt::format("'{}' is given twice", key),
+                      fmt::format("the other is on line {}; keep one",
+                                  earlier.written->key->where.line));
+    slots_.push_back({std::move(key), &entry});
+  }
+}
+
+const node::entry* fields::peek(key_names names) const {
+  for (const auto name : names)
+    for (const auto& each : slots_)
+      if (each.key == name && !each.taken &&
+          each.written->content->is != node::shape::null)
+        return each.written;
+  return nullptr;
+}
+
+const node::entry* fields::take_entry(key_names names) {
+  const auto* found = peek(names);
+  known_.insert(known_.end(), names);
+  for (auto& each : slots_)
+    each.taken = each.taken ||
+                 std::find(names.begin(), names.end(), each.key) != names.end();
+  return found;
+}
+
+const node* fields::take(key_names names) {
+  const auto* found = take_entry(names);
+  return found == nullptr ? nullptr : found->content.get();
+}
+
+void fields::expected(const node::entry& written, std::string_view what) {
+  report_.error(written.content->where,
+                fmt::format("'{}' must be {}", trim(written.key->text), what),
+                what == "text" ? "if that is text, put quotes round it" : "");
+}
+
+std::optional<std::string> fields::text(key_names names) {
+  const auto* found = take_entry(names);
+  if (found != nullptr && found->content->is_scalar())
+    return found->content->text;
+  if (found != nullptr)
+    expected(*found, "text");
+  return std::nullopt;
+}
+
+std::optional<bool> fields::flag(key_names names) {
+  const auto* found = take_entry(names);
+  if (found != nullptr && !found->content->boolean())
+    expected(*found, "true or false");
+  return found == nullptr ? std::nullopt : found->content->boolean();
+}
+
+std::optional<double> fields::number(key_names names, double least,
+                                     double most) {
+  const auto* found = take_entry(names);
+  if (found == nullptr)
+    return std::nullopt;
+  const auto read = to_number(trim(found->content->text));
+  if (read && *read >= least && *read <= most)
+    return read;
+  expected(*found, fmt::format("a number from {} to {}", least, most));
+  return std::nullopt;
+}
+
+std::optional<std::size_t> fields::count(key_names names, std::size_t least) {
+  const auto* found = take_entry(names);
+  if (found == nullptr)
+    return std::nullopt;
+  const auto read = to_number(trim(found->content->text)).value_or(-1);
+  if (read >= static_cast<double>(least) && read <= 1e12 &&
+      std::trunc(read) == read)
+    return static_cast<std::size_t>(read);
+  expected(*found, fmt::format("a whole number, {} or more", least));
+  return std::nullopt;
+}
+
+std::optional<std::chrono::milliseconds> fields::seconds(key_names names,
+                                                         double least) {
+  const auto read = number(names, least, 1e7);
+  if (!read)
+    return std::nullopt;
+  return std::chrono::milliseconds{std::llround(*read * 1000)};
+}
+
+std::optional<std::string>
+fields::choice(key_names names, const std::vector<std::string>& words) {
+  const auto* found = take_entry(names);
+  if (found == nullptr)
+    return std::nullopt;
+  auto word = lowercase(trim(found->content->text));
+  if (std::find(words.begin(), words.end(), word) != words.end())
+    return word;
+  report_.error(
+      found->content->where,
+      fmt::format("'{}' cannot be '{}'", *names.begin(), excerpt(word)),
+      words.size() == 1 ? "its only value is " + words.front()
+                        : suggest(word, words));
+  return std::nullopt;
+}
+
+std::vector<const node*> fields::list(key_names names) {
+  std::vector<const node*> items;
+  const auto add = [&](const node& item) {
+    if (item.is_list() || item.is_mapping() || !trim(item.text).empty())
+      items.push_back(&item);
+  };
+  const auto* found = take(names);
+  if (found != nullptr && !found->is_list() && !found->is_empty())
+    add(*found);
+  if (found != nullptr)
+    for (const auto& item : found->items)
+      add(*item);
+  return items;
+}
+
+bool fields::foreign(key_names names) {
+  bool any = false;
+  for (const auto name : names) {
+    if (const auto* found = take_entry({name});
+        found != nullptr && !found->content->is_empty()) {
+      report_.foreign(found->key->where, fmt::format("the key '{}'", name));
+      any = true;
+    }
+  }
+  return any;
+}
+
+void fields::refuse(key_names names, const std::string& hint) {
+  for (const auto name : names)
+    if (const auto* found = take_entry({name}))
+      report_.error(
+          found->key->where,
+          fmt::format("the key '{}' is not supported here, and cannot "
+                      "be dropped",
+                      name),
+          hint);
+}
+
+void fields::insist_on(std::string_view name) {
+  for (auto& each : slots_) {
+    if (!each.taken && edit_distance(each.key, name) == 1) {
+      each.taken = true;
+      report_.error(each.written->key->where,
+                    fmt::format("unknown key '{}'", each.key),
+                    fmt::format("did you mean '{}'?", name));
+    }
+  }
+}
+
+void fields::finish(std::optional<severity> level) {
+  for (const auto& each : slots_) {
+    if (each.taken)
+      continue;
+    const auto& where = each.written->key->where;
+    const auto what = fmt::format("unknown key '{}'", excerpt(each.key));
+    if (const auto meant = placement_key_near(each.key)) {
+      const bool belongs =
+          std::find(known_.begin(), known_.end(), *meant) != known_.end();
+      report_.error(where, what,
+                    belongs
+                        ? fmt::format("did you mean '{}'?", *meant)
+                        : "where tools run is set by 'run_on' and 'sandbox' "
+                          "at the top level, or 'compute' on an agent");
+    } else if (level &&
+               !(report_.overwhelmed() && level == severity::warning)) {
+      const std::vector<std::string> known{known_.begin(), known_.end()};
+      const auto near = closest(each.key, known);
+      if (level == severity::error)
+        report_.error(where, what, suggest(each.key, known));
+      else
+        report_.warn(where, what + " is ignored",
+                     near ? fmt::format("did you mean '{}'?", *near) : "");
+    }
+  }
+}
+
+} // namespace troupe::config

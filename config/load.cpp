@@ -1,0 +1,271 @@
+#include "config/load.hpp"
+
+#include <fmt/format.h>
+
+#include "config/loading.hpp"
+#include "flows/judges.hpp"
+#include "flows/suggest.hpp"
+#include "flows/validate.hpp"
+#include "messages/values/text.hpp"
+
+namespace troupe::config {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Reads the top level of one file, with its `workflow` and `config` mappings.
+class flow_reader {
+public:
+  flow_reader(file_scope& file, const node& root, const file_scope* parent)
+      : file_(file), report_(file.report), parent_(parent), root_(root),
+        top_(&root, "a workflow", report_),
+        nested_(top_.take({"workflow"}), "'workflow'", report_),
+        config_(top_.take({"config"}), "'config'", report_) {}
+
+  flow read(std::string file_name) {
+    flow made{.name = std::move(file_name), .where = root_.where};
+    if (is_another_dialect()) {
+      made.body = in_order({});
+      return made;
+    }
+    const auto* listed = top_.take({"steps"});
+    const auto* nested_steps = nested_.take({"steps"});
+    if (listed && nested_steps)
+      report_.error(nested_steps->where, "'steps' is given twice",
+                    "keep the one here or the one at the top level");
+    listed = listed ? listed : nested_steps;
+    file_.is_team = listed == nullptr;
+    file_.stepwise = nested_.flag({"reasoning"}).value_or(false);
+    read_placement(made);
+    read_default_model();
+    read_inputs(made);
+    made.body = read_body(listed);
+    read_the_rest();
+    return made;
+  }
+
+private:
+  bool is_another_dialect() {
+    const auto* type = top_.take_entry({"type"});
+    const auto word = type ? lowercase(trim(type->content->text)) : "";
+    const auto* found = word == "job" || word == "hybrid" ? type : nullptr;
+    for (const auto* key : {"flags", "vars", "actions"})
+      if (const auto* other = top_.take_entry({key});
+          !found && other && !other->content->is_empty())
+        found = other;
+    if (found != nullptr)
+      report_.error(
+          found->key->where,
+          fmt::format("'{}' belongs to PraisonAI's job dialect, which is "
+                      "not supported and cannot be dropped",
+                      found->key->text),
+          "troupe's 'run' steps and 'variables' do the same work");
+    return found != nullptr;
+  }
+
+  void read_placement(flow& made) {
+    const auto& options = file_.load.options;
+    auto provider = read_provider(top_, {"tools_run_on", "run_on", "compute"},
+                                  options.names, report_);
+    const auto* sandbox = top_.take({"sandbox"});
+    if (parent_ != nullptr && (parent_->has_sandbox || provider.name.empty())) {
+      file_.has_sandbox = parent_->has_sandbox;
+      if (sandbox != nullptr || !provider.name.empty())
+        report_.warn(sandbox ? sandbox->where : provider.where,
+                     "this is not used: an included file's tools run where "
+                     "those of the file that includes it do");
+      return;
+    }
+    if (parent_ == nullptr && options.run_on)
+      provider = {lowercase(trim(*options.run_on))};
+    else if (provider.name.empty())
+      provider = options.fallback.run_on.provider;
+    file_.has_sandbox = !provider.name.empty();
+    made.run_on = settle_placement(file_.load, std::move(provider), sandbox);
+  }
+
+  void read_default_model() {
+    const auto& fallback = file_.load.options.fallback;
+    file_.default_llm = parent_ ? parent_->default_llm : fallback.llm;
+    file_.default_llm_where =
+        parent_ ? parent_->default_llm_where : fallback.llm_where;
+    for (const auto* written : {nested_.take({"llm", "default_llm"}),
+                                top_.take({"llm"}), config_.take({"llm"})}) {
+      if (written != nullptr) {
+        file_.default_llm = read_model(*written, file_.default_llm, report_);
+        file_.default_llm_where = written->where;
+        break;
+      }
+    }
+  }
+
+  void read_inputs(flow& made) {
+    const auto as_template =
+        [](const node* written) -> std::optional<text_template> {
+      if (written == nullptr)
+        return std::nullopt;
+      return text_template{written->is_scalar() ? written->text
+                                                : to_json(to_value(*written))};
+    };
+    made.input = as_template(top_.take({"input"}));
+    made.topic = as_template(top_.take({"topic"}));
+    for (const auto* written :
+         {nested_.take({"variables"}), top_.take({"variables"})}) {
+      if (written == nullptr || written->is_empty())
+        continue;
+      if (!written->is_mapping())
+        report_.error(written->where, "'variables' must be a mapping");
+      for (const auto& [name, content] : written->entries)
+        if (content->is != node::shape::null)
+          made.variables.emplace_back(name->text, share(to_value(*content)));
+    }
+  }
+
+  step_ptr read_body(const node* listed) {
+    std::vector<cast_member> cast;
+    for (const auto* key : {"agents", "roles"})
+      if (const auto* written = top_.take({key}))
+        for (auto& member : read_agents(file_, *written))
+          cast.push_back(std::move(member));
+    auto all =
+        listed ? read_steps(file_, listed) : read_team(file_, top_, cast);
+    if (listed != nullptr)
+      warn_of_unused_tasks(cast);
+    for (const auto* target : top_.list({"includes"}))
+      if (auto made = read_include(file_, *target))
+        all.push_back(share(std::move(*made)));
+    if (all.empty() && !has_errors(report_.problems))
+      report_.error(listed ? listed->where : root_.where,
+                    "the file has no step to run",
+                    "list them under 'steps', or give its agents 'tasks'");
+    add_reviews(all);
+    add_planning(all);
+    return in_order(std::move(all));
+  }
+
+  void warn_of_unused_tasks(const std::vector<cast_member>& cast) {
+    std::vector<const node::entry*> unused{top_.take_entry({"tasks", "task"})};
+    for (const auto& member : cast)
+      unused.push_back(member.tasks);
+    for (const auto* tasks : unused)
+      if (tasks != nullptr)
+        report_.warn(tasks->key->where,
+                     "these tasks are not run, since the file has 'steps'");
+  }
+
+  agent helper_on(const node* llm) {
+    if (llm == nullptr)
+      return *default_agent(file_);
+    return {.llm = settle_model(file_,
+                                read_model(*llm, file_.default_llm, report_),
+                                llm->where),
+            .llm_where = llm->where};
+  }
+
+  void add_reviews(std::vector<step_ptr>& all) {
+    const auto* llm = top_.take({"manager_llm"});
+    const auto* process = top_.take({"process"});
+    const auto word = process ? lowercase(trim(process->text)) : "";
+    if (word.empty() || word == "sequential" || word == "workflow")
+      return;
+    if (word != "hierarchical" || file_.is_team)
+      return report_.foreign(process->where,
+                             fmt::format("'process: {}'{}", excerpt(word),
+                                         file_.is_team ? " in a team" : ""));
+    const auto manager = helper_on(llm);
+    for (auto& each : all) {
+      auto reviewed = *each;
+      if (!std::holds_alternative<steps::approve>(reviewed.kind))
+        reviewed.policy.reviewer = step_reviewer(reviewed, manager);
+      each = share(std::move(reviewed));
+    }
+  }
+
+  void add_planning(std::vector<step_ptr>& all) {
+    const auto* llm = nested_.take({"planning_llm"});
+    if (nested_.flag({"planning"}).value_or(false))
+      all.insert(all.begin(), planner(all, helper_on(llm)));
+  }
+
+  void read_the_rest() {
+    if (const auto* framework = top_.take({"framework"});
+        framework && !framework->is_empty() &&
+        lowercase(trim(framework->text)) != "praisonai")
+      report_.foreign(framework->where,
+                      fmt::format("'framework: {}'", excerpt(framework->text)));
+    top_.accept({"name", "description", "metadata", "version", "author",
+                 "license", "tags", "history", "dependencies", "deploy",
+                 "context", "approve"});
+    top_.foreign({"memory", "knowledge", "callbacks", "schedule", "tools",
+                  "mcp", "toolsets", "models", "providers", "permissions",
+                  "runtime"});
+    // A file whose `steps` is misspelt would be taken for a team, and succeed.
+    top_.insist_on("steps");
+    top_.finish();
+    nested_.accept({"name", "description", "verbose", "output"});
+    nested_.foreign({"memory", "memory_config"});
+    nested_.insist_on("steps");
+    nested_.finish();
+    config_.foreign({"memory", "acp", "lsp"});
+    config_.finish(std::nullopt);
+  }
+
+  file_scope& file_;
+  reporter& report_;
+  const file_scope* parent_;
+  const node& root_;
+  fields top_;
+  fields nested_;
+  fields config_;
+};
+
+/// In the order of the files, and each once: a shared setting is checked for
+/// each of its users.
+void tidy(diagnostics& problems) {
+  const auto key = [](const diagnostic& problem) {
+    const auto& [file, line, column] = problem.where;
+    return std::tuple<std::string_view, int, int, std::string_view>{
+        file ? std::string_view{file->name} : "", line, column, problem.what};
+  };
+  std::stable_sort(
+      problems.begin(), problems.end(),
+      [&](const auto& a, const auto& b) { return key(a) < key(b); });
+  problems.erase(std::unique(problems.begin(), problems.end(),
+                             [&](const auto& a, const auto& b) {
+                               return key(a) == key(b);
+                             }),
+                 problems.end());
+}
+
+} // namespace
+
+std::shared_ptr<const flow> read_flow(loading& load, const fs::path& path,
+                                      const location& named_at,
+                                      const file_scope* parent) {
+  ++load.files_read;
+  const auto root = read_yaml(path, named_at, load.report.problems);
+  if (!root)
+    return nullptr;
+  load.open_files.push_back(path);
+  file_scope file{.load = load, .folder = path.parent_path()};
+  auto made = flow_reader{file, *root, parent}.read(path.string());
+  load.open_files.pop_back();
+  return std::make_shared<const flow>(std::move(made));
+}
+
+loaded load_flow(const fs::path& file, const load_options& options) {
+  loading load{options};
+  auto whole = read_flow(load, file, {}, nullptr);
+  auto& problems = load.report.problems;
+  if (whole && options.image && !load.image_was_used)
+    load.report.error({}, "--image needs a provider that runs images",
+                      "add --run-on docker, or leave it out");
+  if (whole)
+    for (auto& problem : validate(*whole, options.names))
+      problems.push_back(std::move(problem));
+  tidy(problems);
+  return {has_errors(problems) ? nullptr : std::move(whole),
+          std::move(problems)};
+}
+
+} // namespace troupe::config

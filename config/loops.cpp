@@ -1,0 +1,158 @@
+// `loop` and `repeat`, whose keys may stand inside them or beside them.
+
+#include <fmt/format.h>
+
+#include "config/loading.hpp"
+#include "messages/values/text.hpp"
+
+namespace troupe::config {
+namespace {
+
+using source = steps::loop::source;
+
+/// A body written out under `steps` or `step`. Null if there is none.
+step_ptr read_listed_body(file_scope& file, fields& keys) {
+  const auto* listed = keys.take_entry({"steps", "step"});
+  if (listed == nullptr)
+    return nullptr;
+  if (const auto* second =
+          keys.take_entry({"agent", "action", "run", "tool", "include"}))
+    file.report.error(second->key->where,
+                      fmt::format("'{}' cannot stand beside '{}'",
+                                  second->key->text, listed->key->text),
+                      "move it into a step of the body");
+  if (listed->content->is_empty())
+    file.report.error(listed->key->where, "the body has no steps");
+  return in_order(read_steps(file, listed->content.get()));
+}
+
+/// A body that is the plain keys themselves. The whole takes its name.
+step read_plain_body(file_scope& file, fields& keys, task_of task,
+                     const location& where, step& whole) {
+  const bool named_a_file = keys.peek({"include"}) != nullptr;
+  auto body = read_leaf(file, keys, task);
+  if (!body && !named_a_file)
+    file.report.error(where, "this has nothing to repeat",
+                      "give it 'steps', or an agent, action, run or tool");
+  if (!body)
+    return {};
+  whole.name = body->name;
+  body->policy.skip_on_failure = keys.flag({"skip_on_failure"}).value_or(false);
+  return std::move(*body);
+}
+
+/// `step: ID` is another spelling of `agent: ID`, and takes an `action` too.
+task_of with_bare_step(file_scope& file, fields& keys, task_of task) {
+  if (const auto* bare = keys.peek({"step"});
+      bare && bare->content->is_scalar())
+    if (const auto made = read_step(file, *keys.take({"step"})))
+      task.who = std::get<steps::ask>(made->kind).who;
+  return task;
+}
+
+std::optional<text_template> read_until(file_scope& file, fields& keys) {
+  const auto word = keys.text({"until"});
+  if (!word || trim(*word).empty())
+    return std::nullopt;
+  return file.parse(*word);
+}
+
+void read_source(file_scope& file, fields& keys, const location& where,
+                 steps::loop& into) {
+  int sources = 0;
+  for (const auto& [key, from] :
+       {std::pair{"over", source::over}, std::pair{"lines", source::lines},
+        std::pair{"from_file", source::file},
+        std::pair{"from_csv", source::csv}, std::pair{"glob", source::glob}}) {
+    const auto* found = keys.peek({key});
+    if (found != nullptr && ++sources > 1)
+      file.report.error(found->key->where, "a loop has one source of items");
+    if (found != nullptr && from == source::over && found->content->is_list()) {
+      into.list = share(to_value(*keys.take({key})));
+    } else if (const auto written = keys.text({key})) {
+      auto name = trim(*written);
+      const bool is_variable = from == source::over || from == source::lines;
+      if (is_variable && name.starts_with("{{") && name.ends_with("}}"))
+        name = trim(name.substr(2, name.size() - 4));
+      into.from = from;
+      into.named = is_variable ? text_template::literal(std::string{name})
+                               : file.parse(name);
+    }
+  }
+  if (sources == 0)
+    file.report.error(where, "this loop has no items",
+                      "give it over, lines, glob, from_file or from_csv");
+}
+
+/// A condition or an output file is the body's if it reads the item. Otherwise
+/// it is the whole loop's: each item would only overwrite the last one's file.
+void share_out_keys(file_scope& file, fields& keys, const std::string& item,
+                    step& body) {
+  const auto reads_item = [&](key_names names) {
+    const auto* found = keys.peek(names);
+    const text_template text{found ? found->content->text : ""};
+    return text.reads(item) || text.reads("loop_index") || text.reads("uuid");
+  };
+  if (reads_item({"condition", "when"}))
+    body.policy.only_if = read_condition(file, keys, {"condition", "when"});
+  if (reads_item({"output_file"}))
+    body.policy.output_file =
+        file.parse(trim(keys.text({"output_file"}).value_or("")));
+}
+
+} // namespace
+
+void read_loop(file_scope& file, fields& keys, const task_of& task,
+               step& into) {
+  const auto* written = keys.take_entry({"loop"});
+  const auto& where = written->key->where;
+  keys.absorb(written->content.get(), "'loop'");
+  steps::loop loop;
+  read_source(file, keys, where, loop);
+  loop.var_name = trim(keys.text({"var_name"}).value_or("item"));
+  loop.is_parallel = keys.flag({"parallel"}).value_or(false);
+  loop.together = read_fan_out(file, keys);
+  if (const auto* early = keys.peek({"until", "max_iterations"});
+      early && loop.is_parallel)
+    file.report.error(
+        early->key->where,
+        fmt::format("'{}' needs a sequential loop", early->key->text),
+        "remove it, or 'parallel: true'");
+  loop.until = read_until(file, keys);
+  loop.max_iterations = keys.count({"max_iterations"});
+  const auto doer = with_bare_step(file, keys, task);
+  loop.body = read_listed_body(file, keys);
+  if (!loop.body) {
+    auto body = read_plain_body(file, keys, doer, where, into);
+    body.name.clear(); // Nothing of an item outlives it.
+    share_out_keys(file, keys, loop.var_name, body);
+    loop.body = share(std::move(body));
+  }
+  into.kind = std::move(loop);
+}
+
+void read_repeat(file_scope& file, fields& keys, const task_of& task,
+                 step& into) {
+  const auto* written = keys.take_entry({"repeat"});
+  keys.absorb(written->content.get(), "'repeat'");
+  steps::repeat repeat{.until = read_until(file, keys)};
+  repeat.max_iterations =
+      keys.count({"max_iterations", "times"}).value_or(repeat.max_iterations);
+  if (const auto command = keys.text({"until_run"}))
+    repeat.until_run = share(
+        step{.kind = steps::run{.command = shell_template{file.parse(*command)},
+                                .probes = true},
+             .label = "until_run"});
+  const auto doer = with_bare_step(file, keys, task);
+  repeat.body = read_listed_body(file, keys);
+  if (!repeat.body) {
+    auto body = read_plain_body(file, keys, doer, written->key->where, into);
+    // Each round can then read what the last one left.
+    if (const auto* variable = keys.peek({"output_variable"}))
+      body.output_variable = trim(variable->content->text);
+    repeat.body = share(std::move(body));
+  }
+  into.kind = std::move(repeat);
+}
+
+} // namespace troupe::config

@@ -1,0 +1,116 @@
+#include <fmt/format.h>
+
+#include "config/loading.hpp"
+#include "messages/values/text.hpp"
+
+namespace troupe::config {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view script_prefix = "script:";
+
+std::string_view prefix_of(std::string_view name) {
+  const auto slash = name.find('/');
+  return name.starts_with(script_prefix) ? script_prefix
+         : slash == name.npos            ? "openai"
+                                         : name.substr(0, slash);
+}
+
+value read_turn(const node& written, reporter& report) {
+  if (written.is_scalar())
+    return {{"say", written.text}};
+  fields keys{&written, "a turn", report};
+  const auto say = keys.text({"say"});
+  const auto call = keys.text({"call"});
+  const auto* arguments = keys.take({"args"});
+  keys.finish(severity::error);
+  if (say.has_value() == call.has_value())
+    report.error(written.where, "a turn has either 'say' or 'call'");
+  if (!call)
+    return {{"say", say.value_or("")}};
+  return {{"call", *call},
+          {"args", arguments ? to_value(*arguments) : value::object()}};
+}
+
+shared_value read_script(file_scope& file, std::string_view name,
+                         const location& where) {
+  std::error_code ignored;
+  auto path = file.folder / trim(name);
+  if (!fs::exists(path, ignored))
+    path = file.load.options.launch_directory / trim(name);
+  auto script = value::object();
+  const auto root = read_yaml(path, where, file.report.problems);
+  if (root && !root->is_mapping())
+    file.report.error(root->where, "a script maps each agent's id, or "
+                                   "'default', to a list of turns");
+  for (const auto& [id, turns] :
+       root ? root->entries : std::vector<node::entry>{}) {
+    auto& played = script[id->text] = value::array();
+    for (const auto& turn :
+         turns->is_list() ? turns->items : std::vector{turns})
+      played.push_back(read_turn(*turn, file.report));
+    if (played.empty() || !played.back().contains("say"))
+      file.report.error(id->where, "the last turn must be a 'say'");
+  }
+  return share(std::move(script));
+}
+
+} // namespace
+
+model_choice read_model(const node& written, model_choice base,
+                        reporter& report) {
+  if (written.is_scalar())
+    return trim(written.text).empty()
+               ? base
+               : model_choice{.name = std::string{trim(written.text)}};
+  fields keys{&written, "'llm'", report};
+  if (const auto name = keys.text({"model"}); name && !trim(*name).empty())
+    base = {.name = std::string{trim(*name)}};
+  if (const auto temperature = keys.number({"temperature"}, 0, 2))
+    base.temperature = temperature;
+  if (const auto limit = keys.count({"max_tokens"}))
+    base.max_tokens = limit;
+  base.base_url = keys.text({"base_url"}).value_or(base.base_url);
+  base.api_key = keys.text({"api_key"}).value_or(base.api_key);
+  keys.finish();
+  return base;
+}
+
+model_choice settle_model(file_scope& file, model_choice choice,
+                          const location& written_at) {
+  const auto& options = file.load.options;
+  const auto where = options.model ? location{} : written_at;
+  const auto rename = [&](const std::string& name) {
+    // One vendor's address and key must not be used for another.
+    if (prefix_of(name) != prefix_of(choice.name))
+      choice = {.temperature = choice.temperature,
+                .max_tokens = choice.max_tokens};
+    choice.name = name;
+  };
+  const auto supported = [&](const std::string& name) {
+    const auto& known = options.names.model_prefixes;
+    const auto prefix = prefix_of(name);
+    return prefix == script_prefix ||
+           std::find(known.begin(), known.end(), prefix) != known.end();
+  };
+  if (options.model)
+    rename(*options.model);
+  if (!supported(choice.name)) {
+    file.report.foreign(
+        where, fmt::format("the model '{}'", choice.name),
+        "for a server that speaks OpenAI's API, write openai/NAME and give its "
+        "base_url; or use --model.");
+    for (const auto& next : {file.default_llm.name, options.fallback.llm.name,
+                             defaults{}.llm.name})
+      if (!supported(choice.name))
+        rename(next);
+  }
+  if (choice.name.starts_with(script_prefix))
+    choice.script = read_script(
+        file, std::string_view{choice.name}.substr(script_prefix.size()),
+        where);
+  return choice;
+}
+
+} // namespace troupe::config
