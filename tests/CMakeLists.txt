@@ -1,0 +1,40 @@
+find_package(Boost REQUIRED CONFIG COMPONENTS unit_test_framework)
+find_package(rapidcheck REQUIRED)
+
+troupe_library(test_support support/*.cpp)
+target_compile_definitions(test_support PUBLIC BOOST_TEST_DYN_LINK)
+target_link_libraries(test_support
+  PUBLIC troupe_providers Boost::unit_test_framework rapidcheck)
+troupe_precompile(test_support)
+
+# One program for each folder, so that the I/O layer can be built without CAF.
+function(troupe_suite name folder)
+  cmake_parse_arguments(suite "" "" "LINK;PRECOMPILE;UNDER" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${name} ${sources})
+  troupe_target(${name})
+  troupe_precompile(${name} <boost/test/unit_test.hpp> ${suite_PRECOMPILE})
+  target_link_libraries(${name} PRIVATE test_support ${suite_LINK})
+  add_test(NAME ${name} COMMAND ${suite_UNDER} $<TARGET_FILE:${name}> --report_level=short)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+endfunction()
+
+troupe_suite(unit_tests unit LINK troupe_config)
+troupe_suite(actor_tests actors LINK troupe_actors troupe_config PRECOMPILE <caf/all.hpp>)
+troupe_suite(io_tests io)
+troupe_suite(cli_tests cli UNDER "${CMAKE_CURRENT_SOURCE_DIR}/with-docker")
+add_dependencies(cli_tests troupe)
+target_compile_definitions(cli_tests PRIVATE
+  TROUPE_PROGRAM="$<TARGET_FILE:troupe>" TROUPE_SOURCE="${PROJECT_SOURCE_DIR}")
+set_tests_properties(io_tests PROPERTIES LABELS threads)
+
+# A sanitizer that never fires proves nothing, so each is shown a fault.
+add_executable(planted_fault planted_fault.cpp)
+troupe_target(planted_fault)
+target_link_libraries(planted_fault PRIVATE Threads::Threads)
+string(REPLACE "," ";" sanitizers "${TROUPE_SANITIZE}")
+foreach(sanitizer IN LISTS sanitizers)
+  add_test(NAME ${sanitizer}_sanitizer_fires COMMAND planted_fault ${sanitizer})
+  set_tests_properties(${sanitizer}_sanitizer_fires PROPERTIES LABELS threads
+    PASS_REGULAR_EXPRESSION "heap-use-after-free|signed integer overflow|data race")
+endforeach()

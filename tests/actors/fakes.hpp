@@ -1,0 +1,242 @@
+#pragma once
+
+// An outside world in which nothing happens until a test makes it.
+
+#include <deque>
+#include <map>
+
+#include "messages/values/approval.hpp"
+#include "messages/values/catalogue.hpp"
+#include "messages/values/event.hpp"
+
+namespace troupe::test {
+
+/// What the world is about to do. The fixture chooses the order.
+using agenda = std::deque<std::function<void()>>;
+
+class manual_clock final : public host {
+public:
+  explicit manual_clock(agenda& due) : due_(due) {}
+
+  cancellation after(std::chrono::milliseconds delay,
+                     std::function<void()> then) override {
+    const std::pair key{now_ + delay, ++made_};
+    timers.emplace(key, std::move(then));
+    return [this, key] { timers.erase(key); };
+  }
+
+  void offload(std::function<void()> work) override {
+    due_.push_back(std::move(work));
+  }
+  std::chrono::steady_clock::time_point now() const override { return now_; }
+
+  /// Moves to the next timer before `limit` and fires it, or moves to `limit`.
+  bool step_towards(std::chrono::steady_clock::time_point limit) {
+    const bool fires = !timers.empty() && timers.begin()->first.first <= limit;
+    now_ = fires ? timers.begin()->first.first : limit;
+    if (fires)
+      timers.extract(timers.begin()).mapped()();
+    return fires;
+  }
+
+  std::map<std::pair<std::chrono::steady_clock::time_point, int>,
+           std::function<void()>>
+      timers;
+
+private:
+  agenda& due_;
+  std::chrono::steady_clock::time_point now_;
+  int made_ = 0;
+};
+
+inline sandbox_reply prints(std::string text, std::uint64_t code = 0) {
+  return command_outcome{.code = code, .out = {std::move(text)}};
+}
+
+/// A command's values if it has any, else its script; a file call's path.
+inline std::string name_of(const sandbox_call& call) {
+  if (const auto* command = std::get_if<run_command>(&call)) {
+    std::string joined;
+    for (const auto& argument : command->arguments)
+      joined.append(joined.empty() ? "" : " ").append(argument);
+    return command->arguments.empty() ? command->script : joined;
+  }
+  if (const auto* read = std::get_if<read_file>(&call))
+    return read->path;
+  return std::holds_alternative<write_file>(call)
+             ? std::get<write_file>(call).path
+             : "";
+}
+
+/// Answers a call with its name. `hang...` is never answered by itself, and a
+/// command with `fail` in it exits 1.
+class fake_sandbox final : public sandbox_session {
+public:
+  fake_sandbox(agenda& due, sandbox_spec given,
+               sandbox_provider::listener listener)
+      : spec(std::move(given)), tell(std::move(listener)), due_(due) {}
+
+  void submit(ticket id, sandbox_call call) override {
+    const auto name = name_of(call);
+    started.push_back(name);
+    open.emplace(id, name);
+    most_open = std::max(most_open, open.size());
+    if (name.starts_with("hang"))
+      return;
+    sandbox_reply reply = prints(name, name.find("fail") == name.npos ? 0 : 1);
+    if (std::holds_alternative<read_file>(call))
+      reply = file_text{name};
+    if (std::holds_alternative<write_file>(call))
+      reply = file_written{};
+    due_.emplace_back([this, id, reply] { answer(id, reply); });
+  }
+
+  void cancel(ticket id) override {
+    if (!ignores_cancels)
+      due_.emplace_back(
+          [this, id] { answer(id, fail("cancelled", fault::cancelled)); });
+  }
+
+  void release() override {
+    ++releases;
+    if (!slow_to_release)
+      due_.emplace_back([this] { tell(sandbox_released{}); });
+  }
+
+  void answer(ticket id, sandbox_reply reply) {
+    if (open.erase(id) > 0)
+      tell(calls_answered{{{id, std::move(reply)}}});
+  }
+
+  void finish(const std::string& name) {
+    for (const auto& [id, called] : open)
+      if (called == name)
+        return answer(id, prints(name));
+  }
+
+  sandbox_spec spec;
+  sandbox_provider::listener tell;
+  std::vector<std::string> started;
+  std::map<ticket, std::string> open;
+  std::size_t most_open = 0;
+  int releases = 0;
+  bool slow_to_release = false;
+  bool ignores_cancels = false;
+
+private:
+  agenda& due_;
+};
+
+class fake_provider final : public sandbox_provider {
+public:
+  explicit fake_provider(agenda& due) : due_(due) {}
+
+  std::shared_ptr<sandbox_session> provision(sandbox_spec spec,
+                                             listener tell) override {
+    if (throws)
+      throw std::runtime_error{"no capacity"};
+    if (!slow)
+      due_.emplace_back([tell] { tell(sandbox_ready{}); });
+    return made.emplace_back(
+        std::make_shared<fake_sandbox>(due_, std::move(spec), tell));
+  }
+
+  std::vector<std::shared_ptr<fake_sandbox>> made;
+  bool slow = false;
+  bool throws = false;
+
+private:
+  agenda& due_;
+};
+
+inline model_result says(std::string text) {
+  return model_reply{.text = std::move(text), .usage = {7, 3}};
+}
+
+inline model_result calls(std::vector<tool_call> wanted) {
+  return model_reply{.calls = std::move(wanted)};
+}
+
+inline model_result breaks(fault kind,
+                           std::optional<std::chrono::milliseconds> wait = {}) {
+  return tl::unexpected{model_failure{{kind, "the server said no"}, wait}};
+}
+
+/// Gives its `replies` in order, and then what `answer` says: by default the
+/// first line of the last message. A prompt that starts `hang` gets nothing.
+class fake_model final : public model {
+public:
+  explicit fake_model(agenda& due) : due_(due) {}
+
+  cancellation complete(const model_request& request,
+                        std::function<void(model_result)> done) override {
+    requests.push_back(request);
+    if (!prompt(requests.size() - 1).starts_with("hang")) {
+      auto reply = replies.empty() ? answer(request) : replies.front();
+      if (!replies.empty())
+        replies.pop_front();
+      due_.emplace_back([done, reply] { done(reply); });
+    }
+    return [this] { ++withdrawn; };
+  }
+
+  std::string endpoint() const override { return "fake"; }
+  std::string name() const override { return "fake"; }
+
+  const std::string& prompt(std::size_t index) const {
+    return text_of(requests.at(index).messages.back().text);
+  }
+
+  const std::string& system(std::size_t index) const {
+    return text_of(requests.at(index).messages.front().text);
+  }
+
+  std::deque<model_result> replies;
+  std::function<model_result(const model_request&)> answer =
+      [](const model_request& request) {
+        const auto& last = text_of(request.messages.back().text);
+        return says(last.substr(0, last.find('\n')));
+      };
+  std::vector<model_request> requests;
+  int withdrawn = 0;
+
+private:
+  agenda& due_;
+};
+
+class recorded_events final : public event_sink {
+public:
+  void publish(event happened) override { all.push_back(std::move(happened)); }
+  bool lagging() const override { return behind; }
+  void when_caught_up(std::function<void()> then) override {
+    waiting.push_back(std::move(then));
+  }
+
+  template <class Body>
+  std::vector<std::pair<std::string, Body>> of() const {
+    std::vector<std::pair<std::string, Body>> found;
+    for (const auto& each : all)
+      if (const auto* body = std::get_if<Body>(&each.body))
+        found.emplace_back(each.path, *body);
+    return found;
+  }
+
+  std::vector<event> all;
+  bool behind = false;
+  agenda waiting;
+};
+
+class fake_person final : public approver {
+public:
+  cancellation ask(question asked,
+                   std::function<void(verdict)> answer) override {
+    subjects.push_back(std::move(asked.subject));
+    reply = std::move(answer);
+    return [] {};
+  }
+
+  std::vector<std::string> subjects;
+  std::function<void(verdict)> reply;
+};
+
+} // namespace troupe::test

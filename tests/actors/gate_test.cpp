@@ -1,0 +1,85 @@
+#include "tests/actors/rehearsal.hpp"
+
+using namespace troupe;
+using namespace troupe::test;
+
+BOOST_FIXTURE_TEST_SUITE(the_gate, rehearsal)
+
+BOOST_AUTO_TEST_CASE(it_holds_requests_in_flight_to_the_limit) {
+  max_model_calls = 3;
+  start("steps: [parallel: [" + times(10, "action: hang,") + "]]");
+  BOOST_TEST(model->requests.size() == 3U);
+}
+
+BOOST_AUTO_TEST_CASE(a_cancel_withdraws_what_is_in_flight) {
+  start("steps: [parallel: [action: hang, action: hang]]");
+  cancel();
+  BOOST_TEST(model->withdrawn == 2);
+  BOOST_TEST(to_string(result.value().state) == "cancelled");
+}
+
+BOOST_AUTO_TEST_CASE(waits_double_until_the_retries_run_out) {
+  model->answer = [](const auto&) { return breaks(fault::transient); };
+  start("steps: [action: go]");
+  for (const auto wait : {1000ms, 2000ms, 4000ms}) {
+    const auto before = model->requests.size();
+    advance(wait - 1ms);
+    BOOST_TEST(model->requests.size() == before);
+    advance(1ms);
+    BOOST_TEST(model->requests.size() == before + 1);
+  }
+  BOOST_TEST(result.value().error ==
+             "step 1:action failed: the server said no");
+}
+
+BOOST_AUTO_TEST_CASE(a_refusal_is_not_retried) {
+  model->replies = {breaks(fault::refused)};
+  error_of("steps: [action: go]");
+  BOOST_TEST(model->requests.size() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(
+    a_retry_waits_as_long_as_the_server_asks_and_holds_no_slot) {
+  max_model_calls = 1;
+  model->replies = {breaks(fault::transient, 9s)};
+  start("steps: [parallel: [action: a, action: b]]");
+  advance(8999ms);
+  BOOST_TEST(model->requests.size() == 2U);
+  advance(1ms);
+  BOOST_TEST(result.value().output == "a\n---\nb");
+}
+
+BOOST_AUTO_TEST_CASE(a_retry_repeats_the_request_and_not_the_tools) {
+  model->replies = {calls({{"1", "execute_command", R"({"command":"once"})"}}),
+                    breaks(fault::transient)};
+  BOOST_TEST(
+      output_of("{run_on: local, steps: [{action: go, max_retries: 1}]}") ==
+      "once");
+  BOOST_TEST(sandbox().started == texts{"once"});
+}
+
+BOOST_AUTO_TEST_CASE(max_rpm_paces_one_agent_and_holds_up_no_other) {
+  start(R"({agents: {slow: {max_rpm: 2}},
+    steps: [parallel: [slow, slow, slow, slow, slow, action: free]]})");
+  BOOST_TEST(model->requests.size() == 3U);
+  advance(59s);
+  BOOST_TEST(model->requests.size() == 3U);
+  advance(1s);
+  BOOST_TEST(model->requests.size() == 5U);
+  advance(60s);
+  BOOST_TEST(result.has_value());
+}
+
+BOOST_AUTO_TEST_CASE(a_model_that_throws_fails_only_its_own_request) {
+  model->answer = [](const model_request& request) {
+    if (text_of(request.messages.back().text) == "bad")
+      throw std::runtime_error{"a planted bug"};
+    return says("fine");
+  };
+  BOOST_TEST(
+      output_of(
+          "steps: [{action: bad, skip_on_failure: true}, action: good]") ==
+      "fine");
+}
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,145 @@
+#include "tests/actors/rehearsal.hpp"
+
+#include "actors/stage.hpp"
+#include "config/load.hpp"
+#include "providers/builtin.hpp"
+
+namespace troupe::test {
+namespace {
+
+struct test_config : caf::actor_system_config {
+  test_config() {
+    compat::register_types<caf::id_block::troupe>(*this);
+    set("scheduler.policy", caf::atom("testing"));
+  }
+};
+
+} // namespace
+
+struct rehearsal::theatre {
+  test_config config;
+  caf::actor_system system{config};
+  caf::scheduler::test_coordinator& scheduler =
+      dynamic_cast<caf::scheduler::test_coordinator&>(system.scheduler());
+  std::optional<stage> runs;
+  supervisor_handle supervisor;
+  caf::actor_addr newest;
+};
+
+rehearsal::rehearsal() : theatre_(std::make_unique<theatre>()) {
+  outside = {
+      .names = builtin_catalogue(),
+      .machine = clock,
+      .provider = [this](const std::string&) { return provider; },
+      .model_for = [this](const model_choice&) { return model; },
+      .host_variable = [](const std::string&) { return std::nullopt; },
+  };
+  options = {.launch_directory = folder.root,
+             .state_directory = folder.root / "state",
+             .events = events};
+}
+
+rehearsal::~rehearsal() {
+  if (theatre_->runs)
+    theatre_->runs->close();
+  advance(1h);
+  for (const auto& each : provider->made)
+    each->tell(sandbox_released{});
+  settle();
+  BOOST_TEST(live_actors() == 0U);
+  // Whatever holds an actor's handle must go before the actor system does.
+  for (const auto& each : provider->made)
+    each->tell = nullptr;
+  person->reply = nullptr;
+  events->waiting.clear();
+  clock->timers.clear();
+  theatre_->system.await_actors_before_shutdown(false);
+}
+
+void rehearsal::start(const std::string& yaml) {
+  const auto loaded = config::load_flow(
+      folder.write("flow.yaml", yaml),
+      {.names = outside.names, .launch_directory = folder.root});
+  BOOST_TEST_REQUIRE(!!loaded.whole,
+                     (loaded.whole ? "" : loaded.problems.front().what));
+  if (!theatre_->runs)
+    theatre_->runs.emplace(theatre_->system, outside, max_model_calls);
+  result.reset();
+  theatre_->supervisor =
+      theatre_->runs
+          ->start(loaded.whole, options,
+                  [this](run_result ended) { result = std::move(ended); })
+          .value();
+  settle();
+}
+
+std::string rehearsal::output_of(const std::string& yaml) {
+  start(yaml);
+  advance(1h);
+  BOOST_TEST_REQUIRE(result.has_value());
+  BOOST_TEST_REQUIRE(to_string(result->state) == "succeeded", result->error);
+  return result->output;
+}
+
+std::string rehearsal::error_of(const std::string& yaml) {
+  start(yaml);
+  advance(1h);
+  BOOST_TEST_REQUIRE(result.has_value());
+  BOOST_TEST(to_string(result->state) == "failed");
+  BOOST_TEST(result->output == "");
+  return result->error;
+}
+
+void rehearsal::settle() {
+  auto& jobs = theatre_->scheduler.jobs;
+  while (!jobs.empty() || !due.empty()) {
+    const auto pick = shuffle ? (*shuffle)() % (jobs.size() + due.size()) : 0;
+    if (pick >= jobs.size()) {
+      std::swap(due.front(), due[pick - jobs.size()]);
+      const auto next = std::move(due.front());
+      due.pop_front();
+      next();
+      continue;
+    }
+    std::swap(jobs.front(), jobs[pick]);
+    if (auto* actor = dynamic_cast<caf::abstract_actor*>(jobs.front());
+        actor != nullptr && actor->id() > theatre_->newest.id())
+      theatre_->newest = actor->address();
+    theatre_->scheduler.run_once();
+  }
+}
+
+void rehearsal::advance(std::chrono::milliseconds span) {
+  const auto limit = clock->now() + span;
+  do
+    settle();
+  while (clock->step_towards(limit));
+}
+
+void rehearsal::cancel() {
+  compat::post(theatre_->supervisor, cancel_run{});
+  settle();
+}
+
+void rehearsal::kill_supervisor() {
+  caf::anon_send_exit(theatre_->supervisor, caf::exit_reason::kill);
+  settle();
+}
+
+void rehearsal::kill_newest_actor() {
+  caf::anon_send_exit(theatre_->newest, caf::exit_reason::kill);
+  settle();
+}
+
+std::size_t rehearsal::live_actors() const {
+  return theatre_->system.registry().running();
+}
+
+texts rehearsal::warnings() const {
+  texts all;
+  for (const auto& each : events->of<events::warning>())
+    all.push_back(each.second.message);
+  return all;
+}
+
+} // namespace troupe::test

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <random>
+
+#include "actors/run_options.hpp"
+#include "flows/flow.hpp"
+#include "tests/actors/fakes.hpp"
+#include "tests/support/checks.hpp"
+#include "tests/support/scratch.hpp"
+
+namespace troupe::test {
+
+using namespace std::chrono_literals;
+using texts = std::vector<std::string>;
+
+/// Runs real actors on one thread, one message at a time, in virtual time.
+class rehearsal {
+public:
+  rehearsal();
+  ~rehearsal();
+
+  /// Starts the flow and lets everything happen that needs no time to pass.
+  void start(const std::string& yaml);
+
+  /// Starts the flow, lets an hour pass, and gives its output. It must succeed.
+  std::string output_of(const std::string& yaml);
+
+  /// The same, but it must fail. Gives the error.
+  std::string error_of(const std::string& yaml);
+
+  void settle();
+  void advance(std::chrono::milliseconds span);
+  void cancel();
+  void kill_supervisor();
+
+  /// Kills the actor that was made last: a leaf, if the flow has one branch.
+  void kill_newest_actor();
+
+  std::size_t live_actors() const;
+  fake_sandbox& sandbox() const { return *provider->made.at(0); }
+  texts warnings() const;
+
+  scratch folder;
+  agenda due;
+  std::shared_ptr<manual_clock> clock = std::make_shared<manual_clock>(due);
+  std::shared_ptr<fake_provider> provider =
+      std::make_shared<fake_provider>(due);
+  std::shared_ptr<fake_model> model = std::make_shared<fake_model>(due);
+  std::shared_ptr<recorded_events> events = std::make_shared<recorded_events>();
+  std::shared_ptr<fake_person> person = std::make_shared<fake_person>();
+  services outside;
+  run_options options;
+  std::size_t max_model_calls = 64;
+  std::optional<run_result> result;
+  /// If set, messages and the world's doings come in a random order.
+  std::optional<std::mt19937> shuffle;
+
+private:
+  struct theatre;
+  std::unique_ptr<theatre> theatre_;
+};
+
+} // namespace troupe::test

@@ -1,0 +1,138 @@
+#include "tests/cli/user.hpp"
+
+using namespace troupe;
+using namespace troupe::test;
+
+BOOST_AUTO_TEST_SUITE(files)
+
+namespace {
+
+using call = std::pair<std::string, value>;
+
+call reading(const std::string& path) {
+  return {"read_file", {{"path", path}}};
+}
+
+call writing(const std::string& path, const std::string& content) {
+  return {"write_file", {{"path", path}, {"content", content}}};
+}
+
+call editing(const std::string& path, const char* from, const char* to) {
+  return {"str_replace", {{"path", path}, {"old_str", from}, {"new_str", to}}};
+}
+
+} // namespace
+
+BOOST_DATA_TEST_CASE_F(
+    user, content_arrives_byte_for_byte_at_the_same_workspace_as_commands_use,
+    places, place) {
+  if (!use(place))
+    return;
+  const auto content =
+      times(20'000, std::string{"EOF\n'\"$(id)é\0\r\n", 16}) + "end";
+  const auto shown = results_of(
+      {writing("/workspace/new dir/it's.txt", content),
+       sh("cd '/workspace/new dir' && wc -c < it?s.txt && tail -c 19 *"),
+       writing("small", " /workspace\n\n"),
+       reading("/workspace/small"),
+       {"list_files", value::object()}});
+  BOOST_TEST(shown[1] == "320003\n" + content.substr(content.size() - 19));
+  BOOST_TEST(shown[3] == " /workspace\n\n");
+  BOOST_TEST(shown[4] == "new dir/\nsmall");
+}
+
+BOOST_DATA_TEST_CASE_F(user, no_path_or_link_leads_out, places, place) {
+  if (!use(place))
+    return;
+  const auto outside = folder.write("outside", "private").string();
+  const auto shown = results_of(
+      {sh("ln -s " + outside +
+          " abs; ln -s ../x rel; ln -s .. up; ln -s self self; mkfifo pipe"),
+       reading("abs"),
+       writing("abs", "x"),
+       writing("rel", "x"),
+       writing("up/x", "x"),
+       reading(outside),
+       writing("/workspace/../x", "x"),
+       reading("self"),
+       reading("pipe"),
+       writing("pipe", "x"),
+       {"list_files", {{"path", "up"}}}});
+  for (std::size_t at = 1; at < shown.size(); ++at)
+    BOOST_TEST(shown[at].starts_with("Error"), shown[at]);
+  BOOST_TEST(folder.read("outside") == "private");
+}
+
+BOOST_DATA_TEST_CASE_F(
+    user, a_write_goes_through_a_link_that_stays_inside_and_keeps_the_mode,
+    places, place) {
+  if (!use(place))
+    return;
+  const auto shown =
+      results_of({sh("mkdir d; touch d/f; chmod 750 d/f; ln -s /workspace/d/f "
+                     "abs; ln -s d rel"),
+                  writing("abs", "new"), reading("rel/../rel/f"),
+                  sh("test -L abs && stat -c %a d/f && ls -A d")});
+  BOOST_TEST(shown[2] == "new");
+  BOOST_TEST(shown[3] == "750\nf\n");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_long_file_says_how_to_read_on, user) {
+  const auto shown = results_of(
+      {sh("seq 100000 > f; yes | tr -d '\\n' | head -c 50000 > line"),
+       reading("f"),
+       {"read_file", {{"path", "f"}, {"offset", 6775}, {"limit", "2"}}},
+       {"read_file", {{"path", "f"}, {"offset", 100000}}},
+       reading("line")});
+  BOOST_TEST(shown[1].ends_with("\n6775\n[The file has 588895 bytes and goes "
+                                "on: read on with offset=6775.]"));
+  BOOST_TEST(shown[2] == "6776\n6777\n");
+  BOOST_TEST(shown[3].starts_with("Error"));
+  BOOST_TEST(has(shown[4].substr(32000), "Line 1 is too long"));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_replacement_needs_exactly_one_match, user) {
+  const auto shown = results_of({writing("f", "aaa b"), editing("f", "aa", "x"),
+                                 editing("f", "z", "x"), editing("f", "", "x"),
+                                 editing("f", "b", "$&"), reading("f")});
+  BOOST_TEST(has(shown[1], "more than once"));
+  BOOST_TEST(has(shown[2], "does not occur"));
+  BOOST_TEST(shown[3].starts_with("Error"));
+  BOOST_TEST(shown[5] == "aaa $&");
+}
+
+BOOST_FIXTURE_TEST_CASE(
+    a_write_from_a_stale_read_is_refused_until_the_file_is_read_again, user) {
+  const auto shown = results_of(
+      {writing("f", "one"), editing("f", "one", "two"), writing("f", "three"),
+       sh("printf other > f"), writing("/workspace/./f", "stale"), reading("f"),
+       writing("f", "fresh")});
+  BOOST_TEST(shown[2] == "Wrote f");
+  BOOST_TEST(has(shown[4], "read it again"));
+  BOOST_TEST(shown[5] == "other");
+  BOOST_TEST(shown[6] == "Wrote f");
+}
+
+BOOST_DATA_TEST_CASE_F(user, parallel_edits_of_one_file_all_land, places,
+                       place) {
+  if (!use(place))
+    return;
+  folder.write("items", "a\nb\nc\nd\ne\nf\n");
+  BOOST_TEST(output_of(flow("run: printf abcdef > f, {tool: str_replace, args: "
+                            "{path: f, old_str: '{{item}}', "
+                            "new_str: .}, loop: {from_file: items, parallel: "
+                            "true}}, run: cat f")) == "......");
+}
+
+BOOST_DATA_TEST_CASE_F(user, a_glob_gives_files_in_byte_order, places, place) {
+  if (!use(place))
+    return;
+  BOOST_TEST(
+      output_of(
+          flow("run: 'mkdir -p s/d.c .git; touch a.c B.c s/d.c/e.c .git/f.c "
+               "g.h; ln -s . loop', "
+               "{run: 'echo {{item}}', loop: {glob: '/workspace/**/*.c'}}")) ==
+      "B.c\na.c\ns/d.c/e.c");
+}
+
+BOOST_AUTO_TEST_SUITE_END()

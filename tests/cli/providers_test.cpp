@@ -1,0 +1,147 @@
+#include <csignal>
+
+#include <sys/stat.h>
+
+#include "tests/cli/user.hpp"
+
+using namespace troupe;
+using namespace troupe::test;
+
+BOOST_AUTO_TEST_SUITE(providers)
+
+BOOST_FIXTURE_TEST_CASE(what_one_agent_writes_in_a_container_the_next_reads,
+                        user) {
+  if (!use("docker"))
+    return;
+  model.answer_in_order(
+      {calls("write_file",
+             {{"path", "/workspace/poem.txt"}, {"content", "the sea"}}),
+       says("written"),
+       calls("execute_command", {{"command", "ls /.dockerenv; cat poem.txt"}}),
+       says("read")});
+  const auto ended =
+      troupe({TROUPE_SOURCE "/examples/handover.yaml", "--image", test_image});
+  BOOST_TEST(ended.out == "read\n", ended.err);
+  BOOST_TEST(last_message(model.requests().back().body) ==
+             "/.dockerenv\nthe sea");
+  BOOST_TEST(model.connections() == 1);
+  BOOST_TEST(docker({"ps", "-aq"}) == "");
+}
+
+BOOST_FIXTURE_TEST_CASE(
+    two_hundred_first_calls_share_one_container_and_start_no_exec, user) {
+  if (!use("docker"))
+    return;
+  const auto since = std::to_string(std::time(nullptr));
+  const auto name =
+      output_of(flow("parallel: [" + times(200, "run: hostname >> log,") +
+                     "], run: uniq -c log"));
+  BOOST_TEST(has(name, " 200 "));
+  const auto happened = docker(
+      {"events", "--since", since, "--until", "0s", "--format", "{{.Action}}"});
+  BOOST_TEST(has(happened, "create"));
+  BOOST_TEST(!has(happened, "exec"));
+}
+
+BOOST_FIXTURE_TEST_CASE(caps_reach_the_engine_and_its_log_is_off, user) {
+  if (!use("docker"))
+    return;
+  const endless_sleep nap;
+  start(flow("run: " + nap.command(), "cpu: 0.5, memory_mb: 64"));
+  BOOST_TEST(eventually([&] { return nap.running() == 1; }));
+  BOOST_TEST(docker({"inspect", "--format",
+                     "{{with .HostConfig}}{{.NanoCpus}} {{.Memory}} "
+                     "{{.LogConfig.Type}}{{end}}",
+                     docker({"ps", "-q"}).substr(0, 12)}) ==
+             "500000000 67108864 none\n");
+  ::kill(process, SIGTERM);
+  wait();
+}
+
+BOOST_FIXTURE_TEST_CASE(a_container_s_files_are_handed_back_to_the_host_s_user,
+                        user) {
+  if (!use("docker"))
+    return;
+  // Root plays another user by giving the workspace away before Docker starts.
+  const auto owner = ::geteuid() == 0 ? 4242 : ::geteuid();
+  chmod(folder
+            .write("bin/docker",
+                   "#!/bin/sh\nchown " + std::to_string(owner) +
+                       " \"$TROUPE_HOME\"/runs/*/workspace\nPATH=${PATH#*:} "
+                       "exec docker \"$@\"\n")
+            .c_str(),
+        0755);
+  variables["PATH"].insert(0, (folder.root / "bin:").string());
+  output_of(flow("run: mkdir d; touch d/f"));
+  struct stat facts {};
+  ::stat((std::filesystem::directory_iterator {
+           variables["TROUPE_HOME"] + "/runs"
+         } -> path() /
+          "workspace/d/f")
+             .c_str(),
+         &facts);
+  BOOST_TEST(facts.st_uid == owner);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_missing_image_says_what_to_do, user) {
+  if (!use("docker"))
+    return;
+  const auto ended =
+      run(flow("run: touch escaped"), {"--image", "127.0.0.1:1/absent"});
+  BOOST_TEST(ended.status == 1);
+  BOOST_TEST(
+      has(ended.err,
+          "error: the image '127.0.0.1:1/absent' is not on this machine"));
+}
+
+BOOST_FIXTURE_TEST_CASE(
+    without_docker_a_run_fails_and_nothing_lands_on_the_host, user) {
+  model.answer_in_order(
+      {calls("execute_command", {{"command", "touch escaped"}}), says("fine")});
+  const auto* boxed = "{run_on: docker, steps: [action: go]}";
+  auto ended = run(boxed);
+  BOOST_TEST(ended.status == 1);
+  BOOST_TEST(has(ended.err, "or use --run-on local\n"));
+  variables["PATH"] = folder.root;
+  BOOST_TEST(has(run("{run_on: docker, steps: [run: touch escaped]}").err,
+                 "docker command is not on PATH"));
+  BOOST_TEST(!folder.holds("escaped"));
+  BOOST_TEST(output_of(boxed) == "fine"); // No tool call, so no need of Docker.
+}
+
+BOOST_FIXTURE_TEST_CASE(
+    local_mounts_the_workspace_where_the_kernel_allows_and_maps_it_elsewhere,
+    user) {
+  start_program({"unshare", "-Urmpf", "--mount-proc", "true"});
+  if (wait().status != 0) {
+    skip("no user namespaces");
+    return;
+  }
+  const bool had_workspace = std::filesystem::exists("/workspace");
+  const auto look =
+      flow("run: 'touch /workspace/f; echo $PPID $PWD $(id -u) *'");
+  BOOST_TEST(output_of(look) ==
+             "1 /workspace " + std::to_string(::geteuid()) + " f");
+  wrapper = {"unshare", "-U", "--map-user=4242", "--map-group=4242"};
+  BOOST_TEST(output_of(look) == "1 /workspace 4242 f");
+  wrapper = {"unshare",
+             "-Ur",
+             "sh",
+             "-c",
+             "echo 0 > /proc/sys/user/max_mnt_namespaces; exec \"$@\"",
+             "sh"};
+  const auto mapped = output_of(look);
+  BOOST_TEST(has(mapped, variables["TROUPE_HOME"]));
+  BOOST_TEST(mapped.ends_with("/workspace 0 f"));
+  BOOST_TEST(std::filesystem::exists("/workspace") == had_workspace);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_file_without_run_on_works_in_the_launch_directory,
+                        user) {
+  BOOST_TEST(output_of("steps: [run: touch /workspace/here; pwd]") ==
+             folder.root.string());
+  BOOST_TEST(folder.holds("here"));
+  BOOST_TEST(!std::filesystem::exists(variables["TROUPE_HOME"]));
+}
+
+BOOST_AUTO_TEST_SUITE_END()

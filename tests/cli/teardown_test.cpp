@@ -1,0 +1,90 @@
+#include <csignal>
+
+#include "tests/cli/user.hpp"
+
+using namespace troupe;
+using namespace troupe::test;
+
+BOOST_AUTO_TEST_SUITE(teardown)
+
+BOOST_DATA_TEST_CASE_F(
+    user, a_failed_step_leaves_no_process_and_no_container_but_keeps_the_work,
+    places, place) {
+  if (!use(place))
+    return;
+  const endless_sleep nap;
+  const auto ended = run(flow("run: 'setsid " + nap.command() +
+                              " & echo work > f', run: echo no >&2; exit 97"));
+  BOOST_TEST(ended.status == 1);
+  BOOST_TEST(ended.out == "");
+  BOOST_TEST(has(ended.err, "troupe: error: step 2:run failed: exit 97: no\n"));
+  BOOST_TEST(nap.running() == 0U);
+  BOOST_TEST(docker({"ps", "-aq"}) == "");
+  const auto kept = std::filesystem::directory_iterator {
+    variables["TROUPE_HOME"] + "/runs"
+    } -> path() / "workspace";
+  BOOST_TEST(has(ended.err, "The workspace is kept in " + kept.string()));
+  BOOST_TEST(folder.read(kept / "f") == "work\n");
+}
+
+BOOST_DATA_TEST_CASE_F(user,
+                       no_signal_leaves_anything_behind_or_touches_another_run,
+                       places, place) {
+  if (!use(place))
+    return;
+  const endless_sleep bystander;
+  user other;
+  other.use(place);
+  other.start(other.flow("run: " + bystander.command()));
+  BOOST_TEST(eventually([&] { return bystander.running() == 1; }));
+  const auto before = docker({"ps", "-aq"});
+  for (const auto& [signal, status] :
+       {std::pair{SIGINT, 130}, {SIGTERM, 143}, {SIGKILL, -SIGKILL}}) {
+    const endless_sleep nap;
+    start(flow("run: setsid " + nap.command() + " & " + nap.command()));
+    BOOST_TEST(eventually([&] { return nap.running() == 2; }));
+    ::killpg(process, signal);
+    BOOST_TEST(wait().status == status);
+    const auto clean = [&] {
+      return nap.running() == 0 && docker({"ps", "-aq"}) == before &&
+             std::filesystem::is_empty(variables["TROUPE_HOME"] + "/runs");
+    };
+    BOOST_TEST((signal == SIGKILL ? eventually(clean) : clean()));
+  }
+  BOOST_TEST(bystander.running() == 1U);
+  ::kill(other.process, SIGTERM);
+  other.wait();
+}
+
+BOOST_FIXTURE_TEST_CASE(a_kill_at_any_moment_of_provisioning_leaks_nothing,
+                        user) {
+  if (!use("docker"))
+    return;
+  const std::filesystem::path runs = variables["TROUPE_HOME"] + "/runs";
+  const auto has_a_sandbox = [&] { return exists(runs) && !is_empty(runs); };
+  for (int delay = 10; delay <= 210; delay += 40) {
+    start(flow("run: " + endless_sleep{}.command()));
+    BOOST_TEST(eventually(has_a_sandbox));
+    std::this_thread::sleep_for(std::chrono::milliseconds{delay});
+    ::killpg(process, SIGKILL);
+    wait();
+    // The keeper deletes the empty workspace last of all.
+    BOOST_TEST(eventually([&] { return !has_a_sandbox(); }));
+    BOOST_TEST(docker({"ps", "-aq"}) == "");
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(a_container_that_dies_fails_the_run, user) {
+  if (!use("docker"))
+    return;
+  const endless_sleep nap;
+  start(flow("run: " + nap.command()));
+  BOOST_TEST(eventually([&] { return nap.running() == 1; }));
+  docker({"kill", docker({"ps", "-q"}).substr(0, 12)});
+  const auto ended = wait();
+  BOOST_TEST(ended.status == 1);
+  BOOST_TEST(has(ended.err, "the sandbox died during the run"));
+  BOOST_TEST(docker({"ps", "-aq"}) == "");
+}
+
+BOOST_AUTO_TEST_SUITE_END()

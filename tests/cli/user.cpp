@@ -1,0 +1,172 @@
+#include "tests/cli/user.hpp"
+
+#include <csignal>
+#include <iostream>
+
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include "providers/io/environment.hpp"
+
+namespace troupe::test {
+
+bool skip(const std::string& why) {
+  const auto name =
+      boost::unit_test::framework::current_test_case().full_name();
+  std::cout << "SKIPPED " << name << ": " << why << "\n";
+  BOOST_TEST(environment::of_this_process().first_of({"CI"}) != "true", why);
+  return false;
+}
+
+user::user()
+    : variables{
+          {"PATH", environment::of_this_process().first_of({"PATH"})},
+          {"HOME", folder.root},
+          // As awkward a name as a user might have.
+          {"TROUPE_HOME", folder.root / "st,a\"te it's"},
+          {"DOCKER_HOST", "unix://" + (folder.root / "no-engine").string()},
+          {"OPENAI_BASE_URL", model.url()},
+          {"OPENAI_API_KEY", "canary-1"},
+          {"DEPLOY_TOKEN", "canary-2"}} {}
+
+user::~user() {
+  if (process > 0) {
+    ::kill(process, SIGKILL);
+    wait();
+  }
+}
+
+bool user::use(const std::string& place) {
+  place_ = place;
+  if (place == "bare")
+    variables["TROUPE_NAMESPACES"] = "off";
+  if (place != "docker")
+    return true;
+  const auto engine = environment::of_this_process().find("TROUPE_TEST_DOCKER");
+  if (!engine)
+    return skip("no Docker engine");
+  variables["DOCKER_HOST"] = *engine;
+  return true;
+}
+
+std::string user::flow(const std::string& steps,
+                       const std::string& settings) const {
+  const bool boxed = place_ == "docker";
+  return fmt::format("run_on: {}\nsandbox: {{{}{}}}\nsteps: [{}]\n",
+                     boxed ? "docker" : "local",
+                     boxed ? fmt::format("image: '{}', ", test_image) : "",
+                     settings, steps);
+}
+
+void user::start_program(words command) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addchdir_np(&actions, folder.root.c_str());
+  posix_spawn_file_actions_addopen(&actions, 0,
+                                   terminal.empty() ? ".in" : terminal.c_str(),
+                                   O_RDWR | O_CREAT, 0600);
+  for (const int stream : {1, 2})
+    posix_spawn_file_actions_addopen(&actions, stream,
+                                     stream == 1 ? ".out" : ".err",
+                                     O_WRONLY | O_CREAT | O_TRUNC, 0600);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+  const int failure =
+      posix_spawnp(&process, command.front().c_str(), &actions, &attributes,
+                   c_strings(command).data(),
+                   c_strings(environment{variables}.entries()).data());
+  posix_spawn_file_actions_destroy(&actions);
+  BOOST_TEST_REQUIRE(failure == 0);
+}
+
+ran user::wait() {
+  int status = 0;
+  ::waitpid(std::exchange(process, -1), &status, 0);
+  ran ended{WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status),
+            folder.read(".out"), folder.read(".err")};
+  // A sanitizer exits with 1, which could pass for the failure that was
+  // expected.
+  BOOST_TEST(!has(ended.err, "Sanitizer"), ended.err);
+  BOOST_TEST(!has(ended.err, "runtime error"), ended.err);
+  return ended;
+}
+
+void user::start(const std::string& yaml, const words& options) {
+  folder.write("flow.yaml", yaml);
+  auto command = wrapper;
+  command.insert(command.end(), {TROUPE_PROGRAM, "run", "flow.yaml"});
+  command.insert(command.end(), options.begin(), options.end());
+  start_program(command);
+}
+
+ran user::run(const std::string& yaml, const words& options) {
+  start(yaml, options);
+  return wait();
+}
+
+ran user::troupe(words arguments) {
+  arguments.insert(arguments.begin(), TROUPE_PROGRAM);
+  start_program(arguments);
+  return wait();
+}
+
+std::string user::output_of(const std::string& yaml, const words& options) {
+  const auto ended = run(yaml, options);
+  BOOST_TEST_REQUIRE(ended.status == 0, ended.err);
+  return ended.out.substr(0, ended.out.size() - 1);
+}
+
+words user::results_of(const std::vector<std::pair<std::string, value>>& wanted,
+                       const std::string& settings) {
+  std::vector<http_reply> replies(wanted.size() + 1, says("done"));
+  for (std::size_t turn = 0; turn < wanted.size(); ++turn)
+    replies[turn] = calls(wanted[turn].first, wanted[turn].second);
+  model.answer_in_order(replies);
+  output_of(flow("action: go", settings));
+  words shown;
+  const auto last = model.requests().back().body;
+  for (const auto& message : field(last, "messages"))
+    if (text_field(message, "role") == "tool")
+      shown.emplace_back(text_field(message, "content"));
+  BOOST_TEST_REQUIRE(shown.size() == wanted.size());
+  return shown;
+}
+
+std::string user::docker(words arguments) {
+  if (place_ != "docker")
+    return {};
+  user other;
+  other.variables = variables;
+  arguments.insert(arguments.begin(), "docker");
+  other.start_program(arguments);
+  const auto ended = other.wait();
+  BOOST_TEST(ended.status == 0, ended.err);
+  return ended.out;
+}
+
+pseudo_terminal::pseudo_terminal()
+    : master_(::posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC)) {
+  ::unlockpt(master_.get());
+  name = ::ptsname(master_.get());
+  held_open_ = descriptor{::open(name.c_str(), O_RDWR | O_NOCTTY | O_CLOEXEC)};
+  stop_blocking(master_);
+}
+
+void pseudo_terminal::type(std::string_view keys) {
+  write_all(master_.get(), keys);
+}
+
+bool pseudo_terminal::shows(std::string_view text) {
+  return eventually([&] {
+    for (char next = 0; ::read(master_.get(), &next, 1) == 1;)
+      unread_ += next;
+    const auto at = unread_.find(text);
+    if (at != std::string::npos)
+      unread_.erase(0, at + text.size());
+    return at != std::string::npos;
+  });
+}
+
+} // namespace troupe::test

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <map>
+
+#include <boost/test/data/test_case.hpp>
+
+#include "tests/support/checks.hpp"
+#include "tests/support/model_server.hpp"
+#include "tests/support/scratch.hpp"
+
+namespace troupe::test {
+
+using words = std::vector<std::string>;
+
+/// Where the tests of a sandbox run. `bare` is `local` without namespaces.
+inline constexpr std::array<const char*, 3> places{"local", "bare", "docker"};
+
+inline constexpr const char* test_image = "troupe-test:1";
+
+struct ran {
+  int status = 0; ///< Negative if a signal ended it.
+  std::string out;
+  std::string err;
+};
+
+/// Runs the real program in a folder of its own, against a model on loopback.
+class user {
+public:
+  user();
+  ~user();
+
+  /// Chooses the provider of `flow`. False, after saying that the test is
+  /// skipped, if it does not work here; with CI=true that is a failure.
+  bool use(const std::string& place);
+
+  /// A flow on the chosen provider. `steps` and `settings` are in flow style.
+  std::string flow(const std::string& steps,
+                   const std::string& settings = "") const;
+
+  /// Saves the flow and starts `troupe run` on it, in a session of its own.
+  void start(const std::string& yaml, const words& options = {});
+  void start_program(words command);
+  ran wait();
+
+  ran run(const std::string& yaml, const words& options = {});
+  ran troupe(words arguments);
+
+  /// The output of a run that must succeed, less its last newline.
+  std::string output_of(const std::string& yaml, const words& options = {});
+
+  /// What an agent is shown when it makes these calls, one a turn.
+  words results_of(const std::vector<std::pair<std::string, value>>& wanted,
+                   const std::string& settings = "");
+
+  /// What Docker prints; nothing unless Docker was chosen.
+  std::string docker(words arguments);
+
+  scratch folder;
+  model_server model;
+  std::map<std::string, std::string> variables;
+  words wrapper;        ///< A command that troupe is run under.
+  std::string terminal; ///< If set, it is troupe's terminal and its input.
+  pid_t process = -1;
+
+private:
+  std::string place_ = "local";
+};
+
+inline std::pair<std::string, value> sh(const std::string& command) {
+  return {"execute_command", {{"command", command}}};
+}
+
+/// A test that needs what this machine lacks.
+bool skip(const std::string& why);
+
+/// A terminal for troupe to be started from.
+class pseudo_terminal {
+public:
+  pseudo_terminal();
+
+  void type(std::string_view keys);
+
+  /// Reads on until `text` has been shown once more.
+  bool shows(std::string_view text);
+
+  std::string name;
+
+private:
+  descriptor master_;
+  descriptor held_open_;
+  std::string unread_;
+};
+
+} // namespace troupe::test

@@ -1,0 +1,169 @@
+#include <condition_variable>
+#include <deque>
+
+#include "providers/sandboxes/guest_provider.hpp"
+#include "tests/support/checks.hpp"
+#include "tests/support/scratch.hpp"
+
+using namespace troupe;
+using namespace troupe::test;
+
+namespace {
+
+/// A real guest, without namespaces so that its commands can get at it.
+struct hosting {
+  ~hosting() { session->release(); }
+
+  void start() {
+    const auto plan = [this](const sandbox_spec& spec) {
+      auto made = plan_local(spec, environment{{{"PATH", "/usr/bin:/bin"},
+                                                {"TROUPE_NAMESPACES", "off"}}});
+      made.orders.start = launcher;
+      made.orders.remove = remover;
+      return made;
+    };
+    session = guest_provider{loop, plan, heartbeat}.provision(
+        {.name = "box", .folder = folder.root / "run"},
+        [this](sandbox_news news) {
+          const std::lock_guard held{mutex};
+          heard.push_back(std::move(news));
+          changed.notify_one();
+        });
+  }
+
+  sandbox_news next_news() {
+    std::unique_lock held{mutex};
+    changed.wait(held, [this] { return !heard.empty(); });
+    auto first = std::move(heard.front());
+    heard.pop_front();
+    return first;
+  }
+
+  template <class News>
+  News next() {
+    return std::get<News>(next_news());
+  }
+
+  sandbox_released until_released() {
+    for (;;)
+      if (const auto news = next_news();
+          std::holds_alternative<sandbox_released>(news))
+        return std::get<sandbox_released>(news);
+  }
+
+  static run_command command(std::string script) {
+    return {
+        .script = std::move(script), .time_limit_ms = 600'000, .keep_out = 100};
+  }
+
+  scratch folder;
+  std::vector<std::string> launcher;
+  std::vector<std::string> remover;
+  std::chrono::milliseconds heartbeat{5000};
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::deque<sandbox_news> heard;
+  io::loop loop;
+  std::shared_ptr<sandbox_session> session;
+};
+
+} // namespace
+
+BOOST_FIXTURE_TEST_SUITE(a_guest_s_session, hosting)
+
+BOOST_AUTO_TEST_CASE(
+    calls_are_multiplexed_and_a_cancel_is_answered_when_the_command_is_dead) {
+  const endless_sleep nap;
+  start();
+  next<sandbox_ready>();
+  session->submit(1,
+                  command("setsid " + nap.command() + " & " + nap.command()));
+  session->submit(2, command("echo quick"));
+  const auto quick = next<calls_answered>().replies.at(0);
+  BOOST_TEST(quick.first == 2U);
+  BOOST_TEST(std::get<command_outcome>(*quick.second).out.head == "quick\n");
+  BOOST_TEST(eventually([&] { return nap.running() == 2; }));
+  session->cancel(1);
+  BOOST_TEST((next<calls_answered>().replies.at(0).second.error().kind ==
+              fault::cancelled));
+  BOOST_TEST(eventually([&] { return nap.running() == 0; }));
+}
+
+BOOST_AUTO_TEST_CASE(many_large_calls_cross_in_both_directions_at_once) {
+  start();
+  next<sandbox_ready>();
+  const std::string content(300'000, 'x');
+  for (ticket id = 0; id < 40; id += 2) {
+    session->submit(id, write_file{"f", content});
+    session->submit(id + 1, read_file{"f", 0, 1, content.size()});
+  }
+  for (ticket expected = 0; expected < 40;)
+    for (const auto& [id, reply] : next<calls_answered>().replies) {
+      BOOST_TEST(id == expected++);
+      BOOST_TEST(
+          (id % 2 == 0 || std::get<file_text>(reply.value()).text == content));
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_release_keeps_a_workspace_only_if_it_holds_files) {
+  start();
+  session->release();
+  BOOST_TEST(!until_released().kept_files);
+  BOOST_TEST(!folder.holds("run"));
+  start();
+  next<sandbox_ready>();
+  session->submit(1, write_file{"f", "work"});
+  next<calls_answered>();
+  session->release();
+  BOOST_TEST(until_released().kept_files.value() ==
+             folder.root / "run/workspace");
+}
+
+BOOST_AUTO_TEST_CASE(
+    a_guest_that_stops_answering_is_lost_and_its_commands_are_killed) {
+  const endless_sleep nap;
+  heartbeat = std::chrono::milliseconds{100};
+  start();
+  next<sandbox_ready>();
+  session->submit(1, command("kill -STOP $PPID; " + nap.command()));
+  BOOST_TEST(next<sandbox_failed>().why == "the sandbox has stopped answering");
+  BOOST_TEST(nap.running() == 1U);
+  session->release();
+  until_released();
+  BOOST_TEST(nap.running() == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(a_guest_that_is_killed_leaves_no_orphan) {
+  const endless_sleep nap;
+  start();
+  next<sandbox_ready>();
+  session->submit(1, command("setsid " + nap.command() + " & kill -9 $PPID; " +
+                             nap.command()));
+  BOOST_TEST(next<sandbox_failed>().why == "the sandbox died during the run");
+  BOOST_TEST(nap.running() == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(
+    a_launcher_that_hangs_is_killed_and_what_it_made_is_removed) {
+  const endless_sleep nap;
+  launcher = {"sh", "-c", nap.command()};
+  remover = {"touch", folder.root / "removed"};
+  start();
+  BOOST_TEST(eventually([&] { return nap.running() == 1; }));
+  session->release();
+  BOOST_TEST(!until_released().unconfirmed);
+  BOOST_TEST(folder.holds("removed"));
+  BOOST_TEST(nap.running() == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(a_removal_that_fails_names_the_command_that_reclaims_it) {
+  launcher = {"sh", "-c", "echo broke >&2; exit 7"};
+  remover = {"false", "box"};
+  start();
+  BOOST_TEST(next<sandbox_failed>().why == "the sandbox did not start: broke");
+  session->release();
+  BOOST_TEST(
+      has(until_released().unconfirmed.value(), "reclaim it with: false box"));
+}
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace troupe::test {
+
+/// A folder for one test, deleted afterwards.
+class scratch {
+public:
+  scratch();
+  scratch(const scratch&) = delete;
+  scratch& operator=(const scratch&) = delete;
+  ~scratch();
+
+  std::filesystem::path write(const std::string& name,
+                              std::string_view content) const;
+  std::string read(const std::string& name) const;
+  bool holds(const std::string& name) const;
+
+  std::filesystem::path root;
+};
+
+/// A `sleep` that never ends, and that can be told from all others on this
+/// machine, inside containers too.
+class endless_sleep {
+public:
+  endless_sleep();
+
+  std::string command() const { return "sleep " + seconds_; }
+  std::size_t running() const;
+
+private:
+  std::string seconds_;
+};
+
+} // namespace troupe::test

@@ -1,0 +1,82 @@
+#include "messages/values/command_text.hpp"
+#include "messages/values/context.hpp"
+#include "messages/values/text.hpp"
+#include "providers/guest/capture.hpp"
+#include "providers/guest/prefix.hpp"
+#include "tests/support/checks.hpp"
+#include "tests/support/property.hpp"
+
+using namespace troupe;
+using namespace troupe::test;
+
+BOOST_AUTO_TEST_SUITE(text)
+
+BOOST_AUTO_TEST_CASE(bad_bytes_become_replacement_characters) {
+  BOOST_TEST(valid_utf8("caf\xE9 \xC0\xAF \xED\xA0\x80 é") == "caf� �� ��� é");
+}
+
+BOOST_AUTO_TEST_CASE(any_bytes_give_valid_json) {
+  for_all([](const std::string& bytes) {
+    RC_ASSERT(text_of(share(parse_json(to_json(valid_utf8(bytes))).value())) ==
+              valid_utf8(bytes));
+  });
+}
+
+BOOST_AUTO_TEST_CASE(case_is_lowered_beyond_ascii) {
+  BOOST_TEST(lowercase("GEPRÜFT Да Ⓐ") == "geprüft да ⓐ");
+}
+
+BOOST_AUTO_TEST_CASE(a_terminal_is_never_sent_a_control_character) {
+  BOOST_TEST(printable("a\x1b[2J\r\xC2\x9B\tb\n") ==
+             "a\\x1b[2J\\x0d\\x9b\tb\n");
+}
+
+BOOST_AUTO_TEST_CASE(an_address_is_shown_without_its_secrets) {
+  BOOST_TEST(without_secrets("http://me:pw@127.0.0.1/v1?key=k") ==
+             "http://127.0.0.1/v1");
+}
+
+BOOST_AUTO_TEST_CASE(json_nested_without_end_is_refused) {
+  BOOST_TEST(!parse_json(times(100000, "[") + times(100000, "]")));
+}
+
+BOOST_AUTO_TEST_CASE(a_capture_keeps_the_start_and_the_end_however_it_is_fed) {
+  for_all([](const std::vector<std::string>& chunks) {
+    guest::capture kept{20};
+    std::string all;
+    for (const auto& chunk : chunks) {
+      kept.append(chunk);
+      all += chunk;
+    }
+    const auto [head, left_out, tail] = kept.take();
+    RC_ASSERT(all.starts_with(head) && all.ends_with(tail));
+    RC_ASSERT(head.size() + tail.size() ==
+              std::min<std::size_t>(all.size(), 20));
+    RC_ASSERT(head.size() + left_out + tail.size() == all.size());
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_cut_never_splits_a_character) {
+  BOOST_TEST(readable_output({"ééé", 100, "éé"}, {"é"}, 6) ==
+             "é\n[... 109 bytes left out ...]\né");
+}
+
+BOOST_AUTO_TEST_CASE(the_prefix_is_mapped_only_where_it_starts_a_path) {
+  BOOST_TEST(
+      guest::map_prefix(
+          "cd /workspace; cc -I/workspace/a \"/workspace\" >/workspace/b",
+          "/w") == "cd /w; cc -I/w/a \"/w\" >/w/b");
+  const auto* others =
+      "/workspaces a/workspace ~/workspace \"$X\"/workspace $(pwd)/workspace "
+      "/workspace.bak http://h/workspace";
+  BOOST_TEST(guest::map_prefix(others, "/w") == others);
+}
+
+BOOST_AUTO_TEST_CASE(a_very_long_history_ends_without_recursion) {
+  history said;
+  for (int turn = 0; turn < 300'000; ++turn)
+    said = said.with({&said});
+  BOOST_TEST(said.of(&said).size() == 300'000U);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
