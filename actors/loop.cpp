@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "actors/fan_out.hpp"
+#include "actors/host_paths.hpp"
 #include "actors/running_total.hpp"
 #include "flows/lookup.hpp"
 #include "flows/loop_items.hpp"
@@ -42,6 +43,8 @@ private:
       return fail_step({.message = fmt::format(
                             "it loops over '{}', which is not defined", name)});
     auto& previous = base_.previous;
+    if (held == previous.text)
+      held = previous.data;
     const auto root = look_up(root_of(name), context());
     previous.withheld = previous.withheld || (root && (root == previous.text ||
                                                        root == previous.data ||
@@ -50,26 +53,32 @@ private:
   }
 
   void read_file(const std::string& name) {
-    const auto file = plan().options.launch_directory / name;
-    find_items(name, [file]() -> result<shared_value> {
-      // A pipe could block a thread that nothing can cancel.
-      std::error_code ignored;
-      if (std::filesystem::is_other(file, ignored))
-        return fail("it is not a regular file");
-      return read_text(file, largest_loop_file).map([](std::string text) {
-        return share(std::move(text));
-      });
-    });
+    find_items(
+        name,
+        [written = loop().named, name,
+         launch = plan().options.launch_directory]() -> result<shared_value> {
+          const auto file = host_path(written, name, launch);
+          if (!file)
+            return fail(file.error());
+          // A pipe could block a thread that nothing can cancel.
+          std::error_code ignored;
+          if (std::filesystem::is_other(*file, ignored))
+            return fail("it is not a regular file");
+          return read_text(*file, largest_loop_file).map([](std::string text) {
+            return share(std::move(text));
+          });
+        });
   }
 
   /// On another thread, since a source may hold millions.
   void find_items(std::string name,
                   std::function<result<shared_value>()> read) {
-    offload([this, from = loop().from, name = std::move(name),
+    offload([this, from = loop().from, fields = loop().fields_read,
+             name = std::move(name),
              read = std::move(read)]() -> std::function<void()> {
       std::vector<std::string> doubts;
       const auto items = read().and_then([&](const shared_value& held) {
-        return items_from(from, held, [&](std::string doubt) {
+        return items_from(from, fields, held, [&](std::string doubt) {
           doubts.push_back(std::move(doubt));
         });
       });
@@ -87,14 +96,14 @@ private:
   void on_call(ticket, sandbox_reply reply) override {
     if (!reply)
       return fail_step(reply.error());
-    const auto& names = std::get<listing>(*reply).names;
-    if (names.empty())
-      warnings()(fmt::format("no file matches {}", loop().named.written()));
-    run_over(share(value(names)));
+    run_over(share(value(std::get<listing>(*reply).names)));
   }
 
   void run_over(shared_value items) {
     items_ = std::move(items);
+    if (items_->empty() && loop().from >= source::file)
+      warnings()(
+          fmt::format("{} gives the loop no items", loop().named.written()));
     fan_out(std::min(items_->size(), loop().max_iterations.value_or(SIZE_MAX)),
             loop().together,
             loop().is_parallel ? std::nullopt : std::optional<std::size_t>{1},

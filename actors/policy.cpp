@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "actors/host_paths.hpp"
 #include "actors/step_actor.hpp"
 #include "flows/judges.hpp"
 #include "messages/values/text.hpp"
@@ -8,33 +9,10 @@
 namespace troupe {
 namespace {
 
-namespace fs = std::filesystem;
-
+/// An agent has its requests retried by the gate, never its tools.
 bool retries_its_failures(const step& any) {
   return any.policy.max_retries.value_or(0) > 0 &&
-         (std::holds_alternative<steps::run>(any.kind) ||
-          std::holds_alternative<steps::use_tool>(any.kind));
-}
-
-/// The folder that an `output_file` may not leave: the launch directory, or the
-/// one outside it that the author spelt out before any hole.
-fs::path bound_of(const text_template& file, const fs::path& launch) {
-  const auto& first = file.pieces().front();
-  const auto spelt =
-      (launch / (first.name.empty() ? first.text : "")).parent_path();
-  return lies_within(spelt, launch) ? launch : spelt;
-}
-
-/// Blocks. `name` is `file` filled in.
-result<void> write_output_file(const text_template& file,
-                               const std::string& name, const fs::path& launch,
-                               std::string_view content) {
-  if (name != file.written() &&
-      !lies_within(launch / name, bound_of(file, launch)))
-    return fail(fmt::format("a value leads output_file out of the launch "
-                            "directory, to {}",
-                            excerpt(name)));
-  return replace_file(launch / name, content);
+         !std::holds_alternative<steps::ask>(any.kind);
 }
 
 /// Wraps a step of any kind in its condition, time limit, retries, judges,
@@ -144,7 +122,10 @@ private:
     offload([this, file, name = file.render(context(), warnings()),
              launch = plan().options.launch_directory,
              text = kept_.output.text]() -> std::function<void()> {
-      const auto written = write_output_file(file, name, launch, text_of(text));
+      const auto written =
+          host_path(file, name, launch).and_then([&](const auto& path) {
+            return replace_file(path, text_of(text));
+          });
       return [this, written] {
         written ? finish(std::move(kept_)) : give_up(written.error());
       };

@@ -20,11 +20,12 @@ private:
     if (!command)
       return fail_step(command.error());
     command->input = run.input.render(context(), warnings());
-    if (command->input.size() > largest_payload)
-      return fail_step({.message = "its stdin is over the limit of 64 MiB"});
+    const auto limits = new_tool_session();
+    if (command->input.size() > limits.payload_limit)
+      return refuse_size("stdin");
     command->time_limit_ms =
-        static_cast<std::uint64_t>(new_tool_session().command_timeout.count());
-    command->keep_out = run.probes ? shown_bytes : largest_payload;
+        static_cast<std::uint64_t>(limits.command_timeout.count());
+    command->keep_out = run.probes ? shown_bytes : limits.payload_limit;
     command->keep_err = shown_bytes;
     call_sandbox(std::move(*command));
   }
@@ -38,20 +39,28 @@ private:
     if (!succeeded(outcome))
       return fail_with(outcome);
     if (outcome.out.left_out > 0)
-      return fail_step({.message = "its output is over the limit of 64 MiB; "
-                                   "write it to a file instead"});
+      return refuse_size("output");
     auto& text = outcome.out.head.append(outcome.out.tail);
     text.erase(text.find_last_not_of('\n') + 1);
     finish(step_outcome::of(step_output::of(share(std::move(text)))));
   }
 
+  void refuse_size(std::string_view what) {
+    fail_step({.message = fmt::format(
+                   "its {} is over the limit of {}; use a file instead", what,
+                   in_mebibytes(new_tool_session().payload_limit))});
+  }
+
   void fail_with(const command_outcome& outcome) {
+    auto why = describe_ending(outcome);
     // Many programs, test runners among them, complain on standard output.
-    const auto& said = outcome.err.head.empty() ? outcome.out : outcome.err;
-    const auto printed = readable_output(said, {}, 4096);
-    fail_step({fault::transient,
-               fmt::format("{}{}{}", describe_ending(outcome),
-                           trim(printed).empty() ? "" : ": ", trim(printed))});
+    const char* separator = ": ";
+    for (const auto* stream : {&outcome.err, &outcome.out})
+      if (const auto printed = readable_output(*stream, {}, 4096);
+          !trim(printed).empty())
+        why.append(std::exchange(separator, "\nstandard output: "))
+            .append(trim(printed));
+    fail_step({fault::transient, std::move(why)});
   }
 
   void report(const command_outcome& outcome) {

@@ -111,6 +111,8 @@ private:
     if (phase_ >= phase::lost)
       return;
     enter(phase::lost, "lost", news.why);
+    if (clients_.empty())
+      setup_.events->publish({.body = events::warning{news.why}});
     refuse_all({fault::sandbox_lost, news.why});
   }
 

@@ -154,7 +154,8 @@ const sandbox_handle& step_actor::sandbox() const {
 }
 
 tool_session step_actor::new_tool_session() const {
-  return {plan().sites[access()->site].spec.settings.timeout};
+  const auto& settings = plan().sites[access()->site].spec.settings;
+  return {settings.timeout, settings.payload_limit()};
 }
 
 ticket step_actor::call_sandbox(sandbox_call call) {

@@ -23,7 +23,9 @@ bool progress_view::wants(const event& happened) const {
                         [&](const events::step_finished&) { return !quiet_; },
                         [&](const events::retrying&) { return !quiet_; },
                         [&](const events::sandbox_changed& body) {
-                          return !quiet_ && body.state != "lost" &&
+                          return !quiet_ &&
+                                 (body.state == "provisioning" ||
+                                  body.state == "ready") &&
                                  !body.detail.empty();
                         },
                         [](const auto&) { return false; },

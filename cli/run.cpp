@@ -108,6 +108,15 @@ tl::expected<ending, diagnostics> perform(std::shared_ptr<const flow> whole,
   return ending{answered.get_future().get(), signal};
 }
 
+/// After a signal, a reader that has stalled may not keep the process alive.
+void close(event_stream& events, int signal) {
+  if (signal == 0)
+    return events.close();
+  const auto closed = std::async(std::launch::async, [&] { events.close(); });
+  if (closed.wait_for(std::chrono::seconds{2}) == std::future_status::timeout)
+    ::_exit(128 + signal);
+}
+
 int refuse(const arguments& given, const diagnostics& problems) {
   print_problems(problems);
   const auto first =
@@ -152,6 +161,8 @@ int run(const arguments& given, const environment& host) {
                       .state_directory = config::state_directory(host)};
   if (!has_errors(problems))
     options.input = read_input(given, problems);
+  if (!options.input && options.variables.contains("input"))
+    options.input = options.variables["input"];
   const auto log = given.events && !has_errors(problems)
                        ? open_log(given, problems)
                        : nullptr;
@@ -166,15 +177,16 @@ int run(const arguments& given, const environment& host) {
     events->subscribe(log, when_behind::hold_the_run);
   options.events = events;
   auto ended = perform(std::move(whole), std::move(options), given, host);
-  events->close();
+  close(*events, ended ? ended->signal : 0);
   if (!ended)
     return refuse(given, ended.error());
-  const int status = report(given, *ended);
-  if (!log || !log->failure())
-    return status;
-  print_note(fmt::format("troupe: error: cannot write events to {}: {}\n",
-                         *given.events, *log->failure()));
-  return status == exit_succeeded ? exit_failed : status;
+  if (auto& result = ended->result; log && log->failure()) {
+    result.state = status::failed;
+    result.error += fmt::format("{}cannot write events to {}: {}",
+                                result.error.empty() ? "" : "; and ",
+                                *given.events, *log->failure());
+  }
+  return report(given, *ended);
 }
 
 } // namespace troupe::cli

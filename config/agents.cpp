@@ -44,12 +44,15 @@ cast_member read_agent(file_scope& file, const std::string& id,
   if (who.id.empty())
     file.report.error(where, "an agent in a list needs a 'name'");
   read_persona(file, keys, who);
-  const auto* llm = keys.take({"llm", "model"});
-  who.llm_where = llm ? llm->where : file.default_llm_where;
-  who.llm = settle_model(file,
-                         llm ? read_model(*llm, file.default_llm, file.report)
-                             : file.default_llm,
-                         who.llm_where);
+  who.llm = file.default_llm;
+  who.llm_where = file.default_llm_where;
+  for (const auto* llm : {keys.take({"model"}), keys.take({"llm"})}) {
+    if (llm != nullptr) {
+      who.llm = read_model(*llm, who.llm, file.report);
+      who.llm_where = llm->where;
+    }
+  }
+  who.llm = settle_model(file, who.llm, who.llm_where);
   who.tools = read_tools(file, keys);
   if (const auto choice =
           keys.choice({"tool_choice"}, {"auto", "none", "required"}))

@@ -23,8 +23,9 @@ std::optional<condition> read_condition(file_scope& file, fields& keys,
     return std::nullopt;
   condition test{*written};
   if (auto doubt = test.doubt(); !doubt.empty())
-    file.report.error(found->content->where,
-                      "this condition cannot be evaluated", std::move(doubt));
+    file.report.warn(found->content->where,
+                     "this condition may not mean what it says",
+                     std::move(doubt));
   return test;
 }
 

@@ -77,12 +77,15 @@ void fields::absorb(const node* more, std::string_view what) {
 }
 
 const node::entry* fields::peek(key_names names) const {
+  const node::entry* found = nullptr;
   for (const auto name : names)
     for (const auto& each : slots_)
       if (each.key == name && !each.taken &&
-          each.written->content->is != node::shape::null)
-        return each.written;
-  return nullptr;
+          each.written->content->is != node::shape::null &&
+          (found == nullptr ||
+           (found->content->is_empty() && !each.written->content->is_empty())))
+        found = each.written;
+  return found;
 }
 
 const node::entry* fields::take_entry(key_names names) {

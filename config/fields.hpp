@@ -42,7 +42,8 @@ public:
   /// Reads on as if the keys of `more` were written here.
   void absorb(const node* more, std::string_view what);
 
-  /// The first of these names that has a value, without taking it.
+  /// The first of these names that has a value, an empty one as a last resort,
+  /// without taking it.
   const node::entry* peek(key_names names) const;
 
   const node::entry* take_entry(key_names names);

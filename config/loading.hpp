@@ -121,7 +121,8 @@ std::optional<condition> read_condition(file_scope& file, fields& keys,
 
 // loops.cpp
 
-void read_loop(file_scope& file, fields& keys, const task_of& task, step& into);
+void read_loop(file_scope& file, const node& whole, fields& keys,
+               const task_of& task, step& into);
 void read_repeat(file_scope& file, fields& keys, const task_of& task,
                  step& into);
 

@@ -37,7 +37,9 @@ step read_plain_body(file_scope& file, fields& keys, task_of task,
   if (!body)
     return {};
   whole.name = body->name;
-  body->policy.skip_on_failure = keys.flag({"skip_on_failure"}).value_or(false);
+  // Left for the whole to take too, which can fail in ways of its own.
+  if (const auto* tolerant = keys.peek({"skip_on_failure"}))
+    body->policy.skip_on_failure = tolerant->content->boolean().value_or(false);
   return std::move(*body);
 }
 
@@ -84,6 +86,17 @@ void read_source(file_scope& file, fields& keys, const location& where,
                       "give it over, lines, glob, from_file or from_csv");
 }
 
+void note_fields_read(const node& written, steps::loop& loop) {
+  const text_template text{written.text};
+  for (const auto& piece : text.pieces())
+    if (piece.name.starts_with(loop.var_name + "."))
+      loop.fields_read.push_back(piece.name.substr(loop.var_name.size() + 1));
+  for (const auto& item : written.items)
+    note_fields_read(*item, loop);
+  for (const auto& entry : written.entries)
+    note_fields_read(*entry.content, loop);
+}
+
 /// A condition or an output file is the body's if it reads the item. Otherwise
 /// it is the whole loop's: each item would only overwrite the last one's file.
 void share_out_keys(file_scope& file, fields& keys, const std::string& item,
@@ -102,14 +115,16 @@ void share_out_keys(file_scope& file, fields& keys, const std::string& item,
 
 } // namespace
 
-void read_loop(file_scope& file, fields& keys, const task_of& task,
-               step& into) {
+void read_loop(file_scope& file, const node& whole, fields& keys,
+               const task_of& task, step& into) {
   const auto* written = keys.take_entry({"loop"});
   const auto& where = written->key->where;
   keys.absorb(written->content.get(), "'loop'");
   steps::loop loop;
   read_source(file, keys, where, loop);
   loop.var_name = trim(keys.text({"var_name"}).value_or("item"));
+  if (loop.from == source::csv)
+    note_fields_read(whole, loop);
   loop.is_parallel = keys.flag({"parallel"}).value_or(false);
   loop.together = read_fan_out(file, keys);
   if (const auto* early = keys.peek({"until", "max_iterations"});

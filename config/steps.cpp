@@ -252,7 +252,7 @@ std::optional<step> read_step(file_scope& file, const node& written,
   const auto key = kind_key(file, keys);
   bool usable = true;
   if (key == "loop")
-    read_loop(file, keys, task, made);
+    read_loop(file, written, keys, task, made);
   else if (key == "repeat")
     read_repeat(file, keys, task, made);
   else if (key == "parallel")

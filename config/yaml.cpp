@@ -223,6 +223,9 @@ diagnostic explain(const location& where, const std::string& complaint) {
     hint = "a quote above is never closed";
   else if (complaint == YAML::ErrorMsg::MAP_VALUE)
     hint = "check the indentation, and put quotes round text that holds ': '";
+  else if (complaint == YAML::ErrorMsg::UNKNOWN_TOKEN)
+    hint = "put quotes round text that starts with @ or `, or that holds ? "
+           "inside brackets";
   else if (complaint == YAML::ErrorMsg::END_OF_MAP)
     hint = "check the indentation, and put quotes round text that starts "
            "with {{";

@@ -101,10 +101,13 @@ std::string condition::doubt() const {
   for (const auto& piece : left_.pieces())
     if (piece.name.find_first_of("<>=") != nowhere)
       return "only a name goes inside the braces, as in {{score}} > 80";
+  if (operator_.empty() && left_.pieces().size() > 1)
+    return "it has no operator, so it is always true; the operators are ==, "
+           "!=, "
+           "<, <=, >, >=, in and contains";
   const auto right = right_.written();
   for (const std::string_view joiner : {" and ", " or ", " && ", " || "})
-    if (const auto at = right.find(joiner);
-        at != nowhere && find_operator(right.substr(at)).first != nowhere)
+    if (right.find("{{", right.find(joiner)) != nowhere)
       return "a condition has no 'and' or 'or'; nest two 'if' steps";
   return {};
 }

@@ -115,11 +115,13 @@ private:
 struct layout {
   char delimiter = no_delimiter;
   std::size_t titles = 0;
-  /// The sampled rows that fit the header, then the header's width.
-  std::pair<std::size_t, std::size_t> merit;
+  /// The expected columns that the header names, then the sampled rows that fit
+  /// it, then its width.
+  std::array<std::size_t, 3> merit{};
 };
 
-layout layout_with(std::string_view text, char delimiter) {
+layout layout_with(std::string_view text, char delimiter,
+                   const std::vector<std::string>& expected) {
   std::vector<row> sample;
   for (row_reader reader{text, delimiter}; sample.size() < rows_sampled;) {
     auto next = reader.next();
@@ -127,12 +129,22 @@ layout layout_with(std::string_view text, char delimiter) {
       break;
     sample.push_back(std::move(*next));
   }
-  const auto header =
-      std::find_if_not(sample.begin(), sample.end(),
-                       [](const row& next) { return next.could_be_a_title(); });
+  const auto named_in = [&](const row& next) {
+    return static_cast<std::size_t>(std::count_if(
+        next.cells.begin(), next.cells.end(), [&](const auto& cell) {
+          return std::find(expected.begin(), expected.end(), trim(cell)) !=
+                 expected.end();
+        }));
+  };
+  auto header = std::find_if(sample.begin(), sample.end(), named_in);
+  if (header == sample.end())
+    header =
+        std::find_if_not(sample.begin(), sample.end(), [](const row& next) {
+          return next.could_be_a_title();
+        });
   if (header == sample.end()) {
     const bool padded = !sample.empty() && sample.front().cells.size() > 1;
-    return padded ? layout{delimiter, 0, {1, 1}} : layout{};
+    return padded ? layout{delimiter, 0, {0, 1, 1}} : layout{};
   }
   const auto width = header->cells.size();
   const auto fitting = static_cast<std::size_t>(
@@ -140,16 +152,23 @@ layout layout_with(std::string_view text, char delimiter) {
         return next.cells.size() > 1 && next.filled() <= width;
       }));
   const auto titles = static_cast<std::size_t>(header - sample.begin());
+  const auto named = named_in(*header);
+  if (named > 0)
+    return {width > 1 ? delimiter : no_delimiter,
+            titles,
+            {named, width > 1 ? fitting : 0, width}};
   // Otherwise it is one column, in which a few cells hold the delimiter.
   const bool credible =
       titles == 0 || (fitting >= 2 && 2 * fitting > sample.size() - titles);
-  return credible ? layout{delimiter, titles, {fitting, width}} : layout{};
+  return credible ? layout{delimiter, titles, {0, fitting, width}} : layout{};
 }
 
-layout detect_layout(std::string_view text) {
+layout detect_layout(std::string_view text,
+                     const std::vector<std::string>& expected) {
   layout best;
   for (const char delimiter : {',', ';', '\t'})
-    if (const auto next = layout_with(text, delimiter); next.merit > best.merit)
+    if (const auto next = layout_with(text, delimiter, expected);
+        next.merit > best.merit)
       best = next;
   return best;
 }
@@ -169,20 +188,25 @@ result<std::vector<std::string>> column_names(const row& header) {
 
 } // namespace
 
-result<value> parse_csv(std::string_view text, std::size_t most_rows,
-                        const warner& warn) {
+result<value> parse_csv(std::string_view text,
+                        const std::vector<std::string>& expected,
+                        std::size_t most_rows, const warner& warn) {
   // Excel's own note of the delimiter. The line break stays, for line numbers.
   if (text.starts_with("sep=") && text.find_first_of("\r\n") == 5)
     text.remove_prefix(5);
-  const auto shape = detect_layout(text);
+  const auto shape = detect_layout(text, expected);
   row_reader reader{text, shape.delimiter};
   for (std::size_t left = shape.titles; left > 0; --left)
     warn(fmt::format("line {} is taken for a title above the header",
                      reader.next()->line));
-  const auto names = column_names(reader.next().value_or(row{}));
+  const auto header = reader.next().value_or(row{});
+  const auto names = column_names(header);
   if (!names)
     return fail(names.error());
 
+  // Someone who types "a, b" in the header types the rows that way too.
+  const bool spaced =
+      header.cells.size() > 1 && header.cells[1].starts_with(' ');
   auto rows = value::array();
   while (auto next = reader.next()) {
     auto& cells = next->cells;
@@ -200,9 +224,9 @@ result<value> parse_csv(std::string_view text, std::size_t most_rows,
     fields.reserve(cells.size());
     for (std::size_t at = 0; at < cells.size(); ++at)
       if (const auto& name = (*names)[at]; !name.empty() || !cells[at].empty())
-        fields.emplace_back(name.empty() ? fmt::format("column{}", at + 1)
-                                         : name,
-                            std::move(cells[at]));
+        fields.emplace_back(
+            name.empty() ? fmt::format("column{}", at + 1) : name,
+            spaced ? std::string{trim(cells[at])} : std::move(cells[at]));
   }
   if (reader.failure)
     return fail(*reader.failure);

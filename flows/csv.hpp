@@ -6,7 +6,10 @@ namespace troupe {
 
 /// The rows under the header, each a mapping of strings. Quoting follows
 /// RFC 4180; the delimiter is a comma, a semicolon or a tab, whichever fits.
-result<value> parse_csv(std::string_view text, std::size_t most_rows,
-                        const warner& warn);
+/// The header is the first row that names an `expected` column, else the first
+/// that does not look like a title.
+result<value> parse_csv(std::string_view text,
+                        const std::vector<std::string>& expected,
+                        std::size_t most_rows, const warner& warn);
 
 } // namespace troupe

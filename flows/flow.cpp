@@ -56,8 +56,8 @@ step_context open_flow(const flow& opened, const variables& outer,
   if (const auto& text = opened.input ? opened.input : opened.topic;
       input || text)
     as_written["input"] = input ? input : share(text->written());
-  if (!as_written.empty() && !outer.find("topic"))
-    as_written["topic"] =
+  if (!as_written.empty())
+    as_written[implied_topic] =
         opened.topic ? share(opened.topic->written()) : as_written["input"];
   fill_variables(opened, outer, outer.with(std::move(as_written)), warn,
                  defined);
@@ -71,18 +71,16 @@ step_context open_flow(const flow& opened, const variables& outer,
     return share(
         text->render({.names = context.names.with(std::move(known))}, warn));
   };
-  const auto topic_key = rendered(opened.topic, {{"input", input}});
-  const auto topic_variable = context.names.find("topic");
+  const auto topic_key =
+      rendered(opened.topic, {{"input", input}, {implied_topic, input}});
   auto chosen = input;
   if (!chosen)
-    chosen = rendered(opened.input,
-                      {{"topic", topic_variable ? topic_variable : topic_key}});
+    chosen = rendered(opened.input, {{implied_topic, topic_key}});
   for (const auto& next : {topic_key, context.names.find("input"), share("")})
     chosen = chosen ? chosen : next;
   defined["input"] = chosen;
   bindings visible = defined;
-  if (!topic_variable)
-    visible["topic"] = topic_key ? topic_key : chosen;
+  visible[implied_topic] = topic_key ? topic_key : chosen;
   context.names = outer.with(std::move(visible));
 
   // Frozen, so that a persona reads the same in every request.

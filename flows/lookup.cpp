@@ -32,6 +32,8 @@ shared_value whole_name(std::string_view name, const step_context& context,
   }
   if (auto bound = context.names.find(name))
     return bound;
+  if (name == "topic")
+    return context.names.find(implied_topic);
   if (std::find(builtin_names.begin(), builtin_names.end(), name) !=
       builtin_names.end())
     return builtin_values().find(name)->second;

@@ -10,6 +10,7 @@ inline constexpr std::size_t largest_loop_file = 512 * 1024 * 1024;
 /// The list that a loop makes of what its source holds: a variable's value, or
 /// a file's text.
 result<shared_value> items_from(steps::loop::source from,
+                                const std::vector<std::string>& fields_read,
                                 const shared_value& held, const warner& warn);
 
 } // namespace troupe

@@ -29,6 +29,8 @@ private:
   enum class place : std::uint8_t {
     code,
     parentheses,
+    case_body,
+    braces,
     backticks,
     arithmetic,
     single_quotes,
@@ -67,16 +69,18 @@ private:
 
   void put_hole() {
     in_.remove_prefix(1);
-    const auto reference = fmt::format("${{troupe_{}}}", ++holes_seen_);
-    holes_.at(holes_seen_ - 1).in_arithmetic =
-        std::find(places_.begin(), places_.end(), place::arithmetic) !=
-        places_.end();
-    if (here() == place::single_quotes)
-      out_ += "'\"" + reference + "\"'";
-    else if (here() <= place::backticks)
-      out_ += '"' + reference + '"';
+    const auto name = fmt::format("troupe_{}", ++holes_seen_);
+    const bool in_arithmetic =
+        *std::find_if(places_.rbegin(), places_.rend(), [](place outer) {
+          return outer != place::double_quotes && outer != place::braces;
+        }) == place::arithmetic;
+    holes_.at(holes_seen_ - 1).in_arithmetic = in_arithmetic;
+    // This form is one whole word both bare and inside double quotes.
+    const auto whole = fmt::format("${{{0}+\"${0}\"}}", name);
+    if (in_arithmetic || here() >= place::document)
+      out_ += "${" + name + "}";
     else
-      out_ += reference;
+      out_ += here() == place::single_quotes ? "'" + whole + "'" : whole;
   }
 
   bool step_in_single_quotes() {
@@ -95,12 +99,14 @@ private:
       copy(1);
     } else if (next == '\\' || in_.starts_with("$$")) {
       copy(2);
+      escape_ends_at_ = out_.size();
     } else if (next == '`' && here() == place::backticks) {
       leave();
     } else if (enter("$((", place::arithmetic)) {
       places_.push_back(place::arithmetic); // One for each parenthesis.
     } else {
-      return enter("$(", place::parentheses) || enter("`", place::backticks);
+      return (here() <= place::backticks && enter("${", place::braces)) ||
+             enter("$(", place::parentheses) || enter("`", place::backticks);
     }
     return true;
   }
@@ -112,16 +118,24 @@ private:
     if (here() == place::double_quotes)
       return next == '"' ? leave() : copy(1);
     const bool in_arithmetic = here() == place::arithmetic;
-    if (next == ')' && (in_arithmetic || here() == place::parentheses))
+    if ((next == ')' && (in_arithmetic || here() == place::parentheses)) ||
+        (next == '}' && here() == place::braces))
       return leave();
-    if (enter("(", in_arithmetic ? here() : place::parentheses) ||
-        enter("'", place::single_quotes) || enter("\"", place::double_quotes))
+    if (enter("'", place::single_quotes) || enter("\"", place::double_quotes))
       return;
-    const bool starts_word =
-        out_.empty() || std::string_view{" \t\n;&|("}.find(out_.back()) !=
-                            std::string_view::npos;
-    if (next == '#' && starts_word && !in_arithmetic)
-      return skip_comment();
+    if (here() == place::braces)
+      return copy(1);
+    if (enter("(", in_arithmetic ? here() : place::parentheses))
+      return;
+    if (starts_a_word() && !in_arithmetic) {
+      if (next == '#')
+        return skip_comment();
+      // A pattern's lone parenthesis closes nothing.
+      if (starts_a_command() && enter("case ", place::case_body))
+        return;
+      if (here() == place::case_body && in_.starts_with("esac"))
+        return leave();
+    }
     if (in_.starts_with("<<<"))
       return copy(3);
     if (in_.starts_with("<<") && !in_arithmetic)
@@ -129,6 +143,21 @@ private:
     copy(1);
     if (next == '\n')
       begin_document();
+  }
+
+  bool starts_a_word() const {
+    return out_.size() != escape_ends_at_ &&
+           std::string_view{" \t\n;&|(`"}.find(out_.back()) !=
+               std::string_view::npos;
+  }
+
+  bool starts_a_command() const {
+    std::string_view before = out_;
+    before = before.substr(0, before.find_last_not_of(" \t") + 1);
+    return std::string_view{"\n;&|(){`"}.find(before.back()) !=
+               std::string_view::npos ||
+           before.ends_with("then") || before.ends_with("do") ||
+           before.ends_with("else");
   }
 
   void skip_comment() {
@@ -200,6 +229,7 @@ private:
   std::string& out_;
   std::vector<shell_template::hole>& holes_;
   std::size_t holes_seen_ = 0;
+  std::size_t escape_ends_at_ = 0;
   std::vector<place> places_{place::code};
   std::deque<document> documents_;
   bool in_document_ = false;

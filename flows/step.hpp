@@ -67,6 +67,9 @@ struct loop {
   text_template named; ///< The variable, the file or the pattern.
   shared_value list;
   std::string var_name = "item";
+  /// The fields of the item that the body reads. They show which row of a CSV
+  /// file is its header.
+  std::vector<std::string> fields_read;
   bool is_parallel = false;
   fan_out together;
   std::optional<text_template> until;

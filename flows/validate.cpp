@@ -30,6 +30,10 @@ public:
       for (; at_once && in_order_.size() > before; in_order_.pop_back())
         joined.push_back(earlier_.extract(in_order_.back()).value());
     }
+    // Nothing of an item outlives it.
+    if (std::holds_alternative<steps::loop>(next.kind))
+      for (; in_order_.size() > before; in_order_.pop_back())
+        earlier_.erase(in_order_.back());
     joined.push_back(next.name);
     for (auto& name : joined)
       if (!name.empty() && earlier_.insert(name).second)

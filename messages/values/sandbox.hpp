@@ -28,6 +28,12 @@ struct sandbox_settings {
   /// Whether a model's commands and writes wait for a yes. By default, only in
   /// the launch directory.
   std::optional<bool> needs_approval;
+
+  /// The guest holds a few copies of a payload, under the sandbox's own cap.
+  std::size_t payload_limit() const {
+    return std::min<std::size_t>(largest_payload,
+                                 memory_mb.value_or(1024) * 1024 * 1024 / 8);
+  }
 };
 
 /// Everything that a provider needs to make one sandbox.

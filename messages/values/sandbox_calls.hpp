@@ -59,6 +59,7 @@ struct replace_text {
   std::string path;
   std::string old_text;
   std::string new_text;
+  std::uint64_t max_bytes = 0; ///< A larger file is refused.
 };
 
 struct list_files {

@@ -159,6 +159,10 @@ std::string excerpt(std::string_view text, std::size_t limit) {
   return fmt::format("{}...", without_cut_end(text.substr(0, limit)));
 }
 
+std::string in_mebibytes(std::size_t bytes) {
+  return fmt::format("{:g} MiB", static_cast<double>(bytes) / (1024 * 1024));
+}
+
 std::string without_secrets(std::string url) {
   url = url.substr(0, url.find('?'));
   const auto scheme_end = url.find("://");

@@ -32,6 +32,8 @@ std::string_view without_cut_start(std::string_view bytes);
 /// At most `limit` bytes of `text` and an ellipsis, for use in a message.
 std::string excerpt(std::string_view text, std::size_t limit = 200);
 
+std::string in_mebibytes(std::size_t bytes);
+
 /// An address without its password or query, either of which may be secret.
 std::string without_secrets(std::string url);
 

@@ -20,6 +20,7 @@ struct tool_spec {
 /// What the tool calls of one step share.
 struct tool_session {
   std::chrono::milliseconds command_timeout{};
+  std::size_t payload_limit = largest_payload;
   /// The files that the step read or wrote, to catch a write from a stale read.
   std::map<std::string, file_version> seen;
 };

@@ -167,10 +167,11 @@ sandbox_reply perform(const workspace& files, const replace_text& call) {
   const auto opened = open_regular(*place, call.path);
   if (!opened)
     return fail(opened.error());
-  if (opened->size() + call.new_text.size() > largest_payload)
+  if (opened->size() + call.new_text.size() > call.max_bytes)
     return fail(call.path + " is too large to edit; use execute_command");
 
   std::string content;
+  content.reserve(opened->size() + call.new_text.size());
   const auto version = scan(*opened, call.path, [&](std::string_view chunk) {
     content += chunk;
     return true;

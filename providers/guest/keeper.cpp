@@ -31,7 +31,8 @@ void complain(const std::string& what) {
 class keeper {
 public:
   keeper() {
-    // Signals meant for troupe, as from `pkill`, must not end its cleaner.
+    // Not named after troupe, or `pkill -9 troupe` would end its cleaner too.
+    ::prctl(PR_SET_NAME, wire::keeper_name);
     sigset_t signals;
     sigfillset(&signals);
     ::sigprocmask(SIG_SETMASK, &signals, nullptr);
@@ -95,17 +96,21 @@ private:
     bool removed = false;
     for (int attempt = 0; attempt < 4; ++attempt) {
       ::usleep(static_cast<useconds_t>(attempt * 250'000));
-      removed = remove();
+      const auto removal = remove();
+      removed = removal == 0;
       if (never_started || (removed && !may_yet_appear))
         return true;
+      if (!removal)
+        break;
     }
     return removed;
   }
 
-  bool remove() {
+  /// Nothing, if the command hangs or cannot be run.
+  std::optional<int> remove() {
     const int null = null_.get();
     const pid_t remover = start(orders_->remove, {null, null, null});
-    return remover > 0 && wait_for(remover, clock::now() + 10s) == 0;
+    return remover > 0 ? wait_for(remover, clock::now() + 10s) : std::nullopt;
   }
 
   static pid_t start(const std::vector<std::string>& command,

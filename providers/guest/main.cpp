@@ -3,16 +3,12 @@
 
 #include <string_view>
 
-#include <sys/prctl.h>
-
 #include "providers/guest/keeper.hpp"
 #include "providers/guest/server.hpp"
 #include "providers/io/descriptor.hpp"
 
 int main(int count, char** arguments) {
   using namespace troupe;
-  // Started from a descriptor, it would be listed under that number.
-  ::prctl(PR_SET_NAME, "troupe-guest");
   const std::string_view role = count == 2 ? arguments[1] : "";
   if (role == "keep")
     return guest::keep();

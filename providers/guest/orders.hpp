@@ -4,6 +4,8 @@
 
 namespace troupe::wire {
 
+inline constexpr const char* keeper_name = "sandbox-keeper";
+
 /// The keeper reads its orders here, and takes end-of-file to mean that its
 /// owner is done or dead.
 inline constexpr int lifeline_descriptor = 3;

@@ -59,7 +59,7 @@ inline auto fields(run_command& x) { return std::tie(x.script, x.arguments, x.in
 inline auto fields(read_file& x) { return std::tie(x.path, x.skip_lines, x.max_lines, x.max_bytes); }
 inline auto fields(sighting& x) { return std::tie(x.path, x.version); }
 inline auto fields(write_file& x) { return std::tie(x.path, x.content, x.seen); }
-inline auto fields(replace_text& x) { return std::tie(x.path, x.old_text, x.new_text); }
+inline auto fields(replace_text& x) { return std::tie(x.path, x.old_text, x.new_text, x.max_bytes); }
 inline auto fields(list_files& x) { return std::tie(x.path, x.max_bytes); }
 inline auto fields(find_files& x) { return std::tie(x.pattern); }
 inline auto fields(captured& x) { return std::tie(x.head, x.left_out, x.tail); }

@@ -32,14 +32,6 @@ descriptor take_signals() {
   return descriptor{::signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK)};
 }
 
-/// A name for the workspace that needs no quoting in any shell context.
-std::string plain_name_of(const workspace& files) {
-  for (const char next : files.real_path())
-    if (next != '/' && !is_name_character(next))
-      return "/proc/" + std::to_string(::getpid()) + "/cwd";
-  return files.real_path();
-}
-
 class server {
 public:
   explicit server(setting where) : where_(where) {
@@ -109,6 +101,8 @@ private:
   void handle(wire::request& request) {
     std::visit(overloaded{
                    [&](wire::configure& settings) {
+                     for (auto& entry : settings.environment)
+                       map_prefix_in(entry);
                      commands_.set_environment(settings.environment);
                    },
                    [&](wire::call& call) { start(call.id, call.what); },
@@ -118,12 +112,18 @@ private:
                request);
   }
 
+  void map_prefix_in(std::string& text) const {
+    if (where_ == setting::bare)
+      text = map_prefix(text, files_.plain_path());
+  }
+
   void start(ticket id, sandbox_call& call) {
+    if (where_ == setting::bare)
+      files_.restore_if_deleted();
     std::visit(
         overloaded{
             [&](run_command& command) {
-              if (where_ == setting::bare)
-                command.script = map_prefix(command.script, plain_name_);
+              map_prefix_in(command.script);
               commands_.start(id, std::move(command));
             },
             [&](auto& on_files) { answer(id, perform(files_, on_files)); },
@@ -149,7 +149,6 @@ private:
   descriptor signals_ = take_signals();
   descriptor events_{::epoll_create1(EPOLL_CLOEXEC)};
   workspace files_;
-  std::string plain_name_ = plain_name_of(files_);
   commands commands_{events_.get(), [this](ticket id, sandbox_reply reply) {
                        answer(id, std::move(reply));
                      }};
@@ -162,6 +161,7 @@ private:
 } // namespace
 
 int serve(setting where) {
+  ::prctl(PR_SET_NAME, "troupe-guest");
   // Orphans then become our children, where a walk of the tree finds them.
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   server{where}.run();

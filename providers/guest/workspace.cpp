@@ -42,6 +42,18 @@ workspace::workspace() : root_(::open(".", O_PATH | O_CLOEXEC)) {
   std::array<char, PATH_MAX> buffer{};
   if (::getcwd(buffer.data(), buffer.size()) != nullptr)
     real_path_ = buffer.data();
+  plain_path_ = real_path_;
+  for (const char next : real_path_)
+    if (next != '/' && !is_name_character(next))
+      plain_path_ = "/proc/" + std::to_string(::getpid()) + "/cwd";
+}
+
+void workspace::restore_if_deleted() {
+  if (struct stat facts{}; ::fstat(root(), &facts) != 0 || facts.st_nlink > 0)
+    return;
+  ::mkdir(real_path_.c_str(), 0755);
+  if (::chdir(real_path_.c_str()) == 0)
+    root_ = descriptor{::open(".", O_PATH | O_CLOEXEC)};
 }
 
 result<std::string_view> workspace::relative(std::string_view path) const {
@@ -49,7 +61,8 @@ result<std::string_view> workspace::relative(std::string_view path) const {
     return fail("a path cannot hold a NUL byte");
   if (!path.starts_with('/'))
     return path;
-  for (const auto root : {std::string_view{real_path_}, workspace_prefix})
+  for (const auto root : {std::string_view{real_path_},
+                          std::string_view{plain_path_}, workspace_prefix})
     if (path.starts_with(root) &&
         (path.size() == root.size() || path[root.size()] == '/'))
       return path.substr(root.size());

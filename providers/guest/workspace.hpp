@@ -30,12 +30,19 @@ public:
   /// `path` from the workspace's root, or nothing if it starts outside.
   result<std::string_view> relative(std::string_view path) const;
 
+  /// A command can delete a folder that is not a mount.
+  void restore_if_deleted();
+
+  /// A name for it that needs no quoting in any shell context.
+  const std::string& plain_path() const { return plain_path_; }
+
   int root() const { return root_.get(); }
   const std::string& real_path() const { return real_path_; }
 
 private:
   descriptor root_;
   std::string real_path_;
+  std::string plain_path_;
 };
 
 /// Says what `errno` says, about `path`.

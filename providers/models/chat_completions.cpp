@@ -97,8 +97,8 @@ private:
   result<model_reply> conclude(const io::http_outcome& outcome) {
     if (outcome.status == 0 && outcome.broken)
       return fail(fmt::format("cannot reach the model at {}: check that the "
-                              "server is up and that OPENAI_BASE_URL or "
-                              "base_url is right ({})",
+                              "server is up and that base_url, OPENAI_API_BASE "
+                              "or OPENAI_BASE_URL is right ({})",
                               without_secrets(choice_->base_url),
                               outcome.broken->message),
                   outcome.broken->kind);
@@ -120,7 +120,8 @@ private:
     if (status == 401 || status == 403)
       advice = ": set OPENAI_API_KEY or api_key to a key that it accepts";
     else if (status == 404 || status / 100 == 3)
-      advice = ": check the model's name, and OPENAI_BASE_URL or base_url";
+      advice = ": check the model's name, and base_url, OPENAI_API_BASE or "
+               "OPENAI_BASE_URL";
     return {classify_error(status, body),
             fmt::format("{} refused a request for '{}'{} (HTTP {}: {})",
                         without_secrets(choice_->base_url), choice_->name,
@@ -192,7 +193,7 @@ result<std::shared_ptr<model>> chat_completions(io::http_client& http,
     url.pop_back();
   if (!url.starts_with("http://") && !url.starts_with("https://"))
     return fail("the model's address must begin with http:// or https://: "
-                "correct OPENAI_BASE_URL or base_url");
+                "correct base_url, OPENAI_API_BASE or OPENAI_BASE_URL");
 
   auto& key = choice.api_key;
   key =

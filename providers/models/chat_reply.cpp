@@ -54,6 +54,7 @@ void chat_reply::feed(std::string_view bytes) {
     bytes.remove_prefix(
         static_cast<std::size_t>(visible.data() - bytes.data()));
   }
+  start_ += bytes.substr(0, 300 - start_.size());
   if (form_ == form::whole)
     whole_ += bytes;
   else
@@ -82,6 +83,7 @@ void chat_reply::take_chunk(std::string_view data) {
     reply_.usage = {count_in(usage, "prompt_tokens"),
                     count_in(usage, "completion_tokens")};
   const auto& choices = field(*chunk, "choices");
+  is_a_completion_ = is_a_completion_ || choices.is_array();
   if (!choices.is_array() || choices.empty())
     return;
   const auto& choice = choices.front();
@@ -92,7 +94,6 @@ void chat_reply::take_chunk(std::string_view data) {
 }
 
 void chat_reply::take_message(const value& message) {
-  has_message_ = has_message_ || message.is_object();
   reply_.text += text_field(message, "content");
   reply_.text += text_field(message, "refusal");
   if (const auto& parts = field(message, "content"); parts.is_array())
@@ -117,9 +118,12 @@ void chat_reply::take_call(const value& piece) {
         return (index.is_null() || open.index == index) &&
                (id.empty() || open.call.id.empty() || open.call.id == id);
       });
+  const bool name_goes_on = found != calls_.rend() && !index.is_null() &&
+                            id.empty() && found->call.arguments.empty() &&
+                            name != found->call.name;
   const bool starts_another =
       found == calls_.rend() ||
-      (!name.empty() && !found->call.name.empty() &&
+      (!name.empty() && !found->call.name.empty() && !name_goes_on &&
        (name != found->call.name ||
         (!trim(more).empty() && parse_json(found->call.arguments))));
   if (starts_another && calls_.size() == most_calls) {
@@ -132,7 +136,7 @@ void chat_reply::take_call(const value& piece) {
   if (!id.empty())
     call.id = id;
   if (!name.empty())
-    call.name = name;
+    call.name = (name_goes_on ? call.name : "") + std::string{name};
   call.arguments += more;
 }
 
@@ -145,8 +149,15 @@ result<model_reply> chat_reply::finish() {
   }
   if (failure_)
     return fail(*failure_);
-  if (!has_message_ || finish_reason_ == "error" ||
-      (finish_reason_.empty() && !done_))
+  if (!is_a_completion_ && !start_.empty() && !start_.starts_with("data:") &&
+      !start_.starts_with(':'))
+    return fail(
+        "its answer is not a chat completion; check the server's address: " +
+        start_);
+  const bool is_empty = reply_.text.empty() && calls_.empty();
+  if (finish_reason_ == "error" ||
+      (finish_reason_.empty() && (!done_ || is_empty)) ||
+      (finish_reason_ == "tool_calls" && calls_.empty()))
     return fail("the reply ended before it was complete", fault::transient);
   if (finish_reason_ == "content_filter")
     return fail("the server's content filter stopped the reply");

@@ -39,7 +39,8 @@ private:
   model_reply reply_;
   std::vector<open_call> calls_;
   std::string finish_reason_;
-  bool has_message_ = false;
+  std::string start_; ///< To quote, if it is not a reply at all.
+  bool is_a_completion_ = false;
   bool done_ = false;
   std::optional<error> failure_;
 };

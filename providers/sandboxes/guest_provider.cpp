@@ -13,8 +13,10 @@ namespace {
 
 constexpr int silent_beats_while_serving = 6;
 
+constexpr int silent_beats_while_starting = 24;
+
 /// Far more, since one layer of an image can take minutes to pull.
-constexpr int silent_beats_while_starting = 180;
+constexpr int silent_beats_while_fetching = 180;
 
 std::vector<std::string> command_environment(const sandbox_settings& settings) {
   // Nobody is there to quit a pager or an editor, or to type a password.
@@ -132,11 +134,18 @@ private:
     heartbeat_->start(beat_);
     if (serving() && !link_.awaits_answers())
       return;
-    if (++silent_beats_ >
-        (serving() ? silent_beats_while_serving : silent_beats_while_starting))
+    ++silent_beats_;
+    if (serving() && silent_beats_ > silent_beats_while_serving)
       return give_up("the sandbox has stopped answering");
     if (serving())
-      enqueue(wire::ping{});
+      return enqueue(wire::ping{});
+    if (silent_beats_ > (printed_.empty() ? silent_beats_while_starting
+                                          : silent_beats_while_fetching))
+      return give_up(fmt::format("the sandbox ({}) does not start: check that "
+                                 "what hosts it is up and answering",
+                                 plan_.description));
+    if (silent_beats_ == 1 && printed_.empty())
+      tell_(sandbox_progress{"still waiting for " + plan_.description});
   }
 
   void on_exit(std::optional<int> code) {
@@ -157,6 +166,9 @@ private:
       if (auto sentence = plan_.explain(printed_); !sentence.empty())
         return sentence;
     const auto lines = nonblank_lines(printed_);
+    if (serving() && lines.empty() && spec_.settings.memory_mb)
+      return "the sandbox died during the run, perhaps for want of more "
+             "memory_mb";
     return fmt::format("the sandbox {}{}{}",
                        serving() ? "died during the run" : "did not start",
                        lines.empty() ? "" : ": ",

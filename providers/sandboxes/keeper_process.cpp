@@ -64,7 +64,7 @@ result<keeper_process> spawn_keeper(const launch_plan& plan) {
   pipe_ends responses;
   pipe_ends complaints;
   pipe_ends lifeline;
-  const std::vector<std::string> arguments{"troupe-guest", "keep"};
+  const std::vector<std::string> arguments{wire::keeper_name, "keep"};
   pid_t id = -1;
   if (program && requests.reading && responses.reading && complaints.reading &&
       lifeline.reading)

@@ -66,7 +66,7 @@ result<std::string> read_all(int file, std::size_t limit) {
       return fail(reason());
     bytes.append(buffer.data(), size > 0 ? static_cast<std::size_t>(size) : 0);
     if (bytes.size() > limit)
-      return fail(fmt::format("it is over the limit of {} MiB", limit >> 20U));
+      return fail("it is over the limit of " + in_mebibytes(limit));
   }
 }
 
@@ -90,8 +90,6 @@ result<void> replace_file(const fs::path& path, std::string_view content) {
   const auto cannot = [&](const std::string& why) {
     return fail(fmt::format("cannot write {}: {}", path.string(), why));
   };
-  if (path.native().find('\0') != std::string::npos)
-    return cannot("its name holds a NUL byte");
   struct stat old {};
   const bool existed = ::stat(path.c_str(), &old) == 0;
   // Renaming over something like /dev/null would destroy it.

@@ -37,8 +37,8 @@ result<sandbox_call> checked_tool::plan(const value& arguments,
     } else if (each.is == parameter::type::text) {
       if (given.is_structured())
         return needs("to be a string");
-      if (text_field(arguments, each.name).size() > largest_payload)
-        return needs("to be under 64 MiB");
+      if (text_field(arguments, each.name).size() > session.payload_limit)
+        return needs("to be under " + in_mebibytes(session.payload_limit));
     } else if (const auto amount = number(arguments, each.name).value_or(-1);
                each.is == parameter::type::seconds) {
       if (amount <= 0)

@@ -108,9 +108,9 @@ public:
 
 private:
   sandbox_call plan_checked(const value& arguments,
-                            const tool_session&) const override {
+                            const tool_session& session) const override {
     return replace_text{text(arguments, "path"), text(arguments, "old_str"),
-                        text(arguments, "new_str")};
+                        text(arguments, "new_str"), session.payload_limit};
   }
 
   tool_result present(const value&, sandbox_answer answer,

@@ -202,4 +202,28 @@ BOOST_AUTO_TEST_CASE(a_team_runs_its_tasks_in_written_order) {
   BOOST_TEST(has(model->system(2), "Your Role: a"));
 }
 
+BOOST_AUTO_TEST_CASE(an_included_team_s_topic_is_its_own_input) {
+  folder.write("team.yaml", "roles: {a: {goal: 'on {topic}'}}");
+  BOOST_TEST(
+      output_of(
+          "{topic: cats, steps: [include: {recipe: team, input: dogs}]}") ==
+      "on dogs");
+  BOOST_TEST(output_of("{variables: {topic: cats}, steps: [include: {recipe: "
+                       "team, input: dogs}]}") == "on cats");
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_over_the_previous_output_takes_its_parsed_value) {
+  model->replies = {says(R"({"items": []})")};
+  BOOST_TEST(output_of("steps: [{action: a, output_json: {type: object}}, "
+                       "{run: x, loop: {over: previous_output}}]") == "");
+}
+
+BOOST_AUTO_TEST_CASE(
+    a_value_cannot_make_a_loop_read_outside_the_launch_directory) {
+  options.launch_directory = folder.write("launch/keep", "").parent_path();
+  options.input = share(folder.write("secret", "x").string());
+  BOOST_TEST(has(error_of("steps: [{run: x, loop: {from_file: '{{input}}'}}]"),
+                 "out of the launch"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -102,4 +102,12 @@ BOOST_AUTO_TEST_CASE(
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_compound_step_is_retried_and_skipped_like_any_other) {
+  BOOST_TEST(
+      output_of(
+          R"(steps: [run: kept, {parallel: [run: fail], max_retries: 1, skip_on_failure: true},
+    {run: x, loop: {over: nope}, skip_on_failure: true}])") == "kept");
+  BOOST_TEST(sandbox().started == (texts{"kept", "fail", "fail"}));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

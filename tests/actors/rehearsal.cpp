@@ -103,7 +103,8 @@ void rehearsal::settle() {
     }
     std::swap(jobs.front(), jobs[pick]);
     if (auto* actor = dynamic_cast<caf::abstract_actor*>(jobs.front());
-        actor != nullptr && actor->id() > theatre_->newest.id())
+        actor != nullptr &&
+        (!theatre_->newest || actor->id() > theatre_->newest.id()))
       theatre_->newest = actor->address();
     theatre_->scheduler.run_once();
   }

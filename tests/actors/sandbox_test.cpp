@@ -102,4 +102,11 @@ BOOST_AUTO_TEST_CASE(an_agent_with_its_own_compute_has_one_sandbox_apart) {
   BOOST_TEST(model->requests.back().tools.empty());
 }
 
+BOOST_AUTO_TEST_CASE(a_loss_that_no_call_meets_is_still_reported) {
+  start("{run_on: local, steps: [run: a, {action: hang, context: []}]}");
+  sandbox().tell(sandbox_failed{"it died"});
+  settle();
+  BOOST_TEST(warnings() == texts{"it died"});
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -143,7 +143,7 @@ BOOST_FIXTURE_TEST_CASE(
 
 BOOST_FIXTURE_TEST_CASE(
     ctrl_c_ends_a_run_that_waits_for_an_answer_and_yes_never_waits, user) {
-  const auto* gated = "steps: [approve: Ship it?, run: echo shipped]";
+  const auto* gated = "steps: [approve: 'Ship it?', run: echo shipped]";
   BOOST_TEST(output_of(gated, {"--yes"}) == "shipped");
   pseudo_terminal screen;
   terminal = screen.name;

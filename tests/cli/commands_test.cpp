@@ -80,7 +80,7 @@ BOOST_DATA_TEST_CASE_F(user, a_flood_is_cut_to_its_start_and_its_end, places,
       results_of({sh("echo first; yes é | head -c 99999999; echo last")})[0];
   BOOST_TEST(shown.starts_with("first\né\n"));
   BOOST_TEST(shown.ends_with("é\nlast\n"));
-  BOOST_TEST(has(shown, "\n[... 99967243 bytes left out ...]\n"));
+  BOOST_TEST(has(shown, "\n[... 99967244 bytes left out ...]\n"));
   BOOST_TEST(!has(shown, "�"));
 }
 
@@ -126,6 +126,11 @@ BOOST_DATA_TEST_CASE_F(user,
       "{{input}}",
       "printf %s \"${{input}}\" | tail -c +2",
       "printf %s \"${unset:-{{input}}}\"",
+      R"sh(printf %s "$(case x in x) printf %s '{{input}}';; esac)")sh",
+      R"sh(printf %s "`printf %s \"{{input}}\"`")sh",
+      R"sh(: ${u:- #} a\ #; printf %s '{{input}}')sh",
+      R"sh(x={{input}}{{input}}; printf %s "${x#{{input}}}")sh",
+      R"sh(: $(( $(printf %s {{input}} | wc -c) )); printf %s {{input}})sh",
   };
   auto steps = value::array();
   std::string expected;
@@ -171,6 +176,16 @@ BOOST_DATA_TEST_CASE_F(user, commands_overlap_unless_concurrency_is_one, places,
                      times(10, "run: mkdir busy && sleep 0.01 && rmdir busy,") +
                      "]",
                  "concurrency: 1"));
+}
+
+BOOST_DATA_TEST_CASE_F(
+    user, the_workspace_is_one_place_in_variables_and_after_its_removal, places,
+    place) {
+  if (!use(place))
+    return;
+  BOOST_TEST(
+      output_of(flow("run: rm -rf /workspace; true, run: echo hi > $OUT; cat o",
+                     "env: {OUT: /workspace/o}")) == "hi");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

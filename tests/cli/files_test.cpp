@@ -32,7 +32,7 @@ BOOST_DATA_TEST_CASE_F(
       times(20'000, std::string{"EOF\n'\"$(id)é\0\r\n", 16}) + "end";
   const auto shown = results_of(
       {writing("/workspace/new dir/it's.txt", content),
-       sh("cd '/workspace/new dir' && wc -c < it?s.txt && tail -c 19 *"),
+       sh("cd '/workspace/new dir' && cat it?s.txt | wc -c && tail -c 19 *"),
        writing("small", " /workspace\n\n"),
        reading("/workspace/small"),
        {"list_files", value::object()}});

@@ -144,4 +144,15 @@ BOOST_FIXTURE_TEST_CASE(a_file_without_run_on_works_in_the_launch_directory,
   BOOST_TEST(!std::filesystem::exists(variables["TROUPE_HOME"]));
 }
 
+BOOST_FIXTURE_TEST_CASE(
+    a_payload_too_large_for_the_memory_cap_costs_only_its_step, user) {
+  if (!use("docker"))
+    return;
+  const auto ended = run(flow(
+      "{run: yes | head -c 200000000, skip_on_failure: true}, run: echo alive",
+      "memory_mb: 64"));
+  BOOST_TEST(has(ended.err, "over the limit of 8 MiB"));
+  BOOST_TEST(ended.out == "alive\n");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,5 +1,7 @@
 #include <csignal>
 
+#include <sys/stat.h>
+
 #include "tests/cli/user.hpp"
 
 using namespace troupe;
@@ -85,6 +87,19 @@ BOOST_FIXTURE_TEST_CASE(a_container_that_dies_fails_the_run, user) {
   BOOST_TEST(ended.status == 1);
   BOOST_TEST(has(ended.err, "the sandbox died during the run"));
   BOOST_TEST(docker({"ps", "-aq"}) == "");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_reader_of_events_that_stalls_cannot_defy_a_signal,
+                        user) {
+  const endless_sleep nap;
+  ::mkfifo((folder.root / "pipe").c_str(), 0600);
+  const descriptor never_read{
+      ::open((folder.root / "pipe").c_str(), O_RDWR | O_CLOEXEC)};
+  start(flow("run: seq 100000, run: " + nap.command()), {"--events", "pipe"});
+  BOOST_TEST(eventually([&] { return nap.running() == 1; }));
+  ::kill(process, SIGTERM);
+  BOOST_TEST(wait().status == 143);
+  BOOST_TEST(nap.running() == 0U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -84,7 +84,13 @@ BOOST_AUTO_TEST_CASE(a_broken_reply_is_never_a_success) {
   const auto partial = delta(R"("content":"par")");
   BOOST_TEST(meaning(partial).starts_with("retry"));
   BOOST_TEST(meaning(done).starts_with("retry"));
-  BOOST_TEST(meaning("<html>hello</html>").starts_with("retry"));
+  BOOST_TEST(
+      meaning("<html>hello</html>").ends_with("address: <html>hello</html>"));
+  BOOST_TEST(
+      meaning(delta(R"("role":"assistant")") + done).starts_with("retry"));
+  BOOST_TEST(
+      meaning(partial + R"(data: {"choices":[{"finish_reason":"tool_calls"}]})")
+          .starts_with("retry"));
   BOOST_TEST(meaning(partial + "data: {\"cho\n\n" + done).starts_with("retry"));
   BOOST_TEST(
       meaning(partial + R"(data: {"error":{"code":502,"message":"gone"}})") ==
@@ -93,6 +99,12 @@ BOOST_AUTO_TEST_CASE(a_broken_reply_is_never_a_success) {
       meaning(
           R"(data: {"error":{"code":"insufficient_quota","message":"pay"}})") ==
       "fail: pay");
+}
+
+BOOST_AUTO_TEST_CASE(a_name_may_come_in_pieces) {
+  BOOST_TEST(meaning(piece(R"("index":0,"id":"a",)", R"("name":"list_")") +
+                     piece(R"("index":0,)", R"("name":"files")") + done) ==
+             "<a list_files {}>");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

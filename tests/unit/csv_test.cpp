@@ -12,8 +12,9 @@ namespace {
 
 using namespace std::string_view_literals;
 
-std::string rows_of(std::string_view text) {
-  const auto rows = parse_csv(text, 3, [](const std::string&) {});
+std::string rows_of(std::string_view text,
+                    const std::vector<std::string>& expected = {}) {
+  const auto rows = parse_csv(text, expected, 3, [](const std::string&) {});
   return rows ? to_json(*rows) : rows.error().message;
 }
 
@@ -56,6 +57,13 @@ BOOST_AUTO_TEST_CASE(text_files_are_decoded_to_utf8) {
     BOOST_TEST(read_text(folder.write("f", bytes), 100).value() == "Kö");
   BOOST_TEST(!read_text(folder.write("f", "PK\3\4\0\0"sv), 100));
   BOOST_TEST(!read_text("/dev/zero", 100));
+}
+
+BOOST_AUTO_TEST_CASE(the_columns_that_are_read_show_which_row_is_the_header) {
+  BOOST_TEST(rows_of("Report, March\na, b\n1, 2\n", {"b"}) ==
+             R"([{"a":"1","b":"2"}])");
+  BOOST_TEST(rows_of("Title\n\na\n1,5\n", {"a"}) == R"([{"a":"1,5"}])");
+  BOOST_TEST(rows_of("Title\na;b\n1\n", {"a"}) == R"([{"a":"1","b":""}])");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -92,7 +92,7 @@ steps:
 )") == R"(2:24 error: 'max_iter' must be a whole number, 1 or more
 2:30 warning: unknown key 'rol' is ignored | did you mean 'role'?
 4:12 error: no agent is named 'reveiwer' | did you mean 'reviewer'?
-5:27 error: no earlier step is named 'later' | the choices are reveiwer, step
+5:27 error: no earlier step is named 'later' | the choices are reveiwer
 6:19 error: 'run' cannot stand beside 'parallel' | make them two steps, or nest one in the other
 7:12 error: read_file has no argument 'pth' | did you mean 'path'? the choices are path, offset, limit
 7:12 error: read_file needs 'path' under 'args'
@@ -220,6 +220,23 @@ BOOST_AUTO_TEST_CASE(where_tells_of_each_place_and_of_the_host) {
       text_field(
           where_does_it_run(valid("steps: [run: x]"), options.names).facts,
           "tools_run_on") == "host");
+}
+
+BOOST_AUTO_TEST_CASE(what_would_quietly_mean_something_else_is_reported) {
+  for (const auto* test :
+       {"{{a}} or {{b}}", "{{a}} = 6", "{{a > 6}}", "{{a}} > 1 and {{b}}"})
+    BOOST_TEST(
+        has(problems_of(fmt::format("steps: [{{run: x, when: '{}'}}]", test)),
+            "warning"));
+  BOOST_TEST(problems_of("steps: [{run: x, when: '{{a}} contains terms and "
+                         "conditions in force'}]") == "");
+  BOOST_TEST(has(problems_of("steps: [{loop: {over: [1]}, steps: [{name: in, "
+                             "run: x}]}, {action: a, context: [in]}]"),
+                 "no earlier step"));
+  BOOST_TEST(
+      first_agent(
+          valid("{agents: {a: {llm: {temperature: 0}, model: m}}, steps: [a]}"))
+          .llm.name == "m");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

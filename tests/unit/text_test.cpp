@@ -57,8 +57,8 @@ BOOST_AUTO_TEST_CASE(a_capture_keeps_the_start_and_the_end_however_it_is_fed) {
 }
 
 BOOST_AUTO_TEST_CASE(a_cut_never_splits_a_character) {
-  BOOST_TEST(readable_output({"ééé", 100, "éé"}, {"é"}, 6) ==
-             "é\n[... 109 bytes left out ...]\né");
+  BOOST_TEST(readable_output({"ééé", 100, "éé"}, {"éé"}, 6) ==
+             "é\n[... 111 bytes left out ...]\né");
 }
 
 BOOST_AUTO_TEST_CASE(the_prefix_is_mapped_only_where_it_starts_a_path) {
