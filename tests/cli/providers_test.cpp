@@ -37,8 +37,9 @@ BOOST_FIXTURE_TEST_CASE(
       output_of(flow("parallel: [" + times(200, "run: hostname >> log,") +
                      "], run: uniq -c log"));
   BOOST_TEST(has(name, " 200 "));
-  const auto happened = docker(
-      {"events", "--since", since, "--until", "0s", "--format", "{{.Action}}"});
+  const auto happened = docker({"events", "--since", since, "--until",
+                                std::to_string(std::time(nullptr) + 1),
+                                "--format", "{{.Action}}"});
   BOOST_TEST(has(happened, "create"));
   BOOST_TEST(!has(happened, "exec"));
 }
