@@ -27,6 +27,9 @@ find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tl-expected REQUIRED)
+pkg_check_modules(libgit2 REQUIRED IMPORTED_TARGET libgit2)
+find_library(seccomp_archive libseccomp.a REQUIRED)
+find_package(Boost REQUIRED CONFIG)
 pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)
 pkg_check_modules(yaml_cpp REQUIRED IMPORTED_TARGET yaml-cpp)
 
@@ -35,7 +38,7 @@ add_executable(troupe-guest ${guest_sources})
 troupe_warnings(troupe-guest)
 target_compile_options(troupe-guest PRIVATE -O2 -ffunction-sections -fdata-sections)
 target_link_options(troupe-guest PRIVATE -static -s -Wl,--gc-sections)
-target_link_libraries(troupe-guest PRIVATE tl::expected)
+target_link_libraries(troupe-guest PRIVATE tl::expected "${seccomp_archive}")
 
 troupe_library(troupe_values messages/values/*.cpp)
 target_link_libraries(troupe_values
@@ -46,8 +49,10 @@ target_link_libraries(troupe_flows PUBLIC troupe_values)
 
 troupe_library(troupe_providers
   providers/*.cpp providers/io/*.cpp providers/models/*.cpp
-  providers/sandboxes/*.cpp providers/store/*.cpp providers/tools/*.cpp)
-target_link_libraries(troupe_providers PUBLIC troupe_values PkgConfig::libuv CURL::libcurl)
+  providers/sandboxes/*.cpp providers/store/*.cpp providers/tools/*.cpp
+  providers/guest/folder.cpp providers/guest/tree.cpp)
+target_link_libraries(troupe_providers
+  PUBLIC troupe_values PkgConfig::libuv CURL::libcurl PRIVATE Boost::headers PkgConfig::libgit2)
 add_dependencies(troupe_providers troupe-guest)
 set(guest_file "${PROJECT_BINARY_DIR}/troupe-guest")
 set_source_files_properties(providers/sandboxes/guest_image.cpp PROPERTIES
@@ -67,12 +72,14 @@ foreach(library troupe_flows troupe_providers troupe_config)
 endforeach()
 troupe_precompile(troupe_actors <caf/all.hpp>)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(troupe ${cli_sources})
+troupe_library(troupe_cli cli/*.cpp)
+troupe_precompile(troupe_cli)
+target_compile_definitions(troupe_cli PRIVATE TROUPE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(troupe_cli PUBLIC troupe_actors troupe_config PRIVATE CLI11::CLI11)
+
+add_executable(troupe cli/main.cpp)
 troupe_target(troupe)
-troupe_precompile(troupe)
-target_compile_definitions(troupe PRIVATE TROUPE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(troupe PRIVATE troupe_actors troupe_config CLI11::CLI11)
+target_link_libraries(troupe PRIVATE troupe_cli)
 
 if(TROUPE_TESTS)
   enable_testing()

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "actors/questions.hpp"
 #include "actors/step_actor.hpp"
 #include "actors/tool_calls.hpp"
 #include "flows/embedded_json.hpp"
@@ -8,13 +9,6 @@
 
 namespace troupe {
 namespace {
-
-std::string as_a_question(const tool_call& call, const value& arguments) {
-  auto text = call.name;
-  for (const auto& argument : arguments.items())
-    text += fmt::format("\n{}: {}", argument.key(), to_text(argument.value()));
-  return text;
-}
 
 /// One invocation of an agent.
 ///
@@ -44,9 +38,8 @@ private:
       session_ = new_tool_session();
       for (const auto* offered : allowed->tools)
         request_->tools.push_back(&offered->spec());
-      workspace = plan().map.sites[allowed->site].is_launch_directory()
-                      ? plan().options.launch_directory.string()
-                      : "/workspace";
+      workspace = plan().sites[allowed->site].workspace(
+          plan().map.sites[allowed->site]);
     }
     request_->agent = who().id;
     request_->choice = who().choice;
@@ -154,7 +147,12 @@ private:
       next.sent_as = call_sandbox(std::move(*call));
       return;
     }
-    ask_person(as_a_question(next.call, *next.arguments),
+    const auto at = access()->site;
+    auto asked = question_about(next.call.name, *next.arguments, *call,
+                                plan().map.sites[at].is_in_place()
+                                    ? plan().sites[at].spec.settings.project
+                                    : "");
+    ask_person(std::move(asked),
                [this, index, call = std::move(*call)](verdict given) {
                  on_verdict(calls_[index], call, given);
                });
@@ -180,7 +178,7 @@ private:
       fail_step(
           {.message = fmt::format(
                "the model's {} needs approval and there is nobody to ask: "
-               "run it in a terminal, pass --yes, or set run_on",
+               "run it in a terminal, or pass --yes",
                next.call.name)});
     }
   }

@@ -15,7 +15,7 @@ private:
     const auto& approve = kind<steps::approve>();
     if (approve.automatic)
       return decide(verdict::yes);
-    ask_person(approve.description.render(context(), warnings()),
+    ask_person({.subject = approve.description.render(context(), warnings())},
                [this](verdict given) { decide(given); });
   }
 

@@ -33,8 +33,17 @@ public:
         .folder =
             plan_.options.state_directory / "runs" /
             (plan_.sites.empty() ? plan_.id : plan_.id + "-" + place.name),
-        .project = plan_.options.launch_directory,
+        .artifacts = plan_.options.launch_directory / "artifacts",
         .settings = place.asked->settings};
+    auto& settings = spec.settings;
+    if (place.is_in_place() && settings.project.empty())
+      settings.project = plan_.options.launch_directory;
+    for (auto* path :
+         {&settings.project, &settings.seed_from, &settings.ssh_config})
+      if (!path->empty())
+        *path = plan_.options.launch_directory / *path;
+    settings.guards_paths = settings.guards_paths.value_or(
+        find_provider(outside_.names, place.provider())->guards_paths);
     const auto written = place.asked->written.find("env");
     for (auto& variable : spec.settings.env)
       fill(variable.second, written == place.asked->written.end()

@@ -18,6 +18,14 @@ struct site_plan {
   std::shared_ptr<sandbox_provider> provider;
   sandbox_spec spec;
   sandbox_handle sandbox;
+
+  /// What a model is told that its folder is. Build trees store absolute paths,
+  /// so a folder of the user's goes by its real one.
+  std::string workspace(const site& place) const {
+    return place.is_in_place()             ? spec.settings.project.string()
+           : spec.settings.workdir.empty() ? "/workspace"
+                                           : spec.settings.workdir;
+  }
 };
 
 /// All that a run's actors share. The runtime and then the supervisor fill it

@@ -193,14 +193,14 @@ void step_actor::after(std::chrono::milliseconds delay,
       delay, [back = way_back(), then = std::move(then)] { back(then); }));
 }
 
-void step_actor::ask_person(std::string subject,
-                            std::function<void(verdict)> then) {
+void step_actor::ask_person(question asked, std::function<void(verdict)> then) {
   const auto& approvals = plan().options.approvals;
   if (!approvals)
     return then(verdict::nobody_to_ask);
-  waits_.push_back(approvals->ask(
-      {path(), std::move(subject)},
-      [back = way_back(), then = std::move(then)](verdict given) {
+  asked.path = path();
+  waits_.push_back(
+      approvals->ask(std::move(asked), [back = way_back(),
+                                        then = std::move(then)](verdict given) {
         back([then, given] { then(given); });
       }));
 }

@@ -48,7 +48,7 @@ protected:
   void after(std::chrono::milliseconds delay, std::function<void()> then);
 
   /// Calls `then` with a person's answer, unless the step ends first.
-  void ask_person(std::string subject, std::function<void(verdict)> then);
+  void ask_person(question asked, std::function<void(verdict)> then);
 
   /// Runs `work` on another thread. What it returns is then run on this actor,
   /// unless the step ends first. It must not touch the actor itself.

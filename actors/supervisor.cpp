@@ -125,6 +125,14 @@ private:
   void on_closed(const sandbox_released& report) {
     if (report.unconfirmed)
       result_.unreleased.push_back(*report.unconfirmed);
+    for (const auto& message : report.warnings)
+      warn("", message);
+    if (report.failure && result_.state == status::succeeded)
+      result_ = {.error = *report.failure,
+                 .unreleased = result_.unreleased,
+                 .kept_files = result_.kept_files};
+    else if (report.failure)
+      warn("", *report.failure);
     if (report.kept_files)
       result_.kept_files.push_back(*report.kept_files);
   }

@@ -10,6 +10,8 @@
 #include "providers/io/descriptor.hpp"
 #include "providers/io/handoff.hpp"
 #include "providers/io/thread.hpp"
+#include "providers/store/git.hpp"
+#include "providers/store/host_files.hpp"
 
 namespace troupe::cli {
 namespace {
@@ -21,10 +23,23 @@ class yes_sayer final : public approver {
   }
 };
 
+std::string subject_of(const question& asked) {
+  if (!asked.new_content)
+    return asked.subject;
+  std::error_code ignored;
+  const auto before = std::filesystem::is_regular_file(asked.replaces, ignored)
+                          ? read_text(asked.replaces, largest_payload)
+                          : "";
+  const auto hunks = hunks_between(before.value_or(""), *asked.new_content);
+  return fmt::format("{}{}\n{}", asked.subject,
+                     before ? "" : " (in place of a file that is not text)",
+                     trim(hunks));
+}
+
 /// Every line of the subject is marked, so that none can pose as ours.
 std::string prompt_for(const question& asked) {
   auto text = fmt::format("\n{} asks:\n  | ", asked.path);
-  for (const char next : asked.subject)
+  for (const char next : subject_of(asked))
     text += next == '\n' ? std::string{"\n  | "} : std::string{next};
   return printable(text) + "\nAllow? [y]es, [n]o, [a]ll from now on: ";
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "config/load.hpp"
+#include "providers/builtin.hpp"
 
 namespace troupe::cli {
 
@@ -20,6 +21,7 @@ struct arguments {
   std::optional<std::string> events;
   std::optional<std::size_t> max_model_calls;
   config::load_options loading;
+  std::vector<own_provider> added;
   bool yes = false;
   bool json = false;
   bool quiet = false;
@@ -28,5 +30,9 @@ struct arguments {
 int run(const arguments& given, const environment& host);
 int validate(const arguments& given);
 int where(const arguments& given);
+int diff(const std::string& run, const environment& host);
+
+/// The whole command, given the words after its name.
+int main(std::vector<std::string> words, std::vector<own_provider> added = {});
 
 } // namespace troupe::cli

@@ -1,9 +1,10 @@
-// The commands that only look at a file.
+// The commands that only look.
 
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "flows/whereabouts.hpp"
 #include "messages/values/text.hpp"
+#include "providers/store/runs.hpp"
 
 namespace troupe::cli {
 
@@ -30,6 +31,20 @@ int where(const arguments& given) {
   return print_result(given.json ? to_json(facts) + "\n" : printable(prose))
              ? exit_succeeded
              : exit_failed;
+}
+
+int diff(const std::string& run, const environment& host) {
+  const auto patch = patch_of_run(config::state_directory(host), run);
+  if (!patch) {
+    print_problems({{.what = patch.error().message}});
+    return exit_bad_input;
+  }
+  if (patch->text.empty() && patch->left_out.empty())
+    print_note("troupe: that run changed nothing, or worked in place\n");
+  for (const auto& why : patch->left_out)
+    print_problems({{.what = "left out of the patch: " + why}});
+  return print_result(patch->text) && patch->left_out.empty() ? exit_succeeded
+                                                              : exit_failed;
 }
 
 } // namespace troupe::cli

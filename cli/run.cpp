@@ -13,6 +13,7 @@
 #include "providers/builtin.hpp"
 #include "providers/store/event_log.hpp"
 #include "providers/store/host_files.hpp"
+#include "providers/store/runs.hpp"
 
 namespace troupe::cli {
 namespace {
@@ -87,7 +88,7 @@ tl::expected<ending, diagnostics> perform(std::shared_ptr<const flow> whole,
   allow_descriptors(2 * max_model_calls + 256);
   interruptions waiting;
   std::promise<run_result> answered;
-  runtime engine{builtin_services(host), max_model_calls};
+  runtime engine{builtin_services(host, given.added), max_model_calls};
   // Ended before the runtime, since its questions hold the runtime's actors.
   const auto approvals = given.yes ? always_yes() : person_at_terminal();
   options.approvals = approvals;
@@ -173,6 +174,8 @@ int run(const arguments& given, const environment& host) {
   const auto events = std::make_shared<event_stream>();
   events->subscribe(std::make_shared<progress_view>(given.quiet),
                     when_behind::drop_events);
+  events->subscribe(last_run_marker(options.state_directory),
+                    when_behind::hold_the_run);
   if (log)
     events->subscribe(log, when_behind::hold_the_run);
   options.events = events;

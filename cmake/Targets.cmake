@@ -34,6 +34,7 @@ endfunction()
 # A static library of the sources that the patterns match.
 function(troupe_library target)
   file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  list(FILTER sources EXCLUDE REGEX "/cli/main\\.cpp$")
   add_library(${target} STATIC ${sources})
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   troupe_target(${target})

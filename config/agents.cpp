@@ -75,7 +75,8 @@ cast_member read_agent(file_scope& file, const std::string& id,
                       "troupe's agents are chat models");
   keys.refuse({"run_on", "backend"},
               "'compute' gives an agent's tools a sandbox of their own");
-  keys.refuse({"workspace_tools"}, "'compute: none' gives an agent no tools");
+  who.workspace_tools = read_allowed_tools(
+      keys, "workspace_tools", file.load.options.names, file.report);
   keys.accept({"verbose", "cache", "stream", "streaming"});
   keys.foreign({"toolsets",
                 "handoff",

@@ -39,7 +39,7 @@ defaults load_defaults(const environment& host, const catalogue& names,
     }
     found.run_on.provider = read_provider(
         keys, {"tools_run_on", "run_on", "compute"}, names, report);
-    read_sandbox(keys.take({"sandbox"}), found.run_on, report);
+    read_sandbox(keys.take({"sandbox"}), found.run_on, names, report);
     found.max_model_calls =
         keys.count({"max_model_calls"}).value_or(found.max_model_calls);
     keys.finish();

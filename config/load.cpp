@@ -77,11 +77,29 @@ private:
       return;
     }
     if (parent_ == nullptr && options.run_on)
-      provider = {lowercase(trim(*options.run_on))};
-    else if (provider.name.empty())
+      provider = {provider_named(*options.run_on)};
+    else if (provider.name.empty() && !(parent_ == nullptr && options.project))
       provider = options.fallback.run_on.provider;
+    if (parent_ == nullptr && options.project)
+      work_in_place(provider);
     file_.has_sandbox = !provider.name.empty();
-    made.run_on = settle_placement(file_.load, std::move(provider), sandbox);
+    made.run_on = settle_placement(file_.load, std::move(provider), sandbox,
+                                   parent_ == nullptr);
+  }
+
+  /// `-C` must not quietly take away isolation that the file asked for.
+  void work_in_place(reference& provider) {
+    const auto& name = provider.name;
+    const bool isolates =
+        !name.empty() && name != "local" && name != "subprocess";
+    if (name != launch_directory_provider &&
+        (isolates || file_.load.options.run_on))
+      report_.error(
+          provider.where,
+          fmt::format("-C works in place, but this run is on {}", name),
+          "add --run-on inplace if you mean to do without it");
+    else
+      provider.name = launch_directory_provider;
   }
 
   void read_default_model() {

@@ -27,10 +27,12 @@ struct load_options {
   catalogue names;
   std::filesystem::path launch_directory;
   defaults fallback;
-  // These three beat the file.
+  // These beat the file.
   std::optional<std::string> run_on;
   std::optional<std::string> image;
   std::optional<std::string> model;
+  std::optional<std::string> project; ///< To work in, in place.
+  std::vector<std::string> collect;   ///< As well as the file's.
   bool skip_unsupported = false;
 };
 

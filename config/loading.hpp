@@ -61,11 +61,21 @@ model_choice settle_model(file_scope& file, model_choice choice,
 reference read_provider(fields& owner, key_names keys, const catalogue& names,
                         reporter& report);
 
-void read_sandbox(const node* written, placement& into, reporter& report);
+void read_sandbox(const node* written, placement& into, const catalogue& names,
+                  reporter& report);
 
-/// The defaults, then the `sandbox` mapping, then `--image`.
+/// The defaults, then the `sandbox` mapping, then the command line.
 placement settle_placement(loading& load, reference provider,
-                           const node* sandbox);
+                           const node* sandbox, bool is_shared = false);
+
+/// In lower case, and by its main name.
+std::string provider_named(std::string_view written);
+
+/// A list that narrows the tools. An unknown name is an error, never dropped.
+std::optional<std::vector<reference>> read_allowed_tools(fields& owner,
+                                                         const char* key,
+                                                         const catalogue& names,
+                                                         reporter& report);
 
 // agents.cpp
 

@@ -9,17 +9,127 @@
 namespace troupe::config {
 namespace {
 
-void read_env(const node& written, sandbox_settings& into, reporter& report) {
+void read_pairs(const node& written, const char* key,
+                std::vector<std::pair<std::string, std::string>>& into,
+                reporter& report) {
   if (!written.is_mapping())
-    return report.error(written.where, "'env' must map names to values");
+    return report.error(written.where,
+                        fmt::format("'{}' must map names to text", key));
   for (const auto& [name, content] : written.entries) {
     if (content->is_list() || content->is_mapping())
-      report.error(content->where, "a variable's value must be text");
-    into.env.emplace_back(name->text, content->text);
+      report.error(content->where,
+                   fmt::format("'{}' must be text", excerpt(name->text)));
+    into.emplace_back(name->text, content->text);
   }
 }
 
+std::optional<std::vector<std::string>>
+read_texts(fields& keys, const char* key, reporter& report) {
+  const bool present = keys.peek({key}) != nullptr;
+  std::vector<std::string> all;
+  for (const auto* item : keys.list({key})) {
+    if (!item->is_scalar())
+      report.error(item->where, fmt::format("'{}' must list text", key),
+                   "put quotes round it");
+    all.push_back(item->text);
+  }
+  return present ? std::optional{std::move(all)} : std::nullopt;
+}
+
+void read_workspace(fields& keys, sandbox_settings& into, reporter& report) {
+  into.seed_from = keys.text({"seed_from"}).value_or(into.seed_from);
+  into.project = keys.text({"project"}).value_or(into.project);
+  if (const auto* files = keys.take({"files"}))
+    read_pairs(*files, "files", into.files, report);
+  into.setup = read_texts(keys, "setup", report).value_or(into.setup);
+  into.collect = read_texts(keys, "collect", report).value_or(into.collect);
+  fields packages{keys.take({"packages"}), "'packages'", report};
+  into.apt = read_texts(packages, "apt", report).value_or(into.apt);
+  into.pip = read_texts(packages, "pip", report).value_or(into.pip);
+  into.npm = read_texts(packages, "npm", report).value_or(into.npm);
+  packages.finish(severity::error);
+}
+
+void read_permissions(fields& keys, sandbox_settings& into,
+                      const catalogue& names, reporter& report) {
+  if (const auto approval = keys.choice({"approval"}, {"auto", "prompt"}))
+    into.needs_approval = approval == "prompt";
+  if (const auto policy = keys.choice({"command_policy"}, {"open", "workdir"}))
+    into.guards_paths = policy == "workdir";
+  if (const auto network = keys.flag({"network"}))
+    into.network = network;
+  if (const auto listed = read_allowed_tools(keys, "tools", names, report)) {
+    into.tools.emplace();
+    for (const auto& each : *listed)
+      into.tools->push_back(each.name);
+  }
+}
+
+/// Makes the host's paths absolute, and checks that they are there.
+void find_host_paths(loading& load, placement& asked) {
+  auto& settings = asked.settings;
+  for (const auto& [key, path] :
+       {std::pair{"seed_from", &settings.seed_from},
+        std::pair{"project", &settings.project},
+        std::pair{"ssh_config", &settings.ssh_config}}) {
+    if (path->empty())
+      continue;
+    std::error_code failure;
+    const auto found = std::filesystem::canonical(
+        load.options.launch_directory / *path, failure);
+    const bool wants_a_folder = path != &settings.ssh_config;
+    if (failure || is_directory(found, failure) != wants_a_folder)
+      load.report.error(asked.written[key],
+                        fmt::format("there is no {} {}",
+                                    wants_a_folder ? "folder" : "file",
+                                    path->string()),
+                        "paths are relative to the launch directory");
+    else
+      *path = found;
+  }
+}
+
+/// A default is for the providers that can honour it.
+void drop_unfit_defaults(sandbox_settings& settings,
+                         const provider_traits& traits) {
+  const sandbox_settings none;
+  const auto drop = [&](auto... members) {
+    ((settings.*members = none.*members), ...);
+  };
+  using all = sandbox_settings;
+  if (!traits.runs_images)
+    drop(&all::image, &all::cpu, &all::memory_mb, &all::pull, &all::apt);
+  if (!traits.over_ssh)
+    drop(&all::host, &all::ssh_config, &all::workdir);
+  if (traits.in_place)
+    drop(&all::seed_from, &all::files);
+}
+
 } // namespace
+
+std::string provider_named(std::string_view written) {
+  const auto name = lowercase(trim(written));
+  return name == "native" ? "sandlock" : name;
+}
+
+std::optional<std::vector<reference>> read_allowed_tools(fields& owner,
+                                                         const char* key,
+                                                         const catalogue& names,
+                                                         reporter& report) {
+  const bool present = owner.peek({key}) != nullptr;
+  std::vector<reference> allowed;
+  for (const auto* listed : owner.list({key})) {
+    const std::string name{trim(listed->text)};
+    const auto found = tools_called(name, names);
+    if (found.empty())
+      report.error(listed->where,
+                   fmt::format("no tool is named '{}'", excerpt(name)),
+                   suggest(name, tool_names(names)));
+    for (const auto& each : found)
+      allowed.push_back({each, listed->where});
+  }
+  return present ? std::optional{std::move(allowed)} : std::nullopt;
+}
 
 reference read_provider(fields& owner, key_names keys, const catalogue& names,
                         reporter& report) {
@@ -27,7 +137,7 @@ reference read_provider(fields& owner, key_names keys, const catalogue& names,
   if (found == nullptr)
     return {};
   const auto& written = *found->content;
-  reference named{lowercase(trim(written.text)), written.where};
+  reference named{provider_named(written.text), written.where};
   if (named.name.empty())
     report.error(written.where,
                  fmt::format("'{}' must be the name of a provider",
@@ -36,11 +146,12 @@ reference read_provider(fields& owner, key_names keys, const catalogue& names,
   return named;
 }
 
-void read_sandbox(const node* written, placement& into, reporter& report) {
+void read_sandbox(const node* written, placement& into, const catalogue& names,
+                  reporter& report) {
   fields keys{written, "'sandbox'", report};
-  for (const auto* key : {"image", "cpu", "memory_mb", "env", "concurrency"})
-    if (const auto* found = keys.peek({key}))
-      into.written[key] = found->key->where;
+  if (written != nullptr)
+    for (const auto& entry : written->entries)
+      into.written[lowercase(trim(entry.key->text))] = entry.key->where;
   auto& settings = into.settings;
   if (const auto image = keys.text({"image"}))
     settings.image = trim(*image);
@@ -49,35 +160,43 @@ void read_sandbox(const node* written, placement& into, reporter& report) {
   if (const auto memory = keys.count({"memory_mb"}, 6))
     settings.memory_mb = memory;
   if (const auto* env = keys.take({"env"}))
-    read_env(*env, settings, report);
+    read_pairs(*env, "env", settings.env, report);
   settings.timeout =
       keys.seconds({"timeout"}, 0.001).value_or(settings.timeout);
   settings.concurrency =
       keys.count({"concurrency"}).value_or(settings.concurrency);
-  if (const auto approval = keys.choice({"approval"}, {"auto", "prompt"}))
-    settings.needs_approval = approval == "prompt";
+  if (const auto pull = keys.flag({"pull"}))
+    settings.pull = pull;
+  settings.host = trim(keys.text({"host"}).value_or(settings.host));
+  settings.ssh_config = keys.text({"ssh_config"}).value_or(settings.ssh_config);
+  settings.workdir = keys.text({"workdir"}).value_or(settings.workdir);
+  read_workspace(keys, settings, report);
+  read_permissions(keys, settings, names, report);
   // A sandbox that ignored a setting would not be the one that was asked for.
   keys.finish(severity::error);
 }
 
 placement settle_placement(loading& load, reference provider,
-                           const node* sandbox) {
-  auto settled = load.options.fallback.run_on;
+                           const node* sandbox, bool is_shared) {
+  const auto& options = load.options;
+  auto settled = options.fallback.run_on;
   settled.provider = std::move(provider);
-  const auto* traits = find_provider(load.options.names, settled.provider.name);
-  const bool runs_images = traits != nullptr && traits->runs_images;
+  const auto* traits = find_provider(options.names, site{&settled}.provider());
   auto& settings = settled.settings;
-  // A default is for the providers that can honour it.
-  if (!runs_images) {
-    settings.image.reset();
-    settings.cpu.reset();
-    settings.memory_mb.reset();
-  }
-  read_sandbox(sandbox, settled, load.report);
-  if (runs_images && load.options.image) {
-    settings.image = load.options.image;
+  if (traits != nullptr)
+    drop_unfit_defaults(settings, *traits);
+  read_sandbox(sandbox, settled, options.names, load.report);
+  if (traits != nullptr && traits->runs_images && options.image) {
+    settings.image = options.image;
     load.image_was_used = true;
   }
+  if (is_shared && options.project) {
+    settings.project = *options.project;
+    settled.written.erase("project");
+  }
+  settings.collect.insert(settings.collect.end(), options.collect.begin(),
+                          options.collect.end());
+  find_host_paths(load, settled);
   validate(settled, load.options.names, load.report.problems);
   return settled;
 }

@@ -34,6 +34,8 @@ struct agent {
   location llm_where;
   /// What it may use in the launch directory. In a sandbox it has every tool.
   std::vector<reference> tools;
+  /// Narrows the tools that it would otherwise have.
+  std::optional<std::vector<reference>> workspace_tools;
   tool_choice choice = tool_choice::automatic;
   std::size_t max_iter = 20;
   std::optional<std::size_t> max_rpm;

@@ -65,9 +65,15 @@ private:
     if (own == no_provider)
       return;
     step_access access{own.empty() ? shared : site_of(who.compute, who.id)};
+    const auto& place = map.sites[access.site];
+    const auto& allowed = place.asked->settings.tools;
     for (const auto& offered : names_.tools)
-      if (!map.sites[access.site].is_launch_directory() ||
-          lists(who.tools, *offered) || lists(asked.extra_tools, *offered))
+      if (place.can_serve(*offered) &&
+          (!allowed || std::count(allowed->begin(), allowed->end(),
+                                  offered->spec().name) > 0) &&
+          (!who.workspace_tools || lists(*who.workspace_tools, *offered)) &&
+          (!place.is_launch_directory() || lists(who.tools, *offered) ||
+           lists(asked.extra_tools, *offered)))
         access.tools.push_back(offered.get());
     if (!access.tools.empty())
       map.access[&next] = std::move(access);

@@ -19,8 +19,15 @@ struct site {
                                  : asked->provider.name;
   }
 
+  bool is_in_place() const { return provider() == launch_directory_provider; }
+
   bool needs_approval() const {
-    return asked->settings.needs_approval.value_or(is_launch_directory());
+    return asked->settings.needs_approval.value_or(is_in_place());
+  }
+
+  bool can_serve(const tool& wanted) const {
+    return !wanted.spec().needs_project ||
+           (!is_in_place() && !asked->settings.project.empty());
   }
 };
 

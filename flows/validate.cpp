@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "flows/host_references.hpp"
 #include "flows/sites.hpp"
 #include "flows/suggest.hpp"
 
@@ -44,6 +43,9 @@ private:
   void check(const steps::ask& asked) {
     for (const auto* listed : {&asked.who->tools, &asked.extra_tools})
       for (const auto& each : *listed)
+        check_tool(each);
+    if (const auto& allowed = asked.who->workspace_tools)
+      for (const auto& each : *allowed)
         check_tool(each);
     if (!asked.context)
       return;
@@ -93,51 +95,18 @@ private:
 
 } // namespace
 
-std::vector<std::string> provider_names(const catalogue& names) {
-  std::vector<std::string> all;
-  for (const auto& known : names.providers)
-    if (known.name != launch_directory_provider)
-      all.push_back(known.name);
-  return all;
-}
-
-void validate(const placement& asked, const catalogue& names,
-              diagnostics& problems) {
-  const auto& [name, where] = asked.provider;
-  const auto* traits = find_provider(names, name);
-  if (!name.empty() && (!traits || name == launch_directory_provider))
-    return problems.push_back({where,
-                               fmt::format("no provider is named '{}'", name),
-                               suggest(name, provider_names(names))});
-  const auto complain = [&](const char* key, std::string what,
-                            std::string hint) {
-    const auto written = asked.written.find(key);
-    problems.push_back(
-        {written == asked.written.end() ? where : written->second,
-         std::move(what), std::move(hint)});
-  };
-  const auto& settings = asked.settings;
-  for (const auto& [key, is_set] :
-       {std::pair{"image", settings.image.has_value()},
-        std::pair{"cpu", settings.cpu.has_value()},
-        std::pair{"memory_mb", settings.memory_mb.has_value()}})
-    if (is_set && !(traits && traits->runs_images))
-      complain(key,
-               fmt::format("{} cannot honour '{}'",
-                           traits ? name : "the launch directory", key),
-               "remove it, or run on docker");
-  for (const auto& [variable, content] : settings.env)
-    if (!is_variable_name(variable) || content.find('\0') != std::string::npos)
-      complain("env", fmt::format("'{}' cannot be a shell variable", variable),
-               "a name has letters, digits and '_', and a value has no NUL");
-  if (settings.concurrency == 0)
-    complain("concurrency", "'concurrency' must be 1 or more", "");
-}
-
 diagnostics validate(const flow& whole, const catalogue& names) {
   diagnostics problems;
-  for (const auto& used : map_sites(whole, names).sites)
+  const auto map = map_sites(whole, names);
+  for (const auto& used : map.sites)
     validate(*used.asked, names, problems);
+  for (const auto& [next, access] : map.access)
+    if (const auto* used = std::get_if<steps::use_tool>(&next->kind);
+        used && access.tools.front() &&
+        !map.sites[access.site].can_serve(*access.tools.front()))
+      problems.push_back(
+          {used->tool.where,
+           used->tool.name + " needs a sandbox with a 'project'"});
   step_checker{names, problems}.check(*whole.body);
   try {
     bindings defined;

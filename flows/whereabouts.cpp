@@ -61,15 +61,39 @@ void note_host_use(const step& next, notes& on_host) {
   }
 }
 
+void note_host_use(const site& place, notes& on_host) {
+  const auto& settings = place.asked->settings;
+  for (const auto& variable : settings.env)
+    note_references(variable.second, "and gives it to commands", on_host);
+  if (!settings.seed_from.empty())
+    on_host.add(fmt::format("copies {} into the sandbox (seed_from)",
+                            settings.seed_from.string()));
+  if (!settings.project.empty() && !place.is_in_place())
+    on_host.add(fmt::format("lets tools read {} and write artifacts/ (project)",
+                            settings.project.string()));
+  if (!settings.collect.empty())
+    on_host.add(fmt::format("writes {} to artifacts/ (collect)",
+                            fmt::join(settings.collect, ", ")));
+  if (!settings.ssh_config.empty())
+    on_host.add(fmt::format("obeys {}, which can run commands (ssh_config)",
+                            settings.ssh_config.string()));
+}
+
 std::string describe(const site& place, bool is_shared,
                      const std::vector<std::string>& users,
                      const catalogue& names) {
   const auto& traits = *find_provider(names, place.provider());
-  auto text = fmt::format("{} in {}",
-                          place.is_launch_directory() ? "Tools run"
-                          : is_shared ? "Tools share one sandbox,"
-                                      : "Tools have a separate sandbox,",
-                          traits.place);
+  const auto& settings = place.asked->settings;
+  const auto folder = settings.project.empty() ? "the launch directory"
+                                               : settings.project.string();
+  auto text = fmt::format("{} {} {}",
+                          traits.in_place ? "Tools run"
+                          : is_shared     ? "Tools share one sandbox,"
+                                          : "Tools have a separate sandbox,",
+                          traits.over_ssh ? "on" : "in",
+                          traits.in_place   ? folder
+                          : traits.over_ssh ? settings.host
+                                            : traits.place);
   if (!place.is_launch_directory())
     text += fmt::format(" ({})", traits.name);
   if (traits.runs_images)
@@ -80,10 +104,14 @@ std::string describe(const site& place, bool is_shared,
                       users.empty() ? "nothing"
                                     : fmt::to_string(fmt::join(users, ", ")),
                       traits.protection);
+  if (traits.cuts_network)
+    text += settings.network.value_or(!traits.offline)
+                ? "  The network is on.\n"
+                : "  The network is off.\n";
   if (place.needs_approval())
     text += "  A model's commands and writes wait for your yes, or --yes. The "
             "file's own run and tool steps do not.\n";
-  else if (place.is_launch_directory())
+  else if (traits.in_place)
     text += "  The file has turned approval off: nothing waits for your yes.\n";
   return text;
 }
@@ -126,8 +154,7 @@ whereabouts where_does_it_run(const flow& whole, const catalogue& names) {
                         fmt::join(models.lines, ", "));
   for (std::size_t at = 0; at < map.sites.size(); ++at) {
     const auto& place = map.sites[at];
-    for (const auto& variable : place.asked->settings.env)
-      note_references(variable.second, "and gives it to commands", on_host);
+    note_host_use(place, on_host);
     if (!place.is_launch_directory() || !users[at].lines.empty())
       prose += "\n" + describe(place, at == 0, users[at].lines, names);
   }

@@ -2,42 +2,13 @@
 
 #include "providers/models/chat_completions.hpp"
 #include "providers/models/scripted.hpp"
-#include "providers/sandboxes/guest_provider.hpp"
+#include "providers/sandboxes/adapter.hpp"
+#include "providers/sandboxes/known.hpp"
+#include "providers/sandboxes/staging.hpp"
 #include "providers/tools/workspace_tools.hpp"
 
 namespace troupe {
 namespace {
-
-struct builtin_provider {
-  provider_traits traits;
-  launch_plan (*plan)(const sandbox_spec&, const environment&);
-};
-
-std::vector<builtin_provider> builtin_providers() {
-  return {
-      {{.name = "local",
-        .place = "a new folder on this machine",
-        .protection =
-            "local is not a security boundary: commands run as you, and can "
-            "reach your files and the network. Where the kernel refuses "
-            "namespaces, /workspace is not mounted but rewritten in the text "
-            "of commands, and commands can also see your other processes."},
-       plan_local},
-      {{.name = "docker",
-        .place = "a Docker container on this machine",
-        .protection =
-            "Commands see only the image and the workspace. They run as the "
-            "container's root, share this machine's kernel, and can reach the "
-            "network.",
-        .runs_images = true},
-       plan_docker},
-      {{.name = std::string{launch_directory_provider},
-        .place = "the launch directory",
-        .protection = "This is not a security boundary: commands run as you, "
-                      "and change your files for real."},
-       plan_inplace},
-  };
-}
 
 struct outside_world {
   environment variables;
@@ -47,28 +18,28 @@ struct outside_world {
 
 } // namespace
 
-catalogue builtin_catalogue() {
-  catalogue names{.tools = file_tools(), .model_prefixes = {"openai"}};
-  names.tools.insert(names.tools.begin(), command_tool());
-  for (auto& provider : builtin_providers())
-    names.providers.push_back(std::move(provider.traits));
+catalogue builtin_catalogue(const std::vector<own_provider>& added) {
+  catalogue names{.providers = known_providers(),
+                  .tools = {command_tool()},
+                  .model_prefixes = {"openai"}};
+  for (const auto& more : {file_tools(), bridge_tools()})
+    names.tools.insert(names.tools.end(), more.begin(), more.end());
+  for (const auto& own : added)
+    names.providers.push_back(own.traits);
   return names;
 }
 
-services builtin_services(environment host) {
+services builtin_services(environment host, std::vector<own_provider> added) {
   // Only `machine` owns the world, so that it never ends on its own thread.
   const std::shared_ptr<outside_world> owner{
       new outside_world{std::move(host)}};
   auto* world = owner.get();
-  const auto provider =
-      [world](const std::string& name) -> std::shared_ptr<sandbox_provider> {
-    for (const auto& known : builtin_providers())
-      if (known.traits.name == name)
-        return std::make_shared<guest_provider>(
-            world->loop, [world, plan = known.plan](const sandbox_spec& spec) {
-              return plan(spec, world->variables);
-            });
-    return nullptr;
+  const auto provider = [world, added](const std::string& name) {
+    for (const auto& own : added)
+      if (own.traits.name == name)
+        return staged(world->loop, adapted(world->loop, own.make),
+                      workspace_is::elsewhere);
+    return known_provider(name, world->loop, world->variables);
   };
   const auto model_for =
       [world](model_choice choice) -> result<std::shared_ptr<model>> {
@@ -79,7 +50,7 @@ services builtin_services(environment host) {
     return chat_completions(world->http, std::move(choice), world->variables);
   };
   return {
-      .names = builtin_catalogue(),
+      .names = builtin_catalogue(added),
       .machine = {owner, &world->loop},
       .provider = provider,
       .model_for = model_for,

@@ -1,15 +1,23 @@
 #pragma once
 
 #include "messages/values/catalogue.hpp"
+#include "messages/values/plain_sandbox.hpp"
 #include "providers/io/environment.hpp"
 
 namespace troupe {
 
+/// A provider of the application's own, to stand beside the built-in ones.
+struct own_provider {
+  provider_traits traits;
+  std::function<std::unique_ptr<plain_sandbox>()> make;
+};
+
 /// The providers, tools and models that troupe comes with.
-catalogue builtin_catalogue();
+catalogue builtin_catalogue(const std::vector<own_provider>& added = {});
 
 /// The real outside world. Starts the I/O thread, which ends with the last
 /// copy of the result, once every sandbox is released.
-services builtin_services(environment host);
+services builtin_services(environment host,
+                          std::vector<own_provider> added = {});
 
 } // namespace troupe

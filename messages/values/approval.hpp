@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "messages/values/host.hpp"
 
 namespace troupe {
@@ -7,6 +9,10 @@ namespace troupe {
 struct question {
   std::string path;    ///< Of the step that asks.
   std::string subject; ///< Untrusted text: a command, a change, a description.
+  /// For a write: the content, and the host's file that it would replace, if
+  /// any.
+  std::optional<std::string> new_content;
+  std::string replaces;
 };
 
 enum class verdict : std::uint8_t { yes, no, nobody_to_ask };

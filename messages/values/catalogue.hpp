@@ -18,9 +18,15 @@ inline constexpr std::string_view launch_directory_provider = "inplace";
 /// What one kind of sandbox can do.
 struct provider_traits {
   std::string name;
-  std::string place;        ///< Ends the sentence "Tools run in ...".
-  std::string protection;   ///< What it does and does not isolate.
-  bool runs_images = false; ///< And honours `cpu` and `memory_mb`.
+  std::string place;      ///< Ends the sentence "Tools run in ...".
+  std::string protection; ///< What it does and does not isolate.
+  bool runs_images =
+      false; ///< And honours `cpu`, `memory_mb`, `pull` and `apt`.
+  bool cuts_network = false;
+  bool offline = false;  ///< Its network is off unless it is asked for.
+  bool in_place = false; ///< Its workspace is the user's `project` folder.
+  bool over_ssh = false;
+  bool guards_paths = false; ///< Its default `command_policy` is `workdir`.
 };
 
 /// The names that a flow may use. Holding it starts nothing.

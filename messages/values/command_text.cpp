@@ -10,6 +10,8 @@ std::string describe_ending(const command_outcome& outcome) {
   if (outcome.how == ending::timed_out)
     return fmt::format("timed out after {:g} s",
                        static_cast<double>(outcome.code) / 1000);
+  if (outcome.how == ending::out_of_memory)
+    return "exit 137, killed for want of memory";
   if (outcome.how == ending::signalled)
     return fmt::format("exit {}", 128 + outcome.code);
   return fmt::format("exit {}", outcome.code);

@@ -26,8 +26,26 @@ struct sandbox_settings {
   std::chrono::milliseconds timeout = std::chrono::seconds{120};
   std::size_t concurrency = 64;
   /// Whether a model's commands and writes wait for a yes. By default, only in
-  /// the launch directory.
+  /// place.
   std::optional<bool> needs_approval;
+  std::optional<bool> network;
+  std::optional<bool> pull;
+  /// Whether commands that name paths outside the workspace are refused.
+  std::optional<bool> guards_paths;
+  std::optional<std::vector<std::string>> tools;
+
+  std::filesystem::path seed_from;
+  std::vector<std::pair<std::string, std::string>> files;
+  std::vector<std::string> apt;
+  std::vector<std::string> pip;
+  std::vector<std::string> npm;
+  std::vector<std::string> setup;
+  std::vector<std::string> collect;
+  std::filesystem::path project;
+
+  std::string host;
+  std::filesystem::path ssh_config;
+  std::string workdir;
 
   /// The guest holds a few copies of a payload, under the sandbox's own cap.
   std::size_t payload_limit() const {
@@ -39,8 +57,8 @@ struct sandbox_settings {
 /// Everything that a provider needs to make one sandbox.
 struct sandbox_spec {
   std::string name; ///< Unique, and safe as the name of a container.
-  std::filesystem::path folder;  ///< On the host, for this sandbox alone.
-  std::filesystem::path project; ///< The folder that `inplace` works in.
+  std::filesystem::path folder;    ///< On the host, for this sandbox alone.
+  std::filesystem::path artifacts; ///< Where files that leave it land.
   sandbox_settings settings;
 };
 
@@ -67,6 +85,10 @@ struct sandbox_released {
   std::optional<std::string> unconfirmed;
   /// Where the files are that it left in its workspace, if there are any.
   std::optional<std::filesystem::path> kept_files;
+  /// Why its files could not all be brought back or collected. It fails the
+  /// run.
+  std::optional<std::string> failure;
+  std::vector<std::string> warnings;
 };
 
 using sandbox_news =
@@ -90,7 +112,7 @@ public:
 
 class sandbox_provider {
 public:
-  /// May be called on any thread, one call at a time.
+  /// May be called on any thread.
   using listener = std::function<void(sandbox_news)>;
 
   virtual ~sandbox_provider() = default;

@@ -72,8 +72,66 @@ struct find_files {
   std::string pattern;
 };
 
-using sandbox_call = std::variant<run_command, read_file, write_file,
-                                  replace_text, list_files, find_files>;
+enum class entry_kind : std::uint8_t {
+  file,
+  folder,
+  link,
+  deleted,
+  unreadable
+};
+
+struct tree_entry {
+  std::string path; ///< From the root of its tree.
+  entry_kind is = entry_kind::file;
+  std::uint64_t mode = 0;
+  // These three only of a file. The times are in nanoseconds.
+  std::uint64_t size = 0;
+  std::uint64_t modified = 0;
+  std::uint64_t touched = 0; ///< Moves at any change, and cannot be set back.
+  std::string target;        ///< Of a link.
+
+  bool operator==(const tree_entry&) const = default;
+};
+
+/// The `failure` of a piece whose file has gone since it was listed.
+inline constexpr std::string_view vanished = "vanished";
+
+/// A folder, a link, or a range of a file.
+struct piece {
+  tree_entry of;
+  std::uint64_t offset = 0;
+  std::uint64_t length = 0;
+  std::string data;
+  std::string failure; ///< Why it could not be read.
+};
+
+/// `path` and all beneath it; if empty, the whole workspace. Follows no link.
+struct list_tree {
+  std::string path;
+};
+
+struct fetch_pieces {
+  std::vector<piece> pieces;
+};
+
+struct store_pieces {
+  std::vector<piece> pieces;
+};
+
+/// Between the workspace and the host's `project` folder. Answered by a listing
+/// of that folder, or of what was copied.
+struct cross_bridge {
+  enum class way : std::uint8_t { list_host, from_host, to_host };
+
+  way to = way::list_host;
+  std::string path;
+  std::uint64_t max_bytes = 0;
+};
+
+using sandbox_call =
+    std::variant<run_command, read_file, write_file, replace_text, list_files,
+                 find_files, list_tree, fetch_pieces, store_pieces,
+                 cross_bridge>;
 
 /// The start and the end of a stream, and the size of what lay between.
 struct captured {
@@ -82,7 +140,12 @@ struct captured {
   std::string tail;
 };
 
-enum class ending : std::uint8_t { exited, signalled, timed_out };
+enum class ending : std::uint8_t {
+  exited,
+  signalled,
+  timed_out,
+  out_of_memory
+};
 
 /// What a command did. A non-zero exit is news for the caller, not an error.
 struct command_outcome {
@@ -112,8 +175,16 @@ struct listing {
   std::uint64_t left_out = 0;
 };
 
-using sandbox_answer =
-    std::variant<command_outcome, file_text, file_written, listing>;
+struct tree_listing {
+  std::vector<tree_entry> entries;
+};
+
+struct pieces_read {
+  std::vector<piece> pieces;
+};
+
+using sandbox_answer = std::variant<command_outcome, file_text, file_written,
+                                    listing, tree_listing, pieces_read>;
 using sandbox_reply = result<sandbox_answer>;
 
 } // namespace troupe

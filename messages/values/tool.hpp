@@ -15,6 +15,7 @@ struct tool_spec {
   std::string description;
   value parameters; ///< A JSON Schema.
   bool only_reads = false;
+  bool needs_project = false; ///< It bridges the sandbox and the host.
 };
 
 /// What the tool calls of one step share.

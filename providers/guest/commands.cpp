@@ -1,10 +1,13 @@
 #include "providers/guest/commands.hpp"
 
+#include <climits>
+
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "providers/guest/folder.hpp"
 #include "providers/guest/process_tree.hpp"
 #include "providers/io/spawn.hpp"
 
@@ -31,6 +34,15 @@ void make_room_above(int highest_descriptor) {
   }
 }
 
+/// How many processes the kernel has killed under this container's memory cap.
+long memory_kills() {
+  constexpr std::string_view label = "oom_kill ";
+  const auto counts = contents_of("/sys/fs/cgroup/memory.events") +
+                      contents_of("/sys/fs/cgroup/memory/memory.oom_control");
+  const auto at = counts.find(label);
+  return at == std::string::npos ? 0 : std::atol(&counts[at + label.size()]);
+}
+
 std::optional<std::string> objection_to(const run_command& call) {
   if (call.script.find('\0') != std::string::npos)
     return "a command cannot hold a NUL byte";
@@ -44,9 +56,10 @@ std::optional<std::string> objection_to(const run_command& call) {
 
 } // namespace
 
-commands::commands(int events, answer_to answer)
+commands::commands(int events, bool in_a_container, answer_to answer)
     : events_(events), answer_(std::move(answer)),
-      no_input_(::open("/dev/null", O_RDONLY | O_CLOEXEC)) {}
+      no_input_(::open("/dev/null", O_RDONLY | O_CLOEXEC)),
+      memory_kills_reported_(in_a_container ? memory_kills() : LONG_MAX) {}
 
 void commands::set_environment(const std::vector<std::string>& additions) {
   for (const auto& entry : additions) {
@@ -192,6 +205,13 @@ void commands::finish(ticket id, int wait_status) {
     outcome.code = WTERMSIG(wait_status);
   } else {
     outcome.code = WEXITSTATUS(wait_status);
+  }
+  const bool by_sigkill =
+      outcome.code == (outcome.how == ending::exited ? 128 + SIGKILL : SIGKILL);
+  if (by_sigkill && !command.killed &&
+      memory_kills() > memory_kills_reported_) {
+    ++memory_kills_reported_;
+    outcome.how = ending::out_of_memory;
   }
   answer_(id, std::move(outcome));
 }

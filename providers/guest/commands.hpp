@@ -17,7 +17,7 @@ public:
   using answer_to = std::function<void(ticket, sandbox_reply)>;
 
   /// Output pipes are added to the epoll set `events`, under their numbers.
-  commands(int events, answer_to answer);
+  commands(int events, bool in_a_container, answer_to answer);
 
   void set_environment(const std::vector<std::string>& additions);
   void start(ticket id, run_command call);
@@ -63,6 +63,7 @@ private:
   int events_;
   answer_to answer_;
   descriptor no_input_;
+  long memory_kills_reported_;
   std::vector<std::string> environment_;
   std::unordered_map<ticket, running> running_;
   std::unordered_map<pid_t, ticket> shells_;

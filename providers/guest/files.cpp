@@ -6,6 +6,8 @@
 
 #include <sys/stat.h>
 
+#include "providers/guest/file_rules.hpp"
+
 namespace troupe::guest {
 namespace {
 
@@ -122,29 +124,13 @@ sandbox_reply perform(const workspace& files, const read_file& call) {
   if (!opened)
     return fail(opened.error());
 
-  file_text found{.size = opened->size()};
-  std::uint64_t line = 0;
-  const auto version = scan(*opened, call.path, [&](std::string_view chunk) {
-    while (!chunk.empty()) {
-      const auto end = std::min(chunk.find('\n'), chunk.size() - 1) + 1;
-      if (line >= call.skip_lines) {
-        const auto room = line - call.skip_lines < call.max_lines
-                              ? call.max_bytes - found.text.size()
-                              : 0;
-        found.text += chunk.substr(0, std::min<std::size_t>(end, room));
-        found.more = end > room;
-        if (found.more)
-          return false;
-      }
-      line += chunk[end - 1] == '\n' ? 1 : 0;
-      chunk.remove_prefix(end);
-    }
-    return true;
-  });
+  line_window window{call, {.size = opened->size()}};
+  const auto version =
+      scan(*opened, call.path, [&](auto chunk) { return window.take(chunk); });
   if (!version)
     return fail(version.error());
-  found.file = {place->path, *version};
-  return found;
+  window.found.file = {place->path, *version};
+  return std::move(window.found);
 }
 
 sandbox_reply perform(const workspace& files, const write_file& call) {
@@ -155,8 +141,7 @@ sandbox_reply perform(const workspace& files, const write_file& call) {
     return fail(place.error());
   for (const auto& seen : call.seen)
     if (seen.path == place->path && changed_since(seen, *place))
-      return fail(call.path + " has changed since you last read or wrote it; "
-                              "read it again before you write");
+      return stale(call.path);
   return store(*place, call.path, call.content, std::nullopt);
 }
 
@@ -168,7 +153,7 @@ sandbox_reply perform(const workspace& files, const replace_text& call) {
   if (!opened)
     return fail(opened.error());
   if (opened->size() + call.new_text.size() > call.max_bytes)
-    return fail(call.path + " is too large to edit; use execute_command");
+    return too_large_to_edit(call.path);
 
   std::string content;
   content.reserve(opened->size() + call.new_text.size());
@@ -178,21 +163,8 @@ sandbox_reply perform(const workspace& files, const replace_text& call) {
   });
   if (!version)
     return fail(version.error());
-  // memmem stays linear on repetitive text, where std::string::find does not.
-  const auto find_from = [&](std::size_t from) {
-    return static_cast<const char*>(
-        ::memmem(content.data() + from, content.size() - from,
-                 call.old_text.data(), call.old_text.size()));
-  };
-  const char* match = call.old_text.empty() ? nullptr : find_from(0);
-  if (match == nullptr)
-    return fail("old_str does not occur in " + call.path +
-                "; read the file and copy the text exactly");
-  const auto at = static_cast<std::size_t>(match - content.data());
-  if (find_from(at + 1) != nullptr)
-    return fail("old_str occurs more than once in " + call.path +
-                "; include more of the text around it");
-  content.replace(at, call.old_text.size(), call.new_text);
+  if (auto replaced = replace_once(content, call); !replaced)
+    return fail(replaced.error());
   return store(*place, call.path, content, *version);
 }
 

@@ -13,5 +13,9 @@ sandbox_reply perform(const workspace& files, const write_file& call);
 sandbox_reply perform(const workspace& files, const replace_text& call);
 sandbox_reply perform(const workspace& files, const list_files& call);
 sandbox_reply perform(const workspace& files, const find_files& call);
+sandbox_reply perform(const workspace& files, const list_tree& call);
+sandbox_reply perform(const workspace& files, fetch_pieces& call);
+sandbox_reply perform(const workspace& files, const store_pieces& call);
+sandbox_reply perform(const workspace& files, const cross_bridge& call);
 
 } // namespace troupe::guest

@@ -1,14 +1,18 @@
 #include "providers/guest/keeper.hpp"
 
 #include <chrono>
+#include <climits>
 #include <cstdio>
 
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "providers/guest/confinement.hpp"
+#include "providers/guest/folder.hpp"
 #include "providers/guest/namespaces.hpp"
 #include "providers/guest/orders.hpp"
 #include "providers/guest/process_tree.hpp"
@@ -28,9 +32,14 @@ void complain(const std::string& what) {
   write_all(STDERR_FILENO, what + ": " + reason() + "\n");
 }
 
+std::string real_path_of(const std::string& path) {
+  std::array<char, PATH_MAX> real{};
+  return ::realpath(path.c_str(), real.data()) ? real.data() : path;
+}
+
 class keeper {
 public:
-  keeper() {
+  explicit keeper(descriptor lifeline) : lifeline_(std::move(lifeline)) {
     // Not named after troupe, or `pkill -9 troupe` would end its cleaner too.
     ::prctl(PR_SET_NAME, wire::keeper_name);
     sigset_t signals;
@@ -48,36 +57,59 @@ public:
       read_lifeline();
     if (!orders_)
       return 0;
-    const bool gone = orders_->start.empty() ? keep_local() : keep_launched();
+    const bool gone =
+        orders_->start.empty() ? keep_local(setting::bare) : keep_launched();
     for (const auto& path : orders_->discard)
       std::remove(path.c_str());
     return gone ? 0 : wire::exit_unconfirmed;
   }
 
+  void run_remotely(wire::orders given) {
+    orders_ = std::move(given);
+    keep_local(setting::remote);
+  }
+
 private:
-  bool keep_local() {
-    if (::chdir(orders_->folder.c_str()) != 0) {
+  bool keep_local(setting without_namespaces) {
+    const auto& scratch = orders_->scratch;
+    ::mkdir(scratch.c_str(), 0700);
+    if (::chdir(orders_->folder.c_str()) != 0)
       complain("cannot enter " + orders_->folder);
-      return true;
-    }
-    // If the guest is killed, its commands fall to us.
-    ::prctl(PR_SET_CHILD_SUBREAPER, 1);
-    pid_t guest = orders_->try_namespaces ? fork_into_namespaces() : -1;
-    const auto where = guest < 0 ? setting::bare : setting::namespaces;
-    if (guest < 0)
-      guest = ::fork();
-    if (guest == 0) {
-      lifeline_ = {};
-      child_ended_ = {};
-      ::prctl(PR_SET_PDEATHSIG, SIGTERM);
-      ::_exit(serve(where));
-    }
-    if (guest < 0)
+    else if (const pid_t guest = fork_guest(without_namespaces); guest < 0)
       complain("cannot start the guest");
     else
       outlive(guest, 2s);
     kill_descendants();
+    remove_tree(AT_FDCWD, scratch);
     return true;
+  }
+
+  pid_t fork_guest(setting where) {
+    // If the guest is killed, its commands fall to us.
+    ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+    const auto& confined = orders_->confined;
+    auto scratch = real_path_of(orders_->scratch);
+    pid_t guest = orders_->try_namespaces
+                      ? fork_into_namespaces(confined ? scratch : "")
+                      : -1;
+    const bool in_namespaces = guest >= 0;
+    if (!in_namespaces)
+      guest = ::fork();
+    if (guest != 0)
+      return guest;
+    lifeline_ = {};
+    child_ended_ = {};
+    if (confined) {
+      scratch = in_namespaces ? "/tmp" : scratch;
+      ::setenv("HOME", scratch.c_str(), 1);
+      ::setenv("TMPDIR", scratch.c_str(), 1);
+      if (const auto done = confine(*confined, scratch, in_namespaces); !done) {
+        write_all(STDERR_FILENO, done.error().message + "\n");
+        ::_exit(1);
+      }
+    }
+    ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+    ::_exit(serve(in_namespaces ? setting::namespaces : where, scratch));
   }
 
   bool keep_launched() {
@@ -87,12 +119,13 @@ private:
       return true;
     }
     const auto status = outlive(launcher, 20s);
-    if (status == 0)
+    if (status == 0 || orders_->remove.empty())
       return true;
     // A request to create may still be on its way when its sender is killed.
     const bool may_yet_appear = !status && !serving_;
+    const int code = status.value_or(0);
     const bool never_started =
-        status && !serving_ && (status == 1 || status == exit_not_started);
+        !serving_ && (code == 1 || code == exit_not_started);
     bool removed = false;
     for (int attempt = 0; attempt < 4; ++attempt) {
       ::usleep(static_cast<useconds_t>(attempt * 250'000));
@@ -176,7 +209,7 @@ private:
       lifeline_ = {};
   }
 
-  descriptor lifeline_{wire::lifeline_descriptor};
+  descriptor lifeline_;
   descriptor null_{::open("/dev/null", O_RDWR | O_CLOEXEC)};
   descriptor child_ended_;
   wire::frame_reader<wire::keeper_message> messages_;
@@ -186,13 +219,21 @@ private:
 
 } // namespace
 
+int keep_remotely(const std::string& scratch, const std::string& workdir) {
+  // A lifeline that never closes: here the guest's own stream is the only one.
+  pipe_ends lifeline;
+  keeper{std::move(lifeline.reading)}.run_remotely(
+      {.folder = workdir, .scratch = scratch});
+  return 0;
+}
+
 int keep() {
   // The host may hold descriptors that it never marked close-on-exec.
   constexpr int first_stray = wire::lifeline_descriptor + 1;
   if (::syscall(SYS_close_range, first_stray, ~0U, 0) != 0)
     for (int stray = first_stray; stray < 1024; ++stray)
       ::close(stray);
-  return keeper{}.run();
+  return keeper{descriptor{wire::lifeline_descriptor}}.run();
 }
 
 } // namespace troupe::guest

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 namespace troupe::guest {
 
 /// The parent, on the host, of whatever carries a guest. It outlives its owner,
@@ -7,5 +9,9 @@ namespace troupe::guest {
 /// guest is given time to leave, and what is left is removed by force. Gives
 /// the exit status.
 int keep();
+
+/// The same on the far side of a connection. `scratch` holds this very program,
+/// and is deleted at the end; `workdir` is too, only if it is inside that.
+int keep_remotely(const std::string& scratch, const std::string& workdir);
 
 } // namespace troupe::guest

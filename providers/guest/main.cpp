@@ -1,5 +1,5 @@
 // The guest: one static program that serves a sandbox's calls from inside it
-// (`serve`), and keeps watch over that sandbox from outside (`keep`).
+// (`serve`), and keeps watch over that sandbox from outside (`keep`, `remote`).
 
 #include <string_view>
 
@@ -9,11 +9,13 @@
 
 int main(int count, char** arguments) {
   using namespace troupe;
-  const std::string_view role = count == 2 ? arguments[1] : "";
+  const std::string_view role = count >= 2 ? arguments[1] : "";
   if (role == "keep")
     return guest::keep();
   if (role == "serve")
-    return guest::serve(guest::setting::container);
+    return guest::serve(guest::setting::container, "/tmp/troupe");
+  if (role == "remote" && count == 4)
+    return guest::keep_remotely(arguments[2], arguments[3]);
   write_all(STDERR_FILENO, "troupe starts this program; do not run it.\n");
   return 2;
 }

@@ -1,5 +1,6 @@
 #include "providers/guest/namespaces.hpp"
 
+#include <algorithm>
 #include <climits>
 #include <csignal>
 
@@ -9,6 +10,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "providers/guest/confinement.hpp"
 #include "providers/guest/workspace.hpp"
 
 namespace troupe::guest {
@@ -45,9 +47,33 @@ bool mirror(const std::string& name, bool is_folder) {
   return made == 0 && bind_mount(original, copy);
 }
 
+bool is_mirrored(const std::string& name, bool confined) {
+  if (!confined)
+    return name != "workspace" && name != "proc";
+  // /run only for the resolver's file: Landlock hides the rest of it.
+  return name == "dev" || name == "sys" || name == "run" ||
+         std::find(system_folders.begin(), system_folders.end(), name) !=
+             system_folders.end();
+}
+
+/// Read-only mounts stop what Landlock does not, such as chmod.
+bool protect_system(const std::string& root) {
+  struct {
+    std::uint64_t set = MS_RDONLY, clear = 0, propagation = 0,
+                  user_namespace = 0;
+  } read_only;
+  for (const auto& [name, is_folder] : entries_of(open_folder(AT_FDCWD, root)))
+    if (is_folder && ::syscall(SYS_mount_setattr, AT_FDCWD,
+                               (root + '/').append(name).c_str(), AT_RECURSIVE,
+                               &read_only, sizeof read_only) != 0)
+      return false;
+  return true;
+}
+
 /// A mount needs a folder to sit on, and the host's root must not get one. So
 /// the root is rebuilt in memory from the host's top-level entries.
-bool rebuild_root(const std::string& workspace_path) {
+bool rebuild_root(const std::string& workspace_path,
+                  const std::string& private_tmp) {
   const auto memory_at = [](const char* path) {
     return ::mount("tmpfs", path, "tmpfs", MS_NOSUID, "mode=755") == 0;
   };
@@ -60,10 +86,15 @@ bool rebuild_root(const std::string& workspace_path) {
       !pivot("/tmp", "/tmp/host") || ::mkdir("/new", 0755) != 0 ||
       !memory_at("/new"))
     return false;
+  const bool confined = !private_tmp.empty();
   for (const auto& [name, is_folder] :
        entries_of(open_folder(AT_FDCWD, "/host")))
-    if (name != "workspace" && name != "proc" && !mirror(name, is_folder))
+    if (is_mirrored(name, confined) && !mirror(name, is_folder))
       return false;
+  if (confined && !(protect_system("/new") && ::mkdir("/new/tmp", 0755) == 0 &&
+                    bind_mount("/host" + private_tmp, "/new/tmp") &&
+                    memory_at("/new/dev/shm")))
+    return false;
   return ::mkdir("/new/workspace", 0755) == 0 &&
          bind_mount("/host" + workspace_path, "/new/workspace") &&
          ::mkdir("/new/proc", 0555) == 0 &&
@@ -75,19 +106,21 @@ bool rebuild_root(const std::string& workspace_path) {
 
 } // namespace
 
-pid_t fork_into_namespaces() {
+pid_t fork_into_namespaces(const std::string& private_tmp) {
   const auto workspace_path = workspace{}.real_path();
   const uid_t user = ::geteuid();
   const gid_t group = ::getegid();
-  const long flags =
-      SIGCHLD | CLONE_NEWNS | CLONE_NEWPID | (user == 0 ? 0 : CLONE_NEWUSER);
+  const long flags = SIGCHLD | CLONE_NEWNS | CLONE_NEWPID |
+                     (user == 0 ? 0 : CLONE_NEWUSER) |
+                     (private_tmp.empty() ? 0 : CLONE_NEWIPC);
   // Some kernels grant the namespaces and then refuse every mount in them.
   pipe_ends verdict;
   const auto child =
       static_cast<pid_t>(::syscall(SYS_clone, flags, 0L, 0L, 0L, 0L));
   if (child == 0) {
     if ((user != 0 && !stay_the_same_user(user, group)) ||
-        !rebuild_root(workspace_path) || !write_all(verdict.writing.get(), "y"))
+        !rebuild_root(workspace_path, private_tmp) ||
+        !write_all(verdict.writing.get(), "y"))
       ::_exit(1);
     return 0;
   }

@@ -13,16 +13,25 @@ inline constexpr int lifeline_descriptor = 3;
 /// The keeper's exit status if the sandbox may still exist.
 inline constexpr int exit_unconfirmed = 3;
 
+struct confinement {
+  bool network = false;
+  std::uint64_t highest_abi = 0; ///< Lets a newer kernel stand in for an older.
+};
+
 /// How to get a guest running, and how to be rid of it.
 struct orders {
   /// A command whose standard streams lead to a guest, and which succeeds only
   /// if the sandbox is gone. If empty, the keeper forks the guest itself.
   std::vector<std::string> start;
-  /// Run after a `start` that did not succeed. It must be safe to repeat.
+  /// Run after a `start` that did not succeed. It must be safe to repeat. Empty
+  /// if the sandbox ends by itself once its stream has.
   std::vector<std::string> remove;
   /// The workspace of a guest that is forked.
   std::string folder;
+  /// Its private temporary folder, which the keeper makes and deletes.
+  std::string scratch;
   bool try_namespaces = false;
+  std::optional<confinement> confined;
   /// Files, and folders if they are empty, to delete at the end.
   std::vector<std::string> discard;
 };
@@ -33,8 +42,13 @@ struct serving {};
 
 using keeper_message = std::variant<orders, serving>;
 
+inline auto fields(confinement& x) {
+  return std::tie(x.network, x.highest_abi);
+}
+
 inline auto fields(orders& x) {
-  return std::tie(x.start, x.remove, x.folder, x.try_namespaces, x.discard);
+  return std::tie(x.start, x.remove, x.folder, x.scratch, x.try_namespaces,
+                  x.confined, x.discard);
 }
 
 inline auto fields(serving&) {

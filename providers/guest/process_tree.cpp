@@ -8,7 +8,7 @@
 
 #include <sys/wait.h>
 
-#include "providers/guest/workspace.hpp"
+#include "providers/guest/folder.hpp"
 
 namespace troupe::guest {
 namespace {
@@ -21,14 +21,7 @@ struct process {
 using by_parent = std::unordered_multimap<pid_t, process>;
 
 std::string read_proc(pid_t id, const char* name) {
-  const auto path = "/proc/" + std::to_string(id) + "/" + name;
-  const descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
-  std::string text;
-  std::array<char, 4096> buffer;
-  for (ssize_t size = 0;
-       (size = ::read(file.get(), buffer.data(), buffer.size())) > 0;)
-    text.append(buffer.data(), static_cast<std::size_t>(size));
-  return text;
+  return contents_of("/proc/" + std::to_string(id) + "/" + name);
 }
 
 by_parent list_processes() {

@@ -21,6 +21,7 @@ inline constexpr std::size_t largest_frame = 2 * largest_payload + (8U << 20U);
 /// Sent once, before any call. Keys stay off command lines this way.
 struct configure {
   std::vector<std::string> environment; ///< As `NAME=value`.
+  bool installs_packages = false;
 };
 
 struct call {
@@ -49,7 +50,7 @@ using request = std::variant<configure, call, cancel, ping>;
 using response = std::variant<answer, refusal, ping>;
 
 // clang-format off
-inline auto fields(configure& x) { return std::tie(x.environment); }
+inline auto fields(configure& x) { return std::tie(x.environment, x.installs_packages); }
 inline auto fields(call& x) { return std::tie(x.id, x.what); }
 inline auto fields(cancel& x) { return std::tie(x.id); }
 inline auto fields(ping&) { return std::tie(); }
@@ -67,6 +68,14 @@ inline auto fields(command_outcome& x) { return std::tie(x.how, x.code, x.out, x
 inline auto fields(file_text& x) { return std::tie(x.text, x.size, x.more, x.file); }
 inline auto fields(file_written& x) { return std::tie(x.file, x.edited_from); }
 inline auto fields(listing& x) { return std::tie(x.names, x.left_out); }
+inline auto fields(tree_entry& x) { return std::tie(x.path, x.is, x.mode, x.size, x.modified, x.touched, x.target); }
+inline auto fields(piece& x) { return std::tie(x.of, x.offset, x.length, x.data, x.failure); }
+inline auto fields(list_tree& x) { return std::tie(x.path); }
+inline auto fields(fetch_pieces& x) { return std::tie(x.pieces); }
+inline auto fields(store_pieces& x) { return std::tie(x.pieces); }
+inline auto fields(cross_bridge& x) { return std::tie(x.to, x.path, x.max_bytes); }
+inline auto fields(tree_listing& x) { return std::tie(x.entries); }
+inline auto fields(pieces_read& x) { return std::tie(x.pieces); }
 // clang-format on
 
 } // namespace troupe::wire

@@ -10,11 +10,14 @@
 #include "providers/guest/commands.hpp"
 #include "providers/guest/files.hpp"
 #include "providers/guest/framing.hpp"
+#include "providers/guest/packages.hpp"
 #include "providers/guest/prefix.hpp"
 #include "providers/guest/process_tree.hpp"
 
 namespace troupe::guest {
 namespace {
+
+using clock = std::chrono::steady_clock;
 
 /// Moves a standard stream out of the reach of `echo > /proc/1/fd/1`.
 descriptor take_over(int standard) {
@@ -34,7 +37,8 @@ descriptor take_signals() {
 
 class server {
 public:
-  explicit server(setting where) : where_(where) {
+  server(setting where, std::string scratch)
+      : where_(where), scratch_(std::move(scratch)) {
     for (const int file : {in_.get(), signals_.get()})
       watch(file, EPOLL_CTL_ADD, EPOLLIN);
     out_buffer_.pending() = wire::greeting;
@@ -43,7 +47,11 @@ public:
   void run() {
     std::array<epoll_event, 256> ready{};
     while (open_) {
-      const int wait_ms = commands_.enforce_limits();
+      int wait_ms = commands_.enforce_limits();
+      if (where_ == setting::remote) {
+        wait_ms = wait_ms < 0 ? 1000 : std::min(wait_ms, 1000);
+        open_ = clock::now() - last_heard_ < std::chrono::seconds{30};
+      }
       flush();
       const int count = ::epoll_wait(events_.get(), ready.data(), ready.size(),
                                      open_ ? wait_ms : 0);
@@ -96,6 +104,7 @@ private:
         !requests_.feed({buffer.data(), static_cast<std::size_t>(size)},
                         [this](wire::request next) { handle(next); }))
       open_ = false;
+    last_heard_ = clock::now();
   }
 
   void handle(wire::request& request) {
@@ -104,6 +113,10 @@ private:
                      for (auto& entry : settings.environment)
                        map_prefix_in(entry);
                      commands_.set_environment(settings.environment);
+                     if (const char* path = ::getenv("PATH");
+                         settings.installs_packages)
+                       commands_.set_environment(package_variables(
+                           scratch_, path ? path : "/usr/bin:/bin"));
                    },
                    [&](wire::call& call) { start(call.id, call.what); },
                    [&](wire::cancel& call) { commands_.cancel(call.id); },
@@ -113,12 +126,12 @@ private:
   }
 
   void map_prefix_in(std::string& text) const {
-    if (where_ == setting::bare)
+    if (where_ >= setting::bare)
       text = map_prefix(text, files_.plain_path());
   }
 
   void start(ticket id, sandbox_call& call) {
-    if (where_ == setting::bare)
+    if (where_ >= setting::bare)
       files_.restore_if_deleted();
     std::visit(
         overloaded{
@@ -143,15 +156,17 @@ private:
   }
 
   setting where_;
+  std::string scratch_;
+  clock::time_point last_heard_ = clock::now();
   pid_t parent_ = ::getppid();
   descriptor in_ = take_over(STDIN_FILENO);
   descriptor out_ = take_over(STDOUT_FILENO);
   descriptor signals_ = take_signals();
   descriptor events_{::epoll_create1(EPOLL_CLOEXEC)};
   workspace files_;
-  commands commands_{events_.get(), [this](ticket id, sandbox_reply reply) {
-                       answer(id, std::move(reply));
-                     }};
+  commands commands_{
+      events_.get(), where_ == setting::container,
+      [this](ticket id, sandbox_reply reply) { answer(id, std::move(reply)); }};
   wire::frame_reader<wire::request> requests_;
   send_buffer out_buffer_;
   bool awaits_room_ = false;
@@ -160,11 +175,11 @@ private:
 
 } // namespace
 
-int serve(setting where) {
+int serve(setting where, const std::string& scratch) {
   ::prctl(PR_SET_NAME, "troupe-guest");
   // Orphans then become our children, where a walk of the tree finds them.
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
-  server{where}.run();
+  server{where, scratch}.run();
   return 0;
 }
 

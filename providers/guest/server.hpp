@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 namespace troupe::guest {
 
@@ -9,10 +10,13 @@ enum class setting : std::uint8_t {
   container,  ///< Mounted. Files are handed back to the host's user at the end.
   namespaces, ///< Mounted.
   bare,       ///< Rewritten in paths and in the text of commands.
+  /// As `bare`, across a network that may drop without a word: the guest leaves
+  /// if it hears nothing for 30 s.
+  remote,
 };
 
 /// Serves calls on standard input and output until either closes, then kills
 /// every process that it started. Gives the exit status.
-int serve(setting where);
+int serve(setting where, const std::string& scratch);
 
 } // namespace troupe::guest

@@ -2,9 +2,9 @@
 
 #include <climits>
 
-#include <dirent.h>
 #include <sys/stat.h>
 
+#include "providers/guest/file_rules.hpp"
 #include "providers/guest/prefix.hpp"
 
 namespace troupe::guest {
@@ -19,12 +19,6 @@ void push_names(std::vector<std::string>& stack, std::string_view path) {
       stack.emplace_back(name);
     path = path.substr(0, slash == std::string_view::npos ? 0 : slash);
   }
-}
-
-tl::unexpected<error> outside(std::string_view path) {
-  return fail(std::string{path} +
-              " leads outside the workspace; file tools work only beneath "
-              "/workspace");
 }
 
 void set_owner(const descriptor& folder, const struct stat& owner, int depth) {
@@ -128,35 +122,13 @@ result<entry> workspace::resolve(std::string_view path, parents missing) const {
   return found;
 }
 
-tl::unexpected<error> fail_on(std::string_view path) {
-  const auto why = reason();
-  return fail(std::string{path.substr(0, PATH_MAX)} + ": " + why);
-}
-
-descriptor open_folder(int parent, const std::string& name) {
-  return descriptor{::openat(parent, name.c_str(),
-                             O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
-}
-
-std::vector<std::pair<std::string, bool>> entries_of(const descriptor& folder) {
-  std::vector<std::pair<std::string, bool>> entries;
-  DIR* stream = ::fdopendir(open_folder(folder.get(), ".").release());
-  if (stream == nullptr)
-    return entries;
-  while (const auto* next = ::readdir(stream)) {
-    const std::string name = next->d_name;
-    if (name != "." && name != "..")
-      entries.emplace_back(name, next->d_type == DT_DIR ||
-                                     (next->d_type == DT_UNKNOWN &&
-                                      open_folder(folder.get(), name)));
-  }
-  ::closedir(stream);
-  return entries;
-}
-
 void hand_back(const workspace& files) {
   struct stat owner {};
-  if (::fstat(files.root(), &owner) == 0 && owner.st_uid != ::geteuid())
+  // Rootless, the host's user is root here, but a command may have used others.
+  const bool rootless =
+      contents_of("/proc/self/uid_map").find("4294967295") == std::string::npos;
+  if (::fstat(files.root(), &owner) == 0 &&
+      (rootless || owner.st_uid != ::geteuid()))
     set_owner(open_folder(files.root(), "."), owner, 0);
 }
 

@@ -2,8 +2,7 @@
 
 #include <string>
 
-#include "messages/values/result.hpp"
-#include "providers/io/descriptor.hpp"
+#include "providers/guest/folder.hpp"
 
 namespace troupe::guest {
 
@@ -44,15 +43,6 @@ private:
   std::string real_path_;
   std::string plain_path_;
 };
-
-/// Says what `errno` says, about `path`.
-tl::unexpected<error> fail_on(std::string_view path);
-
-/// The names in a folder, and whether each is itself a folder.
-std::vector<std::pair<std::string, bool>> entries_of(const descriptor& folder);
-
-/// Opens a folder for `entries_of`, unless `name` is a link.
-descriptor open_folder(int parent, const std::string& name);
 
 /// Gives every file the owner that the root has. In a container that is the
 /// host's user, who could otherwise neither edit nor delete them.

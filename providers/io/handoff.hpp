@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <memory>
 #include <utility>
 
@@ -47,6 +48,35 @@ private:
   };
 
   std::atomic<node*> newest_ = nullptr;
+};
+
+/// A `handoff` whose one reader can sleep until there is something in it.
+template <class T>
+class inbox {
+public:
+  void push(T item) {
+    if (queue_.push(std::move(item))) {
+      ++arrivals_;
+      arrivals_.notify_one();
+    }
+  }
+
+  T take() {
+    while (taken_.empty()) {
+      const auto seen = arrivals_.load();
+      queue_.drain([this](T& item) { taken_.push_back(std::move(item)); });
+      if (taken_.empty())
+        arrivals_.wait(seen);
+    }
+    auto first = std::move(taken_.front());
+    taken_.pop_front();
+    return first;
+  }
+
+private:
+  handoff<T> queue_;
+  std::atomic<std::uint32_t> arrivals_ = 0;
+  std::deque<T> taken_;
 };
 
 } // namespace troupe::io

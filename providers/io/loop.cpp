@@ -59,6 +59,27 @@ cancellation loop::after(std::chrono::milliseconds delay,
   return [this, id] { post([this, id] { alarms_.erase(id); }); };
 }
 
+void loop::run_apart(std::function<void()> work) {
+  struct worker {
+    uv_async_t done{};
+    std::thread thread;
+  };
+  post([this, work = std::move(work)]() mutable {
+    auto* started = new worker;
+    started->done.data = started;
+    uv_async_init(&native_, &started->done, [](uv_async_t* done) {
+      static_cast<worker*>(done->data)->thread.join();
+      uv_close(reinterpret_cast<uv_handle_t*>(done), [](uv_handle_t* closed) {
+        delete static_cast<worker*>(closed->data);
+      });
+    });
+    started->thread = std::thread{[started, work = std::move(work)] {
+      work();
+      uv_async_send(&started->done);
+    }};
+  });
+}
+
 void loop::offload(std::function<void()> work) {
   struct job {
     std::function<void()> work;

@@ -25,6 +25,10 @@ public:
   /// Runs `work` on the loop's thread, in the order of posting.
   void post(std::function<void()> work);
 
+  /// Runs `work` on a thread of its own, which the loop's end waits for. Unlike
+  /// `offload`, it may block for as long as a sandbox lives.
+  void run_apart(std::function<void()> work);
+
   cancellation after(std::chrono::milliseconds delay,
                      std::function<void()> then) override;
   void offload(std::function<void()> work) override;

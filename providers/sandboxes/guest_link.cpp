@@ -13,8 +13,9 @@ std::size_t kind_of_answer(const sandbox_call& call) {
           [&](const read_file&) { return kind(file_text{}); },
           [&](const write_file&) { return kind(file_written{}); },
           [&](const replace_text&) { return kind(file_written{}); },
-          [&](const list_files&) { return kind(listing{}); },
-          [&](const find_files&) { return kind(listing{}); },
+          [&](const list_tree&) { return kind(tree_listing{}); },
+          [&](const fetch_pieces&) { return kind(pieces_read{}); },
+          [&](const auto&) { return kind(listing{}); },
       },
       call);
 }

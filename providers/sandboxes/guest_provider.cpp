@@ -5,6 +5,7 @@
 
 #include "messages/values/text.hpp"
 #include "providers/io/child.hpp"
+#include "providers/sandboxes/guest_image.hpp"
 #include "providers/sandboxes/guest_link.hpp"
 #include "providers/sandboxes/keeper_process.hpp"
 
@@ -17,23 +18,6 @@ constexpr int silent_beats_while_starting = 24;
 
 /// Far more, since one layer of an image can take minutes to pull.
 constexpr int silent_beats_while_fetching = 180;
-
-std::vector<std::string> command_environment(const sandbox_settings& settings) {
-  // Nobody is there to quit a pager or an editor, or to type a password.
-  std::vector<std::string> entries{
-      "TERM=dumb",
-      "PAGER=cat",
-      "GIT_PAGER=cat",
-      "EDITOR=false",
-      "VISUAL=false",
-      "GIT_EDITOR=false",
-      "GIT_TERMINAL_PROMPT=0",
-      "DEBIAN_FRONTEND=noninteractive",
-  };
-  for (const auto& [name, content] : settings.env)
-    entries.push_back(fmt::format("{}={}", name, content));
-  return entries;
-}
 
 /// The three overrides may be called on any thread; the rest runs on the loop.
 class guest_session final : public sandbox_session,
@@ -67,7 +51,10 @@ public:
     lifeline_.emplace(loop_, std::move(keeper->lifeline));
     tell_keeper(plan_.orders);
     requests_.emplace(loop_, std::move(keeper->requests));
-    enqueue(wire::configure{command_environment(spec_.settings)});
+    if (plan_.over_a_network) {
+      requests_->pending() = guest_image();
+      requests_->flush();
+    }
     responses_.emplace(loop_, std::move(keeper->responses),
                        [this](auto bytes) { on_response(bytes); });
     complaints_.emplace(loop_, std::move(keeper->complaints),
@@ -107,6 +94,10 @@ private:
     if (!was_serving && serving()) {
       tell_keeper(wire::serving{});
       printed_.clear();
+      // Not sooner: what reads the guest's executable may read past its end.
+      const auto& settings = spec_.settings;
+      enqueue(wire::configure{command_environment(settings),
+                              !settings.pip.empty() || !settings.npm.empty()});
       tell_(sandbox_ready{plan_.description});
     }
     pass_on_answers();
@@ -132,7 +123,7 @@ private:
 
   void on_heartbeat() {
     heartbeat_->start(beat_);
-    if (serving() && !link_.awaits_answers())
+    if (serving() && !link_.awaits_answers() && !plan_.over_a_network)
       return;
     ++silent_beats_;
     if (serving() && silent_beats_ > silent_beats_while_serving)

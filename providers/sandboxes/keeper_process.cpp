@@ -1,24 +1,15 @@
 #include "providers/sandboxes/keeper_process.hpp"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include "providers/io/spawn.hpp"
 #include "providers/sandboxes/guest_image.hpp"
+#include "providers/store/runs.hpp"
 
 namespace troupe {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Like `create_directories`, but private to the user.
-bool make_private_folders(const fs::path& folder) {
-  const auto make = [&] {
-    return ::mkdir(folder.c_str(), 0700) == 0 || errno == EEXIST;
-  };
-  return make() || (errno == ENOENT && folder.has_relative_path() &&
-                    make_private_folders(folder.parent_path()) && make());
-}
 
 bool write_guest(const fs::path& path) {
   const descriptor file{
@@ -27,22 +18,19 @@ bool write_guest(const fs::path& path) {
 }
 
 result<void> prepare_files(launch_plan& plan) {
-  if (!plan.new_workspace)
-    return {};
-  const auto& workspace = *plan.new_workspace;
   auto& discard = plan.orders.discard;
   if (plan.guest_copy)
     discard.push_back(*plan.guest_copy);
-  discard.push_back(workspace);
-  discard.push_back(workspace.parent_path());
-  if (make_private_folders(workspace.parent_path()) &&
-      ::mkdir(workspace.c_str(), 0755) == 0 &&
-      (!plan.guest_copy || write_guest(*plan.guest_copy)))
+  if (!plan.new_workspace)
     return {};
-  const auto why = reason();
-  return fail(fmt::format("cannot create the workspace {} ({}): set "
-                          "TROUPE_HOME to a folder that you can write to",
-                          workspace.string(), why));
+  discard.push_back(*plan.new_workspace);
+  discard.push_back(plan.new_workspace->parent_path());
+  return make_workspace(*plan.new_workspace).and_then([&]() -> result<void> {
+    if (plan.guest_copy && !write_guest(*plan.guest_copy))
+      return fail(fmt::format("cannot write {}: {}", plan.guest_copy->string(),
+                              reason()));
+    return {};
+  });
 }
 
 descriptor executable_guest() {

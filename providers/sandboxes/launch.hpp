@@ -16,6 +16,9 @@ struct launch_plan {
   std::optional<std::filesystem::path> new_workspace;
   /// Where to put the guest's executable first.
   std::optional<std::filesystem::path> guest_copy;
+  /// The far end reads the guest's executable from the stream, and leaves if it
+  /// is not pinged.
+  bool over_a_network = false;
   /// Picks out the lines that a slow start prints for a person to watch.
   std::function<bool(std::string_view)> is_progress;
   /// Turns what a failed start printed into one sentence, or into nothing.
@@ -24,6 +27,23 @@ struct launch_plan {
 
 launch_plan plan_local(const sandbox_spec& spec, const environment& host);
 launch_plan plan_inplace(const sandbox_spec& spec, const environment& host);
-launch_plan plan_docker(const sandbox_spec& spec, const environment& host);
+launch_plan plan_sandlock(const sandbox_spec& spec, const environment& host);
+launch_plan plan_ssh(const sandbox_spec& spec, const environment& host);
+
+/// `engine` is `docker` or `podman`.
+launch_plan plan_container(const std::string& engine, const sandbox_spec& spec,
+                           const environment& host);
+
+/// `docker` or `podman`, whichever is on `PATH`, Docker first.
+std::string any_engine(const environment& host);
+
+/// Whether the engine cannot see this machine's files.
+bool is_remote_engine(const std::string& engine, const environment& host);
+
+/// What every command's environment gets, as `NAME=value`.
+std::vector<std::string> command_environment(const sandbox_settings& settings);
+
+/// One word of a POSIX shell.
+std::string shell_quoted(std::string_view text);
 
 } // namespace troupe

@@ -1,5 +1,7 @@
 // The providers whose commands are processes of this machine.
 
+#include <algorithm>
+
 #include "messages/values/text.hpp"
 #include "providers/sandboxes/launch.hpp"
 
@@ -22,6 +24,7 @@ launch_plan plan_local(const sandbox_spec& spec, const environment& host) {
   return {
       .description = "local, not a security boundary",
       .orders = {.folder = workspace,
+                 .scratch = spec.folder / "tmp",
                  .try_namespaces =
                      lowercase(host.first_of({"TROUPE_NAMESPACES"})) != "off"},
       .environment = few_variables(host),
@@ -29,11 +32,29 @@ launch_plan plan_local(const sandbox_spec& spec, const environment& host) {
   };
 }
 
+launch_plan plan_sandlock(const sandbox_spec& spec, const environment& host) {
+  auto plan = plan_local(spec, host);
+  plan.description = "sandlock";
+  plan.environment = {
+      "LANG=C.UTF-8",
+      "PATH=/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"};
+  const auto cap =
+      to_number(host.first_of({"TROUPE_LANDLOCK_ABI"})).value_or(1000);
+  plan.orders.confined = {
+      spec.settings.network.value_or(false),
+      static_cast<std::uint64_t>(std::clamp(cap, 0.0, 1000.0))};
+  return plan;
+}
+
 launch_plan plan_inplace(const sandbox_spec& spec, const environment& host) {
+  const auto& project = spec.settings.project;
+  const std::filesystem::path temporary = host.first_of({"TMPDIR"});
   return {
       .description =
-          "in place in " + spec.project.string() + ", not a security boundary",
-      .orders = {.folder = spec.project},
+          "in place in " + project.string() + ", not a security boundary",
+      .orders = {.folder = project,
+                 .scratch = (temporary.is_absolute() ? temporary : "/tmp") /
+                            spec.name},
       .environment = few_variables(host),
   };
 }

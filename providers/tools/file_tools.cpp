@@ -144,16 +144,19 @@ private:
 
   tool_result present(const value&, sandbox_answer answer,
                       tool_session&) const override {
-    auto& [names, left_out] = std::get<listing>(answer);
-    if (left_out > 0)
-      names.push_back(fmt::format("[{} more left out]", left_out));
-    if (names.empty())
-      return {"(empty folder)"};
-    return {valid_utf8(fmt::format("{}", fmt::join(names, "\n")))};
+    return {as_lines(std::get<listing>(std::move(answer)))};
   }
 };
 
 } // namespace
+
+std::string as_lines(listing found) {
+  auto& [names, left_out] = found;
+  if (left_out > 0)
+    names.push_back(fmt::format("[{} more left out]", left_out));
+  return names.empty() ? "(empty folder)"
+                       : valid_utf8(fmt::to_string(fmt::join(names, "\n")));
+}
 
 std::vector<std::shared_ptr<const tool>> file_tools() {
   return {std::make_shared<reader>(), std::make_shared<writer>(),

@@ -1,0 +1,39 @@
+#include "actors/questions.hpp"
+
+#include <fmt/format.h>
+
+#include "providers/guest/prefix.hpp"
+
+namespace troupe {
+namespace {
+
+std::string with_marked_lines(char mark, std::string_view text) {
+  std::string marked{'\n', mark};
+  for (const char next : text)
+    marked += next == '\n' ? std::string{next, mark} : std::string{next};
+  return marked;
+}
+
+} // namespace
+
+question question_about(const std::string& tool, const value& arguments,
+                        const sandbox_call& call,
+                        const std::filesystem::path& in_place) {
+  question asked{.subject = tool};
+  if (const auto* write = std::get_if<write_file>(&call)) {
+    asked.subject += " " + write->path;
+    asked.new_content = write->content;
+    if (!in_place.empty())
+      asked.replaces = in_place / guest::without_prefix(write->path);
+  } else if (const auto* edit = std::get_if<replace_text>(&call)) {
+    asked.subject += " " + edit->path + with_marked_lines('-', edit->old_text) +
+                     with_marked_lines('+', edit->new_text);
+  } else {
+    for (const auto& argument : arguments.items())
+      asked.subject +=
+          fmt::format("\n{}: {}", argument.key(), to_text(argument.value()));
+  }
+  return asked;
+}
+
+} // namespace troupe

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+
+#include "messages/values/approval.hpp"
+#include "messages/values/tool.hpp"
+
+namespace troupe {
+
+/// What a person is shown of a call. `in_place` is the host's folder that it
+/// would change, if there is one.
+question question_about(const std::string& tool, const value& arguments,
+                        const sandbox_call& call,
+                        const std::filesystem::path& in_place);
+
+} // namespace troupe

@@ -1,0 +1,126 @@
+// Whether a provider can honour what a `sandbox` mapping asks of it.
+
+#include <fmt/format.h>
+
+#include "flows/host_references.hpp"
+#include "flows/sites.hpp"
+#include "flows/suggest.hpp"
+#include "flows/validate.hpp"
+
+namespace troupe {
+namespace {
+
+bool leaves_the_workspace(const std::string& path) {
+  return (path.starts_with('/') && !path.starts_with("/workspace/")) ||
+         ("/" + path + "/").find("/../") != std::string::npos;
+}
+
+struct placement_checker {
+  void complain(const char* key, std::string what,
+                std::string hint = {}) const {
+    const auto written = asked.written.find(key);
+    problems.push_back({written == asked.written.end() ? asked.provider.where
+                                                       : written->second,
+                        std::move(what), std::move(hint)});
+  }
+
+  void check_what_it_can_honour(const provider_traits& traits) const {
+    const auto only_if = [&](bool can, const char* key, bool is_set,
+                             const char* hint) {
+      if (is_set && !can)
+        complain(key,
+                 fmt::format("{} cannot honour '{}'",
+                             asked.provider.name.empty()
+                                 ? "the launch directory"
+                                 : traits.name,
+                             key),
+                 hint);
+    };
+    const auto* boxed = "remove it, or run on docker";
+    only_if(traits.runs_images, "image", settings.image.has_value(), boxed);
+    only_if(traits.runs_images, "cpu", settings.cpu.has_value(), boxed);
+    only_if(traits.runs_images, "memory_mb", settings.memory_mb.has_value(),
+            boxed);
+    only_if(traits.runs_images, "pull", settings.pull.has_value(), boxed);
+    only_if(traits.runs_images, "packages", !settings.apt.empty(),
+            "apt would change the machine itself: remove it, or run on docker");
+    only_if(traits.cuts_network, "network", settings.network == false,
+            "remove it, or run on sandlock or docker");
+    const auto* in_place =
+        "it works on your own files: remove it, or run on local";
+    only_if(!traits.in_place, "seed_from", !settings.seed_from.empty(),
+            in_place);
+    only_if(!traits.in_place, "files", !settings.files.empty(), in_place);
+    const auto* remote = "remove it, or run on ssh";
+    only_if(traits.over_ssh, "host", !settings.host.empty(), remote);
+    only_if(traits.over_ssh, "ssh_config", !settings.ssh_config.empty(),
+            remote);
+    only_if(traits.over_ssh, "workdir", !settings.workdir.empty(), remote);
+    if (!settings.network.value_or(!traits.offline) &&
+        !(settings.apt.empty() && settings.pip.empty() && settings.npm.empty()))
+      complain("packages", "packages cannot be installed with the network off",
+               "add 'network: true'");
+    if (settings.workdir.starts_with('~') &&
+        !(settings.workdir + "/").starts_with("~/"))
+      complain("workdir", "'~' can stand only for your own home folder");
+    if (traits.over_ssh && settings.host.empty())
+      complain("host", "ssh needs a host", "add 'sandbox: {host: NAME}'");
+    if (traits.in_place && !asked.provider.name.empty() &&
+        settings.project.empty())
+      complain("project", "inplace needs a folder to work in",
+               "add 'sandbox: {project: FOLDER}', or pass -C FOLDER");
+  }
+
+  void check_values(const catalogue& names) const {
+    for (const auto& [variable, content] : settings.env)
+      if (!is_variable_name(variable) ||
+          content.find('\0') != std::string::npos)
+        complain("env",
+                 fmt::format("'{}' cannot be a shell variable", variable),
+                 "a name has letters, digits and '_', and a value has no NUL");
+    if (settings.concurrency == 0)
+      complain("concurrency", "'concurrency' must be 1 or more");
+    const auto inside = [&](const char* key, const std::string& path) {
+      if (path.empty() || leaves_the_workspace(path))
+        complain(key,
+                 fmt::format("'{}' is not a path inside the workspace", path));
+    };
+    for (const auto& file : settings.files)
+      inside("files", file.first);
+    for (const auto& pattern : settings.collect)
+      inside("collect", pattern);
+    for (const auto& name : settings.tools.value_or(std::vector<std::string>{}))
+      if (find_tool(names, name) == nullptr)
+        complain("tools", fmt::format("no tool is named '{}'", name),
+                 suggest(name, tool_names(names)));
+  }
+
+  const placement& asked;
+  diagnostics& problems;
+  const sandbox_settings& settings = asked.settings;
+};
+
+} // namespace
+
+std::vector<std::string> provider_names(const catalogue& names) {
+  std::vector<std::string> all;
+  all.reserve(names.providers.size());
+  for (const auto& known : names.providers)
+    all.push_back(known.name);
+  return all;
+}
+
+void validate(const placement& asked, const catalogue& names,
+              diagnostics& problems) {
+  const auto* traits = find_provider(names, site{&asked}.provider());
+  if (traits == nullptr)
+    return problems.push_back(
+        {asked.provider.where,
+         fmt::format("no provider is named '{}'", asked.provider.name),
+         suggest(asked.provider.name, provider_names(names))});
+  const placement_checker checker{asked, problems};
+  checker.check_what_it_can_honour(*traits);
+  checker.check_values(names);
+}
+
+} // namespace troupe

@@ -1,0 +1,140 @@
+#include "providers/guest/confinement.hpp"
+
+#include <linux/capability.h>
+#include <linux/landlock.h>
+#include <seccomp.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "providers/io/descriptor.hpp"
+
+namespace troupe::guest {
+namespace {
+
+// Spelt out, since the kernel's headers here may be older than the kernel.
+constexpr std::uint64_t rights_of_abi_2 = (1U << 14U) - 1;
+constexpr std::uint64_t right_to_truncate = 1U << 14U; // ABI 3
+constexpr std::uint64_t scope_of_signals = 1U << 1U;   // ABI 6
+
+struct ruleset_attributes {
+  std::uint64_t files = 0;
+  std::uint64_t network = 0;
+  std::uint64_t scoped = 0;
+};
+
+constexpr std::uint64_t reading = LANDLOCK_ACCESS_FS_EXECUTE |
+                                  LANDLOCK_ACCESS_FS_READ_FILE |
+                                  LANDLOCK_ACCESS_FS_READ_DIR;
+constexpr std::uint64_t on_one_file = LANDLOCK_ACCESS_FS_READ_FILE |
+                                      LANDLOCK_ACCESS_FS_WRITE_FILE |
+                                      right_to_truncate;
+
+bool apply_landlock(long abi, const std::string& scratch, bool in_namespaces) {
+  const ruleset_attributes handled{.files = rights_of_abi_2 |
+                                            (abi >= 3 ? right_to_truncate : 0),
+                                   .scoped = abi >= 6 ? scope_of_signals : 0};
+  const descriptor rules{static_cast<int>(
+      ::syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0))};
+  bool applied = static_cast<bool>(rules);
+  const auto allow = [&](const std::string& path, std::uint64_t rights) {
+    const descriptor place{::open(path.c_str(), O_PATH | O_CLOEXEC)};
+    const landlock_path_beneath_attr rule{rights & handled.files, place.get()};
+    if (place && ::syscall(SYS_landlock_add_rule, rules.get(),
+                           LANDLOCK_RULE_PATH_BENEATH, &rule, 0) != 0)
+      applied = false;
+  };
+  constexpr std::uint64_t working = ~std::uint64_t{
+      LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_BLOCK};
+  allow(".", working);
+  allow(scratch, working);
+  if (in_namespaces)
+    allow("/dev/shm", working);
+  for (const char* name : system_folders)
+    allow(std::string{"/"} + name, reading);
+  allow("/proc", reading);
+  allow("/sys", reading);
+  // Often a link out of /etc.
+  allow("/etc/resolv.conf", LANDLOCK_ACCESS_FS_READ_FILE);
+  for (const char* device : {"null", "zero", "full", "random", "urandom"})
+    allow(std::string{"/dev/"} + device, on_one_file);
+  return applied && ::syscall(SYS_landlock_restrict_self, rules.get(), 0) == 0;
+}
+
+bool apply_seccomp(long abi, bool network, bool in_namespaces) {
+  scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+  bool applied = filter != nullptr;
+  const auto deny = [&](const char* call,
+                        std::initializer_list<scmp_arg_cmp> when = {},
+                        unsigned code = EACCES) {
+    applied =
+        applied && seccomp_rule_add_array(filter, SCMP_ACT_ERRNO(code),
+                                          seccomp_syscall_resolve_name(call),
+                                          static_cast<unsigned>(when.size()),
+                                          when.begin()) == 0;
+  };
+  // io_uring would open sockets unseen, and the keyring is the user's own.
+  for (const char* call :
+       {"io_uring_setup", "keyctl", "add_key", "request_key"})
+    deny(call, {}, ENOSYS);
+  if (!network) {
+    deny("socket");
+    // One of a datagram pair can still send to any socket that has a name.
+    for (const unsigned type : {SOCK_DGRAM, SOCK_RAW})
+      deny("socketpair", {{1, SCMP_CMP_MASKED_EQ, 0xF, type}});
+  }
+  // Without an IPC namespace, these reach other processes.
+  if (!in_namespaces)
+    for (const char* call :
+         {"shmget", "shmat", "shmctl", "msgget", "msgsnd", "msgrcv", "msgctl",
+          "semget", "semop", "semtimedop", "semctl", "mq_open", "mq_unlink"})
+      deny(call, {}, ENOSYS);
+  if (abi < 3) {
+    deny("truncate");
+    // O_TRUNC truncates even a file that is not opened for writing.
+    for (const unsigned access : {O_RDONLY, O_ACCMODE}) {
+      deny("open",
+           {{1, SCMP_CMP_MASKED_EQ, O_TRUNC | O_ACCMODE, O_TRUNC | access}});
+      deny("openat",
+           {{2, SCMP_CMP_MASKED_EQ, O_TRUNC | O_ACCMODE, O_TRUNC | access}});
+    }
+    deny("openat2", {}, ENOSYS); // Its flags are out of a filter's sight.
+  }
+  applied = applied && seccomp_load(filter) == 0;
+  seccomp_release(filter);
+  return applied;
+}
+
+/// With no new privileges, not even root gets them back.
+bool drop_capabilities() {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, 2> none{};
+  return ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+         ::syscall(SYS_capset, &header, none.data()) == 0;
+}
+
+} // namespace
+
+result<void> confine(const wire::confinement& asked, const std::string& scratch,
+                     bool in_namespaces) {
+  const long abi = std::min(::syscall(SYS_landlock_create_ruleset, nullptr, 0,
+                                      LANDLOCK_CREATE_RULESET_VERSION),
+                            static_cast<long>(asked.highest_abi));
+  if (abi < 2)
+    return fail(
+        "sandlock needs Landlock ABI 2 (Linux 5.19, with Landlock turned "
+        "on), which this kernel lacks; use --run-on docker");
+  if (abi < 6 && !in_namespaces)
+    return fail(
+        "sandlock cannot keep commands from signalling other processes: "
+        "that needs user namespaces, or Landlock ABI 6 (Linux 6.12); "
+        "allow user namespaces, or use --run-on docker");
+  if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+      !apply_landlock(abi, scratch, in_namespaces) || !drop_capabilities() ||
+      !apply_seccomp(abi, asked.network, in_namespaces))
+    return fail("sandlock's rules could not be applied: " + reason());
+  return {};
+}
+
+} // namespace troupe::guest

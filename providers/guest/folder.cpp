@@ -1,0 +1,56 @@
+#include "providers/guest/folder.hpp"
+
+#include <climits>
+
+#include <dirent.h>
+#include <sys/stat.h>
+
+namespace troupe::guest {
+
+tl::unexpected<error> fail_on(std::string_view path) {
+  const auto why = reason();
+  return fail(std::string{path.substr(0, PATH_MAX)} + ": " + why);
+}
+
+descriptor open_folder(int parent, const std::string& name) {
+  return descriptor{::openat(parent, name.c_str(),
+                             O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
+}
+
+std::vector<std::pair<std::string, bool>> entries_of(const descriptor& folder) {
+  std::vector<std::pair<std::string, bool>> entries;
+  DIR* stream = ::fdopendir(open_folder(folder.get(), ".").release());
+  if (stream == nullptr)
+    return entries;
+  while (const auto* next = ::readdir(stream)) {
+    const std::string name = next->d_name;
+    if (name != "." && name != "..")
+      entries.emplace_back(name, next->d_type == DT_DIR ||
+                                     (next->d_type == DT_UNKNOWN &&
+                                      open_folder(folder.get(), name)));
+  }
+  ::closedir(stream);
+  return entries;
+}
+
+void remove_tree(int parent, const std::string& name) {
+  if (::unlinkat(parent, name.c_str(), 0) == 0 || errno == ENOENT)
+    return;
+  ::fchmodat(parent, name.c_str(), 0700, AT_SYMLINK_NOFOLLOW);
+  const auto folder = open_folder(parent, name);
+  for (const auto& entry : entries_of(folder))
+    remove_tree(folder.get(), entry.first);
+  ::unlinkat(parent, name.c_str(), AT_REMOVEDIR);
+}
+
+std::string contents_of(const std::string& path) {
+  const descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  std::string text;
+  std::array<char, 4096> buffer;
+  for (ssize_t size = 0;
+       (size = ::read(file.get(), buffer.data(), buffer.size())) > 0;)
+    text.append(buffer.data(), static_cast<std::size_t>(size));
+  return text;
+}
+
+} // namespace troupe::guest

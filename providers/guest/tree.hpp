@@ -1,0 +1,30 @@
+#pragma once
+
+// A folder as a stream of pieces: how files travel into and out of a sandbox.
+// Both ends use this, and neither follows a link or leaves `root`, whatever the
+// other sends.
+
+#include <functional>
+
+#include "messages/values/sandbox_calls.hpp"
+
+namespace troupe::guest {
+
+/// Whether to list an entry, and to look inside it if it is a folder.
+using entry_filter =
+    std::function<bool(const std::string& path, bool is_folder)>;
+
+/// `path` and all beneath it, parents first. The root itself is not listed, nor
+/// is anything that is not a file, a folder or a link.
+result<std::vector<tree_entry>> scan_tree(int root, const std::string& path,
+                                          const entry_filter& wanted = {});
+
+/// Fills in each piece's `data`, or its `failure`.
+void read_pieces(int root, std::vector<piece>& pieces);
+
+result<void> write_pieces(int root, const std::vector<piece>& pieces);
+
+/// Relative, with no empty name, `.`, `..` or NUL.
+bool is_plain_path(std::string_view path);
+
+} // namespace troupe::guest

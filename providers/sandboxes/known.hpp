@@ -1,0 +1,16 @@
+#pragma once
+
+#include "messages/values/catalogue.hpp"
+#include "providers/io/environment.hpp"
+#include "providers/io/loop.hpp"
+
+namespace troupe {
+
+std::vector<provider_traits> known_providers();
+
+/// One of `known_providers`. `host` must outlive it.
+std::shared_ptr<sandbox_provider> known_provider(const std::string& name,
+                                                 io::loop& loop,
+                                                 const environment& host);
+
+} // namespace troupe

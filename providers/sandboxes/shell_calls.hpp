@@ -1,0 +1,31 @@
+#pragma once
+
+// A sandbox's calls, done with nothing but a POSIX shell and the usual tools.
+// Each blocks, and may throw `remote_shell::failure`.
+
+#include "providers/sandboxes/remote_shell.hpp"
+
+namespace troupe::by_shell {
+
+/// Once, before any command.
+void prepare_commands(const remote_shell& shell,
+                      const sandbox_settings& settings);
+
+sandbox_reply perform(const remote_shell& shell, ticket id,
+                      const run_command& call);
+
+/// Ends that command, even one that has not quite begun.
+void stop(const remote_shell& shell, ticket id);
+
+// One at a time, which is what makes them atomic.
+sandbox_reply perform(const remote_shell& shell, const read_file& call);
+sandbox_reply perform(const remote_shell& shell, const write_file& call);
+sandbox_reply perform(const remote_shell& shell, const replace_text& call);
+sandbox_reply perform(const remote_shell& shell, const list_files& call);
+sandbox_reply perform(const remote_shell& shell, const find_files& call);
+sandbox_reply perform(const remote_shell& shell, const list_tree& call);
+sandbox_reply perform(const remote_shell& shell, const fetch_pieces& call);
+sandbox_reply perform(const remote_shell& shell, const store_pieces& call);
+sandbox_reply perform(const remote_shell& shell, const cross_bridge& call);
+
+} // namespace troupe::by_shell

@@ -1,0 +1,130 @@
+#include <sstream>
+
+#include <fmt/format.h>
+
+#include "providers/guest/packages.hpp"
+#include "providers/guest/prefix.hpp"
+#include "providers/sandboxes/launch.hpp"
+#include "providers/sandboxes/shell_calls.hpp"
+
+namespace troupe::by_shell {
+namespace {
+
+/// `reap CALL SESSION` kills what the guest would: every process that has the
+/// command's session or its mark, and all below those.
+constexpr const char* reaper = R"sh(
+reap() {
+  kill -STOP -- "-$2" || kill -STOP "-$2"
+  for round in 1 2 3; do
+    kill -9 $({ grep -l "TROUPE_CALL=$1[.]" /proc/[0-9]*/environ; cat /proc/[0-9]*/stat; } |
+      awk -v session="$2" '
+        /^\/proc/ { split($0, part, "/"); doomed[part[3]] = 1; next }
+        { id = $1; sub(/.*\) /, ""); parent[id] = $2; if ($4 == session) doomed[id] = 1 }
+        END { for (id in parent) { for (up = id; (up in parent) && !(up in doomed); ) up = parent[up]
+                                   if (up in doomed) print id } }')
+  done
+  true
+} 2>/dev/null
+)sh";
+
+std::string folder_of(ticket id) {
+  return fmt::format("\"$own/{}\"", id);
+}
+
+std::string mapped(const remote_shell& shell, std::string_view text) {
+  return guest::map_prefix(text, shell.workspace());
+}
+
+/// `start` is the first of the stream, which came with the command's status.
+captured capture(const remote_shell& shell, const std::string& file,
+                 std::string start, std::uint64_t size, std::uint64_t keep) {
+  const auto head = size <= keep ? size : (keep + 1) / 2;
+  start.resize(std::min<std::size_t>(start.size(), head));
+  start += shell.download(file, start.size(), head - start.size());
+  const auto tail = size <= keep ? 0 : keep - head;
+  return {std::move(start), size - head - tail,
+          shell.download(file, size - tail, tail)};
+}
+
+} // namespace
+
+void prepare_commands(const remote_shell& shell,
+                      const sandbox_settings& settings) {
+  // The provider's own variables stay out: they may be the host's.
+  std::string words = R"(PATH="$PATH" HOME="$HOME" LANG=C.UTF-8)";
+  auto entries = command_environment(settings);
+  if (!settings.pip.empty() || !settings.npm.empty())
+    for (auto& entry : guest::package_variables(
+             shell.own_folder(), shell.bytes_of("printf %s \"$PATH\"")))
+      entries.push_back(std::move(entry));
+  for (const auto& entry : entries)
+    words += " " + shell_quoted(mapped(shell, entry));
+  std::string script;
+  shell.upload(script, "\"$own/library\"",
+               fmt::format("{}launch() {{ exec setsid env -i {} \"$@\"; }}\n",
+                           reaper, words));
+  shell.run(
+      script +
+      "for tool in setsid awk stat md5sum; do command -v $tool >/dev/null || "
+      "{ echo \"the sandbox has no $tool\" >&2; exit 1; }; done");
+}
+
+sandbox_reply perform(const remote_shell& shell, ticket id,
+                      const run_command& call) {
+  auto program = std::string{"set --"};
+  for (const auto& argument : call.arguments)
+    program += " " + shell_quoted(argument);
+  program += "; " + mapped(shell, call.script);
+  if (program.find('\0') != std::string::npos)
+    return fail("a command cannot hold a NUL byte");
+
+  const auto folder = folder_of(id);
+  auto script = fmt::format("mkdir -p {}\n", folder);
+  shell.upload(script, folder + "/script", program);
+  shell.upload(script, folder + "/in", call.input);
+  // Output goes to files: a pipe would stay open for a background process.
+  std::istringstream report{shell.run(
+      script + fmt::format(R"sh(
+set +e; . "$own/library"; d={0}; : >"$d/out"; : >"$d/err"
+launch TROUPE_CALL={1}. /bin/sh "$d/script" <"$d/in" >>"$d/out" 2>>"$d/err" &
+command=$!; echo $command >"$d/session"
+[ -e "$d/stop" ] && reap {1} $command
+( sleep {2:.3f} & trap 'kill $!; exit' TERM; wait; : >"$d/late"; reap {1} $command ) </dev/null >/dev/null 2>&1 &
+timer=$!; wait $command 2>/dev/null; status=$?; end=self
+[ -e "$d/late" ] && end=late || kill $timer
+[ -e "$d/stop" ] && end=stop
+echo $end $status $(wc -c <"$d/out") $(wc -c <"$d/err")
+for stream in out err; do head -c 32768 "$d/$stream" | base64 | tr -d '\n'; echo .; done
+)sh",
+                           folder, id,
+                           static_cast<double>(call.time_limit_ms) / 1000))};
+
+  std::string end;
+  std::array<std::uint64_t, 2> sizes{};
+  std::array<std::string, 2> starts;
+  command_outcome outcome;
+  if (!(report >> end >> outcome.code >> sizes[0] >> sizes[1] >> starts[0] >>
+        starts[1]))
+    return fail("the sandbox did not say how the command ended");
+  outcome.out = capture(shell, folder + "/out", from_base64(starts[0]),
+                        sizes[0], call.keep_out);
+  outcome.err = capture(shell, folder + "/err", from_base64(starts[1]),
+                        sizes[1], call.keep_err);
+  shell.run("rm -rf " + folder);
+  if (end == "stop")
+    return fail("cancelled", fault::cancelled);
+  if (end == "late") {
+    outcome.how = ending::timed_out;
+    outcome.code = call.time_limit_ms;
+  }
+  return outcome;
+}
+
+void stop(const remote_shell& shell, ticket id) {
+  shell.run(fmt::format(
+      R"sh(set +e; . "$own/library"; d={0}; mkdir -p "$d"; : >"$d/stop"
+[ ! -s "$d/session" ] || reap {1} "$(cat "$d/session")")sh",
+      folder_of(id), id));
+}
+
+} // namespace troupe::by_shell

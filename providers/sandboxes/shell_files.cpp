@@ -1,0 +1,247 @@
+#include <sstream>
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include "providers/guest/file_rules.hpp"
+#include "providers/guest/glob.hpp"
+#include "providers/guest/tree.hpp"
+#include "providers/sandboxes/launch.hpp"
+#include "providers/sandboxes/shell_calls.hpp"
+
+namespace troupe::by_shell {
+namespace {
+
+constexpr std::uint64_t nanoseconds = 1'000'000'000;
+
+/// A path with its links followed, known to be inside the workspace.
+struct place {
+  std::string path; ///< From the workspace's root.
+  std::string kind; ///< `file`, `folder`, `other` or `none`.
+  std::uint64_t size = 0;
+  file_version version = 0;
+
+  std::string word() const { return shell_quoted("./" + path); }
+};
+
+[[noreturn]] void refuse(tl::unexpected<error> why) {
+  throw remote_shell::failure{std::move(why.value())};
+}
+
+place inspect(const remote_shell& shell, const std::string& written) {
+  if (written.find('\0') != std::string::npos)
+    refuse(fail("a path cannot hold a NUL byte"));
+  const auto relative = std::string{guest::without_prefix(written)};
+  std::istringstream report{shell.run(fmt::format(
+      R"sh(p={}; rest=
+until [ -e "$p" ] || [ -L "$p" ] || [ -z "$p" ]; do rest=/${{p##*/}}$rest; p=${{p%/*}}; done
+real=$(readlink -f "${{p:-/}}") || real=/; p=$real$rest
+printf %s "$p" | base64 | tr -d '\n'
+if [ -f "$p" ]; then echo " file $(wc -c <"$p") $(md5sum <"$p" | cut -c1-15)"
+elif [ -d "$p" ]; then echo " folder"; elif [ -e "$p" ] || [ -L "$p" ]; then echo " other"; else echo " none"; fi)sh",
+      shell_quoted(relative.starts_with('/') ? relative : "./" + relative)))};
+  place found;
+  report >> found.path >> found.kind >> found.size >> std::hex >> found.version;
+  found.path = from_base64(found.path);
+  if (!(found.path + "/").starts_with(shell.workspace() + "/") ||
+      (found.path + "/").find("/../") != std::string::npos)
+    refuse(guest::outside(written));
+  found.path.erase(0, shell.workspace().size() + 1);
+  return found;
+}
+
+place regular_file(const remote_shell& shell, const std::string& written) {
+  auto found = inspect(shell, written);
+  if (found.kind != "file")
+    refuse(fail(written + (found.kind == "none" ? ": No such file or directory"
+                           : found.kind == "folder"
+                               ? " is a folder; use list_files"
+                               : " is not a regular file")));
+  return found;
+}
+
+sighting store(const remote_shell& shell, const place& target,
+               std::string_view content) {
+  std::string script = "rm -f \"$own/draft\"\n";
+  shell.upload(script, "\"$own/draft\"", content);
+  // Beside the target first, so that the last move is a rename.
+  const auto digest = shell.run(
+      script +
+      fmt::format(R"sh(p={}; mkdir -p "${{p%/*}}"; new=${{p%/*}}/.troupe-$$
+trap 'rm -f "$new"' EXIT; cat "$own/draft" >"$new"
+[ ! -e "$p" ] || chmod "$(stat -c %a "$p")" "$new"
+mv -f "$new" "$p"; md5sum <"$own/draft" | cut -c1-15)sh",
+                  target.word()));
+  return {target.path, std::strtoull(digest.c_str(), nullptr, 16)};
+}
+
+/// What `find` prints for each match of `selection`, which may be a great deal.
+std::string found_by(const remote_shell& shell, const std::string& selection) {
+  shell.run(fmt::format("find {} >\"$own/found\"", selection));
+  return shell.download("\"$own/found\"", 0, 2 * largest_payload);
+}
+
+/// A record is `MODE SIZE TIMES|./PATH//`: no path holds two slashes in a row.
+std::vector<tree_entry> entries_in(const remote_shell& shell,
+                                   const std::string& selection) {
+  const auto records =
+      found_by(shell, selection + " -exec stat -c '%f %s %Y %y %z|%n//' {} +");
+  std::vector<tree_entry> entries;
+  for (std::size_t at = 0, end = 0;
+       (end = records.find("//\n", at)) != std::string::npos; at = end + 3) {
+    const auto record = records.substr(at, end - at);
+    const auto facts = record.substr(0, record.find("|./"));
+    tree_entry entry{
+        .path = record.substr(std::min(facts.size() + 3, record.size()))};
+    std::uint64_t mode = 0;
+    std::istringstream{facts} >> std::hex >> mode >> std::dec >> entry.size >>
+        entry.modified;
+    entry.mode = mode & 0777U;
+    entry.modified *= nanoseconds;
+    entry.touched = std::hash<std::string>{}(facts);
+    if (S_ISDIR(mode) || S_ISLNK(mode))
+      entry = {entry.path,
+               S_ISDIR(mode) ? entry_kind::folder : entry_kind::link,
+               entry.mode};
+    if (S_ISLNK(mode))
+      entry.target =
+          shell.bytes_of("readlink -n " + shell_quoted("./" + entry.path));
+    if (!entry.path.empty() && (S_ISREG(mode) || entry.is != entry_kind::file))
+      entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
+} // namespace
+
+sandbox_reply perform(const remote_shell& shell, const read_file& call) {
+  const auto file = regular_file(shell, call.path);
+  const auto rest = shell.bytes_of(fmt::format("tail -n +{} {} | head -c {}",
+                                               call.skip_lines + 1, file.word(),
+                                               call.max_bytes + 1));
+  guest::line_window window{
+      call,
+      {.size = file.size, .file = {file.path, file.version}},
+      call.skip_lines};
+  window.take(rest);
+  return std::move(window.found);
+}
+
+sandbox_reply perform(const remote_shell& shell, const write_file& call) {
+  const auto target = inspect(shell, call.path);
+  if (call.path.ends_with('/') ||
+      (target.kind != "file" && target.kind != "none"))
+    return fail(call.path + " is not a regular file");
+  for (const auto& seen : call.seen)
+    if (target.kind == "file" && seen.path == target.path &&
+        seen.version != target.version)
+      return guest::stale(call.path);
+  return file_written{store(shell, target, call.content)};
+}
+
+sandbox_reply perform(const remote_shell& shell, const replace_text& call) {
+  const auto file = regular_file(shell, call.path);
+  if (file.size + call.new_text.size() > call.max_bytes)
+    return guest::too_large_to_edit(call.path);
+  auto content = shell.download(file.word(), 0, file.size);
+  return guest::replace_once(content, call).map([&]() -> sandbox_answer {
+    return file_written{store(shell, file, content), file.version};
+  });
+}
+
+sandbox_reply perform(const remote_shell& shell, const list_files& call) {
+  const auto folder = inspect(shell, call.path);
+  if (folder.kind != "folder")
+    return fail(call.path + " is not a folder");
+  std::vector<std::pair<std::string, bool>> names;
+  for (const auto& entry :
+       entries_in(shell, folder.word() + " -mindepth 1 -maxdepth 1"))
+    names.emplace_back(entry.path.substr(entry.path.rfind('/') + 1),
+                       entry.is == entry_kind::folder);
+  return guest::listing_of(std::move(names), call.max_bytes);
+}
+
+sandbox_reply perform(const remote_shell& shell, const find_files& call) {
+  if (guest::without_prefix(call.pattern).starts_with('/') ||
+      ("/" + call.pattern).find("/../") != std::string::npos)
+    return guest::outside(call.pattern);
+  const guest::glob pattern{call.pattern};
+  listing found;
+  for (auto& entry : entries_in(shell, ". -type f"))
+    if (pattern.matches(entry.path))
+      found.names.push_back(std::move(entry.path));
+  std::sort(found.names.begin(), found.names.end());
+  return found;
+}
+
+sandbox_reply perform(const remote_shell& shell, const list_tree& call) {
+  if (const auto parent = call.path.substr(0, call.path.rfind('/') + 1);
+      !parent.empty())
+    inspect(shell, parent);
+  return tree_listing{entries_in(
+      shell, shell_quoted(call.path.empty() ? "." : "./" + call.path))};
+}
+
+sandbox_reply perform(const remote_shell& shell, const fetch_pieces& call) {
+  pieces_read read{call.pieces};
+  // Many small files in one round trip, each on a line of its own.
+  for (std::size_t first = 0, last = 0; first < read.pieces.size();
+       first = last) {
+    std::string script;
+    for (; last < read.pieces.size() && script.size() < 60'000; ++last) {
+      const auto& [of, offset, length, data, failure] = read.pieces[last];
+      script +=
+          length == 0
+              ? "echo .\n"
+              : fmt::format("p={}; if [ -r \"$p\" ]; then tail -c +{} \"$p\" | "
+                            "head -c {} | "
+                            "base64 | tr -d '\\n'; echo .; elif [ -e \"$p\" ]; "
+                            "then echo -; else echo _; fi\n",
+                            shell_quoted("./" + of.path), offset + 1, length);
+    }
+    std::istringstream lines{shell.run(script)};
+    for (auto at = first; at < last; ++at) {
+      std::string line;
+      if (auto& next = read.pieces[at]; lines >> line && line.ends_with('.'))
+        next.data = from_base64(line);
+      else
+        next.failure = line == "_" ? std::string{vanished}
+                                   : next.of.path + " cannot be read";
+    }
+  }
+  return read;
+}
+
+sandbox_reply perform(const remote_shell& shell, const store_pieces& call) {
+  std::string script;
+  for (const auto& [of, offset, length, data, failure] : call.pieces) {
+    const auto path = "./" + of.path;
+    const auto word = shell_quoted(path);
+    shell.run_if_long(script);
+    if (offset == 0)
+      script += fmt::format("mkdir -p {}\n",
+                            shell_quoted(path.substr(0, path.rfind('/'))));
+    if (of.is == entry_kind::folder)
+      script +=
+          fmt::format("mkdir -p {0}; chmod {1:o} {0}\n", word, of.mode | 0700U);
+    else if (offset == 0)
+      script += fmt::format("rm -f {}\n", word);
+    if (of.is == entry_kind::link)
+      script += fmt::format("ln -s -- {} {}\n", shell_quoted(of.target), word);
+    if (of.is == entry_kind::file)
+      shell.upload(script, word, data);
+    // A second early, so that no later write can share its time and its size.
+    if (of.is == entry_kind::file && offset + length >= of.size)
+      script += fmt::format(
+          "chmod {1:o} {0}; touch -d @{2} {0}\n", word, of.mode,
+          std::max(of.modified / nanoseconds, std::uint64_t{1}) - 1);
+  }
+  shell.run(script);
+  return listing{};
+}
+
+sandbox_reply perform(const remote_shell&, const cross_bridge&) {
+  return fail("this sandbox has no project folder");
+}
+
+} // namespace troupe::by_shell

@@ -1,0 +1,78 @@
+// Another machine, through one connection of the user's own `ssh`.
+
+#include <fmt/format.h>
+#include <sys/utsname.h>
+
+#include "messages/values/text.hpp"
+#include "providers/sandboxes/guest_image.hpp"
+#include "providers/sandboxes/launch.hpp"
+
+namespace troupe {
+namespace {
+
+/// Reads the guest from the connection and becomes it. On one line, and for
+/// `sh`, since the login shell may be any.
+std::string bootstrap(const std::string& workdir) {
+  utsname here{};
+  ::uname(&here);
+  const auto folder = workdir.empty() ? "\"$d/workspace\""
+                      : (workdir + "/").starts_with("~/")
+                          ? "\"$HOME\"" + shell_quoted(workdir.substr(1))
+                          : shell_quoted(workdir);
+  const auto script =
+      fmt::format("[ \"$(uname -sm)\" = 'Linux {0}' ] || "
+                  "{{ echo \"it runs $(uname -sm), and this troupe needs Linux "
+                  "{0}\" >&2; exit 1; }}; "
+                  "d=$(mktemp -d) || exit 1; "
+                  "head -c {1} > \"$d/guest\" && chmod 700 \"$d/guest\" && "
+                  "mkdir -p -- {2} && "
+                  // A folder mounted noexec, or a cut connection, shows here
+                  // while we can still tidy.
+                  "{{ \"$d/guest\" 2>/dev/null; [ $? = 2 ] || ! echo \"cannot "
+                  "run a program in $d\" >&2; }} && "
+                  "exec env -i PATH=\"$PATH\" HOME=\"$HOME\" LANG=C.UTF-8 "
+                  "\"$d/guest\" remote \"$d\" {2}; "
+                  "rm -rf \"$d\"; exit 1",
+                  here.machine, guest_image().size(), folder);
+  return "exec sh -c " + shell_quoted(script);
+}
+
+std::string explain(const std::string& host, std::string_view printed) {
+  const auto lines = nonblank_lines(printed);
+  if (printed.starts_with("cannot run ssh"))
+    return "the ssh command is not on PATH: install OpenSSH's client";
+  return fmt::format("cannot start a sandbox on {0}: check that 'ssh {0}' "
+                     "works with no prompt ({1})",
+                     host,
+                     lines.empty() ? "the connection closed"
+                                   : excerpt(lines.back(), 500));
+}
+
+} // namespace
+
+launch_plan plan_ssh(const sandbox_spec& spec, const environment& host) {
+  const auto& settings = spec.settings;
+  std::vector<std::string> start{"ssh", "-T"};
+  // Two addresses of 7 s each still fail within 15 s.
+  for (const char* option :
+       {"BatchMode=yes", "ConnectTimeout=7", "ConnectionAttempts=1",
+        "ServerAliveInterval=5", "ServerAliveCountMax=3", "ForwardAgent=no",
+        "ForwardX11=no", "RemoteCommand=none"})
+    start.push_back(std::string{"-o"} + option);
+  if (!settings.ssh_config.empty())
+    start.push_back("-F" + settings.ssh_config.string());
+  start.emplace_back("--");
+  start.push_back(settings.host);
+  start.push_back(bootstrap(settings.workdir));
+  return {
+      .description = "ssh, on " + settings.host,
+      .orders = {.start = std::move(start)},
+      .environment = host.entries(),
+      .new_workspace = spec.folder / "workspace",
+      .over_a_network = true,
+      .explain = [name = settings.host](
+                     auto printed) { return explain(name, printed); },
+  };
+}
+
+} // namespace troupe

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "messages/values/sandbox.hpp"
+#include "providers/io/loop.hpp"
+
+namespace troupe {
+
+/// Where a provider's workspace is, as the host sees it.
+enum class workspace_is : std::uint8_t {
+  the_run_s_folder,
+  the_project,
+  /// Out of reach. It starts as a copy of the run's folder, which gets its
+  /// changes.
+  elsewhere,
+};
+
+/// Adds to any provider all that a project needs to go in and come out:
+/// seeding, packages and setup before the first call; the host bridge and the
+/// command policy; copying back and collecting at the end. A sandbox that needs
+/// none of it is the provider's own, untouched.
+std::shared_ptr<sandbox_provider>
+staged(io::loop& loop, std::shared_ptr<sandbox_provider> inner,
+       workspace_is where);
+
+} // namespace troupe

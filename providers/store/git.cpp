@@ -1,0 +1,277 @@
+#include "providers/store/git.hpp"
+
+#include <map>
+
+#include <git2.h>
+
+#include "providers/guest/folder.hpp"
+#include "providers/store/ignore_rules.hpp"
+
+namespace troupe {
+namespace {
+
+namespace fs = std::filesystem;
+
+template <class T>
+using owned = std::unique_ptr<T, void (*)(T*)>;
+
+tl::unexpected<error> git_failure() {
+  const auto* last = git_error_last();
+  return fail(last != nullptr ? last->message : "libgit2 failed");
+}
+
+struct library_in_use {
+  library_in_use() { git_libgit2_init(); }
+  library_in_use(const library_in_use&) = delete;
+  library_in_use& operator=(const library_in_use&) = delete;
+  ~library_in_use() { git_libgit2_shutdown(); }
+};
+
+/// An empty repository in a temporary folder, for the calls that need one.
+class scratch_repository {
+public:
+  scratch_repository() {
+    std::error_code ignored;
+    folder_ = (fs::temp_directory_path(ignored) / "troupe-git-XXXXXX").string();
+    if (::mkdtemp(folder_.data()) != nullptr)
+      git_repository_init(&repository_, folder_.c_str(), 1);
+  }
+
+  ~scratch_repository() {
+    git_repository_free(repository_);
+    guest::remove_tree(AT_FDCWD, folder_);
+  }
+
+  git_repository* get() const { return repository_; }
+
+private:
+  library_in_use library_;
+  std::string folder_;
+  git_repository* repository_ = nullptr;
+};
+
+/// What git would track of a folder, by the repository that it lies in, if any.
+class tracked_files {
+public:
+  explicit tracked_files(const fs::path& folder) : rules_(folder) {
+    auto top = folder;
+    while (top.has_relative_path() &&
+           ::access((top / ".git").c_str(), F_OK) != 0)
+      top = top.parent_path();
+    if (top != folder) {
+      // A repository that ignores the whole folder has nothing to say about it.
+      const auto inner = folder.lexically_relative(top).string();
+      if (!top.has_relative_path() || ignore_rules{top}.cover(inner, true))
+        return;
+      prefix_ = inner + "/";
+      rules_ = ignore_rules{top};
+    }
+    git_index* opened = nullptr;
+    git_index_open(&opened, (top / ".git/index").c_str());
+    index_.reset(opened);
+  }
+
+  bool include(const std::string& inside, bool is_folder) {
+    const auto path = prefix_ + inside;
+    const bool ignored = entered_ignored_ ? rules_.cover(path, is_folder)
+                                          : rules_.name(path, is_folder);
+    if (!ignored || !index_)
+      return !ignored;
+    // As after `git add --force`.
+    const bool added =
+        (is_folder ? git_index_find_prefix(nullptr, index_.get(),
+                                           (path + "/").c_str())
+                   : git_index_find(nullptr, index_.get(), path.c_str())) == 0;
+    entered_ignored_ = entered_ignored_ || (added && is_folder);
+    return added;
+  }
+
+private:
+  library_in_use library_;
+  ignore_rules rules_;
+  std::string prefix_;
+  owned<git_index> index_{nullptr, git_index_free};
+  bool entered_ignored_ = false;
+};
+
+bool in_a_git_folder(const std::string& path) {
+  return ("/" + path + "/").find("/.git/") != std::string::npos;
+}
+
+/// One side of a patch: the files and links of a folder.
+struct side {
+  result<void> list(const fs::path& root) {
+    files.emplace(root, [](const std::string& path, bool) {
+      return !in_a_git_folder(path);
+    });
+    if (::access(root.c_str(), F_OK) != 0)
+      return {};
+    return files->list("").map([this](const manifest& all) {
+      for (const auto& entry : all)
+        if (entry.is != entry_kind::folder)
+          entries.emplace(entry.path, entry);
+    });
+  }
+
+  struct version {
+    std::uint32_t mode = 0;
+    std::string content;
+
+    bool operator==(const version&) const = default;
+  };
+
+  /// A mode of 0 if there is no such file.
+  result<version> read(const std::string& path) {
+    const auto found = entries.find(path);
+    if (found == entries.end()) {
+      for (auto end = path.find('/'); end != std::string::npos;
+           end = path.find('/', end + 1))
+        if (const auto above = entries.find(path.substr(0, end));
+            above != entries.end() &&
+            above->second.is == entry_kind::unreadable)
+          return fail(path + " cannot be read");
+      return version{};
+    }
+    const auto& entry = found->second;
+    if (entry.is == entry_kind::link)
+      return version{GIT_FILEMODE_LINK, entry.target};
+    if (entry.is == entry_kind::unreadable)
+      return fail(path + " cannot be read");
+    if (entry.size > 512U * 1024 * 1024)
+      return fail(path + " is over 512 MiB, too large for a patch");
+    std::vector<piece> whole{{entry, 0, entry.size}};
+    if (!files->read(whole) || !whole[0].failure.empty())
+      return fail(path + " cannot be read");
+    return version{(entry.mode & 0100U) != 0 ? GIT_FILEMODE_BLOB_EXECUTABLE
+                                             : GIT_FILEMODE_BLOB,
+                   std::move(whole[0].data)};
+  }
+
+  bool add(git_repository* repository, const std::string& path,
+           const version& file) const {
+    git_index_entry entry{.mode = file.mode, .path = path.c_str()};
+    return file.mode == 0 || (git_blob_create_from_buffer(
+                                  &entry.id, repository, file.content.data(),
+                                  file.content.size()) == 0 &&
+                              git_index_add(index.get(), &entry) == 0);
+  }
+
+  std::optional<folder_tree> files;
+  std::map<std::string, tree_entry> entries;
+  owned<git_index> index{[] {
+                           git_index* made = nullptr;
+                           git_index_new(&made);
+                           return made;
+                         }(),
+                         git_index_free};
+};
+
+int append_line(const git_diff_delta*, const git_diff_hunk*,
+                const git_diff_line* line, void* text) {
+  auto& so_far = *static_cast<std::string*>(text);
+  if (line->origin == ' ' || line->origin == '+' || line->origin == '-')
+    so_far += line->origin;
+  so_far.append(line->content, line->content_len);
+  return 0;
+}
+
+result<std::string> as_patch(git_repository* repository, const side& before,
+                             const side& after) {
+  git_diff_options options{.version = GIT_DIFF_OPTIONS_VERSION,
+                           .flags = GIT_DIFF_SHOW_BINARY,
+                           .context_lines = 3,
+                           .old_prefix = "a",
+                           .new_prefix = "b"};
+  git_diff* made = nullptr;
+  if (git_diff_index_to_index(&made, repository, before.index.get(),
+                              after.index.get(), &options) != 0)
+    return git_failure();
+  const owned<git_diff> difference{made, git_diff_free};
+  const auto print = [](const git_diff_delta* change, const git_diff_hunk*,
+                        const git_diff_line* line, void* text) {
+    // libgit2 says "Binary files differ" of a mere chmod, which git refuses.
+    if (line->origin == GIT_DIFF_LINE_BINARY &&
+        git_oid_equal(&change->old_file.id, &change->new_file.id) != 0)
+      return 0;
+    return append_line(change, nullptr, line, text);
+  };
+  std::string text;
+  if (git_diff_print(difference.get(), GIT_DIFF_FORMAT_PATCH, print, &text) !=
+      0)
+    return git_failure();
+  return text;
+}
+
+} // namespace
+
+guest::entry_filter honouring_gitignore(const fs::path& root) {
+  return [rules = std::make_shared<tracked_files>(root)](
+             const std::string& path, bool is_folder) {
+    // A `.git` that is a file points at a folder of the host.
+    if (in_a_git_folder(path))
+      return path.starts_with(".git/") || (path == ".git" && is_folder);
+    return rules->include(path, is_folder);
+  };
+}
+
+result<patch> patch_between(const fs::path& before, const fs::path& given,
+                            const fs::path& after) {
+  const scratch_repository repository;
+  if (repository.get() == nullptr)
+    return git_failure();
+  side old;
+  side extra;
+  side now;
+  for (const auto& [each, folder] :
+       {std::pair{&old, &before}, {&extra, &given}, {&now, &after}})
+    if (auto listed = each->list(*folder); !listed)
+      return fail(listed.error());
+  ignore_rules ignored{after};
+  auto every_path = old.entries;
+  for (const auto& entry : now.entries)
+    if (!every_path.contains(entry.first) && !ignored.cover(entry.first, false))
+      every_path.insert(entry);
+  patch made;
+  for (const auto& [path, entry] : every_path) {
+    const auto was = old.read(path);
+    const auto is = now.read(path);
+    if (!was || !is) {
+      const auto present = now.entries.find(path);
+      const bool looks_untouched = old.entries.contains(path) &&
+                                   present != now.entries.end() &&
+                                   present->second.size == entry.size &&
+                                   present->second.modified == entry.modified;
+      if (!looks_untouched)
+        made.left_out.push_back((was ? is.error() : was.error()).message);
+    } else if (*was != *is &&
+               !(extra.entries.contains(path) &&
+                 extra.read(path).value_or(side::version{}) == *is) &&
+               !(old.add(repository.get(), path, *was) &&
+                 now.add(repository.get(), path, *is))) {
+      return git_failure();
+    }
+  }
+  return as_patch(repository.get(), old, now).map([&](std::string text) {
+    made.text = std::move(text);
+    return std::move(made);
+  });
+}
+
+std::string hunks_between(std::string_view before, std::string_view after) {
+  const library_in_use library;
+  const git_diff_options options{.version = GIT_DIFF_OPTIONS_VERSION,
+                                 .flags = GIT_DIFF_FORCE_TEXT,
+                                 .context_lines = 3};
+  const auto on_hunk = [](const git_diff_delta*, const git_diff_hunk* hunk,
+                          void* text) {
+    static_cast<std::string*>(text)->append(hunk->header, hunk->header_len);
+    return 0;
+  };
+  std::string hunks;
+  git_diff_buffers(before.data(), before.size(), "", after.data(), after.size(),
+                   "", &options, nullptr, nullptr, on_hunk, append_line,
+                   &hunks);
+  return hunks;
+}
+
+} // namespace troupe

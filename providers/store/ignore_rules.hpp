@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+
+#include "providers/guest/glob.hpp"
+
+namespace troupe {
+
+/// What the `.gitignore` files under a folder name. libgit2's own matcher is
+/// not used: it drops a negation whose rule is in a parent's file.
+class ignore_rules {
+public:
+  explicit ignore_rules(std::filesystem::path root) : root_(std::move(root)) {}
+
+  /// By the entry's own name. The caller does not enter an ignored folder.
+  bool name(const std::string& path, bool is_folder);
+
+  /// By its name, or by that of a folder above it.
+  bool cover(const std::string& path, bool is_folder);
+
+private:
+  struct rule {
+    guest::glob pattern;
+    bool negated = false;
+    bool only_folders = false;
+  };
+
+  const std::vector<rule>& rules_in(const std::string& folder);
+
+  std::filesystem::path root_;
+  std::map<std::string, std::vector<rule>> by_folder_;
+};
+
+} // namespace troupe

@@ -1,0 +1,275 @@
+#include "providers/store/project.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "providers/guest/file_rules.hpp"
+#include "providers/guest/folder.hpp"
+#include "providers/guest/glob.hpp"
+#include "providers/store/git.hpp"
+#include "providers/store/host_files.hpp"
+#include "providers/store/runs.hpp"
+
+namespace troupe {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::uint64_t most_taken_out = 2ULL << 30U;
+
+/// Writes the workspace and its baseline from one reading of the source.
+class seeded_pair final : public tree {
+public:
+  seeded_pair(const fs::path& folder, const char* baseline)
+      : workspace_(folder / "workspace"), baseline_(folder / baseline) {}
+
+  result<manifest> list(const std::string& path) override {
+    return workspace_.list(path);
+  }
+  result<void> read(std::vector<piece>& pieces) override {
+    return workspace_.read(pieces);
+  }
+
+  result<void> write(const std::vector<piece>& pieces) override {
+    // A patch never speaks of `.git`, so the baseline can do without.
+    std::vector<piece> compared;
+    std::copy_if(
+        pieces.begin(), pieces.end(), std::back_inserter(compared),
+        [](const piece& next) { return !next.of.path.starts_with(".git/"); });
+    return workspace_.write(pieces).and_then(
+        [&] { return baseline_.write(compared); });
+  }
+
+private:
+  folder_tree workspace_;
+  folder_tree baseline_;
+};
+
+result<std::string> from_root(std::string_view written) {
+  auto path =
+      fs::path{guest::without_prefix(written)}.lexically_normal().string();
+  if (path.ends_with('/') && path.size() > 1)
+    path.pop_back();
+  if (path.empty() || path == ".")
+    return "";
+  if (!guest::is_plain_path(path))
+    return fail(fmt::format(
+        "{} must be a relative path that stays inside its folder", written));
+  return path;
+}
+
+/// Copies out of a sandbox as much as the limit allows, and says if that was
+/// not all.
+result<void> copy_out(manifest entries, tree& from, tree& to,
+                      const std::atomic<bool>& stop = {}) {
+  auto room = most_taken_out;
+  std::string too_large;
+  const auto left_out = std::erase_if(entries, [&](const tree_entry& entry) {
+    const bool fits = entry.size <= room;
+    room -= fits ? entry.size : 0;
+    too_large = fits ? too_large : entry.path;
+    return !fits;
+  });
+  return copy_entries(entries, from, to, stop).and_then([&]() -> result<void> {
+    if (left_out == 0)
+      return {};
+    return fail(
+        fmt::format("{} files, such as {}, did not fit in the limit of 2 GiB",
+                    left_out, too_large));
+  });
+}
+
+auto prefixed(std::string words) {
+  return [words = std::move(words)](error why) {
+    why.message.insert(0, words + ": ");
+    return why;
+  };
+}
+
+} // namespace
+
+result<void> project::seed(const std::atomic<bool>& stop) {
+  if (in_place_)
+    return {};
+  if (auto made = make_workspace(workspace_); !made)
+    return made;
+  return copy_seed(stop)
+      .and_then([&] { return folder_tree{workspace_}.list(""); })
+      .map([&](manifest seeded) { as_seeded_ = std::move(seeded); })
+      .map_error(prefixed("cannot seed the workspace"));
+}
+
+result<void> project::copy_seed(const std::atomic<bool>& stop) {
+  const auto& settings = spec_.settings;
+  if (settings.seed_from.empty() && settings.files.empty())
+    return {};
+  seeded_pair both{spec_.folder, "seed"};
+  seeded_pair given{spec_.folder, "given"};
+  auto done = replace_file(spec_.folder / "format", run_format_version);
+  if (done && !settings.seed_from.empty()) {
+    // The state directory may itself lie inside the folder.
+    std::error_code ignored;
+    const auto state =
+        fs::relative(spec_.folder.parent_path(), settings.seed_from, ignored)
+            .string();
+    folder_tree source{settings.seed_from,
+                       [&, kept = honouring_gitignore(settings.seed_from)](
+                           const std::string& path, bool is_folder) {
+                         return path != state && kept(path, is_folder);
+                       }};
+    done = source.list("").and_then([&](const manifest& all) {
+      return copy_entries(all, source, both, stop);
+    });
+  }
+  const auto now = std::chrono::nanoseconds{
+      std::chrono::system_clock::now().time_since_epoch()};
+  for (const auto& file : settings.files)
+    done = done.and_then([&] { return from_root(file.first); })
+               .and_then([&](const std::string& path) {
+                 const auto& text = file.second;
+                 return given.write(
+                     {{{.path = path,
+                        .mode = 0644,
+                        .size = text.size(),
+                        .modified = static_cast<std::uint64_t>(now.count())},
+                       0,
+                       text.size(),
+                       text}});
+               });
+  return done;
+}
+
+result<void> project::send_to(tree& remote, const std::atomic<bool>& stop) {
+  folder_tree own{workspace_};
+  return copy_entries(*as_seeded_, own, remote, stop)
+      .and_then([&] { return remote.list(""); })
+      .map([&](manifest sent) { as_sent_ = std::move(sent); })
+      .map_error(prefixed("cannot copy the workspace into the sandbox"));
+}
+
+void project::take_back(tree& remote) {
+  collected_ = true;
+  if (!as_sent_)
+    return;
+  folder_tree own{workspace_};
+  const auto copied = remote.list("").and_then([&](const manifest& now) {
+    const auto changes = changes_between(*as_sent_, now);
+    note_missing_baselines(changes);
+    auto all_copied = copy_out(changes, remote, own);
+    // From there, since a `workdir` holds files that we never had.
+    collect(now, remote);
+    return all_copied;
+  });
+  if (!copied)
+    failure_ = "cannot copy all of the sandbox's changes back: " +
+               copied.error().message;
+}
+
+void project::note_missing_baselines(const manifest& changes) {
+  std::set<std::string_view> already_there;
+  for (const auto& entry : *as_sent_)
+    if (entry.is != entry_kind::folder)
+      already_there.insert(entry.path);
+  for (const auto& entry : *as_seeded_)
+    already_there.erase(entry.path);
+  const auto first =
+      std::find_if(changes.begin(), changes.end(), [&](const auto& entry) {
+        return already_there.contains(entry.path);
+      });
+  if (first != changes.end())
+    warnings_.push_back(fmt::format(
+        "files that were already in the workdir have changed, such as {}; "
+        "troupe diff has no earlier copy of them",
+        first->path));
+}
+
+sandbox_reply project::cross(const cross_bridge& call, tree& sandbox,
+                             const std::atomic<bool>& stop) {
+  const auto path = from_root(call.path);
+  if (!path)
+    return fail(path.error());
+  using way = cross_bridge::way;
+  const auto depth = [](const std::string& name) {
+    return std::count(name.begin(), name.end(), '/');
+  };
+  const auto listed_depth = path->empty() ? 0 : depth(*path) + 1;
+  folder_tree host{spec_.settings.project, [&](const std::string& name, bool) {
+                     return call.to != way::list_host ||
+                            depth(name) <= listed_depth;
+                   }};
+  folder_tree artifacts{spec_.artifacts};
+  const auto entries = (call.to == way::to_host ? sandbox : host).list(*path);
+  if (!entries)
+    return fail(entries.error());
+  const auto copied =
+      call.to == way::to_host     ? copy_out(*entries, sandbox, artifacts, stop)
+      : call.to == way::from_host ? copy_entries(*entries, host, sandbox, stop)
+                                  : result<void>{};
+  if (!copied)
+    return fail(copied.error());
+  std::vector<std::pair<std::string, bool>> names;
+  for (const auto& entry : *entries)
+    if (entry.is != entry_kind::folder || entry.path != *path)
+      names.emplace_back(entry.path, entry.is == entry_kind::folder);
+  return guest::listing_of(std::move(names), call.max_bytes);
+}
+
+void project::collect(const manifest& present, tree& from) {
+  std::vector<bool> chosen(present.size());
+  for (const auto& written : spec_.settings.collect) {
+    const guest::glob pattern{written};
+    // Parents come first, so a folder that matches is followed by all it holds.
+    std::optional<std::string> inside;
+    for (std::size_t at = 0; at < present.size(); ++at) {
+      const auto& path = present[at].path;
+      const bool carried = inside && path.starts_with(*inside);
+      if (!carried && pattern.matches(path))
+        inside = path + "/";
+      chosen[at] = chosen[at] || carried || inside == path + "/";
+    }
+    if (!inside)
+      warnings_.push_back(
+          fmt::format("nothing matches '{}' to collect", written));
+  }
+  manifest wanted;
+  for (std::size_t at = 0; at < present.size(); ++at)
+    if (chosen[at] && !(in_place_ && lies_within(workspace_ / present[at].path,
+                                                 spec_.artifacts)))
+      wanted.push_back(present[at]);
+  folder_tree artifacts{spec_.artifacts};
+  if (const auto copied = copy_entries(wanted, from, artifacts); !copied)
+    failure_ = fmt::format("cannot collect into {}: {}",
+                           spec_.artifacts.string(), copied.error().message);
+}
+
+void project::finish(sandbox_released& report) {
+  if (in_place_ && spec_.settings.collect.empty())
+    return;
+  std::error_code ignored;
+  // The keeper has already deleted a workspace that was empty.
+  folder_tree own{workspace_};
+  const auto present =
+      fs::exists(workspace_, ignored) ? own.list("") : manifest{};
+  const bool collects = !collected_ && !spec_.settings.collect.empty() &&
+                        (as_seeded_ || in_place_);
+  if (collects && present)
+    collect(*present, own);
+  else if (collects)
+    failure_ = "cannot collect: " + present.error().message;
+  report.failure = failure_;
+  report.warnings = warnings_;
+  if (in_place_)
+    return;
+  if (!as_seeded_ ||
+      (present && changes_between(*as_seeded_, *present).empty())) {
+    guest::remove_tree(AT_FDCWD, spec_.folder);
+    report.kept_files.reset();
+  } else {
+    std::ignore = make_workspace(workspace_); // To show that all was deleted.
+    report.kept_files = workspace_;
+  }
+}
+
+} // namespace troupe

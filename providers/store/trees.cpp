@@ -1,0 +1,128 @@
+#include "providers/store/trees.hpp"
+
+#include <unordered_map>
+
+#include "providers/guest/folder.hpp"
+
+namespace troupe {
+namespace {
+
+/// Small enough for a guest under a tight memory cap.
+constexpr std::size_t batch_bytes = 512 * 1024;
+
+} // namespace
+
+result<descriptor> folder_tree::open() const {
+  descriptor folder{::open(root_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+  if (!folder)
+    return guest::fail_on(root_.native());
+  return folder;
+}
+
+result<manifest> folder_tree::list(const std::string& path) {
+  return open().and_then([&](const descriptor& root) {
+    return guest::scan_tree(root.get(), path, wanted_);
+  });
+}
+
+result<void> folder_tree::read(std::vector<piece>& pieces) {
+  return open().map(
+      [&](const descriptor& root) { guest::read_pieces(root.get(), pieces); });
+}
+
+result<void> folder_tree::write(const std::vector<piece>& pieces) {
+  std::error_code ignored;
+  std::filesystem::create_directories(root_, ignored);
+  return open().and_then([&](const descriptor& root) {
+    return guest::write_pieces(root.get(), pieces);
+  });
+}
+
+result<manifest> sandbox_tree::list(const std::string& path) {
+  return ask_(list_tree{path}).map([](sandbox_answer answer) {
+    return std::move(std::get<tree_listing>(answer).entries);
+  });
+}
+
+result<void> sandbox_tree::read(std::vector<piece>& pieces) {
+  auto reply = ask_(fetch_pieces{pieces});
+  if (!reply)
+    return fail(reply.error());
+  // Only the bytes are taken from the sandbox, and no more than were asked for.
+  auto& sent = std::get<pieces_read>(*reply).pieces;
+  if (sent.size() != pieces.size())
+    return fail("the sandbox sent other files than were asked for");
+  for (std::size_t at = 0; at < sent.size(); ++at) {
+    pieces[at].data = std::move(sent[at].data);
+    pieces[at].data.resize(
+        std::min<std::size_t>(pieces[at].data.size(), pieces[at].length));
+    pieces[at].failure = std::move(sent[at].failure);
+  }
+  return {};
+}
+
+result<void> sandbox_tree::write(const std::vector<piece>& pieces) {
+  return ask_(store_pieces{pieces}).map([](const sandbox_answer&) {});
+}
+
+result<void> copy_entries(const manifest& entries, tree& from, tree& to,
+                          const std::atomic<bool>& stop) {
+  std::vector<piece> batch;
+  std::size_t bytes = 0;
+  result<void> unread;
+  const auto flush = [&]() -> result<void> {
+    if (stop)
+      return fail("cancelled", fault::cancelled);
+    if (auto read = from.read(batch); !read)
+      return read;
+    std::erase_if(batch, [&](const piece& next) {
+      if (!next.failure.empty() && next.failure != vanished && unread)
+        unread = fail(next.failure);
+      return !next.failure.empty();
+    });
+    bytes = 0;
+    return to.write(std::exchange(batch, {}));
+  };
+  for (const auto& entry : entries) {
+    if (entry.is == entry_kind::unreadable) {
+      unread = fail(entry.path + ": the folder cannot be read");
+      continue;
+    }
+    const auto size = entry.is == entry_kind::file ? entry.size : 0;
+    for (std::uint64_t offset = 0; offset == 0 || offset < size;
+         offset += batch_bytes) {
+      const auto length = std::min<std::uint64_t>(size - offset, batch_bytes);
+      batch.push_back({entry, offset, length});
+      if ((bytes += length + entry.path.size() + sizeof(piece)) >= batch_bytes)
+        if (auto sent = flush(); !sent)
+          return sent;
+    }
+  }
+  return (batch.empty() ? result<void>{} : flush()).and_then([&] {
+    return unread;
+  });
+}
+
+manifest changes_between(const manifest& before, const manifest& after) {
+  const auto by_path = [](const manifest& all) {
+    std::unordered_map<std::string_view, const tree_entry*> index;
+    for (const auto& entry : all)
+      index.emplace(entry.path, &entry);
+    return index;
+  };
+  manifest changes;
+  const auto now = by_path(after);
+  // Innermost first, so that no deletion has to pass through a new link.
+  for (auto old = before.rbegin(); old != before.rend(); ++old)
+    if (const auto found = now.find(old->path);
+        found == now.end() || found->second->is != old->is)
+      changes.push_back({old->path, entry_kind::deleted});
+  const auto then = by_path(before);
+  for (const auto& entry : after)
+    if (const auto found = then.find(entry.path);
+        found == then.end() || *found->second != entry)
+      changes.push_back(entry);
+  return changes;
+}
+
+} // namespace troupe

@@ -1,0 +1,67 @@
+#pragma once
+
+// Copying between folders and sandboxes. All of it blocks.
+
+#include <atomic>
+#include <filesystem>
+
+#include "providers/guest/tree.hpp"
+#include "providers/io/descriptor.hpp"
+
+namespace troupe {
+
+using manifest = std::vector<tree_entry>;
+
+/// One end of a copy.
+class tree {
+public:
+  virtual ~tree() = default;
+
+  /// `path` and all beneath it; if empty, everything.
+  virtual result<manifest> list(const std::string& path) = 0;
+  virtual result<void> read(std::vector<piece>& pieces) = 0;
+  virtual result<void> write(const std::vector<piece>& pieces) = 0;
+};
+
+/// A folder of the host. Nothing outside it is read or written, through a link
+/// or otherwise. Writing creates it.
+class folder_tree final : public tree {
+public:
+  explicit folder_tree(std::filesystem::path root,
+                       guest::entry_filter wanted = {})
+      : root_(std::move(root)), wanted_(std::move(wanted)) {}
+
+  result<manifest> list(const std::string& path) override;
+  result<void> read(std::vector<piece>& pieces) override;
+  result<void> write(const std::vector<piece>& pieces) override;
+
+private:
+  result<descriptor> open() const;
+
+  std::filesystem::path root_;
+  guest::entry_filter wanted_;
+};
+
+/// A sandbox's workspace, through its calls.
+class sandbox_tree final : public tree {
+public:
+  explicit sandbox_tree(std::function<sandbox_reply(sandbox_call)> ask)
+      : ask_(std::move(ask)) {}
+
+  result<manifest> list(const std::string& path) override;
+  result<void> read(std::vector<piece>& pieces) override;
+  result<void> write(const std::vector<piece>& pieces) override;
+
+private:
+  std::function<sandbox_reply(sandbox_call)> ask_;
+};
+
+/// Copies a batch at a time, keeping modes, times and links. A file that cannot
+/// be read is reported at the end, after the rest have been copied.
+result<void> copy_entries(const manifest& entries, tree& from, tree& to,
+                          const std::atomic<bool>& stop = {});
+
+/// The deletions, and then the new and changed entries, that lead to `after`.
+manifest changes_between(const manifest& before, const manifest& after);
+
+} // namespace troupe
