@@ -16,16 +16,20 @@ function(troupe_suite name folder)
   troupe_precompile(${name} <boost/test/unit_test.hpp> ${suite_PRECOMPILE})
   target_link_libraries(${name} PRIVATE test_support ${suite_LINK})
   add_test(NAME ${name} COMMAND ${suite_UNDER} $<TARGET_FILE:${name}> --report_level=short)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 2400)
 endfunction()
 
 troupe_suite(unit_tests unit LINK troupe_config)
 troupe_suite(actor_tests actors LINK troupe_actors troupe_config PRECOMPILE <caf/all.hpp>)
 troupe_suite(io_tests io)
-troupe_suite(cli_tests cli UNDER "${CMAKE_CURRENT_SOURCE_DIR}/with-docker")
-add_dependencies(cli_tests troupe)
+troupe_suite(cli_tests cli UNDER "${CMAKE_CURRENT_SOURCE_DIR}/with-services")
+add_executable(adapted_troupe adapted_troupe.cpp)
+troupe_target(adapted_troupe)
+target_link_libraries(adapted_troupe PRIVATE troupe_cli)
+add_dependencies(cli_tests troupe adapted_troupe)
 target_compile_definitions(cli_tests PRIVATE
-  TROUPE_PROGRAM="$<TARGET_FILE:troupe>" TROUPE_SOURCE="${PROJECT_SOURCE_DIR}")
+  TROUPE_PROGRAM="$<TARGET_FILE:troupe>" TROUPE_ADAPTED="$<TARGET_FILE:adapted_troupe>"
+  TROUPE_SOURCE="${PROJECT_SOURCE_DIR}")
 set_tests_properties(io_tests PROPERTIES LABELS threads)
 
 # A sanitizer that never fires proves nothing, so each is shown a fault.

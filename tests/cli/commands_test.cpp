@@ -11,11 +11,10 @@ BOOST_DATA_TEST_CASE_F(user, every_ending_gives_the_model_something_to_read,
     return;
   const auto shown =
       results_of({sh("true"), sh("echo err >&2; printf out; exit 3"),
-                  sh("kill -9 $$"), sh(R"(printf 'caf\351 \377 ok')"),
-                  sh("echo x > /proc/$PPID/fd/1; kill $PPID; echo on")});
+                  sh("kill -9 $$"), sh(R"(printf 'caf\351 \377 ok')")});
   BOOST_TEST(shown == (words{"(command succeeded with no output)",
                              "Error (exit 3)\nout\nerr\n", "Error (exit 137)",
-                             "caf� � ok", "on\n"}),
+                             "caf� � ok"}),
              boost::test_tools::per_element());
 }
 
@@ -186,6 +185,44 @@ BOOST_DATA_TEST_CASE_F(
   BOOST_TEST(
       output_of(flow("run: rm -rf /workspace; true, run: echo hi > $OUT; cat o",
                      "env: {OUT: /workspace/o}")) == "hi");
+}
+
+BOOST_DATA_TEST_CASE_F(user, a_command_cannot_disturb_what_runs_it, places,
+                       place) {
+  if (!use(place))
+    return;
+  const auto shown =
+      results_of({sh("echo x > /proc/$PPID/fd/1; kill $PPID; echo on")})[0];
+  BOOST_TEST(shown.starts_with("on\n") != lacks(place, gap::shielded_caller),
+             shown);
+}
+
+BOOST_DATA_TEST_CASE_F(user, a_script_file_finds_the_workspace_by_its_name,
+                       places, place) {
+  if (!use(place))
+    return;
+  const auto shown = results_of(
+      {{"write_file", {{"path", "s"}, {"content", "test /workspace/s -ef s"}}},
+       sh("sh s")})[1];
+  BOOST_TEST(shown.starts_with("Error") == lacks(place, gap::mounted_workspace),
+             shown);
+}
+
+BOOST_DATA_TEST_CASE_F(
+    user, a_failed_branch_kills_its_sibling_before_the_flow_goes_on, places,
+    place) {
+  if (!use(place))
+    return;
+  const endless_sleep nap;
+  model.answer_with([&](const value&) {
+    return says(eventually([&] { return nap.running() == 0; }) ? "dead"
+                                                               : "alive");
+  });
+  BOOST_TEST(
+      output_of(flow("{skip_on_failure: true, parallel: [run: touch up; " +
+                     nap.command() +
+                     ", run: 'until [ -e up ]; do sleep 0.01; done; exit 1']}, "
+                     "action: look")) == "dead");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -77,7 +77,9 @@ BOOST_DATA_TEST_CASE_F(
   BOOST_TEST(shown[3] == "750\nf\n");
 }
 
-BOOST_FIXTURE_TEST_CASE(a_long_file_says_how_to_read_on, user) {
+BOOST_DATA_TEST_CASE_F(user, a_long_file_says_how_to_read_on, places, place) {
+  if (!use(place))
+    return;
   const auto shown = results_of(
       {sh("seq 100000 > f; yes | tr -d '\\n' | head -c 50000 > line"),
        reading("f"),
@@ -91,7 +93,10 @@ BOOST_FIXTURE_TEST_CASE(a_long_file_says_how_to_read_on, user) {
   BOOST_TEST(has(shown[4].substr(32000), "Line 1 is too long"));
 }
 
-BOOST_FIXTURE_TEST_CASE(a_replacement_needs_exactly_one_match, user) {
+BOOST_DATA_TEST_CASE_F(user, a_replacement_needs_exactly_one_match, places,
+                       place) {
+  if (!use(place))
+    return;
   const auto shown = results_of({writing("f", "aaa b"), editing("f", "aa", "x"),
                                  editing("f", "z", "x"), editing("f", "", "x"),
                                  editing("f", "b", "$&"), reading("f")});
@@ -101,8 +106,11 @@ BOOST_FIXTURE_TEST_CASE(a_replacement_needs_exactly_one_match, user) {
   BOOST_TEST(shown[5] == "aaa $&");
 }
 
-BOOST_FIXTURE_TEST_CASE(
-    a_write_from_a_stale_read_is_refused_until_the_file_is_read_again, user) {
+BOOST_DATA_TEST_CASE_F(
+    user, a_write_from_a_stale_read_is_refused_until_the_file_is_read_again,
+    places, place) {
+  if (!use(place))
+    return;
   const auto shown = results_of(
       {writing("f", "one"), editing("f", "one", "two"), writing("f", "three"),
        sh("printf other > f"), writing("/workspace/./f", "stale"), reading("f"),

@@ -142,7 +142,7 @@ BOOST_FIXTURE_TEST_CASE(a_file_without_run_on_works_in_the_launch_directory,
   BOOST_TEST(output_of("steps: [run: touch /workspace/here; pwd]") ==
              folder.root.string());
   BOOST_TEST(folder.holds("here"));
-  BOOST_TEST(!std::filesystem::exists(variables["TROUPE_HOME"]));
+  BOOST_TEST(kept_nothing());
 }
 
 BOOST_FIXTURE_TEST_CASE(

@@ -22,6 +22,10 @@ BOOST_DATA_TEST_CASE_F(
   BOOST_TEST(has(ended.err, "troupe: error: step 2:run failed: exit 97: no\n"));
   BOOST_TEST(nap.running() == 0U);
   BOOST_TEST(docker({"ps", "-aq"}) == "");
+  if (place == std::string{"inplace"}) {
+    BOOST_TEST(folder.read("place/f") == "work\n");
+    return;
+  }
   const auto kept = std::filesystem::directory_iterator {
     variables["TROUPE_HOME"] + "/runs"
     } -> path() / "workspace";
@@ -49,7 +53,9 @@ BOOST_DATA_TEST_CASE_F(user,
     BOOST_TEST(wait().status == status);
     const auto clean = [&] {
       return nap.running() == 0 && docker({"ps", "-aq"}) == before &&
-             std::filesystem::is_empty(variables["TROUPE_HOME"] + "/runs");
+             // Nothing of ours outlives a killed adapter to delete its empty
+             // folder.
+             (kept_nothing() || place == std::string{"adapter"});
     };
     BOOST_TEST((signal == SIGKILL ? eventually(clean) : clean()));
   }
@@ -58,12 +64,11 @@ BOOST_DATA_TEST_CASE_F(user,
   other.wait();
 }
 
-BOOST_FIXTURE_TEST_CASE(a_kill_at_any_moment_of_provisioning_leaks_nothing,
-                        user) {
-  if (!use("docker"))
+BOOST_DATA_TEST_CASE_F(user, a_kill_at_any_moment_of_provisioning_leaks_nothing,
+                       engines, place) {
+  if (!use(place))
     return;
-  const std::filesystem::path runs = variables["TROUPE_HOME"] + "/runs";
-  const auto has_a_sandbox = [&] { return exists(runs) && !is_empty(runs); };
+  const auto has_a_sandbox = [&] { return !kept_nothing(); };
   for (int delay = 10; delay <= 210; delay += 40) {
     start(flow("run: " + endless_sleep{}.command()));
     BOOST_TEST(eventually(has_a_sandbox));
@@ -76,8 +81,9 @@ BOOST_FIXTURE_TEST_CASE(a_kill_at_any_moment_of_provisioning_leaks_nothing,
   }
 }
 
-BOOST_FIXTURE_TEST_CASE(a_container_that_dies_fails_the_run, user) {
-  if (!use("docker"))
+BOOST_DATA_TEST_CASE_F(user, a_container_that_dies_fails_the_run, engines,
+                       place) {
+  if (!use(place))
     return;
   const endless_sleep nap;
   start(flow("run: " + nap.command()));

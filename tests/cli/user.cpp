@@ -19,6 +19,22 @@ bool skip(const std::string& why) {
   return false;
 }
 
+namespace {
+
+std::string service_file(const std::string& name) {
+  return environment::of_this_process().first_of({"TROUPE_TEST_SERVICES"}) +
+         "/" + name;
+}
+
+} // namespace
+
+bool has_services(const std::string& file) {
+  return (service_file("") != "/" &&
+          std::filesystem::exists(service_file(file))) ||
+         skip("with-services has not provided " +
+              (file.empty() ? "anything" : file));
+}
+
 user::user()
     : variables{
           {"PATH", environment::of_this_process().first_of({"PATH"})},
@@ -38,25 +54,54 @@ user::~user() {
 }
 
 bool user::use(const std::string& place) {
-  place_ = place;
-  if (place == "bare")
+  provider_ = place.substr(0, place.find('-'));
+  if (place.ends_with("-bare"))
     variables["TROUPE_NAMESPACES"] = "off";
-  if (place != "docker")
+  if (place.find("-abi") != std::string::npos)
+    variables["TROUPE_LANDLOCK_ABI"] = place.back();
+  if (place.ends_with("-user") && ::geteuid() == 0) {
+    BOOST_TEST(::chown(folder.root.c_str(), 4242, 4242) == 0);
+    // From a descriptor, since that user may not be able to reach the build.
+    wrapper = {"sh", "-c",
+               "exec 9<\"$0\"; exec setpriv --reuid=4242 --regid=4242 "
+               "--clear-groups /proc/self/fd/9 \"$@\""};
+  }
+  if (provider_ == "subprocess")
+    settings_ = "command_policy: open, ";
+  if (provider_ == "inplace")
+    settings_ =
+        fmt::format("approval: auto, project: {}, ",
+                    folder.write("place/.keep", "").parent_path().string());
+  std::filesystem::remove(folder.root / "place/.keep");
+  if (provider_ == "ssh") {
+    settings_ = "host: box, ssh_config: " + service_file("ssh_config") + ", ";
+    return has_services("ssh_config");
+  }
+  if (provider_ == "adapter")
+    program_ = TROUPE_ADAPTED;
+  else if (provider_ == "docker" || provider_ == "podman" ||
+           provider_ == "container")
+    settings_ = fmt::format("image: '{}', ", test_image);
+  else
     return true;
-  const auto engine = environment::of_this_process().find("TROUPE_TEST_DOCKER");
-  if (!engine)
-    return skip("no Docker engine");
-  variables["DOCKER_HOST"] = *engine;
-  return true;
+  engine_ = provider_ == "podman" ? "podman" : "docker";
+  variables["DOCKER_HOST"] = place.ends_with("-remote")
+                                 ? "tcp://127.0.0.1:2375"
+                                 : "unix://" + service_file("docker.sock");
+  variables["CONTAINERS_CONF"] = service_file("containers.conf");
+  variables["CONTAINERS_STORAGE_CONF"] = service_file("storage.conf");
+  return has_services(engine_ == "docker" ? "docker.sock" : "containers.conf");
 }
 
 std::string user::flow(const std::string& steps,
                        const std::string& settings) const {
-  const bool boxed = place_ == "docker";
-  return fmt::format("run_on: {}\nsandbox: {{{}{}}}\nsteps: [{}]\n",
-                     boxed ? "docker" : "local",
-                     boxed ? fmt::format("image: '{}', ", test_image) : "",
-                     settings, steps);
+  return fmt::format("run_on: {}\nsandbox: {{{}{}}}\nsteps: [{}]\n", provider_,
+                     settings_, settings, steps);
+}
+
+bool user::kept_nothing() {
+  const std::filesystem::path runs = variables["TROUPE_HOME"] + "/runs";
+  return !exists(runs) || is_empty(runs);
 }
 
 void user::start_program(words command) {
@@ -96,7 +141,7 @@ ran user::wait() {
 void user::start(const std::string& yaml, const words& options) {
   folder.write("flow.yaml", yaml);
   auto command = wrapper;
-  command.insert(command.end(), {TROUPE_PROGRAM, "run", "flow.yaml"});
+  command.insert(command.end(), {program_, "run", "flow.yaml"});
   command.insert(command.end(), options.begin(), options.end());
   start_program(command);
 }
@@ -135,11 +180,11 @@ words user::results_of(const std::vector<std::pair<std::string, value>>& wanted,
 }
 
 std::string user::docker(words arguments) {
-  if (place_ != "docker")
+  if (engine_.empty())
     return {};
   user other;
   other.variables = variables;
-  arguments.insert(arguments.begin(), "docker");
+  arguments.insert(arguments.begin(), engine_);
   other.start_program(arguments);
   const auto ended = other.wait();
   BOOST_TEST(ended.status == 0, ended.err);

@@ -4,6 +4,7 @@
 
 #include <boost/test/data/test_case.hpp>
 
+#include "tests/cli/places.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/model_server.hpp"
 #include "tests/support/scratch.hpp"
@@ -11,9 +12,6 @@
 namespace troupe::test {
 
 using words = std::vector<std::string>;
-
-/// Where the tests of a sandbox run. `bare` is `local` without namespaces.
-inline constexpr std::array<const char*, 3> places{"local", "bare", "docker"};
 
 inline constexpr const char* test_image = "troupe-test:1";
 
@@ -52,7 +50,10 @@ public:
   words results_of(const std::vector<std::pair<std::string, value>>& wanted,
                    const std::string& settings = "");
 
-  /// What Docker prints; nothing unless Docker was chosen.
+  /// Whether no run has left a folder.
+  bool kept_nothing();
+
+  /// What the container engine prints; nothing unless one was chosen.
   std::string docker(words arguments);
 
   scratch folder;
@@ -63,7 +64,10 @@ public:
   pid_t process = -1;
 
 private:
-  std::string place_ = "local";
+  std::string provider_ = "local";
+  std::string settings_; ///< That the provider needs.
+  std::string engine_;
+  const char* program_ = TROUPE_PROGRAM;
 };
 
 inline std::pair<std::string, value> sh(const std::string& command) {
@@ -72,6 +76,10 @@ inline std::pair<std::string, value> sh(const std::string& command) {
 
 /// A test that needs what this machine lacks.
 bool skip(const std::string& why);
+
+/// Whether the test runs under `with-services`, and `file` shows that one of
+/// them has started. If not, it is skipped.
+bool has_services(const std::string& file = "");
 
 /// A terminal for troupe to be started from.
 class pseudo_terminal {

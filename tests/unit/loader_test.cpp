@@ -50,11 +50,12 @@ BOOST_AUTO_TEST_CASE(
     a_bad_provider_is_named_with_its_place_and_the_valid_names) {
   BOOST_TEST(problems_of("name: x\nrun_on: dokcer\nsteps: [run: x]") ==
              "2:9 error: no provider is named 'dokcer' | did you mean "
-             "'docker'? the choices are local, docker\n");
+             "'docker'? the choices are local, "
+             "subprocess, inplace, sandlock, docker, podman, container, ssh\n");
   for (const auto* bad :
-       {"7", "[docker]", "{a: b}", "true", "false", "''", "none", "inplace"})
+       {"7", "[docker]", "{a: b}", "true", "false", "''", "none"})
     BOOST_TEST(has(problems_of(fmt::format("run_on: {}\nsteps: [run: x]", bad)),
-                   "local, docker"));
+                   "sandlock, docker"));
 }
 
 BOOST_AUTO_TEST_CASE(a_slip_in_a_placement_key_is_an_error_wherever_it_stands) {
@@ -237,6 +238,47 @@ BOOST_AUTO_TEST_CASE(what_would_quietly_mean_something_else_is_reported) {
       first_agent(
           valid("{agents: {a: {llm: {temperature: 0}, model: m}}, steps: [a]}"))
           .llm.name == "m");
+}
+
+BOOST_AUTO_TEST_CASE(each_provider_refuses_what_it_cannot_do) {
+  for (const auto* placed :
+       {"inplace", "ssh", "sandlock, sandbox: {packages: {pip: [x]}}",
+        "local, sandbox: {network: false}", "local, sandbox: {host: h}",
+        "sandlock, sandbox: {pull: false}",
+        "sandlock, sandbox: {packages: {apt: [x]}}",
+        "inplace, sandbox: {project: ., seed_from: .}",
+        "local, sandbox: {seed_from: gone}",
+        "local, sandbox: {files: {../x: y}}",
+        "local, sandbox: {collect: [/etc/x]}",
+        "local, sandbox: {tools: [raed_file]}",
+        "local, sandbox: {packages: {gem: [x]}}"})
+    BOOST_TEST(
+        !load(fmt::format("{{run_on: {}, steps: [run: x]}}", placed)).whole,
+        placed);
+  BOOST_TEST(
+      !load("{run_on: local, steps: [{tool: copy_to_host, args: {path: f}}]}")
+           .whole);
+}
+
+BOOST_AUTO_TEST_CASE(tools_are_narrowed_by_the_sandbox_and_then_by_the_agent) {
+  const auto tools_with = [&](const char* keys) {
+    const auto map =
+        map_sites(valid(fmt::format("{{{}, steps: [action: x, a]}}", keys)),
+                  options.names);
+    std::string names;
+    for (const auto* offered : map.access.at(map.steps.back()).tools)
+      names += offered->spec().name.substr(0, 4) + " ";
+    return names;
+  };
+  BOOST_TEST(
+      tools_with("run_on: local, sandbox: {project: .}, agents: {a: }") ==
+      "exec read writ str_ list list copy copy ");
+  BOOST_TEST(
+      tools_with("run_on: inplace, sandbox: {project: .}, agents: {a: }") ==
+      "exec read writ str_ list ");
+  BOOST_TEST(tools_with("run_on: local, sandbox: {tools: [file_tool]}, agents: "
+                        "{a: {workspace_tools: [execute, list_dir]}}") ==
+             "list ");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,89 @@
+#include "tests/cli/user.hpp"
+
+using namespace troupe;
+using namespace troupe::test;
+
+BOOST_AUTO_TEST_SUITE(containers)
+
+BOOST_DATA_TEST_CASE_F(
+    user, any_image_with_a_shell_works_whatever_its_entrypoint_and_user,
+    engines, place) {
+  if (!use(place))
+    return;
+  BOOST_TEST(output_of(flow("run: mkdir -p d/e; echo hi > d/e/f, {tool: "
+                            "read_file, args: {path: d/e/f}}"),
+                       {"--image", "troupe-test:odd"}) == "hi\n");
+  BOOST_TEST(has(run(flow("run: x"), {"--image", "troupe-test:no-shell"}).err,
+                 "has no /bin/sh"));
+  BOOST_TEST(docker({"volume", "ls", "-q"}) == "");
+}
+
+BOOST_DATA_TEST_CASE_F(user, the_network_can_be_turned_off, engines, place) {
+  if (!use(place))
+    return;
+  const auto* fetch = "run: wget -q -O - http://192.0.2.1:5000/v2/";
+  BOOST_TEST(output_of(flow(fetch)) == "{}");
+  BOOST_TEST(has(run(flow(fetch, "network: false")).err, "unreachable"));
+}
+
+BOOST_DATA_TEST_CASE_F(user, the_memory_cap_kills_the_command_and_says_so,
+                       engines, place) {
+  if (!use(place))
+    return;
+  const auto shown =
+      results_of({sh("tail /dev/zero"), sh("kill -9 $$"), sh("echo alive")},
+                 "memory_mb: 32");
+  BOOST_TEST(
+      shown[0].starts_with("Error (exit 137, killed for want of memory)"),
+      shown[0]);
+  BOOST_TEST(shown[1] == "Error (exit 137)");
+  BOOST_TEST(shown[2] == "alive\n");
+}
+
+BOOST_DATA_TEST_CASE_F(user, the_cpu_cap_throttles, engines, place) {
+  if (!use(place))
+    return;
+  output_of(flow(
+      "run: \"until cat /sys/fs/cgroup/cpu.stat /sys/fs/cgroup/cpu*/cpu.stat | "
+      "grep -q '^nr_throttled [1-9]'; do :; done\"",
+      "cpu: 0.2, timeout: 20"));
+}
+
+BOOST_FIXTURE_TEST_CASE(
+    an_image_is_pulled_with_progress_unless_that_is_forbidden, user) {
+  if (!use("docker"))
+    return;
+  const words remote{"--image", "127.0.0.1:5000/remote:1"};
+  BOOST_TEST(
+      has(run(flow("run: x", "pull: false"), remote).err, "'pull' is false"));
+  const auto ended = run(flow("run: echo hi"), remote);
+  BOOST_TEST(ended.out == "hi\n");
+  BOOST_TEST(has(ended.err, "provisioning: 1: Pulling from remote"));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_context_that_points_elsewhere_is_taken_for_remote,
+                        user) {
+  if (!use("docker"))
+    return;
+  variables.erase("DOCKER_HOST");
+  docker({"context", "create", "far", "--docker", "host=tcp://127.0.0.1:2375"});
+  variables["DOCKER_CONTEXT"] = "far";
+  BOOST_TEST(has(output_of(flow("run: grep workspace /proc/self/mountinfo")),
+                 "/volumes/"));
+}
+
+BOOST_FIXTURE_TEST_CASE(container_means_podman_when_there_is_no_docker, user) {
+  if (!use("podman"))
+    return;
+  std::filesystem::create_directory(folder.root / "bin");
+  for (const auto* program : {"podman", "runc"})
+    start_program({"sh", "-c",
+                   std::string{"ln -s $(PATH=$PATH:/usr/sbin command -v "} +
+                       program + ") bin"}),
+        wait();
+  variables["PATH"] = folder.root / "bin";
+  BOOST_TEST(output_of(flow("run: ls /run/.containerenv"),
+                       {"--run-on", "container"}) == "/run/.containerenv");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
