@@ -11,7 +11,8 @@ namespace troupe::test {
 template <class Property>
 void for_all(Property property) {
   ::setenv("RC_PARAMS", "seed=1 max_success=200", 0);
-  BOOST_TEST(rc::check(std::move(property)));
+  const bool held = rc::check(std::move(property));
+  BOOST_TEST(held);
 }
 
 } // namespace troupe::test
