@@ -121,8 +121,9 @@ BOOST_DATA_TEST_CASE_F(user,
       "printf %s \"`printf %s {{input}}`\"",
       "# it's {{input}}\nf() { printf %s {{input}}; }; f other",
       "cat <<EOF\n{{input}}\nEOF",
-      "cat <<-'EOF' | tail -c +7\n\t$x `\\ {{input}}\n\tEOF\nprintf %.0s "
-      "{{input}}",
+      std::string{
+          "cat <<-'EOF' | tail -c +7\n\t$x `\\ {{input}}\n\tEOF\nprintf %.0s "
+          "{{input}}"},
       "printf %s \"${{input}}\" | tail -c +2",
       "printf %s \"${unset:-{{input}}}\"",
       R"sh(printf %s "$(case x in x) printf %s '{{input}}';; esac)")sh",
