@@ -21,6 +21,7 @@ endfunction()
 
 troupe_suite(unit_tests unit LINK troupe_config)
 troupe_suite(actor_tests actors LINK troupe_actors troupe_config PRECOMPILE <caf/all.hpp>)
+troupe_suite(model_tests models)
 troupe_suite(io_tests io)
 troupe_suite(cli_tests cli UNDER "${CMAKE_CURRENT_SOURCE_DIR}/with-services")
 add_executable(adapted_troupe adapted_troupe.cpp)

@@ -21,6 +21,11 @@ struct model_choice {
   std::string base_url;
   std::string api_key;
   shared_value script; ///< What the file of a `script:` model holds.
+  /// `chat`, `responses` or `messages`. By default, the prefix's own.
+  std::string api;
+  /// The longest that a server may say nothing.
+  std::optional<std::chrono::milliseconds> idle_timeout;
+  shared_value extra_body; ///< A mapping of more fields for every request.
 };
 
 struct tool_call {
@@ -36,6 +41,8 @@ struct chat_message {
   shared_value text;
   std::vector<tool_call> calls; ///< Of an assistant.
   std::string answers;          ///< Of a tool: the id of the call.
+  bool failed = false;          ///< Of a tool.
+  shared_value carried;         ///< Of an assistant: see `model_reply`.
 };
 
 enum class tool_choice : std::uint8_t { automatic, none, required };
@@ -51,6 +58,7 @@ struct model_request {
 struct token_usage {
   std::uint64_t input = 0;
   std::uint64_t output = 0;
+  std::uint64_t cached = 0; ///< The part of `input` that a prompt cache served.
 };
 
 struct model_reply {
@@ -58,11 +66,18 @@ struct model_reply {
   std::vector<tool_call> calls;
   token_usage usage;
   bool hit_token_limit = false;
+  /// What the server needs sent back with this turn, such as signed reasoning.
+  /// Only the model that made it reads it, and it says which model that was.
+  shared_value carried;
 };
+
+/// The failures that have a remedy of their own.
+enum class setback : std::uint8_t { other, rate_limit, context_overflow };
 
 struct model_failure {
   error why;
   std::optional<std::chrono::milliseconds> retry_after;
+  setback kind = setback::other;
 };
 
 using model_result = tl::expected<model_reply, model_failure>;

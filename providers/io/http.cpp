@@ -46,11 +46,16 @@ struct transfer {
 };
 
 std::size_t on_header(char* bytes, std::size_t, std::size_t size, void* self) {
-  constexpr std::string_view name = "retry-after:";
+  auto& active = *static_cast<transfer*>(self);
   const std::string_view line{bytes, size};
-  if (lowercase(line.substr(0, name.size())) == name)
-    static_cast<transfer*>(self)->outcome.retry_after =
-        parse_wait(trim(line.substr(name.size())));
+  const auto colon = line.find(':');
+  if (colon == std::string_view::npos)
+    return size;
+  const auto name = lowercase(line.substr(0, colon));
+  const auto text = trim(line.substr(colon + 1));
+  if (name == "retry-after")
+    active.outcome.retry_after = parse_wait(text);
+  active.receiver->header(name, text);
   return size;
 }
 
@@ -75,9 +80,13 @@ void configure(transfer& active) {
   CURL* easy = active.easy.get();
   curl_easy_setopt(easy, CURLOPT_URL, request.url.c_str());
   curl_easy_setopt(easy, CURLOPT_HTTPHEADER, active.headers.get());
-  curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request.body.data());
-  curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE,
-                   static_cast<curl_off_t>(request.body.size()));
+  if (request.method == "POST") {
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request.body.data());
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE,
+                     static_cast<curl_off_t>(request.body.size()));
+  } else {
+    curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request.method.c_str());
+  }
   curl_easy_setopt(easy, CURLOPT_USERAGENT, "troupe");
   curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);

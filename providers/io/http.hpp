@@ -14,6 +14,7 @@ struct http_request {
   std::string body;
   /// The longest wait for the next bytes of the reply.
   std::chrono::milliseconds idle_limit = std::chrono::minutes{10};
+  std::string method = "POST"; ///< Only a POST has a body.
 };
 
 struct http_outcome {
@@ -34,13 +35,17 @@ public:
   };
 
   virtual ~http_receiver() = default;
+
+  /// Each header of the reply, before its body. The name is in lower case.
+  virtual void header(std::string_view /*name*/, std::string_view /*text*/) {}
+
   virtual next receive(long status, std::string_view bytes) = 0;
 
   /// Called once, unless the request is cancelled.
   virtual void finish(http_outcome outcome) = 0;
 };
 
-/// POST over libcurl's multi interface, with connections kept for reuse.
+/// HTTP over libcurl's multi interface, with connections kept for reuse.
 /// Redirects are not followed, so a key goes only where it was sent.
 class http_client {
 public:
