@@ -11,14 +11,6 @@
 
 namespace troupe::test {
 
-bool skip(const std::string& why) {
-  const auto name =
-      boost::unit_test::framework::current_test_case().full_name();
-  std::cout << "SKIPPED " << name << ": " << why << "\n";
-  BOOST_TEST(environment::of_this_process().first_of({"CI"}) != "true", why);
-  return false;
-}
-
 namespace {
 
 std::string service_file(const std::string& name) {

@@ -8,6 +8,7 @@
 #include "tests/support/checks.hpp"
 #include "tests/support/model_server.hpp"
 #include "tests/support/scratch.hpp"
+#include "tests/support/skip.hpp"
 
 namespace troupe::test {
 
@@ -73,9 +74,6 @@ private:
 inline std::pair<std::string, value> sh(const std::string& command) {
   return {"execute_command", {{"command", command}}};
 }
-
-/// A test that needs what this machine lacks.
-bool skip(const std::string& why);
 
 /// Whether the test runs under `with-services`, and `file` shows that one of
 /// them has started. If not, it is skipped.
