@@ -28,6 +28,9 @@ using clock = std::chrono::steady_clock;
 /// What `docker run` and its like exit with when they could start nothing.
 constexpr int exit_not_started = 125;
 
+/// What a shell exits with when it cannot run a command.
+constexpr int exit_cannot_run = 127;
+
 void complain(const std::string& what) {
   write_all(STDERR_FILENO, what + ": " + reason() + "\n");
 }
@@ -57,6 +60,8 @@ public:
       read_lifeline();
     if (!orders_)
       return 0;
+    if (orders_->foreign)
+      return keep_foreign();
     const bool gone =
         orders_->start.empty() ? keep_local(setting::bare) : keep_launched();
     for (const auto& path : orders_->discard)
@@ -139,6 +144,23 @@ private:
     return removed;
   }
 
+  int keep_foreign() {
+    ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+    const auto& folder = orders_->folder;
+    if (!folder.empty() && ::chdir(folder.c_str()) != 0) {
+      complain("cannot enter " + folder);
+      return exit_cannot_run;
+    }
+    const pid_t program = start(orders_->start, {0, 1, 2});
+    if (program < 0) {
+      complain("cannot run " + orders_->start.front());
+      return exit_cannot_run;
+    }
+    const auto status = outlive(program, 2s);
+    kill_descendants();
+    return status.value_or(128 + SIGKILL);
+  }
+
   /// Nothing, if the command hangs or cannot be run.
   std::optional<int> remove() {
     const int null = null_.get();
@@ -162,26 +184,42 @@ private:
         return status;
       sleep_until_news(-1);
     }
+    if (orders_->foreign) {
+      // It may not know that the end of its input means to go.
+      if (const auto status = status_by(child, clock::now() + 1s))
+        return status;
+      ::kill(-child, SIGTERM);
+    }
     return wait_for(child, clock::now() + (serving_ ? grace : 2s));
   }
 
-  /// Nothing, if the child had to be killed at the deadline.
-  std::optional<int> wait_for(pid_t child, clock::time_point deadline) {
+  std::optional<int> status_by(pid_t child, clock::time_point deadline) {
     while (clock::now() < deadline) {
       if (const auto status = status_of(child))
         return status;
       sleep_until_news(100);
     }
+    return std::nullopt;
+  }
+
+  /// Nothing, if the child had to be killed at the deadline.
+  std::optional<int> wait_for(pid_t child, clock::time_point deadline) {
+    if (const auto status = status_by(child, deadline))
+      return status;
     ::kill(-child, SIGKILL);
     ::kill(child, SIGKILL);
     ::waitpid(child, nullptr, 0);
     return std::nullopt;
   }
 
+  /// Also reaps the orphans that have fallen to us.
   static std::optional<int> status_of(pid_t child) {
     int status = 0;
-    if (::waitpid(child, &status, WNOHANG) != child)
-      return std::nullopt;
+    for (pid_t reaped = 0; reaped != child;) {
+      reaped = ::waitpid(-1, &status, WNOHANG);
+      if (reaped <= 0)
+        return std::nullopt;
+    }
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
   }
 

@@ -7,7 +7,7 @@ namespace troupe::guest {
 /// The parent, on the host, of whatever carries a guest. It outlives its owner,
 /// so a release and a `kill -9` take the same path: the lifeline closes, the
 /// guest is given time to leave, and what is left is removed by force. Gives
-/// the exit status.
+/// the exit status. A tool server is kept in the same way.
 int keep();
 
 /// The same on the far side of a connection. `scratch` holds this very program,

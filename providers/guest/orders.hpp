@@ -34,6 +34,10 @@ struct orders {
   std::optional<confinement> confined;
   /// Files, and folders if they are empty, to delete at the end.
   std::vector<std::string> discard;
+  /// `start` leads to no guest: it is a program of the user's, to be run in
+  /// `folder`. Nothing that it starts outlives it, and the keeper exits with
+  /// its status.
+  bool foreign = false;
 };
 
 /// The guest has greeted, so it may have files to hand back when it is told to
@@ -48,7 +52,7 @@ inline auto fields(confinement& x) {
 
 inline auto fields(orders& x) {
   return std::tie(x.start, x.remove, x.folder, x.scratch, x.try_namespaces,
-                  x.confined, x.discard);
+                  x.confined, x.discard, x.foreign);
 }
 
 inline auto fields(serving&) {

@@ -62,7 +62,9 @@ result<keeper_process> spawn_keeper(const launch_plan& plan) {
                        {requests.reading.get(), responses.writing.get(),
                         complaints.writing.get(), lifeline.reading.get()});
   if (id < 0)
-    return fail("cannot start the sandbox's guest: " + reason());
+    return fail(fmt::format(
+        "cannot start {}: {}",
+        plan.orders.foreign ? "a process" : "the sandbox's guest", reason()));
   return keeper_process{
       id, std::move(requests.writing), std::move(responses.reading),
       std::move(complaints.reading), std::move(lifeline.writing)};
