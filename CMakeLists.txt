@@ -48,7 +48,7 @@ troupe_library(troupe_flows flows/*.cpp)
 target_link_libraries(troupe_flows PUBLIC troupe_values)
 
 troupe_library(troupe_providers
-  providers/*.cpp providers/io/*.cpp providers/models/*.cpp
+  providers/*.cpp providers/io/*.cpp providers/mcp/*.cpp providers/models/*.cpp
   providers/sandboxes/*.cpp providers/store/*.cpp providers/tools/*.cpp
   providers/guest/folder.cpp providers/guest/tree.cpp)
 target_link_libraries(troupe_providers

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "messages/values/tool_server.hpp"
+#include "providers/io/environment.hpp"
+#include "providers/io/http.hpp"
+
+namespace troupe {
+
+/// A client of the MCP server that `settings` describes: over HTTP if it has a
+/// `url`, else over the standard streams of its `command`. `http` must last
+/// until `stop` has called back. Dropping the client also stops it, but leaves
+/// an HTTP session to expire.
+std::shared_ptr<tool_server> mcp_server(io::loop& loop, io::http_client& http,
+                                        mcp_settings settings,
+                                        const environment& host);
+
+} // namespace troupe

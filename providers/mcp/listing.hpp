@@ -1,0 +1,24 @@
+#pragma once
+
+#include <set>
+
+#include "messages/values/tool_server.hpp"
+
+namespace troupe::mcp {
+
+/// Gathers the pages of `tools/list`.
+class listing {
+public:
+  /// Gives the cursor of the next page, which is empty after the last.
+  result<std::string> add(const value& page);
+
+  tool_list take();
+
+private:
+  std::vector<tool_spec> tools_;
+  std::set<std::string> names_;
+  std::set<std::string> cursors_;
+  std::size_t size_ = 0;
+};
+
+} // namespace troupe::mcp

@@ -1,0 +1,340 @@
+#include "providers/mcp/session.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "messages/values/text.hpp"
+#include "providers/mcp/shapes.hpp"
+
+namespace troupe::mcp {
+namespace {
+
+constexpr std::size_t most_in_flight = 64;
+
+/// Tools look the same in all of these.
+constexpr std::array<std::string_view, 4> known_versions{
+    "2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"};
+
+/// Not the newest, which invites a server to drop a stream before the answer
+/// and have the client poll for it.
+constexpr std::string_view offered_version = known_versions[2];
+
+constexpr int method_not_found = -32601;
+
+std::string request_json(request_id id, const char* method, value params,
+                         const shared_value& arguments) {
+  if (arguments)
+    params["arguments"] = *arguments;
+  return fmt::format(R"({{"jsonrpc":"2.0","id":{},"method":"{}","params":{}}})",
+                     id, method, to_json(params));
+}
+
+/// Zero, which no request has, if it is not one of ours.
+request_id id_in(const value& id) {
+  if (id.is_number_unsigned())
+    return id.get<request_id>();
+  // Some servers hand a number back as text.
+  return id.is_string()
+             ? std::strtoull(id.get_ref<const std::string&>().c_str(), nullptr,
+                             10)
+             : 0;
+}
+
+} // namespace
+
+session::session(io::loop& loop, mcp_settings settings,
+                 std::unique_ptr<transport> carrier)
+    : loop_(loop), settings_(std::move(settings)), secrets_(settings_),
+      transport_(std::move(carrier)) {}
+
+void session::list(request_id id, std::function<void(result<tool_list>)> done) {
+  if (tools_)
+    return done(tools_);
+  listers_.emplace(id, std::move(done));
+  if (listing_)
+    return;
+  listing_.emplace();
+  ask_for_page({});
+}
+
+void session::call(request_id id, std::string name, shared_value arguments,
+                   std::function<void(tool_result)> done) {
+  if (!arguments || arguments->is_null())
+    arguments = share(value::object());
+  if (!arguments->is_object())
+    return done(failure("the arguments must be a JSON object"));
+  enqueue(id, {.method = "tools/call",
+               .params = {{"name", std::move(name)}},
+               .arguments = std::move(arguments),
+               .done = [this, done = std::move(done)](const answer& given) {
+                 done(given ? result_of(**given, secrets_)
+                            : failure(blame(given.error().message)));
+               }});
+}
+
+void session::withdraw(request_id id) {
+  listers_.erase(id);
+  waiting_.erase(id);
+  if (in_flight_.erase(id) == 0)
+    return;
+  tell_cancelled(id);
+  transport_->forget(id);
+  advance_soon();
+}
+
+void session::stop(std::function<void()> done) {
+  if (phase_ == phase::closed)
+    return done();
+  stoppers_.push_back(std::move(done));
+  waiting_.clear();
+  in_flight_.clear();
+  listers_.clear();
+  listing_.reset();
+  close("has been stopped");
+}
+
+void session::greet() {
+  const bool first = phase_ == phase::unopened;
+  phase_ = phase::greeting;
+  if (first)
+    if (const auto opened = transport_->open(*this); !opened)
+      return fail_greeting(opened.error().message);
+  greeting_limit_
+      .emplace(loop_,
+               [this] { fail_greeting(silence() + transport_->last_words()); })
+      .start(settings_.timeout);
+  transport_->begin_session();
+  greeting_ = new_id();
+  send(greeting_,
+       {.method = "initialize",
+        .params = {{"protocolVersion", offered_version},
+                   {"capabilities", value::object()},
+                   {"clientInfo", {{"name", "troupe"}, {"version", "1"}}}},
+        .done = [this](const answer& given) { on_greeting(given); }});
+}
+
+void session::on_greeting(const answer& given) {
+  if (!given)
+    return fail_greeting(given.error().message);
+  const auto version = text_field(**given, "protocolVersion");
+  if (std::ranges::find(known_versions, version) == known_versions.end())
+    return fail_greeting(
+        fmt::format("speaks version '{}' of the protocol, and troupe speaks {}",
+                    secrets_.quote(version), fmt::join(known_versions, ", ")));
+  transport_->use_version(version);
+  transport_->tell(R"({"jsonrpc":"2.0","method":"notifications/initialized"})",
+                   [this, mine = greeting_] {
+                     if (phase_ != phase::greeting || greeting_ != mine)
+                       return;
+                     phase_ = phase::ready;
+                     has_served_ = true;
+                     greeting_limit_.reset();
+                     advance_soon();
+                   });
+}
+
+void session::fail_greeting(const std::string& why) {
+  greeting_limit_.reset();
+  in_flight_.erase(greeting_);
+  transport_->forget(greeting_);
+  if (!has_served_)
+    return close("did not start: it " + why);
+  phase_ = phase::expired;
+  for (auto& [id, asked] : std::exchange(waiting_, {}))
+    asked.done(fail("ended its session and gave no new one: it " + why));
+}
+
+void session::ask_for_page(const std::string& cursor) {
+  auto params = value::object();
+  if (!cursor.empty())
+    params["cursor"] = cursor;
+  page_ = new_id();
+  enqueue(page_, {.method = "tools/list",
+                  .params = std::move(params),
+                  .done = [this](const answer& given) { on_page(given); }});
+}
+
+void session::on_page(const answer& given) {
+  if (!listing_)
+    return;
+  const auto cursor = given ? listing_->add(**given) : fail(given.error());
+  if (!cursor)
+    return finish_listing(fail(blame(cursor.error().message)));
+  if (!cursor->empty())
+    return ask_for_page(*cursor);
+  tools_ = listing_->take();
+  finish_listing(tools_);
+}
+
+void session::finish_listing(const result<tool_list>& outcome) {
+  listing_.reset();
+  for (auto& [id, done] : std::exchange(listers_, {}))
+    done(outcome);
+}
+
+void session::enqueue(request_id id, request asked) {
+  if (phase_ >= phase::closing)
+    return asked.done(fail(why_closed_));
+  waiting_.emplace(id, std::move(asked));
+  advance_soon();
+}
+
+/// Not at once: when many calls are withdrawn together, each would make room
+/// for one that is about to be withdrawn too.
+void session::advance_soon() {
+  if (waiting_.empty() || std::exchange(advance_is_posted_, true))
+    return;
+  loop_.post([self = shared_from_this()] {
+    self->advance_is_posted_ = false;
+    self->advance();
+  });
+}
+
+void session::advance() {
+  if (waiting_.empty())
+    return;
+  if (phase_ == phase::unopened || phase_ == phase::expired)
+    greet();
+  if (phase_ != phase::ready)
+    return;
+  // The list does not wait behind slow calls.
+  if (auto page = waiting_.extract(page_))
+    send(page.key(), std::move(page.mapped()));
+  while (!waiting_.empty() && in_flight_.size() < most_in_flight) {
+    auto next = waiting_.extract(waiting_.begin());
+    send(next.key(), std::move(next.mapped()));
+  }
+}
+
+void session::send(request_id id, request asked) {
+  auto json = request_json(id, asked.method, asked.params, asked.arguments);
+  if (json.size() > largest_message)
+    return asked.done(
+        fail("is sent nothing over " + in_mebibytes(largest_message)));
+  if (const auto sent = transport_->request(id, std::move(json)); !sent)
+    return asked.done(fail(sent.error()));
+  // A greeting has a limit of its own, and may not be cancelled.
+  if (id != greeting_) {
+    asked.limit = std::make_unique<io::timer>(
+        loop_, [this, id] { cancel(id, silence()); });
+    asked.limit->start(settings_.timeout);
+  }
+  in_flight_.emplace(id, std::move(asked));
+}
+
+void session::on_message(const value& message) {
+  if (!message.is_array())
+    return take(message);
+  for (const auto& part : message)
+    take(part);
+}
+
+void session::take(const value& message) {
+  const auto& id = field(message, "id");
+  if (phase_ >= phase::closing || id.is_null())
+    return;
+  if (const auto method = text_field(message, "method"); !method.empty())
+    return serve(id, method);
+  const auto& outcome = field(message, "result");
+  if (const auto& refusal = field(message, "error"); !refusal.is_null()) {
+    const auto words = text_field(refusal, "message");
+    settle(id_in(id), fail("answered with an error: " +
+                           secrets_.quote(words.empty() ? to_text(refusal)
+                                                        : std::string{words})));
+  } else if (outcome.is_object()) {
+    settle(id_in(id), &outcome);
+  } else if (message.contains("jsonrpc")) { // Else a log line that has an id.
+    settle(id_in(id), fail("answered without a result"));
+  }
+}
+
+void session::serve(const value& id, std::string_view method) {
+  value reply{{"jsonrpc", "2.0"}, {"id", id}};
+  if (method == "ping")
+    reply["result"] = value::object();
+  else
+    reply["error"] = {{"code", method_not_found},
+                      {"message", "Method not found"}};
+  transport_->tell(to_json(reply), nullptr);
+}
+
+void session::settle(request_id id, const answer& given) {
+  auto held = in_flight_.extract(id);
+  if (!held)
+    return;
+  transport_->forget(id);
+  held.mapped().done(given);
+  advance_soon();
+}
+
+void session::cancel(request_id id, const std::string& why) {
+  if (id != greeting_ && in_flight_.contains(id))
+    tell_cancelled(id);
+  settle(id, fail(why));
+}
+
+void session::tell_cancelled(request_id id) {
+  transport_->tell(fmt::format(R"({{"jsonrpc":"2.0",)"
+                               R"("method":"notifications/cancelled",)"
+                               R"("params":{{"requestId":{}}}}})",
+                               id),
+                   nullptr);
+}
+
+void session::on_failed(request_id id, const std::string& why) {
+  settle(id, fail(why));
+}
+
+void session::on_unreadable(const std::string& why) {
+  while (!in_flight_.empty())
+    cancel(in_flight_.begin()->first, why);
+}
+
+void session::on_expired(request_id id, bool news) {
+  if (news && phase_ == phase::ready)
+    phase_ = phase::expired;
+  auto held = in_flight_.extract(id);
+  if (!held)
+    return;
+  auto& asked = held.mapped();
+  asked.limit.reset();
+  if (std::exchange(asked.turned_away, true))
+    asked.done(fail("keeps forgetting its session"));
+  else
+    waiting_.insert(std::move(held));
+  advance_soon();
+}
+
+void session::on_gone(const std::string& why) {
+  close(has_served_ ? why : "did not start: it " + why);
+}
+
+void session::close(const std::string& why) {
+  if (phase_ >= phase::closing)
+    return;
+  phase_ = phase::closing;
+  why_closed_ = why;
+  greeting_limit_.reset();
+  in_flight_.erase(greeting_);
+  for (auto* unanswered : {&in_flight_, &waiting_})
+    for (auto& [id, asked] : std::exchange(*unanswered, {}))
+      asked.done(fail(why));
+  transport_->close([self = shared_from_this()] {
+    self->phase_ = phase::closed;
+    for (const auto& done : std::exchange(self->stoppers_, {}))
+      done();
+  });
+}
+
+std::string session::blame(std::string_view why) const {
+  return fmt::format("the MCP server '{}' {}", settings_.name, why);
+}
+
+std::string session::silence() const {
+  return fmt::format("timed out after {:g} s",
+                     std::chrono::duration<double>{settings_.timeout}.count());
+}
+
+} // namespace troupe::mcp

@@ -1,0 +1,190 @@
+// A server that is a child process, with one message on each line.
+
+#include <fmt/format.h>
+
+#include "messages/values/text.hpp"
+#include "providers/io/child.hpp"
+#include "providers/mcp/shapes.hpp"
+#include "providers/mcp/transport.hpp"
+#include "providers/sandboxes/keeper_process.hpp"
+
+namespace troupe::mcp {
+namespace {
+
+constexpr std::size_t largest_backlog = 4 * largest_message;
+
+/// Far more is kept than quoted, so that a secret is still whole when it is
+/// looked for.
+constexpr std::size_t complaints_kept = std::size_t{64} << 10U;
+constexpr std::size_t complaints_quoted = 1000;
+
+std::vector<std::string> variables_for(const mcp_settings& settings,
+                                       const environment& host) {
+  environment::variables passed{{"LANG", "C.UTF-8"}};
+  for (const char* name : {"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TMPDIR",
+                           "TZ", "LANG", "LC_ALL"})
+    if (auto content = host.find(name))
+      passed[name] = std::move(*content);
+  for (const auto& [name, content] : settings.env)
+    passed[name] = content;
+  return environment{std::move(passed)}.entries();
+}
+
+class stdio_transport final : public transport {
+public:
+  stdio_transport(io::loop& loop, const mcp_settings& settings,
+                  const environment& host)
+      : loop_(loop),
+        secrets_(settings), plan_{.orders = {.start = settings.command,
+                                             .folder = settings.directory,
+                                             .foreign = true},
+                                  .environment =
+                                      variables_for(settings, host)} {}
+
+  result<void> open(listener& told) override {
+    if (plan_.orders.start.empty())
+      return fail("has neither a command nor a url");
+    auto keeper = start_keeper(plan_);
+    if (!keeper)
+      return fail(keeper.error());
+    told_ = &told;
+    auto& lifeline = lifeline_.emplace(loop_, std::move(keeper->lifeline));
+    wire::append_frame(lifeline.pending(), wire::keeper_message{plan_.orders});
+    lifeline.flush();
+    input_.emplace(loop_, std::move(keeper->requests));
+    output_.emplace(loop_, std::move(keeper->responses),
+                    [this](auto bytes) { on_output(bytes); });
+    errors_.emplace(loop_, std::move(keeper->complaints),
+                    [this](auto bytes) { on_complaint(bytes); });
+    exit_.emplace(loop_, keeper->id, [this](auto code) { on_exit(code); });
+    return {};
+  }
+
+  result<void> request(request_id, std::string json) override {
+    return write(json);
+  }
+
+  void tell(std::string json, std::function<void()> then) override {
+    std::ignore = write(json);
+    if (then)
+      then();
+  }
+
+  std::string last_words() override {
+    if (errors_)
+      errors_->drain();
+    const auto shown = secrets_.hidden_in(complaints_);
+    auto end = trim(shown);
+    if (end.empty())
+      return {};
+    const auto excess = end.size() - std::min(end.size(), complaints_quoted);
+    return fmt::format("; its stderr ends: {}{}", excess > 0 ? "..." : "",
+                       printable(without_cut_start(end.substr(excess))));
+  }
+
+  void close(std::function<void()> done) override {
+    told_ = nullptr;
+    hang_up();
+    if (exit_)
+      closed_ = std::move(done);
+    else
+      done();
+  }
+
+private:
+  result<void> write(std::string_view json) {
+    if (!input_)
+      return {}; // It is on its way out, and its exit will say why.
+    if (input_->pending().size() > largest_backlog)
+      return fail("is not reading its input");
+    input_->pending().append(json).push_back('\n');
+    input_->flush();
+    return {};
+  }
+
+  void on_output(std::string_view bytes) {
+    if (bytes.empty()) {
+      end_line();
+      return hang_up();
+    }
+    while (told_ != nullptr) {
+      const auto end = bytes.find('\n');
+      extend_line(bytes.substr(0, end));
+      if (end == std::string_view::npos)
+        return;
+      end_line();
+      bytes.remove_prefix(end + 1);
+    }
+  }
+
+  void extend_line(std::string_view bytes) {
+    if (skipping_)
+      return;
+    line_ += bytes;
+    if (line_.size() <= largest_message)
+      return;
+    skipping_ = true;
+    line_.clear();
+    told_->on_unreadable("sent a message of over " +
+                         in_mebibytes(largest_message));
+  }
+
+  void end_line() {
+    skipping_ = false;
+    const auto line = std::exchange(line_, {});
+    if (const auto message = parse_message(line); message && told_ != nullptr)
+      told_->on_message(*message);
+  }
+
+  void on_complaint(std::string_view bytes) {
+    complaints_ += bytes;
+    if (complaints_.size() > 2 * complaints_kept)
+      complaints_.erase(0, complaints_.size() - complaints_kept);
+  }
+
+  void on_exit(std::optional<int> code) {
+    if (output_)
+      output_->drain();
+    const auto why = fmt::format(
+        "ended{}{}", code ? fmt::format(" with exit {}", *code) : "",
+        last_words());
+    hang_up();
+    output_.reset();
+    errors_.reset();
+    exit_.reset();
+    if (closed_)
+      std::exchange(closed_, nullptr)();
+    else
+      told_->on_gone(why);
+  }
+
+  /// The server and its keeper both take this as the word to go.
+  void hang_up() {
+    input_.reset();
+    lifeline_.reset();
+  }
+
+  io::loop& loop_;
+  secrets secrets_;
+  launch_plan plan_;
+  listener* told_ = nullptr;
+  std::function<void()> closed_;
+  std::string line_;
+  bool skipping_ = false; ///< The rest of a line that is too long.
+  std::string complaints_;
+  std::optional<io::pipe_writer> lifeline_;
+  std::optional<io::pipe_writer> input_;
+  std::optional<io::pipe_reader> output_;
+  std::optional<io::pipe_reader> errors_;
+  std::optional<io::exit_watcher> exit_;
+};
+
+} // namespace
+
+std::unique_ptr<transport> over_stdio(io::loop& loop,
+                                      const mcp_settings& settings,
+                                      const environment& host) {
+  return std::make_unique<stdio_transport>(loop, settings, host);
+}
+
+} // namespace troupe::mcp
