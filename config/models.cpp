@@ -1,7 +1,10 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "config/loading.hpp"
 #include "messages/values/text.hpp"
+#include "providers/models/request_parts.hpp"
+#include "providers/models/vendors.hpp"
 
 namespace troupe::config {
 namespace {
@@ -10,11 +13,20 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view script_prefix = "script:";
 
-std::string_view prefix_of(std::string_view name) {
-  const auto slash = name.find('/');
-  return name.starts_with(script_prefix) ? script_prefix
-         : slash == name.npos            ? "openai"
-                                         : name.substr(0, slash);
+shared_value read_extra_body(const node& written, reporter& report) {
+  if (!written.is_mapping()) {
+    report.error(written.where, "'extra_body' must be a mapping");
+    return nullptr;
+  }
+  auto body = to_value(written, numbers::always);
+  for (const auto* name : conversation_fields)
+    if (body.contains(name))
+      report.error(
+          written.where,
+          fmt::format(
+              "'extra_body' cannot set '{}', which troupe writes itself",
+              name));
+  return share(std::move(body));
 }
 
 value read_turn(const node& written, reporter& report) {
@@ -73,6 +85,12 @@ model_choice read_model(const node& written, model_choice base,
     base.max_tokens = limit;
   base.base_url = keys.text({"base_url"}).value_or(base.base_url);
   base.api_key = keys.text({"api_key"}).value_or(base.api_key);
+  base.api = keys.choice({"api"}, {"chat", "responses", "messages"})
+                 .value_or(base.api);
+  if (const auto limit = keys.seconds({"idle_timeout"}, 0.001))
+    base.idle_timeout = limit;
+  if (const auto* extra = keys.take({"extra_body"}))
+    base.extra_body = read_extra_body(*extra, report);
   keys.finish();
   return base;
 }
@@ -81,30 +99,25 @@ model_choice settle_model(file_scope& file, model_choice choice,
                           const location& written_at) {
   const auto& options = file.load.options;
   const auto where = options.model ? location{} : written_at;
-  const auto rename = [&](const std::string& name) {
-    // One vendor's address and key must not be used for another.
-    if (prefix_of(name) != prefix_of(choice.name))
-      choice = {.temperature = choice.temperature,
-                .max_tokens = choice.max_tokens};
-    choice.name = name;
-  };
   const auto supported = [&](const std::string& name) {
     const auto& known = options.names.model_prefixes;
-    const auto prefix = prefix_of(name);
-    return prefix == script_prefix ||
-           std::find(known.begin(), known.end(), prefix) != known.end();
+    return name.starts_with(script_prefix) ||
+           std::find(known.begin(), known.end(), prefix_of(name)) !=
+               known.end();
   };
   if (options.model)
-    rename(*options.model);
+    rename_model(choice, *options.model);
   if (!supported(choice.name)) {
     file.report.foreign(
         where, fmt::format("the model '{}'", choice.name),
-        "for a server that speaks OpenAI's API, write openai/NAME and give its "
-        "base_url; or use --model.");
+        fmt::format("the known prefixes are {}. For another server that speaks "
+                    "OpenAI's API, write openai/NAME and give its base_url; or "
+                    "use --model.",
+                    fmt::join(options.names.model_prefixes, ", ")));
     for (const auto& next : {file.default_llm.name, options.fallback.llm.name,
                              defaults{}.llm.name})
       if (!supported(choice.name))
-        rename(next);
+        rename_model(choice, next);
   }
   if (choice.name.starts_with(script_prefix))
     choice.script = read_script(

@@ -1,7 +1,8 @@
 #include "providers/builtin.hpp"
 
-#include "providers/models/chat_completions.hpp"
+#include "providers/models/http_model.hpp"
 #include "providers/models/scripted.hpp"
+#include "providers/models/vendors.hpp"
 #include "providers/sandboxes/adapter.hpp"
 #include "providers/sandboxes/known.hpp"
 #include "providers/sandboxes/staging.hpp"
@@ -13,7 +14,8 @@ namespace {
 struct outside_world {
   environment variables;
   io::loop loop{};
-  io::http_client http{loop};
+  io::http_client http{loop, variables};
+  http_models models{http, variables};
 };
 
 } // namespace
@@ -21,7 +23,7 @@ struct outside_world {
 catalogue builtin_catalogue(const std::vector<own_provider>& added) {
   catalogue names{.providers = known_providers(),
                   .tools = {command_tool()},
-                  .model_prefixes = {"openai"}};
+                  .model_prefixes = model_prefixes()};
   for (const auto& more : {file_tools(), bridge_tools()})
     names.tools.insert(names.tools.end(), more.begin(), more.end());
   for (const auto& own : added)
@@ -45,9 +47,7 @@ services builtin_services(environment host, std::vector<own_provider> added) {
       [world](model_choice choice) -> result<std::shared_ptr<model>> {
     if (choice.script)
       return scripted_model(std::move(choice));
-    // Past its prefix; without one, `find` wraps round to the start.
-    choice.name.erase(0, choice.name.find('/') + 1);
-    return chat_completions(world->http, std::move(choice), world->variables);
+    return world->models.model_for(std::move(choice));
   };
   return {
       .names = builtin_catalogue(added),

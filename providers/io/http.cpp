@@ -1,5 +1,7 @@
 #include "providers/io/http.hpp"
 
+#include <cmath>
+
 #include <curl/curl.h>
 
 #include "messages/values/text.hpp"
@@ -8,6 +10,10 @@ namespace troupe::io {
 namespace {
 
 using namespace std::chrono_literals;
+
+std::chrono::milliseconds in_milliseconds(double count) {
+  return std::chrono::milliseconds{std::llround(std::clamp(count, 0.0, 1e10))};
+}
 
 /// `Retry-After` is a number of seconds or a date.
 std::optional<std::chrono::milliseconds> parse_wait(std::string_view text) {
@@ -18,8 +24,7 @@ std::optional<std::chrono::milliseconds> parse_wait(std::string_view text) {
       seconds = std::difftime(date, std::time(nullptr));
   if (!seconds)
     return std::nullopt;
-  return std::chrono::milliseconds{
-      static_cast<std::int64_t>(std::clamp(*seconds, 0.0, 1e7) * 1000)};
+  return in_milliseconds(*seconds * 1000);
 }
 
 bool may_pass(CURLcode code) {
@@ -27,6 +32,41 @@ bool may_pass(CURLcode code) {
          code != CURLE_PEER_FAILED_VERIFICATION &&
          code != CURLE_SSL_CACERT_BADFILE;
 }
+
+/// libcurl would read the proxies from the process, and the rest not at all.
+struct network_settings {
+  explicit network_settings(const environment& host)
+      : http_proxy(host.first_of({"http_proxy", "all_proxy", "ALL_PROXY"})),
+        https_proxy(host.first_of(
+            {"https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"})),
+        no_proxy(host.first_of({"no_proxy", "NO_PROXY"})),
+        authority_file(host.first_of({"CURL_CA_BUNDLE", "SSL_CERT_FILE"})),
+        authority_folder(host.first_of({"CURL_CA_BUNDLE"}).empty()
+                             ? host.first_of({"SSL_CERT_DIR"})
+                             : "") {}
+
+  void apply_to(CURL* easy, std::string_view url) const {
+    const bool is_secure = lowercase(url.substr(0, 6)) == "https:";
+    curl_easy_setopt(easy, CURLOPT_PROXY,
+                     (is_secure ? https_proxy : http_proxy).c_str());
+    curl_easy_setopt(easy, CURLOPT_NOPROXY, no_proxy.c_str());
+    curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    // A burst waits for one handshake to learn whether HTTP/2 can carry it all.
+    curl_easy_setopt(easy, CURLOPT_PIPEWAIT, is_secure ? 1L : 0L);
+    if (!authority_file.empty())
+      for (const auto option : {CURLOPT_CAINFO, CURLOPT_PROXY_CAINFO})
+        curl_easy_setopt(easy, option, authority_file.c_str());
+    if (!authority_folder.empty())
+      for (const auto option : {CURLOPT_CAPATH, CURLOPT_PROXY_CAPATH})
+        curl_easy_setopt(easy, option, authority_folder.c_str());
+  }
+
+  std::string http_proxy;
+  std::string https_proxy;
+  std::string no_proxy;
+  std::string authority_file;
+  std::string authority_folder;
+};
 
 struct transfer {
   transfer(loop& owner, std::function<void()> on_idle)
@@ -53,8 +93,10 @@ std::size_t on_header(char* bytes, std::size_t, std::size_t size, void* self) {
     return size;
   const auto name = lowercase(line.substr(0, colon));
   const auto text = trim(line.substr(colon + 1));
-  if (name == "retry-after")
-    active.outcome.retry_after = parse_wait(text);
+  if (auto& wait = active.outcome.retry_after; name == "retry-after" && !wait)
+    wait = parse_wait(text);
+  else if (name == "retry-after-ms" && to_number(text))
+    wait = in_milliseconds(to_number(text).value_or(0));
   active.receiver->header(name, text);
   return size;
 }
@@ -67,7 +109,8 @@ std::size_t on_body(char* bytes, std::size_t, std::size_t size, void* self) {
   curl_easy_getinfo(active.easy.get(), CURLINFO_RESPONSE_CODE, &status);
   const auto next = active.receiver->receive(status, {bytes, size});
   active.satisfied = next == http_receiver::next::satisfied;
-  active.idle.start(active.satisfied ? 500ms : active.request.idle_limit);
+  if (next != http_receiver::next::still_waiting)
+    active.idle.start(active.satisfied ? 500ms : active.request.idle_limit);
   return next == http_receiver::next::abandon ? 0 : size;
 }
 
@@ -104,7 +147,8 @@ void configure(transfer& active) {
 /// Everything here runs on the I/O thread.
 class http_client::transfers {
 public:
-  explicit transfers(loop& owner) : loop_(owner) {}
+  transfers(loop& owner, const environment& host)
+      : loop_(owner), network_(host) {}
 
   void start(std::uint64_t id, http_request request,
              std::shared_ptr<http_receiver> receiver) {
@@ -118,6 +162,7 @@ public:
     active->request = std::move(request);
     active->receiver = std::move(receiver);
     configure(*active);
+    network_.apply_to(active->easy.get(), active->request.url);
     active->idle.start(active->request.idle_limit);
     curl_multi_add_handle(multi_, active->easy.get());
   }
@@ -201,18 +246,22 @@ private:
                       &ended->outcome.status);
     if (!ended->satisfied)
       ended->outcome.broken = std::move(broken);
-    ended->receiver->finish(std::move(ended->outcome));
+    if (auto next = ended->receiver->follow_up(ended->outcome))
+      start(id, std::move(*next), std::move(ended->receiver));
+    else
+      ended->receiver->finish(std::move(ended->outcome));
   }
 
   loop& loop_;
+  network_settings network_;
   CURLM* multi_ = nullptr;
   std::optional<timer> timeout_;
   std::unordered_map<curl_socket_t, watcher> sockets_;
   std::unordered_map<std::uint64_t, std::unique_ptr<transfer>> active_;
 };
 
-http_client::http_client(loop& owner)
-    : loop_(owner), transfers_(std::make_shared<transfers>(owner)) {}
+http_client::http_client(loop& owner, const environment& host)
+    : loop_(owner), transfers_(std::make_shared<transfers>(owner, host)) {}
 
 http_client::~http_client() {
   loop_.post([all = std::move(transfers_)] { all->close(); });

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "providers/io/environment.hpp"
 #include "providers/io/loop.hpp"
 
 namespace troupe::io {
@@ -29,6 +30,8 @@ class http_receiver {
 public:
   enum class next : std::uint8_t {
     more,
+    /// These bytes said nothing, so the idle limit goes on running.
+    still_waiting,
     /// The rest is only read so that the connection can be used again.
     satisfied,
     abandon,
@@ -41,6 +44,12 @@ public:
 
   virtual next receive(long status, std::string_view bytes) = 0;
 
+  /// A request to make in place of finishing. Its reply comes here too, and
+  /// the first one's cancellation withdraws it.
+  virtual std::optional<http_request> follow_up(const http_outcome&) {
+    return std::nullopt;
+  }
+
   /// Called once, unless the request is cancelled.
   virtual void finish(http_outcome outcome) = 0;
 };
@@ -49,7 +58,9 @@ public:
 /// Redirects are not followed, so a key goes only where it was sent.
 class http_client {
 public:
-  explicit http_client(loop& owner);
+  /// Takes proxies and certificates from `host`, as the curl program would.
+  explicit http_client(
+      loop& owner, const environment& host = environment::of_this_process());
   ~http_client();
 
   /// May be called on any thread.

@@ -1,177 +1,260 @@
-#include "providers/models/chat_reply.hpp"
-
 #include <algorithm>
-#include <set>
-
-#include <fmt/format.h>
 
 #include "messages/values/text.hpp"
+#include "providers/models/server_errors.hpp"
+#include "providers/models/wire_format.hpp"
 
 namespace troupe {
 namespace {
 
-constexpr std::size_t most_calls = 1000;
+/// One entry of `tool_calls`: a whole call, or any part of one.
+struct call_piece {
+  call_piece(const value& written, const value& function)
+      : index(count_in(written, "index", no_index)),
+        id(arguments_in(field(written, "id"))),
+        name(text_field(function, "name")),
+        arguments(arguments_in(field(function, "arguments"))),
+        extra(field(written, "extra_content")) {}
 
-std::uint64_t count_in(const value& object, std::string_view name) {
-  const auto& count = field(object, name);
-  return count.is_number_unsigned() ? count.get<std::uint64_t>() : 0;
-}
+  static constexpr std::uint64_t no_index = UINT64_MAX;
 
-const value& error_in(const value& body) {
-  const auto& first = body.is_array() && !body.empty() ? body.front() : body;
-  const auto& nested = field(first, "error");
-  return nested.is_null() ? first : nested;
-}
+  std::uint64_t index;
+  std::string id;
+  std::string_view name;
+  std::string arguments;
+  const value& extra;
+};
+
+struct open_call {
+  tool_call call;
+  std::uint64_t index = call_piece::no_index;
+  value extras; ///< More members for the call when it is echoed.
+};
+
+class chat_reader final : public reply_reader {
+public:
+  using reply_reader::reply_reader;
+
+private:
+  bool take(std::string_view, const value& chunk) override {
+    take_usage(field(chunk, "usage"));
+    take_usage(field(field(chunk, "x_groq"), "usage"));
+    const auto& choices = field(chunk, "choices");
+    if (!choices.is_array())
+      return false;
+    for (const auto& choice : choices)
+      if (choices.size() == 1 || count_in(choice, "index") == 0)
+        take_choice(choice);
+    return true;
+  }
+
+  void take_usage(const value& usage) {
+    auto& [input, output, cached] = reply_.usage;
+    input = std::max(input, count_in(usage, "prompt_tokens"));
+    output = std::max(output, count_in(usage, "completion_tokens"));
+    cached = std::max(
+        {cached, count_in(usage, "prompt_cache_hit_tokens"),
+         count_in(field(usage, "prompt_tokens_details"), "cached_tokens")});
+  }
+
+  void take_choice(const value& choice) {
+    if (field(choice, "error").is_object())
+      return give_up(read_error(0, choice));
+    take_message(field(choice, "delta"));
+    // After deltas, a whole message only repeats them.
+    if (const auto& whole = field(choice, "message");
+        whole.is_object() && is_empty()) {
+      take_message(whole);
+      if (!field(choice, "delta").is_object())
+        was_sent_whole_ = true;
+    }
+    if (const auto why = text_field(choice, "finish_reason"); !why.empty())
+      finish_reason_ = lowercase(why);
+  }
+
+  void take_message(const value& message) {
+    append(reply_.text, text_field(message, "content"));
+    append(reply_.text, text_field(message, "refusal"));
+    if (const auto& parts = field(message, "content"); parts.is_array())
+      for (const auto& part : parts)
+        take_part(part);
+    take_reasoning(message);
+    const auto& pieces = field(message, "tool_calls");
+    const auto& older_form = field(message, "function_call");
+    if (pieces.is_object())
+      take_call({pieces, field(pieces, "function")});
+    else if (pieces.is_array() && !pieces.empty())
+      for (const auto& piece : pieces)
+        take_call({piece, field(piece, "function")});
+    else if (older_form.is_object())
+      take_call({older_form, older_form});
+  }
+
+  void take_part(const value& part) {
+    const auto type = text_field(part, "type");
+    if (type == "thinking" || type == "reasoning")
+      count(1);
+    else
+      append(reply_.text, text_field(part, "text"));
+  }
+
+  void take_reasoning(const value& message) {
+    for (const auto* name : {"reasoning_content", "reasoning"})
+      if (field(message, name).is_string())
+        extend(echoed_, name, text_field(message, name));
+    if (const auto& extra = field(message, "extra_content"); extra.is_object())
+      echoed_["extra_content"] = keep(extra);
+    if (const auto& details = field(message, "reasoning_details");
+        details.is_array())
+      for (const auto& detail : details)
+        if (detail.is_object())
+          take_detail(detail);
+  }
+
+  void extend(value& object, const std::string& name, std::string_view more) {
+    auto& text = object[name];
+    if (!text.is_string())
+      text = "";
+    append(text.get_ref<std::string&>(), more);
+  }
+
+  /// OpenRouter streams a signed block in pieces, and wants it back whole.
+  void take_detail(const value& detail) {
+    auto& all = echoed_["reasoning_details"];
+    const auto type = text_field(detail, "type");
+    const bool goes_on = !all.empty() && type != "reasoning.encrypted" &&
+                         text_field(all.back(), "type") == type &&
+                         field(all.back(), "index") == field(detail, "index") &&
+                         text_field(all.back(), "signature").empty();
+    if (!goes_on)
+      return all.push_back(keep(detail));
+    for (const auto& [name, part] : detail.get_ref<const value::object_t&>()) {
+      if (name == "text" || name == "summary") {
+        extend(all.back(), name, text_field(detail, name));
+      } else if (!part.is_null() && field(all.back(), name) != part) {
+        count(name.size());
+        all.back()[name] = keep(part);
+      }
+    }
+  }
+
+  template <class Test>
+  open_call* latest(Test fits) {
+    const auto found = std::find_if(calls_.rbegin(), calls_.rend(), fits);
+    return found == calls_.rend() ? nullptr : &*found;
+  }
+
+  /// Servers give every call the same index, or none, or no id, or a new id or
+  /// index for every piece. Only a piece with a name is sure to start a call.
+  open_call* addressed_by(const call_piece& piece) {
+    const auto has_index = [&](const open_call& open) {
+      return piece.index == call_piece::no_index ||
+             open.index == call_piece::no_index || open.index == piece.index;
+    };
+    const auto has_id = [&](const open_call& open) {
+      return piece.id.empty() || open.call.id == piece.id;
+    };
+    if (auto* both =
+            latest([&](auto& open) { return has_index(open) && has_id(open); }))
+      return both;
+    if (piece.id.empty())
+      return nullptr;
+    if (auto* same = piece.name.empty() ? latest(has_id) : nullptr)
+      return same;
+    auto* last = latest(has_index);
+    const bool goes_on = last != nullptr && piece.name.empty() &&
+                         (!piece.arguments.empty() || last->call.id.empty()) &&
+                         !is_json_object(last->call.arguments);
+    return goes_on ? last : nullptr;
+  }
+
+  bool continues_name(const tool_call& call, const call_piece& piece) const {
+    if (piece.name == call.name || !call.arguments.empty())
+      return false;
+    return asked_.offers(call.name + std::string{piece.name}) ||
+           (piece.index != call_piece::no_index && piece.id.empty() &&
+            !asked_.offers(call.name));
+  }
+
+  bool starts_another(const tool_call& call, const call_piece& piece) const {
+    if (piece.name.empty() || call.name.empty() || continues_name(call, piece))
+      return false;
+    return piece.name != call.name ||
+           (!trim(piece.arguments).empty() && is_json_object(call.arguments));
+  }
+
+  void take_call(const call_piece& piece) {
+    if (piece.id.empty() && piece.name.empty() && piece.arguments.empty() &&
+        piece.extra.is_null())
+      return;
+    auto* open = addressed_by(piece);
+    // Some servers close a call by sending all of it once more.
+    const bool is_repeat = open != nullptr && !piece.id.empty() &&
+                           piece.arguments == open->call.arguments &&
+                           piece.name == open->call.name &&
+                           is_json_object(piece.arguments);
+    if (open == nullptr || (!is_repeat && starts_another(open->call, piece))) {
+      if (!has_room_after(calls_.size()))
+        return;
+      open = &calls_.emplace_back(open_call{.index = piece.index});
+    }
+    auto& call = open->call;
+    if (call.id.empty())
+      append(call.id, piece.id);
+    if (piece.name != call.name)
+      append(call.name, piece.name);
+    if (!piece.extra.is_null())
+      open->extras["extra_content"] = keep(piece.extra);
+    // Gateways from Anthropic's format open each call with empty arguments.
+    if (call.arguments == "{}" && trim(piece.arguments).starts_with('{') &&
+        !is_repeat)
+      call.arguments.clear();
+    if (!is_repeat)
+      append(call.arguments, piece.arguments);
+  }
+
+  bool is_empty() const { return reply_.text.empty() && calls_.empty(); }
+
+  model_result conclude() override {
+    const auto& why = finish_reason_;
+    if (why == "model_length" || why == "model_context_window_exceeded")
+      return stopped("the context window filled up", fault::refused,
+                     setback::context_overflow);
+    if (why == "content_filter" || why == "safety")
+      return stopped("the server's content filter stopped the reply",
+                     fault::refused);
+    const bool broke_off = why.ends_with("error") || why == "abort" ||
+                           why == "insufficient_system_resource" ||
+                           why.ends_with("malformed_function_call");
+    if (broke_off || (why == "tool_calls" && calls_.empty()) ||
+        (why.empty() && (is_empty() || !(ended() || was_sent_whole_))))
+      return cut_short();
+    reply_.hit_token_limit = why == "length" || why == "max_tokens";
+    auto extras = value::array();
+    bool carries = !echoed_.empty();
+    for (auto& open : calls_) {
+      reply_.calls.push_back(std::move(open.call));
+      carries = carries || !open.extras.is_null();
+      extras.push_back(std::move(open.extras));
+    }
+    if (carries)
+      reply_.carried = carry(
+          asked_.origin, chat_format.name,
+          {{"message", std::move(echoed_)}, {"calls", std::move(extras)}});
+    return std::move(reply_);
+  }
+
+  model_reply reply_;
+  std::vector<open_call> calls_;
+  value echoed_; ///< More members for the message when it is echoed.
+  std::string finish_reason_;
+  bool was_sent_whole_ = false;
+};
 
 } // namespace
 
-fault classify_error(long status, const value& body) {
-  const auto& detail = error_in(body);
-  const bool out_of_money =
-      text_field(detail, "code") == "insufficient_quota" ||
-      text_field(detail, "type") == "insufficient_quota";
-  const bool passes = status == 408 || status == 429 || status >= 500;
-  return passes && !out_of_money ? fault::transient : fault::refused;
-}
-
-std::string error_words(const value& body) {
-  const auto& detail = error_in(body);
-  for (const auto* name : {"message", "detail"})
-    if (const auto words = text_field(detail, name); !words.empty())
-      return std::string{words};
-  return to_text(detail);
-}
-
-chat_reply::chat_reply(std::size_t turn)
-    : turn_(turn), events_([this](auto data) { take_chunk(data); }) {}
-
-void chat_reply::feed(std::string_view bytes) {
-  if (form_ == form::unknown) {
-    const auto visible = trim(bytes);
-    if (visible.empty())
-      return;
-    form_ = visible.starts_with('{') ? form::whole : form::stream;
-    bytes.remove_prefix(
-        static_cast<std::size_t>(visible.data() - bytes.data()));
-  }
-  start_ += bytes.substr(0, 300 - start_.size());
-  if (form_ == form::whole)
-    whole_ += bytes;
-  else
-    events_.feed(bytes);
-}
-
-void chat_reply::take_chunk(std::string_view data) {
-  if (ended() || trim(data).empty())
-    return;
-  if (trim(data) == "[DONE]") {
-    done_ = true;
-    return;
-  }
-  const auto chunk = parse_json(data);
-  if (!chunk) {
-    failure_ = error{fault::transient, "the reply was not valid JSON"};
-    return;
-  }
-  if (const auto& said = field(*chunk, "error"); !said.is_null()) {
-    const auto code = static_cast<long>(count_in(said, "code"));
-    failure_ = error{classify_error(code >= 400 ? code : 500, *chunk),
-                     error_words(*chunk)};
-    return;
-  }
-  if (const auto& usage = field(*chunk, "usage"); usage.is_object())
-    reply_.usage = {count_in(usage, "prompt_tokens"),
-                    count_in(usage, "completion_tokens")};
-  const auto& choices = field(*chunk, "choices");
-  is_a_completion_ = is_a_completion_ || choices.is_array();
-  if (!choices.is_array() || choices.empty())
-    return;
-  const auto& choice = choices.front();
-  const auto& delta = field(choice, "delta");
-  take_message(delta.is_object() ? delta : field(choice, "message"));
-  if (const auto why = text_field(choice, "finish_reason"); !why.empty())
-    finish_reason_ = why;
-}
-
-void chat_reply::take_message(const value& message) {
-  reply_.text += text_field(message, "content");
-  reply_.text += text_field(message, "refusal");
-  if (const auto& parts = field(message, "content"); parts.is_array())
-    for (const auto& part : parts)
-      reply_.text += text_field(part, "text");
-  if (const auto& pieces = field(message, "tool_calls"); pieces.is_array())
-    for (const auto& piece : pieces)
-      take_call(piece);
-}
-
-void chat_reply::take_call(const value& piece) {
-  const auto& function = field(piece, "function");
-  const auto& index = field(piece, "index");
-  const auto id = text_field(piece, "id");
-  const auto name = text_field(function, "name");
-  const auto& arguments = field(function, "arguments");
-  const auto more = arguments.is_null() ? "" : to_text(arguments);
-
-  // Some servers give every call the same index, or no index, or no id.
-  const auto found =
-      std::find_if(calls_.rbegin(), calls_.rend(), [&](const open_call& open) {
-        return (index.is_null() || open.index == index) &&
-               (id.empty() || open.call.id.empty() || open.call.id == id);
-      });
-  const bool name_goes_on = found != calls_.rend() && !index.is_null() &&
-                            id.empty() && found->call.arguments.empty() &&
-                            name != found->call.name;
-  const bool starts_another =
-      found == calls_.rend() ||
-      (!name.empty() && !found->call.name.empty() && !name_goes_on &&
-       (name != found->call.name ||
-        (!trim(more).empty() && parse_json(found->call.arguments))));
-  if (starts_another && calls_.size() == most_calls) {
-    failure_ = error{fault::refused, "the reply has over 1000 tool calls"};
-    return;
-  }
-  auto& call = starts_another
-                   ? calls_.emplace_back(open_call{.index = index}).call
-                   : found->call;
-  if (!id.empty())
-    call.id = id;
-  if (!name.empty())
-    call.name = (name_goes_on ? call.name : "") + std::string{name};
-  call.arguments += more;
-}
-
-result<model_reply> chat_reply::finish() {
-  if (form_ == form::whole) {
-    take_chunk(whole_);
-    done_ = true;
-  } else {
-    events_.finish();
-  }
-  if (failure_)
-    return fail(*failure_);
-  if (!is_a_completion_ && !start_.empty() && !start_.starts_with("data:") &&
-      !start_.starts_with(':'))
-    return fail(
-        "its answer is not a chat completion; check the server's address: " +
-        start_);
-  const bool is_empty = reply_.text.empty() && calls_.empty();
-  if (finish_reason_ == "error" ||
-      (finish_reason_.empty() && (!done_ || is_empty)) ||
-      (finish_reason_ == "tool_calls" && calls_.empty()))
-    return fail("the reply ended before it was complete", fault::transient);
-  if (finish_reason_ == "content_filter")
-    return fail("the server's content filter stopped the reply");
-  reply_.hit_token_limit = finish_reason_ == "length";
-  std::set<std::string> ids;
-  for (auto& [call, index] : calls_) {
-    if (call.id.empty() || !ids.insert(call.id).second)
-      call.id = fmt::format("troupe_{}_{}", turn_, reply_.calls.size());
-    // After a cut, no arguments are not the same as empty ones.
-    if (trim(call.arguments).empty() && !reply_.hit_token_limit)
-      call.arguments = "{}";
-    reply_.calls.push_back(std::move(call));
-  }
-  return std::move(reply_);
+std::unique_ptr<reply_reader> chat_reply(const question& asked) {
+  return std::make_unique<chat_reader>(asked);
 }
 
 } // namespace troupe

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "messages/values/text.hpp"
+
 namespace troupe {
 
 void server_events::feed(std::string_view bytes) {
@@ -33,11 +35,28 @@ void server_events::take_line(std::string_view line) {
     line.remove_prefix(3);
   if (line.starts_with("data:")) {
     line.remove_prefix(line.starts_with("data: ") ? 6 : 5);
+    // Some servers omit the blank line. No JSON value goes on like this.
+    if (data_.ends_with('}') && (line.starts_with('{') || line == "[DONE]"))
+      hand_over();
     data_.append(data_.empty() ? "" : "\n").append(line);
-  } else if (line.empty() && !data_.empty()) {
-    on_data_(data_);
-    data_.clear();
+  } else if (line.starts_with("event:")) {
+    if (!name_.empty())
+      hand_over();
+    name_ = trim(line.substr(6));
+  } else if (line.starts_with("error:")) { // As older llama.cpp writes it.
+    hand_over();
+    name_ = "error";
+    data_ = trim(line.substr(6));
+  } else if (line.empty()) {
+    hand_over();
   }
+}
+
+void server_events::hand_over() {
+  if (!data_.empty())
+    on_data_(data_);
+  data_.clear();
+  name_.clear();
 }
 
 } // namespace troupe

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "providers/models/vendors.hpp"
+
+namespace troupe {
+
+/// Where the requests for one choice of model go, and with what key.
+struct destination {
+  /// Fails, naming the variable, if the address or the key is missing or unfit.
+  static result<destination> of(model_choice choice, const environment& host);
+
+  std::string url(const wire_format& spoken, habits server = {}) const;
+  std::vector<std::string> headers(const wire_format& spoken) const;
+
+  /// Its address as it may be shown.
+  std::string shown() const;
+
+  /// The settings to name when the address, or the key, is wrong.
+  std::string address_settings() const;
+  std::string key_settings() const;
+
+  /// A server's words on one line, less our secrets, which some of them repeat.
+  std::string quoted(std::string words) const;
+
+  /// Its name has lost its prefix, and its key and `base_url` are settled.
+  model_choice choice;
+  const vendor* seller = nullptr;
+  const wire_format* format = nullptr;
+  std::string root;       ///< What a format's path is added to.
+  std::string deployment; ///< Comes between them, for Azure's dated chat API.
+  std::string query;
+  bool newer_limit_name = false;
+};
+
+} // namespace troupe

@@ -1,0 +1,244 @@
+#include "providers/models/http_model.hpp"
+
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "providers/models/destination.hpp"
+#include "providers/models/server_errors.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr std::size_t largest_refusal = 64 * 1024;
+
+/// One model at one address, as all its requests see it.
+struct server {
+  destination to;
+  std::string origin;
+  std::shared_ptr<known_habits> habits;
+};
+
+/// Journals keep this, and even the path of an address may be secret, so it
+/// holds a hash of it that never changes: FNV-1a.
+std::string origin_of(const destination& to) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char next : to.shown())
+    hash = (hash ^ static_cast<unsigned char>(next)) * 0x100000001b3;
+  return fmt::format("{}@{:016x}", to.choice.name, hash);
+}
+
+/// Some servers refuse a schema only beside tools.
+std::size_t hash_of_schema(const model_request& request) {
+  if (!request.output_schema)
+    return 0;
+  return std::hash<std::string>{}(to_json(*request.output_schema) +
+                                  (request.tools.empty() ? "" : "+tools")) |
+         1U;
+}
+
+/// One attempt. If a refusal shows a habit of the server, it asks again in the
+/// way that suits; each habit is tried once, which bounds the asking.
+class exchange final : public io::http_receiver {
+public:
+  exchange(std::shared_ptr<const server> with, const model_request& request,
+           std::function<void(model_result)> done)
+      : with_(std::move(with)), to_(with_->to), asked_(request, with_->origin),
+        schema_(hash_of_schema(request)),
+        assumed_(with_->habits->recall(schema_)), done_(std::move(done)) {}
+
+  io::http_request ask() {
+    reply_ = format().read(asked_);
+    refusal_.clear();
+    io::http_request request{to_.url(format(), assumed_), to_.headers(format()),
+                             format().encode(terms())};
+    request.idle_limit = to_.choice.idle_timeout.value_or(request.idle_limit);
+    return request;
+  }
+
+  next receive(long status, std::string_view bytes) override {
+    if (status != 200) {
+      refusal_ += bytes;
+      return refusal_.size() > largest_refusal ? next::abandon
+                                               : next::still_waiting;
+    }
+    remember();
+    const bool grew = reply_->feed(bytes);
+    return reply_->failed()  ? next::abandon
+           : reply_->ended() ? next::satisfied
+           : grew            ? next::more
+                             : next::still_waiting;
+  }
+
+  std::optional<io::http_request>
+  follow_up(const io::http_outcome& outcome) override {
+    if (outcome.status < 400)
+      return std::nullopt;
+    const auto shown =
+        habit_behind(outcome.status, refusal_body(), format(), terms());
+    if (!shown || !may_assume(*shown))
+      return std::nullopt;
+    if (*shown == habit::needs_responses || *shown == habit::needs_v1)
+      first_refusal_ = refusal(outcome.status);
+    assumed_.add(*shown);
+    has_learnt_ = true;
+    return ask();
+  }
+
+  void finish(io::http_outcome outcome) override {
+    auto reply = conclude(outcome);
+    if (!reply && outcome.retry_after)
+      reply.error().retry_after = outcome.retry_after;
+    done_(std::move(reply));
+  }
+
+private:
+  const wire_format& format() const {
+    return assumed_.has(habit::needs_responses) && to_.choice.api.empty()
+               ? responses_format
+               : *to_.format;
+  }
+
+  request_terms terms() const {
+    return {to_.choice, asked_, assumed_, to_.newer_limit_name};
+  }
+
+  bool may_assume(habit shown) const {
+    if (shown == habit::needs_responses)
+      return to_.choice.api.empty();
+    return shown != habit::needs_v1 ||
+           (!first_refusal_ && to_.seller->api_path.empty() &&
+            !to_.root.ends_with("/v1"));
+  }
+
+  /// Only once the server has accepted them: a wrong guess must not spread.
+  void remember() {
+    if (std::exchange(has_learnt_, false))
+      with_->habits->remember(assumed_, schema_);
+  }
+
+  model_result conclude(const io::http_outcome& outcome) {
+    if (outcome.status == 0 && outcome.broken)
+      return stopped(fmt::format("cannot reach the model at {}: check that the "
+                                 "server is up and that {} is right ({})",
+                                 to_.shown(), to_.address_settings(),
+                                 to_.quoted(outcome.broken->message)),
+                     outcome.broken->kind);
+    // If the other path is not there either, the first answer says more.
+    if (first_refusal_ &&
+        (outcome.status == 404 || outcome.status == 405 ||
+         outcome.status == 501) &&
+        !names_the_model())
+      return tl::unexpected{*first_refusal_};
+    if (outcome.status != 200)
+      return tl::unexpected{refusal(outcome.status)};
+    // A reader that gave up has broken the transfer itself.
+    const bool was_broken = outcome.broken && !reply_->failed();
+    auto reply = reply_->finish();
+    if (reply)
+      return reply;
+    auto& why = reply.error().why;
+    if (was_broken && why.kind == fault::transient)
+      why.message += " (" + outcome.broken.value_or(error{}).message + ")";
+    why.message = fmt::format("the model '{}' failed: {}", to_.choice.name,
+                              to_.quoted(why.message));
+    return reply;
+  }
+
+  bool names_the_model() const {
+    return !assumed_.has(habit::needs_responses) &&
+           refusal_.find(to_.choice.name) != std::string::npos;
+  }
+
+  value refusal_body() const {
+    return parse_json(refusal_).value_or(value(refusal_));
+  }
+
+  model_failure refusal(long status) const {
+    const auto body = refusal_body();
+    auto failure = read_error(status, body);
+    failure.why.message =
+        fmt::format("{} refused a request for '{}'{} (HTTP {}: {})",
+                    to_.shown(), to_.choice.name, advice(status, body), status,
+                    to_.quoted(failure.why.message));
+    return failure;
+  }
+
+  std::string advice(long status, const value& body) const {
+    if (status == 401 || status == 403)
+      return fmt::format(": set {} to a key that it accepts",
+                         to_.key_settings());
+    if (habit_behind(status, body, format(), {to_.choice, asked_}) ==
+        habit::needs_responses)
+      return ": set llm.api to responses, with a server that has /responses, "
+             "or choose another model";
+    if (status == 404 || status / 100 == 3)
+      return ": check the model's name, and " + to_.address_settings();
+    return {};
+  }
+
+  std::shared_ptr<const server> with_;
+  const destination& to_;
+  question asked_;
+  std::size_t schema_;
+  habits assumed_;
+  bool has_learnt_ = false;
+  std::function<void(model_result)> done_;
+  std::unique_ptr<reply_reader> reply_;
+  std::string refusal_;
+  std::optional<model_failure> first_refusal_; ///< Before the path changed.
+};
+
+class http_model final : public model {
+public:
+  http_model(io::http_client& http, server reached)
+      : http_(http),
+        server_(std::make_shared<const server>(std::move(reached))) {}
+
+  cancellation complete(const model_request& request,
+                        std::function<void(model_result)> done) override {
+    auto attempt =
+        std::make_shared<exchange>(server_, request, std::move(done));
+    auto first = attempt->ask();
+    return http_.post(std::move(first), std::move(attempt));
+  }
+
+  std::string endpoint() const override { return server_->to.shown(); }
+  std::string name() const override { return server_->to.choice.name; }
+
+private:
+  io::http_client& http_;
+  std::shared_ptr<const server> server_;
+};
+
+} // namespace
+
+http_models::~http_models() {
+  for (auto* known = acquaintances_.load(); known != nullptr;)
+    delete std::exchange(known, known->next);
+}
+
+result<std::shared_ptr<model>> http_models::model_for(model_choice choice) {
+  auto to = destination::of(std::move(choice), host_);
+  if (!to)
+    return fail(std::move(to.error()));
+  auto origin = origin_of(*to);
+  auto known = habits_of(origin);
+  return std::make_shared<http_model>(
+      http_, server{std::move(*to), std::move(origin), std::move(known)});
+}
+
+std::shared_ptr<known_habits>
+http_models::habits_of(const std::string& origin) {
+  for (auto* first = acquaintances_.load();;) {
+    for (const auto* known = first; known != nullptr; known = known->next)
+      if (known->origin == origin)
+        return known->habits;
+    auto added = std::make_unique<acquaintance>(
+        acquaintance{origin, std::make_shared<known_habits>(), first});
+    if (acquaintances_.compare_exchange_strong(first, added.get()))
+      return added.release()->habits;
+  }
+}
+
+} // namespace troupe

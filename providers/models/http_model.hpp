@@ -1,0 +1,40 @@
+#pragma once
+
+#include "messages/values/model.hpp"
+#include "providers/io/environment.hpp"
+#include "providers/io/http.hpp"
+#include "providers/models/habits.hpp"
+
+namespace troupe {
+
+/// Makes the models that are reached over HTTP. Those with the same name and
+/// address share what they learn of their server.
+class http_models {
+public:
+  /// `http` must outlive every use of the models.
+  http_models(io::http_client& http, environment host)
+      : http_(http), host_(std::move(host)) {}
+  http_models(const http_models&) = delete;
+  http_models& operator=(const http_models&) = delete;
+  ~http_models();
+
+  /// Fails, naming the variable, if the address or the key is missing or unfit.
+  /// May be called on any thread.
+  result<std::shared_ptr<model>> model_for(model_choice choice);
+
+private:
+  /// A list that only grows, and so needs no lock.
+  struct acquaintance {
+    std::string origin;
+    std::shared_ptr<known_habits> habits;
+    acquaintance* next = nullptr;
+  };
+
+  std::shared_ptr<known_habits> habits_of(const std::string& origin);
+
+  io::http_client& http_;
+  environment host_;
+  std::atomic<acquaintance*> acquaintances_ = nullptr;
+};
+
+} // namespace troupe

@@ -1,0 +1,75 @@
+#include "providers/models/request_parts.hpp"
+
+#include "messages/values/text.hpp"
+
+namespace troupe {
+
+value common_settings(const request_terms& terms) {
+  value settings;
+  settings["model"] = terms.choice.name;
+  settings["stream"] = true;
+  if (terms.choice.temperature && !terms.server.has(habit::no_temperature))
+    settings["temperature"] = *terms.choice.temperature;
+  return settings;
+}
+
+void add_extra_body(value& settings, const model_choice& choice) {
+  if (!choice.extra_body || !choice.extra_body->is_object())
+    return;
+  settings.merge_patch(*choice.extra_body);
+  for (const auto* name : conversation_fields)
+    settings.erase(name);
+}
+
+json_writer open_body(const value& settings, const question& asked) {
+  std::size_t size = 512;
+  for (const auto& offered : asked.tools)
+    size += 128 + offered.description.size() + offered.parameters.size();
+  for (const auto& message : asked.messages) {
+    size += 128 + text_in(message).size();
+    for (const auto& call : message.calls)
+      size += 128 + call.arguments.size();
+  }
+  json_writer out{size + size / 8}; // Leaves room for escapes.
+  const auto closed = to_json(settings);
+  out.raw(std::string_view{closed}.substr(0, closed.size() - 1));
+  return out;
+}
+
+void write_members(json_writer& out, const value& object) {
+  if (object.is_object())
+    for (const auto& [name, content] : object.get_ref<const value::object_t&>())
+      out.next("").quoted(name).raw(":").raw(to_json(content));
+}
+
+std::string_view text_in(const chat_message& message) {
+  return message.text ? std::string_view{text_of(message.text)} : "";
+}
+
+std::string_view fit_arguments(const tool_call& call) {
+  const auto written = trim(call.arguments);
+  return is_json_object(written) ? written : "{}";
+}
+
+bool takes_object_schema(const request_terms& terms) {
+  const auto& schema = terms.asked.output_schema;
+  return schema && !terms.server.has(habit::no_schema) &&
+         text_field(*schema, "type") == "object";
+}
+
+std::string system_text(const question& asked, bool schema_is_sent) {
+  std::string all;
+  const auto add = [&](std::string_view paragraph) {
+    all.append(all.empty() ? "" : "\n\n").append(paragraph);
+  };
+  for (const auto& message : asked.messages)
+    if (message.from == speaker::system && !trim(text_in(message)).empty())
+      add(text_in(message));
+  if (asked.output_schema && !schema_is_sent)
+    add("Your final answer must be nothing but JSON that fits this JSON "
+        "Schema:\n" +
+        to_json(*asked.output_schema));
+  return all;
+}
+
+} // namespace troupe

@@ -1,0 +1,196 @@
+#include "providers/models/server_errors.hpp"
+
+#include <algorithm>
+
+#include "messages/values/text.hpp"
+
+namespace troupe {
+namespace {
+
+using phrases = std::initializer_list<std::string_view>;
+
+bool mentions(std::string_view text, phrases any) {
+  return std::any_of(any.begin(), any.end(),
+                     [&](auto each) { return text.find(each) != text.npos; });
+}
+
+const value& error_in(const value& body) {
+  const auto& first = body.is_array() && !body.empty() ? body.front() : body;
+  const auto& nested = field(first, "error");
+  // Some servers put the status's name here, and their words beside it.
+  const bool is_a_label =
+      nested.is_string() && !text_field(first, "message").empty();
+  return nested.is_null() || is_a_label ? first : nested;
+}
+
+/// FastAPI lists its complaints, and each quotes the input, which may be the
+/// whole request.
+std::string complaints_in(const value& list) {
+  std::string all;
+  for (const auto& each : list)
+    all += (all.empty() ? "" : "; ") + to_text(field(each, "loc")) + ": " +
+           std::string{text_field(each, "msg")};
+  return all;
+}
+
+std::string words_in(const value& detail) {
+  if (detail.is_array() && !detail.empty() && detail.front().contains("msg"))
+    return complaints_in(detail);
+  for (const auto* name : {"message", "detail"}) {
+    const auto& inner = field(detail, name);
+    if (inner.is_null())
+      continue;
+    auto words = words_in(inner);
+    // OpenRouter keeps the words of the provider behind it here.
+    if (const auto raw = text_field(field(detail, "metadata"), "raw");
+        !raw.empty())
+      words.append(": ").append(raw);
+    if (!words.empty())
+      return words;
+  }
+  return to_text(detail);
+}
+
+std::string labels_in(const value& detail) {
+  std::string all;
+  for (const auto* name : {"code", "type", "status", "param"})
+    all.append(text_field(detail, name)).append(" ");
+  return lowercase(all);
+}
+
+long status_meant_by(const value& detail) {
+  for (const auto* name : {"code", "status", "status_code"})
+    if (const auto number = to_number(to_text(field(detail, name)));
+        number && *number >= 400 && *number < 600)
+      return static_cast<long>(*number);
+  const auto labels = labels_in(detail);
+  if (mentions(labels, {"rate_limit", "too_many", "resource_exhausted"}))
+    return 429;
+  return mentions(labels, {"invalid", "authentication", "permission",
+                           "not_found", "policy", "content_filter"})
+             ? 400
+             : 500;
+}
+
+bool is_overflow(long status, std::string_view said) {
+  // A request that alone exceeds a limit for each minute never passes either.
+  if (status == 413 || mentions(said, {"request too large"}))
+    return true;
+  return status != 429 && status != 401 && status != 403 &&
+         mentions(said, {"context_length_exceeded",
+                         "context_window_exceeded",
+                         "exceed_context_size",
+                         "request_too_large",
+                         "maximum context",
+                         "maximum prompt length",
+                         "maximum model length",
+                         "context length exceeded",
+                         "context size has been exceeded",
+                         "context window exceed",
+                         "exceeds the context",
+                         "exceeded max context",
+                         "exceed context limit",
+                         "exceeds the available context",
+                         "than the context length",
+                         "model's context length",
+                         "prompt is too long",
+                         "prompt too long",
+                         "input is too long",
+                         "prompt exceeds max length",
+                         "input token count",
+                         "prompt token count",
+                         "input tokens exceed",
+                         "exceeded model token limit",
+                         "reduce the length of the messages",
+                         "`inputs` tokens + `max_new_tokens`"});
+}
+
+/// Gemini says how long to wait in the body, as in "37s".
+std::optional<std::chrono::milliseconds> wait_in(const value& detail) {
+  for (const auto& each : field(detail, "details")) {
+    const auto delay = text_field(each, "retryDelay");
+    if (const auto seconds = to_number(delay.substr(0, delay.find('s'))))
+      return std::chrono::milliseconds{
+          static_cast<std::int64_t>(std::clamp(*seconds, 0.0, 1e7) * 1000)};
+  }
+  return std::nullopt;
+}
+
+} // namespace
+
+model_failure read_error(long status, const value& body) {
+  const auto& detail = error_in(body);
+  if (status == 0)
+    status = status_meant_by(detail);
+  model_failure failure{{fault::refused, words_in(detail)}};
+  const auto labels = labels_in(detail);
+  if (mentions(labels, {"insufficient_quota", "billing", "exceeded_current"}))
+    return failure;
+  if (is_overflow(status, labels + lowercase(failure.why.message))) {
+    failure.kind = setback::context_overflow;
+    return failure;
+  }
+  // Groq blames the request when the model writes a call that it cannot parse.
+  if (status == 408 || status == 409 || status == 429 ||
+      (status >= 500 && status != 501) || mentions(labels, {"tool_use_failed"}))
+    failure.why.kind = fault::transient;
+  if (status == 429)
+    failure.kind = setback::rate_limit;
+  failure.retry_after = wait_in(detail);
+  return failure;
+}
+
+std::optional<habit> habit_behind(long status, const value& body,
+                                  const wire_format& format,
+                                  const request_terms& terms) {
+  if (status != 400 && status != 404 && status != 422)
+    return std::nullopt;
+  const auto& detail = error_in(body);
+  const auto said = labels_in(detail) + lowercase(words_in(detail));
+  if (is_overflow(status, said))
+    return std::nullopt;
+  const bool is_chat = &format == &chat_format;
+  const bool is_messages = &format == &messages_format;
+  const bool is_unknown =
+      mentions(said, {"support", "extra", "unknown", "unrecognized",
+                      "unexpected", "not permitted", "not allowed",
+                      "deprecated", "instead", "additional propert"});
+  const bool refuses_fields = status != 404;
+  const auto refuses = [&](phrases names) {
+    return refuses_fields && mentions(said, names);
+  };
+  const std::initializer_list<std::pair<habit, bool>> signs{
+      {habit::needs_responses,
+       is_chat && mentions(said, {"/responses", "responses api"})},
+      {habit::needs_v1, status == 404 && !mentions(said, {"model", "deploy"})},
+      {habit::other_limit_name,
+       is_chat && terms.choice.max_tokens && is_unknown &&
+           !mentions(said, {"too large", "at most"}) &&
+           refuses({"max_tokens", "max_completion_tokens"})},
+      {habit::low_limit, is_messages && !terms.choice.max_tokens &&
+                             refuses({"max_tokens"}) &&
+                             !mentions(said, {"budget_tokens"})},
+      {habit::no_stream_options,
+       is_chat && refuses({"stream_options", "include_usage"})},
+      {habit::no_temperature,
+       terms.choice.temperature && is_unknown && refuses({"temperature"})},
+      {habit::no_cache_marks, is_messages && refuses({"cache_control"})},
+      {habit::no_encrypted_reasoning, &format == &responses_format &&
+                                          is_unknown &&
+                                          refuses({"encrypted", "include"})},
+      {habit::no_echoed_reasoning,
+       is_chat && is_unknown &&
+           refuses({"reasoning_content", "reasoning_details", "'reasoning'"})},
+      {habit::no_schema,
+       terms.asked.output_schema &&
+           refuses({"schema", "response_format", "text.format", "output_config",
+                    "output format", "structured output", "json mode",
+                    "mime type", "grammar"})},
+  };
+  for (const auto& [suspected, is_shown] : signs)
+    if (is_shown && !terms.server.has(suspected))
+      return suspected;
+  return std::nullopt;
+}
+
+} // namespace troupe
