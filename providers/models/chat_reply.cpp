@@ -162,9 +162,10 @@ private:
     if (auto* same = piece.name.empty() ? latest(has_id) : nullptr)
       return same;
     auto* last = latest(has_index);
-    const bool goes_on = last != nullptr && piece.name.empty() &&
-                         (!piece.arguments.empty() || last->call.id.empty()) &&
-                         !is_json_object(last->call.arguments);
+    if (last == nullptr || is_json_object(last->call.arguments))
+      return nullptr;
+    const bool goes_on = last->call.id.empty() ||
+                         (piece.name.empty() && !piece.arguments.empty());
     return goes_on ? last : nullptr;
   }
 

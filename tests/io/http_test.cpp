@@ -1,37 +1,7 @@
-#include <future>
-
-#include "providers/models/chat_completions.hpp"
-#include "tests/support/checks.hpp"
-#include "tests/support/model_server.hpp"
+#include "tests/io/model_talk.hpp"
 
 using namespace troupe;
 using namespace troupe::test;
-
-namespace {
-
-struct talking {
-  static model_result ask(model& thinker, const model_request& asked) {
-    const auto answered = std::make_shared<std::promise<model_result>>();
-    auto answer = answered->get_future();
-    thinker.complete(asked, [answered](model_result given) {
-      answered->set_value(std::move(given));
-    });
-    return answer.get();
-  }
-
-  model_result ask() {
-    return ask(*chat_completions(http, choice, environment{}).value(), request);
-  }
-
-  model_server server;
-  io::loop loop;
-  io::http_client http{loop};
-  model_choice choice{
-      .name = "m", .base_url = server.url() + "/", .api_key = "secret-key"};
-  model_request request{.messages = {{speaker::user, share("hi")}}};
-};
-
-} // namespace
 
 BOOST_FIXTURE_TEST_SUITE(a_model_over_http, talking)
 
@@ -51,8 +21,8 @@ BOOST_AUTO_TEST_CASE(a_request_has_the_shape_that_the_api_asks_for) {
   BOOST_TEST(has(sent.head, "Authorization: Bearer secret-key"));
   BOOST_TEST(
       to_json(sent.body) ==
-      R"({"model":"m","stream":true,"stream_options":{"include_usage":true},)"
-      R"("temperature":0.5,"max_tokens":9,"tool_choice":"required","tools":[{"type":"function",)"
+      R"({"model":"m","stream":true,"temperature":0.5,"stream_options":{"include_usage":true},)"
+      R"("max_tokens":9,"tool_choice":"required","tools":[{"type":"function",)"
       R"("function":{"name":"f","description":"Does f.","parameters":{"type":"object"}}}],)"
       R"("messages":[{"role":"user","content":"hi"},{"role":"assistant","content":null,)"
       R"("tool_calls":[{"id":"a","type":"function","function":{"name":"f","arguments":"{}"}}]},)"
@@ -68,7 +38,7 @@ BOOST_AUTO_TEST_CASE(one_connection_serves_request_after_request) {
 BOOST_AUTO_TEST_CASE(requests_from_many_threads_each_get_their_own_answer) {
   server.answer_with(
       [](const value& body) { return says(last_message(body)); });
-  const auto thinker = chat_completions(http, choice, environment{}).value();
+  const auto thinker = models.model_for(choice).value();
   std::vector<std::future<std::string>> answers(32);
   for (std::size_t at = 0; at < answers.size(); ++at)
     answers[at] = std::async(std::launch::async, [&, at] {
@@ -95,6 +65,7 @@ BOOST_AUTO_TEST_CASE(a_busy_server_s_wait_is_passed_on) {
                           {503, "", "Retry-After: soon\r\n"}});
   const auto first = ask().error();
   BOOST_TEST((first.why.kind == fault::transient));
+  BOOST_TEST((first.kind == setback::rate_limit));
   BOOST_TEST(first.retry_after.value().count() == 1500);
   BOOST_TEST(!ask().error().retry_after);
 }
@@ -135,9 +106,8 @@ BOOST_AUTO_TEST_CASE(a_silent_server_is_abandoned) {
 
 BOOST_AUTO_TEST_CASE(a_cancel_closes_the_connection) {
   server.answer_in_order({{.next = http_reply::then::goes_silent}});
-  const auto withdraw = chat_completions(http, choice, environment{})
-                            .value()
-                            ->complete(request, [](auto) {});
+  const auto withdraw =
+      models.model_for(choice).value()->complete(request, [](auto) {});
   BOOST_TEST(eventually([&] { return server.requests().size() == 1; }));
   withdraw();
   BOOST_TEST(eventually([&] { return server.hung_up() == 1; }));
@@ -150,9 +120,84 @@ BOOST_AUTO_TEST_CASE(an_unreachable_server_is_named) {
 }
 
 BOOST_AUTO_TEST_CASE(a_missing_key_is_named_before_any_request) {
-  BOOST_TEST(
-      has(chat_completions(http, {.name = "m"}, environment{}).error().message,
-          "set OPENAI_API_KEY"));
+  BOOST_TEST(has(models.model_for({.name = "m"}).error().message,
+                 "set OPENAI_API_KEY"));
+}
+
+BOOST_AUTO_TEST_CASE(a_wait_may_be_in_milliseconds_or_a_date) {
+  server.answer_in_order(
+      {{429, "", "retry-after-ms: 250\r\nRetry-After: 1\r\n"},
+       {429, "", "Retry-After: Fri, 01 Jan 2100 00:00:00 GMT\r\n"}});
+  BOOST_TEST(ask().error().retry_after.value().count() == 250);
+  BOOST_TEST(ask().error().retry_after.value().count() > 1'000'000);
+}
+
+BOOST_AUTO_TEST_CASE(a_wrong_model_fails_at_once_in_the_server_s_words) {
+  server.answer_in_order({{404, R"({"error":{"message":"no model m"}})"}});
+  const auto why = ask().error().why;
+  BOOST_TEST((why.kind == fault::refused));
+  BOOST_TEST(has(why.message, "(HTTP 404: no model m)"));
+  BOOST_TEST(server.requests().size() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_key_is_blanked_in_an_error_inside_a_stream) {
+  server.answer_in_order({{.body = "data: {\"error\":\"secret-key\"}\n\n"}});
+  BOOST_TEST(ask().error().why.message == "the model 'm' failed: [key]");
+}
+
+BOOST_AUTO_TEST_CASE(a_redirect_is_not_followed) {
+  const model_server other;
+  server.answer_in_order({{307, "", "Location: " + other.url() + "\r\n"}});
+  BOOST_TEST(has(ask().error().why.message, "HTTP 307"));
+  BOOST_TEST(other.connections() == 0);
+}
+
+BOOST_AUTO_TEST_CASE(keep_alives_do_not_keep_a_stalled_reply_alive) {
+  choice.idle_timeout = std::chrono::milliseconds{200};
+  server.answer_in_order({{.body = ": waiting\n\ndata: {\"choices\":[]}\n\n",
+                           .next = http_reply::then::repeats}});
+  const auto why = ask().error().why;
+  BOOST_TEST((why.kind == fault::transient));
+  BOOST_TEST(has(why.message, "the server went silent"));
+}
+
+BOOST_AUTO_TEST_CASE(a_reply_without_end_is_cut_off) {
+  server.answer_in_order(
+      {{.body = R"(data: {"choices":[{"delta":{"content":")" +
+                std::string(1 << 20, 'x') + "\"}}]}\n\n",
+        .next = http_reply::then::repeats}});
+  const auto why = ask().error().why;
+  BOOST_TEST((why.kind == fault::refused));
+  BOOST_TEST(has(why.message, "over 8 MiB"));
+}
+
+BOOST_AUTO_TEST_CASE(a_refusal_without_end_is_cut_off) {
+  server.answer_in_order({{.status = 400,
+                           .body = std::string(9999, 'x'),
+                           .next = http_reply::then::repeats}});
+  BOOST_TEST(has(ask().error().why.message, "HTTP 400: xxx"));
+}
+
+BOOST_AUTO_TEST_CASE(
+    reasoning_goes_back_only_to_the_model_and_server_that_made_it) {
+  server.answer_in_order(
+      {{.body =
+            R"({"choices":[{"message":{"content":"a","reasoning_content":"r1"}}]})"}});
+  const auto carried = ask().value().carried;
+  BOOST_TEST(!has(to_json(*carried), "secret-key"));
+  request.messages.push_back(
+      {.from = speaker::assistant, .text = share("a"), .carried = carried});
+  const auto echoes_to = [this](const model_server& asked) {
+    choice.base_url = asked.url();
+    ask().value();
+    return field(asked.requests().back().body, "messages")
+        .back()
+        .contains("reasoning_content");
+  };
+  BOOST_TEST(echoes_to(server));
+  BOOST_TEST(!echoes_to(model_server{}));
+  choice.name = "another";
+  BOOST_TEST(!echoes_to(server));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

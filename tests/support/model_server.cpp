@@ -26,6 +26,12 @@ bool read_more(int socket, std::string& into) {
   return size > 0;
 }
 
+void repeat(int socket, const std::string& body) {
+  const auto chunk = fmt::format("{:x}\r\n{}\r\n", body.size(), body);
+  while (::send(socket, chunk.data(), chunk.size(), MSG_NOSIGNAL) > 0)
+    std::this_thread::sleep_for(std::chrono::milliseconds{5});
+}
+
 } // namespace
 
 http_reply says(const std::string& text) {
@@ -105,6 +111,8 @@ void model_server::serve(int socket) {
                 ? ""
                 : fmt::format("{:x}\r\n{}\r\n", reply.body.size(), reply.body),
             reply.next == http_reply::then::ends ? "0\r\n\r\n" : ""));
+    if (reply.next == http_reply::then::repeats)
+      repeat(socket, reply.body);
     if (reply.next == http_reply::then::hangs_up)
       ::shutdown(socket, SHUT_RDWR);
   }

@@ -16,7 +16,12 @@ struct http_reply {
   std::string body;
   std::string headers; ///< Each ends in CRLF.
   /// What happens after the body, in place of the end of the reply.
-  enum class then : std::uint8_t { ends, hangs_up, goes_silent } next{};
+  enum class then : std::uint8_t {
+    ends,
+    hangs_up,
+    goes_silent,
+    repeats, ///< The body, until the client hangs up.
+  } next{};
 };
 
 http_reply says(const std::string& text);

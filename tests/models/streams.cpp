@@ -1,0 +1,63 @@
+#include "tests/models/streams.hpp"
+
+#include <fmt/format.h>
+
+namespace troupe::test {
+
+const question& usual_question() {
+  static const tool_spec f{"f"}, g{"g"}, list_files{"list_files"};
+  static const question asked{
+      {.messages = {{speaker::system, share("s")}, {speaker::user, share("u")}},
+       .tools = {&f, &g, &list_files}},
+      "here"};
+  return asked;
+}
+
+model_result read(const wire_format& format,
+                  const std::vector<std::string_view>& pieces) {
+  const auto reader = format.read(usual_question());
+  for (const auto piece : pieces)
+    reader->feed(piece);
+  return reader->finish();
+}
+
+std::string summary(const model_result& reply) {
+  if (!reply) {
+    const auto& failure = reply.error();
+    return (failure.kind == setback::context_overflow ? "overflow: "
+            : failure.kind == setback::rate_limit     ? "slow down: "
+            : failure.why.kind == fault::transient    ? "retry: "
+                                                      : "fail: ") +
+           failure.why.message;
+  }
+  auto text = reply->text;
+  for (const auto& call : reply->calls)
+    text += fmt::format("<{} {} {}>", call.id, call.name, call.arguments);
+  if (const auto& [input, output, cached] = reply->usage; input > 0)
+    text += fmt::format(" +{}/{}/{}", input, output, cached);
+  return reply->hit_token_limit ? text + " (cut)" : text;
+}
+
+std::string meaning(const wire_format& format, std::string_view stream) {
+  const auto whole = read(format, {stream});
+  const auto in_full = [](const model_result& reply) {
+    return summary(reply) +
+           (reply && reply->carried ? to_json(*reply->carried) : "");
+  };
+  const auto expected = in_full(whole);
+  std::vector<std::string_view> bytes;
+  for (std::size_t at = 0; at < stream.size(); ++at) {
+    bytes.push_back(stream.substr(at, 1));
+    BOOST_TEST_REQUIRE(in_full(read(format, {stream.substr(0, at),
+                                             stream.substr(at)})) == expected);
+  }
+  BOOST_TEST_REQUIRE(in_full(read(format, bytes)) == expected);
+  return summary(whole);
+}
+
+std::string state_after(const wire_format& format, std::string_view stream) {
+  const auto carried = read(format, {stream}).value().carried;
+  return carried ? to_json(field(*carried, "state")) : "nothing";
+}
+
+} // namespace troupe::test
