@@ -85,6 +85,15 @@ bool says_expired(long status, std::string_view body) {
                                                 std::string_view::npos);
 }
 
+/// False if the path has one already.
+bool add_final_slash(std::string& url) {
+  const auto path_end = std::min(url.find_first_of("?#"), url.size());
+  if (url[path_end - 1] == '/')
+    return false;
+  url.insert(path_end, "/");
+  return true;
+}
+
 std::string words_in(const std::string& body) {
   if (const auto json = parse_json(body))
     if (const auto words = text_field(field(*json, "error"), "message");
@@ -126,10 +135,16 @@ public:
     };
     if (version_.empty())
       sent->on_session = [this](std::string_view name) { session_ = name; };
-    sent->on_end = [this, id, in_session = !session_.empty(),
-                    begun = sessions_begun_](const auto& reply,
-                                             const auto& outcome) {
+    sent->on_end = [this, id, greeting = version_.empty() ? json : "",
+                    in_session = !session_.empty(), begun = sessions_begun_](
+                       const auto& reply, const auto& outcome) {
       requests_.erase(id);
+      // Older SDKs redirect /mcp to /mcp/. Trying that, rather than going where
+      // we are sent, keeps the headers with the host that they are meant for.
+      const bool moved = outcome.status == 307 || outcome.status == 308;
+      if (moved && !greeting.empty() && add_final_slash(settings_.url) &&
+          request(id, greeting))
+        return;
       if (in_session && says_expired(outcome.status, reply.body))
         told_->on_expired(id, begun == sessions_begun_);
       else

@@ -327,6 +327,17 @@ BOOST_AUTO_TEST_CASE(that_breaks_or_hangs_up_is_not_sent_the_call_again) {
   BOOST_TEST(heard("tools/call") == 3);
 }
 
+BOOST_AUTO_TEST_CASE(that_redirects_is_only_tried_with_a_final_slash) {
+  script("http");
+  const auto address = settings.url;
+  settings.url = address + "/away";
+  BOOST_TEST(has(why_no_list(), "HTTP 307, a redirect, which is not followed"));
+  BOOST_TEST(!folder.holds("heard"));
+  stop();
+  settings.url = address + "/mcp?a=b";
+  BOOST_TEST(call("echo").text == "ok");
+}
+
 BOOST_AUTO_TEST_CASE(cannot_hold_up_a_stop) {
   script("http", "clings");
   const auto held = begin_call("hold");

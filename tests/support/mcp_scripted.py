@@ -119,6 +119,8 @@ def serve_http():
             asked = json.loads(body)
             name = asked.get("params", {}).get("name")
             session = self.headers["Mcp-Session-Id"]
+            if self.path.startswith("/away") or self.path == "/mcp?a=b":
+                return self.reply(307, headers=[("Location", "/elsewhere")])
             if habit == "locked":
                 token = self.headers["Authorization"].split()[1]
                 return self.reply(401, message(error={"message": f"bad key {token}"}))
