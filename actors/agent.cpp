@@ -1,46 +1,84 @@
 #include <fmt/format.h>
 
 #include "actors/questions.hpp"
-#include "actors/step_actor.hpp"
-#include "actors/tool_calls.hpp"
+#include "actors/replay.hpp"
+#include "actors/tool_user.hpp"
 #include "flows/embedded_json.hpp"
+#include "flows/overflow.hpp"
 #include "flows/prompt.hpp"
 #include "messages/values/text.hpp"
 
 namespace troupe {
 namespace {
 
-/// One invocation of an agent.
+/// The turns that a step had used when it last ran out of them.
+constexpr std::string_view turns_spent = "turns-spent";
+
+/// One invocation of an agent. A resumed one goes through the same phases, with
+/// the replies and results that it had before.
 ///
-///   thinking --answer--> done
-///     |    ^
-///     v    | last result
-///    acting: the reply's calls in order, with consecutive reads overlapping
-class agent_actor final : public step_actor {
+///   gathering tools --> thinking --answer--> done
+///                         |    ^
+///                         v    | last result
+///          acting: the reply's calls in order, consecutive reads overlapping
+class agent_actor final : public tool_user {
 public:
-  using step_actor::step_actor;
+  using tool_user::tool_user;
 
 private:
   struct pending_call {
     tool_call call;
-    const tool* used = nullptr;
-    shared_value arguments;
-    ticket sent_as = 0;
-    shared_value result;
+    const offered_tool* used = nullptr;
+    shared_value text;
+    bool failed = false;
   };
 
   const steps::ask& asked() const { return kind<steps::ask>(); }
   const agent& who() const { return *asked().who; }
 
   void begin() override {
+    prompt_ = share(user_prompt(asked(), context(), warnings()));
+    if (const auto& options = plan().options;
+        options.recorded || options.replayed) {
+      // Without the workspace, whose path differs from machine to machine.
+      const auto prompt =
+          share({{"persona", system_prompt(who(), context(), "", warnings())},
+                 {"prompt", *prompt_},
+                 {"output_json",
+                  asked().output_schema ? *asked().output_schema : ""}});
+      if (options.recorded)
+        notes().note(note_names::prompt, prompt);
+      if (options.replayed)
+        if (const auto same = check_prompt(notes(), *prompt); !same)
+          return fail_step(same.error());
+    }
+    if (auto reply = answer_from_before())
+      return finish_as_before(outcome_of(*reply));
+    gather_tools();
+  }
+
+  /// So that a finished step starts no server and rebuilds no conversation.
+  std::optional<model_reply> answer_from_before() {
+    if (!plan().options.resumed)
+      return std::nullopt;
+    shared_value last;
+    for (std::size_t turn = 1;
+         auto next = notes().recall(note_names::reply(turn)); ++turn)
+      last = std::move(next);
+    if (auto reply = reply_in(last ? *last : value{});
+        last && reply.calls.empty() && !is_useless(reply))
+      return reply;
+    return std::nullopt;
+  }
+
+  void on_tools() override {
+    request_->tools.reserve(tools().size());
+    for (const auto& offered : tools())
+      request_->tools.push_back(offered.spec);
     std::string workspace;
-    if (const auto* allowed = access()) {
-      session_ = new_tool_session();
-      for (const auto* offered : allowed->tools)
-        request_->tools.push_back(&offered->spec());
+    if (const auto* allowed = access(); allowed && !allowed->tools.empty())
       workspace = plan().sites[allowed->site].workspace(
           plan().map.sites[allowed->site]);
-    }
     request_->agent = who().id;
     request_->choice = who().choice;
     request_->output_schema = asked().output_schema;
@@ -51,8 +89,10 @@ private:
         say(speaker::user, earlier.prompt);
         say(speaker::assistant, earlier.reply);
       }
-    prompt_ = share(user_prompt(asked(), context(), warnings()));
     say(speaker::user, prompt_);
+    if (const auto spent = notes().recall(turns_spent);
+        spent && spent->is_number_unsigned())
+      turns_before_ = spent->get<std::size_t>();
     think();
   }
 
@@ -60,63 +100,101 @@ private:
     return request_->messages.emplace_back(chat_message{from, std::move(text)});
   }
 
-  /// The gate reads the request only until it answers, so it is not copied.
   void think() {
-    ++rounds_;
+    ++turn_;
+    // Through the mailbox, or a long conversation would be one deep call.
+    if (const auto before = plan().options.resumed
+                                ? notes().recall(note_names::reply(turn_))
+                                : nullptr)
+      if (auto reply = reply_in(*before); !is_useless(reply))
+        return yield([this, reply = std::move(reply)] { follow(reply); });
+    if (plan().options.replayed)
+      return yield([this] { on_model(recorded_reply(notes(), turn_)); });
+    // The gate reads the request only until it answers, so it is not copied.
     call_model(who(), request_);
   }
 
-  void on_model(result<model_reply> reply) override {
-    if (!reply)
-      return fail_step({.message = reply.error().message});
-    const auto text = share(std::move(reply->text));
-    publish(events::model_answered{plan().agents.at(&who()).thinker->name(),
-                                   text, reply->calls.size(), reply->usage});
-    if (reply->calls.empty())
-      return answer_with(text, reply->hit_token_limit);
-    if (rounds_ >= who().max_iter)
+  void on_model(model_result reply) override {
+    if (reply)
+      return follow(*announce(std::move(*reply)));
+    auto& [why, retry_after, cause] = reply.error();
+    if (cause == setback::context_overflow) {
+      if (const auto cut = shorten(request_->messages); cut.bytes > 0) {
+        publish(cut);
+        return call_model(who(), request_);
+      }
+      why.message.insert(0, "context overflow, with nothing left to shorten: ");
+    }
+    if (why.kind != fault::fatal) {
+      why.kind = fault::refused;
+      if (plan().options.recorded)
+        notes().note(note_names::refusal(turn_), share(why.message));
+    }
+    fail_step(why);
+  }
+
+  void on_late_reply(model_reply reply) override { announce(std::move(reply)); }
+
+  std::shared_ptr<const model_reply> announce(model_reply reply) {
+    const auto& planned = plan().agents.at(&who());
+    if (planned.thinker)
+      planned.meter->add(reply.usage);
+    auto shared = std::make_shared<const model_reply>(std::move(reply));
+    publish(
+        events::model_answered{planned.model_name, who().id, turn_, shared});
+    return shared;
+  }
+
+  /// Short is what the author asked for by setting a limit, but not empty.
+  bool is_useless(const model_reply& reply) const {
+    return reply.calls.empty() && reply.hit_token_limit &&
+           (!who().llm.max_tokens || reply.text.empty());
+  }
+
+  void follow(const model_reply& reply) {
+    if (is_useless(reply))
+      return fail_step({.message = "the reply was cut short by the model's "
+                                   "token limit; raise llm.max_tokens"});
+    if (reply.calls.empty())
+      return finish(outcome_of(reply));
+    if (turn_ >= turns_before_ + who().max_iter) {
+      notes().note(turns_spent, share(turn_));
       return fail_step(
           {.message =
                fmt::format("the agent reached its limit of {} model rounds "
                            "without an answer; raise max_iter if it needs more",
-                           rounds_)});
+                           who().max_iter)});
+    }
     if (request_->choice == tool_choice::required)
       request_->choice = tool_choice::automatic;
-    for (const auto& call : reply->calls)
-      calls_.push_back({call, offered_as(call.name)});
-    say(speaker::assistant, text).calls = std::move(reply->calls);
+    for (const auto& call : reply.calls)
+      calls_.push_back({call, who().choice == tool_choice::none
+                                  ? nullptr
+                                  : tool_named(call.name)});
+    auto& turn = say(speaker::assistant, share(reply.text));
+    turn.calls = reply.calls;
+    turn.carried = reply.carried;
     act();
   }
 
-  void answer_with(const shared_value& text, bool hit_token_limit) {
-    // Short is what the author asked for by setting a limit, but not empty.
-    if (hit_token_limit && (!who().llm.max_tokens || text_of(text).empty()))
-      return fail_step({.message = "the reply was cut short by the model's "
-                                   "token limit; raise llm.max_tokens"});
-    if (hit_token_limit)
+  step_outcome outcome_of(const model_reply& reply) const {
+    if (reply.hit_token_limit)
       warnings()("a reply was cut short at llm.max_tokens");
+    const auto text = share(reply.text);
     auto outcome = step_outcome::of(step_output::of(text));
     if (asked().output_schema) {
-      if (auto parsed = json_in(text_of(text)))
+      if (auto parsed = json_in(reply.text))
         outcome.output.data = share(std::move(*parsed));
       else
         warnings()("a reply holds no JSON, so output_json keeps its text");
     }
     if (who().remembers)
       outcome.said = context().said.with({&who(), prompt_, text});
-    finish(std::move(outcome));
-  }
-
-  const tool* offered_as(std::string_view name) const {
-    if (access() != nullptr && who().choice != tool_choice::none)
-      for (const auto* offered : access()->tools)
-        if (offered->spec().name == name)
-          return offered;
-    return nullptr;
+    return outcome;
   }
 
   static bool only_reads(const pending_call& next) {
-    return next.used != nullptr && next.used->spec().only_reads;
+    return next.used != nullptr && next.used->spec->only_reads;
   }
 
   void act() {
@@ -126,84 +204,97 @@ private:
       start(started_++);
     if (running_ > 0)
       return;
-    for (auto& done : std::exchange(calls_, {}))
-      say(speaker::tool, std::move(done.result)).answers = done.call.id;
+    for (auto& done : std::exchange(calls_, {})) {
+      auto& result = say(speaker::tool, std::move(done.text));
+      result.answers = done.call.id;
+      result.failed = done.failed;
+    }
     started_ = 0;
     think();
   }
 
   void start(std::size_t index) {
     auto& next = calls_[index];
-    ++running_;
-    auto parsed = parse_json(next.call.arguments);
-    next.arguments =
-        share(parsed ? std::move(*parsed) : value(next.call.arguments));
-    publish(events::tool_started{next.call.id, next.call.name, next.arguments});
-    auto call = plan_of(next);
-    if (!call)
-      return settle(next, tool_failure(call.error().message));
-    if (only_reads(next) ||
-        !plan().map.sites[access()->site].needs_approval()) {
-      next.sent_as = call_sandbox(std::move(*call));
+    const auto note = note_names::call(turn_, index);
+    const auto before = notes().recall(note);
+    if (before && before != interrupted_call()) {
+      next.text = share(text_field(*before, "result"));
+      next.failed = field(*before, "failed") == true;
       return;
     }
+    ++running_;
+    auto parsed = parse_json(next.call.arguments);
+    const auto arguments =
+        share(parsed ? std::move(*parsed) : value(next.call.arguments));
+    publish(events::tool_started{next.call.id, next.call.name, arguments});
+    if (before)
+      return settle(
+          index, tool_failure("this call was interrupted. It may have run in "
+                              "full, in part or not at all: check before you "
+                              "make it again"));
+    if (next.used == nullptr)
+      return settle(index,
+                    tool_failure(fmt::format("you have no tool named '{}'",
+                                             excerpt(next.call.name))));
+    if (!arguments->is_object())
+      return settle(index,
+                    tool_failure("the arguments are not a whole JSON object, "
+                                 "so nothing was run; make the call again"));
+    if (next.used->server != nullptr)
+      return send_call(index, *next.used, arguments, note);
+    auto call = next.used->in_sandbox->plan(*arguments, session());
+    if (!call)
+      return settle(index, tool_failure(call.error().message));
+    if (only_reads(next) || !plan().map.sites[access()->site].needs_approval())
+      return send_call(index, *next.used, arguments, std::move(*call), note);
+    seek_approval(index, arguments, std::move(*call));
+  }
+
+  void seek_approval(std::size_t index, const shared_value& arguments,
+                     sandbox_call call) {
     const auto at = access()->site;
-    auto asked = question_about(next.call.name, *next.arguments, *call,
+    auto asked = question_about(calls_[index].call.name, *arguments, call,
                                 plan().map.sites[at].is_in_place()
                                     ? plan().sites[at].spec.settings.project
                                     : "");
-    ask_person(std::move(asked),
-               [this, index, call = std::move(*call)](verdict given) {
-                 on_verdict(calls_[index], call, given);
-               });
+    ask_person(std::move(asked), [this, index, arguments,
+                                  call = std::move(call)](verdict given) {
+      const auto& next = calls_[index];
+      if (given == verdict::yes)
+        send_call(index, *next.used, arguments, call,
+                  note_names::call(turn_, index));
+      else if (given == verdict::no)
+        on_result(index, tool_failure("the user did not allow this call"));
+      else
+        fail_step(
+            {.message = fmt::format(
+                 "the model's {} needs approval and there is nobody to ask: "
+                 "run it in a terminal, or pass --yes",
+                 next.call.name)});
+    });
   }
 
-  result<sandbox_call> plan_of(const pending_call& next) const {
-    if (next.used == nullptr)
-      return fail(
-          fmt::format("you have no tool named '{}'", excerpt(next.call.name)));
-    if (!next.arguments->is_object())
-      return fail("the arguments are not a whole JSON object, so nothing was "
-                  "run; make the call again");
-    return next.used->plan(*next.arguments, session_);
-  }
-
-  void on_verdict(pending_call& next, sandbox_call call, verdict given) {
-    if (given == verdict::yes) {
-      next.sent_as = call_sandbox(std::move(call));
-    } else if (given == verdict::no) {
-      settle(next, tool_failure("the user did not allow this call"));
-      act();
-    } else {
-      fail_step(
-          {.message = fmt::format(
-               "the model's {} needs approval and there is nobody to ask: "
-               "run it in a terminal, or pass --yes",
-               next.call.name)});
-    }
-  }
-
-  void on_call(ticket id, sandbox_reply reply) override {
-    auto& done = *std::find_if(calls_.begin(), calls_.end(),
-                               [id](auto& each) { return each.sent_as == id; });
-    auto shown =
-        result_of(*done.used, *done.arguments, std::move(reply), session_);
-    if (!shown)
-      return fail_step(shown.error());
-    settle(done, std::move(*shown));
+  void on_result(std::size_t index, tool_result shown) override {
+    settle(index, std::move(shown));
     act();
   }
 
-  void settle(pending_call& done, tool_result shown) {
+  void settle(std::size_t index, tool_result shown) {
     --running_;
-    done.result = share(std::move(shown.text));
-    publish(events::tool_finished{done.call.id, done.result, shown.failed});
+    auto& done = calls_[index];
+    auto note = note_names::call(turn_, index);
+    if (auto change = changed_result(notes(), note, done.call.name, shown.text))
+      warnings()(std::move(*change));
+    done.text = share(std::move(shown.text));
+    done.failed = shown.failed;
+    publish(events::tool_finished{done.call.id, done.text, done.failed,
+                                  std::move(note)});
   }
 
   std::shared_ptr<model_request> request_ = std::make_shared<model_request>();
   shared_value prompt_;
-  tool_session session_;
-  std::size_t rounds_ = 0;
+  std::size_t turn_ = 0;
+  std::size_t turns_before_ = 0; ///< A resumed step gets `max_iter` more.
   std::vector<pending_call> calls_;
   std::size_t started_ = 0;
   std::size_t running_ = 0;

@@ -5,6 +5,8 @@
 namespace troupe {
 namespace {
 
+constexpr std::string_view approved = "approved";
+
 /// Waits for a person's yes, and passes the previous output on.
 class approve_actor final : public step_actor {
 public:
@@ -13,15 +15,17 @@ public:
 private:
   void begin() override {
     const auto& approve = kind<steps::approve>();
-    if (approve.automatic)
-      return decide(verdict::yes);
+    if (approve.automatic || notes().recall(approved))
+      return finish(step_outcome::of(context().previous));
     ask_person({.subject = approve.description.render(context(), warnings())},
                [this](verdict given) { decide(given); });
   }
 
   void decide(verdict given) {
-    if (given == verdict::yes)
+    if (given == verdict::yes) {
+      notes().note(approved, share(true));
       return finish(step_outcome::of(context().previous));
+    }
     fail_step({.message = given == verdict::no
                               ? "approval was refused"
                               : "it needs approval and there is nobody to ask: "

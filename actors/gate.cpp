@@ -1,8 +1,8 @@
 #include "actors/gate.hpp"
 
-#include <fmt/format.h>
-
 #include "actors/exception_text.hpp"
+#include "actors/spending.hpp"
+#include "actors/throttle.hpp"
 
 namespace troupe {
 namespace {
@@ -12,29 +12,40 @@ using namespace std::chrono_literals;
 /// A server that asks for a longer wait has in effect said no.
 constexpr auto longest_wait = 1h;
 
+/// The most 429s that one request is forgiven while others get through.
+constexpr std::size_t most_forgiven = 50;
+
+model_result failure(error why) {
+  return tl::unexpected{model_failure{std::move(why)}};
+}
+
 /// Branches are cheap; this is their back-pressure. A failure here retries the
 /// request, never the step and its tools. Each request goes:
 ///
-///   queued --> in flight --> answered
-///     ^            |
-///     +-- backing off (holding no slot)
+///   in its run's lane --> in flight --> answered
+///           ^                 |
+///           +-- backing off (holding no slot)
 class gate_actor final : public gate_handle::base {
 public:
   gate_actor(caf::actor_config& config, host* machine,
              std::size_t most_in_flight)
       : gate_handle::base(config), machine_(*machine),
-        free_slots_(most_in_flight) {}
+        throttle_(most_in_flight) {}
 
   behavior_type make_behavior() override {
     return {
         [this](ask_model& asked) {
           const auto id = asked.id;
-          requests_.emplace(id, request{std::move(asked)});
-          queue_.push_back(id);
+          auto& own = lanes_[asked.budget.get()];
+          ++own.requests;
+          own.waiting.push_back(id);
+          offer_a_turn(asked.budget.get());
+          requests_.emplace(id, request{.asked = std::move(asked),
+                                        .answers_at_last_failure = answers_});
           admit();
         },
         [this](cancel_request withdrawn) {
-          answer(withdrawn.id, fail("cancelled", fault::cancelled));
+          answer(withdrawn.id, failure({fault::cancelled, "cancelled"}));
           admit();
         },
         [this](attempt_ended& ended) {
@@ -42,13 +53,17 @@ public:
           admit();
         },
         [this](retry_due due) {
-          queue_.push_front(due.id);
+          put_first(due.id);
           admit();
         },
         [this](pace_eased& news) {
-          auto& held_back = news.eased->held_back;
-          queue_.insert(queue_.begin(), held_back.begin(), held_back.end());
-          held_back.clear();
+          for (auto& held = news.eased->held_back; !held.empty();
+               held.pop_back())
+            put_first(held.back());
+          admit();
+        },
+        [this](pause_over) {
+          withdraw_pause_ = nullptr;
           admit();
         },
     };
@@ -56,24 +71,82 @@ public:
 
   void on_exit() override {
     while (!requests_.empty())
-      answer(requests_.begin()->first, fail("the model's gate has stopped"));
+      answer(requests_.begin()->first,
+             failure({.message = "the model's gate has stopped"}));
+    if (withdraw_pause_)
+      withdraw_pause_();
   }
 
 private:
   struct request {
     ask_model asked;
     std::size_t retries = 0;
-    bool in_flight = false;
+    std::size_t forgiven = 0;
+    std::uint64_t answers_at_last_failure = 0;
+    std::optional<throttle::wave> in_flight;
+    std::uint64_t set_aside = 0;
     cancellation withdraw; ///< Of the attempt, or of the back-off.
   };
 
-  void admit() {
-    while (free_slots_ > 0 && !queue_.empty()) {
-      const auto found = requests_.find(queue_.front());
-      queue_.pop_front();
-      if (found != requests_.end() && pace_allows(found->second.asked))
-        attempt(found->second);
+  /// One run's requests. Runs take turns, so a wide one starves no other.
+  struct lane {
+    std::deque<ticket> waiting; ///< May still name requests that were answered.
+    std::size_t requests = 0;
+    std::size_t in_flight = 0;
+    std::uint64_t set_aside = 0;
+    bool awaits_a_turn = false;
+  };
+
+  using run_key = const token_budget*;
+
+  void offer_a_turn(run_key run) {
+    if (auto& own = lanes_.at(run);
+        !own.waiting.empty() && !std::exchange(own.awaits_a_turn, true))
+      turns_.push_back(run);
+  }
+
+  void put_first(ticket id) {
+    if (const auto found = requests_.find(id); found != requests_.end()) {
+      const auto* run = found->second.asked.budget.get();
+      lanes_.at(run).waiting.push_front(id);
+      offer_a_turn(run);
     }
+  }
+
+  void admit() {
+    while (!turns_.empty() && in_flight_ < throttle_.allowed() && !paused()) {
+      const auto* run = turns_.front();
+      turns_.pop_front();
+      if (const auto found = lanes_.find(run); found != lanes_.end())
+        take_turn(run, found->second);
+    }
+  }
+
+  bool paused() {
+    const auto left = throttle_.paused_until() - machine_.now();
+    if (left > 0ms && !withdraw_pause_)
+      withdraw_pause_ = send_after(left, pause_over{});
+    return left > 0ms;
+  }
+
+  void take_turn(run_key run, lane& own) {
+    own.awaits_a_turn = false;
+    while (!own.waiting.empty() && !requests_.contains(own.waiting.front()))
+      own.waiting.pop_front();
+    if (own.waiting.empty())
+      return;
+    auto& next = requests_.at(own.waiting.front());
+    const auto cost = expected_cost(next.asked);
+    // What is in flight lands first: it is paid for, and tells what is left.
+    if (run->limit && own.in_flight > 0 &&
+        run->spent + own.set_aside + cost > *run->limit)
+      return;
+    own.waiting.pop_front();
+    offer_a_turn(run);
+    if (auto why = exhaustion(*run))
+      answer(next.asked.id, failure(std::move(*why)));
+    else if (pace_allows(next.asked))
+      attempt(next, own, cost);
   }
 
   bool pace_allows(const ask_model& asked) {
@@ -88,16 +161,16 @@ private:
       return true;
     }
     if (held_back.empty())
-      send_after(std::chrono::ceil<std::chrono::milliseconds>(starts.front() +
-                                                              1min - now),
-                 pace_eased{asked.paced_by});
+      send_after(starts.front() + 1min - now, pace_eased{asked.paced_by});
     held_back.push_back(asked.id);
     return false;
   }
 
-  void attempt(request& next) {
-    --free_slots_;
-    next.in_flight = true;
+  void attempt(request& next, lane& own, std::uint64_t cost) {
+    ++in_flight_;
+    ++own.in_flight;
+    own.set_aside += next.set_aside = cost;
+    next.in_flight = throttle_.current_wave();
     const auto id = next.asked.id;
     try {
       next.withdraw = next.asked.who->complete(
@@ -106,9 +179,19 @@ private:
             compat::post(self, attempt_ended{id, std::move(outcome)});
           });
     } catch (...) {
-      answer(id,
-             fail("the model failed: " + text_of(std::current_exception())));
+      answer(id, failure({.message = "the model failed: " +
+                                     text_of(std::current_exception())}));
     }
+  }
+
+  void free_its_slot(request& landed) {
+    if (!std::exchange(landed.in_flight, std::nullopt))
+      return;
+    auto& own = lanes_.at(landed.asked.budget.get());
+    --in_flight_;
+    --own.in_flight;
+    own.set_aside -= landed.set_aside;
+    offer_a_turn(landed.asked.budget.get());
   }
 
   void settle(ticket id, model_result outcome) {
@@ -117,45 +200,74 @@ private:
       return;
     auto& ended = found->second;
     ended.withdraw = nullptr;
-    if (outcome)
-      return answer(id, std::move(*outcome));
-    auto& [why, retry_after] = outcome.error();
-    const auto& allowed = ended.asked.retries;
-    const auto delay =
-        std::max(allowed.delay_after(ended.retries), retry_after.value_or(0ms));
-    if (why.kind != fault::transient || ended.retries >= allowed.max_retries ||
-        retry_after > longest_wait)
-      return answer(id, fail(std::move(why)));
-    ++ended.retries;
-    ++free_slots_;
-    ended.in_flight = false;
-    ended.asked.events->publish(
-        {ended.asked.path, events::retrying{std::move(why.message), delay}});
-    ended.withdraw = send_after(delay, retry_due{id});
+    if (outcome) {
+      ++answers_;
+      throttle_.on_answer(*ended.in_flight);
+      charge(ended.asked, *outcome);
+    } else if (back_off(ended, outcome.error())) {
+      return;
+    }
+    answer(id, std::move(outcome));
   }
 
-  void answer(ticket id, result<model_reply> reply) {
+  /// False if the request is not to be tried again.
+  bool back_off(request& ended, model_failure& failed) {
+    if (failed.why.kind != fault::transient ||
+        failed.retry_after > longest_wait)
+      return false;
+    const auto& allowed = ended.asked.retries;
+    const bool is_rate_limit = failed.kind == setback::rate_limit;
+    if (is_rate_limit)
+      throttle_.on_refusal(*ended.in_flight, machine_.now(), failed.retry_after,
+                           allowed);
+    // While the endpoint answers others, a 429 is bad luck and not a fault.
+    const bool others_got_through =
+        std::exchange(ended.answers_at_last_failure, answers_) != answers_;
+    const bool forgiven = is_rate_limit && others_got_through &&
+                          allowed.max_retries > 0 &&
+                          ended.forgiven < most_forgiven;
+    if (!forgiven && ended.retries >= allowed.max_retries)
+      return false;
+    const auto delay = std::max(allowed.delay_after(ended.retries),
+                                failed.retry_after.value_or(0ms));
+    ++(forgiven ? ended.forgiven : ended.retries);
+    free_its_slot(ended);
+    ended.asked.events->publish(
+        {ended.asked.path,
+         events::retrying{std::move(failed.why.message), delay}});
+    ended.withdraw = send_after(delay, retry_due{ended.asked.id});
+    return true;
+  }
+
+  void answer(ticket id, model_result reply) {
     const auto held = requests_.extract(id);
     if (!held)
       return;
-    const auto& ended = held.mapped();
-    free_slots_ += ended.in_flight ? 1 : 0;
+    auto& ended = held.mapped();
+    free_its_slot(ended);
+    if (const auto* run = ended.asked.budget.get();
+        --lanes_.at(run).requests == 0)
+      lanes_.erase(run);
     if (ended.withdraw)
       ended.withdraw();
     compat::post(ended.asked.client, model_answered{id, std::move(reply)});
   }
 
   template <class Message>
-  cancellation send_after(std::chrono::milliseconds delay, Message message) {
-    return machine_.after(delay, [self = gate_handle{this}, message] {
-      compat::post(self, message);
-    });
+  cancellation send_after(std::chrono::nanoseconds delay, Message message) {
+    return machine_.after(
+        std::chrono::ceil<std::chrono::milliseconds>(delay),
+        [self = gate_handle{this}, message] { compat::post(self, message); });
   }
 
   host& machine_;
-  std::size_t free_slots_;
-  std::deque<ticket> queue_; ///< May still name requests that were answered.
+  throttle throttle_;
+  cancellation withdraw_pause_;
+  std::size_t in_flight_ = 0;
+  std::uint64_t answers_ = 0;
   std::unordered_map<ticket, request> requests_;
+  std::unordered_map<run_key, lane> lanes_;
+  std::deque<run_key> turns_; ///< May still name runs that have no lane.
 };
 
 } // namespace

@@ -18,7 +18,7 @@ private:
     }
     bindings own;
     auto given = open_flow(*included.inner, context().names.with(defined_),
-                           input(), warnings(), own);
+                           input(), warnings(), own, &notes());
     given.feedback = context().feedback;
     defined_.merge(own);
     start_child(0, *included.inner->body, std::move(given));

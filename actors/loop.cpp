@@ -12,6 +12,9 @@ namespace {
 
 using source = steps::loop::source;
 
+/// Items that come from files, which may have changed by the time of a resume.
+constexpr std::string_view items_read = "items";
+
 /// Runs a body for each item: in turn, handing on output and history, or at
 /// once. Variables set in the body last for that item only.
 class loop_actor final : public fan_out_actor {
@@ -23,6 +26,8 @@ private:
 
   void begin() override {
     base_ = context();
+    if (auto before = notes().recall(items_read); before && before->is_array())
+      return run_over(std::move(before));
     switch (loop().from) {
     case source::list:
       return run_over(share(render_all(*loop().list, context(), warnings())));
@@ -101,6 +106,8 @@ private:
 
   void run_over(shared_value items) {
     items_ = std::move(items);
+    if (loop().from >= source::file && !notes().recall(items_read))
+      notes().note(items_read, items_);
     if (items_->empty() && loop().from >= source::file)
       warnings()(
           fmt::format("{} gives the loop no items", loop().named.written()));

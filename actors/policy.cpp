@@ -15,6 +15,12 @@ bool retries_its_failures(const step& any) {
          !std::holds_alternative<steps::ask>(any.kind);
 }
 
+// Its notes. Without them a resumed run would try again what later steps have
+// already done without, and repeat attempts that were given up.
+constexpr std::string_view skipped_for = "skipped";
+constexpr std::string_view next_attempt = "attempt";
+constexpr std::string_view output_written = "written";
+
 /// Wraps a step of any kind in its condition, time limit, retries, judges,
 /// `output_file` and `skip_on_failure`. A step with none of them has no
 /// wrapper.
@@ -31,6 +37,9 @@ private:
   const step_policy& policy() const { return definition().policy; }
 
   void begin() override {
+    if (const auto why = notes().recall(skipped_for))
+      return finish_as_before(
+          {.state = status::skipped, .why = {.message = to_text(*why)}});
     if (policy().only_if) {
       const auto holds = policy().only_if->holds(context(), warnings());
       if (!holds)
@@ -44,17 +53,44 @@ private:
                      "it passed its max_execution_time of {:g} s",
                      std::chrono::duration<double>{*limit}.count())});
       });
-    start_attempt(context().feedback);
+    feedback_ = context().feedback;
+    if (const auto before = notes().recall(next_attempt)) {
+      attempt_ = count_field(*before, "number");
+      retries_ = count_field(*before, "retries");
+      const auto& feedback = field(*before, "feedback");
+      feedback_ = feedback.is_string() ? share(feedback) : nullptr;
+    }
+    start_attempt();
   }
 
-  void start_attempt(shared_value feedback) {
+  void note_next_attempt() {
+    notes().note(next_attempt,
+                 share({{"number", attempt_},
+                        {"retries", retries_},
+                        {"feedback", feedback_ ? *feedback_ : value{}}}));
+  }
+
+  /// A resume gets all of its retries again. It takes a failed attempt up where
+  /// it stopped, but a rejected one would only be rejected once more.
+  void note_giving_up(shared_value rejection) {
+    if (retries_ == 0 && !rejection)
+      return;
+    retries_ = 0;
+    if (rejection) {
+      ++attempt_;
+      feedback_ = std::move(rejection);
+    }
+    note_next_attempt();
+  }
+
+  void start_attempt() {
     auto given = context();
-    given.feedback = std::move(feedback);
+    given.feedback = feedback_;
     start_inner(attempt, std::move(given), place());
   }
 
   std::string place() const {
-    return retries_ == 0 ? "" : fmt::format("attempt-{}", retries_ + 1);
+    return attempt_ <= 1 ? "" : fmt::format("attempt-{}", attempt_);
   }
 
   void on_child(std::size_t from, step_outcome outcome) override {
@@ -78,7 +114,7 @@ private:
       return judge(guardrail, *policy().guardrail);
     if (passed < reviewer && policy().reviewer)
       return judge(reviewer, *policy().reviewer);
-    if (policy().output_file)
+    if (policy().output_file && !notes().recall(output_written))
       return write_output(*policy().output_file);
     finish(std::move(kept_));
   }
@@ -99,12 +135,13 @@ private:
                              excerpt(reply)));
     if (!said || said->approved)
       return go_on_from(from);
-    if (from == reviewer)
-      return fail_step(
-          {fault::fatal, "the reviewer rejected it: " + said->reason});
-    const auto why = "its guardrail rejected it: " + said->reason;
-    if (!retry(why, share(said->reason)))
-      give_up({.message = why});
+    const auto why = fmt::format(
+        "{} rejected it: {}",
+        from == reviewer ? "the reviewer" : "its guardrail", said->reason);
+    if (from == guardrail && retry(why, share(said->reason)))
+      return;
+    give_up({from == reviewer ? fault::fatal : fault::refused, why},
+            share(said->reason));
   }
 
   bool retry(const std::string& why, shared_value feedback) {
@@ -114,7 +151,10 @@ private:
       return false;
     const auto delay = allowed.delay_after(retries_++);
     publish(events::retrying{why, delay});
-    after(delay, [this, feedback] { start_attempt(feedback); });
+    ++attempt_;
+    feedback_ = std::move(feedback);
+    note_next_attempt();
+    after(delay, [this] { start_attempt(); });
     return true;
   }
 
@@ -127,20 +167,30 @@ private:
             return replace_file(path, text_of(text));
           });
       return [this, written] {
-        written ? finish(std::move(kept_)) : give_up(written.error());
+        if (!written)
+          return give_up(written.error());
+        notes().note(output_written, share(true));
+        finish(std::move(kept_));
       };
     });
   }
 
-  void give_up(const error& why) { end_in_failure(named(why)); }
+  void give_up(const error& why, shared_value rejection = nullptr) {
+    end_in_failure(named(why), std::move(rejection));
+  }
 
-  void end_in_failure(error why) {
-    if (!policy().skip_on_failure || why.ends_the_run())
+  void end_in_failure(error why, shared_value rejection = nullptr) {
+    if (!policy().skip_on_failure || why.ends_the_run()) {
+      note_giving_up(std::move(rejection));
       return finish(step_outcome::failure(std::move(why)));
+    }
+    notes().note(skipped_for, share(why.message));
     finish({.state = status::skipped, .why = std::move(why)});
   }
 
+  std::size_t attempt_ = 1;
   std::size_t retries_ = 0;
+  shared_value feedback_;
   step_outcome kept_;
 };
 

@@ -7,6 +7,9 @@
 namespace troupe {
 namespace {
 
+/// The rounds after which `until_run` still failed. A resume gets as many more.
+constexpr std::string_view rounds_spent = "rounds-spent";
+
 /// Runs a body again and again, until its output says so or a command passes.
 class repeat_actor final : public step_actor {
 public:
@@ -53,8 +56,13 @@ private:
   void on_check(step_outcome outcome) {
     if (outcome.state == status::succeeded)
       return succeed();
-    if (rounds_ < repeat().max_iterations)
+    const auto spent = notes().recall(rounds_spent);
+    if (rounds_ <
+        repeat().max_iterations + (spent && spent->is_number_unsigned()
+                                       ? spent->get<std::size_t>()
+                                       : 0))
       return start_round(std::move(outcome.output));
+    notes().note(rounds_spent, share(rounds_));
     fail_step({.message = fmt::format(
                    "the limit of {} rounds was reached and until_run still "
                    "fails: {}",

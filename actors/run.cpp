@@ -3,7 +3,6 @@
 #include "actors/step_actor.hpp"
 #include "messages/values/command_text.hpp"
 #include "messages/values/text.hpp"
-#include "providers/tools/workspace_tools.hpp"
 
 namespace troupe {
 namespace {
@@ -14,7 +13,13 @@ public:
   using step_actor::step_actor;
 
 private:
+  /// Its note holds its output, or the complaint of a probe, or else `false`.
   void begin() override {
+    const auto before = notes().recall(note_names::result);
+    if (before == interrupted_call())
+      warn_of_a_second_run();
+    else if (before && !before->is_boolean())
+      return finish_as_before(outcome_in(before));
     const auto& run = kind<steps::run>();
     auto command = run.command.render(context(), warnings());
     if (!command)
@@ -27,10 +32,27 @@ private:
         static_cast<std::uint64_t>(limits.command_timeout.count());
     command->keep_out = run.probes ? shown_bytes : limits.payload_limit;
     command->keep_err = shown_bytes;
-    call_sandbox(std::move(*command));
+    call_sandbox(std::move(*command), note_names::result);
+  }
+
+  static step_outcome outcome_in(const shared_value& note) {
+    if (note->is_string())
+      return step_outcome::of(step_output::of(note));
+    return {.state = status::skipped,
+            .output = step_output::of(share(text_field(*note, "complaint")))};
+  }
+
+  void end_with(const shared_value& note) {
+    notes().note(note_names::result, note);
+    finish(outcome_in(note));
   }
 
   void on_call(ticket, sandbox_reply reply) override {
+    const auto* ended = reply ? &std::get<command_outcome>(*reply) : nullptr;
+    if (ended ? !kind<steps::run>().probes &&
+                    (!succeeded(*ended) || ended->out.left_out > 0)
+              : reply.error().kind == fault::refused)
+      notes().note(note_names::result, share(false));
     if (!reply)
       return fail_step(reply.error());
     auto& outcome = std::get<command_outcome>(*reply);
@@ -42,7 +64,7 @@ private:
       return refuse_size("output");
     auto& text = outcome.out.head.append(outcome.out.tail);
     text.erase(text.find_last_not_of('\n') + 1);
-    finish(step_outcome::of(step_output::of(share(std::move(text)))));
+    end_with(share(std::move(text)));
   }
 
   void refuse_size(std::string_view what) {
@@ -70,8 +92,8 @@ private:
         (printed.empty() || outcome.how != ending::exited))
       printed += fmt::format("{}({})", printed.empty() ? "" : "\n",
                              describe_ending(outcome));
-    finish({.state = succeeded(outcome) ? status::succeeded : status::skipped,
-            .output = step_output::of(share(std::move(printed)))});
+    end_with(succeeded(outcome) ? share(std::move(printed))
+                                : share({{"complaint", std::move(printed)}}));
   }
 };
 

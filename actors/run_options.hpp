@@ -3,20 +3,30 @@
 #include <filesystem>
 
 #include "messages/values/approval.hpp"
-#include "messages/values/context.hpp"
+#include "messages/values/past.hpp"
 
 namespace troupe {
 
 struct run_options {
+  std::string id;     ///< If empty, a new one.
   shared_value input; ///< Beats the flow's own, even if it is empty.
   bindings variables;
   /// What host paths are relative to. Must be absolute, as must the next.
   std::filesystem::path launch_directory;
-  /// Workspaces are made under here, and only when a tool is first called.
+  /// Workspaces and leases are made under here, when a tool is first called.
   std::filesystem::path state_directory;
   std::shared_ptr<event_sink> events;
   /// Without one, there is nobody to ask.
   std::shared_ptr<approver> approvals;
+  std::optional<std::uint64_t> max_tokens_total;
+  std::optional<std::chrono::milliseconds> timeout;
+  /// What readers of `events` need: a journal's intents, a recording's prompts.
+  bool journaled = false;
+  bool recorded = false;
+  /// This same run, as far as it got before.
+  std::shared_ptr<const past_run> resumed;
+  /// Another run, whose models' replies stand in for any model.
+  std::shared_ptr<const past_run> replayed;
 };
 
 } // namespace troupe

@@ -1,11 +1,10 @@
 #include "actors/run_plan.hpp"
 
-#include <random>
-
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include "flows/host_references.hpp"
 #include "flows/validate.hpp"
+#include "providers/store/runs.hpp"
 
 namespace troupe {
 namespace {
@@ -14,13 +13,8 @@ class no_events final : public event_sink {
   void publish(event) override {}
   bool lagging() const override { return false; }
   void when_caught_up(std::function<void()> then) override { then(); }
+  void when_stored(std::function<void()> then) override { then(); }
 };
-
-/// Sorts by time, and is unique among the runs of one second.
-std::string new_run_id() {
-  return fmt::format("{:%Y%m%d-%H%M%S}-{:08x}", fmt::gmtime(std::time(nullptr)),
-                     std::random_device{}());
-}
 
 class planner {
 public:
@@ -34,7 +28,11 @@ public:
             plan_.options.state_directory / "runs" /
             (plan_.sites.empty() ? plan_.id : plan_.id + "-" + place.name),
         .artifacts = plan_.options.launch_directory / "artifacts",
-        .settings = place.asked->settings};
+        .settings = place.asked->settings,
+        .run = plan_.id,
+        .provider = place.provider(),
+        .leases = plan_.options.state_directory / "leases",
+        .resumable = plan_.options.journaled};
     auto& settings = spec.settings;
     if (place.is_in_place() && settings.project.empty())
       settings.project = plan_.options.launch_directory;
@@ -49,22 +47,55 @@ public:
       fill(variable.second, written == place.asked->written.end()
                                 ? location{}
                                 : written->second);
-    plan_.sites.push_back(
-        {outside_.provider(place.provider()), std::move(spec)});
+    auto provider = outside_.provider(place.provider());
+    if (const auto& past = plan_.options.resumed;
+        past && past->sandboxes.contains(spec.name))
+      spec.earlier = past->sandboxes.at(spec.name);
+    if (const auto can = provider->can_resume(spec); !can)
+      complain({}, can.error().message);
+    plan_.sites.push_back({std::move(provider), std::move(spec)});
+  }
+
+  void add_server(const bound_tool& bound) {
+    if (plan_.servers.contains(bound.server.get()))
+      return;
+    auto settings = *bound.server;
+    settings.directory = plan_.options.launch_directory / settings.directory;
+    fill(settings.url, bound.where);
+    for (auto& word : settings.command)
+      fill(word, bound.where);
+    for (auto* pairs : {&settings.env, &settings.headers})
+      for (auto& each : *pairs)
+        fill(each.second, bound.where);
+    plan_.servers[bound.server.get()] =
+        outside_.server_for(std::move(settings));
+  }
+
+  void count_what_was_spent(const past_run& past) {
+    for (const auto& [id, used] : past.usage_by_agent) {
+      plan_.meters[id].add(used.tokens, used.calls);
+      plan_.budget->spent += used.tokens.input + used.tokens.output;
+    }
   }
 
   void add_agent(const agent& who) {
     const auto [entry, is_new] = plan_.agents.try_emplace(&who);
+    if (!is_new)
+      return;
+    auto& planned = entry->second;
+    planned.meter = &plan_.meters[who.id];
+    planned.model_name = "replayed";
     auto choice = who.llm;
-    if (!is_new || !fill(choice.base_url, who.llm_where) ||
+    if (plan_.options.replayed || !fill(choice.base_url, who.llm_where) ||
         !fill(choice.api_key, who.llm_where))
       return;
-    if (auto thinker = outside_.model_for(choice))
-      entry->second.thinker = std::move(*thinker);
-    else
-      complain(who.llm_where, thinker.error().message);
+    auto thinker = outside_.model_for(choice);
+    if (!thinker)
+      return complain(who.llm_where, thinker.error().message);
+    planned.thinker = std::move(*thinker);
+    planned.model_name = planned.thinker->name();
     if (who.max_rpm)
-      entry->second.paced_by = std::make_shared<pace>(pace{*who.max_rpm});
+      planned.paced_by = std::make_shared<pace>(pace{*who.max_rpm});
   }
 
   diagnostics problems;
@@ -98,7 +129,9 @@ plan_run(std::shared_ptr<const flow> whole, run_options options,
   if (auto problems = validate(*whole, outside.names); has_errors(problems))
     return tl::unexpected{std::move(problems)};
   auto plan = std::make_shared<run_plan>();
-  plan->id = new_run_id();
+  plan->id = options.id.empty() ? new_run_id() : options.id;
+  plan->names = &outside.names;
+  plan->budget->limit = options.max_tokens_total;
   plan->map = map_sites(*whole, outside.names);
   plan->whole = std::move(whole);
   plan->options = std::move(options);
@@ -112,6 +145,11 @@ plan_run(std::shared_ptr<const flow> whole, run_options options,
   for (const auto* next : plan->map.steps)
     if (const auto* asked = std::get_if<steps::ask>(&next->kind))
       resolver.add_agent(*asked->who);
+  for (const auto& reach : plan->map.access)
+    for (const auto* served : reach.second.served)
+      resolver.add_server(*served);
+  if (plan->options.resumed)
+    resolver.count_what_was_spent(*plan->options.resumed);
   if (!resolver.problems.empty())
     return tl::unexpected{std::move(resolver.problems)};
   return plan;

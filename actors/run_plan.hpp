@@ -8,8 +8,29 @@
 
 namespace troupe {
 
+/// What all the agents of one id have used. Any actor may add to it.
+class usage_meter {
+public:
+  void add(const token_usage& tokens, std::uint64_t calls = 1) {
+    input_ += tokens.input;
+    output_ += tokens.output;
+    cached_ += tokens.cached;
+    calls_ += calls;
+  }
+
+  model_usage reading() const { return {{input_, output_, cached_}, calls_}; }
+
+private:
+  std::atomic<std::uint64_t> input_ = 0;
+  std::atomic<std::uint64_t> output_ = 0;
+  std::atomic<std::uint64_t> cached_ = 0;
+  std::atomic<std::uint64_t> calls_ = 0;
+};
+
 struct agent_plan {
-  std::shared_ptr<model> thinker;
+  std::shared_ptr<model> thinker; ///< Null in a replay.
+  std::string model_name;
+  usage_meter* meter = nullptr;
   gate_handle gate;
   std::shared_ptr<pace> paced_by;
 };
@@ -38,13 +59,14 @@ struct run_plan {
   site_map map;
   std::vector<site_plan> sites; ///< In the order of `map.sites`.
   std::unordered_map<const agent*, agent_plan> agents;
+  std::unordered_map<const mcp_settings*, std::shared_ptr<tool_server>> servers;
+  const catalogue* names = nullptr;
   supervisor_handle supervisor;
   /// The branches that one fan-out keeps alive at once, unless it says.
   std::size_t widest_fan_out = 0;
 
-  mutable std::atomic<std::uint64_t> input_tokens = 0;
-  mutable std::atomic<std::uint64_t> output_tokens = 0;
-  mutable std::atomic<std::uint64_t> model_calls = 0;
+  std::map<std::string, usage_meter> meters; ///< By the agent's id.
+  std::shared_ptr<token_budget> budget = std::make_shared<token_budget>();
 };
 
 /// Resolves every model, provider and `${NAME}`, and starts nothing.

@@ -25,6 +25,7 @@ public:
         [this](submit_call& call) { guarded([&] { submit(call); }); },
         [this](cancel_call call) { guarded([&] { cancel(call.id); }); },
         [this](close_sandbox) { close(); },
+        [this](intents_stored) { guarded([&] { send_stored(); }); },
         [this](provider_reported& report) {
           guarded([&] {
             std::visit([this](auto& news) { on(news); }, report.news);
@@ -42,6 +43,12 @@ public:
 private:
   enum class phase : std::uint8_t { idle, provisioning, ready, lost, closing };
 
+  struct caller {
+    sandbox_client client;
+    std::string path;
+    std::string note;
+  };
+
   /// A provider that throws loses its sandbox, and nothing else.
   template <class Work>
   void guarded(Work work) {
@@ -56,7 +63,9 @@ private:
   void submit(submit_call& call) {
     if (phase_ >= phase::lost)
       return compat::post(call.client, call_answered{call.id, fail(refusal_)});
-    clients_.emplace(call.id, std::move(call.client));
+    clients_.emplace(call.id,
+                     caller{std::move(call.client), std::move(call.path),
+                            std::move(call.note)});
     queue_.add(call.id, std::move(call.call));
     if (phase_ == phase::idle)
       provision();
@@ -72,13 +81,40 @@ private:
   }
 
   void start_calls() {
-    if (phase_ == phase::ready)
-      while (auto next = queue_.next())
+    if (phase_ != phase::ready)
+      return;
+    while (auto next = queue_.next()) {
+      auto& [client, path, note] = clients_.at(next->first);
+      // A call with no intent to store still keeps its place in the order.
+      if (note.empty() && unsent_.empty()) {
         session_->submit(next->first, std::move(next->second));
+        continue;
+      }
+      if (!note.empty())
+        setup_.events->publish(
+            {std::move(path),
+             events::call_sent{std::move(note), setup_.spec.name}});
+      unsent_.push_back(std::move(*next));
+    }
+    if (being_stored_ == 0 && !unsent_.empty()) {
+      being_stored_ = unsent_.size();
+      setup_.events->when_stored([self = sandbox_handle{this}] {
+        compat::post(self, intents_stored{});
+      });
+    }
+  }
+
+  void send_stored() {
+    for (; being_stored_ > 0; --being_stored_, unsent_.pop_front())
+      if (auto& [id, call] = unsent_.front(); clients_.contains(id))
+        session_->submit(id, std::move(call));
+    start_calls();
   }
 
   void cancel(ticket id) {
-    if (queue_.is_running(id))
+    if (queue_.is_running(id) &&
+        std::none_of(unsent_.begin(), unsent_.end(),
+                     [id](const auto& held) { return held.first == id; }))
       return session_->cancel(id);
     answer(id, fail("cancelled", fault::cancelled));
     start_calls();
@@ -87,7 +123,7 @@ private:
   void answer(ticket id, sandbox_reply reply) {
     queue_.remove(id);
     if (const auto client = clients_.extract(id))
-      compat::post(client.mapped(), call_answered{id, std::move(reply)});
+      compat::post(client.mapped().client, call_answered{id, std::move(reply)});
   }
 
   void on(const sandbox_progress& news) {
@@ -116,8 +152,17 @@ private:
     refuse_all({fault::sandbox_lost, news.why});
   }
 
+  void on(const sandbox_recalled&) {
+    compat::post(setup_.owner, abort_run{"its sandbox " + setup_.spec.name +
+                                         " was stopped by troupe stop"});
+  }
+
   void on(const sandbox_released& news) {
-    enter(phase::closing, "closed", news.unconfirmed.value_or(""));
+    phase_ = phase::closing;
+    setup_.events->publish(
+        {.body = events::sandbox_changed{setup_.spec.name, "closed",
+                                         news.unconfirmed.value_or(""),
+                                         news.changes_lost}});
     report(news);
   }
 
@@ -164,7 +209,11 @@ private:
   phase phase_ = phase::idle;
   std::shared_ptr<sandbox_session> session_;
   call_queue queue_;
-  std::unordered_map<ticket, sandbox_client> clients_;
+  std::unordered_map<ticket, caller> clients_;
+  /// Calls whose turn has come, and which wait for the journal. It has been
+  /// asked about the first `being_stored_` of them.
+  std::deque<std::pair<ticket, sandbox_call>> unsent_;
+  std::size_t being_stored_ = 0;
   error refusal_; ///< What every call is told once the sandbox has gone.
 };
 

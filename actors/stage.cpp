@@ -13,6 +13,8 @@ stage::start(std::shared_ptr<const flow> whole, run_options options,
     return tl::unexpected{std::move(planned.error())};
   auto& plan = **planned;
   for (auto& [who, bound] : plan.agents) {
+    if (!bound.thinker)
+      continue;
     auto& gate = gates_[bound.thinker->endpoint()];
     if (!gate)
       gate = spawn_gate(system_, *outside_.machine, max_model_calls_);

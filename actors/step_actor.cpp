@@ -63,6 +63,8 @@ step_actor::behavior_type step_actor::make_behavior() {
   return {
       [this](start_step& start) {
         start_ = std::move(start);
+        notes_.open(plan(), path(), !setup_.outermost);
+        start_.context.builtins = &notes_;
         while_working([this] { begin_when_events_allow(); });
       },
       [this](stop_step) {
@@ -79,12 +81,8 @@ step_actor::behavior_type step_actor::make_behavior() {
       },
       [this](model_answered& answered) {
         close(answered.id);
-        // Paid for, so it counts even if the step no longer wants it.
-        if (answered.reply) {
-          plan().input_tokens += answered.reply->usage.input;
-          plan().output_tokens += answered.reply->usage.output;
-          ++plan().model_calls;
-        }
+        if (ending_ && answered.reply)
+          on_late_reply(std::move(*answered.reply));
         while_working([&] { on_model(std::move(answered.reply)); });
       },
   };
@@ -158,27 +156,34 @@ tool_session step_actor::new_tool_session() const {
   return {settings.timeout, settings.payload_limit()};
 }
 
-ticket step_actor::call_sandbox(sandbox_call call) {
+ticket step_actor::call_sandbox(sandbox_call call, std::string_view note) {
   const auto made = open({});
-  compat::post(sandbox(),
-               submit_call{made, std::move(call), step_handle{this}});
+  submit_call message{made, std::move(call), step_handle{this}};
+  if (plan().options.journaled && !note.empty()) {
+    message.path = path();
+    message.note = note;
+  }
+  compat::post(sandbox(), std::move(message));
   return made;
 }
 
 void step_actor::call_model(const agent& who,
                             std::shared_ptr<const model_request> request) {
-  const auto& [thinker, gate, paced_by] = plan().agents.at(&who);
+  const auto& planned = plan().agents.at(&who);
   const auto& policy = definition().policy;
   compat::post(
-      gate, ask_model{.id = open(gate),
-                      .who = thinker,
-                      .request = std::move(request),
-                      .retries = {policy.max_retries.value_or(default_retries),
-                                  policy.retry_delay},
-                      .paced_by = paced_by,
-                      .client = step_handle{this},
-                      .events = plan().options.events,
-                      .path = path()});
+      planned.gate,
+      ask_model{.id = open(planned.gate),
+                .who = planned.thinker,
+                .request = std::move(request),
+                .retries = {policy.max_retries.value_or(default_retries),
+                            policy.retry_delay},
+                .paced_by = planned.paced_by,
+                .budget = plan().budget,
+                .max_tokens = who.llm.max_tokens,
+                .client = step_handle{this},
+                .events = plan().options.events,
+                .path = path()});
 }
 
 std::function<void(std::function<void()>)> step_actor::way_back() {
@@ -189,8 +194,8 @@ std::function<void(std::function<void()>)> step_actor::way_back() {
 
 void step_actor::after(std::chrono::milliseconds delay,
                        std::function<void()> then) {
-  waits_.push_back(plan().machine->after(
-      delay, [back = way_back(), then = std::move(then)] { back(then); }));
+  await([&](auto due) { return plan().machine->after(delay, due); },
+        std::move(then));
 }
 
 void step_actor::ask_person(question asked, std::function<void(verdict)> then) {
@@ -198,11 +203,8 @@ void step_actor::ask_person(question asked, std::function<void(verdict)> then) {
   if (!approvals)
     return then(verdict::nobody_to_ask);
   asked.path = path();
-  waits_.push_back(
-      approvals->ask(std::move(asked), [back = way_back(),
-                                        then = std::move(then)](verdict given) {
-        back([then, given] { then(given); });
-      }));
+  await([&](auto answer) { return approvals->ask(std::move(asked), answer); },
+        std::move(then));
 }
 
 void step_actor::offload(std::function<std::function<void()>()> work) {
@@ -267,8 +269,8 @@ void step_actor::answer() {
                                                        : nullptr,
           .error = outcome.why.message,
           .took = plan().machine->now() - *began_,
-          .model =
-              asked ? plan().agents.at(asked->who.get()).thinker->name() : ""});
+          .model = asked ? plan().agents.at(asked->who.get()).model_name : "",
+          .recalled = recalled_});
   }
   compat::post(std::exchange(start_.parent, {}),
                step_done{start_.slot, std::move(outcome)});

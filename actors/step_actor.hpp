@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/run_plan.hpp"
+#include "actors/notebook.hpp"
 
 namespace troupe {
 
@@ -29,7 +29,10 @@ protected:
   virtual void begin() = 0;
   virtual void on_child(std::size_t /*slot*/, step_outcome) {}
   virtual void on_call(ticket, sandbox_reply) {}
-  virtual void on_model(result<model_reply>) {}
+  virtual void on_model(model_result) {}
+
+  /// An answer that came while the step was ending. It is paid for.
+  virtual void on_late_reply(model_reply) {}
 
   /// Starts a step inside this one. `place` tells it from its siblings in
   /// paths, and `slot` in `on_child`.
@@ -40,12 +43,23 @@ protected:
   void start_inner(std::size_t slot, step_context given,
                    std::string_view place);
 
-  ticket call_sandbox(sandbox_call call);
+  /// A call that can change something names the `note` that will hold its
+  /// result, so that a resumed run knows what may have run.
+  ticket call_sandbox(sandbox_call call, std::string_view note = {});
   void call_model(const agent& who,
                   std::shared_ptr<const model_request> request);
 
   /// Calls `then` on this actor after the delay, unless the step ends first.
   void after(std::chrono::milliseconds delay, std::function<void()> then);
+
+  /// Starts work whose answer comes on another thread, and calls `then` with it
+  /// on this actor. If the step ends first, the work is withdrawn.
+  template <class Start, class Then>
+  void await(Start start, Then then) {
+    waits_.push_back(start([back = way_back(), then](auto... answer) {
+      back([then, answer...]() mutable { then(std::move(answer)...); });
+    }));
+  }
 
   /// Calls `then` with a person's answer, unless the step ends first.
   void ask_person(question asked, std::function<void(verdict)> then);
@@ -59,6 +73,12 @@ protected:
 
   void finish(step_outcome outcome);
 
+  /// Finishes as the step did before the run was resumed.
+  void finish_as_before(step_outcome outcome) {
+    recalled_ = true;
+    finish(std::move(outcome));
+  }
+
   void fail_step(const error& why) {
     finish(step_outcome::failure(named(why)));
   }
@@ -68,6 +88,13 @@ protected:
 
   void publish(event::body_type body) const;
   warner warnings() const;
+
+  /// For a step whose call was sent before the run was resumed, and never
+  /// answered.
+  void warn_of_a_second_run() const {
+    publish(events::warning{"this step was interrupted, and may already have "
+                            "done some or all of its work; it runs again"});
+  }
 
   template <class Kind>
   const Kind& kind() const {
@@ -79,6 +106,7 @@ protected:
   const step_context& context() const { return start_.context; }
   const std::string& path() const { return start_.path; }
   const step_access* access() const;
+  notebook& notes() { return notes_; }
 
   /// What the tools of this step start from.
   tool_session new_tool_session() const;
@@ -109,7 +137,9 @@ private:
   std::unordered_map<std::size_t, step_handle> children_;
   std::vector<open_request> requests_;
   std::vector<cancellation> waits_;
+  notebook notes_;
   std::uint32_t tickets_made_ = 0;
+  bool recalled_ = false;
   std::unique_ptr<step_outcome> ending_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <unordered_set>
 
+#include <fmt/format.h>
+
 #include "actors/exception_text.hpp"
 #include "actors/sandbox.hpp"
 #include "actors/step_actor.hpp"
@@ -14,7 +16,7 @@ constexpr std::chrono::seconds time_to_stop{2};
 
 constexpr std::size_t most_warnings = 1000;
 
-/// Owns one run's root step and its sandboxes.
+/// Owns one run's root step, its sandboxes and its tool servers.
 ///
 ///   running --cancel, or a sandbox's actor dies--> stopping
 ///      |                                              |
@@ -39,6 +41,13 @@ public:
     }
     return {
         [this](cancel_run) { stop(status::cancelled, "cancelled"); },
+        [this](abort_run& abort) {
+          stop(status::failed, std::move(abort.why));
+        },
+        [this](server_stopped) {
+          --servers_left_;
+          answer_if_released();
+        },
         [this](warn_user& warning) { warn(warning.path, warning.message); },
         [this](stop_overdue) { release(); },
         [this](step_done& done) { on_root_done(done.outcome); },
@@ -49,6 +58,11 @@ public:
   void on_exit() override {
     if (root_)
       compat::post(std::exchange(root_, {}), stop_step{});
+    if (withdraw_deadline_)
+      withdraw_deadline_();
+    if (phase_ != phase::releasing)
+      for (const auto& server : plan_->servers)
+        server.second->stop([] {});
     if (answer_) {
       result_.state = status::failed;
       if (result_.error.empty())
@@ -64,18 +78,27 @@ private:
   void start() {
     const supervisor_handle self{this};
     plan_->supervisor = self;
-    publish({.body = events::run_started{plan_->id, plan_->whole->name}});
+    publish({.body = events::run_started{plan_->id, plan_->whole->name,
+                                         plan_->options.resumed != nullptr}});
+    if (const auto limit = plan_->options.timeout)
+      set_deadline(*limit, abort_run{fmt::format(
+                               "the run passed its --timeout of {:g} s",
+                               std::chrono::duration<double>{*limit}.count())});
     for (auto& [provider, spec, sandbox] : plan_->sites) {
       sandbox = spawn_sandbox(system(),
                               {provider, spec, plan_->options.events, self});
       ++sandboxes_left_;
       compat::watch(*this, sandbox, [this](const auto&) { on_sandbox_down(); });
     }
+    const std::string no_path;
+    notebook notes;
+    notes.open(*plan_, no_path, true);
     bindings defined;
     auto context = open_flow(
         *plan_->whole, variables{}.with(plan_->options.variables),
         plan_->options.input,
-        [this](const std::string& message) { warn("", message); }, defined);
+        [this](const std::string& message) { warn("", message); }, defined,
+        &notes);
     root_ = spawn_step(system(), {plan_, plan_->whole->body.get()});
     compat::post(root_, start_step{std::move(context), "", self});
   }
@@ -92,9 +115,16 @@ private:
     result_.state = state;
     result_.error = std::move(why);
     compat::post(root_, stop_step{});
+    set_deadline(time_to_stop, stop_overdue{});
+  }
+
+  template <class Message>
+  void set_deadline(std::chrono::milliseconds delay, Message message) {
+    if (withdraw_deadline_)
+      withdraw_deadline_();
     withdraw_deadline_ =
-        plan_->machine->after(time_to_stop, [self = supervisor_handle{this}] {
-          compat::post(self, stop_overdue{});
+        plan_->machine->after(delay, [self = supervisor_handle{this}, message] {
+          compat::post(self, message);
         });
   }
 
@@ -114,8 +144,11 @@ private:
   void release() {
     if (std::exchange(phase_, phase::releasing) == phase::releasing)
       return;
-    if (withdraw_deadline_)
-      withdraw_deadline_();
+    servers_left_ = plan_->servers.size();
+    for (const auto& server : plan_->servers)
+      server.second->stop([self = supervisor_handle{this}] {
+        compat::post(self, server_stopped{});
+      });
     for (const auto& place : plan_->sites)
       if (place.sandbox)
         compat::post(place.sandbox, close_sandbox{});
@@ -127,12 +160,15 @@ private:
       result_.unreleased.push_back(*report.unconfirmed);
     for (const auto& message : report.warnings)
       warn("", message);
-    if (report.failure && result_.state == status::succeeded)
-      result_ = {.error = *report.failure,
-                 .unreleased = result_.unreleased,
-                 .kept_files = result_.kept_files};
-    else if (report.failure)
+    if (report.failure && result_.state == status::succeeded) {
+      result_.state = status::failed;
+      result_.error = *report.failure;
+      result_.output.clear();
+    } else if (report.failure) {
       warn("", *report.failure);
+    }
+    if (report.unchanged)
+      result_.unchanged.push_back(*report.unchanged);
     if (report.kept_files)
       result_.kept_files.push_back(*report.kept_files);
   }
@@ -145,7 +181,7 @@ private:
   }
 
   void answer_if_released() {
-    if (phase_ == phase::releasing && sandboxes_left_ == 0) {
+    if (phase_ == phase::releasing && sandboxes_left_ + servers_left_ == 0) {
       answer();
       quit();
     }
@@ -153,8 +189,17 @@ private:
 
   void answer() {
     result_.run = plan_->id;
-    result_.usage = {plan_->input_tokens, plan_->output_tokens};
-    result_.model_calls = plan_->model_calls;
+    for (const auto& [id, meter] : plan_->meters)
+      if (const auto used = meter.reading(); used.calls > 0) {
+        result_.usage.add(used.tokens, used.calls);
+        result_.usage_by_agent[id] = used;
+      }
+    if (const auto& budget = *plan_->budget;
+        result_.state == status::succeeded && budget.limit &&
+        budget.spent > *budget.limit)
+      warn("", fmt::format("the last replies took the run past its token "
+                           "budget: {} used, and --max-tokens-total is {}",
+                           budget.spent.load(), *budget.limit));
     publish({.body = events::run_finished{result_}});
     std::exchange(answer_, nullptr)(std::move(result_));
   }
@@ -168,6 +213,7 @@ private:
   phase phase_ = phase::running;
   step_handle root_;
   std::size_t sandboxes_left_ = 0;
+  std::size_t servers_left_ = 0;
   cancellation withdraw_deadline_;
   std::unordered_set<std::string> warned_;
   run_result result_;

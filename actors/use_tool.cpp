@@ -1,50 +1,70 @@
-#include "actors/step_actor.hpp"
-#include "actors/tool_calls.hpp"
+#include <fmt/format.h>
+
+#include "actors/tool_user.hpp"
 
 namespace troupe {
 namespace {
 
 /// Calls one tool with the author's own arguments, and fails if it does.
-class use_tool_actor final : public step_actor {
+class use_tool_actor final : public tool_user {
 public:
-  using step_actor::step_actor;
+  using tool_user::tool_user;
 
 private:
-  const tool& used() const { return *access()->tools.front(); }
+  const steps::use_tool& written() const { return kind<steps::use_tool>(); }
 
   void begin() override {
-    const auto& written = kind<steps::use_tool>();
-    arguments_ = share(render_all(*written.arguments, context(), warnings()));
-    session_ = new_tool_session();
-    auto call = used().plan(*arguments_, session_);
-    if (!call)
-      return fail_step(call.error());
-    // As in a `run:` step, a value reaches the shell as data.
-    if (auto* command = std::get_if<run_command>(&*call);
-        command != nullptr && written.command) {
-      auto safe = written.command->render(context(), warnings());
-      if (!safe)
-        return fail_step(safe.error());
-      command->script = std::move(safe->script);
-      command->arguments = std::move(safe->arguments);
-    }
-    publish(events::tool_started{"", used().spec().name, arguments_});
-    call_sandbox(std::move(*call));
+    const auto before = notes().recall(note_);
+    if (before == interrupted_call())
+      warn_of_a_second_run();
+    else if (before && field(*before, "failed") == false)
+      return finish_as_before(step_outcome::of(
+          step_output::of(share(text_field(*before, "result")))));
+    gather_tools();
   }
 
-  void on_call(ticket, sandbox_reply reply) override {
-    auto shown = result_of(used(), *arguments_, std::move(reply), session_);
-    if (!shown)
-      return fail_step(shown.error());
-    const auto text = share(std::move(shown->text));
-    publish(events::tool_finished{"", text, shown->failed});
-    if (shown->failed)
+  void on_tools() override {
+    const auto& name = written().tool.name;
+    const auto* used = tool_named(name);
+    if (used == nullptr)
+      return fail_step({.message = fmt::format(
+                            "'{}' is an MCP server, and has no tool of that "
+                            "name: list the tool under the server's 'tools'",
+                            name)});
+    auto arguments =
+        share(render_all(*written().arguments, context(), warnings()));
+    publish(events::tool_started{"", name, arguments});
+    if (used->server != nullptr)
+      return send_call(0, *used, std::move(arguments), note_);
+    auto call = plan_of(*used->in_sandbox, *arguments);
+    if (!call)
+      return fail_step(call.error());
+    send_call(0, *used, std::move(arguments), std::move(*call), note_);
+  }
+
+  result<sandbox_call> plan_of(const tool& used, const value& arguments) {
+    auto call = used.plan(arguments, session());
+    if (!call || !written().command ||
+        &used != find_tool(*plan().names, "execute_command"))
+      return call;
+    // As in a `run:` step, a value reaches the shell as data.
+    return written().command->render(context(), warnings()).map([&](auto safe) {
+      auto& command = std::get<run_command>(*call);
+      command.script = std::move(safe.script);
+      command.arguments = std::move(safe.arguments);
+      return std::move(*call);
+    });
+  }
+
+  void on_result(std::size_t, tool_result shown) override {
+    const auto text = share(std::move(shown.text));
+    publish(events::tool_finished{"", text, shown.failed, note_});
+    if (shown.failed)
       return fail_step({fault::transient, text_of(text)});
     finish(step_outcome::of(step_output::of(text)));
   }
 
-  shared_value arguments_;
-  tool_session session_;
+  const std::string note_{note_names::result};
 };
 
 } // namespace

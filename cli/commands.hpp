@@ -19,18 +19,36 @@ struct arguments {
   std::optional<std::string> input;
   std::vector<std::string> variables; ///< As `NAME=VALUE`.
   std::optional<std::string> events;
+  std::optional<std::string> record;
+  std::optional<std::string> replay;
   std::optional<std::size_t> max_model_calls;
+  std::optional<std::uint64_t> max_tokens_total;
+  std::optional<std::chrono::milliseconds> timeout;
   config::load_options loading;
+  config::default_sources defaults_from;
   std::vector<own_provider> added;
+  std::string run;                    ///< An id, or `last`.
+  std::vector<std::string> sandboxes; ///< Or the ids of their runs.
+  double older_than_days = 30;
+  bool all = false;
+  bool dry_run = false;
   bool yes = false;
   bool json = false;
   bool quiet = false;
 };
 
-int run(const arguments& given, const environment& host);
-int validate(const arguments& given);
-int where(const arguments& given);
-int diff(const std::string& run, const environment& host);
+/// Completes `given.loading`, from `given.defaults_from`.
+diagnostics prepare_to_load(arguments& given);
+
+int run(arguments& given, const environment& host);
+int resume(arguments& given, const environment& host);
+int validate(arguments& given, const environment& host);
+int where(arguments& given, const environment& host);
+int diff(arguments& given, const environment& host);
+int runs(arguments& given, const environment& host);
+int ps(arguments& given, const environment& host);
+int stop(arguments& given, const environment& host);
+int gc(arguments& given, const environment& host);
 
 /// The whole command, given the words after its name.
 int main(std::vector<std::string> words, std::vector<own_provider> added = {});

@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include <CLI/CLI.hpp>
+#include <fmt/format.h>
 
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
@@ -55,6 +56,53 @@ void add_one_file(CLI::App& command, arguments& given) {
       ->required();
 }
 
+/// Takes a number from `least` to `most`. CLI11 would read `-1` as a huge one.
+template <class Take>
+void add_number(CLI::App& command, const char* flag, const char* type,
+                double least, double most, Take take, const char* help) {
+  const bool whole = type == std::string_view{"N"};
+  command
+      .add_option_function<std::string>(
+          flag, [take](const std::string& given) { take(*to_number(given)); },
+          help)
+      ->type_name(type)
+      ->check([=](const std::string& given) {
+        const auto number = to_number(given).value_or(least - 1);
+        return number >= least && number <= most &&
+                       (!whole || std::trunc(number) == number)
+                   ? ""
+                   : fmt::format("it must be a {}number from {} to {:.0f}",
+                                 whole ? "whole " : "", least, most);
+      });
+}
+
+/// What `resume` takes as well as `run`.
+void add_running_options(CLI::App& command, arguments& given) {
+  add_number(
+      command, "--max-model-calls", "N", 1, 1e6,
+      [&given](double most) {
+        given.max_model_calls = static_cast<std::size_t>(most);
+      },
+      "Requests in flight for each endpoint (64)");
+  add_number(
+      command, "--max-tokens-total", "N", 1, 1e15,
+      [&given](double most) {
+        given.max_tokens_total = static_cast<std::uint64_t>(most);
+      },
+      "Start no model request once the run has used this many tokens");
+  add_number(
+      command, "--timeout", "SECONDS", 0.001, 1e9,
+      [&given](double seconds) {
+        given.timeout = std::chrono::milliseconds{std::llround(seconds * 1000)};
+      },
+      "Fail the run after this long");
+  add_name(command, "--events", "FILE", given.events,
+           "Write every event as JSON Lines");
+  command.add_flag("--yes", given.yes, "Approve whatever asks for approval");
+  command.add_flag("--json", given.json, "Print the result as one JSON object");
+  command.add_flag("--quiet", given.quiet, "Print no progress");
+}
+
 void add_run_options(CLI::App& command, arguments& given) {
   command
       .add_option_function<std::string>(
@@ -63,18 +111,62 @@ void add_run_options(CLI::App& command, arguments& given) {
       ->type_name("");
   add_repeatable(command, "--var", "NAME=VALUE", given.variables,
                  "Set a variable");
-  command
-      .add_option_function<int>(
-          "--max-model-calls",
-          [&given](int most) { given.max_model_calls = most; },
-          "Requests in flight for each endpoint (64)")
-      ->type_name("N")
-      ->check(CLI::Range(1, 1'000'000).description(""));
-  add_name(command, "--events", "FILE", given.events,
-           "Write every event as JSON Lines");
-  command.add_flag("--yes", given.yes, "Approve whatever asks for approval");
-  command.add_flag("--json", given.json, "Print the result as one JSON object");
-  command.add_flag("--quiet", given.quiet, "Print no progress");
+  add_name(command, "--record", "FILE", given.record,
+           "Write the models' replies, for --replay");
+  add_name(command, "--replay", "FILE", given.replay,
+           "Take the models' replies from a recording");
+  add_running_options(command, given);
+}
+
+using action = int (*)(arguments&, const environment&);
+
+std::map<std::string, action> add_commands(CLI::App& app, arguments& given) {
+  std::map<std::string, action> actions;
+  const auto add = [&](const char* name, action does,
+                       const char* help) -> CLI::App& {
+    actions[name] = does;
+    return *app.add_subcommand(name, help);
+  };
+  auto& running = add("run", run, "Run a workflow");
+  auto& validating =
+      add("validate", validate, "Report every problem, and start nothing");
+  auto& locating =
+      add("where", where, "Say where agents think and where their tools run");
+  auto& listing = add("runs", runs, "List past runs");
+  auto& resuming =
+      add("resume", resume, "Go on with a run that did not finish");
+  auto& comparing =
+      add("diff", diff, "Print what a run changed, as a patch for git apply");
+  auto& looking = add("ps", ps, "List live and stray sandboxes");
+  auto& stopping =
+      add("stop", stop, "End sandboxes, and the runs that own them");
+  auto& tidying = add("gc", gc, "Reclaim stray sandboxes and prune old runs");
+
+  add_one_file(running, given);
+  add_one_file(locating, given);
+  validating.add_option("FILE", given.files, "Workflows")
+      ->type_name("")
+      ->required();
+  for (auto* command : {&running, &validating, &locating})
+    add_loading_options(*command, given.loading);
+  for (auto* command : {&resuming, &comparing})
+    command->add_option("RUN", given.run, "A run's id, or last")
+        ->type_name("")
+        ->required();
+  add_run_options(running, given);
+  add_running_options(resuming, given);
+  locating.add_flag("--json", given.json, "Print one JSON object");
+  for (auto* command : {&listing, &looking})
+    command->add_flag("--json", given.json, "Print one JSON array");
+  stopping.add_option("ID", given.sandboxes, "A sandbox's id, or its run's")
+      ->type_name("")
+      ->excludes(stopping.add_flag("--all", given.all, "Every sandbox"));
+  tidying.add_flag("--dry-run", given.dry_run, "Only say what would go");
+  add_number(
+      tidying, "--older-than", "DAYS", 0, 1e5,
+      [&given](double days) { given.older_than_days = days; },
+      "Prune the runs last written this long ago (30)");
+  return actions;
 }
 
 /// A closed standard stream would be the next descriptor opened, and get text.
@@ -91,34 +183,15 @@ int dispatch(std::vector<std::string> words, std::vector<own_provider> added) {
   app.set_version_flag("--version", "troupe " TROUPE_VERSION);
   app.require_subcommand(1);
   app.footer("'troupe FILE' is short for 'troupe run FILE'.");
-  auto& running = *app.add_subcommand("run", "Run a workflow");
-  auto& validating = *app.add_subcommand(
-      "validate", "Report every problem, and start nothing");
-  auto& locating = *app.add_subcommand(
-      "where", "Say where agents think and where their tools run");
-  std::string past_run;
-  auto& comparing = *app.add_subcommand(
-      "diff", "Print what a run changed, as a patch for git apply");
-  comparing.add_option("RUN", past_run, "A run's id, or last")
-      ->type_name("")
-      ->required();
-  add_one_file(running, given);
-  add_one_file(locating, given);
-  validating.add_option("FILE", given.files, "Workflows")
-      ->type_name("")
-      ->required();
-  for (auto* command : {&running, &validating, &locating})
-    add_loading_options(*command, given.loading);
-  add_run_options(running, given);
-  locating.add_flag("--json", given.json, "Print one JSON object");
+  const auto actions = add_commands(app, given);
 
-  const std::set<std::string> not_files{"run", "validate", "where",    "diff",
-                                        "-h",  "--help",   "--version"};
   if (words.empty()) {
     print_note(app.help());
     return exit_bad_input;
   }
-  if (!not_files.contains(words.front()))
+  if (const auto& first = words.front(); !actions.contains(first) &&
+                                         first != "-h" && first != "--help" &&
+                                         first != "--version")
     words.insert(words.begin(), "run");
   try {
     std::reverse(words.begin(), words.end()); // As CLI11 takes them.
@@ -131,27 +204,30 @@ int dispatch(std::vector<std::string> words, std::vector<own_provider> added) {
   }
 
   const auto host = environment::of_this_process();
-  if (comparing.parsed())
-    return diff(past_run, host);
-  diagnostics problems;
-  given.loading.names = builtin_catalogue(given.added);
-  given.loading.launch_directory = std::filesystem::current_path();
-  given.loading.fallback =
-      config::load_defaults(host, given.loading.names, problems);
-  print_problems(problems);
-  if (has_errors(problems))
-    return exit_bad_input;
-  return running.parsed()      ? run(given, host)
-         : validating.parsed() ? validate(given)
-                               : where(given);
+  given.defaults_from = config::find_defaults(host);
+  return actions.at(app.get_subcommands().front()->get_name())(given, host);
 }
 
 } // namespace
+
+diagnostics prepare_to_load(arguments& given) {
+  auto& loading = given.loading;
+  loading.names = builtin_catalogue(given.added);
+  loading.launch_directory = std::filesystem::current_path();
+  if (!loading.files)
+    loading.files = std::make_shared<config::frozen_files>();
+  diagnostics problems;
+  loading.fallback = config::load_defaults(given.defaults_from, loading.names,
+                                           *loading.files, problems);
+  return problems;
+}
 
 int main(std::vector<std::string> words, std::vector<own_provider> added) {
   fill_standard_streams();
   // A reader that has gone is reported, and teardown still happens.
   std::signal(SIGPIPE, SIG_IGN);
+  // So is a file that reaches the limit on its size.
+  std::signal(SIGXFSZ, SIG_IGN);
   // If this were inherited as ignored, a keeper's exit status would be lost.
   std::signal(SIGCHLD, SIG_DFL);
   try {

@@ -7,8 +7,19 @@
 #include "providers/store/runs.hpp"
 
 namespace troupe::cli {
+namespace {
 
-int validate(const arguments& given) {
+bool can_load(arguments& given) {
+  const auto problems = prepare_to_load(given);
+  print_problems(problems);
+  return !has_errors(problems);
+}
+
+} // namespace
+
+int validate(arguments& given, const environment&) {
+  if (!can_load(given))
+    return exit_bad_input;
   int status = exit_succeeded;
   for (const auto& file : given.files) {
     const auto [whole, problems] = config::load_flow(file, given.loading);
@@ -21,7 +32,9 @@ int validate(const arguments& given) {
   return status;
 }
 
-int where(const arguments& given) {
+int where(arguments& given, const environment&) {
+  if (!can_load(given))
+    return exit_bad_input;
   const auto [whole, problems] =
       config::load_flow(given.files.front(), given.loading);
   print_problems(problems);
@@ -33,8 +46,11 @@ int where(const arguments& given) {
              : exit_failed;
 }
 
-int diff(const std::string& run, const environment& host) {
-  const auto patch = patch_of_run(config::state_directory(host), run);
+int diff(arguments& given, const environment& host) {
+  const auto state = config::state_directory(host);
+  const auto patch = find_run(state, given.run).and_then([&](const auto& run) {
+    return patch_of_run(state, run);
+  });
   if (!patch) {
     print_problems({{.what = patch.error().message}});
     return exit_bad_input;

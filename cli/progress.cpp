@@ -18,19 +18,22 @@ double seconds(std::chrono::nanoseconds span) {
 } // namespace
 
 bool progress_view::wants(const event& happened) const {
-  return std::visit(overloaded{
-                        [](const events::warning&) { return true; },
-                        [&](const events::step_finished&) { return !quiet_; },
-                        [&](const events::retrying&) { return !quiet_; },
-                        [&](const events::sandbox_changed& body) {
-                          return !quiet_ &&
-                                 (body.state == "provisioning" ||
-                                  body.state == "ready") &&
-                                 !body.detail.empty();
-                        },
-                        [](const auto&) { return false; },
-                    },
-                    happened.body);
+  return std::visit(
+      overloaded{
+          [](const events::warning&) { return true; },
+          [&](const events::step_finished& body) {
+            return !quiet_ && !body.recalled;
+          },
+          [&](const events::context_shortened&) { return !quiet_; },
+          [&](const events::retrying&) { return !quiet_; },
+          [&](const events::sandbox_changed& body) {
+            return !quiet_ &&
+                   (body.state == "provisioning" || body.state == "ready") &&
+                   !body.detail.empty();
+          },
+          [](const auto&) { return false; },
+      },
+      happened.body);
 }
 
 void progress_view::read(const event& happened) {
@@ -55,6 +58,14 @@ void progress_view::read(const event& happened) {
             add("retrying",
                 fmt::format("{} in {:g} s: {}", path, seconds(body.delay),
                             excerpt(body.why, 400)));
+          },
+          [&](const events::context_shortened& body) {
+            add("shortened",
+                fmt::format("{} did not fit the model's context: {} bytes of "
+                            "{} left out",
+                            path, body.bytes,
+                            body.exchanges > 0 ? "earlier exchanges"
+                                               : "tool results"));
           },
           [&](const events::sandbox_changed& body) {
             add("sandbox", fmt::format("{}: {}", body.state, body.detail));

@@ -147,16 +147,23 @@ std::vector<reference> read_tools(file_scope& file, fields& owner) {
   std::vector<reference> tools;
   for (const auto* listed : owner.list({"tools"})) {
     const std::string name{trim(listed->text)};
-    const auto found = tools_called(name, names);
+    const auto found = find_binding(file.tools, name) != nullptr
+                           ? std::vector{name}
+                           : tools_called(name, names);
     for (const auto& each : found)
       tools.push_back({each, listed->where});
     if (!found.empty())
       continue;
-    const auto near = closest(name, tool_names(names));
+    auto known = tool_names(names);
+    for (const auto& bound : file.tools)
+      known.push_back(bound->name);
+    const auto near = closest(name, known);
     file.report.foreign(
         listed->where,
         fmt::format("the tool '{}'", excerpt(to_text(to_value(*listed)))),
-        near ? fmt::format("did you mean '{}'?", *near) : "");
+        near ? fmt::format("did you mean '{}'?", *near)
+             : "bind it under the top-level 'tools' or 'mcp', here or in "
+               "config.yaml.");
   }
   return tools;
 }

@@ -1,5 +1,6 @@
 #include "config/loading.hpp"
 #include "flows/validate.hpp"
+#include "providers/models/vendors.hpp"
 
 namespace troupe::config {
 namespace {
@@ -24,14 +25,19 @@ fs::path state_directory(const environment& host) {
   return fs::absolute(base.empty() ? ".troupe" : base / "troupe");
 }
 
-defaults load_defaults(const environment& host, const catalogue& names,
-                       diagnostics& problems) {
-  defaults found;
-  reporter report{false};
+default_sources find_defaults(const environment& host) {
   const auto base = base_directory(host, "XDG_CONFIG_HOME", ".config");
-  const auto file = base / "troupe" / "config.yaml";
-  if (std::error_code ignored; !base.empty() && fs::exists(file, ignored)) {
-    const auto root = read_yaml(file, {}, report.problems);
+  return {base.empty() ? base : base / "troupe" / "config.yaml",
+          host.first_of({"MODEL_NAME", "OPENAI_MODEL_NAME"}),
+          default_model(host)};
+}
+
+defaults load_defaults(const default_sources& from, const catalogue& names,
+                       frozen_files& files, diagnostics& problems) {
+  defaults found{.llm = {.name = from.last_resort}};
+  reporter report{false};
+  if (files.has(from.file)) {
+    const auto root = files.read(from.file, {}, report.problems);
     fields keys{root.get(), "config.yaml", report};
     if (const auto* llm = keys.take({"llm", "model"})) {
       found.llm = read_model(*llm, found.llm, report);
@@ -42,11 +48,11 @@ defaults load_defaults(const environment& host, const catalogue& names,
     read_sandbox(keys.take({"sandbox"}), found.run_on, names, report);
     found.max_model_calls =
         keys.count({"max_model_calls"}).value_or(found.max_model_calls);
+    found.tools = read_bound_tools(keys, report);
     keys.finish();
   }
-  if (auto name = host.first_of({"MODEL_NAME", "OPENAI_MODEL_NAME"});
-      !name.empty())
-    found.llm.name = std::move(name);
+  if (!from.model.empty())
+    rename_model(found.llm, from.model);
   problems.insert(problems.end(), report.problems.begin(),
                   report.problems.end());
   return found;

@@ -17,8 +17,7 @@ std::optional<fs::path> find_target(const file_scope& file,
        {file.folder, file.folder / "..", file.load.options.launch_directory})
     for (const auto* ending :
          {"", ".yaml", ".yml", "/agents.yaml", "/workflow.yaml"})
-      if (std::error_code ignored;
-          fs::is_regular_file(folder / (name + ending), ignored))
+      if (file.load.files->has(folder / (name + ending)))
         return folder / (name + ending);
   return std::nullopt;
 }

@@ -39,6 +39,7 @@ public:
     read_placement(made);
     read_default_model();
     read_inputs(made);
+    bind_tools(made);
     made.body = read_body(listed);
     read_the_rest();
     return made;
@@ -100,6 +101,14 @@ private:
           "add --run-on inplace if you mean to do without it");
     else
       provider.name = launch_directory_provider;
+  }
+
+  void bind_tools(flow& made) {
+    file_.tools = parent_ ? parent_->tools : file_.load.options.fallback.tools;
+    file_.tools_inherited = file_.tools.size();
+    for (auto& own : read_bound_tools(top_, report_))
+      file_.tools.push_back(std::move(own));
+    made.tools = file_.tools;
   }
 
   void read_default_model() {
@@ -214,9 +223,8 @@ private:
     top_.accept({"name", "description", "metadata", "version", "author",
                  "license", "tags", "history", "dependencies", "deploy",
                  "context", "approve"});
-    top_.foreign({"memory", "knowledge", "callbacks", "schedule", "tools",
-                  "mcp", "toolsets", "models", "providers", "permissions",
-                  "runtime"});
+    top_.foreign({"memory", "knowledge", "callbacks", "schedule", "toolsets",
+                  "models", "providers", "permissions", "runtime"});
     // A file whose `steps` is misspelt would be taken for a team, and succeed.
     top_.insist_on("steps");
     top_.finish();
@@ -261,7 +269,7 @@ std::shared_ptr<const flow> read_flow(loading& load, const fs::path& path,
                                       const location& named_at,
                                       const file_scope* parent) {
   ++load.files_read;
-  const auto root = read_yaml(path, named_at, load.report.problems);
+  const auto root = load.files->read(path, named_at, load.report.problems);
   if (!root)
     return nullptr;
   load.open_files.push_back(path);

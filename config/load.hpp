@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "config/frozen_files.hpp"
 #include "flows/flow.hpp"
 #include "messages/values/catalogue.hpp"
 #include "providers/io/environment.hpp"
@@ -13,12 +14,21 @@ struct defaults {
   model_choice llm{.name = "gpt-4o-mini"};
   location llm_where;
   placement run_on;
+  bound_tools tools;
   std::size_t max_model_calls = 64;
 };
 
-/// From the user's `config.yaml`, if there is one, and then from `MODEL_NAME`.
-defaults load_defaults(const environment& host, const catalogue& names,
-                       diagnostics& problems);
+/// What the environment has to say of the defaults.
+struct default_sources {
+  std::filesystem::path file; ///< The user's `config.yaml`, there or not.
+  std::string model;          ///< From `MODEL_NAME`. It beats the file.
+  std::string last_resort;    ///< The model of a vendor whose key is set.
+};
+
+default_sources find_defaults(const environment& host);
+
+defaults load_defaults(const default_sources& from, const catalogue& names,
+                       frozen_files& files, diagnostics& problems);
 
 /// Where runs keep their files: `$TROUPE_HOME`, else under `$XDG_STATE_HOME`.
 std::filesystem::path state_directory(const environment& host);
@@ -27,6 +37,8 @@ struct load_options {
   catalogue names;
   std::filesystem::path launch_directory;
   defaults fallback;
+  /// If null, each load has its own.
+  std::shared_ptr<frozen_files> files;
   // These beat the file.
   std::optional<std::string> run_on;
   std::optional<std::string> image;

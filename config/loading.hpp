@@ -11,6 +11,8 @@ namespace troupe::config {
 struct loading {
   const load_options& options;
   reporter report{options.skip_unsupported};
+  std::shared_ptr<frozen_files> files =
+      options.files ? options.files : std::make_shared<frozen_files>();
   std::vector<std::filesystem::path> open_files{}; ///< Outermost first.
   std::size_t files_read = 0;
   std::size_t steps_read = 0;
@@ -26,6 +28,8 @@ struct file_scope {
   bool stepwise = false;
   /// Whether a `run_on` of this file, or of one that includes it, holds.
   bool has_sandbox = false;
+  bound_tools tools{}; ///< Its own come after those that it inherits.
+  std::size_t tools_inherited = 0;
   model_choice default_llm{};
   location default_llm_where{};
   std::vector<std::shared_ptr<const agent>> agents{};
@@ -55,7 +59,15 @@ model_choice read_model(const node& written, model_choice base,
 model_choice settle_model(file_scope& file, model_choice choice,
                           const location& where);
 
+// bound_tools.cpp
+
+bound_tools read_bound_tools(fields& top, reporter& report);
+
 // placement.cpp
+
+void read_pairs(const node& written, const char* key,
+                std::vector<std::pair<std::string, std::string>>& into,
+                reporter& report);
 
 /// The name under one of `keys`, trimmed and in lower case.
 reference read_provider(fields& owner, key_names keys, const catalogue& names,

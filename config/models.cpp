@@ -9,8 +9,6 @@
 namespace troupe::config {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::string_view script_prefix = "script:";
 
 shared_value read_extra_body(const node& written, reporter& report) {
@@ -47,12 +45,12 @@ value read_turn(const node& written, reporter& report) {
 
 shared_value read_script(file_scope& file, std::string_view name,
                          const location& where) {
-  std::error_code ignored;
+  auto& files = *file.load.files;
   auto path = file.folder / trim(name);
-  if (!fs::exists(path, ignored))
+  if (!files.has(path))
     path = file.load.options.launch_directory / trim(name);
   auto script = value::object();
-  const auto root = read_yaml(path, where, file.report.problems);
+  const auto root = files.read(path, where, file.report.problems);
   if (root && !root->is_mapping())
     file.report.error(root->where, "a script maps each agent's id, or "
                                    "'default', to a list of turns");

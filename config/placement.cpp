@@ -9,20 +9,6 @@
 namespace troupe::config {
 namespace {
 
-void read_pairs(const node& written, const char* key,
-                std::vector<std::pair<std::string, std::string>>& into,
-                reporter& report) {
-  if (!written.is_mapping())
-    return report.error(written.where,
-                        fmt::format("'{}' must map names to text", key));
-  for (const auto& [name, content] : written.entries) {
-    if (content->is_list() || content->is_mapping())
-      report.error(content->where,
-                   fmt::format("'{}' must be text", excerpt(name->text)));
-    into.emplace_back(name->text, content->text);
-  }
-}
-
 std::optional<std::vector<std::string>>
 read_texts(fields& keys, const char* key, reporter& report) {
   const bool present = keys.peek({key}) != nullptr;
@@ -56,6 +42,10 @@ void read_permissions(fields& keys, sandbox_settings& into,
     into.needs_approval = approval == "prompt";
   if (const auto policy = keys.choice({"command_policy"}, {"open", "workdir"}))
     into.guards_paths = policy == "workdir";
+  if (const auto mode = keys.choice({"mode"}, {"sandbox", "local_dev", "off"}))
+    into.mode = mode == "sandbox" ? tool_mode::sandbox
+                : mode == "off"   ? tool_mode::off
+                                  : tool_mode::local_dev;
   if (const auto network = keys.flag({"network"}))
     into.network = network;
   if (const auto listed = read_allowed_tools(keys, "tools", names, report)) {
@@ -74,18 +64,17 @@ void find_host_paths(loading& load, placement& asked) {
         std::pair{"ssh_config", &settings.ssh_config}}) {
     if (path->empty())
       continue;
-    std::error_code failure;
-    const auto found = std::filesystem::canonical(
-        load.options.launch_directory / *path, failure);
     const bool wants_a_folder = path != &settings.ssh_config;
-    if (failure || is_directory(found, failure) != wants_a_folder)
+    const auto found =
+        load.files->find(load.options.launch_directory / *path, wants_a_folder);
+    if (!found)
       load.report.error(asked.written[key],
                         fmt::format("there is no {} {}",
                                     wants_a_folder ? "folder" : "file",
                                     path->string()),
                         "paths are relative to the launch directory");
     else
-      *path = found;
+      *path = *found;
   }
 }
 
@@ -106,6 +95,20 @@ void drop_unfit_defaults(sandbox_settings& settings,
 }
 
 } // namespace
+
+void read_pairs(const node& written, const char* key,
+                std::vector<std::pair<std::string, std::string>>& into,
+                reporter& report) {
+  if (!written.is_mapping())
+    return report.error(written.where,
+                        fmt::format("'{}' must map names to text", key));
+  for (const auto& [name, content] : written.entries) {
+    if (content->is_list() || content->is_mapping())
+      report.error(content->where,
+                   fmt::format("'{}' must be text", excerpt(name->text)));
+    into.emplace_back(name->text, content->text);
+  }
+}
 
 std::string provider_named(std::string_view written) {
   const auto name = lowercase(trim(written));
@@ -163,6 +166,7 @@ void read_sandbox(const node* written, placement& into, const catalogue& names,
     read_pairs(*env, "env", settings.env, report);
   settings.timeout =
       keys.seconds({"timeout"}, 0.001).value_or(settings.timeout);
+  settings.ttl = keys.seconds({"ttl"}, 1).value_or(settings.ttl);
   settings.concurrency =
       keys.count({"concurrency"}).value_or(settings.concurrency);
   if (const auto pull = keys.flag({"pull"}))

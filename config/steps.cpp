@@ -59,7 +59,13 @@ step read_ask(file_scope& file, fields& keys, const task_of& task) {
   asked.expected_output =
       file.parse(keys.text({"expected_output"}).value_or(""));
   asked.output_schema = read_schema(file, keys);
-  asked.extra_tools = read_tools(file, keys);
+  // With no agent to list them, it gets those that its file binds.
+  if (who == file.assistant && keys.peek({"tools"}) == nullptr)
+    for (auto at = file.tools_inherited; at < file.tools.size(); ++at)
+      asked.extra_tools.push_back(
+          {file.tools[at]->name, file.tools[at]->where});
+  for (auto& listed : read_tools(file, keys))
+    asked.extra_tools.push_back(std::move(listed));
   const bool chosen = keys.peek({"context"}) != nullptr;
   const auto shown = keys.list({"context", "dependencies"});
   // An empty `dependencies` is what generators write for "the default".
@@ -87,7 +93,10 @@ step read_tool_use(file_scope& file, fields& keys) {
   if (written != nullptr && !written->is_mapping())
     file.report.error(written->where, "'args' must map names to values");
   steps::use_tool used{
-      .tool = {known.size() == 1 ? known.front() : name, where},
+      .tool = {known.size() == 1 && find_binding(file.tools, name) == nullptr
+                   ? known.front()
+                   : name,
+               where},
       .arguments =
           share(written != nullptr && written->is_mapping() ? to_value(*written)
                                                             : value::object())};

@@ -20,10 +20,15 @@ void collect_names(const value& written, std::vector<std::string>& names) {
   }
 }
 
+step_context knowing(step_context context, bindings more) {
+  context.names = context.names.with(std::move(more));
+  return context;
+}
+
 /// Each variable sees the earlier ones filled in, the later ones as written,
 /// and in place of itself the built-in value of that name.
 void fill_variables(const flow& opened, const variables& outer,
-                    const variables& fallback, const warner& warn,
+                    const step_context& fallback, const warner& warn,
                     bindings& own) {
   for (const auto& [name, written] : opened.variables)
     if (!outer.find(name))
@@ -39,8 +44,8 @@ void fill_variables(const flow& opened, const variables& outer,
       if (const auto found = own.find(other);
           found != own.end() && other != name)
         used.insert(*found);
-    const auto& filled = own[name] = share(
-        render_all(*written, {.names = fallback.with(std::move(used))}, warn));
+    const auto& filled = own[name] =
+        share(render_all(*written, knowing(fallback, std::move(used)), warn));
     if ((total += to_text(*filled).size()) > most_variable_bytes)
       throw std::length_error{"the variables grow past 256 MiB when filled in"};
   }
@@ -50,7 +55,7 @@ void fill_variables(const flow& opened, const variables& outer,
 
 step_context open_flow(const flow& opened, const variables& outer,
                        const shared_value& input, const warner& warn,
-                       bindings& defined) {
+                       bindings& defined, builtin_source* builtins) {
   // Variables are filled in first, so they see the file's input as written.
   bindings as_written;
   if (const auto& text = opened.input ? opened.input : opened.topic;
@@ -59,17 +64,18 @@ step_context open_flow(const flow& opened, const variables& outer,
   if (!as_written.empty())
     as_written[implied_topic] =
         opened.topic ? share(opened.topic->written()) : as_written["input"];
-  fill_variables(opened, outer, outer.with(std::move(as_written)), warn,
-                 defined);
+  fill_variables(
+      opened, outer,
+      {.names = outer.with(std::move(as_written)), .builtins = builtins}, warn,
+      defined);
 
-  step_context context{.names = outer.with(defined)};
+  step_context context{.names = outer.with(defined), .builtins = builtins};
   const auto rendered = [&](const std::optional<text_template>& text,
                             bindings known) -> shared_value {
     if (!text)
       return nullptr;
     std::erase_if(known, [](const auto& bound) { return !bound.second; });
-    return share(
-        text->render({.names = context.names.with(std::move(known))}, warn));
+    return share(text->render(knowing(context, std::move(known)), warn));
   };
   const auto topic_key =
       rendered(opened.topic, {{"input", input}, {implied_topic, input}});
@@ -84,11 +90,11 @@ step_context open_flow(const flow& opened, const variables& outer,
   context.names = outer.with(std::move(visible));
 
   // Frozen, so that a persona reads the same in every request.
-  auto builtins = builtin_values();
-  std::erase_if(builtins, [&](const auto& builtin) {
+  auto frozen = builtin_values(builtins);
+  std::erase_if(frozen, [&](const auto& builtin) {
     return context.names.find(builtin.first) != nullptr;
   });
-  context.opening = context.names.with(std::move(builtins));
+  context.opening = context.names.with(std::move(frozen));
   return context;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "flows/bound_tools.hpp"
 #include "flows/step.hpp"
 
 namespace troupe {
@@ -12,6 +13,8 @@ struct flow {
   /// In written order. Every text inside a value is a template.
   std::vector<std::pair<std::string, shared_value>> variables;
   placement run_on;
+  /// All that its steps may name, inherited ones too.
+  bound_tools tools;
   step_ptr body;
   location where;
 };
@@ -20,6 +23,6 @@ struct flow {
 /// the flow's own variables and input. `defined` gets all that the flow adds.
 step_context open_flow(const flow& opened, const variables& outer,
                        const shared_value& input, const warner& warn,
-                       bindings& defined);
+                       bindings& defined, builtin_source* builtins = nullptr);
 
 } // namespace troupe

@@ -36,7 +36,7 @@ shared_value whole_name(std::string_view name, const step_context& context,
     return context.names.find(implied_topic);
   if (std::find(builtin_names.begin(), builtin_names.end(), name) !=
       builtin_names.end())
-    return builtin_values().find(name)->second;
+    return builtin_values(context.builtins)[std::string{name}];
   return nullptr;
 }
 
@@ -78,7 +78,9 @@ shared_value look_up(std::string_view name, const step_context& context) {
   return found;
 }
 
-bindings builtin_values() {
+bindings builtin_values(builtin_source* source) {
+  if (source != nullptr)
+    return source->next_builtins();
   const auto seconds = std::time(nullptr);
   const auto local = fmt::localtime(seconds);
   const auto spelt = [&](const char* pattern) {

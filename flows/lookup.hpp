@@ -16,7 +16,7 @@ inline constexpr const char* implied_topic = " topic";
 /// The variable that a dotted name starts from.
 std::string_view root_of(std::string_view name);
 
-/// `today`, `now`, `uuid` and the rest, as they are at this moment.
-bindings builtin_values();
+/// `today`, `now`, `uuid` and the rest, from `source` or else from the clock.
+bindings builtin_values(builtin_source* source = nullptr);
 
 } // namespace troupe

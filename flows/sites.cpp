@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "flows/suggest.hpp"
+
 namespace troupe {
 namespace {
 
@@ -34,49 +36,105 @@ public:
     return known->second;
   }
 
-  void visit(const step& next, std::size_t shared) {
+  void visit(const step& next, std::size_t shared, const bound_tools* bound) {
     map.steps.push_back(&next);
     if (const auto* asked = std::get_if<steps::ask>(&next.kind)) {
-      place_agent(next, *asked, shared);
+      place_agent(next, *asked, shared, *bound);
     } else if (const auto* used = std::get_if<steps::use_tool>(&next.kind)) {
-      map.access[&next] = {shared, {find_tool(names_, used->tool.name)}};
+      place_call(next, used->tool, shared, *bound);
+    } else if (const auto* loop = std::get_if<steps::loop>(&next.kind);
+               std::holds_alternative<steps::run>(next.kind) ||
+               (loop != nullptr && loop->from == steps::loop::source::glob)) {
+      map.access[&next] = {shared};
     } else if (const auto* included = std::get_if<steps::include>(&next.kind)) {
       // A file that asks for a sandbox never lands on the host.
       const auto& inner = *included->inner;
       if (map.sites[shared].is_launch_directory() &&
           !inner.run_on.provider.name.empty())
         shared = site_of(inner.run_on, inner.name);
-    } else if (const auto* loop = std::get_if<steps::loop>(&next.kind);
-               std::holds_alternative<steps::run>(next.kind) ||
-               (loop != nullptr && loop->from == steps::loop::source::glob)) {
-      map.access[&next] = {shared};
+      bound = &inner.tools;
     }
     for (const auto* child : children_of(next))
-      visit(*child, shared);
+      visit(*child, shared, bound);
   }
 
   site_map map;
 
 private:
   void place_agent(const step& next, const steps::ask& asked,
-                   std::size_t shared) {
+                   std::size_t shared, const bound_tools& bound) {
     const auto& who = *asked.who;
     const auto& own = who.compute.provider.name;
-    if (own == no_provider)
-      return;
-    step_access access{own.empty() ? shared : site_of(who.compute, who.id)};
+    const bool has_a_site = own != no_provider;
+    step_access access{
+        own.empty() || !has_a_site ? shared : site_of(who.compute, who.id)};
     const auto& place = map.sites[access.site];
+    const bool attaches = has_a_site && place.mode() != tool_mode::off;
+    access.reserves_names = attaches && !place.is_launch_directory();
     const auto& allowed = place.asked->settings.tools;
     for (const auto& offered : names_.tools)
-      if (place.can_serve(*offered) &&
+      if (attaches && place.can_serve(*offered) &&
           (!allowed || std::count(allowed->begin(), allowed->end(),
                                   offered->spec().name) > 0) &&
           (!who.workspace_tools || lists(*who.workspace_tools, *offered)) &&
           (!place.is_launch_directory() || lists(who.tools, *offered) ||
            lists(asked.extra_tools, *offered)))
         access.tools.push_back(offered.get());
-    if (!access.tools.empty())
+    for (const auto* listed : {&who.tools, &asked.extra_tools})
+      for (const auto& named : *listed)
+        if (find_tool(names_, named.name) == nullptr ||
+            (!attaches && find_binding(bound, named.name) != nullptr))
+          add_bound(named, bound, has_a_site, severity::warning, access);
+    if (!access.tools.empty() || !access.served.empty())
       map.access[&next] = std::move(access);
+  }
+
+  void place_call(const step& next, const reference& named, std::size_t shared,
+                  const bound_tools& bound) {
+    auto& access = map.access[&next] = {shared};
+    const auto& place = map.sites[shared];
+    const auto* found = find_tool(names_, named.name);
+    if (found == nullptr || (place.mode() == tool_mode::off &&
+                             find_binding(bound, named.name) != nullptr))
+      return add_bound(named, bound, true, severity::error, access);
+    access.tools = {found};
+    if (!place.can_serve(*found))
+      map.problems.push_back(
+          {named.where, named.name + " needs a sandbox with a 'project'"});
+  }
+
+  void add_bound(const reference& named, const bound_tools& bound,
+                 bool has_a_site, severity if_withheld, step_access& into) {
+    const auto* found = find_binding(bound, named.name);
+    const auto add = [](auto& all, const auto* more) {
+      if (std::find(all.begin(), all.end(), more) == all.end())
+        all.push_back(more);
+    };
+    if (found == nullptr) {
+      auto known = tool_names(names_);
+      for (const auto& each : bound)
+        known.push_back(each->name);
+      map.problems.push_back({named.where,
+                              fmt::format("no tool is named '{}'", named.name),
+                              suggest(named.name, known)});
+    } else if (found->touches_host &&
+               map.sites[into.site].mode() == tool_mode::sandbox) {
+      map.problems.push_back(
+          {named.where,
+           fmt::format("'{}' touches the host, so it is withheld", named.name),
+           "'sandbox: {mode: local_dev}' allows it", if_withheld});
+    } else if (!found->command) {
+      add(into.served, found);
+    } else if (has_a_site) {
+      add(into.tools, found->command.get());
+    } else {
+      map.problems.push_back(
+          {named.where,
+           fmt::format("'{}' is withheld: it is a command, and the agent has "
+                       "'compute: none'",
+                       named.name),
+           "", if_withheld});
+    }
   }
 
   const catalogue& names_;
@@ -87,7 +145,8 @@ private:
 
 site_map map_sites(const flow& whole, const catalogue& names) {
   site_mapper mapper{names};
-  mapper.visit(*whole.body, mapper.site_of(whole.run_on, "shared"));
+  mapper.visit(*whole.body, mapper.site_of(whole.run_on, "shared"),
+               &whole.tools);
   return std::move(mapper.map);
 }
 

@@ -25,6 +25,12 @@ struct site {
     return asked->settings.needs_approval.value_or(is_in_place());
   }
 
+  /// With no sandbox there is nothing to keep a tool away from.
+  tool_mode mode() const {
+    return asked->settings.mode.value_or(
+        is_launch_directory() ? tool_mode::local_dev : tool_mode::sandbox);
+  }
+
   bool can_serve(const tool& wanted) const {
     return !wanted.spec().needs_project ||
            (!is_in_place() && !asked->settings.project.empty());
@@ -35,6 +41,11 @@ struct site {
 struct step_access {
   std::size_t site = 0;
   std::vector<const tool*> tools;
+  /// Its tools that are served outside the sandbox.
+  std::vector<const bound_tool*> served;
+  /// Whether the names of the workspace tools are denied to a server's tools,
+  /// even those that this step does not get.
+  bool reserves_names = false;
 };
 
 /// Where every step's tools land, decided before anything runs. It points into
@@ -45,6 +56,8 @@ struct site_map {
   std::vector<const step*> steps;
   /// Only of the steps that can reach a site.
   std::unordered_map<const step*, step_access> access;
+  /// Names that no tool answers to, and tools that `mode` withholds.
+  diagnostics problems;
 };
 
 site_map map_sites(const flow& whole, const catalogue& names);

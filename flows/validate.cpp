@@ -12,14 +12,16 @@ namespace {
 
 class step_checker {
 public:
-  step_checker(const catalogue& names, diagnostics& problems)
-      : names_(names), problems_(problems) {}
+  step_checker(const catalogue& names, const site_map& map,
+               diagnostics& problems)
+      : names_(names), map_(map), problems_(problems) {}
 
   void check(const step& next) {
     if (const auto* asked = std::get_if<steps::ask>(&next.kind))
       check(*asked);
     if (const auto* used = std::get_if<steps::use_tool>(&next.kind))
-      check_arguments(*used);
+      for (const auto* found : map_.access.at(&next).tools)
+        check_arguments(*used, *found);
     // A branch cannot be shown its sibling, which runs at the same time.
     const bool at_once = std::holds_alternative<steps::parallel>(next.kind);
     const auto before = in_order_.size();
@@ -41,9 +43,6 @@ public:
 
 private:
   void check(const steps::ask& asked) {
-    for (const auto* listed : {&asked.who->tools, &asked.extra_tools})
-      for (const auto& each : *listed)
-        check_tool(each);
     if (const auto& allowed = asked.who->workspace_tools)
       for (const auto& each : *allowed)
         check_tool(each);
@@ -57,20 +56,15 @@ private:
              problems_.size() < 100 ? suggest(shown.name, in_order_) : ""});
   }
 
-  const tool* check_tool(const reference& named) {
-    const auto* found = find_tool(names_, named.name);
-    if (found == nullptr)
+  void check_tool(const reference& named) {
+    if (find_tool(names_, named.name) == nullptr)
       problems_.push_back({named.where,
                            fmt::format("no tool is named '{}'", named.name),
                            suggest(named.name, tool_names(names_))});
-    return found;
   }
 
-  void check_arguments(const steps::use_tool& used) {
-    const auto* found = check_tool(used.tool);
-    if (found == nullptr)
-      return;
-    const auto& schema = found->spec().parameters;
+  void check_arguments(const steps::use_tool& used, const tool& found) {
+    const auto& schema = found.spec().parameters;
     std::vector<std::string> known;
     for (const auto& parameter : field(schema, "properties").items())
       known.push_back(parameter.key());
@@ -88,6 +82,7 @@ private:
   }
 
   const catalogue& names_;
+  const site_map& map_;
   diagnostics& problems_;
   std::set<std::string> earlier_;
   std::vector<std::string> in_order_;
@@ -96,18 +91,11 @@ private:
 } // namespace
 
 diagnostics validate(const flow& whole, const catalogue& names) {
-  diagnostics problems;
   const auto map = map_sites(whole, names);
+  auto problems = map.problems;
   for (const auto& used : map.sites)
     validate(*used.asked, names, problems);
-  for (const auto& [next, access] : map.access)
-    if (const auto* used = std::get_if<steps::use_tool>(&next->kind);
-        used && access.tools.front() &&
-        !map.sites[access.site].can_serve(*access.tools.front()))
-      problems.push_back(
-          {used->tool.where,
-           used->tool.name + " needs a sandbox with a 'project'"});
-  step_checker{names, problems}.check(*whole.body);
+  step_checker{names, map, problems}.check(*whole.body);
   try {
     bindings defined;
     open_flow(

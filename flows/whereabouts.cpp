@@ -53,12 +53,27 @@ void note_host_use(const step& next, notes& on_host) {
     const auto& llm = asked->who->llm;
     if (!llm.base_url.empty())
       on_host.add(fmt::format("sends prompts and {} to {} (base_url)",
-                              llm.api_key.empty() ? "your OPENAI_API_KEY"
+                              llm.api_key.empty() ? "your key for its vendor"
                                                   : "its api_key",
                               without_secrets(llm.base_url)));
     note_references(llm.base_url, "for a base_url", on_host);
     note_references(llm.api_key, "for an api_key", on_host);
   }
+}
+
+void note_host_use(const mcp_settings& server, notes& on_host) {
+  on_host.add(server.url.empty()
+                  ? fmt::format("runs {} (mcp: {})",
+                                fmt::join(server.command, " "), server.name)
+                  : fmt::format("sends tool calls to {} (mcp: {})",
+                                without_secrets(server.url), server.name));
+  const auto purpose = "for the MCP server " + server.name;
+  note_references(server.url, purpose, on_host);
+  for (const auto& word : server.command)
+    note_references(word, purpose, on_host);
+  for (const auto* pairs : {&server.env, &server.headers})
+    for (const auto& each : *pairs)
+      note_references(each.second, purpose, on_host);
 }
 
 void note_host_use(const site& place, notes& on_host) {
@@ -128,7 +143,12 @@ whereabouts where_does_it_run(const flow& whole, const catalogue& names) {
   for (const auto* next : map.steps) {
     note_host_use(*next, on_host);
     const auto access = map.access.find(next);
-    const bool placed = access != map.access.end();
+    const bool reaches = access != map.access.end();
+    if (reaches)
+      for (const auto* served : access->second.served)
+        note_host_use(*served->server, on_host);
+    const bool placed = reaches && (access->second.served.empty() ||
+                                    !access->second.tools.empty());
     auto& listed = placed ? users[access->second.site] : without_tools;
     if (const auto* asked = std::get_if<steps::ask>(&next->kind)) {
       const auto& who = *asked->who;
@@ -159,7 +179,7 @@ whereabouts where_does_it_run(const flow& whole, const catalogue& names) {
       prose += "\n" + describe(place, at == 0, users[at].lines, names);
   }
   if (!without_tools.lines.empty())
-    prose += fmt::format("\nWithout tools: {}.\n",
+    prose += fmt::format("\nWithout workspace tools: {}.\n",
                          fmt::join(without_tools.lines, ", "));
   if (!on_host.lines.empty())
     prose += fmt::format("\nOn this machine, outside any sandbox, it:\n  {}\n",

@@ -1,5 +1,6 @@
 #include "providers/builtin.hpp"
 
+#include "providers/mcp/client.hpp"
 #include "providers/models/http_model.hpp"
 #include "providers/models/scripted.hpp"
 #include "providers/models/vendors.hpp"
@@ -54,6 +55,11 @@ services builtin_services(environment host, std::vector<own_provider> added) {
       .machine = {owner, &world->loop},
       .provider = provider,
       .model_for = model_for,
+      .server_for =
+          [world](mcp_settings settings) {
+            return mcp_server(world->loop, world->http, std::move(settings),
+                              world->variables);
+          },
       .host_variable =
           [world](const auto& name) { return world->variables.find(name); },
   };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 
 #include "messages/protocols/caf_version.hpp"
@@ -10,7 +11,7 @@ namespace troupe {
 /// The one answer to an `ask_model`, after any retries.
 struct model_answered {
   ticket id = 0;
-  result<model_reply> reply;
+  model_result reply;
 };
 
 using model_client = compat::receiver<model_answered>;
@@ -37,6 +38,14 @@ struct pace {
   std::deque<ticket> held_back;
 };
 
+/// One run's tokens, shared by all of its gates. They also tell runs apart by
+/// it, to serve each in turn.
+struct token_budget {
+  std::optional<std::uint64_t> limit;
+  std::atomic<std::uint64_t> spent = 0;
+  std::atomic<bool> estimated = false; ///< A server has reported no usage.
+};
+
 /// Waits its turn, and is retried after a transient failure.
 struct ask_model {
   ticket id = 0;
@@ -44,6 +53,8 @@ struct ask_model {
   std::shared_ptr<const model_request> request;
   retry_policy retries;
   std::shared_ptr<pace> paced_by;
+  std::shared_ptr<token_budget> budget;
+  std::optional<std::uint64_t> max_tokens;
   model_client client;
   std::shared_ptr<event_sink> events; ///< Told of each retry.
   std::string path;
@@ -70,8 +81,11 @@ struct pace_eased {
   std::shared_ptr<pace> eased;
 };
 
+/// From the clock: the endpoint's back-off may be over.
+struct pause_over {};
+
 /// The one way to an endpoint.
 using gate_handle = compat::receiver<ask_model, cancel_request, attempt_ended,
-                                     retry_due, pace_eased>;
+                                     retry_due, pace_eased, pause_over>;
 
 } // namespace troupe

@@ -18,6 +18,10 @@ struct submit_call {
   ticket id = 0;
   sandbox_call call;
   sandbox_client client;
+  /// If these are set, the call is sent only once the journal has a
+  /// `call_sent` with them.
+  std::string path;
+  std::string note;
 };
 
 /// The call is answered early: at once if it was waiting, else when it is dead.
@@ -34,14 +38,22 @@ struct provider_reported {
   sandbox_news news;
 };
 
+/// From the journal: it has all that was published before it was asked.
+struct intents_stored {};
+
 /// The one place where every agent's tools land.
 using sandbox_handle = compat::receiver<submit_call, cancel_call, close_sandbox,
-                                        provider_reported>;
+                                        provider_reported, intents_stored>;
 
 struct sandbox_closed {
   sandbox_released report;
 };
 
-using sandbox_owner = compat::receiver<sandbox_closed>;
+/// The run cannot go on, and fails for this reason.
+struct abort_run {
+  std::string why;
+};
+
+using sandbox_owner = compat::receiver<sandbox_closed, abort_run>;
 
 } // namespace troupe

@@ -16,7 +16,11 @@ struct warn_user {
 /// From the clock: the steps have had their time to stop.
 struct stop_overdue {};
 
-using supervisor_handle = compat::receiver<cancel_run, warn_user, stop_overdue,
-                                           step_done, sandbox_closed>;
+/// From a tool server: nothing of it is left.
+struct server_stopped {};
+
+using supervisor_handle =
+    compat::receiver<cancel_run, warn_user, stop_overdue, step_done,
+                     sandbox_closed, abort_run, server_stopped>;
 
 } // namespace troupe

@@ -8,7 +8,7 @@
 
 #include "messages/values/model.hpp"
 #include "messages/values/sandbox.hpp"
-#include "messages/values/tool.hpp"
+#include "messages/values/tool_server.hpp"
 
 namespace troupe {
 
@@ -42,6 +42,7 @@ struct services {
   std::shared_ptr<host> machine;
   std::function<std::shared_ptr<sandbox_provider>(const std::string&)> provider;
   std::function<result<std::shared_ptr<model>>(const model_choice&)> model_for;
+  std::function<std::shared_ptr<tool_server>(mcp_settings)> server_for;
   std::function<std::optional<std::string>(const std::string&)> host_variable;
 };
 

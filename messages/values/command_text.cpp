@@ -34,4 +34,14 @@ std::string readable_output(const captured& first, const captured& second,
                      total - start.size() - end.size(), valid_utf8(end));
 }
 
+tool_result as_tool_result(const command_outcome& outcome) {
+  auto printed = readable_output(outcome.out, outcome.err, shown_bytes);
+  if (succeeded(outcome))
+    return {printed.empty() ? "(command succeeded with no output)"
+                            : std::move(printed)};
+  return {fmt::format("Error ({}){}{}", describe_ending(outcome),
+                      printed.empty() ? "" : "\n", printed),
+          true};
+}
+
 } // namespace troupe

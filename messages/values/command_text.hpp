@@ -2,9 +2,12 @@
 
 // What a command did, put into words for a model or a person.
 
-#include "messages/values/sandbox_calls.hpp"
+#include "messages/values/tool.hpp"
 
 namespace troupe {
+
+/// The most of a command's output, a file or a listing that a model is shown.
+inline constexpr std::size_t shown_bytes = 32 * 1024;
 
 inline bool succeeded(const command_outcome& outcome) {
   return outcome.how == ending::exited && outcome.code == 0;
@@ -18,5 +21,8 @@ std::string describe_ending(const command_outcome& outcome);
 /// with room for `limit` bytes or more.
 std::string readable_output(const captured& first, const captured& second,
                             std::size_t limit);
+
+/// What a model is shown of a command that kept `shown_bytes` of each stream.
+tool_result as_tool_result(const command_outcome& outcome);
 
 } // namespace troupe

@@ -68,6 +68,15 @@ struct step_output {
   static step_output of(shared_value text) { return {text, text}; }
 };
 
+/// Gives `today`, `now`, `uuid` and the rest.
+class builtin_source {
+public:
+  virtual bindings next_builtins() = 0;
+
+protected:
+  ~builtin_source() = default;
+};
+
 struct step_context {
   variables names;
   /// As they stood when the file began. Personas are filled in from these.
@@ -76,6 +85,8 @@ struct step_context {
   history said;
   /// Why a guardrail rejected the last attempt.
   shared_value feedback;
+  /// The step's own, which gives a later run the same. If null, the clock.
+  builtin_source* builtins = nullptr;
 };
 
 struct step_outcome {

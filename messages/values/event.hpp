@@ -3,6 +3,7 @@
 #include <chrono>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -20,16 +21,29 @@ constexpr std::string_view to_string(status state) {
   return names.at(static_cast<std::size_t>(state));
 }
 
+struct model_usage {
+  token_usage tokens;
+  std::uint64_t calls = 0;
+
+  void add(const token_usage& more, std::uint64_t more_calls = 1) {
+    tokens = {tokens.input + more.input, tokens.output + more.output,
+              tokens.cached + more.cached};
+    calls += more_calls;
+  }
+};
+
 struct run_result {
   std::string run;
   status state = status::failed;
   std::string output;
   std::string error;
-  token_usage usage;
-  std::uint64_t model_calls = 0;
+  model_usage usage; ///< Since the run first began, if it was resumed.
+  std::map<std::string, model_usage> usage_by_agent;
   /// For each sandbox that may still exist: its name and how to reclaim it.
   std::vector<std::string> unreleased;
   std::vector<std::filesystem::path> kept_files;
+  /// The folders of workspaces that are of use only to `resume`.
+  std::vector<std::filesystem::path> unchanged;
 };
 
 namespace events {
@@ -37,6 +51,7 @@ namespace events {
 struct run_started {
   std::string run;
   std::string name;
+  bool resumed = false;
 };
 
 struct run_finished {
@@ -52,14 +67,35 @@ struct step_finished {
   shared_value output; ///< Only of a step that succeeded.
   std::string error;
   std::chrono::nanoseconds took{};
-  std::string model; ///< Only of a step that asked one.
+  std::string model;     ///< Only of a step that asked one.
+  bool recalled = false; ///< It had ended before the run was resumed.
 };
 
 struct model_answered {
   std::string model;
-  shared_value text;
-  std::size_t tool_calls = 0;
-  token_usage usage;
+  std::string agent;
+  std::size_t turn = 0; ///< From 1, within the step.
+  std::shared_ptr<const model_reply> reply;
+};
+
+/// A request did not fit, and is made again with less of the past.
+struct context_shortened {
+  std::size_t tool_results = 0;
+  std::size_t exchanges = 0; ///< Earlier prompts and replies that were dropped.
+  std::size_t bytes = 0;
+};
+
+/// Something that a step learnt or decided, which a resumed or replayed run
+/// must not learn or decide afresh.
+struct noted {
+  std::string name;
+  shared_value content;
+};
+
+/// A call that can change something is about to leave.
+struct call_sent {
+  std::string name;    ///< Of the note that will hold its result.
+  std::string sandbox; ///< Empty if it goes to a tool server.
 };
 
 struct retrying {
@@ -77,12 +113,14 @@ struct tool_finished {
   std::string call;
   shared_value result;
   bool failed = false;
+  std::string note; ///< The name under which a later run recalls it.
 };
 
 struct sandbox_changed {
   std::string sandbox;
   std::string_view state;
   std::string detail;
+  bool changes_lost = false; ///< Only once it is closed.
 };
 
 struct warning {
@@ -92,11 +130,13 @@ struct warning {
 } // namespace events
 
 struct event {
-  using body_type = std::variant<events::run_started, events::run_finished,
-                                 events::step_started, events::step_finished,
-                                 events::model_answered, events::retrying,
-                                 events::tool_started, events::tool_finished,
-                                 events::sandbox_changed, events::warning>;
+  using body_type =
+      std::variant<events::run_started, events::run_finished,
+                   events::step_started, events::step_finished,
+                   events::model_answered, events::retrying,
+                   events::tool_started, events::tool_finished,
+                   events::sandbox_changed, events::warning,
+                   events::context_shortened, events::noted, events::call_sent>;
 
   std::string path; ///< Of the step; empty for the run itself.
   body_type body;
@@ -116,6 +156,10 @@ public:
 
   /// Runs `then` once all that was published so far has been read.
   virtual void when_caught_up(std::function<void()> then) = 0;
+
+  /// Runs `then` once all that was published so far is in the journal, and
+  /// never if the journal cannot take it.
+  virtual void when_stored(std::function<void()> then) = 0;
 };
 
 } // namespace troupe

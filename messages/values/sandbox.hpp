@@ -16,6 +16,13 @@ namespace troupe {
 
 inline constexpr std::string_view default_image = "python:3.12-slim";
 
+/// Which tools an agent gets.
+enum class tool_mode : std::uint8_t {
+  sandbox,   ///< Not those of the user's own that touch the host.
+  local_dev, ///< All.
+  off,       ///< Only the user's own.
+};
+
 /// The `sandbox:` mapping of a workflow.
 struct sandbox_settings {
   std::optional<std::string> image;
@@ -25,6 +32,9 @@ struct sandbox_settings {
   std::vector<std::pair<std::string, std::string>> env;
   std::chrono::milliseconds timeout = std::chrono::seconds{120};
   std::size_t concurrency = 64;
+  /// How long it lives on when its owner has stopped giving signs of life.
+  std::chrono::milliseconds ttl = std::chrono::hours{1};
+  std::optional<tool_mode> mode;
   /// Whether a model's commands and writes wait for a yes. By default, only in
   /// place.
   std::optional<bool> needs_approval;
@@ -54,12 +64,25 @@ struct sandbox_settings {
   }
 };
 
+/// What became of the sandbox that a resumed run had before.
+enum class earlier_sandbox : std::uint8_t {
+  none,      ///< It was never ready.
+  saved,     ///< The host has all of its changes.
+  abandoned, ///< It may have had changes that it never handed back.
+};
+
 /// Everything that a provider needs to make one sandbox.
 struct sandbox_spec {
   std::string name; ///< Unique, and safe as the name of a container.
   std::filesystem::path folder;    ///< On the host, for this sandbox alone.
   std::filesystem::path artifacts; ///< Where files that leave it land.
   sandbox_settings settings;
+  std::string run;
+  std::string provider;
+  std::filesystem::path leases; ///< The folder for its lease; none if empty.
+  /// Its run may be resumed, so even an unchanged workspace must stay.
+  bool resumable = false;
+  earlier_sandbox earlier = earlier_sandbox::none;
 };
 
 struct sandbox_progress {
@@ -79,6 +102,9 @@ struct sandbox_failed {
   std::string why;
 };
 
+/// Someone outside the run has asked for it to be released.
+struct sandbox_recalled {};
+
 /// The last news of a sandbox.
 struct sandbox_released {
   /// Set if it may still exist: its name, and the command that reclaims it.
@@ -89,11 +115,15 @@ struct sandbox_released {
   /// run.
   std::optional<std::string> failure;
   std::vector<std::string> warnings;
+  /// Some of its changes did not reach the host.
+  bool changes_lost = false;
+  /// The folder of a workspace that is kept only because it is `resumable`.
+  std::optional<std::filesystem::path> unchanged;
 };
 
 using sandbox_news =
     std::variant<sandbox_progress, sandbox_ready, calls_answered,
-                 sandbox_failed, sandbox_released>;
+                 sandbox_failed, sandbox_recalled, sandbox_released>;
 
 /// One sandbox, from the start of provisioning. No method blocks.
 class sandbox_session {
@@ -120,6 +150,9 @@ public:
   /// Starts making a sandbox and returns at once.
   virtual std::shared_ptr<sandbox_session> provision(sandbox_spec spec,
                                                      listener tell) = 0;
+
+  /// Fails, saying why, if the files of `spec.earlier` cannot be brought back.
+  virtual result<void> can_resume(const sandbox_spec&) const { return {}; }
 };
 
 } // namespace troupe

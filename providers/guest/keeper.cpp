@@ -42,7 +42,8 @@ std::string real_path_of(const std::string& path) {
 
 class keeper {
 public:
-  explicit keeper(descriptor lifeline) : lifeline_(std::move(lifeline)) {
+  explicit keeper(descriptor lifeline, descriptor lease = {})
+      : lifeline_(std::move(lifeline)), lease_(std::move(lease)) {
     // Not named after troupe, or `pkill -9 troupe` would end its cleaner too.
     ::prctl(PR_SET_NAME, wire::keeper_name);
     sigset_t signals;
@@ -52,7 +53,8 @@ public:
     sigaddset(&signals, SIGCHLD);
     child_ended_ =
         descriptor{::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK)};
-    ::fcntl(lifeline_.get(), F_SETFD, FD_CLOEXEC);
+    for (const int file : {lifeline_.get(), lease_.get()})
+      ::fcntl(file, F_SETFD, FD_CLOEXEC);
   }
 
   int run() {
@@ -60,13 +62,19 @@ public:
       read_lifeline();
     if (!orders_)
       return 0;
+    if (orders_->lease.empty())
+      lease_ = {};
     if (orders_->foreign)
       return keep_foreign();
     const bool gone =
         orders_->start.empty() ? keep_local(setting::bare) : keep_launched();
     for (const auto& path : orders_->discard)
       std::remove(path.c_str());
-    return gone ? 0 : wire::exit_unconfirmed;
+    if (!gone)
+      return wire::exit_unconfirmed;
+    for (const auto& path : orders_->lease)
+      ::unlink(path.c_str());
+    return 0;
   }
 
   void run_remotely(wire::orders given) {
@@ -103,6 +111,7 @@ private:
     if (guest != 0)
       return guest;
     lifeline_ = {};
+    lease_ = {};
     child_ended_ = {};
     if (confined) {
       scratch = in_namespaces ? "/tmp" : scratch;
@@ -183,6 +192,11 @@ private:
       if (const auto status = status_of(child))
         return status;
       sleep_until_news(-1);
+      if (is_recalled_in_vain(child)) {
+        // Its stream stays open, so it must be told.
+        ::kill(child, SIGTERM);
+        lifeline_ = {};
+      }
     }
     if (orders_->foreign) {
       // It may not know that the end of its input means to go.
@@ -191,6 +205,26 @@ private:
       ::kill(-child, SIGTERM);
     }
     return wait_for(child, clock::now() + (serving_ ? grace : 2s));
+  }
+
+  /// Someone has asked for a release, and the owner does not take the request:
+  /// it is stopped, or stuck.
+  bool is_recalled_in_vain(pid_t child) {
+    const auto is_asked = [this] {
+      pollfd line{lease_.get(), POLLIN, 0};
+      return ::poll(&line, 1, 0) > 0;
+    };
+    const auto has_ended = [child] {
+      siginfo_t ended{};
+      return ::waitid(P_PID, static_cast<id_t>(child), &ended,
+                      WEXITED | WNOHANG | WNOWAIT) != 0 ||
+             ended.si_pid != 0;
+    };
+    for (const auto deadline = clock::now() + 1s;
+         lifeline_ && is_asked() && !has_ended(); sleep_until_news(20))
+      if (clock::now() > deadline)
+        return true;
+    return false;
   }
 
   std::optional<int> status_by(pid_t child, clock::time_point deadline) {
@@ -224,8 +258,10 @@ private:
   }
 
   void sleep_until_news(int most_ms) {
-    std::array<pollfd, 2> watched{
-        {{child_ended_.get(), POLLIN, 0}, {lifeline_.get(), POLLIN, 0}}};
+    std::array<pollfd, 3> watched{
+        {{child_ended_.get(), POLLIN, 0},
+         {lifeline_.get(), POLLIN, 0},
+         {most_ms < 0 ? lease_.get() : -1, POLLIN, 0}}};
     ::poll(watched.data(), watched.size(), most_ms);
     signalfd_siginfo signal{};
     std::ignore = ::read(child_ended_.get(), &signal, sizeof signal);
@@ -248,6 +284,7 @@ private:
   }
 
   descriptor lifeline_;
+  descriptor lease_;
   descriptor null_{::open("/dev/null", O_RDWR | O_CLOEXEC)};
   descriptor child_ended_;
   wire::frame_reader<wire::keeper_message> messages_;
@@ -267,11 +304,13 @@ int keep_remotely(const std::string& scratch, const std::string& workdir) {
 
 int keep() {
   // The host may hold descriptors that it never marked close-on-exec.
-  constexpr int first_stray = wire::lifeline_descriptor + 1;
+  constexpr int first_stray = wire::lease_descriptor + 1;
   if (::syscall(SYS_close_range, first_stray, ~0U, 0) != 0)
     for (int stray = first_stray; stray < 1024; ++stray)
       ::close(stray);
-  return keeper{descriptor{wire::lifeline_descriptor}}.run();
+  return keeper{descriptor{wire::lifeline_descriptor},
+                descriptor{wire::lease_descriptor}}
+      .run();
 }
 
 } // namespace troupe::guest

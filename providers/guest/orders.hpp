@@ -10,6 +10,9 @@ inline constexpr const char* keeper_name = "sandbox-keeper";
 /// owner is done or dead.
 inline constexpr int lifeline_descriptor = 3;
 
+/// The pipe of the sandbox's lease, if it has one.
+inline constexpr int lease_descriptor = 4;
+
 /// The keeper's exit status if the sandbox may still exist.
 inline constexpr int exit_unconfirmed = 3;
 
@@ -38,6 +41,8 @@ struct orders {
   /// `folder`. Nothing that it starts outlives it, and the keeper exits with
   /// its status.
   bool foreign = false;
+  /// The files of its lease, to delete once it is surely gone.
+  std::vector<std::string> lease;
 };
 
 /// The guest has greeted, so it may have files to hand back when it is told to
@@ -52,7 +57,7 @@ inline auto fields(confinement& x) {
 
 inline auto fields(orders& x) {
   return std::tie(x.start, x.remove, x.folder, x.scratch, x.try_namespaces,
-                  x.confined, x.discard, x.foreign);
+                  x.confined, x.discard, x.foreign, x.lease);
 }
 
 inline auto fields(serving&) {

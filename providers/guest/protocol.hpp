@@ -22,6 +22,7 @@ inline constexpr std::size_t largest_frame = 2 * largest_payload + (8U << 20U);
 struct configure {
   std::vector<std::string> environment; ///< As `NAME=value`.
   bool installs_packages = false;
+  std::uint64_t ttl_ms = 0; ///< The guest leaves after this long a silence.
 };
 
 struct call {
@@ -50,7 +51,7 @@ using request = std::variant<configure, call, cancel, ping>;
 using response = std::variant<answer, refusal, ping>;
 
 // clang-format off
-inline auto fields(configure& x) { return std::tie(x.environment, x.installs_packages); }
+inline auto fields(configure& x) { return std::tie(x.environment, x.installs_packages, x.ttl_ms); }
 inline auto fields(call& x) { return std::tie(x.id, x.what); }
 inline auto fields(cancel& x) { return std::tie(x.id); }
 inline auto fields(ping&) { return std::tie(); }

@@ -47,11 +47,10 @@ public:
   void run() {
     std::array<epoll_event, 256> ready{};
     while (open_) {
-      int wait_ms = commands_.enforce_limits();
-      if (where_ == setting::remote) {
-        wait_ms = wait_ms < 0 ? 1000 : std::min(wait_ms, 1000);
-        open_ = clock::now() - last_heard_ < std::chrono::seconds{30};
-      }
+      const int next_limit = commands_.enforce_limits();
+      const int patience = patience_left();
+      const int wait_ms =
+          next_limit < 0 ? patience : std::min(next_limit, patience);
       flush();
       const int count = ::epoll_wait(events_.get(), ready.data(), ready.size(),
                                      open_ ? wait_ms : 0);
@@ -64,6 +63,12 @@ public:
         else
           commands_.read_output(file);
       }
+      // Only after a last look: it may be we who were frozen.
+      if (open_ && patience == 0 && patience_left() == 0) {
+        write_all(STDERR_FILENO, "it heard nothing from troupe for its whole "
+                                 "ttl, and was reclaimed\n");
+        open_ = false;
+      }
     }
     kill_descendants();
     if (where_ == setting::container)
@@ -71,6 +76,17 @@ public:
   }
 
 private:
+  /// In milliseconds.
+  int patience_left() const {
+    const auto limit =
+        where_ == setting::remote
+            ? std::min<clock::duration>(ttl_, std::chrono::seconds{30})
+            : ttl_;
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(
+        last_heard_ + limit - clock::now());
+    return static_cast<int>(std::clamp<long>(left.count(), 0, 1'000'000'000));
+  }
+
   void watch(int file, int change, std::uint32_t wanted) {
     epoll_event interest{.events = wanted, .data = {.fd = file}};
     ::epoll_ctl(events_.get(), change, file, &interest);
@@ -110,6 +126,7 @@ private:
   void handle(wire::request& request) {
     std::visit(overloaded{
                    [&](wire::configure& settings) {
+                     ttl_ = std::chrono::milliseconds{settings.ttl_ms};
                      for (auto& entry : settings.environment)
                        map_prefix_in(entry);
                      commands_.set_environment(settings.environment);
@@ -158,6 +175,7 @@ private:
   setting where_;
   std::string scratch_;
   clock::time_point last_heard_ = clock::now();
+  clock::duration ttl_ = std::chrono::hours{1};
   pid_t parent_ = ::getppid();
   descriptor in_ = take_over(STDIN_FILENO);
   descriptor out_ = take_over(STDOUT_FILENO);

@@ -15,8 +15,9 @@ enum class setting : std::uint8_t {
   remote,
 };
 
-/// Serves calls on standard input and output until either closes, then kills
-/// every process that it started. Gives the exit status.
+/// Serves calls on standard input and output until either closes or is silent
+/// for the ttl, then kills every process that it started. Gives the exit
+/// status.
 int serve(setting where, const std::string& scratch);
 
 } // namespace troupe::guest

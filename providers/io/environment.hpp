@@ -17,13 +17,13 @@ public:
   explicit environment(variables given = {}) : variables_(std::move(given)) {}
 
   static environment of_this_process() {
-    variables all;
+    variables found;
     for (char** entry = environ; *entry != nullptr; ++entry) {
       const std::string text = *entry;
       if (const auto equals = text.find('='); equals != std::string::npos)
-        all.emplace(text.substr(0, equals), text.substr(equals + 1));
+        found.emplace(text.substr(0, equals), text.substr(equals + 1));
     }
-    return environment{std::move(all)};
+    return environment{std::move(found)};
   }
 
   std::optional<std::string> find(const std::string& name) const {
@@ -40,6 +40,8 @@ public:
         return *found;
     return {};
   }
+
+  const variables& all() const { return variables_; }
 
   /// As `NAME=value`.
   std::vector<std::string> entries() const {

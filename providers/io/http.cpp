@@ -123,6 +123,8 @@ void configure(transfer& active) {
   CURL* easy = active.easy.get();
   curl_easy_setopt(easy, CURLOPT_URL, request.url.c_str());
   curl_easy_setopt(easy, CURLOPT_HTTPHEADER, active.headers.get());
+  curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, request.at_most_once ? 1L : 0L);
+  curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, request.at_most_once ? 1L : 0L);
   if (request.method == "POST") {
     curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request.body.data());
     curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE,

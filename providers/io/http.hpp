@@ -16,6 +16,9 @@ struct http_request {
   /// The longest wait for the next bytes of the reply.
   std::chrono::milliseconds idle_limit = std::chrono::minutes{10};
   std::string method = "POST"; ///< Only a POST has a body.
+  /// curl sends a request again if a reused connection turns out to be dead,
+  /// though the server may have acted on it. This one gets a new connection.
+  bool at_most_once = false;
 };
 
 struct http_outcome {

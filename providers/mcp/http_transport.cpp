@@ -204,18 +204,15 @@ private:
                                .body = std::move(body),
                                // The session's own limit comes first.
                                .idle_limit = settings_.timeout + 1min,
-                               .method = method},
+                               .method = method,
+                               .at_most_once = true},
                               sent);
     return true;
   }
 
   std::vector<std::string> headers() const {
-    std::vector<std::string> all{
-        "Content-Type: application/json",
-        "Accept: application/json, text/event-stream",
-        // If a connection that was used before dies without a reply, curl sends
-        // the request again, and the tool may run twice.
-        "Connection: close"};
+    std::vector<std::string> all{"Content-Type: application/json",
+                                 "Accept: application/json, text/event-stream"};
     if (!session_.empty())
       all.push_back("Mcp-Session-Id: " + session_);
     if (!version_.empty())

@@ -254,7 +254,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<reply_reader> chat_reply(const question& asked) {
+std::unique_ptr<reply_reader> chat_reply(const owned_request& asked) {
   return std::make_unique<chat_reader>(asked);
 }
 

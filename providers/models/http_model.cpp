@@ -179,7 +179,7 @@ private:
 
   std::shared_ptr<const server> with_;
   const destination& to_;
-  question asked_;
+  owned_request asked_;
   std::size_t schema_;
   habits assumed_;
   bool has_learnt_ = false;

@@ -165,7 +165,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<reply_reader> messages_reply(const question& asked) {
+std::unique_ptr<reply_reader> messages_reply(const owned_request& asked) {
   return std::make_unique<messages_reader>(asked);
 }
 

@@ -43,7 +43,7 @@ value settings_of(const request_terms& terms) {
   return settings;
 }
 
-void write_tools(json_writer& out, const question& asked) {
+void write_tools(json_writer& out, const owned_request& asked) {
   out.next(R"("tools":[)");
   for (const auto& offered : asked.tools) {
     out.next(R"({"name":)").quoted(offered.name);
@@ -97,7 +97,8 @@ void write_user(json_writer& out, const chat_message& message, bool marked) {
 }
 
 /// All the results of one turn must share one user message.
-void write_turns(json_writer& out, const question& asked, bool marks_the_end) {
+void write_turns(json_writer& out, const owned_request& asked,
+                 bool marks_the_end) {
   std::string_view open_role;
   for (const auto& message : asked.messages) {
     if (message.from == speaker::system)

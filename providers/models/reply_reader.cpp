@@ -57,7 +57,7 @@ void settle_arguments(std::string& arguments, bool may_be_cut) {
 
 } // namespace
 
-reply_reader::reply_reader(const question& asked)
+reply_reader::reply_reader(const owned_request& asked)
     : asked_(asked), events_([this](auto data) { take_data(data); }) {}
 
 bool reply_reader::feed(std::string_view bytes) {
@@ -155,10 +155,14 @@ model_result reply_reader::with_whole_calls(model_reply reply) const {
                      fault::refused);
     if (call.name.empty())
       return stopped("a tool call has no name", fault::transient);
-    // The number of messages so far makes it unique in the conversation.
     for (auto number = ids.size();
-         call.id.empty() || !ids.insert(call.id).second;)
+         call.id.empty() || !ids.insert(call.id).second;) {
       call.id = fmt::format("troupe_{}_{}", asked_.messages.size(), number++);
+      // A conversation that was shortened may have had this length before.
+      for (const auto& earlier : asked_.messages)
+        if (earlier.answers == call.id)
+          call.id.clear();
+    }
     settle_arguments(call.arguments,
                      reply.hit_token_limit && &call == &reply.calls.back());
   }

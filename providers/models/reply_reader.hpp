@@ -1,6 +1,6 @@
 #pragma once
 
-#include "providers/models/question.hpp"
+#include "providers/models/owned_request.hpp"
 #include "providers/models/server_events.hpp"
 
 namespace troupe {
@@ -16,7 +16,7 @@ inline constexpr std::size_t most_calls = 1000;
 /// framing, errors and limits; a format says what each event means.
 class reply_reader {
 public:
-  explicit reply_reader(const question& asked);
+  explicit reply_reader(const owned_request& asked);
   reply_reader(const reply_reader&) = delete;
   reply_reader& operator=(const reply_reader&) = delete;
   virtual ~reply_reader() = default;
@@ -51,7 +51,7 @@ protected:
   /// Gives up if a reply with so many calls, or blocks, can take no more.
   bool has_room_after(std::size_t parts);
 
-  const question& asked_;
+  const owned_request& asked_;
 
 private:
   void take_data(std::string_view data);

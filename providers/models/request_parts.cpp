@@ -21,7 +21,7 @@ void add_extra_body(value& settings, const model_choice& choice) {
     settings.erase(name);
 }
 
-json_writer open_body(const value& settings, const question& asked) {
+json_writer open_body(const value& settings, const owned_request& asked) {
   std::size_t size = 512;
   for (const auto& offered : asked.tools)
     size += 128 + offered.description.size() + offered.parameters.size();
@@ -57,7 +57,7 @@ bool takes_object_schema(const request_terms& terms) {
          text_field(*schema, "type") == "object";
 }
 
-std::string system_text(const question& asked, bool schema_is_sent) {
+std::string system_text(const owned_request& asked, bool schema_is_sent) {
   std::string all;
   const auto add = [&](std::string_view paragraph) {
     all.append(all.empty() ? "" : "\n\n").append(paragraph);

@@ -18,7 +18,7 @@ value common_settings(const request_terms& terms);
 void add_extra_body(value& settings, const model_choice& choice);
 
 /// An object that holds the settings and is still open for the conversation.
-json_writer open_body(const value& settings, const question& asked);
+json_writer open_body(const value& settings, const owned_request& asked);
 
 /// Writes each member of `object`, if it is one, into the open object.
 void write_members(json_writer& out, const value& object);
@@ -32,6 +32,6 @@ std::string_view fit_arguments(const tool_call& call);
 bool takes_object_schema(const request_terms& terms);
 
 /// All system messages. Unless `schema_is_sent`, they ask for it in words.
-std::string system_text(const question& asked, bool schema_is_sent);
+std::string system_text(const owned_request& asked, bool schema_is_sent);
 
 } // namespace troupe

@@ -233,7 +233,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<reply_reader> responses_reply(const question& asked) {
+std::unique_ptr<reply_reader> responses_reply(const owned_request& asked) {
   return std::make_unique<responses_reader>(asked);
 }
 

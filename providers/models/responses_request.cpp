@@ -42,7 +42,7 @@ value settings_of(const request_terms& terms) {
   return settings;
 }
 
-void write_tools(json_writer& out, const question& asked) {
+void write_tools(json_writer& out, const owned_request& asked) {
   out.next(R"("tools":[)");
   for (const auto& offered : asked.tools) {
     out.next(R"({"type":"function","name":)").quoted(offered.name);

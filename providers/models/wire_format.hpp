@@ -8,7 +8,7 @@ namespace troupe {
 /// All that decides the body of a request.
 struct request_terms {
   const model_choice& choice; ///< Its name has lost its prefix.
-  const question& asked;
+  const owned_request& asked;
   habits server;
   /// Whether `max_completion_tokens` is the name to try first.
   bool newer_limit_name = false;
@@ -20,17 +20,17 @@ struct wire_format {
   std::string_view path;
   std::string (*encode)(const request_terms& terms);
   /// `asked` must outlive the reader.
-  std::unique_ptr<reply_reader> (*read)(const question& asked);
+  std::unique_ptr<reply_reader> (*read)(const owned_request& asked);
 };
 
 std::string chat_request(const request_terms& terms);
-std::unique_ptr<reply_reader> chat_reply(const question& asked);
+std::unique_ptr<reply_reader> chat_reply(const owned_request& asked);
 
 std::string responses_request(const request_terms& terms);
-std::unique_ptr<reply_reader> responses_reply(const question& asked);
+std::unique_ptr<reply_reader> responses_reply(const owned_request& asked);
 
 std::string messages_request(const request_terms& terms);
-std::unique_ptr<reply_reader> messages_reply(const question& asked);
+std::unique_ptr<reply_reader> messages_reply(const owned_request& asked);
 
 inline constexpr wire_format chat_format{"chat", "/chat/completions",
                                          chat_request, chat_reply};

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "messages/values/overloaded.hpp"
+#include "providers/sandboxes/held_lease.hpp"
 #include "providers/sandboxes/shell_calls.hpp"
 
 namespace troupe {
@@ -29,6 +30,8 @@ public:
 
   void run(const plain_sandbox_maker& make, const sandbox_spec& spec) {
     const auto started = attempt([&]() -> result<void> {
+      if (auto taken = take_its_lease(spec); !taken)
+        return taken;
       box_ = make();
       return box_->provision(spec).map([&](const std::string& workspace) {
         by_shell::prepare_commands(shell_.emplace(*box_, workspace),
@@ -49,7 +52,12 @@ public:
         !ended)
       report.unconfirmed =
           "sandbox " + spec.name + " may still exist: " + ended.error().message;
-    tell_(std::move(report));
+    else if (!spec.leases.empty())
+      lease_files{spec.leases, spec.name}.remove();
+    loop_.post([self = shared_from_this(), report] {
+      self->lease_.reset();
+      self->tell_(report);
+    });
   }
 
 private:
@@ -65,6 +73,21 @@ private:
   struct finished {
     ticket id = 0;
   };
+
+  result<void> take_its_lease(const sandbox_spec& spec) {
+    if (spec.leases.empty())
+      return {};
+    auto terms = lease_for(spec, spec.provider);
+    terms.foreign = true;
+    return take_lease({spec.leases, spec.name}, terms)
+        .map([&](descriptor line) {
+          loop_.post([self = shared_from_this(), file = line.release()] {
+            self->lease_.emplace(
+                self->loop_, descriptor{file},
+                [tell = self->tell_] { tell(sandbox_recalled{}); });
+          });
+        });
+  }
 
   /// Whatever a provider throws costs only the call that met it.
   template <class Work>
@@ -134,6 +157,7 @@ private:
   std::atomic<bool> releasing_ = false;
   io::inbox<std::variant<submitted, cancelled, finished>> inbox_;
   std::set<ticket> running_;
+  std::optional<held_lease> lease_; ///< Of the loop's thread.
 };
 
 class adapter final : public sandbox_provider {

@@ -83,16 +83,40 @@ value json_file(const fs::path& path) {
   return parse_json(read_text(path, 1U << 20U).value_or("")).value_or(value{});
 }
 
+fs::path docker_settings(const environment& host) {
+  const fs::path named = host.first_of({"DOCKER_CONFIG"});
+  return named.empty() ? fs::path{host.first_of({"HOME"})} / ".docker" : named;
+}
+
+std::string docker_context(const environment& host) {
+  auto context = host.first_of({"DOCKER_CONTEXT"});
+  if (context.empty())
+    context = text_field(json_file(docker_settings(host) / "config.json"),
+                         "currentContext");
+  return context.empty() ? "default" : context;
+}
+
+/// A removal sent to another engine would succeed, and remove nothing.
+environment::variables engine_variables(const std::string& engine,
+                                        const environment& host) {
+  environment::variables found;
+  for (const char* name :
+       {"DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "DOCKER_CERT_PATH",
+        "DOCKER_TLS", "DOCKER_TLS_VERIFY", "CONTAINER_HOST",
+        "CONTAINER_CONNECTION", "CONTAINER_SSHKEY", "CONTAINERS_CONF",
+        "CONTAINERS_STORAGE_CONF"})
+    found[name] = host.first_of({name});
+  if (engine == "docker" && found["DOCKER_HOST"].empty())
+    found["DOCKER_CONTEXT"] = docker_context(host);
+  return found;
+}
+
 /// Where the `docker` command will connect. Empty for its default socket.
 std::string docker_address(const environment& host) {
   if (auto address = host.first_of({"DOCKER_HOST"}); !address.empty())
     return address;
-  fs::path settings = host.first_of({"DOCKER_CONFIG"});
-  if (settings.empty())
-    settings = fs::path{host.first_of({"HOME"})} / ".docker";
-  auto context = host.first_of({"DOCKER_CONTEXT"});
-  if (context.empty())
-    context = text_field(json_file(settings / "config.json"), "currentContext");
+  const auto settings = docker_settings(host);
+  const auto context = docker_context(host);
   std::error_code ignored;
   for (const auto& known :
        fs::directory_iterator{settings / "contexts/meta", ignored})
@@ -184,6 +208,7 @@ launch_plan plan_container(const std::string& engine, const sandbox_spec& spec,
       .orders = {.start = std::move(start),
                  .remove = {engine, "rm", "--force", "--volumes", spec.name}},
       .environment = host.entries(),
+      .engine_variables = engine_variables(engine, host),
       .new_workspace = workspace,
       .guest_copy = guest,
       .is_progress = tells_of_a_pull,

@@ -7,7 +7,9 @@
 #include "providers/io/child.hpp"
 #include "providers/sandboxes/guest_image.hpp"
 #include "providers/sandboxes/guest_link.hpp"
+#include "providers/sandboxes/held_lease.hpp"
 #include "providers/sandboxes/keeper_process.hpp"
+#include "providers/sandboxes/reclaim.hpp"
 
 namespace troupe {
 namespace {
@@ -44,10 +46,21 @@ public:
   }
 
   void start() {
-    auto keeper = start_keeper(plan_);
-    if (!keeper)
+    auto line = take_its_lease();
+    if (!line)
+      return give_up(line.error().message);
+    plan_.keeps_an_empty_workspace = spec_.resumable;
+    auto keeper = start_keeper(plan_, *line);
+    if (!keeper) {
+      drop_lease();
       return give_up(keeper.error().message);
+    }
     alive_ = shared_from_this();
+    if (*line)
+      lease_.emplace(loop_, std::move(*line), [this] {
+        if (tell_)
+          tell_(sandbox_recalled{});
+      });
     lifeline_.emplace(loop_, std::move(keeper->lifeline));
     tell_keeper(plan_.orders);
     requests_.emplace(loop_, std::move(keeper->requests));
@@ -64,6 +77,36 @@ public:
   }
 
 private:
+  result<descriptor> take_its_lease() {
+    auto& orders = plan_.orders;
+    terms_.remove = orders.remove;
+    terms_.environment = plan_.engine_variables;
+    if (!orders.scratch.empty())
+      terms_.leftovers.push_back(orders.scratch);
+    if (plan_.guest_copy)
+      terms_.leftovers.push_back(*plan_.guest_copy);
+    if (orders.start.empty())
+      plan_.environment.push_back(
+          fmt::format("{}={}", sandbox_variable, spec_.name));
+    if (spec_.leases.empty())
+      return descriptor{};
+    const lease_files files{spec_.leases, spec_.name};
+    orders.lease.push_back(files.record);
+    orders.lease.push_back(files.line);
+    return take_lease(files, terms_);
+  }
+
+  void drop_lease() const {
+    if (!spec_.leases.empty())
+      lease_files{spec_.leases, spec_.name}.remove();
+  }
+
+  /// However long a model thinks, the guest is to know that we are here.
+  void show_signs_of_life() {
+    enqueue(wire::ping{});
+    signs_of_life_->start(spec_.settings.ttl / 4);
+  }
+
   /// Calls that pile up while the loop is busy leave in one write.
   void enqueue(wire::request request) {
     if (outbox_.push(std::move(request)))
@@ -96,8 +139,12 @@ private:
       printed_.clear();
       // Not sooner: what reads the guest's executable may read past its end.
       const auto& settings = spec_.settings;
-      enqueue(wire::configure{command_environment(settings),
-                              !settings.pip.empty() || !settings.npm.empty()});
+      enqueue(
+          wire::configure{command_environment(settings),
+                          !settings.pip.empty() || !settings.npm.empty(),
+                          static_cast<std::uint64_t>(settings.ttl.count())});
+      signs_of_life_.emplace(loop_, [this] { show_signs_of_life(); })
+          .start(settings.ttl / 4);
       tell_(sandbox_ready{plan_.description});
     }
     pass_on_answers();
@@ -146,10 +193,34 @@ private:
     responses_.reset();
     complaints_.reset();
     exit_.reset();
-    unconfirmed_ = code.value_or(0) != 0 && !plan_.orders.remove.empty();
+    unconfirmed_ = code.value_or(0) != 0;
     if (requests_)
       give_up(why_it_ended());
+    if (unconfirmed_ && code != wire::exit_unconfirmed)
+      return do_the_keeper_s_work(self);
+    lease_.reset();
     report_if_gone();
+  }
+
+  /// Someone has killed the keeper.
+  void do_the_keeper_s_work(std::shared_ptr<guest_session> self) {
+    alive_ = self;
+    loop_.run_apart([this, self = std::move(self)] {
+      environment::variables variables;
+      for (const auto& entry : plan_.environment)
+        variables.emplace(entry.substr(0, entry.find('=')),
+                          entry.substr(entry.find('=') + 1));
+      const bool gone =
+          remove_by_force(terms_, environment{variables}).has_value();
+      if (gone)
+        drop_lease();
+      loop_.post([this, self, gone] {
+        alive_.reset();
+        lease_.reset();
+        unconfirmed_ = !gone;
+        report_if_gone();
+      });
+    });
   }
 
   std::string why_it_ended() const {
@@ -176,19 +247,26 @@ private:
     requests_.reset();
     lifeline_.reset();
     heartbeat_.reset();
+    signs_of_life_.reset();
   }
 
   void report_if_gone() {
-    if (!releasing_ || exit_ || !tell_)
+    if (!releasing_ || alive_ || !tell_)
       return;
     sandbox_released report;
     if (unconfirmed_)
       report.unconfirmed =
-          fmt::format("sandbox {} may still exist; reclaim it with: {}",
-                      spec_.name, fmt::join(plan_.orders.remove, " "));
-    if (plan_.new_workspace &&
-        ::access(plan_.new_workspace->c_str(), F_OK) == 0)
-      report.kept_files = plan_.new_workspace;
+          fmt::format("sandbox {0} may still exist; reclaim it with: {1}{2}"
+                      "troupe stop {0}",
+                      spec_.name, fmt::join(terms_.remove, " "),
+                      terms_.remove.empty() ? "" : ", or with: ");
+    if (std::error_code ignored;
+        plan_.new_workspace && exists(*plan_.new_workspace, ignored)) {
+      if (std::filesystem::is_empty(*plan_.new_workspace, ignored))
+        report.unchanged = spec_.folder;
+      else
+        report.kept_files = plan_.new_workspace;
+    }
     std::exchange(tell_, nullptr)(std::move(report));
   }
 
@@ -197,6 +275,7 @@ private:
   io::loop& loop_;
   sandbox_spec spec_;
   launch_plan plan_;
+  lease terms_ = lease_for(spec_, plan_.description);
   sandbox_provider::listener tell_;
   std::chrono::milliseconds beat_;
   io::handoff<wire::request> outbox_;
@@ -212,6 +291,8 @@ private:
   std::optional<io::pipe_reader> complaints_;
   std::optional<io::exit_watcher> exit_;
   std::optional<io::timer> heartbeat_;
+  std::optional<io::timer> signs_of_life_;
+  std::optional<held_lease> lease_;
 };
 
 } // namespace

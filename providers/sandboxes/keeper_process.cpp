@@ -12,6 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 bool write_guest(const fs::path& path) {
+  ::unlink(path.c_str()); // A resumed run may find its last one.
   const descriptor file{
       ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0755)};
   return file && write_all(file.get(), guest_image());
@@ -23,14 +24,22 @@ result<void> prepare_files(launch_plan& plan) {
     discard.push_back(*plan.guest_copy);
   if (!plan.new_workspace)
     return {};
-  discard.push_back(*plan.new_workspace);
-  discard.push_back(plan.new_workspace->parent_path());
+  if (!plan.keeps_an_empty_workspace) {
+    discard.push_back(*plan.new_workspace);
+    discard.push_back(plan.new_workspace->parent_path());
+  }
   return make_workspace(*plan.new_workspace).and_then([&]() -> result<void> {
     if (plan.guest_copy && !write_guest(*plan.guest_copy))
       return fail(fmt::format("cannot write {}: {}", plan.guest_copy->string(),
                               reason()));
     return {};
   });
+}
+
+/// A copy above the numbers that the child's own streams will take.
+descriptor out_of_the_way(const descriptor& file) {
+  return descriptor{
+      ::fcntl(file.get(), F_DUPFD_CLOEXEC, wire::lease_descriptor + 1)};
 }
 
 descriptor executable_guest() {
@@ -41,26 +50,26 @@ descriptor executable_guest() {
     file = descriptor{::memfd_create("troupe-guest", MFD_CLOEXEC)};
   if (!file || !write_all(file.get(), guest_image()))
     return {};
-  // Above the numbers that the child's own streams will take.
-  return descriptor{
-      ::fcntl(file.get(), F_DUPFD_CLOEXEC, wire::lifeline_descriptor + 1)};
+  return out_of_the_way(file);
 }
 
-result<keeper_process> spawn_keeper(const launch_plan& plan) {
+result<keeper_process> spawn_keeper(const launch_plan& plan,
+                                    const descriptor& lease) {
   const auto program = executable_guest();
+  const auto line = out_of_the_way(lease ? lease : program);
   pipe_ends requests;
   pipe_ends responses;
   pipe_ends complaints;
   pipe_ends lifeline;
   const std::vector<std::string> arguments{wire::keeper_name, "keep"};
   pid_t id = -1;
-  if (program && requests.reading && responses.reading && complaints.reading &&
-      lifeline.reading)
-    id = spawn_process(fmt::format("/proc/self/fd/{}", program.get()).c_str(),
-                       c_strings(arguments).data(),
-                       c_strings(plan.environment).data(),
-                       {requests.reading.get(), responses.writing.get(),
-                        complaints.writing.get(), lifeline.reading.get()});
+  if (program && line && requests.reading && responses.reading &&
+      complaints.reading && lifeline.reading)
+    id = spawn_process(
+        fmt::format("/proc/self/fd/{}", program.get()).c_str(),
+        c_strings(arguments).data(), c_strings(plan.environment).data(),
+        {requests.reading.get(), responses.writing.get(),
+         complaints.writing.get(), lifeline.reading.get(), line.get()});
   if (id < 0)
     return fail(fmt::format(
         "cannot start {}: {}",
@@ -72,9 +81,10 @@ result<keeper_process> spawn_keeper(const launch_plan& plan) {
 
 } // namespace
 
-result<keeper_process> start_keeper(launch_plan& plan) {
+result<keeper_process> start_keeper(launch_plan& plan,
+                                    const descriptor& lease) {
   auto started =
-      prepare_files(plan).and_then([&] { return spawn_keeper(plan); });
+      prepare_files(plan).and_then([&] { return spawn_keeper(plan, lease); });
   if (!started)
     for (const auto& path : plan.orders.discard)
       std::remove(path.c_str());

@@ -16,6 +16,7 @@ struct keeper_process {
 
 /// Makes the folders and files that the plan asks for, adds them to what its
 /// orders discard, and starts the keeper. The caller sends it those orders.
-result<keeper_process> start_keeper(launch_plan& plan);
+result<keeper_process> start_keeper(launch_plan& plan,
+                                    const descriptor& lease = {});
 
 } // namespace troupe

@@ -12,8 +12,11 @@ struct launch_plan {
   wire::orders orders;
   /// Of the keeper, and so of what it starts. As `NAME=value`.
   std::vector<std::string> environment;
+  /// The variables that point `orders.remove` at the right engine.
+  environment::variables engine_variables;
   /// A folder to create first, and to keep afterwards unless it is empty.
   std::optional<std::filesystem::path> new_workspace;
+  bool keeps_an_empty_workspace = false;
   /// Where to put the guest's executable first.
   std::optional<std::filesystem::path> guest_copy;
   /// The far end reads the guest's executable from the stream, and leaves if it

@@ -10,35 +10,43 @@
 namespace troupe {
 namespace {
 
+constexpr std::string_view workdir_is_gone =
+    "cannot resume: the workdir is gone";
+
 /// Reads the guest from the connection and becomes it. On one line, and for
 /// `sh`, since the login shell may be any.
-std::string bootstrap(const std::string& workdir) {
+std::string bootstrap(const std::string& workdir, bool must_exist) {
   utsname here{};
   ::uname(&here);
   const auto folder = workdir.empty() ? "\"$d/workspace\""
                       : (workdir + "/").starts_with("~/")
                           ? "\"$HOME\"" + shell_quoted(workdir.substr(1))
                           : shell_quoted(workdir);
-  const auto script =
-      fmt::format("[ \"$(uname -sm)\" = 'Linux {0}' ] || "
-                  "{{ echo \"it runs $(uname -sm), and this troupe needs Linux "
-                  "{0}\" >&2; exit 1; }}; "
-                  "d=$(mktemp -d) || exit 1; "
-                  "head -c {1} > \"$d/guest\" && chmod 700 \"$d/guest\" && "
-                  "mkdir -p -- {2} && "
-                  // A folder mounted noexec, or a cut connection, shows here
-                  // while we can still tidy.
-                  "{{ \"$d/guest\" 2>/dev/null; [ $? = 2 ] || ! echo \"cannot "
-                  "run a program in $d\" >&2; }} && "
-                  "exec env -i PATH=\"$PATH\" HOME=\"$HOME\" LANG=C.UTF-8 "
-                  "\"$d/guest\" remote \"$d\" {2}; "
-                  "rm -rf \"$d\"; exit 1",
-                  here.machine, guest_image().size(), folder);
+  const auto script = fmt::format(
+      "[ \"$(uname -sm)\" = 'Linux {0}' ] || "
+      "{{ echo \"it runs $(uname -sm), and this troupe needs Linux "
+      "{0}\" >&2; exit 1; }}; "
+      "{3}d=$(mktemp -d) || exit 1; "
+      "head -c {1} > \"$d/guest\" && chmod 700 \"$d/guest\" && "
+      "mkdir -p -- {2} && "
+      // A folder mounted noexec, or a cut connection, shows here
+      // while we can still tidy.
+      "{{ \"$d/guest\" 2>/dev/null; [ $? = 2 ] || ! echo \"cannot "
+      "run a program in $d\" >&2; }} && "
+      "exec env -i PATH=\"$PATH\" HOME=\"$HOME\" LANG=C.UTF-8 "
+      "\"$d/guest\" remote \"$d\" {2}; "
+      "rm -rf \"$d\"; exit 1",
+      here.machine, guest_image().size(), folder,
+      must_exist ? fmt::format("[ -d {} ] || {{ echo '{}' >&2; exit 1; }}; ",
+                               folder, workdir_is_gone)
+                 : "");
   return "exec sh -c " + shell_quoted(script);
 }
 
 std::string explain(const std::string& host, std::string_view printed) {
   const auto lines = nonblank_lines(printed);
+  if (printed.find(workdir_is_gone) != std::string_view::npos)
+    return fmt::format("{} from {}", workdir_is_gone, host);
   if (printed.starts_with("cannot run ssh"))
     return "the ssh command is not on PATH: install OpenSSH's client";
   return fmt::format("cannot start a sandbox on {0}: check that 'ssh {0}' "
@@ -63,7 +71,9 @@ launch_plan plan_ssh(const sandbox_spec& spec, const environment& host) {
     start.push_back("-F" + settings.ssh_config.string());
   start.emplace_back("--");
   start.push_back(settings.host);
-  start.push_back(bootstrap(settings.workdir));
+  start.push_back(
+      bootstrap(settings.workdir, !settings.workdir.empty() &&
+                                      spec.earlier != earlier_sandbox::none));
   return {
       .description = "ssh, on " + settings.host,
       .orders = {.start = std::move(start)},

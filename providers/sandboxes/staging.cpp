@@ -181,6 +181,7 @@ private:
       return replies.empty() ? void() : tell_(std::move(news));
     }
     if (std::holds_alternative<sandbox_progress>(news) ||
+        std::holds_alternative<sandbox_recalled>(news) ||
         std::holds_alternative<sandbox_failed>(news))
       tell_(news);
     inbox_.push(std::move(news));
@@ -239,6 +240,25 @@ public:
         inner_, where_, std::move(spec), std::move(tell));
     loop_.run_apart([session] { session->run(); });
     return session;
+  }
+
+  result<void> can_resume(const sandbox_spec& spec) const override {
+    const auto& settings = spec.settings;
+    const auto folder = where_ == workspace_is::the_project
+                            ? settings.project
+                            : spec.folder / "workspace";
+    if (spec.earlier == earlier_sandbox::none || !settings.workdir.empty())
+      return {};
+    if (std::error_code ignored; !is_directory(folder, ignored))
+      return fail(fmt::format("cannot resume: the run's workspace, {}, is gone",
+                              folder.string()));
+    if (where_ == workspace_is::elsewhere &&
+        spec.earlier == earlier_sandbox::abandoned)
+      return fail(fmt::format(
+          "cannot resume: the workspace was on another machine, and its "
+          "sandbox ended before its changes were copied back{}",
+          settings.host.empty() ? "" : "; a 'workdir' would have kept them"));
+    return {};
   }
 
 private:

@@ -1,12 +1,21 @@
 #include "providers/store/event_log.hpp"
 
+#include "messages/values/past.hpp"
+
 namespace troupe {
 namespace {
 
 value as_json(const token_usage& usage) {
   return {{"input_tokens", usage.input},
           {"output_tokens", usage.output},
-          {"total_tokens", usage.input + usage.output}};
+          {"total_tokens", usage.input + usage.output},
+          {"cached_tokens", usage.cached}};
+}
+
+value as_json(const model_usage& usage) {
+  auto all = as_json(usage.tokens);
+  all["model_calls"] = usage.calls;
+  return all;
 }
 
 value or_null(const std::string& text) {
@@ -23,16 +32,25 @@ double seconds(std::chrono::nanoseconds span) {
 /// Adds an event's type and its own fields to a line.
 struct describer {
   value& line;
+  bool brief = false;
+
+  void add_long(const char* name, const shared_value& content) const {
+    if (!brief)
+      line[name] = content ? *content : value{};
+  }
 
   void operator()(const events::run_started& body) const {
     line["type"] = "run_started";
     line["run"] = body.run;
     line["name"] = body.name;
+    line["resumed"] = body.resumed;
   }
 
   void operator()(const events::run_finished& body) const {
     line["type"] = "run_finished";
     line.update(as_json(body.result));
+    if (brief)
+      line.erase("output");
   }
 
   void operator()(const events::step_started& body) const {
@@ -45,15 +63,33 @@ struct describer {
     line["status"] = to_string(body.state);
     line["seconds"] = seconds(body.took);
     line["error"] = or_null(body.error);
-    line["output"] = body.output ? *body.output : value{};
+    line["recalled"] = body.recalled;
+    add_long("output", body.output);
   }
 
   void operator()(const events::model_answered& body) const {
     line["type"] = "model_answered";
     line["model"] = body.model;
-    line["tool_calls"] = body.tool_calls;
-    line["usage"] = as_json(body.usage);
-    line["text"] = *body.text;
+    line["agent"] = body.agent;
+    line["turn"] = body.turn;
+    line["tool_calls"] = body.reply->calls.size();
+    line["usage"] = as_json(body.reply->usage);
+    if (!brief)
+      line["text"] = body.reply->text;
+  }
+
+  void operator()(const events::context_shortened& body) const {
+    line["type"] = "context_shortened";
+    line["tool_results"] = body.tool_results;
+    line["exchanges"] = body.exchanges;
+    line["bytes"] = body.bytes;
+  }
+
+  void operator()(const events::noted&) const { line["type"] = "noted"; }
+
+  void operator()(const events::call_sent& body) const {
+    line["type"] = "call_sent";
+    line["sandbox"] = body.sandbox;
   }
 
   void operator()(const events::retrying& body) const {
@@ -66,14 +102,14 @@ struct describer {
     line["type"] = "tool_started";
     line["call"] = body.call;
     line["tool"] = body.tool;
-    line["arguments"] = *body.arguments;
+    add_long("arguments", body.arguments);
   }
 
   void operator()(const events::tool_finished& body) const {
     line["type"] = "tool_finished";
     line["call"] = body.call;
     line["failed"] = body.failed;
-    line["result"] = *body.result;
+    add_long("result", body.result);
   }
 
   void operator()(const events::sandbox_changed& body) const {
@@ -81,6 +117,8 @@ struct describer {
     line["sandbox"] = body.sandbox;
     line["state"] = body.state;
     line["detail"] = body.detail;
+    if (body.changes_lost)
+      line["changes_lost"] = true;
   }
 
   void operator()(const events::warning& body) const {
@@ -89,22 +127,34 @@ struct describer {
   }
 };
 
-} // namespace
-
-value as_json(const event& happened) {
+value describe(const event& happened, bool brief) {
   auto line = value::object();
   // A mapping copies its members whenever it grows.
-  line.get_ref<value::object_t&>().reserve(10);
+  line.get_ref<value::object_t&>().reserve(14);
   line["v"] = event_format_version;
   line["time"] = seconds(happened.time.time_since_epoch());
   line["path"] = happened.path;
-  std::visit(describer{line}, happened.body);
+  std::visit(describer{line, brief}, happened.body);
   return line;
+}
+
+} // namespace
+
+value as_json(const event& happened) {
+  return describe(happened, false);
+}
+
+value as_brief_json(const event& happened) {
+  return describe(happened, true);
 }
 
 value as_json(const run_result& result) {
   auto usage = as_json(result.usage);
-  usage["model_calls"] = result.model_calls;
+  value::object_t::Container& agents =
+      (usage["agents"] = value::object()).get_ref<value::object_t&>();
+  agents.reserve(result.usage_by_agent.size());
+  for (const auto& [id, used] : result.usage_by_agent)
+    agents.emplace_back(id, as_json(used));
   return {
       {"run", or_null(result.run)},
       {"status", to_string(result.state)},
@@ -115,16 +165,31 @@ value as_json(const run_result& result) {
   };
 }
 
-void event_log::read(const event& happened) {
-  lines_.append(to_json(as_json(happened))).append("\n");
-  if (lines_.size() >= 256 * 1024)
-    flush();
+std::optional<std::pair<std::string, shared_value>>
+note_of(const event& happened) {
+  const auto& body = happened.body;
+  if (const auto* noted = std::get_if<events::noted>(&body))
+    return {{noted->name, noted->content}};
+  if (const auto* sent = std::get_if<events::call_sent>(&body))
+    return {{sent->name, interrupted_call()}};
+  if (const auto* answered = std::get_if<events::model_answered>(&body))
+    return {
+        {note_names::reply(answered->turn), share(as_note(*answered->reply))}};
+  if (const auto* done = std::get_if<events::tool_finished>(&body))
+    return {{done->note,
+             share({{"failed", done->failed}, {"result", *done->result}})}};
+  return std::nullopt;
 }
 
-void event_log::flush() {
-  if (!failure_ && !write_all(file_.get(), lines_))
-    failure_ = reason();
-  lines_.clear();
+bool event_log::wants(const event& happened) const {
+  return !std::holds_alternative<events::noted>(happened.body) &&
+         !std::holds_alternative<events::call_sent>(happened.body);
+}
+
+void event_log::read(const event& happened) {
+  if (std::holds_alternative<events::run_started>(happened.body))
+    empty_the_file();
+  add_line(codec_.to_show(as_json(happened)));
 }
 
 } // namespace troupe

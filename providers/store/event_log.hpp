@@ -1,7 +1,7 @@
 #pragma once
 
-#include "providers/io/descriptor.hpp"
-#include "providers/store/event_stream.hpp"
+#include "providers/store/line_codec.hpp"
+#include "providers/store/line_file.hpp"
 
 namespace troupe {
 
@@ -11,21 +11,25 @@ inline constexpr int event_format_version = 1;
 value as_json(const event& happened);
 value as_json(const run_result& result);
 
-/// Writes events as JSON Lines.
-class event_log final : public event_reader {
+/// The same without what is long, which is either in its note or can be worked
+/// out from the notes.
+value as_brief_json(const event& happened);
+
+/// The note that an event leaves for a later run, and its name.
+std::optional<std::pair<std::string, shared_value>>
+note_of(const event& happened);
+
+/// Writes events as JSON Lines, all but those that are only a run's own notes.
+class event_log final : public line_file {
 public:
-  explicit event_log(descriptor file) : file_(std::move(file)) {}
+  event_log(descriptor file, line_codec codec)
+      : line_file(std::move(file)), codec_(std::move(codec)) {}
 
+  bool wants(const event& happened) const override;
   void read(const event& happened) override;
-  void flush() override;
-
-  /// Why writing stopped, if it did. Ask after the stream has closed.
-  const std::optional<std::string>& failure() const { return failure_; }
 
 private:
-  descriptor file_;
-  std::string lines_;
-  std::optional<std::string> failure_;
+  line_codec codec_;
 };
 
 } // namespace troupe

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <semaphore.h>
+
 #include "providers/io/handoff.hpp"
 #include "providers/io/thread.hpp"
 
@@ -9,15 +11,22 @@ namespace troupe {
 
 class event_stream::subscription {
 public:
-  /// An event, or a marker that acts when its last holder lets go of it.
+  /// An event, a marker that acts when its last holder lets go of it, or what
+  /// to do once all before it is flushed.
   struct entry {
     std::shared_ptr<const event> happened;
     std::shared_ptr<void> marker;
+    std::function<void()> after_flush;
   };
 
   subscription(std::shared_ptr<event_reader> given, when_behind how)
-      : reader(std::move(given)), policy(how),
-        thread_(io::quiet_thread([this] { run(); })) {}
+      : reader(std::move(given)), policy(how) {
+    ::sem_init(&hurry_, 0, 0);
+    thread_ = io::quiet_thread([this] { run(); });
+  }
+
+  /// Someone is waiting, so the reader is not to gather a batch.
+  void hurry() { ::sem_post(&hurry_); }
 
   void push(entry next) {
     ++backlog;
@@ -28,6 +37,7 @@ public:
   void close() {
     if (!closing_.exchange(true)) {
       wake();
+      hurry();
       thread_.join();
     }
   }
@@ -43,25 +53,42 @@ private:
     wake_ups_.notify_one();
   }
 
+  /// A busy stream is read in batches, not with one wake-up for each event.
+  void let_a_batch_gather() {
+    timespec until{};
+    ::clock_gettime(CLOCK_MONOTONIC, &until);
+    until.tv_nsec += 500'000;
+    until.tv_sec += until.tv_nsec / 1'000'000'000;
+    until.tv_nsec %= 1'000'000'000;
+    ::sem_clockwait(&hurry_, CLOCK_MONOTONIC, &until);
+  }
+
   void run() {
-    for (;;) {
+    for (std::vector<std::function<void()>> waiting;;) {
+      while (::sem_trywait(&hurry_) == 0) {
+      }
       const auto seen = wake_ups_.load();
       const bool last = closing_;
       std::size_t batch = 0;
       queue_.drain([&](entry& next) {
         if (next.happened)
           reader->read(*next.happened);
+        if (next.after_flush)
+          waiting.push_back(std::move(next.after_flush));
         --backlog;
         ++batch;
       });
       if (const auto lost = dropped.exchange(0); lost > 0)
         reader->missed(lost);
       reader->flush();
+      if (reader->is_whole())
+        for (const auto& then : waiting)
+          then();
+      waiting.clear();
       if (last)
         return;
-      // A busy stream is read in batches, not with one wake-up for each event.
       if (batch > 0 && !closing_)
-        std::this_thread::sleep_for(std::chrono::microseconds{500});
+        let_a_batch_gather();
       wake_ups_.wait(seen);
     }
   }
@@ -69,6 +96,7 @@ private:
   io::handoff<entry> queue_;
   std::atomic<std::uint32_t> wake_ups_ = 0;
   std::atomic<bool> closing_ = false;
+  sem_t hurry_{};
   std::thread thread_;
 };
 
@@ -107,7 +135,7 @@ void event_stream::publish(event happened) {
 bool event_stream::lagging() const {
   return std::any_of(subscriptions_.begin(), subscriptions_.end(),
                      [this](const auto& each) {
-                       return each->policy == when_behind::hold_the_run &&
+                       return each->policy != when_behind::drop_events &&
                               each->backlog >= backlog_limit_;
                      });
 }
@@ -116,8 +144,17 @@ void event_stream::when_caught_up(std::function<void()> then) {
   const std::shared_ptr<void> marker{
       nullptr, [then = std::move(then)](void*) { then(); }};
   for (const auto& each : subscriptions_)
-    if (each->policy == when_behind::hold_the_run)
+    if (each->policy != when_behind::drop_events)
       each->push({.marker = marker});
+}
+
+void event_stream::when_stored(std::function<void()> then) {
+  for (const auto& each : subscriptions_)
+    if (each->policy == when_behind::hold_the_calls) {
+      each->push({.after_flush = std::move(then)});
+      return each->hurry();
+    }
+  then();
 }
 
 } // namespace troupe

@@ -22,11 +22,16 @@ public:
 
   /// After each batch of events.
   virtual void flush() {}
+
+  /// Whether it has kept all that it was given.
+  virtual bool is_whole() const { return true; }
 };
 
 enum class when_behind : std::uint8_t {
   hold_the_run, ///< The reader loses nothing.
-  drop_events,  ///< All but warnings.
+  /// The same, and `when_stored` waits for it. At most one reader.
+  hold_the_calls,
+  drop_events, ///< All but warnings.
 };
 
 /// One stream of events, and a bounded queue for each of its readers.
@@ -44,6 +49,7 @@ public:
   void publish(event happened) override;
   bool lagging() const override;
   void when_caught_up(std::function<void()> then) override;
+  void when_stored(std::function<void()> then) override;
 
 private:
   class subscription;

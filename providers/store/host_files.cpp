@@ -86,6 +86,14 @@ bool lies_within(const fs::path& inner, const fs::path& folder) {
   return !way.empty() && *way.begin() != "..";
 }
 
+bool make_private_folders(const fs::path& folder) {
+  const auto make = [&] {
+    return ::mkdir(folder.c_str(), 0700) == 0 || errno == EEXIST;
+  };
+  return make() || (errno == ENOENT && folder.has_relative_path() &&
+                    make_private_folders(folder.parent_path()) && make());
+}
+
 result<void> replace_file(const fs::path& path, std::string_view content) {
   const auto cannot = [&](const std::string& why) {
     return fail(fmt::format("cannot write {}: {}", path.string(), why));

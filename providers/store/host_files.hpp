@@ -20,6 +20,10 @@ result<std::string> read_text(const std::filesystem::path& path,
 bool lies_within(const std::filesystem::path& inner,
                  const std::filesystem::path& folder);
 
+/// Like `create_directories`, but private to the user. Sets `errno` if it
+/// fails.
+bool make_private_folders(const std::filesystem::path& folder);
+
 /// Replaces a file in one step, making its folders first.
 result<void> replace_file(const std::filesystem::path& path,
                           std::string_view content);

@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include "providers/guest/file_rules.hpp"
-#include "providers/guest/folder.hpp"
 #include "providers/guest/glob.hpp"
 #include "providers/store/git.hpp"
 #include "providers/store/host_files.hpp"
@@ -93,9 +92,12 @@ auto prefixed(std::string words) {
 result<void> project::seed(const std::atomic<bool>& stop) {
   if (in_place_)
     return {};
+  // A kill may have left half a seed, or half a setup.
+  if (!is_resumed() && spec_.resumable)
+    discard_workspace(spec_.folder);
   if (auto made = make_workspace(workspace_); !made)
     return made;
-  return copy_seed(stop)
+  return (is_resumed() ? result<void>{} : copy_seed(stop))
       .and_then([&] { return folder_tree{workspace_}.list(""); })
       .map([&](manifest seeded) { as_seeded_ = std::move(seeded); })
       .map_error(prefixed("cannot seed the workspace"));
@@ -143,7 +145,14 @@ result<void> project::copy_seed(const std::atomic<bool>& stop) {
 
 result<void> project::send_to(tree& remote, const std::atomic<bool>& stop) {
   folder_tree own{workspace_};
-  return copy_entries(*as_seeded_, own, remote, stop)
+  // A `workdir` still has its files, and they may be newer than ours.
+  const bool has_them = is_resumed() && !spec_.settings.workdir.empty();
+  if (has_them && spec_.earlier == earlier_sandbox::abandoned)
+    warnings_.push_back(fmt::format(
+        "what the run changed before it was interrupted is in {} on {}, but "
+        "not in the copy that troupe diff reads",
+        spec_.settings.workdir, spec_.settings.host));
+  return copy_entries(has_them ? manifest{} : *as_seeded_, own, remote, stop)
       .and_then([&] { return remote.list(""); })
       .map([&](manifest sent) { as_sent_ = std::move(sent); })
       .map_error(prefixed("cannot copy the workspace into the sandbox"));
@@ -162,6 +171,7 @@ void project::take_back(tree& remote) {
     collect(now, remote);
     return all_copied;
   });
+  changes_lost_ = !copied;
   if (!copied)
     failure_ = "cannot copy all of the sandbox's changes back: " +
                copied.error().message;
@@ -260,12 +270,18 @@ void project::finish(sandbox_released& report) {
     failure_ = "cannot collect: " + present.error().message;
   report.failure = failure_;
   report.warnings = warnings_;
+  report.changes_lost = changes_lost_;
   if (in_place_)
     return;
-  if (!as_seeded_ ||
-      (present && changes_between(*as_seeded_, *present).empty())) {
-    guest::remove_tree(AT_FDCWD, spec_.folder);
+  report.unchanged.reset();
+  if (!is_resumed() &&
+      (!as_seeded_ ||
+       (present && changes_between(*as_seeded_, *present).empty()))) {
     report.kept_files.reset();
+    if (spec_.resumable && as_seeded_)
+      report.unchanged = spec_.folder;
+    else
+      discard_workspace(spec_.folder);
   } else {
     std::ignore = make_workspace(workspace_); // To show that all was deleted.
     report.kept_files = workspace_;

@@ -14,7 +14,8 @@ public:
         workspace_(in_place ? spec.settings.project
                             : spec.folder / "workspace") {}
 
-  /// Fills the run's workspace, and keeps a second copy to compare it with.
+  /// Fills the run's workspace, and keeps a second copy to compare it with. A
+  /// resumed run has both already.
   result<void> seed(const std::atomic<bool>& stop);
 
   /// For a workspace that is elsewhere: copies ours there, and its changes
@@ -30,6 +31,7 @@ public:
   void finish(sandbox_released& report);
 
 private:
+  bool is_resumed() const { return spec_.earlier != earlier_sandbox::none; }
   result<void> copy_seed(const std::atomic<bool>& stop);
   void collect(const manifest& present, tree& from);
   void note_missing_baselines(const manifest& changes);
@@ -40,6 +42,7 @@ private:
   std::optional<manifest> as_seeded_;
   std::optional<manifest> as_sent_;
   bool collected_ = false;
+  bool changes_lost_ = false;
   std::optional<std::string> failure_;
   std::vector<std::string> warnings_;
 };

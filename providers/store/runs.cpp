@@ -1,9 +1,12 @@
 #include "providers/store/runs.hpp"
 
-#include <fmt/format.h>
+#include <random>
+
+#include <fmt/chrono.h>
 #include <sys/stat.h>
 
 #include "messages/values/text.hpp"
+#include "providers/guest/folder.hpp"
 #include "providers/store/host_files.hpp"
 
 namespace troupe {
@@ -11,34 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Like `create_directories`, but private to the user.
-bool make_private_folders(const fs::path& folder) {
-  const auto make = [&] {
-    return ::mkdir(folder.c_str(), 0700) == 0 || errno == EEXIST;
-  };
-  return make() || (errno == ENOENT && folder.has_relative_path() &&
-                    make_private_folders(folder.parent_path()) && make());
-}
-
-class marker final : public event_reader {
-public:
-  explicit marker(fs::path state) : state_(std::move(state)) {}
-
-  bool wants(const event& happened) const override {
-    return std::holds_alternative<events::run_started>(happened.body);
-  }
-
-  /// A run that needs no workspace should not fail for want of this note.
-  void read(const event& happened) override {
-    if (make_private_folders(state_))
-      std::ignore =
-          replace_file(state_ / "last",
-                       std::get<events::run_started>(happened.body).run + "\n");
-  }
-
-private:
-  fs::path state_;
-};
+constexpr std::size_t size_of_a_run_id = 24;
 
 } // namespace
 
@@ -53,15 +29,50 @@ result<void> make_workspace(const fs::path& workspace) {
       workspace.string(), why));
 }
 
-std::shared_ptr<event_reader> last_run_marker(fs::path state) {
-  return std::make_shared<marker>(std::move(state));
+void discard_workspace(const fs::path& folder) {
+  for (const auto* part : {"workspace", "seed", "given"})
+    guest::remove_tree(AT_FDCWD, folder / part);
+  ::unlink((folder / "format").c_str());
+  ::rmdir(folder.c_str());
 }
 
-result<patch> patch_of_run(const fs::path& state, std::string run) {
-  const std::string last{trim(read_text(state / "last", 4096).value_or(""))};
-  if (run == "last" && last.empty())
+std::string new_run_id() {
+  return fmt::format("{:%Y%m%d-%H%M%S}-{:08x}", fmt::gmtime(std::time(nullptr)),
+                     std::random_device{}());
+}
+
+std::string run_of_folder(std::string_view name) {
+  const auto id = name.substr(0, size_of_a_run_id);
+  bool fits = id.size() == size_of_a_run_id &&
+              (name.size() == id.size() || name[id.size()] == '-');
+  for (std::size_t at = 0; fits && at < id.size(); ++at)
+    fits = at == 8 || at == 15
+               ? id[at] == '-'
+               : std::isxdigit(static_cast<unsigned char>(id[at])) != 0;
+  return fits ? std::string{id} : std::string{};
+}
+
+void mark_as_last(const fs::path& state, const std::string& run) {
+  // The run does not need it, and its journal has shown that we can write.
+  std::ignore = replace_file(state / "last", run + "\n");
+}
+
+result<std::string> find_run(const fs::path& state, const std::string& given) {
+  const std::string run =
+      given == "last"
+          ? std::string{trim(read_text(state / "last", 4096).value_or(""))}
+          : given;
+  if (given == "last" && run.empty())
     return fail("there has been no run yet");
-  run = run == "last" ? last : run;
+  if (std::error_code ignored; !run_of_folder(run).empty() &&
+                               run.find('/') == std::string::npos &&
+                               fs::is_directory(state / "runs" / run, ignored))
+    return run;
+  return fail(fmt::format("there is no run named '{}' in {}; see: troupe runs",
+                          excerpt(run), (state / "runs").string()));
+}
+
+result<patch> patch_of_run(const fs::path& state, const std::string& run) {
   const auto folder = state / "runs" / run;
   const auto format = read_text(folder / "format", 4096)
                           .value_or(std::string{run_format_version});
@@ -70,8 +81,7 @@ result<patch> patch_of_run(const fs::path& state, std::string run) {
         "the run {} is stored in format {}, which needs a newer troupe", run,
         trim(format)));
   std::error_code ignored;
-  if (run.find('/') == std::string::npos &&
-      fs::exists(folder / "workspace", ignored))
+  if (fs::exists(folder / "workspace", ignored))
     return patch_between(folder / "seed", folder / "given",
                          folder / "workspace");
   for (const auto& other : fs::directory_iterator{state / "runs", ignored})
@@ -79,10 +89,7 @@ result<patch> patch_of_run(const fs::path& state, std::string run) {
         name.starts_with(run + "-"))
       return fail(fmt::format(
           "only an agent's own sandbox changed; see: troupe diff {}", name));
-  if (run == last)
-    return patch{};
-  return fail(fmt::format("no run named '{}' has left files in {}", run,
-                          (state / "runs").string()));
+  return patch{};
 }
 
 } // namespace troupe

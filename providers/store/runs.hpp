@@ -2,28 +2,42 @@
 
 // What is kept of runs, under the state directory:
 //
-//   last                the id of the latest run
-//   runs/ID/workspace   its shared workspace, if it changed
-//   runs/ID/seed        the copy of `seed_from` that it began as
-//   runs/ID/given       the `files` that were added to that
-//   runs/ID/format      the version of this layout; 1 if it is absent
+//   last                    the id of the latest run
+//   runs/ID/journal.jsonl   what `resume` needs
+//   runs/ID/workspace       its shared workspace, unless it succeeded unchanged
+//   runs/ID/seed            the copy of `seed_from` that it began as
+//   runs/ID/given           the `files` that were added to that
+//   runs/ID/format          the version of this layout; 1 if it is absent
+//   runs/ID-N-AGENT/        the last four, for an agent's own sandbox
 
 #include <filesystem>
 
-#include "providers/store/event_stream.hpp"
 #include "providers/store/git.hpp"
 
 namespace troupe {
 
 inline constexpr std::string_view run_format_version = "1\n";
 
+/// Sorts by time, and is unique among the runs of one second.
+std::string new_run_id();
+
+/// The run whose folder has this name; empty if it is not one that we make.
+std::string run_of_folder(std::string_view name);
+
+void mark_as_last(const std::filesystem::path& state, const std::string& run);
+
+/// The folder's name, given that or `last`. Fails if it is not there.
+result<std::string> find_run(const std::filesystem::path& state,
+                             const std::string& given);
+
 /// Makes a workspace, in folders that are private to the user.
 result<void> make_workspace(const std::filesystem::path& workspace);
 
-/// Notes each run that starts as the last.
-std::shared_ptr<event_reader> last_run_marker(std::filesystem::path state);
+/// Deletes a sandbox's workspace and baselines, and its folder if that is all.
+void discard_workspace(const std::filesystem::path& folder);
 
-/// What a run, or `last`, changed in its workspace, as a patch.
-result<patch> patch_of_run(const std::filesystem::path& state, std::string run);
+/// What a run changed in its workspace, as a patch.
+result<patch> patch_of_run(const std::filesystem::path& state,
+                           const std::string& run);
 
 } // namespace troupe

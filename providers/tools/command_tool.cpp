@@ -38,14 +38,7 @@ private:
 
   tool_result present(const value&, sandbox_answer answer,
                       tool_session&) const override {
-    const auto& outcome = std::get<command_outcome>(answer);
-    auto printed = readable_output(outcome.out, outcome.err, shown_bytes);
-    if (succeeded(outcome))
-      return {printed.empty() ? "(command succeeded with no output)"
-                              : std::move(printed)};
-    return {fmt::format("Error ({}){}{}", describe_ending(outcome),
-                        printed.empty() ? "" : "\n", printed),
-            true};
+    return as_tool_result(std::get<command_outcome>(answer));
   }
 };
 

@@ -3,12 +3,9 @@
 #include <memory>
 #include <vector>
 
-#include "messages/values/tool.hpp"
+#include "messages/values/command_text.hpp"
 
 namespace troupe {
-
-/// The most of a command's output, a file or a listing that a model is shown.
-inline constexpr std::size_t shown_bytes = 32 * 1024;
 
 std::shared_ptr<const tool> command_tool();
 

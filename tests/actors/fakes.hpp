@@ -204,12 +204,63 @@ private:
   agenda& due_;
 };
 
+inline model_result
+is_busy(std::optional<std::chrono::milliseconds> wait = {}) {
+  return tl::unexpected{model_failure{
+      {fault::transient, "slow down"}, wait, setback::rate_limit}};
+}
+
+inline model_result overflows() {
+  return tl::unexpected{
+      model_failure{{.message = "too long"}, {}, setback::context_overflow}};
+}
+
+/// Offers `web.find` and `read_file`, and answers a call with its arguments.
+class fake_server final : public tool_server {
+public:
+  explicit fake_server(agenda& due) : due_(due) {}
+
+  cancellation list(std::function<void(result<tool_list>)> done) override {
+    ++listings;
+    due_.emplace_back([this, done] { done(offered); });
+    return [] {};
+  }
+
+  cancellation call(std::string name, shared_value arguments,
+                    std::function<void(tool_result)> done) override {
+    called.push_back(name);
+    if (!arguments->contains("hang"))
+      due_.emplace_back([=] { done({name + to_json(*arguments)}); });
+    return [this] { ++withdrawn; };
+  }
+
+  void stop(std::function<void()> done) override {
+    ++stops;
+    due_.push_back(std::move(done));
+  }
+
+  result<tool_list> offered =
+      std::make_shared<const std::vector<tool_spec>>(std::vector<tool_spec>{
+          {"web.find", "", {{"properties", {{"n", {{"type", "integer"}}}}}}},
+          {"read_file"}});
+  std::vector<std::string> called;
+  int listings = 0;
+  int withdrawn = 0;
+  int stops = 0;
+
+private:
+  agenda& due_;
+};
+
 class recorded_events final : public event_sink {
 public:
   void publish(event happened) override { all.push_back(std::move(happened)); }
   bool lagging() const override { return behind; }
   void when_caught_up(std::function<void()> then) override {
     waiting.push_back(std::move(then));
+  }
+  void when_stored(std::function<void()> then) override {
+    slow_to_store ? waiting.push_back(std::move(then)) : then();
   }
 
   template <class Body>
@@ -223,6 +274,7 @@ public:
 
   std::vector<event> all;
   bool behind = false;
+  bool slow_to_store = false;
   agenda waiting;
 };
 

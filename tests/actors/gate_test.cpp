@@ -1,3 +1,5 @@
+#include <set>
+
 #include "tests/actors/rehearsal.hpp"
 
 using namespace troupe;
@@ -80,6 +82,88 @@ BOOST_AUTO_TEST_CASE(a_model_that_throws_fails_only_its_own_request) {
       output_of(
           "steps: [{action: bad, skip_on_failure: true}, action: good]") ==
       "fine");
+}
+
+BOOST_AUTO_TEST_CASE(a_429_pauses_the_whole_endpoint_but_no_tool) {
+  max_model_calls = 1;
+  model->replies = {is_busy(8s)};
+  start("{run_on: local, steps: [parallel: [action: a, action: b, run: c]]}");
+  advance(7999ms);
+  BOOST_TEST(model->requests.size() == 1U);
+  BOOST_TEST(sandbox().started == texts{"c"});
+  advance(2001ms); // The jitter is at most a quarter.
+  BOOST_TEST(result.value().output == "a\n---\nb\n---\nc");
+}
+
+BOOST_AUTO_TEST_CASE(pauses_differ_from_one_to_the_next) {
+  std::set<int> waits;
+  for (int trial = 0; trial < 8; ++trial) {
+    model->replies = {is_busy(8s)};
+    start("steps: [action: a]");
+    int steps = 0;
+    for (; !result; ++steps)
+      advance(10ms);
+    waits.insert(steps);
+  }
+  BOOST_TEST(waits.size() > 1U);
+}
+
+BOOST_AUTO_TEST_CASE(refusals_that_come_together_halve_the_limit_once) {
+  max_model_calls = 8;
+  model->replies.assign(8, is_busy(1s));
+  start("steps: [parallel: [" +
+        times(8, "{action: a, max_retries: 0, skip_on_failure: true},") +
+        times(20, "{action: hang, skip_on_failure: true},") + "]]");
+  BOOST_TEST(model->requests.size() == 8U);
+  advance(2s);
+  BOOST_TEST(model->requests.size() == 8U + 4U);
+}
+
+BOOST_AUTO_TEST_CASE(the_limit_recovers_as_answers_come) {
+  max_model_calls = 8;
+  model->replies = {is_busy(), is_busy(), is_busy()};
+  start("steps: [" + times(8, "action: a,") + "parallel: [" +
+        times(20, "action: hang,") + "]]");
+  advance(1h);
+  BOOST_TEST(model->requests.size() == 3U + 8U + 8U);
+}
+
+BOOST_AUTO_TEST_CASE(an_endpoint_that_only_refuses_uses_up_the_retries) {
+  model->answer = [](const auto&) { return is_busy(); };
+  BOOST_TEST(has(error_of("steps: [action: a]"), "slow down"));
+  BOOST_TEST(model->requests.size() == 4U);
+}
+
+BOOST_AUTO_TEST_CASE(bad_luck_at_a_busy_endpoint_does_not_use_up_the_retries) {
+  int refusals = 0;
+  model->answer = [&](const model_request& request) {
+    return text_of(request.messages.back().text) == "unlucky" && refusals++ < 6
+               ? is_busy()
+               : says("fine");
+  };
+  output_of(R"({agents: {steady: {max_rpm: 1}}, steps: [parallel: [
+    {action: unlucky, max_retries: 1, retry_delay: 70},
+    {agent: steady, repeat: {times: 12}}]]})");
+  BOOST_TEST(refusals == 7);
+}
+
+BOOST_AUTO_TEST_CASE(a_request_can_be_cancelled_while_the_endpoint_is_paused) {
+  model->replies = {is_busy(30min)};
+  start("steps: [action: a]");
+  cancel();
+  BOOST_TEST(to_string(result.value().state) == "cancelled");
+  advance(1h);
+  BOOST_TEST(model->requests.size() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_wide_run_does_not_starve_a_later_one) {
+  max_model_calls = 1;
+  model->replies = {is_busy(1s)};
+  start("steps: [parallel: [" + times(50, "action: wide,") + "]]");
+  start("steps: [action: narrow]");
+  advance(2s);
+  BOOST_TEST(model->requests.size() == 52U);
+  BOOST_TEST((model->prompt(1) == "narrow" || model->prompt(2) == "narrow"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

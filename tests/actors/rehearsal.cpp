@@ -32,6 +32,7 @@ rehearsal::rehearsal() : theatre_(std::make_unique<theatre>()) {
       .machine = clock,
       .provider = [this](const std::string&) { return provider; },
       .model_for = [this](const model_choice&) { return model; },
+      .server_for = [this](const mcp_settings&) { return server; },
       .host_variable = [](const std::string&) { return std::nullopt; },
   };
   options = {.launch_directory = folder.root,

@@ -46,6 +46,7 @@ public:
   std::shared_ptr<fake_provider> provider =
       std::make_shared<fake_provider>(due);
   std::shared_ptr<fake_model> model = std::make_shared<fake_model>(due);
+  std::shared_ptr<fake_server> server = std::make_shared<fake_server>(due);
   std::shared_ptr<recorded_events> events = std::make_shared<recorded_events>();
   std::shared_ptr<fake_person> person = std::make_shared<fake_person>();
   services outside;

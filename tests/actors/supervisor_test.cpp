@@ -104,9 +104,9 @@ BOOST_AUTO_TEST_CASE(a_path_names_the_item_the_round_and_the_attempt) {
 
 BOOST_AUTO_TEST_CASE(usage_is_summed_over_the_run) {
   output_of("steps: [action: a, parallel: [action: b, action: c]]");
-  BOOST_TEST(result->usage.input == 21U);
-  BOOST_TEST(result->usage.output == 9U);
-  BOOST_TEST(result->model_calls == 3U);
+  BOOST_TEST(result->usage.tokens.input == 21U);
+  BOOST_TEST(result->usage.tokens.output == 9U);
+  BOOST_TEST(result->usage.calls == 3U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

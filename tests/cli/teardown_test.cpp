@@ -53,8 +53,7 @@ BOOST_DATA_TEST_CASE_F(user,
     BOOST_TEST(wait().status == status);
     const auto clean = [&] {
       return nap.running() == 0 && docker({"ps", "-aq"}) == before &&
-             // Nothing of ours outlives a killed adapter to delete its empty
-             // folder.
+             // Nothing of ours outlives a killed adapter to delete its lease.
              (kept_nothing() || place == std::string{"adapter"});
     };
     BOOST_TEST((signal == SIGKILL ? eventually(clean) : clean()));
@@ -68,14 +67,14 @@ BOOST_DATA_TEST_CASE_F(user, a_kill_at_any_moment_of_provisioning_leaks_nothing,
                        engines, place) {
   if (!use(place))
     return;
-  const auto has_a_sandbox = [&] { return !kept_nothing(); };
+  const auto has_a_sandbox = [&] { return holds_a_lease(); };
   for (int delay = 10; delay <= 210; delay += 40) {
     start(flow("run: " + endless_sleep{}.command()));
     BOOST_TEST(eventually(has_a_sandbox));
     std::this_thread::sleep_for(std::chrono::milliseconds{delay});
     ::killpg(process, SIGKILL);
     wait();
-    // The keeper deletes the empty workspace last of all.
+    // The keeper deletes the lease last of all.
     BOOST_TEST(eventually([&] { return !has_a_sandbox(); }));
     BOOST_TEST(docker({"ps", "-aq"}) == "");
   }

@@ -1,12 +1,12 @@
 #include "tests/cli/user.hpp"
 
 #include <csignal>
-#include <iostream>
 
 #include <fmt/format.h>
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include "messages/values/text.hpp"
 #include "providers/io/environment.hpp"
 
 namespace troupe::test {
@@ -91,9 +91,35 @@ std::string user::flow(const std::string& steps,
                      settings_, settings, steps);
 }
 
+std::filesystem::path user::state() {
+  return variables["TROUPE_HOME"];
+}
+
+std::filesystem::path user::last_run() {
+  return state() / "runs" / trim(folder.read(state() / "last"));
+}
+
+bool user::holds_a_lease() {
+  return exists(state() / "leases") && !is_empty(state() / "leases");
+}
+
 bool user::kept_nothing() {
-  const std::filesystem::path runs = variables["TROUPE_HOME"] + "/runs";
-  return !exists(runs) || is_empty(runs);
+  std::error_code ignored;
+  for (std::filesystem::recursive_directory_iterator each{state() / "runs",
+                                                          ignored};
+       each != end(each); each.increment(ignored))
+    if (const auto name = each->path().filename();
+        each.depth() > 0 && name != "journal.jsonl" && name != "workspace")
+      return false;
+  return !holds_a_lease();
+}
+
+bool user::state_holds(std::string_view text) {
+  for (const auto& each :
+       std::filesystem::recursive_directory_iterator{state()})
+    if (each.is_regular_file() && has(folder.read(each.path()), text))
+      return true;
+  return false;
 }
 
 void user::start_program(words command) {
@@ -144,9 +170,23 @@ ran user::run(const std::string& yaml, const words& options) {
 }
 
 ran user::troupe(words arguments) {
-  arguments.insert(arguments.begin(), TROUPE_PROGRAM);
+  arguments.insert(arguments.begin(), program_);
+  arguments.insert(arguments.begin(), wrapper.begin(), wrapper.end());
   start_program(arguments);
   return wait();
+}
+
+ran user::troupe_meanwhile(words arguments) {
+  user other;
+  other.variables = variables;
+  other.program_ = program_;
+  return other.troupe(std::move(arguments));
+}
+
+void user::kill_when(const std::function<bool()>& holds) {
+  BOOST_TEST_REQUIRE(eventually(holds));
+  ::killpg(process, SIGKILL);
+  wait();
 }
 
 std::string user::output_of(const std::string& yaml, const words& options) {

@@ -51,7 +51,17 @@ public:
   words results_of(const std::vector<std::pair<std::string, value>>& wanted,
                    const std::string& settings = "");
 
-  /// Whether no run has left a folder.
+  /// Runs another troupe from another folder, while the first may be running.
+  ran troupe_meanwhile(words arguments);
+
+  void kill_when(const std::function<bool()>& holds);
+
+  std::filesystem::path state();
+  std::filesystem::path last_run();
+  bool holds_a_lease();
+  bool state_holds(std::string_view text);
+
+  /// Whether runs have left no lease, and no file but their journals.
   bool kept_nothing();
 
   /// What the container engine prints; nothing unless one was chosen.

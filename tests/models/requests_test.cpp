@@ -7,7 +7,7 @@ namespace {
 
 struct asking {
   std::string body(const wire_format& format, habits server = {}) const {
-    return format.encode({choice, question{request, "here"}, server});
+    return format.encode({choice, owned_request{request, "here"}, server});
   }
 
   std::string part(const wire_format& format, std::string_view name,

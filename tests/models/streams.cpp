@@ -4,9 +4,9 @@
 
 namespace troupe::test {
 
-const question& usual_question() {
+const owned_request& usual_question() {
   static const tool_spec f{"f"}, g{"g"}, list_files{"list_files"};
-  static const question asked{
+  static const owned_request asked{
       {.messages = {{speaker::system, share("s")}, {speaker::user, share("u")}},
        .tools = {&f, &g, &list_files}},
       "here"};

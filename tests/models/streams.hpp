@@ -6,7 +6,7 @@
 namespace troupe::test {
 
 /// Two messages, and the tools `f`, `g` and `list_files`.
-const question& usual_question();
+const owned_request& usual_question();
 
 model_result read(const wire_format& format,
                   const std::vector<std::string_view>& pieces);

@@ -1,48 +1,9 @@
-#include <fmt/format.h>
-
-#include "config/load.hpp"
 #include "flows/sites.hpp"
 #include "flows/whereabouts.hpp"
-#include "providers/builtin.hpp"
-#include "tests/support/checks.hpp"
-#include "tests/support/scratch.hpp"
+#include "tests/unit/loading.hpp"
 
 using namespace troupe;
 using namespace troupe::test;
-
-namespace {
-
-struct loading {
-  const config::loaded& load(const std::string& text) {
-    return last = config::load_flow(folder.write("flow.yaml", text), options);
-  }
-
-  std::string problems_of(const std::string& text) {
-    std::string all;
-    for (const auto& [where, what, hint, level] : load(text).problems)
-      all += fmt::format("{}:{} {}: {}{}\n", where.line, where.column,
-                         level == severity::error ? "error" : "warning", what,
-                         hint.empty() ? "" : " | " + hint);
-    return all;
-  }
-
-  const flow& valid(const std::string& text) {
-    const auto problems = problems_of(text);
-    BOOST_TEST_REQUIRE(!!last.whole, problems);
-    return *last.whole;
-  }
-
-  static const agent& first_agent(const flow& whole) {
-    return *std::get<steps::ask>(children_of(*whole.body).at(0)->kind).who;
-  }
-
-  scratch folder;
-  config::load_options options{.names = builtin_catalogue(),
-                               .launch_directory = folder.root};
-  config::loaded last;
-};
-
-} // namespace
 
 BOOST_FIXTURE_TEST_SUITE(the_loader, loading)
 
@@ -187,9 +148,11 @@ BOOST_AUTO_TEST_CASE(flags_beat_the_file_which_beats_the_defaults) {
       "troupe/config.yaml",
       "{llm: usual, run_on: docker, sandbox: {image: usual, timeout: 5}}");
   diagnostics problems;
-  options.fallback = config::load_defaults(
-      environment{{{"XDG_CONFIG_HOME", folder.root.string()}}}, options.names,
-      problems);
+  config::frozen_files files;
+  options.fallback =
+      config::load_defaults(config::find_defaults(environment{
+                                {{"XDG_CONFIG_HOME", folder.root.string()}}}),
+                            options.names, files, problems);
   const auto seen = [&](const char* text) {
     const auto& whole = valid(text);
     return fmt::format("{} {} {} {}", first_agent(whole).llm.name,
@@ -212,8 +175,8 @@ BOOST_AUTO_TEST_CASE(where_tells_of_each_place_and_of_the_host) {
     steps: [a, b, {agent: c, output_file: out.md}]})"),
       options.names);
   for (const auto* part :
-       {"not a security boundary", "python:3.12-slim", "Without tools: c",
-        "your variable TOKEN", "writes out.md"})
+       {"not a security boundary", "python:3.12-slim",
+        "Without workspace tools: c", "your variable TOKEN", "writes out.md"})
     BOOST_TEST(has(prose, part));
   BOOST_TEST(text_field(facts, "tools_run_on") == "local");
   BOOST_TEST(text_field(facts["agents"][1], "tools_run_on") == "docker");

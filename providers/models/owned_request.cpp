@@ -1,10 +1,10 @@
-#include "providers/models/question.hpp"
+#include "providers/models/owned_request.hpp"
 
 #include <algorithm>
 
 namespace troupe {
 
-question::question(const model_request& request, std::string made_by)
+owned_request::owned_request(const model_request& request, std::string made_by)
     : origin(std::move(made_by)), messages(request.messages),
       choice(request.choice), output_schema(request.output_schema) {
   for (auto& message : messages)
@@ -18,7 +18,7 @@ question::question(const model_request& request, std::string made_by)
                          : R"({"type":"object","properties":{}})"});
 }
 
-bool question::offers(std::string_view tool_name) const {
+bool owned_request::offers(std::string_view tool_name) const {
   return std::any_of(tools.begin(), tools.end(),
                      [&](const auto& each) { return each.name == tool_name; });
 }

@@ -6,7 +6,7 @@ namespace troupe {
 
 /// A request that owns all it refers to. It may be sent again in another form
 /// on the I/O thread, just as its asker cancels it and goes away.
-struct question {
+struct owned_request {
   struct offered_tool {
     std::string name;
     std::string description;
@@ -15,7 +15,7 @@ struct question {
 
   /// Shares the texts of the messages. Leaves behind any carried state that
   /// did not come from `made_by`.
-  question(const model_request& request, std::string made_by);
+  owned_request(const model_request& request, std::string made_by);
 
   bool offers(std::string_view tool_name) const;
 

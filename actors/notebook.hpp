@@ -1,0 +1,36 @@
+#pragma once
+
+#include "actors/run_plan.hpp"
+
+namespace troupe {
+
+/// One step's notes: what it tells a later run, and what an earlier one told
+/// it.
+class notebook final : public builtin_source {
+public:
+  /// The plan and the path must outlive their use. `is_inner` marks a step that
+  /// shares its path with its `policy`.
+  void open(const run_plan& plan, const std::string& path, bool is_inner) {
+    plan_ = &plan;
+    path_ = &path;
+    is_inner_ = is_inner;
+  }
+
+  void note(std::string_view name, shared_value content) const;
+
+  /// From before this run was resumed; null if there is no such note.
+  shared_value recall(std::string_view name) const;
+
+  /// The same from the recording, if this run is a replay.
+  shared_value replay(std::string_view name) const;
+
+  bindings next_builtins() override;
+
+private:
+  const run_plan* plan_ = nullptr;
+  const std::string* path_ = nullptr;
+  std::uint32_t builtins_given_ = 0;
+  bool is_inner_ = false;
+};
+
+} // namespace troupe

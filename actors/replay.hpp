@@ -1,0 +1,21 @@
+#pragma once
+
+// Holding a replayed step to its recording.
+
+#include "actors/notebook.hpp"
+
+namespace troupe {
+
+/// Fails, showing the difference, unless the recorded step had this prompt.
+result<void> check_prompt(const notebook& notes, const value& prompt);
+
+/// What the model answered on that turn, be it a refusal.
+model_result recorded_reply(const notebook& notes, std::size_t turn);
+
+/// A warning, unless the call under that note had this result.
+std::optional<std::string> changed_result(const notebook& notes,
+                                          const std::string& note,
+                                          std::string_view tool,
+                                          std::string_view result);
+
+} // namespace troupe

@@ -1,0 +1,19 @@
+#pragma once
+
+// Holding a run to its `token_budget`.
+
+#include "messages/protocols/gate.hpp"
+
+namespace troupe {
+
+/// What a request is expected to cost. It is set aside while the request is in
+/// flight, so that a wide fan-out cannot all leave on the last token.
+std::uint64_t expected_cost(const ask_model& asked);
+
+/// Counts a reply. If its server reports no usage, it counts an estimate.
+void charge(const ask_model& asked, const model_reply& reply);
+
+/// The error that ends the run, if no request may start.
+std::optional<error> exhaustion(const token_budget& budget);
+
+} // namespace troupe

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <random>
+
+#include "messages/protocols/gate.hpp"
+
+namespace troupe {
+
+/// How hard an endpoint may be pressed. A 429 pauses all requests and halves
+/// the number allowed in flight; each answer then adds one back.
+class throttle {
+public:
+  using time_point = std::chrono::steady_clock::time_point;
+
+  /// Requests that left together are refused together, and count as one.
+  using wave = std::uint64_t;
+
+  explicit throttle(std::size_t most) : most_(most), allowed_(most) {}
+
+  std::size_t allowed() const { return allowed_; }
+  time_point paused_until() const { return paused_until_; }
+  wave current_wave() const { return wave_; }
+
+  void on_answer(wave left_in) {
+    if (left_in != wave_)
+      return;
+    strikes_ = 0;
+    allowed_ = std::min(most_, allowed_ + 1);
+  }
+
+  void on_refusal(wave left_in, time_point now,
+                  std::optional<std::chrono::milliseconds> asked_for,
+                  const retry_policy& retries) {
+    auto pause = asked_for.value_or(std::chrono::milliseconds{});
+    if (left_in == wave_) {
+      // Short at first: a stray 429 should not hold a thousand branches up.
+      const std::chrono::milliseconds guess{
+          100 << 2 * std::min<std::size_t>(strikes_, 5)};
+      pause = asked_for.value_or(
+          std::min(guess, retries.delay_after(2 * strikes_)));
+      ++wave_;
+      ++strikes_;
+      allowed_ = std::max<std::size_t>(1, allowed_ / 2);
+    }
+    // Other clients were refused at the same moment, and must not all return
+    // at one too.
+    const std::chrono::milliseconds jitter{std::uniform_int_distribution<long>{
+        0, std::min<long>(pause.count() / 4, 5000)}(random_)};
+    if (now + pause > paused_until_)
+      paused_until_ = now + pause + jitter;
+  }
+
+private:
+  std::size_t most_;
+  std::size_t allowed_;
+  wave wave_ = 0;
+  std::size_t strikes_ = 0;
+  time_point paused_until_;
+  std::minstd_rand random_{std::random_device{}()};
+};
+
+} // namespace troupe

@@ -1,0 +1,224 @@
+#include "cli/perform.hpp"
+
+#include <future>
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include "actors/runtime.hpp"
+#include "cli/approvals.hpp"
+#include "cli/interruptions.hpp"
+#include "cli/progress.hpp"
+#include "cli/terminal.hpp"
+#include "providers/store/event_log.hpp"
+#include "providers/store/recording.hpp"
+#include "providers/store/runs.hpp"
+
+namespace troupe::cli {
+namespace {
+
+/// The files that a run's events go to, each with its name for a message.
+using outputs = std::vector<std::pair<std::string, std::shared_ptr<line_file>>>;
+
+template <class Writer>
+void open_output(const std::optional<std::string>& path, const char* flag,
+                 const arguments& given, const line_codec& codec, outputs& into,
+                 diagnostics& problems) {
+  if (!path)
+    return;
+  const auto is = [&](const std::optional<std::string>& other) {
+    std::error_code ignored;
+    return other && &other != &path &&
+           std::filesystem::is_regular_file(*path, ignored) &&
+           std::filesystem::equivalent(*path, *other, ignored);
+  };
+  if (is(given.files.front()) || is(given.replay) || is(given.record))
+    return problems.push_back(
+        {.what = fmt::format("{} would overwrite {}", flag,
+                             is(given.files.front()) ? "the workflow itself"
+                                                     : "the recording")});
+  descriptor file{
+      ::open(path->c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)};
+  const auto why = reason();
+  auto what = fmt::format(
+      "{} to {}", &path == &given.events ? "events" : "the recording", *path);
+  if (!file)
+    problems.push_back({.what = fmt::format("cannot write {}: {}", what, why)});
+  into.emplace_back(std::move(what),
+                    std::make_shared<Writer>(std::move(file), codec));
+}
+
+/// Each model request in flight holds a socket.
+void allow_descriptors(std::size_t wanted) {
+  if (rlimit limit{};
+      ::getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < wanted) {
+    limit.rlim_cur = std::min<rlim_t>(wanted, limit.rlim_max);
+    ::setrlimit(RLIMIT_NOFILE, &limit);
+  }
+}
+
+/// After a signal, a reader that has stalled may not keep the process alive.
+void close(event_stream& events, int signal) {
+  if (signal == 0)
+    return events.close();
+  const auto closed = std::async(std::launch::async, [&] { events.close(); });
+  if (closed.wait_for(std::chrono::seconds{2}) == std::future_status::timeout)
+    ::_exit(128 + signal);
+}
+
+struct ending {
+  run_result result;
+  int signal = 0;
+};
+
+tl::expected<ending, diagnostics> carry_out(performance& planned,
+                                            const outputs& files,
+                                            const arguments& given,
+                                            const environment& host) {
+  const auto max_model_calls =
+      given.max_model_calls.value_or(given.loading.fallback.max_model_calls);
+  allow_descriptors(2 * max_model_calls + 256);
+  std::optional<interruptions> waiting{std::in_place};
+  std::promise<run_result> answered;
+  runtime engine{builtin_services(host, given.added), max_model_calls};
+  // These two end before the runtime, since they hold the runtime's actors.
+  const auto approvals = given.yes ? always_yes() : person_at_terminal();
+  const auto events = std::make_shared<event_stream>();
+  events->subscribe(std::make_shared<progress_view>(given.quiet),
+                    when_behind::drop_events);
+  for (const auto& file : files)
+    events->subscribe(file.second, file.second == planned.kept
+                                       ? when_behind::hold_the_calls
+                                       : when_behind::hold_the_run);
+  std::promise<cancellation> started;
+  planned.kept->on_failure = [cancel = started.get_future().share()] {
+    cancel.get()();
+  };
+  auto options = planned.options;
+  options.approvals = approvals;
+  options.events = events;
+  const auto cancel = engine.start(std::move(planned.whole), std::move(options),
+                                   [&](run_result result) {
+                                     waiting->run_has_ended();
+                                     answered.set_value(std::move(result));
+                                   });
+  if (!cancel)
+    return tl::unexpected{cancel.error()};
+  started.set_value(*cancel);
+  mark_as_last(planned.options.state_directory, planned.options.id);
+  const int signal = waiting->wait();
+  if (signal != 0) {
+    (*cancel)();
+    // Told twice: leave now. Each sandbox's keeper finishes the job.
+    if (waiting->wait() != 0)
+      ::_exit(128 + signal);
+  }
+  ending ended{answered.get_future().get(), signal};
+  waiting.reset();
+  close(*events, signal);
+  planned.kept->on_failure = nullptr;
+  return ended;
+}
+
+void print_usage(const run_result& result) {
+  constexpr std::size_t most_agents_shown = 10;
+  const auto line = [](std::string_view who, const model_usage& used) {
+    const auto& tokens = used.tokens;
+    return fmt::format(
+        "{:<9} {}: {} in{}, {} out, {} model call{}\n", "tokens", who,
+        tokens.input,
+        tokens.cached > 0 ? fmt::format(" ({} cached)", tokens.cached) : "",
+        tokens.output, used.calls, used.calls == 1 ? "" : "s");
+  };
+  const auto& agents = result.usage_by_agent;
+  if (result.usage.tokens.input + result.usage.tokens.output == 0)
+    return;
+  if (agents.size() > 1 && agents.size() <= most_agents_shown)
+    for (const auto& [id, used] : agents)
+      print_note(line(id, used));
+  print_note(line("the run", result.usage));
+}
+
+} // namespace
+
+int refuse(const arguments& given, const diagnostics& problems) {
+  print_problems(problems);
+  const auto first =
+      std::find_if(problems.begin(), problems.end(), [](const auto& each) {
+        return each.level == severity::error;
+      });
+  if (given.json)
+    print_result(to_json(as_json(run_result{.error = first->what})) + "\n");
+  return exit_bad_input;
+}
+
+int report(const arguments& given, const run_result& result, int signal) {
+  const bool succeeded = result.state == status::succeeded;
+  if (!given.quiet) {
+    print_usage(result);
+    for (const auto& folder : result.kept_files)
+      print_note(fmt::format("The workspace is kept in {}\n", folder.string()));
+    if (!succeeded)
+      print_note(
+          fmt::format("To go on from here: troupe resume {}\n", result.run));
+  }
+  if (result.state == status::cancelled)
+    print_note("troupe: cancelled\n");
+  else if (!succeeded)
+    print_note(fmt::format("troupe: error: {}\n", result.error));
+  for (const auto& stray : result.unreleased)
+    print_note(fmt::format("troupe: error: {}\n", stray));
+  const bool printed = given.json
+                           ? print_result(to_json(as_json(result)) + "\n")
+                       : succeeded ? print_result(result.output + "\n")
+                                   : true;
+  if (!result.unreleased.empty())
+    return exit_unreleased;
+  if (signal != 0)
+    return 128 + signal;
+  return succeeded && printed ? exit_succeeded : exit_failed;
+}
+
+int perform(performance planned, const arguments& given,
+            const environment& host) {
+  auto& options = planned.options;
+  diagnostics problems;
+  if (given.replay) {
+    if (auto past = read_recording(*given.replay, planned.codec))
+      options.replayed = std::make_shared<const past_run>(std::move(*past));
+    else
+      return refuse(given, {{.what = past.error().message}});
+  }
+  const auto folder = options.state_directory / "runs" / options.id;
+  outputs files{{"the journal in " + folder.string(), planned.kept}};
+  open_output<recorder>(given.record, "--record", given, planned.codec, files,
+                        problems);
+  open_output<event_log>(given.events, "--events", given, planned.codec, files,
+                         problems);
+  if (!problems.empty())
+    return refuse(given, problems);
+  options.max_tokens_total = given.max_tokens_total;
+  options.timeout = given.timeout;
+  options.journaled = true;
+  options.recorded = given.record.has_value();
+
+  auto ended = carry_out(planned, files, given, host);
+  if (!ended)
+    return refuse(given, ended.error());
+  auto& result = ended->result;
+  for (const auto& [what, file] : files) {
+    if (!file->failure())
+      continue;
+    if (std::exchange(result.state, status::failed) == status::cancelled)
+      result.error.clear();
+    result.error += fmt::format("{}cannot write {}: {}",
+                                result.error.empty() ? "" : "; and ", what,
+                                *file->failure());
+  }
+  if (result.state == status::succeeded)
+    for (const auto& spare : result.unchanged)
+      discard_workspace(spare);
+  return report(given, result, ended->signal);
+}
+
+} // namespace troupe::cli

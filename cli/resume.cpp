@@ -1,0 +1,105 @@
+#include <fmt/format.h>
+
+#include "cli/perform.hpp"
+#include "cli/settings.hpp"
+#include "cli/terminal.hpp"
+#include "providers/sandboxes/reclaim.hpp"
+#include "providers/store/runs.hpp"
+
+namespace troupe::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The old sandboxes must be gone first: their commands may still be writing to
+/// the workspace, and the new ones take their names.
+result<void> clear_the_way(const fs::path& state, const std::string& run,
+                           const environment& host) {
+  for (const auto& found : list_leases(state / "leases"))
+    if (found.terms.run == run)
+      if (auto gone = end_sandbox(found, host); !gone)
+        return fail(gone.error());
+  return {};
+}
+
+run_result result_in(const journal_contents& past, const std::string& run) {
+  run_result result{.run = run,
+                    .state = status::succeeded,
+                    .usage_by_agent = past.past.usage_by_agent};
+  if (const auto output = past.past.note("", output_note))
+    result.output = to_text(*output);
+  for (const auto& agent : result.usage_by_agent)
+    result.usage.add(agent.second.tokens, agent.second.calls);
+  return result;
+}
+
+void warn_of_a_restart(const journal_contents& past) {
+  if (past.ending.is_null() && !past.boot.empty() && past.boot != boot_id())
+    print_problems({{.what = "the machine has restarted since this run was "
+                             "interrupted, so its last moments may be missing "
+                             "from its journal or from its files",
+                     .level = severity::warning}});
+}
+
+} // namespace
+
+int resume(arguments& given, const environment& host) {
+  const auto state = config::state_directory(host);
+  const auto run = find_run(state, given.run);
+  if (!run)
+    return refuse(given, {{.what = run.error().message}});
+  const auto folder = state / "runs" / *run;
+  const auto cannot = [&](const std::string& why) {
+    return refuse(given,
+                  {{.what = fmt::format("cannot resume {}: {}", *run, why)}});
+  };
+  const auto in_its_journal = [&](const error& why) {
+    return cannot(why.kind == fault::transient
+                      ? why.message
+                      : fmt::format("{}: {}", (folder / journal_name).string(),
+                                    why.message));
+  };
+  auto claimed = claim_journal(folder);
+  if (!claimed)
+    return in_its_journal(claimed.error());
+  auto keys = secrets_in(host);
+  auto past = read_journal(claimed->get(), line_codec{keys});
+  if (!past)
+    return in_its_journal(past.error());
+  if (const auto clear = clear_the_way(state, *run, host); !clear) {
+    cannot(clear.error().message);
+    return exit_unreleased;
+  }
+  if (text_field(past->ending, "status") == to_string(status::succeeded)) {
+    if (!given.quiet)
+      print_note("That run has already succeeded.\n");
+    return report(given, result_in(*past, *run), 0);
+  }
+
+  const auto new_limits = frozen_limits(given);
+  run_options options{.id = *run, .state_directory = state};
+  const auto surroundings = thaw(past->settings, host, given, options);
+  if (!surroundings)
+    return cannot(surroundings.error().message);
+  // Its files may hold or name more keys, whose places are to be filled too.
+  const auto known_before = keys.size();
+  given.loading.files->stored(host, keys);
+  const line_codec codec{keys};
+  if (keys.size() != known_before &&
+      !(past = read_journal(claimed->get(), codec)))
+    return in_its_journal(past.error());
+  if (const auto problems = prepare_to_load(given); has_errors(problems))
+    return refuse(given, problems);
+  auto loaded = config::load_flow(given.files.front(), given.loading);
+  if (!loaded.whole)
+    return refuse(given, loaded.problems);
+
+  warn_of_a_restart(*past);
+  options.resumed = std::make_shared<const past_run>(std::move(past->past));
+  return perform({std::move(loaded.whole), std::move(options), codec,
+                  std::make_shared<journal>(std::move(*claimed), *past,
+                                            new_limits, codec)},
+                 given, *surroundings);
+}
+
+} // namespace troupe::cli

@@ -1,0 +1,140 @@
+#include "cli/settings.hpp"
+
+#include <fmt/format.h>
+
+#include "messages/values/text.hpp"
+#include "providers/io/descriptor.hpp"
+#include "providers/models/vendors.hpp"
+
+namespace troupe::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+template <class Options>
+auto named_texts(Options& loading) {
+  return std::array{std::pair{"run_on", &loading.run_on},
+                    std::pair{"image", &loading.image},
+                    std::pair{"model", &loading.model},
+                    std::pair{"project", &loading.project}};
+}
+
+std::optional<std::string> text_if_any(const value& object, const char* name) {
+  const auto& found = field(object, name);
+  return found.is_string() ? std::optional{to_text(found)} : std::nullopt;
+}
+
+void thaw_limits(const value& settings, arguments& given) {
+  if (const auto most = count_field(settings, "max_model_calls");
+      most > 0 && !given.max_model_calls)
+    given.max_model_calls = most;
+  if (const auto most = count_field(settings, "max_tokens_total");
+      most > 0 && !given.max_tokens_total)
+    given.max_tokens_total = most;
+  if (const auto most = count_field(settings, "timeout_ms");
+      most > 0 && !given.timeout)
+    given.timeout = std::chrono::milliseconds{most};
+}
+
+} // namespace
+
+secrets secrets_in(const environment& host) {
+  secrets found;
+  for (const auto& [name, content] : host.all())
+    if (names_a_secret(name) && !content.starts_with('/'))
+      found[name] = content;
+  return found;
+}
+
+value frozen_limits(const arguments& given) {
+  auto limits = value::object();
+  if (given.max_model_calls)
+    limits["max_model_calls"] = *given.max_model_calls;
+  if (given.max_tokens_total)
+    limits["max_tokens_total"] = *given.max_tokens_total;
+  if (given.timeout)
+    limits["timeout_ms"] = given.timeout->count();
+  return limits;
+}
+
+value freeze(const arguments& given, const run_options& options,
+             const environment& host, secrets& found) {
+  auto settings = frozen_limits(given);
+  // A mapping copies its members whenever it grows.
+  settings.get_ref<value::object_t&>().reserve(24);
+  const auto& loading = given.loading;
+  settings["file"] = given.files.front();
+  settings["launch_directory"] = options.launch_directory.string();
+  for (const auto& [name, text] : named_texts(loading))
+    if (*text)
+      settings[name] = **text;
+  if (given.replay)
+    settings["replay"] = *given.replay;
+  settings["collect"] = loading.collect;
+  settings["skip_unsupported"] = loading.skip_unsupported;
+  settings["yes"] = given.yes;
+  settings["defaults"] = {{"file", given.defaults_from.file.string()},
+                          {"model", given.defaults_from.model},
+                          {"last_resort", given.defaults_from.last_resort}};
+  auto& addresses = settings["addresses"] = value::object();
+  for (const auto& name : address_variables())
+    if (const auto url = host.find(name); url && without_secrets(*url) == *url)
+      addresses[name] = *url;
+  auto& variables = settings["variables"] = value::object();
+  for (const auto& [name, content] : options.variables)
+    variables[name] = *content;
+  if (options.input)
+    settings["input"] = *options.input;
+  settings["files"] = loading.files->stored(host, found);
+  return settings;
+}
+
+result<environment> thaw(const value& settings, const environment& host,
+                         arguments& given, run_options& options) {
+  options.launch_directory = text_field(settings, "launch_directory");
+  if (given.events)
+    given.events = fs::absolute(*given.events);
+  if (::chdir(options.launch_directory.c_str()) != 0) {
+    const auto why = reason();
+    return fail(fmt::format("cannot enter {}, where it was launched: {}",
+                            options.launch_directory.string(), why));
+  }
+  auto files = config::frozen_files::thaw(field(settings, "files"), host);
+  if (!files)
+    return fail(files.error());
+  auto& loading = given.loading;
+  loading.files = std::make_shared<config::frozen_files>(std::move(*files));
+  given.files = {std::string{text_field(settings, "file")}};
+  for (const auto& [name, text] : named_texts(loading))
+    *text = text_if_any(settings, name);
+  given.replay = text_if_any(settings, "replay");
+  for (const auto& pattern : field(settings, "collect"))
+    loading.collect.push_back(to_text(pattern));
+  loading.skip_unsupported = field(settings, "skip_unsupported") == true;
+  given.yes = given.yes || field(settings, "yes") == true;
+  thaw_limits(settings, given);
+  const auto& defaults = field(settings, "defaults");
+  given.defaults_from = {text_field(defaults, "file"),
+                         std::string{text_field(defaults, "model")},
+                         std::string{text_field(defaults, "last_resort")}};
+  for (const auto& each : field(settings, "variables").items())
+    options.variables[each.key()] = share(each.value());
+  if (const auto& input = field(settings, "input"); !input.is_null())
+    options.input = share(input);
+
+  // Else a run on a local server would go on at the vendor's. If one of that
+  // vendor's addresses is set, the user is choosing, and ours might outrank it.
+  auto variables = host.all();
+  const auto names = address_variables();
+  const auto vendor_of = [](std::string_view name) {
+    return name.substr(0, name.find('_'));
+  };
+  for (const auto& each : field(settings, "addresses").items())
+    if (std::none_of(names.begin(), names.end(), [&](const std::string& name) {
+          return vendor_of(name) == vendor_of(each.key()) && host.find(name);
+        }))
+      variables[each.key()] = to_text(each.value());
+  return environment{std::move(variables)};
+}
+
+} // namespace troupe::cli

@@ -1,0 +1,225 @@
+// The top-level `tools` and `mcp`, of a workflow or of config.yaml.
+
+#include <fmt/format.h>
+
+#include "config/loading.hpp"
+#include "flows/host_references.hpp"
+#include "flows/lookup.hpp"
+#include "flows/suggest.hpp"
+#include "messages/values/text.hpp"
+
+namespace troupe::config {
+namespace {
+
+const std::vector<std::string> type_names{"string",  "integer", "number",
+                                          "boolean", "array",   "object"};
+
+bool is_a_type(const std::string& word) {
+  return std::count(type_names.begin(), type_names.end(), word) > 0;
+}
+
+/// A type, a description, or a schema that may say `required: false`.
+void add_parameter(const node& name, const node& written, value& schema,
+                   reporter& report) {
+  value own = written.is_mapping()      ? to_value(written, numbers::always)
+              : is_a_type(written.text) ? value{{"type", written.text}}
+              : written.text.empty()    ? value::object()
+                                        : value{{"description", written.text}};
+  if (written.is_list())
+    report.error(written.where,
+                 "a parameter is a type, a description or a mapping");
+  if (field(own, "type").is_null())
+    own["type"] = "string";
+  if (const std::string type{text_field(own, "type")};
+      !type.empty() && !is_a_type(type))
+    report.error(written.where,
+                 fmt::format("'{}' is not a type", excerpt(type)),
+                 suggest(type, type_names));
+  bool is_required = field(own, "default").is_null();
+  if (const auto& said = field(own, "required"); said.is_boolean()) {
+    is_required = said.get<bool>();
+    own.erase("required");
+  }
+  schema["properties"][name.text] = std::move(own);
+  if (is_required)
+    schema["required"].push_back(name.text);
+}
+
+value read_parameters(const node* written, reporter& report) {
+  value schema{{"type", "object"},
+               {"properties", value::object()},
+               {"required", value::array()}};
+  if (written == nullptr)
+    return schema;
+  if (const auto whole = to_value(*written, numbers::always);
+      text_field(whole, "type") == "object" &&
+      (field(whole, "properties").is_object() || whole.size() == 1)) {
+    schema.update(whole);
+    return schema;
+  }
+  if (written->is_scalar())
+    report.error(written->where, "'parameters' must be a mapping or a list");
+  for (const auto& [name, content] : written->entries)
+    add_parameter(*name, *content, schema, report);
+  for (const auto& name : written->items) {
+    if (!name->is_scalar())
+      report.error(name->where, "a list of parameters holds only their names",
+                   "to say more of each, make 'parameters' a mapping");
+    add_parameter(*name, {}, schema, report);
+  }
+  return schema;
+}
+
+bound_tool begin_binding(const node& name, reporter& report) {
+  bound_tool bound{std::string{trim(name.text)}, name.where};
+  if (bound.name.empty() || fit_tool_name(bound.name) != bound.name)
+    report.error(name.where,
+                 fmt::format("'{}' cannot name a tool", excerpt(name.text)),
+                 "a name has up to 64 letters, digits, '_' and '-'");
+  return bound;
+}
+
+bound_tool read_command(const node& name, const node& written,
+                        reporter& report) {
+  auto bound = begin_binding(name, report);
+  fields keys{written.is_scalar() ? nullptr : &written, "a tool", report};
+  const text_template command{keys.text({"run"}).value_or(written.text)};
+  const text_template input{keys.text({"stdin"}).value_or("")};
+  tool_spec spec{bound.name, keys.text({"description"}).value_or(bound.name),
+                 read_parameters(keys.take({"parameters"}), report)};
+  const auto timeout = keys.seconds({"timeout"}, 0.001);
+  bound.touches_host = keys.flag({"touches_host"}).value_or(false);
+  keys.finish(severity::error);
+  if (trim(command.written()).empty())
+    report.error(name.where,
+                 fmt::format("the tool '{}' needs a command", bound.name),
+                 "give it one under 'run'");
+  for (const auto* text : {&command, &input})
+    for (const auto& piece : text->pieces())
+      if (!piece.name.empty() &&
+          field(field(spec.parameters, "properties"), root_of(piece.name))
+              .is_null())
+        report.error(name.where,
+                     fmt::format("{} is not a parameter of '{}'", piece.text,
+                                 bound.name),
+                     "add it under 'parameters'");
+  bound.command =
+      bound_command(std::move(spec), {shell_template{command}, input, timeout});
+  return bound;
+}
+
+void read_command_line(fields& keys, mcp_settings& server, reporter& report) {
+  const auto* command = keys.take({"command"});
+  const auto* more = keys.take({"args"});
+  // A lone line of words is a common way to write it, and no shell reads it.
+  if (command != nullptr && command->is_scalar() && more == nullptr) {
+    if (command->text.find_first_of("'\"\\|;&<>") != std::string::npos)
+      report.error(command->where, "no shell reads an MCP server's 'command'",
+                   "write it as a list of words");
+    auto words = command->text;
+    std::replace(words.begin(), words.end(), ' ', '\n');
+    for (const auto word : nonblank_lines(words))
+      server.command.emplace_back(word);
+    return;
+  }
+  for (const auto* written : {command, more}) {
+    if (written == nullptr)
+      continue;
+    if (!written->is_list())
+      server.command.push_back(written->text);
+    for (const auto& word : written->items)
+      server.command.push_back(word->text);
+    if (written->is_mapping() ||
+        std::any_of(written->items.begin(), written->items.end(),
+                    [](const auto& word) { return !word->is_scalar(); }))
+      report.error(written->where, "a command is a list of words");
+  }
+}
+
+mcp_settings read_server(const bound_tool& whole, fields& keys,
+                         reporter& report) {
+  mcp_settings server{.name = whole.name};
+  read_command_line(keys, server, report);
+  server.url = trim(keys.text({"url"}).value_or(""));
+  server.directory = keys.text({"cwd"}).value_or("");
+  server.timeout = keys.seconds({"timeout"}, 0.001).value_or(server.timeout);
+  if (const auto* env = keys.take({"env"}))
+    read_pairs(*env, "env", server.env, report);
+  if (const auto* headers = keys.take({"headers"}))
+    read_pairs(*headers, "headers", server.headers, report);
+  keys.choice({"type", "transport"}, {"stdio", "http", "streamable-http"});
+  const auto complain = [&](std::string_view what) {
+    report.error(whole.where,
+                 fmt::format("the MCP server '{}' {}", whole.name, what));
+  };
+  if (server.command.empty() == server.url.empty())
+    complain("needs either a 'command' or a 'url'");
+  else if (server.url.empty() && !server.headers.empty())
+    complain("has 'headers', which are for a 'url'");
+  else if (!server.url.empty() &&
+           !(server.env.empty() && server.directory.empty()))
+    complain("has 'env' or 'cwd', which are for a 'command'");
+  else if (!server.url.empty() && !server.url.starts_with("http://") &&
+           !server.url.starts_with("https://") && !server.url.starts_with("${"))
+    complain("needs a 'url' that begins with http:// or https://");
+  for (const auto& variable : server.env)
+    if (!is_variable_name(variable.first))
+      complain(fmt::format("cannot have a variable named '{}'",
+                           excerpt(variable.first)));
+  return server;
+}
+
+/// The server's name stands for all of its tools, and each name that it lists
+/// for one.
+void read_served(const node& name, const node& written, bound_tools& into,
+                 reporter& report) {
+  auto whole = begin_binding(name, report);
+  fields keys{&written, "an MCP server", report};
+  whole.touches_host = keys.flag({"touches_host"}).value_or(false);
+  whole.server =
+      std::make_shared<const mcp_settings>(read_server(whole, keys, report));
+  into.push_back(std::make_shared<const bound_tool>(whole));
+  const auto add = [&](const node& ours, const node& theirs) {
+    auto one = begin_binding(ours, report);
+    one.touches_host = whole.touches_host;
+    one.server = whole.server;
+    one.served_as = trim(theirs.text).empty() ? one.name : trim(theirs.text);
+    into.push_back(std::make_shared<const bound_tool>(std::move(one)));
+  };
+  if (const auto* listed = keys.take({"tools"})) {
+    if (listed->is_scalar())
+      add(*listed, *listed);
+    for (const auto& item : listed->items)
+      add(*item, *item);
+    for (const auto& [ours, theirs] : listed->entries)
+      add(*ours, *theirs);
+  }
+  keys.accept({"description"});
+  keys.finish(severity::error);
+}
+
+} // namespace
+
+bound_tools read_bound_tools(fields& top, reporter& report) {
+  bound_tools all;
+  const auto entries_of = [&](const char* key) {
+    const auto* found = top.take_entry({key});
+    if (found != nullptr && !found->content->is_mapping() &&
+        !found->content->is_empty())
+      report.foreign(found->key->where, fmt::format("'{}' as a list", key),
+                     "write a mapping, which binds each name to what it runs.");
+    return found ? found->content->entries : std::vector<node::entry>{};
+  };
+  for (const auto& [name, written] : entries_of("tools"))
+    all.push_back(std::make_shared<const bound_tool>(
+        read_command(*name, *written, report)));
+  for (const auto& [name, written] : entries_of("mcp"))
+    read_served(*name, *written, all, report);
+  for (const auto& each : all)
+    if (const auto* last = find_binding(all, each->name);
+        last != each.get() && (!last->server || last->server != each->server))
+      report.error(last->where, fmt::format("'{}' is bound twice", last->name));
+  return all;
+}
+
+} // namespace troupe::config

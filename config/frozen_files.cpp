@@ -1,0 +1,255 @@
+#include "config/frozen_files.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "flows/host_references.hpp"
+#include "messages/values/text.hpp"
+
+namespace troupe::config {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The keys and indexes that lead from the top of a file to one value.
+using trail = std::vector<std::string>;
+
+std::string placeholder_for(std::string_view variable) {
+  return fmt::format(R"("\0{}")", variable);
+}
+
+/// YAML takes JSON's strings, but for a few characters that it wants escaped.
+std::string in_quotes(std::string_view text) {
+  auto json = to_json(text);
+  for (const auto& [raw, escaped] :
+       {std::pair<std::string_view, std::string_view>{"\x7F", "\\x7F"},
+        {"\xC2\x85", "\\u0085"}})
+    for (std::size_t at = 0; (at = json.find(raw, at)) != json.npos;)
+      json.replace(at, raw.size(), escaped);
+  return json;
+}
+
+bool may_hold_a_key(const trail& way, const std::string& text) {
+  const auto part = [&](std::size_t from_end) {
+    return way.size() > from_end
+               ? lowercase(trim(way[way.size() - 1 - from_end]))
+               : "";
+  };
+  const auto name = part(0);
+  const bool is_an_address =
+      name == "base_url" || (name == "url" && part(2) == "mcp");
+  return name == "api_key" || (part(1) == "headers" && part(3) == "mcp") ||
+         (part(1) == "env" && names_a_secret(name)) ||
+         (is_an_address && without_secrets(text) != text);
+}
+
+/// Writes a tree as YAML in flow style, each value on the line that it had.
+class freezer {
+public:
+  freezer(const environment& host, secrets& found)
+      : host_(host), found_(found) {}
+
+  std::string freeze(const std::string& file, const node& root) {
+    file_ = file;
+    line_ = 1;
+    text_.clear();
+    write(root, nullptr);
+    return text_;
+  }
+
+  value keys = value::array();
+
+private:
+  void move_to(const node& next) {
+    for (; line_ < next.where.line; ++line_)
+      text_ += "\n ";
+  }
+
+  void write(const node& next, const node* parent) {
+    move_to(next);
+    if (next.is_scalar())
+      return write_scalar(next, parent);
+    if (!next.is_list() && !next.is_mapping()) {
+      text_ += '~';
+      return;
+    }
+    text_ += next.is_list() ? '[' : '{';
+    for (std::size_t at = 0; at < next.items.size(); ++at)
+      write_below(std::to_string(at), *next.items[at], next);
+    for (const auto& [key, content] : next.entries) {
+      move_to(*key);
+      // A key that is not marked may be only so long.
+      text_.append(key->text.size() > 100 ? "? " : "")
+          .append(in_quotes(key->text))
+          .append(": ");
+      write_below(key->text, *content, next);
+    }
+    text_ += next.is_list() ? ']' : '}';
+  }
+
+  void write_below(std::string name, const node& next, const node& parent) {
+    way_.push_back(std::move(name));
+    write(next, &parent);
+    way_.pop_back();
+    text_ += ", ";
+  }
+
+  void write_scalar(const node& next, const node* parent) {
+    if (!trim(next.text).empty() && may_hold_a_key(way_, next.text) &&
+        !refers_to_variables(next.text))
+      text_ += placeholder_for(withhold(next.text, *parent));
+    else if (!next.quoted && (next.boolean() || to_number(next.text)))
+      text_ += next.text;
+    else
+      text_ += in_quotes(next.text);
+  }
+
+  bool refers_to_variables(const std::string& text) {
+    bool refers = false;
+    std::ignore = fill_host_references(text, [&](const std::string& name) {
+      refers = true;
+      return std::optional{found_[name] = host_.find(name).value_or("")};
+    });
+    return refers;
+  }
+
+  std::string withhold(const std::string& key, const node& beside) {
+    auto variable = fmt::format("TROUPE_KEY_{}", keys.size() + 1);
+    found_[variable] = key;
+    // The vendor's own variable may stand in only at the vendor's own address.
+    const bool has_a_default =
+        lowercase(trim(way_.back())) == "api_key" &&
+        std::none_of(beside.entries.begin(), beside.entries.end(),
+                     [](const auto& entry) {
+                       return lowercase(trim(entry.key->text)) == "base_url";
+                     }) &&
+        std::any_of(beside.entries.begin(), beside.entries.end(),
+                    [](const auto& entry) {
+                      return lowercase(trim(entry.key->text)) == "model";
+                    });
+    keys.push_back({{"variable", variable},
+                    {"file", file_},
+                    {"at", way_},
+                    {"optional", has_a_default}});
+    return variable;
+  }
+
+  const environment& host_;
+  secrets& found_;
+  std::string file_;
+  std::string text_;
+  int line_ = 1;
+  trail way_;
+};
+
+const node* below(const node* parent, const std::string& name) {
+  if (parent == nullptr)
+    return nullptr;
+  for (const auto& [key, content] : parent->entries)
+    if (key->text == name)
+      return content.get();
+  const auto index = to_number(name).value_or(-1);
+  return index >= 0 && index < static_cast<double>(parent->items.size())
+             ? parent->items[static_cast<std::size_t>(index)].get()
+             : nullptr;
+}
+
+result<std::string> fetch_key(const value& key, const node* root,
+                              const environment& host) {
+  const std::string variable{text_field(key, "variable")};
+  if (auto given = host.find(variable))
+    return std::move(*given);
+  trail way;
+  for (const auto& name : field(key, "at"))
+    root = below(root, way.emplace_back(to_text(name)));
+  if (root != nullptr && root->is_scalar())
+    return root->text;
+  if (field(key, "optional") == true)
+    return "";
+  return fail(fmt::format("keys are not stored, and {} no longer has the one "
+                          "at {}: put it back, or export it as {}",
+                          text_field(key, "file"), fmt::join(way, "."),
+                          variable));
+}
+
+} // namespace
+
+result<frozen_files> frozen_files::thaw(const value& stored,
+                                        const environment& host) {
+  frozen_files thawed;
+  thawed.is_thawed_ = true;
+  for (const auto& path : field(stored, "paths").items())
+    thawed.real_paths_[path.key()] = to_text(path.value());
+  for (const auto& file : field(stored, "texts").items()) {
+    auto text = to_text(file.value());
+    diagnostics problems;
+    node_ptr as_it_is_now;
+    for (const auto& key : field(stored, "keys")) {
+      if (text_field(key, "file") != file.key())
+        continue;
+      if (!as_it_is_now)
+        as_it_is_now = read_yaml(file.key(), {}, problems);
+      const auto fetched = fetch_key(key, as_it_is_now.get(), host);
+      if (!fetched)
+        return fail(fetched.error());
+      const auto hole = placeholder_for(text_field(key, "variable"));
+      if (const auto at = text.find(hole); at != text.npos)
+        text.replace(at, hole.size(), in_quotes(*fetched));
+    }
+    auto& root = thawed.files_[file.key()] =
+        parse_yaml({file.key(), std::move(text)}, problems);
+    if (!root)
+      return fail(fmt::format("its copy of {} cannot be read: {}", file.key(),
+                              problems.back().what));
+  }
+  return thawed;
+}
+
+node_ptr frozen_files::read(const fs::path& file, const location& named_at,
+                            diagnostics& problems) {
+  if (const auto known = files_.find(file); known != files_.end())
+    return known->second;
+  if (is_thawed_) {
+    problems.push_back(
+        {named_at, "the run has kept no copy of " + file.string()});
+    return nullptr;
+  }
+  auto root = read_yaml(file, named_at, problems);
+  if (root)
+    files_[file] = root;
+  return root;
+}
+
+bool frozen_files::has(const fs::path& file) const {
+  std::error_code ignored;
+  return files_.contains(file) ||
+         (!is_thawed_ && fs::is_regular_file(file, ignored));
+}
+
+std::optional<fs::path> frozen_files::find(const fs::path& path,
+                                           bool wants_a_folder) {
+  if (const auto known = real_paths_.find(path);
+      is_thawed_ && known != real_paths_.end())
+    return known->second;
+  std::error_code failure;
+  auto found = fs::canonical(path, failure);
+  if (failure || is_directory(found, failure) != wants_a_folder)
+    return std::nullopt;
+  real_paths_[path] = found;
+  return found;
+}
+
+value frozen_files::stored(const environment& host, secrets& found) const {
+  freezer writer{host, found};
+  auto texts = value::object();
+  for (const auto& [file, root] : files_)
+    texts[file] = writer.freeze(file, *root);
+  auto paths = value::object();
+  for (const auto& [written, real] : real_paths_)
+    paths[written] = real;
+  return {{"keys", std::move(writer.keys)},
+          {"paths", std::move(paths)},
+          {"texts", std::move(texts)}};
+}
+
+} // namespace troupe::config

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "config/yaml.hpp"
+#include "messages/values/result.hpp"
+#include "providers/io/environment.hpp"
+#include "providers/store/line_codec.hpp"
+
+namespace troupe::config {
+
+/// The loader's view of the disk. It remembers what it was asked, so that a
+/// resumed run is loaded from the same files whatever has become of them.
+class frozen_files {
+public:
+  /// Reads what `stored` gave. Keys that were written in a file were left out,
+  /// so they are fetched from that file again, or else from a variable.
+  static result<frozen_files> thaw(const value& stored,
+                                   const environment& host);
+
+  /// As `read_yaml`.
+  node_ptr read(const std::filesystem::path& file, const location& named_at,
+                diagnostics& problems);
+
+  bool has(const std::filesystem::path& file) const;
+
+  /// The real path of a folder, or of a file; nothing if there is none.
+  std::optional<std::filesystem::path> find(const std::filesystem::path& path,
+                                            bool wants_a_folder);
+
+  /// All that was read, less its comments and its keys. Those keys, and the
+  /// variables that the files use as keys, are added to `found`.
+  value stored(const environment& host, secrets& found) const;
+
+private:
+  bool is_thawed_ = false;
+  std::map<std::string, node_ptr> files_;
+  std::map<std::string, std::string> real_paths_;
+};
+
+} // namespace troupe::config

@@ -1,0 +1,44 @@
+#pragma once
+
+// The user's own tools: the entries of `tools:` and `mcp:`.
+
+#include "flows/shell_template.hpp"
+#include "messages/values/diagnostic.hpp"
+#include "messages/values/tool_server.hpp"
+
+namespace troupe {
+
+/// What a name stands for: a command in the sandbox, or tools of a server.
+struct bound_tool {
+  std::string name;
+  location where;
+  bool touches_host = false;
+  std::shared_ptr<const tool> command;
+  std::shared_ptr<const mcp_settings> server;
+  /// What the server calls the tool. If empty, the name stands for all of them.
+  std::string served_as;
+};
+
+/// If two have one name, the later counts.
+using bound_tools = std::vector<std::shared_ptr<const bound_tool>>;
+
+const bound_tool* find_binding(const bound_tools& all, std::string_view name);
+
+struct command_template {
+  shell_template command;
+  text_template input;
+  std::optional<std::chrono::milliseconds> timeout;
+};
+
+/// A tool that runs a command, whose holes are the parameters of `spec`.
+std::shared_ptr<const tool> bound_command(tool_spec spec,
+                                          command_template written);
+
+/// Reads text as the number, boolean, list or mapping that the schema asks for.
+/// Models quote numbers, and a template always gives text.
+value with_schema_s_types(value arguments, const value& schema);
+
+/// A name that every model API accepts: 64 letters, digits, `_` and `-`.
+std::string fit_tool_name(std::string_view name);
+
+} // namespace troupe

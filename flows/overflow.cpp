@@ -1,0 +1,73 @@
+#include "flows/overflow.hpp"
+
+#include <fmt/format.h>
+
+#include "messages/values/text.hpp"
+
+namespace troupe {
+namespace {
+
+/// Of a result that the model has not yet seen, less would be no use.
+constexpr std::size_t least_of_a_new_result = 256;
+
+std::size_t size_of(const chat_message& message) {
+  return text_of(message.text).size();
+}
+
+/// Keeps `kept` bytes of a result, half from each end.
+void cut(chat_message& result, std::size_t kept,
+         events::context_shortened& total) {
+  const std::string_view text = text_of(result.text);
+  if (text.size() <= kept)
+    return;
+  auto shorter = fmt::format(
+      "{}[left out to fit]{}", without_cut_end(text.substr(0, kept / 2)),
+      without_cut_start(text.substr(text.size() - kept / 2)));
+  if (shorter.size() >= text.size())
+    return;
+  ++total.tool_results;
+  total.bytes += text.size() - shorter.size();
+  result.text = share(std::move(shorter));
+}
+
+} // namespace
+
+events::context_shortened shorten(std::vector<chat_message>& messages) {
+  std::size_t prompt = 0;
+  std::size_t latest_results = 0;
+  std::size_t bulk = 0;
+  for (std::size_t at = 0; at < messages.size(); ++at) {
+    prompt = messages[at].from == speaker::user ? at : prompt;
+    if (messages[at].from != speaker::tool)
+      latest_results = at + 1;
+    bulk += size_of(messages[at]);
+  }
+
+  events::context_shortened total;
+  const auto wants_more = [&] { return total.bytes < bulk / 2; };
+  for (auto at = prompt; at < latest_results && wants_more(); ++at)
+    if (messages[at].from == speaker::tool)
+      cut(messages[at], 0, total);
+  if (total.bytes > 0)
+    return total;
+
+  std::size_t kept_from = 1;
+  for (; kept_from + 2 <= prompt && wants_more(); kept_from += 2) {
+    ++total.exchanges;
+    total.bytes +=
+        1 + size_of(messages[kept_from]) + size_of(messages[kept_from + 1]);
+  }
+  if (total.exchanges > 0) {
+    messages.erase(messages.begin() + 1,
+                   messages.begin() + static_cast<std::ptrdiff_t>(kept_from));
+    return total;
+  }
+
+  for (auto at = latest_results; at < messages.size(); ++at)
+    if (const auto half = size_of(messages[at]) / 2;
+        half >= least_of_a_new_result)
+      cut(messages[at], half, total);
+  return total;
+}
+
+} // namespace troupe

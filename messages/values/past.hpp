@@ -1,0 +1,46 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "messages/values/context.hpp"
+#include "messages/values/sandbox.hpp"
+
+namespace troupe {
+
+/// What a journal or a recording tells of a run. A later run takes the same
+/// course, since each step uses its old notes in place of asking again.
+struct past_run {
+  std::unordered_map<std::string, bindings> notes; ///< By the step's path.
+  std::map<std::string, model_usage> usage_by_agent;
+  std::map<std::string, earlier_sandbox> sandboxes; ///< By name.
+
+  /// Null if there is none.
+  shared_value note(const std::string& path, std::string_view name) const;
+};
+
+/// The names of the notes that more than one part of troupe must know.
+namespace note_names {
+
+inline constexpr std::string_view prompt = "prompt";
+inline constexpr std::string_view builtins = "builtins";
+inline constexpr std::string_view result = "result";
+
+std::string reply(std::size_t turn);
+std::string refusal(std::size_t turn);
+std::string call(std::size_t turn, std::size_t index);
+
+/// Whether a recording keeps it. A replay does all else for real.
+bool is_recorded(std::string_view name);
+
+} // namespace note_names
+
+/// Stands in for the result of a call that was sent and never answered.
+const shared_value& interrupted_call();
+
+value as_note(const model_reply& reply);
+model_reply reply_in(const value& note);
+
+/// The named field if it is a whole number, else 0.
+std::uint64_t count_field(const value& object, std::string_view name);
+
+} // namespace troupe

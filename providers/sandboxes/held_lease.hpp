@@ -1,0 +1,38 @@
+#pragma once
+
+#include "messages/values/sandbox.hpp"
+#include "providers/io/loop.hpp"
+#include "providers/store/leases.hpp"
+
+namespace troupe {
+
+/// The terms that every provider's lease has.
+inline lease lease_for(const sandbox_spec& spec, std::string description) {
+  return {.sandbox = spec.name,
+          .run = spec.run,
+          .provider = spec.provider,
+          .description = std::move(description)};
+}
+
+/// An owner's end of a lease's pipe. Only on the loop's thread.
+class held_lease {
+public:
+  /// `on_recall` is called whenever someone asks for a release.
+  held_lease(io::loop& loop, descriptor line, std::function<void()> on_recall)
+      : line_(std::move(line)),
+        watcher_(loop, line_.get(),
+                 [this, on_recall = std::move(on_recall)](int) {
+                   // Taking the bytes tells the keeper that we are awake.
+                   std::array<char, 256> asked{};
+                   if (::read(line_.get(), asked.data(), asked.size()) > 0)
+                     on_recall();
+                 }) {
+    watcher_.want(UV_READABLE);
+  }
+
+private:
+  descriptor line_;
+  io::watcher watcher_;
+};
+
+} // namespace troupe

@@ -1,0 +1,176 @@
+#include "providers/sandboxes/reclaim.hpp"
+
+#include <thread>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <poll.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "messages/values/text.hpp"
+#include "providers/guest/folder.hpp"
+#include "providers/io/spawn.hpp"
+#include "providers/store/host_files.hpp"
+
+namespace troupe {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using clock = std::chrono::steady_clock;
+
+constexpr auto time_to_remove = 20s;
+
+/// Its owner may first copy a remote workspace back.
+constexpr auto time_to_release = 120s;
+
+bool bears(const fs::path& process, const std::string& mark) {
+  return ('\0' + guest::contents_of(process / "environ")).find(mark) !=
+         std::string::npos;
+}
+
+/// A descriptor of the process is taken before its mark is checked again, so a
+/// reused process id gets no signal. True if any was found.
+bool kill_marked(const std::string& mark) {
+  bool found = false;
+  std::error_code ignored;
+  for (fs::directory_iterator each{"/proc", ignored};
+       each != fs::directory_iterator{}; each.increment(ignored)) {
+    const auto id = static_cast<pid_t>(
+        to_number(each->path().filename().native()).value_or(0));
+    if (id <= 0 || id == ::getpid() || !bears(each->path(), mark))
+      continue;
+    found = true;
+    const descriptor process{
+        ::open(each->path().c_str(), O_RDONLY | O_CLOEXEC)};
+    if (process && bears(fmt::format("/proc/self/fd/{}", process.get()), mark))
+      ::syscall(SYS_pidfd_send_signal, process.get(), SIGKILL, nullptr, 0);
+  }
+  return found;
+}
+
+result<void> end_processes(const std::string& sandbox) {
+  const auto mark =
+      fmt::format("{0}{1}={2}{0}", '\0', sandbox_variable, sandbox);
+  for (const auto deadline = clock::now() + 5s; kill_marked(mark);
+       std::this_thread::sleep_for(10ms))
+    if (clock::now() > deadline)
+      return fail("some of its processes do not die");
+  return {};
+}
+
+/// Fails with what the command printed.
+result<void> run_to_its_end(const std::vector<std::string>& command,
+                            const environment& variables) {
+  const descriptor nothing{::open("/dev/null", O_RDONLY | O_CLOEXEC)};
+  const auto printed = memory_file("printed", "");
+  const pid_t child =
+      spawn_process(command.front().c_str(), c_strings(command).data(),
+                    c_strings(variables.entries()).data(),
+                    {nothing.get(), printed.get(), printed.get()});
+  if (child < 0) {
+    const auto why = reason();
+    return fail(fmt::format("cannot run {}: {}", command.front(), why));
+  }
+  int status = -1;
+  for (const auto deadline = clock::now() + time_to_remove;
+       ::waitpid(child, &status, WNOHANG) == 0;
+       std::this_thread::sleep_for(5ms))
+    if (clock::now() > deadline) {
+      ::kill(-child, SIGKILL);
+      ::waitpid(child, nullptr, 0);
+      return fail(command.front() + " does not answer");
+    }
+  if (status == 0)
+    return {};
+  ::lseek(printed.get(), 0, SEEK_SET);
+  return fail(
+      excerpt(trim(read_all(printed.get(), 1U << 20U).value_or("")), 400),
+      fault::transient);
+}
+
+result<void> run_removal(const lease& terms, const environment& host) {
+  auto variables = host.all();
+  for (const auto& [name, content] : terms.environment) {
+    variables.erase(name);
+    if (!content.empty())
+      variables[name] = content;
+  }
+  // An engine refuses while it is removing the container by itself.
+  for (int attempt = 0;; ++attempt) {
+    auto done = run_to_its_end(terms.remove, environment{variables});
+    if (done || lowercase(done.error().message).find("no such container") !=
+                    std::string::npos)
+      return {};
+    if (attempt == 3 || done.error().kind != fault::transient)
+      return done;
+    std::this_thread::sleep_for(250ms * (attempt + 1));
+  }
+}
+
+/// What a lease names is deleted only if it is plainly the sandbox's own.
+bool is_its_own(const fs::path& path, const lease& terms) {
+  const auto name = path.filename().string();
+  return name == terms.sandbox ||
+         ((name == "tmp" || name == "guest") && !terms.run.empty() &&
+          path.parent_path().filename().string().starts_with(terms.run));
+}
+
+} // namespace
+
+result<void> remove_by_force(const lease& terms, const environment& host) {
+  const auto gone = terms.remove.empty() ? end_processes(terms.sandbox)
+                                         : run_removal(terms, host);
+  if (!gone)
+    return fail(fmt::format(
+        "sandbox {0} may still exist ({1}); reclaim it with: troupe stop {0}",
+        terms.sandbox, gone.error().message));
+  for (const auto& path : terms.leftovers)
+    if (is_its_own(path, terms))
+      guest::remove_tree(AT_FDCWD, path);
+  return {};
+}
+
+result<bool> reclaim_stray(const found_lease& stray, const environment& host) {
+  if (!stray.problem.empty())
+    return fail(stray.problem);
+  // One at a time: a resumed run's sandbox takes the name of its last one, and
+  // must not meet a removal that was meant for that.
+  const descriptor record{
+      ::open(stray.files.record.c_str(), O_RDWR | O_CLOEXEC)};
+  if (!record && errno != ENOENT)
+    return fail(stray.files.record.string() + ": " + reason());
+  if (struct stat facts{}; !record || ::flock(record.get(), LOCK_EX) != 0 ||
+                           ::fstat(record.get(), &facts) != 0 ||
+                           facts.st_nlink == 0 || line_to_holders(stray.files))
+    return false;
+  return remove_by_force(stray.terms, host).map([&] {
+    stray.files.remove();
+    return true;
+  });
+}
+
+result<void> end_sandbox(const found_lease& any, const environment& host) {
+  if (const auto line = line_to_holders(any.files)) {
+    write_all(line.get(), "!");
+    // It reports an error once the last holder has gone. One that is frozen
+    // never goes, but then its keeper deletes the pipe.
+    pollfd holders{line.get(), 0, 0};
+    struct stat facts {};
+    for (const auto deadline = clock::now() + time_to_release;
+         ::poll(&holders, 1, 20) <= 0;) {
+      if (::fstat(line.get(), &facts) == 0 && facts.st_nlink == 0)
+        return {};
+      if (clock::now() > deadline)
+        return fail(fmt::format("sandbox {0} is not yet released; try again "
+                                "with: troupe stop {0}",
+                                any.terms.sandbox));
+    }
+  }
+  return reclaim_stray(any, host).map([](bool) {});
+}
+
+} // namespace troupe

@@ -1,0 +1,21 @@
+#pragma once
+
+// Ending a sandbox from outside its run, by its lease. All of it blocks, and
+// any number of processes may do it at once.
+
+#include "providers/io/environment.hpp"
+#include "providers/store/leases.hpp"
+
+namespace troupe {
+
+/// Removes a sandbox that nobody holds, and then its lease. False if it is held
+/// after all, or another has removed it meanwhile.
+result<bool> reclaim_stray(const found_lease& stray, const environment& host);
+
+/// Asks its holders to release it, waits, and reclaims what they leave.
+result<void> end_sandbox(const found_lease& any, const environment& host);
+
+/// Removes the sandbox itself, whoever holds its lease.
+result<void> remove_by_force(const lease& terms, const environment& host);
+
+} // namespace troupe

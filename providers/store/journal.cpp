@@ -1,0 +1,136 @@
+#include "providers/store/journal.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include "messages/values/text.hpp"
+#include "providers/store/event_log.hpp"
+#include "providers/store/host_files.hpp"
+
+namespace troupe {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Of the open file and not of the process, so that it ends with its holder
+/// however that ends, and a second open in one process is refused too.
+bool lock(int file) {
+  flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+  return ::fcntl(file, F_OFD_SETLK, &whole) == 0;
+}
+
+value settings_line(const value& settings) {
+  return {{"type", "settings"}, {"content", settings}};
+}
+
+} // namespace
+
+std::string boot_id() {
+  return std::string{
+      trim(read_text("/proc/sys/kernel/random/boot_id", 4096).value_or(""))};
+}
+
+bool is_in_use(int journal) {
+  flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+  return ::fcntl(journal, F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
+}
+
+result<descriptor> claim_journal(const fs::path& run_folder) {
+  descriptor file{::open((run_folder / journal_name).c_str(),
+                         O_RDWR | O_APPEND | O_CLOEXEC)};
+  if (!file)
+    return fail(reason());
+  if (!lock(file.get()))
+    return errno == EAGAIN || errno == EACCES
+               ? fail("it is already running", fault::transient)
+               : fail(reason());
+  if (struct stat facts{};
+      ::fstat(file.get(), &facts) != 0 || facts.st_nlink == 0)
+    return fail("it has just been pruned");
+  return file;
+}
+
+result<journal_contents> read_journal(int file, const line_codec& codec) {
+  ::lseek(file, 0, SEEK_SET);
+  return read_all(file, SIZE_MAX).and_then([&](const std::string& bytes) {
+    return parse_journal(bytes, codec);
+  });
+}
+
+result<std::shared_ptr<journal>> journal::create(const fs::path& run_folder,
+                                                 const std::string& name,
+                                                 const value& settings,
+                                                 line_codec codec) {
+  journal_contents begun;
+  auto lines = sealed(codec.to_store({{"format", journal_format_name},
+                                      {"v", journal_format_version},
+                                      {"run", run_folder.filename().string()},
+                                      {"name", name},
+                                      {"time", std::time(nullptr)}}),
+                      begun.checksum);
+  lines.append("\n")
+      .append(sealed(codec.to_store(settings_line(settings)), begun.checksum))
+      .append("\n");
+  begun.size = lines.size();
+  // Under another name until it is whole and locked.
+  const auto draft = run_folder / "journal.new";
+  descriptor file;
+  if (make_private_folders(run_folder))
+    file = descriptor{::open(
+        draft.c_str(), O_RDWR | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600)};
+  if (file && lock(file.get()) && write_all(file.get(), lines) &&
+      ::rename(draft.c_str(), (run_folder / journal_name).c_str()) == 0)
+    return std::make_shared<journal>(std::move(file), begun, value{},
+                                     std::move(codec));
+  const auto why = reason();
+  ::unlink(draft.c_str());
+  ::rmdir(run_folder.c_str());
+  return fail(fmt::format("cannot write the run's journal in {} ({}): set "
+                          "TROUPE_HOME to a folder that you can write to",
+                          run_folder.string(), why));
+}
+
+journal::journal(descriptor claimed, const journal_contents& so_far,
+                 value changed, line_codec codec)
+    : line_file(std::move(claimed)), codec_(std::move(codec)),
+      size_before_(so_far.size), checksum_(so_far.checksum),
+      changed_settings_(std::move(changed)) {}
+
+bool journal::wants(const event& happened) const {
+  const auto* noted = std::get_if<events::noted>(&happened.body);
+  return noted == nullptr || noted->name != note_names::prompt;
+}
+
+void journal::add(const value& line) {
+  add_line(sealed(codec_.to_store(line), checksum_));
+}
+
+void journal::read(const event& happened) {
+  auto line = as_brief_json(happened);
+  if (std::holds_alternative<events::run_started>(happened.body)) {
+    // Drops a torn line.
+    std::ignore = ::ftruncate(file(), static_cast<off_t>(size_before_));
+    if (!changed_settings_.empty())
+      add(settings_line(changed_settings_));
+    line["boot"] = boot_id();
+  }
+  // A line apart, so that a list of runs need not read it.
+  if (const auto* ended = std::get_if<events::run_finished>(&happened.body);
+      ended != nullptr && ended->result.state == status::succeeded)
+    read({.body = events::noted{std::string{output_note},
+                                share(ended->result.output)}});
+  if (const auto note = note_of(happened)) {
+    line["note"] = note->first;
+    if (note->second != interrupted_call())
+      line["content"] = *note->second;
+  }
+  add(line);
+}
+
+void journal::flush() {
+  line_file::flush();
+  if (failure() && on_failure)
+    std::exchange(on_failure, nullptr)();
+}
+
+} // namespace troupe

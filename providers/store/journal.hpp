@@ -1,0 +1,55 @@
+#pragma once
+
+#include "providers/store/journal_lines.hpp"
+#include "providers/store/line_file.hpp"
+
+namespace troupe {
+
+inline constexpr const char* journal_name = "journal.jsonl";
+
+/// The note, under the empty path, that holds a finished run's output.
+inline constexpr std::string_view output_note = "output";
+
+/// Changes whenever the machine starts. Empty if the kernel does not say.
+std::string boot_id();
+
+/// Whether a process has this journal open for writing. It takes no lock.
+bool is_in_use(int journal);
+
+/// Opens a run's journal and locks it, for as long as the descriptor is open.
+/// Fails as `fault::transient` if another process holds it.
+result<descriptor> claim_journal(const std::filesystem::path& run_folder);
+
+result<journal_contents> read_journal(int file, const line_codec& codec);
+
+/// Writes one run's events to its folder. Nothing is synced: a line survives
+/// the process once it is flushed, and the machine once the kernel writes it.
+class journal final : public line_file {
+public:
+  /// Makes the folder, and the journal in it with its header and `settings`.
+  static result<std::shared_ptr<journal>>
+  create(const std::filesystem::path& run_folder, const std::string& name,
+         const value& settings, line_codec codec);
+
+  /// Goes on from `so_far`, with some settings changed. The file is not touched
+  /// until the first event.
+  journal(descriptor claimed, const journal_contents& so_far, value changed,
+          line_codec codec);
+
+  bool wants(const event& happened) const override;
+  void read(const event& happened) override;
+  void flush() override;
+
+  /// Called once, on the journal's thread, if it cannot be written.
+  std::function<void()> on_failure;
+
+private:
+  void add(const value& line);
+
+  line_codec codec_;
+  std::size_t size_before_;
+  std::uint32_t checksum_;
+  value changed_settings_;
+};
+
+} // namespace troupe

@@ -1,0 +1,123 @@
+#include "providers/store/journal_lines.hpp"
+
+#include <boost/crc.hpp>
+#include <fmt/format.h>
+
+#include "messages/values/text.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr std::string_view seal_pattern = R"(,"crc":"{:08x}"}})";
+constexpr std::size_t seal_size = 18;
+
+std::uint32_t checksum_of(std::string_view body, std::uint32_t before) {
+  boost::crc_32_type crc;
+  for (unsigned shift = 0; shift < 32; shift += 8)
+    crc.process_byte(static_cast<unsigned char>(before >> shift));
+  crc.process_bytes(body.data(), body.size());
+  return crc.checksum();
+}
+
+bool is_sealed(std::string_view line, std::uint32_t& checksum) {
+  if (line.size() <= seal_size)
+    return false;
+  const auto body = line.substr(0, line.size() - seal_size);
+  const auto expected = checksum_of(body, checksum);
+  if (line.substr(body.size()) != fmt::format(seal_pattern, expected))
+    return false;
+  checksum = expected;
+  return true;
+}
+
+void note_sandbox(const value& line, std::string_view type, past_run& past) {
+  const std::string name{text_field(line, "sandbox")};
+  const auto state = text_field(line, "state");
+  const auto known = past.sandboxes.find(name);
+  if (known == past.sandboxes.end()) {
+    if (state == "ready")
+      past.sandboxes[name] = earlier_sandbox::saved;
+  } else if (type == "call_sent") {
+    known->second = earlier_sandbox::abandoned;
+  } else if (state == "closed" && field(line, "changes_lost") != true) {
+    known->second = earlier_sandbox::saved;
+  }
+}
+
+void take(value line, journal_contents& into) {
+  const std::string type{text_field(line, "type")};
+  auto& past = into.past;
+  into.ending = type == "run_finished" ? line : value{};
+  if (type == "settings" && field(line, "content").is_object())
+    into.settings.update(line["content"]);
+  if (type == "run_started")
+    into.boot = text_field(line, "boot");
+  if (type == "sandbox_changed" || type == "call_sent")
+    note_sandbox(line, type, past);
+  if (const auto& used = field(line, "usage");
+      type == "model_answered" && text_field(line, "model") != "replayed")
+    past.usage_by_agent[std::string{text_field(line, "agent")}].add(
+        {count_field(used, "input_tokens"), count_field(used, "output_tokens"),
+         count_field(used, "cached_tokens")});
+  if (const std::string name{text_field(line, "note")}; !name.empty()) {
+    auto& note = past.notes[std::string{text_field(line, "path")}][name];
+    note = type == "call_sent" ? interrupted_call()
+                               : share(std::move(line["content"]));
+  }
+}
+
+} // namespace
+
+std::string sealed(std::string line, std::uint32_t& checksum) {
+  line.pop_back();
+  checksum = checksum_of(line, checksum);
+  fmt::format_to(std::back_inserter(line), seal_pattern, checksum);
+  return line;
+}
+
+result<value> parse_journal_header(std::string_view line) {
+  auto header = parse_json(line).value_or(value{});
+  if (text_field(header, "format") != journal_format_name)
+    return fail("line 1 is damaged, or it is not a journal");
+  if (count_field(header, "v") != journal_format_version)
+    return fail(
+        fmt::format("it is in format version {}, which needs a newer troupe",
+                    excerpt(to_json(field(header, "v")))));
+  return result<value>{tl::in_place, std::move(header)};
+}
+
+result<journal_contents> parse_journal(std::string_view bytes,
+                                       const line_codec& codec) {
+  journal_contents found;
+  auto header = parse_journal_header(bytes.substr(0, bytes.find('\n')));
+  if (!header)
+    return fail(header.error());
+  found.header = std::move(*header);
+  for (std::size_t number = 1; found.size < bytes.size() || number <= 2;
+       ++number) {
+    const auto rest = bytes.substr(found.size);
+    const auto end = rest.find('\n');
+    const auto text = rest.substr(0, end);
+    auto checksum = found.checksum;
+    auto line = end != rest.npos && is_sealed(text, checksum)
+                    ? codec.restore(text)
+                    : std::nullopt;
+    if (!line) {
+      // Two lines that damage has joined are not one torn line.
+      const auto seal = text.find(R"(,"crc":")");
+      const bool is_torn =
+          end >= rest.size() - 1 && number > 2 &&
+          (seal == text.npos || seal + seal_size >= text.size() ||
+           !is_sealed(text.substr(0, seal + seal_size), checksum));
+      if (is_torn)
+        break;
+      return fail(fmt::format("line {} is damaged", number));
+    }
+    take(std::move(*line), found);
+    found.size += end + 1;
+    found.checksum = checksum;
+  }
+  return found;
+}
+
+} // namespace troupe

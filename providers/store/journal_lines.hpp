@@ -1,0 +1,40 @@
+#pragma once
+
+// The lines of a journal, without the file. Each is a JSON object whose last
+// field, `crc`, covers the line and all before it. The first is a header, the
+// second the run's settings, and the rest are events, or settings that a resume
+// changed. An event that leaves a note has `note` and `content`.
+
+#include "messages/values/past.hpp"
+#include "providers/store/line_codec.hpp"
+
+namespace troupe {
+
+inline constexpr std::uint64_t journal_format_version = 1;
+inline constexpr std::string_view journal_format_name = "troupe-journal";
+
+/// Adds the checksum to a JSON object, given the one before it.
+std::string sealed(std::string line, std::uint32_t& checksum);
+
+/// All that a journal tells.
+struct journal_contents {
+  value header;
+  value settings = value::object();
+  past_run past;
+  /// The `run_finished` that ends it, or null.
+  value ending;
+  /// Of the machine, when the run last started.
+  std::string boot;
+  /// Where the last whole line ends, and its checksum.
+  std::size_t size = 0;
+  std::uint32_t checksum = 0;
+};
+
+/// Fails unless it is a header of a format that this troupe reads.
+result<value> parse_journal_header(std::string_view line);
+
+/// A last line that is torn is left out. Any other damage is an error.
+result<journal_contents> parse_journal(std::string_view bytes,
+                                       const line_codec& codec);
+
+} // namespace troupe

@@ -1,0 +1,163 @@
+#include "providers/store/line_codec.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "messages/values/text.hpp"
+
+namespace troupe {
+namespace {
+
+// U+10FF00 and U+10FF01 enclose a secret's name. U+10FE80 to U+10FEFF stand for
+// the bytes 0x80 to 0xFF.
+constexpr std::string_view private_lead = "\xF4\x8F";
+constexpr std::string_view name_begins = "\xF4\x8F\xBC\x80";
+constexpr std::string_view name_ends = "\xF4\x8F\xBC\x81";
+
+bool contains(std::string_view text, std::string_view part) {
+  return ::memmem(text.data(), text.size(), part.data(), part.size()) !=
+         nullptr;
+}
+
+void append_exactly(std::string& out, std::string_view bytes) {
+  if (is_utf8(bytes) && !contains(bytes, private_lead)) {
+    out += bytes;
+    return;
+  }
+  for (const unsigned char byte : bytes) {
+    if (byte >= 0x80)
+      out.append(private_lead).push_back(byte >= 0xC0 ? '\xBB' : '\xBA');
+    out.push_back(static_cast<char>(byte >= 0xC0 ? byte - 0x40 : byte));
+  }
+}
+
+template <class Change>
+value with_each_text(const value& content, const Change& change) {
+  if (content.is_string())
+    return change(content.get_ref<const std::string&>());
+  if (content.is_array()) {
+    auto list = value::array();
+    for (const auto& item : content)
+      list.push_back(with_each_text(item, change));
+    return list;
+  }
+  if (!content.is_object())
+    return content;
+  auto mapping = value::object();
+  value::object_t::Container& fields = mapping.get_ref<value::object_t&>();
+  fields.reserve(content.size());
+  for (const auto& [key, inner] : content.get_ref<const value::object_t&>())
+    fields.emplace_back(change(key), with_each_text(inner, change));
+  return mapping;
+}
+
+} // namespace
+
+bool names_a_secret(std::string_view name) {
+  const auto lower = lowercase(name);
+  for (const auto* word : {"key", "token", "secret", "password", "passwd",
+                           "credential", "authorization", "cookie"})
+    if (contains(lower, word))
+      return true;
+  return false;
+}
+
+line_codec::line_codec(const secrets& known) {
+  for (const auto& [name, written] : known) {
+    const std::string text{trim(written)};
+    const bool has_a_digit = text.find_first_of("0123456789") != text.npos;
+    if (text.size() < (has_a_digit ? 8 : 12))
+      continue;
+    const auto quoted = to_json(text);
+    secrets_.push_back({name, text, quoted.substr(1, quoted.size() - 2)});
+  }
+  std::stable_sort(secrets_.begin(), secrets_.end(), [](auto& a, auto& b) {
+    return a.text.size() > b.text.size();
+  });
+}
+
+bool line_codec::holds_a_secret(std::string_view line) const {
+  return std::any_of(secrets_.begin(), secrets_.end(),
+                     [&](auto& each) { return contains(line, each.in_json); });
+}
+
+std::string line_codec::withheld(std::string_view text, bool reversibly) const {
+  std::vector<std::size_t> found_at;
+  found_at.reserve(secrets_.size());
+  for (const auto& each : secrets_)
+    found_at.push_back(text.find(each.text));
+  std::string out;
+  for (std::size_t from = 0;;) {
+    const auto first = std::min_element(found_at.begin(), found_at.end());
+    const auto at = first == found_at.end() ? text.npos : *first;
+    const auto plain = text.substr(from, at - from);
+    reversibly ? append_exactly(out, plain) : void(out += plain);
+    if (at == text.npos)
+      return out;
+    const auto& found =
+        secrets_[static_cast<std::size_t>(first - found_at.begin())];
+    out.append(reversibly ? name_begins : "${")
+        .append(found.name)
+        .append(reversibly ? name_ends : "}");
+    from = at + found.text.size();
+    for (std::size_t each = 0; each < secrets_.size(); ++each)
+      if (found_at[each] < from)
+        found_at[each] = text.find(secrets_[each].text, from);
+  }
+}
+
+std::string line_codec::restored(std::string_view text) const {
+  std::string out;
+  for (auto at = text.find(private_lead);
+       at != text.npos && at + 4 <= text.size(); at = text.find(private_lead)) {
+    out += text.substr(0, at);
+    const auto mark = text.substr(at, 4);
+    text.remove_prefix(at + 4);
+    if (const auto end = mark == name_begins ? text.find(name_ends) : text.npos;
+        end != text.npos) {
+      const auto name = text.substr(0, end);
+      const auto known =
+          std::find_if(secrets_.begin(), secrets_.end(),
+                       [&](const secret& each) { return each.name == name; });
+      if (known != secrets_.end())
+        out += known->text;
+      else
+        out.append("${").append(name).append("}");
+      text.remove_prefix(end + name_ends.size());
+    } else if (mark[2] == '\xBA' || mark[2] == '\xBB') {
+      out.push_back(
+          static_cast<char>(mark[3] + (mark[2] == '\xBB' ? 0x40 : 0)));
+    } else {
+      out += mark;
+    }
+  }
+  return out.append(text);
+}
+
+std::string line_codec::to_show(const value& content) const {
+  auto line = to_json(content);
+  if (!holds_a_secret(line))
+    return line;
+  return to_json(with_each_text(
+      content, [&](std::string_view text) { return withheld(text, false); }));
+}
+
+std::string line_codec::to_store(const value& content) const {
+  auto line = to_json(content);
+  constexpr std::string_view in_place_of_a_stray_byte = "\xEF\xBF\xBD";
+  if (!holds_a_secret(line) && !contains(line, private_lead) &&
+      !contains(line, in_place_of_a_stray_byte))
+    return line;
+  return to_json(with_each_text(
+      content, [&](std::string_view text) { return withheld(text, true); }));
+}
+
+std::optional<value> line_codec::restore(std::string_view line) const {
+  auto content = parse_json(line);
+  if (content && contains(line, private_lead))
+    content = with_each_text(
+        *content, [&](std::string_view text) { return restored(text); });
+  return content;
+}
+
+} // namespace troupe

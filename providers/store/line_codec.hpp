@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+
+#include "messages/values/value.hpp"
+
+namespace troupe {
+
+/// Values that no file may hold, each by the name of its variable.
+using secrets = std::map<std::string, std::string>;
+
+/// Whether a variable or a header of this name is likely to hold a key.
+bool names_a_secret(std::string_view name);
+
+/// Turns values into lines of JSON that hold no secret.
+class line_codec {
+public:
+  /// A value as short or as plain as a word is no secret: it is a placeholder,
+  /// and would be found in any text.
+  explicit line_codec(const secrets& known = {});
+
+  /// For people and their programs. A secret becomes `${NAME}`.
+  std::string to_show(const value& content) const;
+
+  /// For `restore`, which gives back every byte, UTF-8 or not. Secrets and
+  /// stray bytes travel as characters of the private plane 16.
+  std::string to_store(const value& content) const;
+
+  /// A secret that is not known here comes back as `${NAME}`.
+  std::optional<value> restore(std::string_view line) const;
+
+private:
+  struct secret {
+    std::string name;
+    std::string text;
+    std::string in_json;
+  };
+
+  bool holds_a_secret(std::string_view line) const;
+  std::string withheld(std::string_view text, bool reversibly) const;
+  std::string restored(std::string_view text) const;
+
+  std::vector<secret> secrets_; ///< The longest first.
+};
+
+} // namespace troupe

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "providers/io/descriptor.hpp"
+#include "providers/store/event_stream.hpp"
+
+namespace troupe {
+
+/// A reader of events that appends lines to a file, a batch at a time.
+class line_file : public event_reader {
+public:
+  void flush() override {
+    if (!failure_ && !write_all(file_.get(), lines_))
+      failure_ = reason();
+    lines_.clear();
+  }
+
+  bool is_whole() const final { return !failure_; }
+
+  /// Why writing stopped, if it did. Ask after the stream has closed.
+  const std::optional<std::string>& failure() const { return failure_; }
+
+protected:
+  explicit line_file(descriptor file) : file_(std::move(file)) {}
+
+  void add_line(std::string_view line) {
+    lines_.append(line).push_back('\n');
+    if (lines_.size() >= 256 * 1024)
+      flush();
+  }
+
+  /// Not sooner than the first event, so that a run which cannot start costs
+  /// the user no file. A pipe or a device is left as it is.
+  void empty_the_file() { std::ignore = ::ftruncate(file_.get(), 0); }
+
+  int file() const { return file_.get(); }
+
+private:
+  descriptor file_;
+  std::string lines_;
+  std::optional<std::string> failure_;
+};
+
+} // namespace troupe

@@ -1,0 +1,64 @@
+#include "providers/store/recording.hpp"
+
+#include <fmt/format.h>
+
+#include "messages/values/text.hpp"
+#include "providers/store/event_log.hpp"
+#include "providers/store/host_files.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr std::string_view format_name = "troupe-recording";
+constexpr std::size_t largest_recording = 4ULL << 30U;
+
+} // namespace
+
+bool recorder::wants(const event& happened) const {
+  const auto& body = happened.body;
+  if (const auto* noted = std::get_if<events::noted>(&body))
+    return note_names::is_recorded(noted->name);
+  if (const auto* done = std::get_if<events::tool_finished>(&body))
+    return done->note != note_names::result;
+  return std::holds_alternative<events::run_started>(body) ||
+         std::holds_alternative<events::model_answered>(body);
+}
+
+void recorder::read(const event& happened) {
+  if (const auto note = note_of(happened))
+    return add_line(codec_.to_store({{"path", happened.path},
+                                     {"note", note->first},
+                                     {"content", *note->second}}));
+  empty_the_file();
+  add_line(to_json({{"format", format_name}, {"v", recording_format_version}}));
+}
+
+result<past_run> read_recording(const std::filesystem::path& file,
+                                const line_codec& codec) {
+  const auto refuse = [&](const std::string& why) {
+    return fail(fmt::format("cannot replay {}: {}", file.string(), why));
+  };
+  const auto text = read_text(file, largest_recording);
+  if (!text)
+    return refuse(text.error().message);
+  const auto lines = nonblank_lines(*text);
+  const auto header =
+      parse_json(lines.empty() ? "" : lines.front()).value_or(value{});
+  if (text_field(header, "format") != format_name)
+    return refuse("it is not a recording; make one with --record");
+  if (count_field(header, "v") != recording_format_version)
+    return refuse(fmt::format("it is in format {}, which needs a newer troupe",
+                              excerpt(to_json(field(header, "v")))));
+  past_run past;
+  for (std::size_t at = 1; at < lines.size(); ++at) {
+    auto line = codec.restore(lines[at]).value_or(value{});
+    const std::string name{text_field(line, "note")};
+    if (name.empty() || field(line, "content").is_null())
+      return refuse(fmt::format("line {} is damaged", at + 1));
+    auto& notes = past.notes[std::string{text_field(line, "path")}];
+    notes[name] = share(std::move(line["content"]));
+  }
+  return past;
+}
+
+} // namespace troupe
