@@ -34,6 +34,10 @@ target_compile_definitions(cli_tests PRIVATE
   TROUPE_SOURCE="${PROJECT_SOURCE_DIR}")
 set_tests_properties(io_tests PROPERTIES LABELS threads)
 
+# Enough trials to meet each fault in each place; `./dev test chaos` runs 1,000.
+add_test(NAME chaos COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/with-services"
+  python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/chaos.py" $<TARGET_FILE:troupe> --trials 18)
+
 # A sanitizer that never fires proves nothing, so each is shown a fault.
 add_executable(planted_fault planted_fault.cpp)
 troupe_target(planted_fault)

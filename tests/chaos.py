@@ -1,0 +1,259 @@
+"""Breaks a nested workflow at a random moment, resumes it, and checks that nothing
+leaked, nothing was lost and no finished model call was made again.
+
+usage: with-services chaos.py TROUPE [--trials N] [--seed N] [--only TRIAL]
+
+The seed fixes each trial's place, faults and moments, though not the machine's timing.
+"""
+
+import argparse
+import collections
+import contextlib
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from chaos_model import Model
+
+SERVICES = Path(os.environ.get("TROUPE_TEST_SERVICES", "/nonexistent"))
+DOCKER_HOST = f"unix://{SERVICES}/docker.sock"
+REPEAT_WINDOW = 0.1
+PLACES = ["local", "local-bare", "sandlock", "sandlock-bare", "docker", "ssh"]
+INNER = {"steps": [{"action": "use inner"}, {"run": "cat made/inner"}]}
+
+
+def workflow(place, folder, nap):
+    settings = {"files": {"made/seed": "seed\n"}, "setup": [f"setsid sleep {nap} >&- 2>&- &"]}
+    if place == "docker":
+        settings["image"] = "troupe-test:1"
+    if place == "ssh":
+        config = str(SERVICES / "ssh_config")
+        settings |= {"host": "box", "ssh_config": config, "workdir": str(folder / "far")}
+    rounds = {
+        "steps": [{"agent": "worker", "action": "use round"}, {"run": "echo r > made/r"}],
+        "times": 2,
+    }
+    branches = [
+        {"action": "use {{item}}", "loop": {"over": ["a", "b", "c", "d"], "parallel": True}},
+        {"repeat": rounds},
+        {"include": "inner.yaml"},
+        {"agent": "other", "action": "use in-{{item}}", "loop": {"over": ["x", "y"]}},
+    ]
+    return {
+        "run_on": place.split("-")[0],
+        "sandbox": settings,
+        "agents": {"worker": {"role": "Worker"}, "other": {"role": "Other"}},
+        "steps": [
+            {"agent": "worker", "action": "use first"},
+            {"run": "exit 1", "skip_on_failure": True},
+            {"parallel": branches, "output_variable": "joined"},
+            {"agent": "worker", "action": "use last", "context": []},
+            {"run": "echo {{previous_output}} {{joined}}; cat made/*"},
+        ],
+    }
+
+
+def docker(*words):
+    command = ["docker", "--host", DOCKER_HOST, *words]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def eventually(holds, seconds):
+    deadline = time.monotonic() + seconds
+    while not holds():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.02)
+    return True
+
+
+class Trial:
+    def __init__(self, troupe, place, folder, model):
+        self.troupe, self.place, self.folder = troupe, place, folder
+        self.nap = str(random.SystemRandom().randrange(10**8, 10**9))
+        self.faults = {}
+        self.lives = 0
+        self.env = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(folder),
+            "TROUPE_HOME": str(folder / "state"),
+            "DOCKER_HOST": DOCKER_HOST,
+            "OPENAI_BASE_URL": model.url,
+            "TROUPE_NAMESPACES": "off" if place.endswith("-bare") else "on",
+        }
+        (folder / "flow.yaml").write_text(json.dumps(workflow(place, folder, self.nap)))
+        (folder / "inner.yaml").write_text(json.dumps(INNER))
+
+    def run_id(self):
+        journals = self.folder.glob("state/runs/*/journal.jsonl")
+        return next((each.parent.name for each in journals), None)
+
+    def start(self):
+        """A run that was killed before it had a journal had begun nothing."""
+        run = self.run_id()
+        self.lives += 1
+        self.env["OPENAI_API_KEY"] = str(self.lives)
+        return subprocess.Popen(
+            [self.troupe, *(["resume", run] if run else ["run", "flow.yaml"]), "--quiet"],
+            cwd=self.folder,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+
+    def processes(self):
+        """Those of this trial, by name: each bears its folder, its run or its sleep."""
+        marks = [each.encode() for each in (str(self.folder), self.nap, self.run_id()) if each]
+        found = {}
+        for entry in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                seen = (entry / "cmdline").read_bytes() + (entry / "environ").read_bytes()
+                if any(mark in seen for mark in marks):
+                    found[int(entry.name)] = (entry / "comm").read_text().strip()
+        return found
+
+    def containers(self):
+        if self.place != "docker" or not self.run_id():
+            return []
+        return docker("ps", "-aq", "--filter", f"name={self.run_id()}").stdout.split()
+
+    def leaks(self):
+        leases = [each.name for each in self.folder.glob("state/leases/*.json")]
+        return [*self.processes().values(), *leases] or self.containers()
+
+    def strike(self, fault, process):
+        """False if there is nothing to strike just now."""
+        if fault == "troupe":
+            victims = [-process.pid]
+        elif fault == "guest":
+            victims = [pid for pid, name in self.processes().items() if name == "troupe-guest"]
+        elif fault == "daemon":
+            victims = [int((SERVICES / "docker.pid").read_text())]
+        else:
+            victims = self.containers()
+        if not victims or process.poll() is not None:
+            return False
+        moment = time.monotonic()
+        if fault == "container":
+            if docker("kill", *victims).returncode != 0:
+                return False
+        else:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(victims[0], signal.SIGTERM if fault == "daemon" else signal.SIGKILL)
+        self.faults[str(self.lives)] = moment
+        if fault == "daemon":
+            eventually(lambda: not Path(f"/proc/{victims[0]}").exists(), 60)
+            assert eventually(lambda: docker("ps").returncode == 0, 60), "Docker did not return"
+        return True
+
+    def disturb(self, fault, delay):
+        """True if the fault ended the run."""
+        process = self.start()
+        time.sleep(delay)
+        while process.poll() is None and not self.strike(fault, process):
+            time.sleep(0.005)
+        process.communicate(timeout=120)
+        return process.returncode != 0
+
+    def finish(self):
+        process = self.start()
+        out, err = process.communicate(timeout=120)
+        assert process.returncode == 0, f"exit {process.returncode}: {err}"
+        return out
+
+
+@contextlib.contextmanager
+def trial_on(troupe, place):
+    with tempfile.TemporaryDirectory(prefix="troupe-chaos-") as folder, Model() as model:
+        yield Trial(troupe, place, Path(folder), model), model
+
+
+def undisturbed(troupe, place):
+    with trial_on(troupe, place) as (trial, _):
+        began = time.monotonic()
+        return trial.finish(), time.monotonic() - began
+
+
+def fault_of(number):
+    place, turn = PLACES[number % len(PLACES)], number // len(PLACES)
+    if place != "docker":
+        return place, ["troupe", "guest"][turn % 2]
+    return place, "daemon" if turn % 8 == 2 else ["troupe", "container"][turn % 2]
+
+
+def attempt(troupe, number, dice, baseline):
+    """The ages of the repeated calls, or None if the run ended before its fault."""
+    place, fault = fault_of(number)
+    expected, seconds = baseline[place]
+    with trial_on(troupe, place) as (trial, model):
+        if not trial.disturb(fault, dice.uniform(0, seconds)):
+            return None
+        # Half of the resumes race with the teardown. The others show that it needs no help,
+        # but for a restarted daemon, or a kill between the lease and its keeper.
+        if dice.random() < 0.5 and fault != "daemon":
+            alone = eventually(lambda: not trial.processes() and not trial.containers(), 30)
+            assert alone, f"leaked before the resume: {trial.leaks()}"
+        if dice.random() < 0.25:
+            trial.disturb("troupe", dice.uniform(0, seconds / 2))
+        output = trial.finish()
+        assert output == expected, f"{output!r} is not {expected!r}"
+        assert eventually(lambda: not trial.leaks(), 30), f"leaked: {trial.leaks()}"
+        ages = list(model.repeats(trial.faults))
+        assert all(age <= REPEAT_WINDOW for age in ages), f"a finished call was repeated: {ages}"
+        return ages
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("troupe", type=os.path.abspath)
+    parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--only", type=int)
+    given = parser.parse_args()
+    if not all((SERVICES / name).exists() for name in ("docker.sock", "ssh_config")):
+        print("SKIPPED chaos: with-services has not provided Docker and sshd")
+        sys.exit(os.environ.get("CI") == "true")
+    baseline = {place: undisturbed(given.troupe, place) for place in PLACES}
+    assert len({output for output, _ in baseline.values()}) == 1, baseline
+    passed, failed, ages = collections.Counter(), [], []
+
+    def work_through(numbers):
+        for number in numbers:
+            dice = random.Random(f"{given.seed} {number}")
+            try:
+                while (found := attempt(given.troupe, number, dice, baseline)) is None:
+                    pass
+            except (AssertionError, subprocess.TimeoutExpired) as problem:
+                failed.append(number)
+                print(f"FAILED trial {number} {fault_of(number)}: {problem}", flush=True)
+            else:
+                passed[fault_of(number)] += 1
+                ages.extend(found)
+
+    # One lane has Docker to itself, since a restart would strike every trial on it.
+    numbers = range(given.trials) if given.only is None else [given.only]
+    lanes = [
+        [each for each in numbers if fault_of(each)[0] in places]
+        for places in (["docker"], ["ssh", "local"], ["local-bare", "sandlock", "sandlock-bare"])
+    ]
+    with ThreadPoolExecutor(len(lanes)) as pool:
+        list(pool.map(work_through, lanes))
+    for (place, fault), count in sorted(passed.items()):
+        print(f"{place:14} {fault:10} {count}")
+    print(f"{passed.total()} passed, {len(failed)} failed; {len(ages)} model calls were repeated,")
+    print(f"the oldest of them answered {max(ages, default=0) * 1000:.0f} ms before its fault")
+    sys.exit(bool(failed))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,243 @@
+#include <csignal>
+
+#include <sys/stat.h>
+
+#include "tests/cli/user.hpp"
+
+using namespace troupe;
+using namespace troupe::test;
+
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::array<const char*, 7> leased_places{
+    "local",  "sandlock-bare", "docker", "docker-remote",
+    "podman", "ssh",           "adapter"};
+
+constexpr std::array<const char*, 5> kept_places{"local", "local-bare",
+                                                 "docker", "podman", "ssh"};
+
+struct owning : user {
+  void start_sleeping(const std::string& settings = "") {
+    start(flow("run: echo work > f; setsid " + nap.command() + " & wait",
+               settings));
+    BOOST_TEST_REQUIRE(eventually([&] { return nap.running() == 1; }));
+  }
+
+  value listed() {
+    return parse_json(troupe_meanwhile({"ps", "--json"}).out).value();
+  }
+
+  /// The one child of a process that we started.
+  pid_t child_of(pid_t parent) {
+    for (const auto& thread :
+         fs::directory_iterator{"/proc/" + std::to_string(parent) + "/task"})
+      if (const auto children = folder.read(thread.path() / "children");
+          !children.empty())
+        return std::stoi(children);
+    BOOST_FAIL("it has no child");
+    return 0;
+  }
+
+  /// Kills troupe, its keeper and what that started, leaving none time to tidy.
+  void kill_them_all() {
+    const auto keeper = child_of(process);
+    const std::array all{process, keeper, child_of(keeper)};
+    for (const int signal : {SIGSTOP, SIGKILL})
+      for (const auto each : all)
+        ::kill(each, signal);
+    wait();
+    BOOST_TEST(eventually(
+        [&] { return text_field(listed().at(0), "state") == "stray"; }));
+  }
+
+  endless_sleep nap;
+};
+
+} // namespace
+
+BOOST_AUTO_TEST_SUITE(leases)
+
+BOOST_DATA_TEST_CASE_F(owning, ps_shows_a_sandbox_gc_spares_it_and_stop_ends_it,
+                       leased_places, place) {
+  if (!use(place))
+    return;
+  start_sleeping();
+  BOOST_TEST(troupe_meanwhile({"gc", "--older-than", "0"}).out == "");
+  const auto all = listed();
+  BOOST_TEST(all.size() == 1U);
+  BOOST_TEST(text_field(all.at(0), "state") == "live");
+  const std::string id{text_field(all.at(0), "id")};
+  BOOST_TEST(troupe_meanwhile({"stop", id}).out == "stopped " + id + "\n");
+  BOOST_TEST(nap.running() == 0U);
+  BOOST_TEST(listed().empty());
+  const auto ended = wait();
+  BOOST_TEST(ended.status == 1);
+  BOOST_TEST(has(ended.err, "was stopped by troupe stop"));
+  BOOST_TEST(folder.read(last_run() / "workspace/f") == "work\n");
+  BOOST_TEST(docker({"ps", "-aq"}) == "");
+}
+
+BOOST_DATA_TEST_CASE_F(owning, stop_does_without_an_owner_that_is_frozen,
+                       kept_places, place) {
+  if (!use(place))
+    return;
+  start_sleeping();
+  ::kill(process, SIGSTOP);
+  BOOST_TEST(troupe_meanwhile({"stop", "--all"}).status == 0);
+  BOOST_TEST(eventually([&] { return nap.running() == 0; }));
+  BOOST_TEST(docker({"ps", "-aq"}) == "");
+  ::kill(process, SIGCONT);
+  BOOST_TEST(wait().status == 1);
+}
+
+BOOST_DATA_TEST_CASE_F(owning,
+                       the_ttl_reclaims_a_sandbox_only_once_its_owner_is_silent,
+                       kept_places, place) {
+  if (!use(place))
+    return;
+  start(flow("run: sleep 2.5, run: " + nap.command(), "ttl: 2"));
+  BOOST_TEST(eventually([&] { return nap.running() == 1; }));
+  ::kill(process, SIGSTOP);
+  BOOST_TEST(
+      eventually([&] { return nap.running() == 0 && !holds_a_lease(); }));
+  BOOST_TEST(docker({"ps", "-aq"}) == "");
+  ::kill(process, SIGCONT);
+  BOOST_TEST(has(wait().err, "for its whole ttl"));
+}
+
+BOOST_FIXTURE_TEST_CASE(racing_gcs_reclaim_a_stray_once_and_spare_a_live_run,
+                        owning) {
+  use("local-bare");
+  start_sleeping();
+  kill_them_all();
+  BOOST_TEST(nap.running() == 1U);
+  owning other;
+  other.variables = variables;
+  other.start_sleeping();
+  BOOST_TEST(
+      troupe({"gc", "--dry-run"}).out.starts_with("would reclaim troupe-"));
+  BOOST_TEST(nap.running() == 1U);
+  std::array<user, 3> racers;
+  for (auto& each : racers) {
+    each.variables = variables;
+    each.start_program({TROUPE_PROGRAM, "gc"});
+  }
+  std::string said;
+  for (auto& each : racers) {
+    const auto ended = each.wait();
+    BOOST_TEST(ended.status == 0);
+    said += ended.out;
+  }
+  BOOST_TEST(std::count(said.begin(), said.end(), '\n') == 1);
+  BOOST_TEST(nap.running() == 0U);
+  BOOST_TEST(other.nap.running() == 1U);
+  BOOST_TEST(listed().size() == 1U);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_release_that_is_not_confirmed_says_how_to_reclaim_it,
+                        owning) {
+  if (!use("docker"))
+    return;
+  // An engine that makes the container, and then cannot be reached.
+  const auto path = variables["PATH"];
+  ::chmod(folder
+              .write("bin/docker",
+                     "#!/bin/sh\n[ $1 = run ] && shift && PATH=${PATH#*:} "
+                     "docker create \"$@\" >/dev/null\nexit 7\n")
+              .c_str(),
+          0755);
+  variables["PATH"].insert(0, (folder.root / "bin:").string());
+  const auto ended = run(flow("run: x=1"));
+  const std::string id{text_field(listed().at(0), "id")};
+  BOOST_TEST(ended.status == 3);
+  BOOST_TEST(has(ended.err, "troupe stop " + id));
+  BOOST_TEST(troupe({"gc", "--older-than", "0"}).status == 3);
+  BOOST_TEST(exists(last_run()));
+  variables["PATH"] = path;
+  BOOST_TEST(docker({"ps", "-aq"}) != "");
+  const auto engine =
+      std::exchange(variables["DOCKER_HOST"], "unix:///no-engine");
+  BOOST_TEST(troupe({"gc"}).out == "reclaimed " + id + "\n");
+  variables["DOCKER_HOST"] = engine;
+  BOOST_TEST(docker({"ps", "-aq"}) == "");
+}
+
+BOOST_FIXTURE_TEST_CASE(
+    troupe_tidies_up_itself_if_its_keeper_and_guest_are_killed, owning) {
+  use("local-bare");
+  start_sleeping();
+  const auto keeper = child_of(process);
+  const auto guest = child_of(keeper);
+  for (const int signal : {SIGSTOP, SIGKILL})
+    for (const auto each : {guest, keeper})
+      ::kill(each, signal);
+  BOOST_TEST(wait().status == 1);
+  BOOST_TEST(nap.running() == 0U);
+  BOOST_TEST(!holds_a_lease());
+}
+
+BOOST_FIXTURE_TEST_CASE(a_second_signal_leaves_at_once_and_the_keeper_finishes,
+                        owning) {
+  start_sleeping();
+  const auto guest = child_of(child_of(process));
+  ::kill(guest, SIGSTOP);
+  ::kill(process, SIGINT);
+  ::kill(process, SIGTERM);
+  BOOST_TEST(wait().status == 130);
+  BOOST_TEST(holds_a_lease());
+  BOOST_TEST(
+      eventually([&] { return nap.running() == 0 && !holds_a_lease(); }));
+}
+
+BOOST_FIXTURE_TEST_CASE(gc_prunes_old_runs_and_nothing_that_is_not_its_own,
+                        owning) {
+  folder.write("mine/kept", "");
+  output_of(flow("run: 'echo x > f; ln -s " + (folder.root / "mine").string() +
+                 " link'"));
+  const auto old = last_run();
+  output_of("steps: [run: x=1]", {"-C", "mine"});
+  folder.write(state() / "runs/notes/kept", "");
+  folder.write(state() / "leases/notes.json", "");
+  last_write_time(old / "journal.jsonl",
+                  fs::file_time_type::clock::now() - std::chrono::days{31});
+  BOOST_TEST(has(troupe({"gc", "--dry-run"}).out,
+                 "would prune run " + old.filename().string()));
+  BOOST_TEST(exists(old));
+  BOOST_TEST(
+      troupe({"gc"}).out.starts_with("pruned run " + old.filename().string()));
+  BOOST_TEST(!exists(old));
+  BOOST_TEST(exists(last_run()));
+  troupe({"gc", "--older-than", "0"});
+  BOOST_TEST(!exists(last_run()));
+  for (const auto& kept :
+       {folder.root / "mine/kept", state() / "runs/notes/kept",
+        state() / "leases/notes.json"})
+    BOOST_TEST(exists(kept));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_lease_that_cannot_be_read_is_named_and_left, owning) {
+  const auto newer = folder.write(state() / "leases/troupe-x.json",
+                                  R"({"format":"troupe-lease","v":2})");
+  BOOST_TEST(has(troupe({"ps"}).out, "unreadable"));
+  for (const auto& command : {words{"gc"}, words{"stop", "--all"}}) {
+    const auto ended = troupe(command);
+    BOOST_TEST(ended.status == 3);
+    BOOST_TEST(has(ended.err, newer.string() + ": it is in format 2"));
+  }
+  BOOST_TEST(exists(newer));
+}
+
+BOOST_FIXTURE_TEST_CASE(looking_makes_nothing_and_stop_wants_a_real_name,
+                        owning) {
+  BOOST_TEST(troupe({"ps", "--json"}).out + troupe({"runs", "--json"}).out ==
+             "[]\n[]\n");
+  BOOST_TEST(troupe({"gc"}).status + troupe({"stop", "--all"}).status == 0);
+  BOOST_TEST(!exists(state()));
+  for (const auto& command : {words{"stop"}, words{"stop", "nope"},
+                              words{"gc", "--older-than", "-1"}})
+    BOOST_TEST(troupe(command).status == 2);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
