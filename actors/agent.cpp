@@ -71,19 +71,37 @@ private:
     return std::nullopt;
   }
 
+  /// Empty if it has no tool that works there.
+  std::string workspace() const {
+    const auto* allowed = access();
+    if (allowed == nullptr || allowed->tools.empty())
+      return {};
+    return plan().sites[allowed->site].workspace(
+        plan().map.sites[allowed->site]);
+  }
+
+  /// A time limit or a sibling's failure may yet be skipped, so a replay must
+  /// be able to fail here in a way that can be skipped too.
+  void on_stop() override {
+    if (plan().options.recorded)
+      for (const auto turn : {turn_, turn_ + 1})
+        notes().note(note_names::refusal(turn),
+                     share("it was stopped here in the recording"));
+  }
+
   void on_tools() override {
     request_->tools.reserve(tools().size());
     for (const auto& offered : tools())
       request_->tools.push_back(offered.spec);
-    std::string workspace;
-    if (const auto* allowed = access(); allowed && !allowed->tools.empty())
-      workspace = plan().sites[allowed->site].workspace(
-          plan().map.sites[allowed->site]);
+    const auto folder = workspace();
+    // Every provider knows the usual name, so only another needs moving.
+    if (plan().options.recorded && !folder.empty() && folder != "/workspace")
+      notes().note(note_names::workspace, share(folder));
     request_->agent = who().id;
     request_->choice = who().choice;
     request_->output_schema = asked().output_schema;
     say(speaker::system,
-        share(system_prompt(who(), context(), workspace, warnings())));
+        share(system_prompt(who(), context(), folder, warnings())));
     if (who().remembers)
       for (const auto& earlier : context().said.of(&who())) {
         say(speaker::user, earlier.prompt);
@@ -109,7 +127,8 @@ private:
       if (auto reply = reply_in(*before); !is_useless(reply))
         return yield([this, reply = std::move(reply)] { follow(reply); });
     if (plan().options.replayed)
-      return yield([this] { on_model(recorded_reply(notes(), turn_)); });
+      return yield(
+          [this] { on_model(recorded_reply(notes(), turn_, workspace())); });
     // The gate reads the request only until it answers, so it is not copied.
     call_model(who(), request_);
   }
@@ -117,7 +136,8 @@ private:
   void on_model(model_result reply) override {
     if (reply)
       return follow(*announce(std::move(*reply)));
-    auto& [why, retry_after, cause] = reply.error();
+    auto& [why, retry_after, cause, usage] = reply.error();
+    plan().agents.at(&who()).meter->add(usage, 0);
     if (cause == setback::context_overflow) {
       if (const auto cut = shorten(request_->messages); cut.bytes > 0) {
         publish(cut);

@@ -85,6 +85,7 @@ private:
     std::uint64_t answers_at_last_failure = 0;
     std::optional<throttle::wave> in_flight;
     std::uint64_t set_aside = 0;
+    token_usage used;      ///< By all of its attempts.
     cancellation withdraw; ///< Of the attempt, or of the back-off.
   };
 
@@ -204,9 +205,13 @@ private:
       ++answers_;
       throttle_.on_answer(*ended.in_flight);
       charge(ended.asked, *outcome);
-    } else if (back_off(ended, outcome.error())) {
-      return;
+    } else {
+      charge(*ended.asked.budget, outcome.error().usage);
     }
+    auto& usage = outcome ? outcome->usage : outcome.error().usage;
+    usage = ended.used += usage;
+    if (!outcome && back_off(ended, outcome.error()))
+      return;
     answer(id, std::move(outcome));
   }
 
@@ -218,8 +223,8 @@ private:
     const auto& allowed = ended.asked.retries;
     const bool is_rate_limit = failed.kind == setback::rate_limit;
     if (is_rate_limit)
-      throttle_.on_refusal(*ended.in_flight, machine_.now(), failed.retry_after,
-                           allowed);
+      throttle_.on_refusal(*ended.in_flight, in_flight_, machine_.now(),
+                           failed.retry_after, allowed);
     // While the endpoint answers others, a 429 is bad luck and not a fault.
     const bool others_got_through =
         std::exchange(ended.answers_at_last_failure, answers_) != answers_;

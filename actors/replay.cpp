@@ -26,6 +26,24 @@ std::string difference(std::string_view before, std::string_view after) {
   return std::string{trim(hunks_between(near(before), near(after)))};
 }
 
+void move_folder(std::string& json, const std::string& from,
+                 const std::string& to) {
+  const auto spelt = [](const std::string& path) {
+    const auto in_quotes = to_json(path);
+    return in_quotes.substr(1, in_quotes.size() - 2);
+  };
+  const auto before = spelt(from);
+  const auto after = spelt(to);
+  for (std::size_t at = 0;
+       before.size() > 1 && (at = json.find(before, at)) != json.npos;) {
+    const auto next = static_cast<unsigned char>(json[at + before.size()]);
+    const bool is_whole = std::isalnum(next) == 0 && next != '_' && next != '-';
+    if (is_whole)
+      json.replace(at, before.size(), after);
+    at += is_whole ? after.size() : before.size();
+  }
+}
+
 } // namespace
 
 result<void> check_prompt(const notebook& notes, const value& prompt) {
@@ -44,9 +62,16 @@ result<void> check_prompt(const notebook& notes, const value& prompt) {
   return {};
 }
 
-model_result recorded_reply(const notebook& notes, std::size_t turn) {
-  if (const auto reply = notes.replay(note_names::reply(turn)))
-    return reply_in(*reply);
+model_result recorded_reply(const notebook& notes, std::size_t turn,
+                            const std::string& workspace) {
+  if (const auto note = notes.replay(note_names::reply(turn))) {
+    auto reply = reply_in(*note);
+    if (const auto before = notes.replay(note_names::workspace);
+        before && !workspace.empty())
+      for (auto& call : reply.calls)
+        move_folder(call.arguments, to_text(*before), workspace);
+    return reply;
+  }
   if (const auto refusal = notes.replay(note_names::refusal(turn)))
     return tl::unexpected{model_failure{{.message = to_text(*refusal)}}};
   return tl::unexpected{model_failure{

@@ -9,8 +9,10 @@ namespace troupe {
 /// Fails, showing the difference, unless the recorded step had this prompt.
 result<void> check_prompt(const notebook& notes, const value& prompt);
 
-/// What the model answered on that turn, be it a refusal.
-model_result recorded_reply(const notebook& notes, std::size_t turn);
+/// What the model answered on that turn, be it a refusal. Where its calls name
+/// the folder that it was told of, they name `workspace` instead.
+model_result recorded_reply(const notebook& notes, std::size_t turn,
+                            const std::string& workspace);
 
 /// A warning, unless the call under that note had this result.
 std::optional<std::string> changed_result(const notebook& notes,

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "actors/spending.hpp"
 #include "flows/host_references.hpp"
 #include "flows/validate.hpp"
 #include "providers/store/runs.hpp"
@@ -74,7 +75,7 @@ public:
   void count_what_was_spent(const past_run& past) {
     for (const auto& [id, used] : past.usage_by_agent) {
       plan_.meters[id].add(used.tokens, used.calls);
-      plan_.budget->spent += used.tokens.input + used.tokens.output;
+      charge(*plan_.budget, used.tokens);
     }
   }
 

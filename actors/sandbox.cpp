@@ -74,6 +74,10 @@ private:
 
   void provision() {
     enter(phase::provisioning, "provisioning");
+    open_session();
+  }
+
+  void open_session() {
     session_ = setup_.provider->provision(
         setup_.spec, [self = sandbox_handle{this}](sandbox_news news) {
           compat::post(self, provider_reported{std::move(news)});
@@ -170,6 +174,10 @@ private:
     if (std::exchange(phase_, phase::closing) == phase::closing)
       return;
     refuse_all({fault::cancelled, "the sandbox was closed"});
+    if (!session_ && setup_.spec.earlier != earlier_sandbox::none) {
+      setup_.spec.only_to_collect = true;
+      guarded([this] { open_session(); });
+    }
     if (!session_)
       return report({});
     if (auto failure = release_session())

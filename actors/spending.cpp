@@ -35,23 +35,24 @@ std::uint64_t expected_cost(const ask_model& asked) {
          asked.max_tokens.value_or(tokens_of_a_usual_reply);
 }
 
-void charge(const ask_model& asked, const model_reply& reply) {
-  auto& budget = *asked.budget;
-  if (!budget.limit)
-    return;
+void charge(token_budget& budget, const token_usage& usage) {
   // Bounded, so that a server's nonsense cannot wrap the count round.
-  const auto bounded = [](std::uint64_t count) {
-    return std::min<std::uint64_t>(count, 1ULL << 40U);
-  };
-  auto cost = bounded(reply.usage.input) + bounded(reply.usage.output);
-  if (cost == 0) {
-    cost = tokens_in(*asked.request) + tokens_in(reply.text, reply.calls);
+  for (const auto count : {usage.input, usage.output, usage.estimated})
+    budget.spent += std::min<std::uint64_t>(count, 1ULL << 40U);
+}
+
+void charge(const ask_model& asked, model_reply& reply) {
+  auto& budget = *asked.budget;
+  if (auto& usage = reply.usage;
+      budget.limit && usage.input == 0 && usage.output == 0) {
+    usage.estimated =
+        tokens_in(*asked.request) + tokens_in(reply.text, reply.calls);
     if (!budget.estimated.exchange(true))
       asked.events->publish(
           {asked.path, events::warning{"the model reports no usage, so the "
                                        "token budget counts an estimate"}});
   }
-  budget.spent += cost;
+  charge(budget, reply.usage);
 }
 
 std::optional<error> exhaustion(const token_budget& budget) {

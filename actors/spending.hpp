@@ -10,8 +10,9 @@ namespace troupe {
 /// flight, so that a wide fan-out cannot all leave on the last token.
 std::uint64_t expected_cost(const ask_model& asked);
 
-/// Counts a reply. If its server reports no usage, it counts an estimate.
-void charge(const ask_model& asked, const model_reply& reply);
+/// Counts a reply. If its server reports no usage, it adds an estimate.
+void charge(const ask_model& asked, model_reply& reply);
+void charge(token_budget& budget, const token_usage& usage);
 
 /// The error that ends the run, if no request may start.
 std::optional<error> exhaustion(const token_budget& budget);

@@ -68,7 +68,10 @@ step_actor::behavior_type step_actor::make_behavior() {
         while_working([this] { begin_when_events_allow(); });
       },
       [this](stop_step) {
-        while_working([this] { finish(step_outcome::failure(stopped)); });
+        while_working([this] {
+          on_stop();
+          finish(step_outcome::failure(stopped));
+        });
       },
       [this](continue_step& wake) { while_working(std::move(wake.next)); },
       [this](step_done& done) {

@@ -34,6 +34,9 @@ protected:
   /// An answer that came while the step was ending. It is paid for.
   virtual void on_late_reply(model_reply) {}
 
+  /// It has been told to stop, and is about to.
+  virtual void on_stop() {}
+
   /// Starts a step inside this one. `place` tells it from its siblings in
   /// paths, and `slot` in `on_child`.
   void start_child(std::size_t slot, const step& child, step_context given,

@@ -190,7 +190,8 @@ private:
   void answer() {
     result_.run = plan_->id;
     for (const auto& [id, meter] : plan_->meters)
-      if (const auto used = meter.reading(); used.calls > 0) {
+      if (const auto used = meter.reading();
+          used.calls + used.tokens.input + used.tokens.output > 0) {
         result_.usage.add(used.tokens, used.calls);
         result_.usage_by_agent[id] = used;
       }

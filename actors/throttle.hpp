@@ -22,13 +22,12 @@ public:
   wave current_wave() const { return wave_; }
 
   void on_answer(wave left_in) {
-    if (left_in != wave_)
-      return;
     strikes_ = 0;
-    allowed_ = std::min(most_, allowed_ + 1);
+    if (left_in == wave_)
+      allowed_ = std::min(most_, allowed_ + 1);
   }
 
-  void on_refusal(wave left_in, time_point now,
+  void on_refusal(wave left_in, std::size_t in_flight, time_point now,
                   std::optional<std::chrono::milliseconds> asked_for,
                   const retry_policy& retries) {
     auto pause = asked_for.value_or(std::chrono::milliseconds{});
@@ -40,7 +39,9 @@ public:
           std::min(guess, retries.delay_after(2 * strikes_)));
       ++wave_;
       ++strikes_;
-      allowed_ = std::max<std::size_t>(1, allowed_ / 2);
+      // A lone request tells nothing of how many the endpoint takes.
+      allowed_ = std::max<std::size_t>(
+          1, (in_flight > 1 ? std::min(allowed_, in_flight) : allowed_) / 2);
     }
     // Other clients were refused at the same moment, and must not all return
     // at one too.

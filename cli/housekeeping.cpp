@@ -10,6 +10,7 @@
 #include "messages/values/text.hpp"
 #include "providers/sandboxes/reclaim.hpp"
 #include "providers/store/run_list.hpp"
+#include "providers/store/runs.hpp"
 
 namespace troupe::cli {
 namespace {
@@ -66,6 +67,15 @@ void say_it_is_gone(const char* verb, const found_lease& gone) {
                      .level = severity::warning}});
 }
 
+/// Someone may be working in place in a workspace that an old run has kept.
+std::string run_that_holds(const std::filesystem::path& folder,
+                           const environment& host) {
+  std::error_code ignored;
+  const auto way = folder.lexically_relative(
+      weakly_canonical(config::state_directory(host) / "runs", ignored));
+  return way.empty() ? "" : run_of_folder(way.begin()->native());
+}
+
 int reclaim_strays(const arguments& given, const environment& host,
                    std::set<std::string>& runs_with_leases, bool& did_any) {
   int status = exit_succeeded;
@@ -82,7 +92,8 @@ int reclaim_strays(const arguments& given, const environment& host,
     if (gone.value_or(false))
       say_it_is_gone(given.dry_run ? "would reclaim" : "reclaimed", found);
     else
-      runs_with_leases.insert(found.terms.run);
+      runs_with_leases.insert(
+          {found.terms.run, run_that_holds(found.terms.project, host)});
     did_any = did_any || gone.value_or(true);
   }
   return status;

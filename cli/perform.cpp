@@ -84,7 +84,7 @@ tl::expected<ending, diagnostics> carry_out(performance& planned,
   // These two end before the runtime, since they hold the runtime's actors.
   const auto approvals = given.yes ? always_yes() : person_at_terminal();
   const auto events = std::make_shared<event_stream>();
-  events->subscribe(std::make_shared<progress_view>(given.quiet),
+  events->subscribe(std::make_shared<progress_view>(given.quiet, planned.codec),
                     when_behind::drop_events);
   for (const auto& file : files)
     events->subscribe(file.second, file.second == planned.kept
@@ -206,6 +206,7 @@ int perform(performance planned, const arguments& given,
   if (!ended)
     return refuse(given, ended.error());
   auto& result = ended->result;
+  result.error = planned.codec.shown(result.error);
   for (const auto& [what, file] : files) {
     if (!file->failure())
       continue;

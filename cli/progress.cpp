@@ -52,12 +52,13 @@ void progress_view::read(const event& happened) {
                 fmt::format("{} ({:.2f} s{}{}){}{}", path, seconds(body.took),
                             body.model.empty() ? "" : ", ", body.model,
                             says_why ? ": " : "",
-                            says_why ? excerpt(body.error, 400) : ""));
+                            says_why ? excerpt(codec_.shown(body.error), 400)
+                                     : ""));
           },
           [&](const events::retrying& body) {
             add("retrying",
                 fmt::format("{} in {:g} s: {}", path, seconds(body.delay),
-                            excerpt(body.why, 400)));
+                            excerpt(codec_.shown(body.why), 400)));
           },
           [&](const events::context_shortened& body) {
             add("shortened",
@@ -81,7 +82,8 @@ void progress_view::missed(std::size_t count) {
 
 void progress_view::add(std::string_view word, std::string text) {
   std::replace(text.begin(), text.end(), '\n', ' ');
-  fmt::format_to(std::back_inserter(lines_), "{:<9} {}\n", word, text);
+  fmt::format_to(std::back_inserter(lines_), "{:<9} {}\n", word,
+                 codec_.shown(text));
 }
 
 void progress_view::flush() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "providers/store/event_stream.hpp"
+#include "providers/store/line_codec.hpp"
 
 namespace troupe::cli {
 
@@ -8,7 +9,8 @@ namespace troupe::cli {
 class progress_view final : public event_reader {
 public:
   /// A quiet view shows only warnings.
-  explicit progress_view(bool quiet) : quiet_(quiet) {}
+  progress_view(bool quiet, line_codec codec)
+      : quiet_(quiet), codec_(std::move(codec)) {}
 
   bool wants(const event& happened) const override;
   void read(const event& happened) override;
@@ -19,6 +21,7 @@ private:
   void add(std::string_view word, std::string text);
 
   bool quiet_;
+  line_codec codec_;
   std::string lines_;
 };
 

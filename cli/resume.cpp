@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/perform.hpp"
 #include "cli/settings.hpp"
@@ -11,17 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The old sandboxes must be gone first: their commands may still be writing to
-/// the workspace, and the new ones take their names.
-result<void> clear_the_way(const fs::path& state, const std::string& run,
-                           const environment& host) {
-  for (const auto& found : list_leases(state / "leases"))
-    if (found.terms.run == run)
-      if (auto gone = end_sandbox(found, host); !gone)
-        return fail(gone.error());
-  return {};
-}
-
 run_result result_in(const journal_contents& past, const std::string& run) {
   run_result result{.run = run,
                     .state = status::succeeded,
@@ -33,7 +23,14 @@ run_result result_in(const journal_contents& past, const std::string& run) {
   return result;
 }
 
-void warn_of_a_restart(const journal_contents& past) {
+void warn_of_gaps(const journal_contents& past) {
+  for (const auto& name : past.lost_from_notes)
+    print_problems(
+        {{.what = fmt::format(
+              "an earlier result held the value of {0}, which has changed "
+              "or is not set; it now reads withheld:{0}",
+              name),
+          .level = severity::warning}});
   if (past.ending.is_null() && !past.boot.empty() && past.boot != boot_id())
     print_problems({{.what = "the machine has restarted since this run was "
                              "interrupted, so its last moments may be missing "
@@ -62,39 +59,49 @@ int resume(arguments& given, const environment& host) {
   auto claimed = claim_journal(folder);
   if (!claimed)
     return in_its_journal(claimed.error());
-  auto keys = secrets_in(host);
-  auto past = read_journal(claimed->get(), line_codec{keys});
+  const auto known_keys = secrets_in(host);
+  auto past = read_journal(claimed->get(), line_codec{known_keys});
   if (!past)
     return in_its_journal(past.error());
-  if (const auto clear = clear_the_way(state, *run, host); !clear) {
-    cannot(clear.error().message);
+  if (field(past->settings, "embedded") == true)
+    return cannot("a program began it through the library, and only that "
+                  "program has its flow");
+  if (const auto gone = end_sandboxes_of(*run, state / "leases", host); !gone) {
+    cannot(gone.error().message);
     return exit_unreleased;
   }
   if (text_field(past->ending, "status") == to_string(status::succeeded)) {
     if (!given.quiet)
       print_note("That run has already succeeded.\n");
+    warn_of_gaps(*past);
     return report(given, result_in(*past, *run), 0);
   }
 
+  if (given.events)
+    given.events = fs::absolute(*given.events);
+  const auto keys = return_to(past->settings, host);
+  if (!keys)
+    return cannot(keys.error().message);
+  const line_codec codec{*keys};
+  if (*keys != known_keys && !(past = read_journal(claimed->get(), codec)))
+    return in_its_journal(past.error());
+  if (const auto& lost = past->lost_from_settings; !lost.empty())
+    return cannot(fmt::format(
+        "its workflow or input held the value of {}, which was taken for a "
+        "key and not stored: give that the value it had",
+        fmt::join(lost, " and ")));
   const auto new_limits = frozen_limits(given);
   run_options options{.id = *run, .state_directory = state};
-  const auto surroundings = thaw(past->settings, host, given, options);
+  const auto surroundings = thaw(past->settings, host, *keys, given, options);
   if (!surroundings)
     return cannot(surroundings.error().message);
-  // Its files may hold or name more keys, whose places are to be filled too.
-  const auto known_before = keys.size();
-  given.loading.files->stored(host, keys);
-  const line_codec codec{keys};
-  if (keys.size() != known_before &&
-      !(past = read_journal(claimed->get(), codec)))
-    return in_its_journal(past.error());
   if (const auto problems = prepare_to_load(given); has_errors(problems))
     return refuse(given, problems);
   auto loaded = config::load_flow(given.files.front(), given.loading);
   if (!loaded.whole)
     return refuse(given, loaded.problems);
 
-  warn_of_a_restart(*past);
+  warn_of_gaps(*past);
   options.resumed = std::make_shared<const past_run>(std::move(past->past));
   return perform({std::move(loaded.whole), std::move(options), codec,
                   std::make_shared<journal>(std::move(*claimed), *past,

@@ -71,10 +71,8 @@ int run(arguments& given, const environment& host) {
     return refuse(given, {{.what = kept.error().message}});
   const int status = perform(
       {std::move(loaded.whole), std::move(options), codec, *kept}, given, host);
-  if (status == exit_bad_input) {
-    ::unlink((folder / journal_name).c_str());
-    ::rmdir(folder.c_str());
-  }
+  if (status == exit_bad_input)
+    discard_journal(folder);
   return status;
 }
 

@@ -9,8 +9,6 @@
 namespace troupe::cli {
 namespace {
 
-namespace fs = std::filesystem;
-
 template <class Options>
 auto named_texts(Options& loading) {
   return std::array{std::pair{"run_on", &loading.run_on},
@@ -37,14 +35,6 @@ void thaw_limits(const value& settings, arguments& given) {
 }
 
 } // namespace
-
-secrets secrets_in(const environment& host) {
-  secrets found;
-  for (const auto& [name, content] : host.all())
-    if (names_a_secret(name) && !content.starts_with('/'))
-      found[name] = content;
-  return found;
-}
 
 value frozen_limits(const arguments& given) {
   auto limits = value::object();
@@ -89,17 +79,25 @@ value freeze(const arguments& given, const run_options& options,
   return settings;
 }
 
-result<environment> thaw(const value& settings, const environment& host,
-                         arguments& given, run_options& options) {
-  options.launch_directory = text_field(settings, "launch_directory");
-  if (given.events)
-    given.events = fs::absolute(*given.events);
-  if (::chdir(options.launch_directory.c_str()) != 0) {
+result<secrets> return_to(const value& settings, const environment& host) {
+  const std::string launch{text_field(settings, "launch_directory")};
+  if (::chdir(launch.c_str()) != 0) {
     const auto why = reason();
-    return fail(fmt::format("cannot enter {}, where it was launched: {}",
-                            options.launch_directory.string(), why));
+    return fail(
+        fmt::format("cannot enter {}, where it was launched: {}", launch, why));
   }
-  auto files = config::frozen_files::thaw(field(settings, "files"), host);
+  return config::frozen_files::fetch_keys(field(settings, "files"), host)
+      .map([&](secrets keys) {
+        keys.merge(secrets_in(host));
+        return keys;
+      });
+}
+
+result<environment> thaw(const value& settings, const environment& host,
+                         const secrets& keys, arguments& given,
+                         run_options& options) {
+  options.launch_directory = text_field(settings, "launch_directory");
+  auto files = config::frozen_files::thaw(field(settings, "files"), keys);
   if (!files)
     return fail(files.error());
   auto& loading = given.loading;

@@ -7,9 +7,6 @@
 
 namespace troupe::cli {
 
-/// The variables of the host that look as if they hold keys.
-secrets secrets_in(const environment& host);
-
 /// The limits that were given, which a resume may give anew.
 value frozen_limits(const arguments& given);
 
@@ -17,9 +14,13 @@ value frozen_limits(const arguments& given);
 value freeze(const arguments& given, const run_options& options,
              const environment& host, secrets& found);
 
-/// Fills in all that `given` does not say, and enters the launch directory.
+/// Enters the launch directory, and gives every key that the run knew of.
+result<secrets> return_to(const value& settings, const environment& host);
+
+/// Fills in all that `given` does not say.
 /// Gives `host` with the models' addresses that it has lost since.
 result<environment> thaw(const value& settings, const environment& host,
-                         arguments& given, run_options& options);
+                         const secrets& keys, arguments& given,
+                         run_options& options);
 
 } // namespace troupe::cli

@@ -36,10 +36,16 @@ bool may_hold_a_key(const trail& way, const std::string& text) {
                : "";
   };
   const auto name = part(0);
+  const bool has_a_password =
+      text.find("://") != text.npos &&
+      text.substr(0, text.find('?')) != without_secrets(text);
+  const bool is_a_mere_setting =
+      text == "true" || text == "false" || (text.size() < 8 && to_number(text));
   const bool is_an_address =
       name == "base_url" || (name == "url" && part(2) == "mcp");
   return name == "api_key" || (part(1) == "headers" && part(3) == "mcp") ||
-         (part(1) == "env" && names_a_secret(name)) ||
+         (part(1) == "env" &&
+          (has_a_password || (names_a_secret(name) && !is_a_mere_setting))) ||
          (is_an_address && without_secrets(text) != text);
 }
 
@@ -58,6 +64,7 @@ public:
   }
 
   value keys = value::array();
+  value variables = value::array();
 
 private:
   void move_to(const node& next) {
@@ -108,6 +115,7 @@ private:
     bool refers = false;
     std::ignore = fill_host_references(text, [&](const std::string& name) {
       refers = true;
+      variables.push_back(name);
       return std::optional{found_[name] = host_.find(name).value_or("")};
     });
     return refers;
@@ -174,8 +182,26 @@ result<std::string> fetch_key(const value& key, const node* root,
 
 } // namespace
 
+result<secrets> frozen_files::fetch_keys(const value& stored,
+                                         const environment& host) {
+  secrets found;
+  for (const auto& name : field(stored, "variables"))
+    found[to_text(name)] = host.find(to_text(name)).value_or("");
+  frozen_files as_they_are_now;
+  diagnostics ignored;
+  for (const auto& key : field(stored, "keys")) {
+    const auto root =
+        as_they_are_now.read(text_field(key, "file"), {}, ignored);
+    auto fetched = fetch_key(key, root.get(), host);
+    if (!fetched)
+      return fail(fetched.error());
+    found[std::string{text_field(key, "variable")}] = std::move(*fetched);
+  }
+  return found;
+}
+
 result<frozen_files> frozen_files::thaw(const value& stored,
-                                        const environment& host) {
+                                        const secrets& keys) {
   frozen_files thawed;
   thawed.is_thawed_ = true;
   for (const auto& path : field(stored, "paths").items())
@@ -183,18 +209,10 @@ result<frozen_files> frozen_files::thaw(const value& stored,
   for (const auto& file : field(stored, "texts").items()) {
     auto text = to_text(file.value());
     diagnostics problems;
-    node_ptr as_it_is_now;
-    for (const auto& key : field(stored, "keys")) {
-      if (text_field(key, "file") != file.key())
-        continue;
-      if (!as_it_is_now)
-        as_it_is_now = read_yaml(file.key(), {}, problems);
-      const auto fetched = fetch_key(key, as_it_is_now.get(), host);
-      if (!fetched)
-        return fail(fetched.error());
-      const auto hole = placeholder_for(text_field(key, "variable"));
+    for (const auto& [variable, key] : keys) {
+      const auto hole = placeholder_for(variable);
       if (const auto at = text.find(hole); at != text.npos)
-        text.replace(at, hole.size(), in_quotes(*fetched));
+        text.replace(at, hole.size(), in_quotes(key));
     }
     auto& root = thawed.files_[file.key()] =
         parse_yaml({file.key(), std::move(text)}, problems);
@@ -248,6 +266,7 @@ value frozen_files::stored(const environment& host, secrets& found) const {
   for (const auto& [written, real] : real_paths_)
     paths[written] = real;
   return {{"keys", std::move(writer.keys)},
+          {"variables", std::move(writer.variables)},
           {"paths", std::move(paths)},
           {"texts", std::move(texts)}};
 }

@@ -11,10 +11,13 @@ namespace troupe::config {
 /// resumed run is loaded from the same files whatever has become of them.
 class frozen_files {
 public:
-  /// Reads what `stored` gave. Keys that were written in a file were left out,
-  /// so they are fetched from that file again, or else from a variable.
-  static result<frozen_files> thaw(const value& stored,
-                                   const environment& host);
+  /// The keys that `stored` left out: from their files again, or from
+  /// variables.
+  static result<secrets> fetch_keys(const value& stored,
+                                    const environment& host);
+
+  /// Reads what `stored` gave, with those keys back in their places.
+  static result<frozen_files> thaw(const value& stored, const secrets& keys);
 
   /// As `read_yaml`.
   node_ptr read(const std::filesystem::path& file, const location& named_at,

@@ -11,17 +11,18 @@
 namespace troupe {
 namespace {
 
-bool has_type(const value& given, std::string_view type) {
-  if (type == "integer")
-    return given.is_number_integer() ||
-           (given.is_number() &&
-            std::trunc(given.get<double>()) == given.get<double>());
+bool has_type(const value& given, const value& type) {
+  if (type.is_array())
+    return std::any_of(type.begin(), type.end(), [&](const value& each) {
+      return has_type(given, each);
+    });
   return type == "string"    ? !given.is_structured()
+         : type == "integer" ? given.is_number_integer()
          : type == "number"  ? given.is_number()
          : type == "boolean" ? given.is_boolean()
          : type == "array"   ? given.is_array()
          : type == "object"  ? given.is_object()
-                             : true;
+                             : type != "null" || given.is_null();
 }
 
 bool is_among(const value& list, const value& wanted) {
@@ -39,8 +40,7 @@ public:
 
   result<sandbox_call> plan(const value& arguments,
                             const tool_session& session) const override {
-    const auto holes =
-        checked(with_schema_s_types(arguments, spec_.parameters));
+    const auto holes = checked_arguments(spec_, arguments);
     if (!holes)
       return fail(holes.error());
     const step_context context{.names = variables{}.with(*holes)};
@@ -61,33 +61,6 @@ public:
   }
 
 private:
-  result<bindings> checked(const value& arguments) const {
-    bindings holes;
-    for (const auto& each : field(spec_.parameters, "properties").items()) {
-      const auto& name = each.key();
-      const auto& schema = each.value();
-      const auto needs = [&](const std::string& what) {
-        return fail(fmt::format("{} needs '{}' {}", spec_.name, name, what));
-      };
-      const auto& given = field(arguments, name);
-      const auto& allowed = field(schema, "enum");
-      if (given.is_null()) {
-        if (is_among(field(spec_.parameters, "required"), name))
-          return needs("among its arguments");
-        const auto& fallback = field(schema, "default");
-        holes[name] = share(fallback.is_null() ? value("") : fallback);
-      } else if (const auto type = text_field(schema, "type");
-                 !has_type(given, type)) {
-        return needs(fmt::format("to be of type {}", type));
-      } else if (allowed.is_array() && !is_among(allowed, given)) {
-        return needs("to be one of " + to_json(allowed));
-      } else {
-        holes[name] = share(given);
-      }
-    }
-    return holes;
-  }
-
   tool_spec spec_;
   command_template written_;
 };
@@ -108,14 +81,49 @@ std::shared_ptr<const tool> bound_command(tool_spec spec,
 
 value with_schema_s_types(value arguments, const value& schema) {
   for (const auto& given : arguments.items()) {
-    const auto type =
-        text_field(field(field(schema, "properties"), given.key()), "type");
-    if (given.value().is_string() && !has_type(given.value(), type))
-      if (auto read = parse_json(to_text(given.value()));
-          read && has_type(*read, type))
-        given.value() = std::move(*read);
+    const auto& type =
+        field(field(field(schema, "properties"), given.key()), "type");
+    if (has_type(given.value(), type))
+      continue;
+    auto read = given.value().is_string()
+                    ? parse_json(to_text(given.value())).value_or(given.value())
+                    : given.value();
+    if (const double number = read.is_number_float() ? read.get<double>() : 0.5;
+        std::trunc(number) == number && std::abs(number) < 1e15)
+      read = static_cast<std::int64_t>(number);
+    if (has_type(read, type))
+      given.value() = std::move(read);
   }
   return arguments;
+}
+
+result<bindings> checked_arguments(const tool_spec& spec,
+                                   const value& written) {
+  const auto arguments = with_schema_s_types(written, spec.parameters);
+  bindings all;
+  for (const auto& each : field(spec.parameters, "properties").items()) {
+    const auto& name = each.key();
+    const auto& schema = each.value();
+    const auto needs = [&](const std::string& what) {
+      return fail(fmt::format("{} needs '{}' {}", spec.name, name, what));
+    };
+    const auto& given = field(arguments, name);
+    const auto& allowed = field(schema, "enum");
+    if (given.is_null()) {
+      if (is_among(field(spec.parameters, "required"), name))
+        return needs("among its arguments");
+      const auto& fallback = field(schema, "default");
+      all[name] = share(fallback.is_null() ? value("") : fallback);
+    } else if (const auto& type = field(schema, "type");
+               !has_type(given, type)) {
+      return needs("to be of type " + to_text(type));
+    } else if (allowed.is_array() && !is_among(allowed, given)) {
+      return needs("to be one of " + to_json(allowed));
+    } else {
+      all[name] = share(given);
+    }
+  }
+  return all;
 }
 
 std::string fit_tool_name(std::string_view name) {

@@ -38,6 +38,10 @@ std::shared_ptr<const tool> bound_command(tool_spec spec,
 /// Models quote numbers, and a template always gives text.
 value with_schema_s_types(value arguments, const value& schema);
 
+/// The arguments with their defaults, if they fit `required`, `type` and
+/// `enum`.
+result<bindings> checked_arguments(const tool_spec& spec, const value& written);
+
 /// A name that every model API accepts: 64 letters, digits, `_` and `-`.
 std::string fit_tool_name(std::string_view name);
 

@@ -30,6 +30,21 @@ void cut(chat_message& result, std::size_t kept,
   result.text = share(std::move(shorter));
 }
 
+/// What an old call wrote is in the workspace, and need not be here too.
+void cut(tool_call& call, events::context_shortened& total) {
+  auto arguments = parse_json(call.arguments).value_or(value::object());
+  for (auto& argument : arguments)
+    if (argument.is_string() &&
+        argument.get_ref<std::string&>().size() > least_of_a_new_result)
+      argument =
+          excerpt(argument.get_ref<std::string&>(), 40) + "[left out to fit]";
+  if (auto shorter = to_json(arguments);
+      shorter.size() + 100 < call.arguments.size()) {
+    total.bytes += call.arguments.size() - shorter.size();
+    call.arguments = std::move(shorter);
+  }
+}
+
 } // namespace
 
 events::context_shortened shorten(std::vector<chat_message>& messages) {
@@ -48,6 +63,11 @@ events::context_shortened shorten(std::vector<chat_message>& messages) {
   for (auto at = prompt; at < latest_results && wants_more(); ++at)
     if (messages[at].from == speaker::tool)
       cut(messages[at], 0, total);
+  if (total.bytes > 0)
+    return total;
+  for (auto at = prompt; at < latest_results; ++at)
+    for (auto& call : messages[at].calls)
+      cut(call, total);
   if (total.bytes > 0)
     return total;
 

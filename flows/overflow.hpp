@@ -5,9 +5,9 @@
 namespace troupe {
 
 /// Takes about half the bulk out of a conversation that did not fit: old tool
-/// results first, then the agent's earlier exchanges, then the latest results.
-/// Every call keeps its result, and the system message and the step's prompt
-/// stay whole. `bytes` is 0 if nothing was left to shorten.
+/// results first, then long arguments, then the agent's earlier exchanges, then
+/// the latest results. Every call keeps its result, and the system message and
+/// the step's prompt stay whole. `bytes` is 0 if nothing was left to shorten.
 events::context_shortened shorten(std::vector<chat_message>& messages);
 
 } // namespace troupe

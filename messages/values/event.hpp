@@ -26,8 +26,7 @@ struct model_usage {
   std::uint64_t calls = 0;
 
   void add(const token_usage& more, std::uint64_t more_calls = 1) {
-    tokens = {tokens.input + more.input, tokens.output + more.output,
-              tokens.cached + more.cached};
+    tokens += more;
     calls += more_calls;
   }
 };

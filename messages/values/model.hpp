@@ -59,6 +59,12 @@ struct token_usage {
   std::uint64_t input = 0;
   std::uint64_t output = 0;
   std::uint64_t cached = 0; ///< The part of `input` that a prompt cache served.
+  std::uint64_t estimated = 0; ///< Only for a budget, if the server told none.
+
+  token_usage& operator+=(const token_usage& more) {
+    return *this = {input + more.input, output + more.output,
+                    cached + more.cached, estimated + more.estimated};
+  }
 };
 
 struct model_reply {
@@ -78,6 +84,7 @@ struct model_failure {
   error why;
   std::optional<std::chrono::milliseconds> retry_after;
   setback kind = setback::other;
+  token_usage usage; ///< What the server charged all the same.
 };
 
 using model_result = tl::expected<model_reply, model_failure>;

@@ -26,7 +26,7 @@ std::string note_names::call(std::size_t turn, std::size_t index) {
 }
 
 bool note_names::is_recorded(std::string_view name) {
-  return name == prompt || name.starts_with(builtins) ||
+  return name == prompt || name == workspace || name.starts_with(builtins) ||
          name.starts_with("refusal-");
 }
 

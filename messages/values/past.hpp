@@ -22,6 +22,7 @@ struct past_run {
 namespace note_names {
 
 inline constexpr std::string_view prompt = "prompt";
+inline constexpr std::string_view workspace = "workspace";
 inline constexpr std::string_view builtins = "builtins";
 inline constexpr std::string_view result = "result";
 

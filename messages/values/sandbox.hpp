@@ -83,6 +83,9 @@ struct sandbox_spec {
   /// Its run may be resumed, so even an unchanged workspace must stay.
   bool resumable = false;
   earlier_sandbox earlier = earlier_sandbox::none;
+  /// The resumed run made no call: only the earlier workspace is to be
+  /// collected from.
+  bool only_to_collect = false;
 };
 
 struct sandbox_progress {

@@ -29,6 +29,9 @@ struct open_call {
   tool_call call;
   std::uint64_t index = call_piece::no_index;
   value extras; ///< More members for the call when it is echoed.
+  /// Its name came again after its arguments were whole. If arguments follow,
+  /// that began another call.
+  bool is_named_again = false;
 };
 
 class chat_reader final : public reply_reader {
@@ -49,9 +52,12 @@ private:
   }
 
   void take_usage(const value& usage) {
-    auto& [input, output, cached] = reply_.usage;
+    auto& [input, output, cached, estimated] = reply_.usage;
     input = std::max(input, count_in(usage, "prompt_tokens"));
-    output = std::max(output, count_in(usage, "completion_tokens"));
+    // Some servers count reasoning only in the total.
+    const auto total = count_in(usage, "total_tokens");
+    output = std::max({output, count_in(usage, "completion_tokens"),
+                       total - std::min(total, input)});
     cached = std::max(
         {cached, count_in(usage, "prompt_cache_hit_tokens"),
          count_in(field(usage, "prompt_tokens_details"), "cached_tokens")});
@@ -84,8 +90,7 @@ private:
     if (pieces.is_object())
       take_call({pieces, field(pieces, "function")});
     else if (pieces.is_array() && !pieces.empty())
-      for (const auto& piece : pieces)
-        take_call({piece, field(piece, "function")});
+      take_calls(pieces);
     else if (older_form.is_object())
       take_call({older_form, older_form});
   }
@@ -184,20 +189,43 @@ private:
            (!trim(piece.arguments).empty() && is_json_object(call.arguments));
   }
 
-  void take_call(const call_piece& piece) {
+  void take_calls(const value& pieces) {
+    bool follows_a_name = false;
+    for (const auto& each : pieces) {
+      const call_piece piece{each, field(each, "function")};
+      take_call(piece, follows_a_name);
+      follows_a_name = follows_a_name || !piece.name.empty();
+    }
+  }
+
+  /// `follows_a_name` if an earlier entry of the same list named a call.
+  void take_call(const call_piece& piece, bool follows_a_name = false) {
     if (piece.id.empty() && piece.name.empty() && piece.arguments.empty() &&
         piece.extra.is_null())
       return;
     auto* open = addressed_by(piece);
     // Some servers close a call by sending all of it once more.
-    const bool is_repeat = open != nullptr && !piece.id.empty() &&
-                           piece.arguments == open->call.arguments &&
-                           piece.name == open->call.name &&
-                           is_json_object(piece.arguments);
-    if (open == nullptr || (!is_repeat && starts_another(open->call, piece))) {
+    const bool is_repeat =
+        open != nullptr && !piece.id.empty() && piece.name == open->call.name &&
+        !open->is_named_again && is_json_object(piece.arguments) &&
+        parse_json(piece.arguments) == parse_json(open->call.arguments);
+    const bool has_arguments = !trim(piece.arguments).empty();
+    const bool was_announced =
+        open != nullptr && open->is_named_again && has_arguments;
+    const bool is_listed_apart =
+        open != nullptr && follows_a_name && piece.id.empty() &&
+        piece.name == open->call.name && open->call.arguments.empty();
+    if (open == nullptr || was_announced || is_listed_apart ||
+        (!is_repeat && starts_another(open->call, piece))) {
       if (!has_room_after(calls_.size()))
         return;
-      open = &calls_.emplace_back(open_call{.index = piece.index});
+      open_call next{.index = piece.index};
+      if (was_announced && piece.name.empty())
+        append(next.call.name, open->call.name);
+      open = &calls_.emplace_back(std::move(next));
+    } else if (!has_arguments && !piece.name.empty() &&
+               piece.name == open->call.name && open->call.arguments != "{}") {
+      open->is_named_again = is_json_object(open->call.arguments);
     }
     auto& call = open->call;
     if (call.id.empty())
@@ -215,6 +243,8 @@ private:
   }
 
   bool is_empty() const { return reply_.text.empty() && calls_.empty(); }
+
+  token_usage usage() const override { return reply_.usage; }
 
   model_result conclude() override {
     const auto& why = finish_reason_;

@@ -137,6 +137,7 @@ private:
     auto reply = reply_->finish();
     if (reply)
       return reply;
+    reply.error().usage = reply_->usage();
     auto& why = reply.error().why;
     if (was_broken && why.kind == fault::transient)
       why.message += " (" + outcome.broken.value_or(error{}).message + ")";

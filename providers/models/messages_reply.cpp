@@ -105,6 +105,10 @@ private:
     append(text.get_ref<std::string&>(), text_field(delta, name));
   }
 
+  token_usage usage() const override {
+    return {uncached_ + cache_writes_ + cache_reads_, output_, cache_reads_};
+  }
+
   model_result conclude() override {
     const auto& why = stop_reason_;
     if (why == "model_context_window_exceeded")
@@ -123,9 +127,7 @@ private:
   }
 
   model_reply assemble(bool hit_token_limit) {
-    model_reply reply{.usage = {uncached_ + cache_writes_ + cache_reads_,
-                                output_, cache_reads_},
-                      .hit_token_limit = hit_token_limit};
+    model_reply reply{.usage = usage(), .hit_token_limit = hit_token_limit};
     auto echoed = value::array();
     bool carries = false;
     for (auto& block : blocks_) {

@@ -33,6 +33,9 @@ public:
   /// A reply that was cut short is a transient failure, never a short success.
   model_result finish();
 
+  /// What the server has said that it charges, even for a reply that failed.
+  virtual token_usage usage() const = 0;
+
 protected:
   /// Returns whether the event belongs to this format.
   virtual bool take(std::string_view type, const value& event) = 0;

@@ -160,6 +160,8 @@ private:
     end();
   }
 
+  token_usage usage() const override { return usage_; }
+
   model_result conclude() override {
     const bool is_incomplete = status_ == "incomplete";
     if (is_incomplete && why_incomplete_ == "content_filter")

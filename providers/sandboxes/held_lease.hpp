@@ -11,7 +11,8 @@ inline lease lease_for(const sandbox_spec& spec, std::string description) {
   return {.sandbox = spec.name,
           .run = spec.run,
           .provider = spec.provider,
-          .description = std::move(description)};
+          .description = std::move(description),
+          .project = spec.settings.project};
 }
 
 /// An owner's end of a lease's pipe. Only on the loop's thread.

@@ -173,4 +173,13 @@ result<void> end_sandbox(const found_lease& any, const environment& host) {
   return reclaim_stray(any, host).map([](bool) {});
 }
 
+result<void> end_sandboxes_of(const std::string& run, const fs::path& leases,
+                              const environment& host) {
+  for (const auto& found : list_leases(leases))
+    if (found.terms.run == run)
+      if (auto gone = end_sandbox(found, host); !gone)
+        return gone;
+  return {};
+}
+
 } // namespace troupe

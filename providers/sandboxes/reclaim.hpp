@@ -15,6 +15,12 @@ result<bool> reclaim_stray(const found_lease& stray, const environment& host);
 /// Asks its holders to release it, waits, and reclaims what they leave.
 result<void> end_sandbox(const found_lease& any, const environment& host);
 
+/// Before a run is resumed: its old commands may still be writing to the
+/// workspace, and its new sandboxes take the old names.
+result<void> end_sandboxes_of(const std::string& run,
+                              const std::filesystem::path& leases,
+                              const environment& host);
+
 /// Removes the sandbox itself, whoever holds its lease.
 result<void> remove_by_force(const lease& terms, const environment& host);
 

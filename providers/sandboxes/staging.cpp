@@ -92,6 +92,8 @@ private:
   result<void> prepare() {
     if (auto seeded = project_.seed(releasing_); !seeded)
       return seeded;
+    if (spec_.only_to_collect)
+      return fail("no sandbox is needed");
     inner_ = provider_->provision(spec_,
                                   [weak = weak_from_this()](sandbox_news news) {
                                     if (const auto self = weak.lock())
@@ -142,7 +144,7 @@ private:
   }
 
   sandbox_released conclude() {
-    if (where_ == workspace_is::elsewhere)
+    if (where_ == workspace_is::elsewhere && !spec_.only_to_collect)
       project_.take_back(remote_);
     if (inner_) {
       inner_->release();
@@ -234,7 +236,7 @@ public:
 
   std::shared_ptr<sandbox_session> provision(sandbox_spec spec,
                                              listener tell) override {
-    if (!needs_staging(spec.settings))
+    if (!spec.only_to_collect && !needs_staging(spec.settings))
       return inner_->provision(std::move(spec), std::move(tell));
     auto session = std::make_shared<staged_session>(
         inner_, where_, std::move(spec), std::move(tell));

@@ -76,6 +76,8 @@ struct describer {
     line["usage"] = as_json(body.reply->usage);
     if (!brief)
       line["text"] = body.reply->text;
+    else if (body.reply->usage.estimated > 0)
+      line["estimated_tokens"] = body.reply->usage.estimated;
   }
 
   void operator()(const events::context_shortened& body) const {

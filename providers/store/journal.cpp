@@ -50,6 +50,11 @@ result<descriptor> claim_journal(const fs::path& run_folder) {
   return file;
 }
 
+void discard_journal(const fs::path& run_folder) {
+  ::unlink((run_folder / journal_name).c_str());
+  ::rmdir(run_folder.c_str());
+}
+
 result<journal_contents> read_journal(int file, const line_codec& codec) {
   ::lseek(file, 0, SEEK_SET);
   return read_all(file, SIZE_MAX).and_then([&](const std::string& bytes) {
@@ -61,12 +66,15 @@ result<std::shared_ptr<journal>> journal::create(const fs::path& run_folder,
                                                  const std::string& name,
                                                  const value& settings,
                                                  line_codec codec) {
+  using namespace std::chrono_literals;
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
   journal_contents begun;
   auto lines = sealed(codec.to_store({{"format", journal_format_name},
                                       {"v", journal_format_version},
                                       {"run", run_folder.filename().string()},
                                       {"name", name},
-                                      {"time", std::time(nullptr)}}),
+                                      {"time", now / 1s},
+                                      {"microseconds", now % 1s / 1us}}),
                       begun.checksum);
   lines.append("\n")
       .append(sealed(codec.to_store(settings_line(settings)), begun.checksum))

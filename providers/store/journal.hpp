@@ -20,6 +20,9 @@ bool is_in_use(int journal);
 /// Fails as `fault::transient` if another process holds it.
 result<descriptor> claim_journal(const std::filesystem::path& run_folder);
 
+/// Of a run that did not start after all.
+void discard_journal(const std::filesystem::path& run_folder);
+
 result<journal_contents> read_journal(int file, const line_codec& codec);
 
 /// Writes one run's events to its folder. Nothing is synced: a line survives

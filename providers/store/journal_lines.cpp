@@ -58,7 +58,8 @@ void take(value line, journal_contents& into) {
       type == "model_answered" && text_field(line, "model") != "replayed")
     past.usage_by_agent[std::string{text_field(line, "agent")}].add(
         {count_field(used, "input_tokens"), count_field(used, "output_tokens"),
-         count_field(used, "cached_tokens")});
+         count_field(used, "cached_tokens"),
+         count_field(line, "estimated_tokens")});
   if (const std::string name{text_field(line, "note")}; !name.empty()) {
     auto& note = past.notes[std::string{text_field(line, "path")}][name];
     note = type == "call_sent" ? interrupted_call()
@@ -99,17 +100,18 @@ result<journal_contents> parse_journal(std::string_view bytes,
     const auto end = rest.find('\n');
     const auto text = rest.substr(0, end);
     auto checksum = found.checksum;
-    auto line = end != rest.npos && is_sealed(text, checksum)
-                    ? codec.restore(text)
-                    : std::nullopt;
+    auto line =
+        end != rest.npos && is_sealed(text, checksum)
+            ? codec.restore(text, number == 2 ? &found.lost_from_settings
+                                              : &found.lost_from_notes)
+            : std::nullopt;
     if (!line) {
-      // Two lines that damage has joined are not one torn line.
+      // A tear comes before the seal or within it. A line that has one and
+      // more was whole once, and may tell of a command that was sent.
       const auto seal = text.find(R"(,"crc":")");
-      const bool is_torn =
-          end >= rest.size() - 1 && number > 2 &&
-          (seal == text.npos || seal + seal_size >= text.size() ||
-           !is_sealed(text.substr(0, seal + seal_size), checksum));
-      if (is_torn)
+      const bool was_whole =
+          seal != text.npos && seal + seal_size < rest.size();
+      if (end >= rest.size() - 1 && number > 2 && !was_whole)
         break;
       return fail(fmt::format("line {} is damaged", number));
     }

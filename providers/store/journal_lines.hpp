@@ -21,6 +21,9 @@ struct journal_contents {
   value header;
   value settings = value::object();
   past_run past;
+  /// The secrets that could not be put back, in the settings and in the rest.
+  std::set<std::string> lost_from_settings;
+  std::set<std::string> lost_from_notes;
   /// The `run_finished` that ends it, or null.
   value ending;
   /// Of the machine, when the run last started.

@@ -16,19 +16,13 @@ namespace fs = std::filesystem;
 constexpr std::string_view format_name = "troupe-lease";
 
 value as_json(const lease& terms) {
-  return {{"format", format_name},
-          {"v", lease_format_version},
-          {"sandbox", terms.sandbox},
-          {"run", terms.run},
-          {"provider", terms.provider},
-          {"description", terms.description},
-          {"machine", terms.machine},
-          {"owner", terms.owner},
-          {"created", terms.created},
-          {"remove", terms.remove},
-          {"environment", terms.environment},
-          {"leftovers", terms.leftovers},
-          {"foreign", terms.foreign}};
+  return {{"format", format_name},        {"v", lease_format_version},
+          {"sandbox", terms.sandbox},     {"run", terms.run},
+          {"provider", terms.provider},   {"description", terms.description},
+          {"project", terms.project},     {"machine", terms.machine},
+          {"owner", terms.owner},         {"created", terms.created},
+          {"remove", terms.remove},       {"environment", terms.environment},
+          {"leftovers", terms.leftovers}, {"foreign", terms.foreign}};
 }
 
 result<lease> lease_in(const std::string& text, const std::string& sandbox) {
@@ -47,6 +41,7 @@ result<lease> lease_in(const std::string& text, const std::string& sandbox) {
               .run = text_at("run"),
               .provider = text_at("provider"),
               .description = text_at("description"),
+              .project = text_at("project"),
               .machine = text_at("machine"),
               .owner = count_field(stored, "owner"),
               .created =

@@ -26,6 +26,7 @@ struct lease {
   std::string run;
   std::string provider;
   std::string description;
+  std::string project; ///< A folder of the user's that it works on, if any.
   std::string machine = name_of_this_machine();
   std::uint64_t owner = static_cast<std::uint64_t>(::getpid()); ///< Only shown.
   std::time_t created = std::time(nullptr);

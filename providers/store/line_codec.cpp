@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include <boost/crc.hpp>
+
 #include "messages/values/text.hpp"
 
 namespace troupe {
@@ -54,12 +56,22 @@ value with_each_text(const value& content, const Change& change) {
 } // namespace
 
 bool names_a_secret(std::string_view name) {
-  const auto lower = lowercase(name);
-  for (const auto* word : {"key", "token", "secret", "password", "passwd",
-                           "credential", "authorization", "cookie"})
-    if (contains(lower, word))
+  auto words = lowercase(name) + "_";
+  std::replace(words.begin(), words.end(), '-', '_');
+  for (const auto* ending :
+       {"key_", "keys_", "token_", "secret_", "password_", "passwd_",
+        "credential_", "credentials_", "authorization_", "cookie_"})
+    if (contains(words, ending))
       return true;
   return false;
+}
+
+secrets secrets_in(const environment& host) {
+  secrets found;
+  for (const auto& [name, content] : host.all())
+    if (names_a_secret(name) && !content.starts_with('/'))
+      found[name] = content;
+  return found;
 }
 
 line_codec::line_codec(const secrets& known) {
@@ -69,7 +81,11 @@ line_codec::line_codec(const secrets& known) {
     if (text.size() < (has_a_digit ? 8 : 12))
       continue;
     const auto quoted = to_json(text);
-    secrets_.push_back({name, text, quoted.substr(1, quoted.size() - 2)});
+    // Sixteen bits tell a change, and next to nothing of the secret.
+    boost::crc_16_type digest;
+    digest.process_bytes(text.data(), text.size());
+    secrets_.push_back({name, text, quoted.substr(1, quoted.size() - 2),
+                        name + "=" + std::to_string(digest.checksum())});
   }
   std::stable_sort(secrets_.begin(), secrets_.end(), [](auto& a, auto& b) {
     return a.text.size() > b.text.size();
@@ -97,7 +113,7 @@ std::string line_codec::withheld(std::string_view text, bool reversibly) const {
     const auto& found =
         secrets_[static_cast<std::size_t>(first - found_at.begin())];
     out.append(reversibly ? name_begins : "${")
-        .append(found.name)
+        .append(reversibly ? found.mark : found.name)
         .append(reversibly ? name_ends : "}");
     from = at + found.text.size();
     for (std::size_t each = 0; each < secrets_.size(); ++each)
@@ -106,7 +122,8 @@ std::string line_codec::withheld(std::string_view text, bool reversibly) const {
   }
 }
 
-std::string line_codec::restored(std::string_view text) const {
+std::string line_codec::restored(std::string_view text,
+                                 std::set<std::string>* lost) const {
   std::string out;
   for (auto at = text.find(private_lead);
        at != text.npos && at + 4 <= text.size(); at = text.find(private_lead)) {
@@ -115,14 +132,17 @@ std::string line_codec::restored(std::string_view text) const {
     text.remove_prefix(at + 4);
     if (const auto end = mark == name_begins ? text.find(name_ends) : text.npos;
         end != text.npos) {
-      const auto name = text.substr(0, end);
-      const auto known =
-          std::find_if(secrets_.begin(), secrets_.end(),
-                       [&](const secret& each) { return each.name == name; });
+      const auto written = text.substr(0, end);
+      const auto name = written.substr(0, written.find('='));
+      const auto known = std::find_if(
+          secrets_.begin(), secrets_.end(),
+          [&](const secret& each) { return each.mark == written; });
       if (known != secrets_.end())
         out += known->text;
       else
-        out.append("${").append(name).append("}");
+        out.append("withheld:").append(name);
+      if (known == secrets_.end() && lost != nullptr)
+        lost->emplace(name);
       text.remove_prefix(end + name_ends.size());
     } else if (mark[2] == '\xBA' || mark[2] == '\xBB') {
       out.push_back(
@@ -152,11 +172,12 @@ std::string line_codec::to_store(const value& content) const {
       content, [&](std::string_view text) { return withheld(text, true); }));
 }
 
-std::optional<value> line_codec::restore(std::string_view line) const {
+std::optional<value> line_codec::restore(std::string_view line,
+                                         std::set<std::string>* lost) const {
   auto content = parse_json(line);
   if (content && contains(line, private_lead))
     content = with_each_text(
-        *content, [&](std::string_view text) { return restored(text); });
+        *content, [&](std::string_view text) { return restored(text, lost); });
   return content;
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "messages/values/value.hpp"
+#include "providers/io/environment.hpp"
 
 namespace troupe {
 
@@ -11,6 +13,9 @@ using secrets = std::map<std::string, std::string>;
 
 /// Whether a variable or a header of this name is likely to hold a key.
 bool names_a_secret(std::string_view name);
+
+/// The variables of the host that look as if they hold keys.
+secrets secrets_in(const environment& host);
 
 /// Turns values into lines of JSON that hold no secret.
 class line_codec {
@@ -26,19 +31,28 @@ public:
   /// stray bytes travel as characters of the private plane 16.
   std::string to_store(const value& content) const;
 
-  /// A secret that is not known here comes back as `${NAME}`.
-  std::optional<value> restore(std::string_view line) const;
+  /// A secret that is not known here, or has changed, comes back as
+  /// `withheld:NAME`, and its name is added to `lost`.
+  std::optional<value> restore(std::string_view line,
+                               std::set<std::string>* lost = nullptr) const;
+
+  /// As `to_show`, for plain text.
+  std::string shown(std::string_view text) const {
+    return withheld(text, false);
+  }
 
 private:
   struct secret {
     std::string name;
     std::string text;
     std::string in_json;
+    std::string mark; ///< Its name, and enough of a digest to tell a change.
   };
 
   bool holds_a_secret(std::string_view line) const;
   std::string withheld(std::string_view text, bool reversibly) const;
-  std::string restored(std::string_view text) const;
+  std::string restored(std::string_view text,
+                       std::set<std::string>* lost) const;
 
   std::vector<secret> secrets_; ///< The longest first.
 };

@@ -268,6 +268,12 @@ void project::finish(sandbox_released& report) {
     collect(*present, own);
   else if (collects)
     failure_ = "cannot collect: " + present.error().message;
+  if (collects && spec_.only_to_collect &&
+      spec_.earlier == earlier_sandbox::abandoned &&
+      !spec_.settings.workdir.empty())
+    warnings_.push_back("what the run changed before it was interrupted is not "
+                        "collected: it is in " +
+                        spec_.settings.workdir);
   report.failure = failure_;
   report.warnings = warnings_;
   report.changes_lost = changes_lost_;

@@ -47,6 +47,7 @@ void read_ends(const fs::path& journal_path, stored_run& run) {
     return;
   run.name = text_field(*header, "name");
   run.started = static_cast<std::time_t>(count_field(*header, "time"));
+  run.microseconds = count_field(*header, "microseconds");
   const auto last =
       parse_json(last_line(file.get(), facts.st_size)).value_or(value{});
   run.status = running ? "running"
@@ -80,6 +81,10 @@ std::vector<stored_run> list_runs(const fs::path& state) {
     read_ends(state / "runs" / id / journal_name, run);
     all.push_back(std::move(run));
   }
+  std::stable_sort(all.begin(), all.end(), [](const auto& a, const auto& b) {
+    return std::tie(a.started, a.microseconds) >
+           std::tie(b.started, b.microseconds);
+  });
   return all;
 }
 

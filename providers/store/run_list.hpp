@@ -16,6 +16,7 @@ struct stored_run {
   /// process died, or `unreadable`.
   std::string status;
   std::time_t started = 0;
+  std::uint64_t microseconds = 0; ///< Into that second.
   std::time_t last_written = 0;
   std::uint64_t total_tokens = 0; ///< Known only once it has ended.
   std::vector<std::filesystem::path> folders;

@@ -50,6 +50,7 @@ BOOST_AUTO_TEST_CASE(arguments_that_do_not_fit_go_back_to_the_model) {
   BOOST_TEST(shown(R"({"n":3})") == "Error: f needs 'n' to be one of [1,2]");
   BOOST_TEST(provider->made.empty());
   BOOST_TEST(shown(R"({"n":"2"})") == "2");
+  BOOST_TEST(shown(R"({"n":2.0})") == "2");
 }
 
 BOOST_AUTO_TEST_CASE(a_parameter_named_command_is_not_taken_for_the_script) {

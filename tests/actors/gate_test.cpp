@@ -166,4 +166,23 @@ BOOST_AUTO_TEST_CASE(a_wide_run_does_not_starve_a_later_one) {
   BOOST_TEST((model->prompt(1) == "narrow" || model->prompt(2) == "narrow"));
 }
 
+BOOST_AUTO_TEST_CASE(a_refused_request_waits_for_a_slow_server_s_only_slot) {
+  model->answer = [](const auto&) { return is_busy(); };
+  start("steps: [parallel: [action: hang, action: b]]");
+  advance(1h);
+  BOOST_TEST(model->requests.size() == 2U);
+  BOOST_TEST(!result);
+}
+
+BOOST_AUTO_TEST_CASE(
+    the_pause_stays_short_while_answers_come_between_refusals) {
+  int asked = 0;
+  model->answer = [&](const auto&) {
+    return asked++ % 2 == 0 ? is_busy() : says("ok");
+  };
+  start("steps: [parallel: [" + times(8, "action: a,") + "]]");
+  advance(20s);
+  BOOST_TEST(to_string(result.value().state) == "succeeded");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -112,4 +112,28 @@ BOOST_AUTO_TEST_CASE(what_a_server_needs_back_is_carried_to_the_next_turn) {
   BOOST_TEST(sent.at(3).failed);
 }
 
+BOOST_AUTO_TEST_CASE(overflow_shortens_what_old_calls_wrote) {
+  model->replies = {
+      calls({{"1", "write_file",
+              to_json({{"path", "f"}, {"content", times(5000, "x")}})}}),
+      overflows(), says("done")};
+  output_of("{run_on: local, steps: [action: go]}");
+  const auto& arguments =
+      model->requests.back().messages.at(2).calls.at(0).arguments;
+  BOOST_TEST(text_field(parse_json(arguments).value(), "content").size() <
+             100U);
+}
+
+BOOST_AUTO_TEST_CASE(a_reply_that_fails_is_charged_too) {
+  options.max_tokens_total = 100;
+  model->answer = [](const auto&) -> model_result {
+    return tl::unexpected{
+        model_failure{.why = {.message = "filtered"}, .usage = {90, 20}}};
+  };
+  BOOST_TEST(
+      has(error_of("steps: [{action: a, skip_on_failure: true}, action: b]"),
+          "110 used"));
+  BOOST_TEST(result->usage.tokens.input == 90U);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

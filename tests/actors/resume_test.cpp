@@ -223,4 +223,12 @@ BOOST_AUTO_TEST_CASE(asks_again_for_an_answer_that_was_rejected_or_cut_short) {
   BOOST_TEST(has(model->prompt(0), "rejected: FAIL: no"));
 }
 
+BOOST_AUTO_TEST_CASE(counts_estimates_against_its_budget_too) {
+  options.max_tokens_total = 100;
+  model->answer = [](const auto&) { return model_reply{times(400, "x")}; };
+  error_of("steps: [action: a, action: b]");
+  stop_after();
+  BOOST_TEST(has(error_of("steps: [action: a, action: b]"), "budget is spent"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -240,4 +240,13 @@ BOOST_FIXTURE_TEST_CASE(looking_makes_nothing_and_stop_wants_a_real_name,
     BOOST_TEST(troupe(command).status == 2);
 }
 
+BOOST_FIXTURE_TEST_CASE(gc_spares_an_old_workspace_that_a_live_run_works_in,
+                        owning) {
+  output_of(flow("run: touch f"));
+  const auto kept = last_run() / "workspace";
+  start("steps: [run: " + nap.command() + "]", {"-C", kept});
+  BOOST_TEST(eventually([&] { return nap.running() == 1; }));
+  BOOST_TEST(troupe_meanwhile({"gc", "--older-than", "0"}).out == "");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -186,4 +186,36 @@ steps: [{{agent: a, action: go}}, {{tool: add, args: {{a: 2, b: "{{{{input}}}}"}
   BOOST_TEST(!folder.holds("started"));
 }
 
+BOOST_AUTO_TEST_CASE(a_replay_in_another_folder_leaves_the_recorded_one_alone) {
+  folder.write("a/keep", "");
+  folder.write("b/keep", "");
+  model.answer_in_order(
+      {calls("execute_command",
+             {{"command", "touch " + (folder.root / "a/made").string()}}),
+       says("ok")});
+  output_of("steps: [action: go]", {"-C", "a", "--yes", "--record", "tape"});
+  std::filesystem::remove(folder.root / "a/made");
+  output_of("steps: [action: go]", {"-C", "b", "--yes", "--replay", "tape"});
+  BOOST_TEST(folder.holds("b/made"));
+  BOOST_TEST(!folder.holds("a/made"));
+}
+
+BOOST_AUTO_TEST_CASE(a_step_that_was_stopped_and_skipped_is_replayed_too) {
+  model.answer_in_order({{.next = http_reply::then::goes_silent}});
+  const auto yaml =
+      "agents: {a: {max_execution_time: 0.5}}\n" +
+      flow("{agent: a, action: go, skip_on_failure: true}, run: echo on");
+  output_of(yaml, {"--record", "tape"});
+  BOOST_TEST(output_of(yaml, {"--replay", "tape"}) == "on");
+}
+
+BOOST_AUTO_TEST_CASE(no_key_is_printed_in_an_error) {
+  const auto ended =
+      run(flow("{run: 'echo $K >&2; exit 3', max_retries: 1, retry_delay: 0}",
+               "env: {K: '${OPENAI_API_KEY}'}"),
+          {"--json"});
+  BOOST_TEST(has(ended.err, "exit 3: ${OPENAI_API_KEY}"));
+  BOOST_TEST(!has(ended.out + ended.err, "canary-1"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

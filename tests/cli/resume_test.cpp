@@ -233,4 +233,35 @@ BOOST_FIXTURE_TEST_CASE(a_full_disk_ends_the_run_and_releases_its_sandbox,
   wait();
 }
 
+BOOST_FIXTURE_TEST_CASE(
+    a_value_that_was_taken_for_a_key_is_never_swapped_for_another, resuming) {
+  model.answer_in_order({{400, "no"}, says("ok")});
+  run(flow("action: a, run: echo canary-2 hunter2hunter2 $URL",
+           "env: {DB_PASSWORD: hunter2hunter2, URL: 'pg://u:pw12345678x@h'}"));
+  BOOST_TEST(!state_holds("pw12345678x"));
+  variables["DEPLOY_TOKEN"] = "canary-3";
+  BOOST_TEST(
+      has(troupe({"resume", "last"}).err, "held the value of DEPLOY_TOKEN"));
+  variables["DEPLOY_TOKEN"] = "canary-2";
+  BOOST_TEST(resumed_output() ==
+             "canary-2 hunter2hunter2 pg://u:pw12345678x@h\n");
+}
+
+BOOST_FIXTURE_TEST_CASE(it_collects_even_if_it_needs_no_sandbox, resuming) {
+  model.answer_in_order({{.next = http_reply::then::goes_silent}, says("ok")});
+  start(flow("run: echo hi > out.txt, action: a", "collect: ['*.txt']"));
+  kill_when([&] { return model.requests().size() == 1; });
+  BOOST_TEST(has(troupe({"resume", "last"}).err, "The workspace is kept in"));
+  BOOST_TEST(folder.read("artifacts/out.txt") == "hi\n");
+}
+
+BOOST_FIXTURE_TEST_CASE(runs_are_listed_newest_first, resuming) {
+  for (int count = 0; count < 4; ++count) {
+    output_of("steps: [action: a]");
+    BOOST_TEST(
+        text_field(parse_json(troupe({"runs", "--json"}).out).value().at(0),
+                   "run") == last_run().filename().string());
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()

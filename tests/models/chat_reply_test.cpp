@@ -220,4 +220,29 @@ BOOST_AUTO_TEST_CASE(an_error_is_found_wherever_the_stream_puts_it) {
                  .starts_with("retry"));
 }
 
+BOOST_AUTO_TEST_CASE(calls_with_no_ids_that_open_with_bare_names_stay_apart) {
+  const auto opening = piece("", R"("name":"f","arguments":"")");
+  BOOST_TEST(meaning(opening + piece("", R"("arguments":{"x":1})") + opening +
+                     piece("", R"("arguments":{"x":2})") + opening + done) ==
+             R"(<troupe_2_0 f {"x":1}><troupe_2_1 f {"x":2}>)");
+  BOOST_TEST(meaning(piece(R"("function":{"name":"f","arguments":""}},{)",
+                           R"("name":"f","arguments":{"x":1})") +
+                     done) == R"(<troupe_2_0 f {}><troupe_2_1 f {"x":1}>)");
+}
+
+BOOST_AUTO_TEST_CASE(a_call_that_is_repeated_in_another_spelling_is_one_call) {
+  BOOST_TEST(
+      meaning(piece(R"("id":"a",)", R"("name":"f","arguments":"{\"x\": 1}")") +
+              piece(R"("id":"a",)", R"("name":"f","arguments":{"x":1})") +
+              done) == R"(<a f {"x": 1}>)");
+}
+
+BOOST_AUTO_TEST_CASE(reasoning_that_is_counted_only_in_the_total_is_output) {
+  BOOST_TEST(has(
+      meaning(
+          R"({"choices":[{"message":{"content":"a"}}],"usage":)"
+          R"({"prompt_tokens":10,"completion_tokens":5,"total_tokens":1015}})"),
+      "+10/1005"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -48,7 +48,10 @@ BOOST_AUTO_TEST_CASE(shows_a_secret_by_its_name_and_leaves_plain_words_alone) {
   const value said = "a password and sk-\"1234567";
   BOOST_TEST(codec.to_show(said) == "\"a password and ${KEY}\"");
   BOOST_TEST(to_text(line_codec{}.restore(codec.to_store(said)).value()) ==
-             "a password and ${KEY}");
+             "a password and withheld:KEY");
+  std::set<std::string> lost;
+  line_codec{{{"KEY", "sk-changed-1"}}}.restore(codec.to_store(said), &lost);
+  BOOST_TEST(lost.contains("KEY"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
@@ -65,9 +68,9 @@ BOOST_AUTO_TEST_CASE(cut_at_any_byte_keeps_its_whole_lines) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(damaged_at_any_byte_before_its_last_line_is_refused) {
+BOOST_AUTO_TEST_CASE(damaged_at_any_byte_before_its_last_seal_is_refused) {
   const auto whole = journal_of({"a", "b"});
-  for (std::size_t at = 0; at < journal_of({"a"}).size(); ++at) {
+  for (std::size_t at = 0; at < whole.rfind(",\"crc"); ++at) {
     auto damaged = whole;
     damaged[at] = static_cast<char>(damaged[at] ^ 4);
     BOOST_TEST(!parse_journal(damaged, codec), "byte " << at);
@@ -105,9 +108,8 @@ last: here
   const auto stored = files.stored(environment{}, found);
   BOOST_TEST(!has(to_json(stored), "sk-comment"));
   std::filesystem::remove(file);
-  const auto after = config::frozen_files::thaw(stored, environment{})
-                         .value()
-                         .read(file, {}, problems);
+  const auto after =
+      config::frozen_files::thaw(stored, {}).value().read(file, {}, problems);
   for (const auto policy :
        {config::numbers::always, config::numbers::keep_spelling})
     BOOST_TEST(to_json(to_value(*after, policy)) ==
@@ -118,18 +120,22 @@ last: here
 BOOST_AUTO_TEST_CASE(hold_no_key_and_fetch_each_again) {
   const auto file = folder.write("f.yaml", R"(
 llm: {base_url: "http://u:sk-1@h", api_key: "sk\x2d2"}
-mcp: {s: {headers: {X-Auth: sk-3, Y: "Bearer ${ODD}"}}, t: {env: {A_TOKEN: sk-4, B: plain}}})");
+mcp: {s: {headers: {X-Auth: sk-3, Y: "Bearer ${ODD}"}}, t: {env: {A_TOKEN: sk-4, B: plain, MAX_TOKENS: 100, DB: 'pg://u:sk-6@h'}}})");
   config::frozen_files files;
   diagnostics problems;
   const auto before = to_json(to_value(*files.read(file, {}, problems)));
   secrets found;
   const auto stored = files.stored(environment{{{"ODD", "sk-5"}}}, found);
   BOOST_TEST(!has(to_json(stored), "sk"));
-  BOOST_TEST(found.size() == 5U);
+  BOOST_TEST(found.size() == 6U);
   const auto thawed = [&](const environment& host) {
-    return config::frozen_files::thaw(stored, host).map([&](auto again) {
-      return to_json(to_value(*again.read(file, {}, problems)));
-    });
+    return config::frozen_files::fetch_keys(stored, host)
+        .and_then([&](const secrets& keys) {
+          return config::frozen_files::thaw(stored, keys);
+        })
+        .map([&](auto again) {
+          return to_json(to_value(*again.read(file, {}, problems)));
+        });
   };
   BOOST_TEST(thawed(environment{}).value() == before);
   std::filesystem::remove(file);
