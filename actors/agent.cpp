@@ -8,7 +8,7 @@
 #include "flows/prompt.hpp"
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// The turns that a step had used when it last ran out of them.
@@ -327,4 +327,4 @@ step_handle spawn_kind(caf::actor_system& system, step_setup setup,
   return spawn_as<agent_actor>(system, std::move(setup));
 }
 
-} // namespace troupe
+} // namespace troupe::core

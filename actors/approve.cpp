@@ -2,7 +2,7 @@
 
 #include "actors/step_actor.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 constexpr std::string_view approved = "approved";
@@ -40,4 +40,4 @@ step_handle spawn_kind(caf::actor_system& system, step_setup setup,
   return spawn_as<approve_actor>(system, std::move(setup));
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -1,6 +1,6 @@
 #include "actors/call_queue.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 void call_queue::add(ticket id, sandbox_call call) {
   auto& in = concurrency_ == 1 || std::holds_alternative<run_command>(call)
@@ -44,4 +44,4 @@ void call_queue::remove(ticket id) {
     --held.mapped().in->running;
 }
 
-} // namespace troupe
+} // namespace troupe::core

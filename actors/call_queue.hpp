@@ -5,7 +5,7 @@
 
 #include "messages/values/sandbox_calls.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// Decides which of a sandbox's calls may start. Commands start in order and
 /// overlap up to a limit. File calls keep their order too, and pass commands
@@ -46,4 +46,4 @@ private:
   std::unordered_map<ticket, entry> entries_;
 };
 
-} // namespace troupe
+} // namespace troupe::core

@@ -3,7 +3,7 @@
 #include <exception>
 #include <string>
 
-namespace troupe {
+namespace troupe::core {
 
 inline std::string text_of(const std::exception_ptr& thrown) {
   try {
@@ -15,4 +15,4 @@ inline std::string text_of(const std::exception_ptr& thrown) {
   }
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -6,7 +6,7 @@
 
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// Starting more in one handler would hold a scheduler thread for too long.
@@ -108,4 +108,4 @@ step_outcome fan_out_actor::failures_listed() const {
   return step_outcome::failure({.message = std::move(message)});
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -2,7 +2,7 @@
 
 #include "actors/step_actor.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// What `parallel` and `loop` share: branches started through a window, and
 /// results kept in written order whichever ends first.
@@ -43,4 +43,4 @@ private:
   std::size_t failures_ = 0;
 };
 
-} // namespace troupe
+} // namespace troupe::core

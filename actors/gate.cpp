@@ -4,7 +4,7 @@
 #include "actors/spending.hpp"
 #include "actors/throttle.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 using namespace std::chrono_literals;
@@ -282,4 +282,4 @@ gate_handle spawn_gate(caf::actor_system& system, host& machine,
   return system.spawn<gate_actor>(&machine, most_in_flight);
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -2,10 +2,10 @@
 
 #include "messages/protocols/all.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// The gate of one endpoint. It lives until it is sent an exit message.
 gate_handle spawn_gate(caf::actor_system& system, host& machine,
                        std::size_t most_in_flight);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -5,7 +5,7 @@
 #include "messages/values/text.hpp"
 #include "providers/store/host_files.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 result<std::filesystem::path> host_path(const text_template& written,
                                         const std::string& name,
@@ -22,4 +22,4 @@ result<std::filesystem::path> host_path(const text_template& written,
                           written.written(), excerpt(name)));
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -1,6 +1,6 @@
 #include "actors/step_actor.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// Runs another flow with this one's variables, and takes its variables back.
@@ -51,4 +51,4 @@ step_handle spawn_kind(caf::actor_system& system, step_setup setup,
   return spawn_as<include_actor>(system, std::move(setup));
 }
 
-} // namespace troupe
+} // namespace troupe::core

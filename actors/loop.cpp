@@ -7,7 +7,7 @@
 #include "flows/loop_items.hpp"
 #include "providers/store/host_files.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 using source = steps::loop::source;
@@ -153,4 +153,4 @@ step_handle spawn_kind(caf::actor_system& system, step_setup setup,
   return spawn_as<loop_actor>(system, std::move(setup));
 }
 
-} // namespace troupe
+} // namespace troupe::core

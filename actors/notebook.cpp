@@ -4,7 +4,7 @@
 
 #include "flows/lookup.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 void notebook::note(std::string_view name, shared_value content) const {
   if (const auto& options = plan_->options;
@@ -40,4 +40,4 @@ bindings notebook::next_builtins() {
   return all;
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -2,7 +2,7 @@
 
 #include "actors/run_plan.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// One step's notes: what it tells a later run, and what an earlier one told
 /// it.
@@ -33,4 +33,4 @@ private:
   bool is_inner_ = false;
 };
 
-} // namespace troupe
+} // namespace troupe::core

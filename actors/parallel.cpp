@@ -1,6 +1,6 @@
 #include "actors/fan_out.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// Runs branches at once. Each gets the same context; their variables merge in
@@ -43,4 +43,4 @@ step_handle spawn_kind(caf::actor_system& system, step_setup setup,
   return spawn_as<parallel_actor>(system, std::move(setup));
 }
 
-} // namespace troupe
+} // namespace troupe::core

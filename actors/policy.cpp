@@ -6,7 +6,7 @@
 #include "messages/values/text.hpp"
 #include "providers/store/host_files.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// An agent has its requests retried by the gate, never its tools.
@@ -207,4 +207,4 @@ step_handle spawn_policy(caf::actor_system& system, step_setup setup) {
   return spawn_as<policy_actor>(system, std::move(setup));
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -4,7 +4,7 @@
 
 #include "providers/guest/prefix.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 std::string with_marked_lines(char mark, std::string_view text) {
@@ -36,4 +36,4 @@ question question_about(const std::string& tool, const value& arguments,
   return asked;
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -5,7 +5,7 @@
 #include "messages/values/approval.hpp"
 #include "messages/values/tool.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// What a person is shown of a call. `in_place` is the host's folder that it
 /// would change, if there is one.
@@ -13,4 +13,4 @@ question question_about(const std::string& tool, const value& arguments,
                         const sandbox_call& call,
                         const std::filesystem::path& in_place);
 
-} // namespace troupe
+} // namespace troupe::core

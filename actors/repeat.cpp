@@ -4,7 +4,7 @@
 #include "actors/step_actor.hpp"
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// The rounds after which `until_run` still failed. A resume gets as many more.
@@ -88,4 +88,4 @@ step_handle spawn_kind(caf::actor_system& system, step_setup setup,
   return spawn_as<repeat_actor>(system, std::move(setup));
 }
 
-} // namespace troupe
+} // namespace troupe::core

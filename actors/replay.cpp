@@ -5,7 +5,7 @@
 #include "messages/values/text.hpp"
 #include "providers/store/git.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 constexpr std::string_view advice = "record it again with --record";
@@ -91,4 +91,4 @@ std::optional<std::string> changed_result(const notebook& notes,
                      difference(text_field(*recorded, "result"), result));
 }
 
-} // namespace troupe
+} // namespace troupe::core

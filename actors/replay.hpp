@@ -4,7 +4,7 @@
 
 #include "actors/notebook.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// Fails, showing the difference, unless the recorded step had this prompt.
 result<void> check_prompt(const notebook& notes, const value& prompt);
@@ -20,4 +20,4 @@ std::optional<std::string> changed_result(const notebook& notes,
                                           std::string_view tool,
                                           std::string_view result);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -3,7 +3,7 @@
 #include "actors/step_actor.hpp"
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// Takes the route that the previous output names.
@@ -41,4 +41,4 @@ step_handle spawn_kind(caf::actor_system& system, step_setup setup,
   return spawn_as<route_actor>(system, std::move(setup));
 }
 
-} // namespace troupe
+} // namespace troupe::core

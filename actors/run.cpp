@@ -4,7 +4,7 @@
 #include "messages/values/command_text.hpp"
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// Runs the author's own command, with no model.
@@ -104,4 +104,4 @@ step_handle spawn_kind(caf::actor_system& system, step_setup setup,
   return spawn_as<run_actor>(system, std::move(setup));
 }
 
-} // namespace troupe
+} // namespace troupe::core

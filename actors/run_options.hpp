@@ -5,7 +5,7 @@
 #include "messages/values/approval.hpp"
 #include "messages/values/past.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 struct run_options {
   std::string id;     ///< If empty, a new one.
@@ -29,4 +29,4 @@ struct run_options {
   std::shared_ptr<const past_run> replayed;
 };
 
-} // namespace troupe
+} // namespace troupe::core

@@ -7,7 +7,7 @@
 #include "flows/validate.hpp"
 #include "providers/store/runs.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 class no_events final : public event_sink {
@@ -156,4 +156,4 @@ plan_run(std::shared_ptr<const flow> whole, run_options options,
   return plan;
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -6,7 +6,7 @@
 #include "flows/sites.hpp"
 #include "messages/protocols/all.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// What all the agents of one id have used. Any actor may add to it.
 class usage_meter {
@@ -74,4 +74,4 @@ tl::expected<std::shared_ptr<run_plan>, diagnostics>
 plan_run(std::shared_ptr<const flow> whole, run_options options,
          const services& outside);
 
-} // namespace troupe
+} // namespace troupe::core

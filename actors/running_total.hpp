@@ -2,7 +2,7 @@
 
 #include "messages/values/context.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// What steps that run one after another have left so far.
 class running_total {
@@ -40,4 +40,4 @@ private:
   step_outcome total_{.state = status::skipped};
 };
 
-} // namespace troupe
+} // namespace troupe::core

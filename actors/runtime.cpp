@@ -2,7 +2,7 @@
 
 #include "actors/stage.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 struct own_config : caf::actor_system_config {
@@ -44,4 +44,4 @@ runtime::start(std::shared_ptr<const flow> whole, run_options options,
       });
 }
 
-} // namespace troupe
+} // namespace troupe::core

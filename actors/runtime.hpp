@@ -4,7 +4,7 @@
 #include "flows/flow.hpp"
 #include "messages/values/catalogue.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// The library's front door. It owns an actor system, and is used from one
 /// thread at a time.
@@ -27,4 +27,4 @@ private:
   std::unique_ptr<parts> parts_;
 };
 
-} // namespace troupe
+} // namespace troupe::core

@@ -3,7 +3,7 @@
 #include "actors/call_queue.hpp"
 #include "actors/exception_text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// The only way to a sandbox. Its mailbox puts provisioning and all calls in
@@ -231,4 +231,4 @@ sandbox_handle spawn_sandbox(caf::actor_system& system, sandbox_setup setup) {
   return system.spawn<sandbox_actor>(std::move(setup));
 }
 
-} // namespace troupe
+} // namespace troupe::core

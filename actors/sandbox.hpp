@@ -2,7 +2,7 @@
 
 #include "messages/protocols/all.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 struct sandbox_setup {
   std::shared_ptr<sandbox_provider> provider;
@@ -15,4 +15,4 @@ struct sandbox_setup {
 /// Costs nothing but the actor until its first call.
 sandbox_handle spawn_sandbox(caf::actor_system& system, sandbox_setup setup);
 
-} // namespace troupe
+} // namespace troupe::core

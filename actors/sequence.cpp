@@ -1,7 +1,7 @@
 #include "actors/running_total.hpp"
 #include "actors/step_actor.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// Runs steps in order, each seeing what the ones before it left.
@@ -49,4 +49,4 @@ step_handle spawn_kind(caf::actor_system& system, step_setup setup,
   return spawn_as<sequence_actor>(system, std::move(setup));
 }
 
-} // namespace troupe
+} // namespace troupe::core

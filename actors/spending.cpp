@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 constexpr std::uint64_t bytes_in_a_token = 4;
@@ -65,4 +65,4 @@ std::optional<error> exhaustion(const token_budget& budget) {
                            spent, *budget.limit)};
 }
 
-} // namespace troupe
+} // namespace troupe::core

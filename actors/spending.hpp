@@ -4,7 +4,7 @@
 
 #include "messages/protocols/gate.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// What a request is expected to cost. It is set aside while the request is in
 /// flight, so that a wide fan-out cannot all leave on the last token.
@@ -17,4 +17,4 @@ void charge(token_budget& budget, const token_usage& usage);
 /// The error that ends the run, if no request may start.
 std::optional<error> exhaustion(const token_budget& budget);
 
-} // namespace troupe
+} // namespace troupe::core

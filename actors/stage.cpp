@@ -3,7 +3,7 @@
 #include "actors/gate.hpp"
 #include "actors/supervisor.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 tl::expected<supervisor_handle, diagnostics>
 stage::start(std::shared_ptr<const flow> whole, run_options options,
@@ -40,4 +40,4 @@ void stage::close() {
     caf::anon_send_exit(gate.second, caf::exit_reason::user_shutdown);
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -4,7 +4,7 @@
 
 #include "actors/run_plan.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// The runs of one runtime on one actor system, and the gates that they share.
 class stage {
@@ -31,4 +31,4 @@ private:
       runs_;
 };
 
-} // namespace troupe
+} // namespace troupe::core

@@ -4,7 +4,7 @@
 
 #include "actors/exception_text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 const error stopped{fault::cancelled, "cancelled"};
@@ -289,4 +289,4 @@ warner step_actor::warnings() const {
   };
 }
 
-} // namespace troupe
+} // namespace troupe::core

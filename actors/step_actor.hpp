@@ -2,7 +2,7 @@
 
 #include "actors/notebook.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// What a step actor is made from.
 struct step_setup {
@@ -171,4 +171,4 @@ step_handle spawn_as(caf::actor_system& system, step_setup setup) {
   return system.spawn<Actor, caf::lazy_init>(std::move(setup));
 }
 
-} // namespace troupe
+} // namespace troupe::core

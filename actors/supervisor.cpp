@@ -8,7 +8,7 @@
 #include "actors/sandbox.hpp"
 #include "actors/step_actor.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// How long steps have to stop before their sandboxes are closed under them.
@@ -228,4 +228,4 @@ supervisor_handle spawn_supervisor(caf::actor_system& system,
   return system.spawn<supervisor_actor>(std::move(plan), std::move(answer));
 }
 
-} // namespace troupe
+} // namespace troupe::core

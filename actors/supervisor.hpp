@@ -2,7 +2,7 @@
 
 #include "actors/run_plan.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// Starts the run. `answer` is called once, on a scheduler thread, after every
 /// sandbox has been released; or at once if the supervisor is killed, in which
@@ -11,4 +11,4 @@ supervisor_handle spawn_supervisor(caf::actor_system& system,
                                    std::shared_ptr<run_plan> plan,
                                    std::function<void(run_result)> answer);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -4,7 +4,7 @@
 
 #include "messages/protocols/gate.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// How hard an endpoint may be pressed. A 429 pauses all requests and halves
 /// the number allowed in flight; each answer then adds one back.
@@ -60,4 +60,4 @@ private:
   std::minstd_rand random_{std::random_device{}()};
 };
 
-} // namespace troupe
+} // namespace troupe::core

@@ -4,7 +4,7 @@
 
 #include "flows/suggest.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 void tool_user::gather_tools() {
   if (access() == nullptr)
@@ -122,4 +122,4 @@ void tool_user::on_call(ticket id, sandbox_reply reply) {
     fail_step(reply.error());
 }
 
-} // namespace troupe
+} // namespace troupe::core

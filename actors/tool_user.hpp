@@ -2,7 +2,7 @@
 
 #include "actors/step_actor.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// One of a step's tools, and who carries its calls out.
 struct offered_tool {
@@ -60,4 +60,4 @@ private:
   std::vector<open_call> open_;
 };
 
-} // namespace troupe
+} // namespace troupe::core

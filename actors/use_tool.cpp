@@ -2,7 +2,7 @@
 
 #include "actors/tool_user.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// Calls one tool with the author's own arguments, and fails if it does.
@@ -74,4 +74,4 @@ step_handle spawn_kind(caf::actor_system& system, step_setup setup,
   return spawn_as<use_tool_actor>(system, std::move(setup));
 }
 
-} // namespace troupe
+} // namespace troupe::core

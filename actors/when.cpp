@@ -1,6 +1,6 @@
 #include "actors/step_actor.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// Takes one of two branches. A missing one passes the previous output on.
@@ -31,4 +31,4 @@ step_handle spawn_kind(caf::actor_system& system, step_setup setup,
   return spawn_as<when_actor>(system, std::move(setup));
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -13,7 +13,7 @@
 #include "providers/store/git.hpp"
 #include "providers/store/host_files.hpp"
 
-namespace troupe::cli {
+namespace troupe::core::cli {
 namespace {
 
 class yes_sayer final : public approver {
@@ -150,4 +150,4 @@ std::shared_ptr<approver> person_at_terminal() {
   return std::make_shared<terminal_approver>(std::move(terminal));
 }
 
-} // namespace troupe::cli
+} // namespace troupe::core::cli

@@ -4,7 +4,7 @@
 
 #include "messages/values/approval.hpp"
 
-namespace troupe::cli {
+namespace troupe::core::cli {
 
 /// For `--yes`.
 std::shared_ptr<approver> always_yes();
@@ -12,4 +12,4 @@ std::shared_ptr<approver> always_yes();
 /// Asks on the terminal, one question at a time. Null if nobody is at one.
 std::shared_ptr<approver> person_at_terminal();
 
-} // namespace troupe::cli
+} // namespace troupe::core::cli

@@ -3,7 +3,7 @@
 #include "config/load.hpp"
 #include "providers/builtin.hpp"
 
-namespace troupe::cli {
+namespace troupe::core::cli {
 
 /// After a signal, the status is 128 plus its number.
 enum exit_status : int {
@@ -53,4 +53,4 @@ int gc(arguments& given, const environment& host);
 /// The whole command, given the words after its name.
 int main(std::vector<std::string> words, std::vector<own_provider> added = {});
 
-} // namespace troupe::cli
+} // namespace troupe::core::cli

@@ -9,7 +9,7 @@
 #include "providers/builtin.hpp"
 #include "providers/io/descriptor.hpp"
 
-namespace troupe::cli {
+namespace troupe::core::cli {
 namespace {
 
 CLI::Option* add_name(CLI::App& command, const char* flag, const char* type,
@@ -238,4 +238,4 @@ int main(std::vector<std::string> words, std::vector<own_provider> added) {
   }
 }
 
-} // namespace troupe::cli
+} // namespace troupe::core::cli

@@ -12,7 +12,7 @@
 #include "providers/store/run_list.hpp"
 #include "providers/store/runs.hpp"
 
-namespace troupe::cli {
+namespace troupe::core::cli {
 namespace {
 
 using standing = found_lease::standing;
@@ -207,4 +207,4 @@ int gc(arguments& given, const environment& host) {
   return status;
 }
 
-} // namespace troupe::cli
+} // namespace troupe::core::cli

@@ -6,7 +6,7 @@
 #include "messages/values/text.hpp"
 #include "providers/store/runs.hpp"
 
-namespace troupe::cli {
+namespace troupe::core::cli {
 namespace {
 
 bool can_load(arguments& given) {
@@ -63,4 +63,4 @@ int diff(arguments& given, const environment& host) {
                                                               : exit_failed;
 }
 
-} // namespace troupe::cli
+} // namespace troupe::core::cli

@@ -4,7 +4,7 @@
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
 
-namespace troupe::cli {
+namespace troupe::core::cli {
 
 interruptions::interruptions() : ended_(::eventfd(0, EFD_CLOEXEC)) {
   sigemptyset(&taken_);
@@ -35,4 +35,4 @@ int interruptions::wait() {
   }
 }
 
-} // namespace troupe::cli
+} // namespace troupe::core::cli

@@ -4,7 +4,7 @@
 
 #include "providers/io/descriptor.hpp"
 
-namespace troupe::cli {
+namespace troupe::core::cli {
 
 /// Waits for a run to end, or for SIGINT or SIGTERM. Make it before any thread
 /// starts, so that every thread inherits the blocked signals.
@@ -27,4 +27,4 @@ private:
   descriptor ended_;
 };
 
-} // namespace troupe::cli
+} // namespace troupe::core::cli

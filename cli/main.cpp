@@ -1,5 +1,5 @@
 #include "cli/commands.hpp"
 
 int main(int count, char** arguments) {
-  return troupe::cli::main({arguments + 1, arguments + count});
+  return troupe::core::cli::main({arguments + 1, arguments + count});
 }

@@ -14,7 +14,7 @@
 #include "providers/store/recording.hpp"
 #include "providers/store/runs.hpp"
 
-namespace troupe::cli {
+namespace troupe::core::cli {
 namespace {
 
 /// The files that a run's events go to, each with its name for a message.
@@ -222,4 +222,4 @@ int perform(performance planned, const arguments& given,
   return report(given, result, ended->signal);
 }
 
-} // namespace troupe::cli
+} // namespace troupe::core::cli

@@ -6,7 +6,7 @@
 #include "cli/commands.hpp"
 #include "providers/store/journal.hpp"
 
-namespace troupe::cli {
+namespace troupe::core::cli {
 
 struct performance {
   std::shared_ptr<const flow> whole;
@@ -25,4 +25,4 @@ int refuse(const arguments& given, const diagnostics& problems);
 /// Prints the result and a summary, and gives the exit status.
 int report(const arguments& given, const run_result& result, int signal);
 
-} // namespace troupe::cli
+} // namespace troupe::core::cli

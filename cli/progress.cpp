@@ -8,7 +8,7 @@
 #include "messages/values/overloaded.hpp"
 #include "messages/values/text.hpp"
 
-namespace troupe::cli {
+namespace troupe::core::cli {
 namespace {
 
 double seconds(std::chrono::nanoseconds span) {
@@ -91,4 +91,4 @@ void progress_view::flush() {
     print_note(std::exchange(lines_, {}));
 }
 
-} // namespace troupe::cli
+} // namespace troupe::core::cli

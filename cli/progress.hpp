@@ -3,7 +3,7 @@
 #include "providers/store/event_stream.hpp"
 #include "providers/store/line_codec.hpp"
 
-namespace troupe::cli {
+namespace troupe::core::cli {
 
 /// One plain line as each step ends, and one for each thing worth waiting for.
 class progress_view final : public event_reader {
@@ -25,4 +25,4 @@ private:
   std::string lines_;
 };
 
-} // namespace troupe::cli
+} // namespace troupe::core::cli

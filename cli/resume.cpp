@@ -7,7 +7,7 @@
 #include "providers/sandboxes/reclaim.hpp"
 #include "providers/store/runs.hpp"
 
-namespace troupe::cli {
+namespace troupe::core::cli {
 namespace {
 
 namespace fs = std::filesystem;
@@ -109,4 +109,4 @@ int resume(arguments& given, const environment& host) {
                  given, *surroundings);
 }
 
-} // namespace troupe::cli
+} // namespace troupe::core::cli

@@ -7,7 +7,7 @@
 #include "providers/store/host_files.hpp"
 #include "providers/store/runs.hpp"
 
-namespace troupe::cli {
+namespace troupe::core::cli {
 namespace {
 
 shared_value read_input(const arguments& given, diagnostics& problems) {
@@ -76,4 +76,4 @@ int run(arguments& given, const environment& host) {
   return status;
 }
 
-} // namespace troupe::cli
+} // namespace troupe::core::cli

@@ -6,7 +6,7 @@
 #include "providers/io/descriptor.hpp"
 #include "providers/models/vendors.hpp"
 
-namespace troupe::cli {
+namespace troupe::core::cli {
 namespace {
 
 template <class Options>
@@ -135,4 +135,4 @@ result<environment> thaw(const value& settings, const environment& host,
   return environment{std::move(variables)};
 }
 
-} // namespace troupe::cli
+} // namespace troupe::core::cli

@@ -5,7 +5,7 @@
 #include "actors/run_options.hpp"
 #include "cli/commands.hpp"
 
-namespace troupe::cli {
+namespace troupe::core::cli {
 
 /// The limits that were given, which a resume may give anew.
 value frozen_limits(const arguments& given);
@@ -23,4 +23,4 @@ result<environment> thaw(const value& settings, const environment& host,
                          const secrets& keys, arguments& given,
                          run_options& options);
 
-} // namespace troupe::cli
+} // namespace troupe::core::cli

@@ -7,7 +7,7 @@
 #include "messages/values/text.hpp"
 #include "providers/io/descriptor.hpp"
 
-namespace troupe::cli {
+namespace troupe::core::cli {
 namespace {
 
 constexpr std::size_t most_problems_shown = 200;
@@ -92,4 +92,4 @@ bool print_result(std::string_view text) {
   return false;
 }
 
-} // namespace troupe::cli
+} // namespace troupe::core::cli

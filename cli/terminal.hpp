@@ -7,7 +7,7 @@
 
 #include "messages/values/diagnostic.hpp"
 
-namespace troupe::cli {
+namespace troupe::core::cli {
 
 void print_note(std::string_view text);
 
@@ -23,4 +23,4 @@ void print_problems(const diagnostics& problems);
 /// saying why, if it could not be written.
 bool print_result(std::string_view text);
 
-} // namespace troupe::cli
+} // namespace troupe::core::cli

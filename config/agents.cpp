@@ -5,7 +5,7 @@
 #include "flows/suggest.hpp"
 #include "messages/values/text.hpp"
 
-namespace troupe::config {
+namespace troupe::core::config {
 namespace {
 
 void read_persona(file_scope& file, fields& keys, agent& who) {
@@ -178,4 +178,4 @@ const std::shared_ptr<const agent>& default_agent(file_scope& file) {
   return file.assistant;
 }
 
-} // namespace troupe::config
+} // namespace troupe::core::config

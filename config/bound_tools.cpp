@@ -8,7 +8,7 @@
 #include "flows/suggest.hpp"
 #include "messages/values/text.hpp"
 
-namespace troupe::config {
+namespace troupe::core::config {
 namespace {
 
 const std::vector<std::string> type_names{"string",  "integer", "number",
@@ -222,4 +222,4 @@ bound_tools read_bound_tools(fields& top, reporter& report) {
   return all;
 }
 
-} // namespace troupe::config
+} // namespace troupe::core::config

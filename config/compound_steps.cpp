@@ -1,7 +1,7 @@
 #include "config/loading.hpp"
 #include "messages/values/text.hpp"
 
-namespace troupe::config {
+namespace troupe::core::config {
 
 steps::fan_out read_fan_out(file_scope& file, fields& keys) {
   steps::fan_out together;
@@ -84,4 +84,4 @@ void read_approve(file_scope& file, fields& keys, step& into) {
   inner.finish();
 }
 
-} // namespace troupe::config
+} // namespace troupe::core::config

@@ -2,7 +2,7 @@
 #include "flows/validate.hpp"
 #include "providers/models/vendors.hpp"
 
-namespace troupe::config {
+namespace troupe::core::config {
 namespace {
 
 namespace fs = std::filesystem;
@@ -58,4 +58,4 @@ defaults load_defaults(const default_sources& from, const catalogue& names,
   return found;
 }
 
-} // namespace troupe::config
+} // namespace troupe::core::config

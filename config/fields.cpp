@@ -8,7 +8,7 @@
 #include "flows/suggest.hpp"
 #include "messages/values/text.hpp"
 
-namespace troupe::config {
+namespace troupe::core::config {
 namespace {
 
 /// Far more than any mapping of settings has.
@@ -248,4 +248,4 @@ void fields::finish(std::optional<severity> level) {
   }
 }
 
-} // namespace troupe::config
+} // namespace troupe::core::config

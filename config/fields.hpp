@@ -5,7 +5,7 @@
 
 #include "config/yaml.hpp"
 
-namespace troupe::config {
+namespace troupe::core::config {
 
 /// Collects problems, so that one pass finds them all.
 class reporter {
@@ -93,4 +93,4 @@ private:
   std::vector<std::string_view> known_;
 };
 
-} // namespace troupe::config
+} // namespace troupe::core::config

@@ -6,7 +6,7 @@
 #include "flows/host_references.hpp"
 #include "messages/values/text.hpp"
 
-namespace troupe::config {
+namespace troupe::core::config {
 namespace {
 
 namespace fs = std::filesystem;
@@ -271,4 +271,4 @@ value frozen_files::stored(const environment& host, secrets& found) const {
           {"texts", std::move(texts)}};
 }
 
-} // namespace troupe::config
+} // namespace troupe::core::config

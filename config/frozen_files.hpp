@@ -5,7 +5,7 @@
 #include "providers/io/environment.hpp"
 #include "providers/store/line_codec.hpp"
 
-namespace troupe::config {
+namespace troupe::core::config {
 
 /// The loader's view of the disk. It remembers what it was asked, so that a
 /// resumed run is loaded from the same files whatever has become of them.
@@ -39,4 +39,4 @@ private:
   std::map<std::string, std::string> real_paths_;
 };
 
-} // namespace troupe::config
+} // namespace troupe::core::config

@@ -3,7 +3,7 @@
 #include "config/loading.hpp"
 #include "messages/values/text.hpp"
 
-namespace troupe::config {
+namespace troupe::core::config {
 namespace {
 
 namespace fs = std::filesystem;
@@ -72,4 +72,4 @@ std::optional<step> read_include(file_scope& file, const node& written) {
       .kind = std::move(included), .label = "include", .where = written.where};
 }
 
-} // namespace troupe::config
+} // namespace troupe::core::config

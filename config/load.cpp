@@ -8,7 +8,7 @@
 #include "flows/validate.hpp"
 #include "messages/values/text.hpp"
 
-namespace troupe::config {
+namespace troupe::core::config {
 namespace {
 
 namespace fs = std::filesystem;
@@ -294,4 +294,4 @@ loaded load_flow(const fs::path& file, const load_options& options) {
           std::move(problems)};
 }
 
-} // namespace troupe::config
+} // namespace troupe::core::config

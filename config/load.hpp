@@ -7,7 +7,7 @@
 #include "messages/values/catalogue.hpp"
 #include "providers/io/environment.hpp"
 
-namespace troupe::config {
+namespace troupe::core::config {
 
 /// What a file gets for the things that it does not say.
 struct defaults {
@@ -57,4 +57,4 @@ struct loaded {
 loaded load_flow(const std::filesystem::path& file,
                  const load_options& options);
 
-} // namespace troupe::config
+} // namespace troupe::core::config

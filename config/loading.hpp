@@ -5,7 +5,7 @@
 #include "config/fields.hpp"
 #include "config/load.hpp"
 
-namespace troupe::config {
+namespace troupe::core::config {
 
 /// One call of `load_flow`, across every file that it includes.
 struct loading {
@@ -157,4 +157,4 @@ std::optional<step> read_include(file_scope& file, const node& written);
 std::vector<step_ptr> read_team(file_scope& file, fields& top,
                                 const std::vector<cast_member>& cast);
 
-} // namespace troupe::config
+} // namespace troupe::core::config

@@ -5,7 +5,7 @@
 #include "config/loading.hpp"
 #include "messages/values/text.hpp"
 
-namespace troupe::config {
+namespace troupe::core::config {
 namespace {
 
 using source = steps::loop::source;
@@ -170,4 +170,4 @@ void read_repeat(file_scope& file, fields& keys, const task_of& task,
   into.kind = std::move(repeat);
 }
 
-} // namespace troupe::config
+} // namespace troupe::core::config

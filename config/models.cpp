@@ -6,7 +6,7 @@
 #include "providers/models/request_parts.hpp"
 #include "providers/models/vendors.hpp"
 
-namespace troupe::config {
+namespace troupe::core::config {
 namespace {
 
 constexpr std::string_view script_prefix = "script:";
@@ -124,4 +124,4 @@ model_choice settle_model(file_scope& file, model_choice choice,
   return choice;
 }
 
-} // namespace troupe::config
+} // namespace troupe::core::config

@@ -6,7 +6,7 @@
 #include "flows/validate.hpp"
 #include "messages/values/text.hpp"
 
-namespace troupe::config {
+namespace troupe::core::config {
 namespace {
 
 std::optional<std::vector<std::string>>
@@ -205,4 +205,4 @@ placement settle_placement(loading& load, reference provider,
   return settled;
 }
 
-} // namespace troupe::config
+} // namespace troupe::core::config

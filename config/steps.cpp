@@ -5,7 +5,7 @@
 #include "flows/suggest.hpp"
 #include "messages/values/text.hpp"
 
-namespace troupe::config {
+namespace troupe::core::config {
 namespace {
 
 constexpr std::size_t most_steps = 2'000'000;
@@ -316,4 +316,4 @@ step_ptr in_order(std::vector<step_ptr> all) {
   return share(step{.kind = steps::sequence{std::move(all)}});
 }
 
-} // namespace troupe::config
+} // namespace troupe::core::config

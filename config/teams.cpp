@@ -2,7 +2,7 @@
 
 #include "config/loading.hpp"
 
-namespace troupe::config {
+namespace troupe::core::config {
 namespace {
 
 void read_tasks(file_scope& file, const node& written,
@@ -51,4 +51,4 @@ std::vector<step_ptr> read_team(file_scope& file, fields& top,
   return all;
 }
 
-} // namespace troupe::config
+} // namespace troupe::core::config

@@ -10,7 +10,7 @@
 #include "messages/values/text.hpp"
 #include "providers/store/host_files.hpp"
 
-namespace troupe::config {
+namespace troupe::core::config {
 namespace {
 
 constexpr std::size_t largest_file = 64 * 1024 * 1024;
@@ -321,4 +321,4 @@ value to_value(const node& written, numbers policy) {
   return written.text;
 }
 
-} // namespace troupe::config
+} // namespace troupe::core::config

@@ -6,7 +6,7 @@
 #include "messages/values/diagnostic.hpp"
 #include "messages/values/value.hpp"
 
-namespace troupe::config {
+namespace troupe::core::config {
 
 struct node;
 using node_ptr = std::shared_ptr<const node>;
@@ -54,4 +54,4 @@ enum class numbers : std::uint8_t {
 
 value to_value(const node& written, numbers policy = numbers::keep_spelling);
 
-} // namespace troupe::config
+} // namespace troupe::core::config

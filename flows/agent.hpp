@@ -4,7 +4,7 @@
 #include "messages/values/diagnostic.hpp"
 #include "messages/values/sandbox.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// A name, and where it was written.
 struct reference {
@@ -44,4 +44,4 @@ struct agent {
   bool remembers = true;
 };
 
-} // namespace troupe
+} // namespace troupe::core

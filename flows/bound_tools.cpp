@@ -8,7 +8,7 @@
 #include "messages/values/command_text.hpp"
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 bool has_type(const value& given, const value& type) {
@@ -137,4 +137,4 @@ std::string fit_tool_name(std::string_view name) {
   return fit;
 }
 
-} // namespace troupe
+} // namespace troupe::core

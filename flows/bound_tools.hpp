@@ -6,7 +6,7 @@
 #include "messages/values/diagnostic.hpp"
 #include "messages/values/tool_server.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// What a name stands for: a command in the sandbox, or tools of a server.
 struct bound_tool {
@@ -45,4 +45,4 @@ result<bindings> checked_arguments(const tool_spec& spec, const value& written);
 /// A name that every model API accepts: 64 letters, digits, `_` and `-`.
 std::string fit_tool_name(std::string_view name);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -4,7 +4,7 @@
 
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 constexpr auto nowhere = std::string_view::npos;
@@ -132,4 +132,4 @@ bool mentions(std::string_view text, std::string_view phrase) {
   return false;
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -2,7 +2,7 @@
 
 #include "flows/text_template.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// A test such as `{{grade}} >= 7`. The operator is found in the text as it is
 /// written, so nothing that is filled in can change it.
@@ -33,4 +33,4 @@ private:
 /// after the word "not".
 bool mentions(std::string_view text, std::string_view phrase);
 
-} // namespace troupe
+} // namespace troupe::core

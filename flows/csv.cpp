@@ -7,7 +7,7 @@
 
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 constexpr std::size_t most_columns = 16384;
@@ -233,4 +233,4 @@ result<value> parse_csv(std::string_view text,
   return result<value>{tl::in_place, std::move(rows)};
 }
 
-} // namespace troupe
+} // namespace troupe::core

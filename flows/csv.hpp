@@ -2,7 +2,7 @@
 
 #include "flows/text_template.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// The rows under the header, each a mapping of strings. Quoting follows
 /// RFC 4180; the delimiter is a comma, a semicolon or a tab, whichever fits.
@@ -12,4 +12,4 @@ result<value> parse_csv(std::string_view text,
                         const std::vector<std::string>& expected,
                         std::size_t most_rows, const warner& warn);
 
-} // namespace troupe
+} // namespace troupe::core

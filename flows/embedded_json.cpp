@@ -2,7 +2,7 @@
 
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 constexpr auto nowhere = std::string_view::npos;
@@ -76,4 +76,4 @@ std::optional<value> array_in(std::string_view text) {
                         [](const value& array) { return !array.empty(); });
 }
 
-} // namespace troupe
+} // namespace troupe::core

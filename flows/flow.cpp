@@ -2,7 +2,7 @@
 
 #include "flows/lookup.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 constexpr std::size_t most_variable_bytes = 256 * 1024 * 1024;
@@ -98,4 +98,4 @@ step_context open_flow(const flow& opened, const variables& outer,
   return context;
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -3,7 +3,7 @@
 #include "flows/bound_tools.hpp"
 #include "flows/step.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// A whole workflow. A team is one too, once its tasks have become steps.
 struct flow {
@@ -25,4 +25,4 @@ step_context open_flow(const flow& opened, const variables& outer,
                        const shared_value& input, const warner& warn,
                        bindings& defined, builtin_source* builtins = nullptr);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-namespace troupe {
+namespace troupe::core {
 
 bool is_variable_name(std::string_view name) {
   return !name.empty() && (name.front() < '0' || name.front() > '9') &&
@@ -36,4 +36,4 @@ result<std::string> fill_host_references(std::string_view text,
   return filled.append(text);
 }
 
-} // namespace troupe
+} // namespace troupe::core

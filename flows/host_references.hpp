@@ -9,7 +9,7 @@
 
 #include "messages/values/result.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 using host_lookup =
     std::function<std::optional<std::string>(const std::string&)>;
@@ -20,4 +20,4 @@ result<std::string> fill_host_references(std::string_view text,
 
 bool is_variable_name(std::string_view name);
 
-} // namespace troupe
+} // namespace troupe::core

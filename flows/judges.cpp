@@ -5,7 +5,7 @@
 #include "flows/embedded_json.hpp"
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 step helper(const agent& default_agent, const std::string& label,
@@ -90,4 +90,4 @@ std::optional<judgement> read_judgement(std::string_view reply) {
   return std::nullopt;
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -4,7 +4,7 @@
 
 #include "flows/step.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// The variable in which a judge finds the output to judge.
 inline constexpr std::string_view judged_variable = "judged_output";
@@ -22,4 +22,4 @@ struct judgement {
 /// Nothing, if the reply says neither yes nor no.
 std::optional<judgement> read_judgement(std::string_view reply);
 
-} // namespace troupe
+} // namespace troupe::core

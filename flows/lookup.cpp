@@ -6,7 +6,7 @@
 
 #include <fmt/chrono.h>
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 constexpr std::array<std::string_view, 7> builtin_names{
@@ -97,4 +97,4 @@ bindings builtin_values(builtin_source* source) {
   };
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -2,7 +2,7 @@
 
 #include "messages/values/context.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// What `{{name}}` stands for, or null: a variable, `previous_output` or a
 /// built-in, with a field after each dot.
@@ -19,4 +19,4 @@ std::string_view root_of(std::string_view name);
 /// `today`, `now`, `uuid` and the rest, from `source` or else from the clock.
 bindings builtin_values(builtin_source* source = nullptr);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -6,7 +6,7 @@
 #include "flows/embedded_json.hpp"
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 tl::unexpected<error> too_many() {
@@ -56,4 +56,4 @@ result<shared_value> items_from(steps::loop::source from,
   return items;
 }
 
-} // namespace troupe
+} // namespace troupe::core

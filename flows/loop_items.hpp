@@ -2,7 +2,7 @@
 
 #include "flows/step.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 inline constexpr std::size_t most_loop_items = 10'000'000;
 inline constexpr std::size_t largest_loop_file = 512 * 1024 * 1024;
@@ -13,4 +13,4 @@ result<shared_value> items_from(steps::loop::source from,
                                 const std::vector<std::string>& fields_read,
                                 const shared_value& held, const warner& warn);
 
-} // namespace troupe
+} // namespace troupe::core

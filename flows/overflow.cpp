@@ -4,7 +4,7 @@
 
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// Of a result that the model has not yet seen, less would be no use.
@@ -90,4 +90,4 @@ events::context_shortened shorten(std::vector<chat_message>& messages) {
   return total;
 }
 
-} // namespace troupe
+} // namespace troupe::core

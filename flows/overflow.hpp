@@ -2,7 +2,7 @@
 
 #include "messages/values/event.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// Takes about half the bulk out of a conversation that did not fit: old tool
 /// results first, then long arguments, then the agent's earlier exchanges, then
@@ -10,4 +10,4 @@ namespace troupe {
 /// the step's prompt stay whole. `bytes` is 0 if nothing was left to shorten.
 events::context_shortened shorten(std::vector<chat_message>& messages);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -7,7 +7,7 @@
 #include "flows/suggest.hpp"
 #include "flows/validate.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 bool leaves_the_workspace(const std::string& path) {
@@ -123,4 +123,4 @@ void validate(const placement& asked, const catalogue& names,
   checker.check_values(names);
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -5,7 +5,7 @@
 #include "flows/lookup.hpp"
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 std::string outputs_of(const std::vector<reference>& shown,
@@ -75,4 +75,4 @@ std::string user_prompt(const steps::ask& asked, const step_context& context,
   return prompt;
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -4,7 +4,7 @@
 
 #include "flows/step.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// `workspace` is the folder in which its tools work; empty if it has none.
 std::string system_prompt(const agent& who, const step_context& context,
@@ -13,4 +13,4 @@ std::string system_prompt(const agent& who, const step_context& context,
 std::string user_prompt(const steps::ask& asked, const step_context& context,
                         const warner& warn);
 
-} // namespace troupe
+} // namespace troupe::core

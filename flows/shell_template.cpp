@@ -7,7 +7,7 @@
 
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// Follows POSIX quoting through a script in which a NUL marks each hole.
 class script_rewriter {
@@ -271,4 +271,4 @@ result<run_command> shell_template::render(const step_context& context,
   return command;
 }
 
-} // namespace troupe
+} // namespace troupe::core

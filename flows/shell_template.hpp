@@ -3,7 +3,7 @@
 #include "flows/text_template.hpp"
 #include "messages/values/sandbox_calls.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// A shell script with `{{name}}` holes. Each hole becomes a reference to a
 /// shell variable, quoted to suit its place, and its value travels apart from
@@ -34,4 +34,4 @@ private:
   std::vector<hole> holes_;
 };
 
-} // namespace troupe
+} // namespace troupe::core

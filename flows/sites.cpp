@@ -6,7 +6,7 @@
 
 #include "flows/suggest.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 bool lists(const std::vector<reference>& tools, const tool& wanted) {
@@ -173,4 +173,4 @@ std::vector<std::string> tool_names(const catalogue& names) {
   return all;
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -5,7 +5,7 @@
 #include "flows/flow.hpp"
 #include "messages/values/catalogue.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// One place where tools run: a sandbox, or the launch directory.
 struct site {
@@ -67,4 +67,4 @@ const provider_traits* find_provider(const catalogue& names,
 const tool* find_tool(const catalogue& names, std::string_view name);
 std::vector<std::string> tool_names(const catalogue& names);
 
-} // namespace troupe
+} // namespace troupe::core

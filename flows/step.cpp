@@ -3,7 +3,7 @@
 #include "flows/flow.hpp"
 #include "messages/values/overloaded.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 std::string_view kind_of(const step& any) {
   return std::visit([](const auto& kind) { return kind.key; }, any.kind);
@@ -47,4 +47,4 @@ std::vector<const step*> children_of(const step& any) {
   return children;
 }
 
-} // namespace troupe
+} // namespace troupe::core

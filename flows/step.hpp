@@ -4,7 +4,7 @@
 #include "flows/condition.hpp"
 #include "flows/shell_template.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 struct flow;
 struct step;
@@ -153,4 +153,4 @@ inline step_ptr share(step finished) {
   return std::make_shared<const step>(std::move(finished));
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -8,7 +8,7 @@
 
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 std::size_t edit_distance(std::string_view left, std::string_view right) {
   constexpr std::size_t longest_compared = 64;
@@ -57,4 +57,4 @@ std::string suggest(std::string_view written,
   return fmt::format("{}", fmt::join(parts, " "));
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace troupe {
+namespace troupe::core {
 
 /// Edits, with a swap of neighbours as one, and ignoring case.
 std::size_t edit_distance(std::string_view left, std::string_view right);
@@ -17,4 +17,4 @@ std::optional<std::string> closest(std::string_view written,
 std::string suggest(std::string_view written,
                     const std::vector<std::string>& candidates);
 
-} // namespace troupe
+} // namespace troupe::core

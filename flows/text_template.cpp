@@ -7,7 +7,7 @@
 #include "flows/lookup.hpp"
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 constexpr std::size_t longest_rendering = 256 * 1024 * 1024;
@@ -136,4 +136,4 @@ value render_all(const value& written, const step_context& context,
   return rendered;
 }
 
-} // namespace troupe
+} // namespace troupe::core

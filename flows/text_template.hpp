@@ -4,7 +4,7 @@
 
 #include "messages/values/context.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// Takes a warning for the user.
 using warner = std::function<void(std::string)>;
@@ -50,4 +50,4 @@ private:
 value render_all(const value& written, const step_context& context,
                  const warner& warn);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -7,7 +7,7 @@
 #include "flows/sites.hpp"
 #include "flows/suggest.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 class step_checker {
@@ -106,4 +106,4 @@ diagnostics validate(const flow& whole, const catalogue& names) {
   return problems;
 }
 
-} // namespace troupe
+} // namespace troupe::core

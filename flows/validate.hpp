@@ -3,7 +3,7 @@
 #include "flows/flow.hpp"
 #include "messages/values/catalogue.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// Every problem that can be seen without running the flow. The loader and the
 /// runtime both call this, so a flow built in C++ is checked like a file.
@@ -16,4 +16,4 @@ void validate(const placement& asked, const catalogue& names,
 /// The names that `run_on` takes.
 std::vector<std::string> provider_names(const catalogue& names);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -9,7 +9,7 @@
 #include "flows/sites.hpp"
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// Lines in the order of their first mention, each once.
@@ -191,4 +191,4 @@ whereabouts where_does_it_run(const flow& whole, const catalogue& names) {
            {"on_host", on_host.lines}}};
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -3,7 +3,7 @@
 #include "flows/flow.hpp"
 #include "messages/values/catalogue.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// Where a valid flow thinks and works, and what it does on the host.
 struct whereabouts {
@@ -13,4 +13,4 @@ struct whereabouts {
 
 whereabouts where_does_it_run(const flow& whole, const catalogue& names);
 
-} // namespace troupe
+} // namespace troupe::core

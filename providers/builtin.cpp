@@ -9,7 +9,7 @@
 #include "providers/sandboxes/staging.hpp"
 #include "providers/tools/workspace_tools.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 struct outside_world {
@@ -65,4 +65,4 @@ services builtin_services(environment host, std::vector<own_provider> added) {
   };
 }
 
-} // namespace troupe
+} // namespace troupe::core

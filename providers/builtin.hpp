@@ -4,7 +4,7 @@
 #include "messages/values/plain_sandbox.hpp"
 #include "providers/io/environment.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// A provider of the application's own, to stand beside the built-in ones.
 struct own_provider {
@@ -20,4 +20,4 @@ catalogue builtin_catalogue(const std::vector<own_provider>& added = {});
 services builtin_services(environment host,
                           std::vector<own_provider> added = {});
 
-} // namespace troupe
+} // namespace troupe::core

@@ -10,7 +10,7 @@
 
 namespace {
 
-using namespace troupe;
+using namespace troupe::core;
 
 pid_t docker(std::vector<std::string> words,
              std::initializer_list<int> streams) {

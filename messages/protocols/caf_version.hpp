@@ -8,7 +8,7 @@
 
 #include <caf/all.hpp>
 
-namespace troupe::compat {
+namespace troupe::core::compat {
 
 #if CAF_MAJOR_VERSION < 1
 
@@ -78,4 +78,4 @@ void on_exception(Self& self, OnThrow on_throw) {
       });
 }
 
-} // namespace troupe::compat
+} // namespace troupe::core::compat

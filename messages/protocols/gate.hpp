@@ -6,7 +6,7 @@
 #include "messages/protocols/caf_version.hpp"
 #include "messages/values/event.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// The one answer to an `ask_model`, after any retries.
 struct model_answered {
@@ -88,4 +88,4 @@ struct pause_over {};
 using gate_handle = compat::receiver<ask_model, cancel_request, attempt_ended,
                                      retry_due, pace_eased, pause_over>;
 
-} // namespace troupe
+} // namespace troupe::core

@@ -3,7 +3,7 @@
 #include "messages/protocols/caf_version.hpp"
 #include "messages/values/sandbox.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// The one answer to a `submit_call`, whatever became of it.
 struct call_answered {
@@ -56,4 +56,4 @@ struct abort_run {
 
 using sandbox_owner = compat::receiver<sandbox_closed, abort_run>;
 
-} // namespace troupe
+} // namespace troupe::core

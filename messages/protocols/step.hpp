@@ -4,7 +4,7 @@
 #include "messages/protocols/sandbox.hpp"
 #include "messages/values/context.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// A step's one answer. By then, all that it started has ended.
 struct step_done {
@@ -34,4 +34,4 @@ struct continue_step {
 using step_handle = compat::receiver<start_step, stop_step, continue_step,
                                      step_done, call_answered, model_answered>;
 
-} // namespace troupe
+} // namespace troupe::core

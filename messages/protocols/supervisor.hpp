@@ -2,7 +2,7 @@
 
 #include "messages/protocols/step.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// Stops the steps. The run still answers only after its sandboxes are gone.
 struct cancel_run {};
@@ -23,4 +23,4 @@ using supervisor_handle =
     compat::receiver<cancel_run, warn_user, stop_overdue, step_done,
                      sandbox_closed, abort_run, server_stopped>;
 
-} // namespace troupe
+} // namespace troupe::core

@@ -4,7 +4,7 @@
 
 #include "messages/values/host.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 struct question {
   std::string path;    ///< Of the step that asks.
@@ -26,4 +26,4 @@ public:
                            std::function<void(verdict)> answer) = 0;
 };
 
-} // namespace troupe
+} // namespace troupe::core

@@ -10,7 +10,7 @@
 #include "messages/values/sandbox.hpp"
 #include "messages/values/tool_server.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// Serves a flow that names no provider.
 inline constexpr std::string_view launch_directory_provider = "inplace";
@@ -46,4 +46,4 @@ struct services {
   std::function<std::optional<std::string>(const std::string&)> host_variable;
 };
 
-} // namespace troupe
+} // namespace troupe::core

@@ -4,7 +4,7 @@
 
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 std::string describe_ending(const command_outcome& outcome) {
   if (outcome.how == ending::timed_out)
@@ -44,4 +44,4 @@ tool_result as_tool_result(const command_outcome& outcome) {
           true};
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -4,7 +4,7 @@
 
 #include "messages/values/tool.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// The most of a command's output, a file or a listing that a model is shown.
 inline constexpr std::size_t shown_bytes = 32 * 1024;
@@ -25,4 +25,4 @@ std::string readable_output(const captured& first, const captured& second,
 /// What a model is shown of a command that kept `shown_bytes` of each stream.
 tool_result as_tool_result(const command_outcome& outcome);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace troupe {
+namespace troupe::core {
 
 variables variables::with(bindings added) const {
   if (added.empty())
@@ -46,4 +46,4 @@ std::vector<history::exchange> history::of(const void* agent) const {
   return own;
 }
 
-} // namespace troupe
+} // namespace troupe::core

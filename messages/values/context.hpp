@@ -8,7 +8,7 @@
 #include "messages/values/event.hpp"
 #include "messages/values/value.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 using bindings = std::map<std::string, shared_value, std::less<>>;
 
@@ -112,4 +112,4 @@ struct step_outcome {
   }
 };
 
-} // namespace troupe
+} // namespace troupe::core

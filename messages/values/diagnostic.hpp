@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace troupe {
+namespace troupe::core {
 
 struct source_file {
   std::string name;
@@ -37,4 +37,4 @@ inline bool has_errors(const diagnostics& problems) {
   return false;
 }
 
-} // namespace troupe
+} // namespace troupe::core

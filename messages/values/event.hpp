@@ -11,7 +11,7 @@
 
 #include "messages/values/model.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 enum class status : std::uint8_t { succeeded, skipped, failed, cancelled };
 
@@ -161,4 +161,4 @@ public:
   virtual void when_stored(std::function<void()> then) = 0;
 };
 
-} // namespace troupe
+} // namespace troupe::core

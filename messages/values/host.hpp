@@ -6,7 +6,7 @@
 
 #include "messages/values/result.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// Withdraws a request. Its callback may still run if it was about to.
 using cancellation = std::function<void()>;
@@ -26,4 +26,4 @@ public:
   virtual std::chrono::steady_clock::time_point now() const = 0;
 };
 
-} // namespace troupe
+} // namespace troupe::core

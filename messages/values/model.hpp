@@ -11,7 +11,7 @@
 #include "messages/values/tool.hpp"
 #include "messages/values/value.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// The `llm` of an agent. Whatever is empty comes from the environment.
 struct model_choice {
@@ -104,4 +104,4 @@ public:
   virtual std::string name() const = 0;
 };
 
-} // namespace troupe
+} // namespace troupe::core

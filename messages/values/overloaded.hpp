@@ -1,6 +1,6 @@
 #pragma once
 
-namespace troupe {
+namespace troupe::core {
 
 /// Joins lambdas into one visitor for `std::visit`.
 template <class... Cases>
@@ -11,4 +11,4 @@ struct overloaded : Cases... {
 template <class... Cases>
 overloaded(Cases...) -> overloaded<Cases...>;
 
-} // namespace troupe
+} // namespace troupe::core

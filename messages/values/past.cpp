@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace troupe {
+namespace troupe::core {
 
 shared_value past_run::note(const std::string& path,
                             std::string_view name) const {
@@ -68,4 +68,4 @@ std::uint64_t count_field(const value& object, std::string_view name) {
   return count.is_number_unsigned() ? count.get<std::uint64_t>() : 0;
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -5,7 +5,7 @@
 #include "messages/values/context.hpp"
 #include "messages/values/sandbox.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// What a journal or a recording tells of a run. A later run takes the same
 /// course, since each step uses its old notes in place of asking again.
@@ -44,4 +44,4 @@ model_reply reply_in(const value& note);
 /// The named field if it is a whole number, else 0.
 std::uint64_t count_field(const value& object, std::string_view name);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -2,7 +2,7 @@
 
 #include "messages/values/sandbox.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// The least that a provider can be. The adapter builds every tool, time limits
 /// and output caps on these three. They may block and throw, and `execute` is
@@ -30,4 +30,4 @@ public:
   virtual result<void> shutdown() = 0;
 };
 
-} // namespace troupe
+} // namespace troupe::core

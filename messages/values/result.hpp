@@ -5,7 +5,7 @@
 
 #include <tl/expected.hpp>
 
-namespace troupe {
+namespace troupe::core {
 
 /// What a receiver may do about a failure.
 enum class fault : std::uint8_t {
@@ -35,4 +35,4 @@ inline tl::unexpected<error> fail(error why) {
   return tl::unexpected<error>{std::move(why)};
 }
 
-} // namespace troupe
+} // namespace troupe::core

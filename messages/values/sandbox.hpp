@@ -12,7 +12,7 @@
 
 #include "messages/values/sandbox_calls.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 inline constexpr std::string_view default_image = "python:3.12-slim";
 
@@ -158,4 +158,4 @@ public:
   virtual result<void> can_resume(const sandbox_spec&) const { return {}; }
 };
 
-} // namespace troupe
+} // namespace troupe::core

@@ -11,7 +11,7 @@
 
 #include "messages/values/result.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// Names one call for as long as it is unanswered.
 using ticket = std::uint64_t;
@@ -187,4 +187,4 @@ using sandbox_answer = std::variant<command_outcome, file_text, file_written,
                                     listing, tree_listing, pieces_read>;
 using sandbox_reply = result<sandbox_answer>;
 
-} // namespace troupe
+} // namespace troupe::core

@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 struct character {
@@ -189,4 +189,4 @@ std::string printable(std::string_view text) {
   });
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace troupe {
+namespace troupe::core {
 
 std::string_view trim(std::string_view text);
 
@@ -41,4 +41,4 @@ std::string without_secrets(std::string url);
 /// terminal shows them and does not obey them.
 std::string printable(std::string_view text);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -7,7 +7,7 @@
 #include "messages/values/sandbox_calls.hpp"
 #include "messages/values/value.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// A tool as a model is told of it.
 struct tool_spec {
@@ -46,4 +46,4 @@ public:
                               tool_session& session) const = 0;
 };
 
-} // namespace troupe
+} // namespace troupe::core

@@ -6,7 +6,7 @@
 #include "messages/values/host.hpp"
 #include "messages/values/tool.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// One entry of `mcp:`. It has a `command` or a `url`. In a flow, its texts may
 /// hold `${NAME}`; a server gets them filled in.
@@ -43,4 +43,4 @@ public:
   virtual void stop(std::function<void()> done) = 0;
 };
 
-} // namespace troupe
+} // namespace troupe::core

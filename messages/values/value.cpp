@@ -2,7 +2,7 @@
 
 template class nlohmann::basic_json<nlohmann::ordered_map>;
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// Copying and printing a value recurse, so depth from outside needs a bound.
@@ -66,4 +66,4 @@ std::string_view text_field(const value& object, std::string_view name) {
   return found.get_ref<const std::string&>();
 }
 
-} // namespace troupe
+} // namespace troupe::core

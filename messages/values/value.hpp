@@ -10,7 +10,7 @@
 // Compiled once, in value.cpp: it costs seconds in each file otherwise.
 extern template class nlohmann::basic_json<nlohmann::ordered_map>;
 
-namespace troupe {
+namespace troupe::core {
 
 /// Text, a number, a list or a mapping. Mappings keep their written order.
 using value = nlohmann::ordered_json;
@@ -38,4 +38,4 @@ const value& field(const value& object, std::string_view name);
 /// The named field if it is text, else empty text.
 std::string_view text_field(const value& object, std::string_view name);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -5,7 +5,7 @@
 
 #include "messages/values/sandbox_calls.hpp"
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 
 /// Keeps the start and the end of a stream of any length.
 class capture {
@@ -42,4 +42,4 @@ private:
   captured kept_;
 };
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

@@ -11,7 +11,7 @@
 #include "providers/guest/process_tree.hpp"
 #include "providers/io/spawn.hpp"
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 namespace {
 
 using namespace std::chrono_literals;
@@ -241,4 +241,4 @@ int commands::enforce_limits() {
       std::min<std::chrono::milliseconds>(wait, 1h).count());
 }
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

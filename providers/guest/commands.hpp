@@ -9,7 +9,7 @@
 #include "providers/guest/capture.hpp"
 #include "providers/io/descriptor.hpp"
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 
 /// The commands that are running, their output and their time limits.
 class commands {
@@ -71,4 +71,4 @@ private:
   std::set<std::pair<clock::time_point, ticket>> deadlines_;
 };
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

@@ -10,7 +10,7 @@
 
 #include "providers/io/descriptor.hpp"
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 namespace {
 
 // Spelt out, since the kernel's headers here may be older than the kernel.
@@ -137,4 +137,4 @@ result<void> confine(const wire::confinement& asked, const std::string& scratch,
   return {};
 }
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

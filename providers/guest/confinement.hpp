@@ -6,7 +6,7 @@
 #include "messages/values/result.hpp"
 #include "providers/guest/orders.hpp"
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 
 /// The top-level folders that a confined command may read.
 inline constexpr std::array<const char*, 10> system_folders{
@@ -19,4 +19,4 @@ inline constexpr std::array<const char*, 10> system_folders{
 result<void> confine(const wire::confinement& asked, const std::string& scratch,
                      bool in_namespaces);
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

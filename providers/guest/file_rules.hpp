@@ -8,7 +8,7 @@
 
 #include "messages/values/sandbox_calls.hpp"
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 
 inline tl::unexpected<error> outside(std::string_view path) {
   return fail(
@@ -88,4 +88,4 @@ inline listing listing_of(std::vector<std::pair<std::string, bool>> entries,
   return found;
 }
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

@@ -8,7 +8,7 @@
 
 #include "providers/guest/file_rules.hpp"
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 namespace {
 
 constexpr std::size_t chunk_size = 64 * 1024;
@@ -168,4 +168,4 @@ sandbox_reply perform(const workspace& files, const replace_text& call) {
   return store(*place, call.path, content, *version);
 }
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

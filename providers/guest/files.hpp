@@ -6,7 +6,7 @@
 #include "messages/values/sandbox_calls.hpp"
 #include "providers/guest/workspace.hpp"
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 
 sandbox_reply perform(const workspace& files, const read_file& call);
 sandbox_reply perform(const workspace& files, const write_file& call);
@@ -18,4 +18,4 @@ sandbox_reply perform(const workspace& files, fetch_pieces& call);
 sandbox_reply perform(const workspace& files, const store_pieces& call);
 sandbox_reply perform(const workspace& files, const cross_bridge& call);
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

@@ -5,7 +5,7 @@
 #include <dirent.h>
 #include <sys/stat.h>
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 
 tl::unexpected<error> fail_on(std::string_view path) {
   const auto why = reason();
@@ -53,4 +53,4 @@ std::string contents_of(const std::string& path) {
   return text;
 }
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

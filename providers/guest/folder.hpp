@@ -5,7 +5,7 @@
 #include "messages/values/result.hpp"
 #include "providers/io/descriptor.hpp"
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 
 /// Says what `errno` says, about `path`.
 tl::unexpected<error> fail_on(std::string_view path);
@@ -22,4 +22,4 @@ void remove_tree(int parent, const std::string& name);
 /// All of a small file, such as one in /proc; empty if it cannot be read.
 std::string contents_of(const std::string& path);
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

@@ -7,7 +7,7 @@
 #include "providers/guest/glob.hpp"
 #include "providers/guest/tree.hpp"
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 namespace {
 
 bool leads_to_a_file(const workspace& files, const tree_entry& entry) {
@@ -74,4 +74,4 @@ sandbox_reply perform(const workspace&, const cross_bridge&) {
   return fail("this sandbox has no project folder");
 }
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

@@ -2,7 +2,7 @@
 
 #include "providers/guest/protocol.hpp"
 
-namespace troupe::wire {
+namespace troupe::core::wire {
 
 template <class T>
 concept number = std::is_integral_v<T> || std::is_enum_v<T>;
@@ -180,4 +180,4 @@ private:
   std::string partial_;
 };
 
-} // namespace troupe::wire
+} // namespace troupe::core::wire

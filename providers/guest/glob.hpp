@@ -10,7 +10,7 @@
 
 #include "providers/guest/prefix.hpp"
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 
 /// A shell pattern for paths of the workspace, in which `**` crosses folders.
 class glob {
@@ -66,4 +66,4 @@ private:
   int flags_;
 };
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

@@ -19,7 +19,7 @@
 #include "providers/guest/server.hpp"
 #include "providers/io/spawn.hpp"
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 namespace {
 
 using namespace std::chrono_literals;
@@ -313,4 +313,4 @@ int keep() {
       .run();
 }
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

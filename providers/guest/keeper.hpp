@@ -2,7 +2,7 @@
 
 #include <string>
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 
 /// The parent, on the host, of whatever carries a guest. It outlives its owner,
 /// so a release and a `kill -9` take the same path: the lifeline closes, the
@@ -14,4 +14,4 @@ int keep();
 /// and is deleted at the end; `workdir` is too, only if it is inside that.
 int keep_remotely(const std::string& scratch, const std::string& workdir);
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

@@ -8,7 +8,7 @@
 #include "providers/io/descriptor.hpp"
 
 int main(int count, char** arguments) {
-  using namespace troupe;
+  using namespace troupe::core;
   const std::string_view role = count >= 2 ? arguments[1] : "";
   if (role == "keep")
     return guest::keep();

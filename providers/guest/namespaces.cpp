@@ -13,7 +13,7 @@
 #include "providers/guest/confinement.hpp"
 #include "providers/guest/workspace.hpp"
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 namespace {
 
 bool write_proc(const char* path, const std::string& text) {
@@ -132,4 +132,4 @@ pid_t fork_into_namespaces(const std::string& private_tmp) {
   return -1;
 }
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 
 /// Forks, as `fork` does, into new mount and PID namespaces in which the
 /// current directory is `/workspace` and all else looks as it does on the host.
@@ -13,4 +13,4 @@ namespace troupe::guest {
 /// system folders appear.
 pid_t fork_into_namespaces(const std::string& private_tmp);
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

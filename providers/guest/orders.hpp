@@ -2,7 +2,7 @@
 
 #include "providers/guest/framing.hpp"
 
-namespace troupe::wire {
+namespace troupe::core::wire {
 
 inline constexpr const char* keeper_name = "sandbox-keeper";
 
@@ -64,4 +64,4 @@ inline auto fields(serving&) {
   return std::tie();
 }
 
-} // namespace troupe::wire
+} // namespace troupe::core::wire

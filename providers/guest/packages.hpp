@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 
 /// Variables that make pip and npm install into `folder`, and programs find
 /// what is there, so that nothing is added to the machine that hosts a sandbox.
@@ -16,4 +16,4 @@ inline std::vector<std::string> package_variables(const std::string& folder,
           "PATH=" + folder + "/python/bin:" + folder + "/npm/bin:" + path};
 }
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

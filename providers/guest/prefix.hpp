@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 
 inline constexpr std::string_view workspace_prefix = "/workspace";
 
@@ -55,4 +55,4 @@ inline std::string map_prefix(std::string_view script,
   return mapped.append(script.substr(copied));
 }
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

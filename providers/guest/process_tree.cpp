@@ -10,7 +10,7 @@
 
 #include "providers/guest/folder.hpp"
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 namespace {
 
 struct process {
@@ -98,4 +98,4 @@ void kill_descendants() {
   }
 }
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

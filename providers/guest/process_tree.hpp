@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 
 /// The two marks that a command's processes inherit.
 struct lineage {
@@ -20,4 +20,4 @@ void kill_marked(const std::vector<lineage>& doomed);
 /// Kills and reaps every descendant. This process must be their reaper.
 void kill_descendants();
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

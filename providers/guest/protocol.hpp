@@ -11,7 +11,7 @@
 
 #include "messages/values/sandbox_calls.hpp"
 
-namespace troupe::wire {
+namespace troupe::core::wire {
 
 /// The guest's first bytes. Whatever precedes them is not the guest's.
 inline constexpr std::string_view greeting = "\ntroupe-guest-ready\n";
@@ -79,4 +79,4 @@ inline auto fields(tree_listing& x) { return std::tie(x.entries); }
 inline auto fields(pieces_read& x) { return std::tie(x.pieces); }
 // clang-format on
 
-} // namespace troupe::wire
+} // namespace troupe::core::wire

@@ -14,7 +14,7 @@
 #include "providers/guest/prefix.hpp"
 #include "providers/guest/process_tree.hpp"
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 namespace {
 
 using clock = std::chrono::steady_clock;
@@ -201,4 +201,4 @@ int serve(setting where, const std::string& scratch) {
   return 0;
 }
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

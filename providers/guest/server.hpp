@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 
 /// How the current directory, which is the workspace, comes to be `/workspace`.
 enum class setting : std::uint8_t {
@@ -20,4 +20,4 @@ enum class setting : std::uint8_t {
 /// status.
 int serve(setting where, const std::string& scratch);
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

@@ -7,7 +7,7 @@
 
 #include "providers/guest/folder.hpp"
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 namespace {
 
 constexpr std::uint64_t nanoseconds = 1'000'000'000;
@@ -199,4 +199,4 @@ result<void> write_pieces(int root, const std::vector<piece>& pieces) {
   return {};
 }
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

@@ -8,7 +8,7 @@
 
 #include "messages/values/sandbox_calls.hpp"
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 
 /// Whether to list an entry, and to look inside it if it is a folder.
 using entry_filter =
@@ -27,4 +27,4 @@ result<void> write_pieces(int root, const std::vector<piece>& pieces);
 /// Relative, with no empty name, `.`, `..` or NUL.
 bool is_plain_path(std::string_view path);
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

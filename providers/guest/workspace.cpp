@@ -7,7 +7,7 @@
 #include "providers/guest/file_rules.hpp"
 #include "providers/guest/prefix.hpp"
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 namespace {
 
 /// Pushes the names of `path` so that its first is on top.
@@ -132,4 +132,4 @@ void hand_back(const workspace& files) {
     set_owner(open_folder(files.root(), "."), owner, 0);
 }
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

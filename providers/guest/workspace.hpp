@@ -4,7 +4,7 @@
 
 #include "providers/guest/folder.hpp"
 
-namespace troupe::guest {
+namespace troupe::core::guest {
 
 /// A name in an open folder. It is not a link, and need not exist.
 struct entry {
@@ -48,4 +48,4 @@ private:
 /// host's user, who could otherwise neither edit nor delete them.
 void hand_back(const workspace& files);
 
-} // namespace troupe::guest
+} // namespace troupe::core::guest

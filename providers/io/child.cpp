@@ -3,7 +3,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-namespace troupe::io {
+namespace troupe::core::io {
 
 pipe_reader::pipe_reader(loop& owner, descriptor pipe,
                          std::function<void(std::string_view)> on_bytes)
@@ -67,4 +67,4 @@ void exit_watcher::check() {
   std::exchange(on_exit_, nullptr)(code);
 }
 
-} // namespace troupe::io
+} // namespace troupe::core::io

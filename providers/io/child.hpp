@@ -5,7 +5,7 @@
 #include "providers/io/descriptor.hpp"
 #include "providers/io/loop.hpp"
 
-namespace troupe::io {
+namespace troupe::core::io {
 
 /// Reads a pipe until it ends.
 class pipe_reader {
@@ -59,4 +59,4 @@ private:
   timer poll_; ///< For kernels and filters that give no pidfd.
 };
 
-} // namespace troupe::io
+} // namespace troupe::core::io

@@ -14,7 +14,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-namespace troupe {
+namespace troupe::core {
 
 /// Owns a file descriptor.
 class descriptor {
@@ -124,4 +124,4 @@ inline std::string reason(int code = errno) {
   return ::strerror_r(code, buffer.data(), buffer.size());
 }
 
-} // namespace troupe
+} // namespace troupe::core

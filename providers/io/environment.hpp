@@ -7,7 +7,7 @@
 
 #include <unistd.h>
 
-namespace troupe {
+namespace troupe::core {
 
 /// A copy of environment variables, safe to read on any thread.
 class environment {
@@ -56,4 +56,4 @@ private:
   variables variables_;
 };
 
-} // namespace troupe
+} // namespace troupe::core

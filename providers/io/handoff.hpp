@@ -5,7 +5,7 @@
 #include <memory>
 #include <utility>
 
-namespace troupe::io {
+namespace troupe::core::io {
 
 /// A queue from any number of threads to one, with no lock, so that an actor
 /// may push to it.
@@ -79,4 +79,4 @@ private:
   std::deque<T> taken_;
 };
 
-} // namespace troupe::io
+} // namespace troupe::core::io

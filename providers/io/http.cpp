@@ -6,7 +6,7 @@
 
 #include "messages/values/text.hpp"
 
-namespace troupe::io {
+namespace troupe::core::io {
 namespace {
 
 using namespace std::chrono_literals;
@@ -281,4 +281,4 @@ cancellation http_client::post(http_request request,
   };
 }
 
-} // namespace troupe::io
+} // namespace troupe::core::io

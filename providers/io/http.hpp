@@ -7,7 +7,7 @@
 #include "providers/io/environment.hpp"
 #include "providers/io/loop.hpp"
 
-namespace troupe::io {
+namespace troupe::core::io {
 
 struct http_request {
   std::string url;
@@ -78,4 +78,4 @@ private:
   std::atomic<std::uint64_t> last_id_ = 0;
 };
 
-} // namespace troupe::io
+} // namespace troupe::core::io

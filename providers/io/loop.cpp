@@ -4,7 +4,7 @@
 
 #include "providers/io/thread.hpp"
 
-namespace troupe::io {
+namespace troupe::core::io {
 namespace {
 
 void check(int status) {
@@ -139,4 +139,4 @@ void watcher::want(int events) {
       });
 }
 
-} // namespace troupe::io
+} // namespace troupe::core::io

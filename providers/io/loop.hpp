@@ -9,7 +9,7 @@
 #include "messages/values/host.hpp"
 #include "providers/io/handoff.hpp"
 
-namespace troupe::io {
+namespace troupe::core::io {
 
 class timer;
 
@@ -102,4 +102,4 @@ private:
   int wanted_ = 0;
 };
 
-} // namespace troupe::io
+} // namespace troupe::core::io

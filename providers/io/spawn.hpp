@@ -7,7 +7,7 @@
 
 #include "providers/io/descriptor.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// Starts a program in a session of its own, so that it has no terminal and a
 /// Ctrl-C does not reach it, with every signal at its default. `streams`
@@ -41,4 +41,4 @@ inline pid_t spawn_process(const char* program, char* const* arguments,
   return failure == 0 ? child : -1;
 }
 
-} // namespace troupe
+} // namespace troupe::core

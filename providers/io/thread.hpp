@@ -3,7 +3,7 @@
 #include <csignal>
 #include <thread>
 
-namespace troupe::io {
+namespace troupe::core::io {
 
 /// Starts a thread that takes no signals. They stay the application's, and a
 /// write to a closed pipe gives an error in place of SIGPIPE.
@@ -18,4 +18,4 @@ std::thread quiet_thread(Work work) {
   return started;
 }
 
-} // namespace troupe::io
+} // namespace troupe::core::io

@@ -2,7 +2,7 @@
 
 #include "providers/mcp/session.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// Carries each request from its caller's thread to the session on the loop.
@@ -70,4 +70,4 @@ std::shared_ptr<tool_server> mcp_server(io::loop& loop, io::http_client& http,
                                            std::move(carrier)));
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -4,7 +4,7 @@
 #include "providers/io/environment.hpp"
 #include "providers/io/http.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// A client of the MCP server that `settings` describes: over HTTP if it has a
 /// `url`, else over the standard streams of its `command`. `http` must last
@@ -14,4 +14,4 @@ std::shared_ptr<tool_server> mcp_server(io::loop& loop, io::http_client& http,
                                         mcp_settings settings,
                                         const environment& host);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -9,7 +9,7 @@
 #include "providers/mcp/transport.hpp"
 #include "providers/models/server_events.hpp"
 
-namespace troupe::mcp {
+namespace troupe::core::mcp {
 namespace {
 
 using namespace std::chrono_literals;
@@ -266,4 +266,4 @@ std::unique_ptr<transport> over_http(io::loop& loop, io::http_client& http,
   return std::make_unique<http_transport>(loop, http, settings);
 }
 
-} // namespace troupe::mcp
+} // namespace troupe::core::mcp

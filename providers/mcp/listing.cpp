@@ -6,7 +6,7 @@
 #include "providers/mcp/shapes.hpp"
 #include "providers/mcp/transport.hpp"
 
-namespace troupe::mcp {
+namespace troupe::core::mcp {
 namespace {
 
 constexpr std::size_t most_pages = 1000;
@@ -38,4 +38,4 @@ tool_list listing::take() {
   return std::make_shared<const std::vector<tool_spec>>(std::move(tools_));
 }
 
-} // namespace troupe::mcp
+} // namespace troupe::core::mcp

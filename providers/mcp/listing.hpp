@@ -4,7 +4,7 @@
 
 #include "messages/values/tool_server.hpp"
 
-namespace troupe::mcp {
+namespace troupe::core::mcp {
 
 /// Gathers the pages of `tools/list`.
 class listing {
@@ -21,4 +21,4 @@ private:
   std::size_t size_ = 0;
 };
 
-} // namespace troupe::mcp
+} // namespace troupe::core::mcp

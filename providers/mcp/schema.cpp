@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace troupe::mcp {
+namespace troupe::core::mcp {
 namespace {
 
 /// The definition that `schema` refers to, or else `schema`.
@@ -73,4 +73,4 @@ value fit_for_models(const value& schema) {
   return fit;
 }
 
-} // namespace troupe::mcp
+} // namespace troupe::core::mcp

@@ -4,7 +4,7 @@
 
 #include "messages/values/text.hpp"
 
-namespace troupe::mcp {
+namespace troupe::core::mcp {
 namespace {
 
 /// Hiding the `1` of `DEBUG=1` would garble every number, and protect nothing.
@@ -53,4 +53,4 @@ std::string secrets::quote(std::string_view text) const {
   return printable(excerpt(trim(hidden_in(text)), 1000));
 }
 
-} // namespace troupe::mcp
+} // namespace troupe::core::mcp

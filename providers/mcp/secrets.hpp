@@ -2,7 +2,7 @@
 
 #include "messages/values/tool_server.hpp"
 
-namespace troupe::mcp {
+namespace troupe::core::mcp {
 
 /// The values of a server's `env` and `headers`, which its complaints may echo.
 class secrets {
@@ -21,4 +21,4 @@ private:
   std::vector<std::string> longest_first_;
 };
 
-} // namespace troupe::mcp
+} // namespace troupe::core::mcp

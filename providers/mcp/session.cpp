@@ -8,7 +8,7 @@
 #include "messages/values/text.hpp"
 #include "providers/mcp/shapes.hpp"
 
-namespace troupe::mcp {
+namespace troupe::core::mcp {
 namespace {
 
 constexpr std::size_t most_in_flight = 64;
@@ -337,4 +337,4 @@ std::string session::silence() const {
                      std::chrono::duration<double>{settings_.timeout}.count());
 }
 
-} // namespace troupe::mcp
+} // namespace troupe::core::mcp

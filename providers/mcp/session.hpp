@@ -6,7 +6,7 @@
 #include "providers/mcp/secrets.hpp"
 #include "providers/mcp/transport.hpp"
 
-namespace troupe::mcp {
+namespace troupe::core::mcp {
 
 /// The protocol, whatever carries it. It runs on the loop's thread, and must be
 /// stopped there before it is dropped.
@@ -106,4 +106,4 @@ private:
   tool_list tools_;
 };
 
-} // namespace troupe::mcp
+} // namespace troupe::core::mcp

@@ -8,7 +8,7 @@
 #include "messages/values/text.hpp"
 #include "providers/mcp/schema.hpp"
 
-namespace troupe::mcp {
+namespace troupe::core::mcp {
 namespace {
 
 constexpr std::size_t longest_result = std::size_t{32} << 10U;
@@ -107,4 +107,4 @@ tool_result failure(std::string_view why) {
           true};
 }
 
-} // namespace troupe::mcp
+} // namespace troupe::core::mcp

@@ -4,7 +4,7 @@
 
 #include "providers/mcp/secrets.hpp"
 
-namespace troupe::mcp {
+namespace troupe::core::mcp {
 
 /// As `parse_json`, but forgives broken characters: a server that cuts a text
 /// in the wrong place has still answered.
@@ -18,4 +18,4 @@ tool_result result_of(const value& answer, const secrets& hidden);
 
 tool_result failure(std::string_view why);
 
-} // namespace troupe::mcp
+} // namespace troupe::core::mcp

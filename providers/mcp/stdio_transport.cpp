@@ -8,7 +8,7 @@
 #include "providers/mcp/transport.hpp"
 #include "providers/sandboxes/keeper_process.hpp"
 
-namespace troupe::mcp {
+namespace troupe::core::mcp {
 namespace {
 
 constexpr std::size_t largest_backlog = 4 * largest_message;
@@ -187,4 +187,4 @@ std::unique_ptr<transport> over_stdio(io::loop& loop,
   return std::make_unique<stdio_transport>(loop, settings, host);
 }
 
-} // namespace troupe::mcp
+} // namespace troupe::core::mcp

@@ -4,7 +4,7 @@
 #include "providers/io/environment.hpp"
 #include "providers/io/http.hpp"
 
-namespace troupe::mcp {
+namespace troupe::core::mcp {
 
 using request_id = std::uint64_t;
 
@@ -69,4 +69,4 @@ std::unique_ptr<transport> over_stdio(io::loop& loop,
 std::unique_ptr<transport> over_http(io::loop& loop, io::http_client& http,
                                      const mcp_settings& settings);
 
-} // namespace troupe::mcp
+} // namespace troupe::core::mcp

@@ -4,7 +4,7 @@
 #include "providers/models/server_errors.hpp"
 #include "providers/models/wire_format.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// One entry of `tool_calls`: a whole call, or any part of one.
@@ -288,4 +288,4 @@ std::unique_ptr<reply_reader> chat_reply(const owned_request& asked) {
   return std::make_unique<chat_reader>(asked);
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -1,6 +1,6 @@
 #include "providers/models/request_parts.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 void add_limit(value& settings, const request_terms& terms) {
@@ -100,4 +100,4 @@ std::string chat_request(const request_terms& terms) {
   return out.raw("]}").take();
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -7,7 +7,7 @@
 
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 bool is(const vendor* seller, std::string_view prefix) {
@@ -214,4 +214,4 @@ std::string destination::quoted(std::string words) const {
   return excerpt(trim(words), 600);
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -2,7 +2,7 @@
 
 #include "providers/models/vendors.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// Where the requests for one choice of model go, and with what key.
 struct destination {
@@ -32,4 +32,4 @@ struct destination {
   bool newer_limit_name = false;
 };
 
-} // namespace troupe
+} // namespace troupe::core

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <initializer_list>
 
-namespace troupe {
+namespace troupe::core {
 
 /// A way in which a server differs from what is tried first.
 enum class habit : std::uint8_t {
@@ -67,4 +67,4 @@ private:
   std::array<std::atomic<std::size_t>, 61> refused_schemas_{};
 };
 
-} // namespace troupe
+} // namespace troupe::core

@@ -7,7 +7,7 @@
 #include "providers/models/destination.hpp"
 #include "providers/models/server_errors.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 constexpr std::size_t largest_refusal = 64 * 1024;
@@ -242,4 +242,4 @@ http_models::habits_of(const std::string& origin) {
   }
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -5,7 +5,7 @@
 #include "providers/io/http.hpp"
 #include "providers/models/habits.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// Makes the models that are reached over HTTP. Those with the same name and
 /// address share what they learn of their server.
@@ -37,4 +37,4 @@ private:
   std::atomic<acquaintance*> acquaintances_ = nullptr;
 };
 
-} // namespace troupe
+} // namespace troupe::core

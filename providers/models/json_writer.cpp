@@ -2,7 +2,7 @@
 
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 void append_escape(std::string& out, unsigned char byte) {
@@ -48,4 +48,4 @@ json_writer& json_writer::quoted(std::string_view text) {
   return *this;
 }
 
-} // namespace troupe
+} // namespace troupe::core

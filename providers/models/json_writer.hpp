@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace troupe {
+namespace troupe::core {
 
 /// Writes JSON straight into one buffer: a conversation is sent again on every
 /// turn, and a tree of it would cost more than the writing.
@@ -36,4 +36,4 @@ private:
   std::string written_;
 };
 
-} // namespace troupe
+} // namespace troupe::core

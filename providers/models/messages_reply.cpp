@@ -3,7 +3,7 @@
 #include "messages/values/text.hpp"
 #include "providers/models/wire_format.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 class messages_reader final : public reply_reader {
@@ -171,4 +171,4 @@ std::unique_ptr<reply_reader> messages_reply(const owned_request& asked) {
   return std::make_unique<messages_reader>(asked);
 }
 
-} // namespace troupe
+} // namespace troupe::core

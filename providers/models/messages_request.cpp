@@ -1,7 +1,7 @@
 #include "messages/values/text.hpp"
 #include "providers/models/request_parts.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 // This API demands a limit. The lower one suits every model.
@@ -141,4 +141,4 @@ std::string messages_request(const request_terms& terms) {
   return out.raw("]}").take();
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace troupe {
+namespace troupe::core {
 
 owned_request::owned_request(const model_request& request, std::string made_by)
     : origin(std::move(made_by)), messages(request.messages),
@@ -38,4 +38,4 @@ const value& state_in(const chat_message& message, std::string_view api) {
              : none;
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -2,7 +2,7 @@
 
 #include "messages/values/model.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// A request that owns all it refers to. It may be sent again in another form
 /// on the I/O thread, just as its asker cancels it and goes away.
@@ -32,4 +32,4 @@ shared_value carry(std::string_view origin, std::string_view api, value state);
 /// The `state` that a message carries for this format, else null.
 const value& state_in(const chat_message& message, std::string_view api);
 
-} // namespace troupe
+} // namespace troupe::core

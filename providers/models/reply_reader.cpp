@@ -7,7 +7,7 @@
 #include "messages/values/text.hpp"
 #include "providers/models/server_errors.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// More than is ever shown, so that a key is not cut before it is blanked.
@@ -222,4 +222,4 @@ bool is_json_object(std::string_view text) {
          text.find('\0') == text.npos && value::accept(text);
 }
 
-} // namespace troupe
+} // namespace troupe::core

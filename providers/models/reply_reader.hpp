@@ -3,7 +3,7 @@
 #include "providers/models/owned_request.hpp"
 #include "providers/models/server_events.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// What is kept of one reply, and what is held of one event. Far more than any
 /// model writes, and small enough for many replies at once.
@@ -87,4 +87,4 @@ std::string arguments_in(const value& written);
 
 bool is_json_object(std::string_view text);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -2,7 +2,7 @@
 
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 value common_settings(const request_terms& terms) {
   value settings;
@@ -72,4 +72,4 @@ std::string system_text(const owned_request& asked, bool schema_is_sent) {
   return all;
 }
 
-} // namespace troupe
+} // namespace troupe::core

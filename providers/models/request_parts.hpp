@@ -5,7 +5,7 @@
 #include "providers/models/json_writer.hpp"
 #include "providers/models/wire_format.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// The fields that troupe writes itself, and `extra_body` cannot replace.
 inline constexpr std::array<const char*, 4> conversation_fields{
@@ -34,4 +34,4 @@ bool takes_object_schema(const request_terms& terms);
 /// All system messages. Unless `schema_is_sent`, they ask for it in words.
 std::string system_text(const owned_request& asked, bool schema_is_sent);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -3,7 +3,7 @@
 #include "providers/models/server_errors.hpp"
 #include "providers/models/wire_format.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 constexpr std::uint64_t no_index = UINT64_MAX;
@@ -239,4 +239,4 @@ std::unique_ptr<reply_reader> responses_reply(const owned_request& asked) {
   return std::make_unique<responses_reader>(asked);
 }
 
-} // namespace troupe
+} // namespace troupe::core

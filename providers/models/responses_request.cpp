@@ -1,6 +1,6 @@
 #include "providers/models/request_parts.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// A setting written for chat completions, which the server may have sent us
@@ -111,4 +111,4 @@ std::string responses_request(const request_terms& terms) {
   return out.raw("]}").take();
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// Where a conversation stands.
@@ -98,4 +98,4 @@ std::shared_ptr<model> scripted_model(model_choice choice) {
   return std::make_shared<scripted>(std::move(choice));
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -4,7 +4,7 @@
 
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 using phrases = std::initializer_list<std::string_view>;
@@ -196,4 +196,4 @@ std::optional<habit> habit_behind(long status, const value& body,
   return std::nullopt;
 }
 
-} // namespace troupe
+} // namespace troupe::core

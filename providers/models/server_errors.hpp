@@ -4,7 +4,7 @@
 
 #include "providers/models/wire_format.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// The server's own words, and what may be done about them. `status` is zero
 /// for an error inside a reply that had begun well.
@@ -16,4 +16,4 @@ std::optional<habit> habit_behind(long status, const value& body,
                                   const wire_format& format,
                                   const request_terms& terms);
 
-} // namespace troupe
+} // namespace troupe::core

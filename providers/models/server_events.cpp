@@ -4,7 +4,7 @@
 
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 void server_events::feed(std::string_view bytes) {
   while (!bytes.empty()) {
@@ -59,4 +59,4 @@ void server_events::hand_over() {
   name_.clear();
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace troupe {
+namespace troupe::core {
 
 /// Cuts a `text/event-stream` into the data of its events, however the bytes
 /// were split on the way.
@@ -37,4 +37,4 @@ private:
   bool after_carriage_return_ = false;
 };
 
-} // namespace troupe
+} // namespace troupe::core

@@ -4,7 +4,7 @@
 
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// In the order in which a default model is looked for.
@@ -125,4 +125,4 @@ void rename_model(model_choice& choice, std::string name) {
   choice.name = std::move(name);
 }
 
-} // namespace troupe
+} // namespace troupe::core

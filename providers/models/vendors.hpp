@@ -5,7 +5,7 @@
 #include "providers/io/environment.hpp"
 #include "providers/models/wire_format.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 struct vendor {
   std::vector<std::string> prefixes;
@@ -44,4 +44,4 @@ std::string first_set(const std::vector<std::string>& names,
 /// whatever else was meant for the first are dropped.
 void rename_model(model_choice& choice, std::string name);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -3,7 +3,7 @@
 #include "providers/models/habits.hpp"
 #include "providers/models/reply_reader.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// All that decides the body of a request.
 struct request_terms {
@@ -42,4 +42,4 @@ inline constexpr wire_format messages_format{"messages", "/messages",
 inline constexpr std::array wire_formats{&chat_format, &responses_format,
                                          &messages_format};
 
-} // namespace troupe
+} // namespace troupe::core

@@ -6,7 +6,7 @@
 #include "providers/sandboxes/held_lease.hpp"
 #include "providers/sandboxes/shell_calls.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// One thread takes the calls in order and does the file calls itself. Each
@@ -186,4 +186,4 @@ std::shared_ptr<sandbox_provider> adapted(io::loop& loop,
   return std::make_shared<adapter>(loop, std::move(make));
 }
 
-} // namespace troupe
+} // namespace troupe::core

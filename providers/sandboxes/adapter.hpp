@@ -3,7 +3,7 @@
 #include "messages/values/plain_sandbox.hpp"
 #include "providers/io/loop.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 using plain_sandbox_maker = std::function<std::unique_ptr<plain_sandbox>()>;
 
@@ -12,4 +12,4 @@ using plain_sandbox_maker = std::function<std::unique_ptr<plain_sandbox>()>;
 std::shared_ptr<sandbox_provider> adapted(io::loop& loop,
                                           plain_sandbox_maker make);
 
-} // namespace troupe
+} // namespace troupe::core

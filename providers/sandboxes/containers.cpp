@@ -8,7 +8,7 @@
 #include "providers/sandboxes/launch.hpp"
 #include "providers/store/host_files.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 namespace fs = std::filesystem;
@@ -220,4 +220,4 @@ launch_plan plan_container(const std::string& engine, const sandbox_spec& spec,
   };
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -10,10 +10,10 @@ extern "C" {
 [[gnu::visibility("hidden")]] extern const char troupe_guest_end[];
 }
 
-namespace troupe {
+namespace troupe::core {
 
 std::string_view guest_image() {
   return {troupe_guest_begin, troupe_guest_end};
 }
 
-} // namespace troupe
+} // namespace troupe::core

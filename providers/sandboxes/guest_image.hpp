@@ -2,9 +2,9 @@
 
 #include <string_view>
 
-namespace troupe {
+namespace troupe::core {
 
 /// The guest's executable, as built into this library.
 std::string_view guest_image();
 
-} // namespace troupe
+} // namespace troupe::core

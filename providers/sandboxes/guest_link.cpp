@@ -2,7 +2,7 @@
 
 #include "messages/values/overloaded.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 std::size_t kind_of_answer(const sandbox_call& call) {
@@ -74,4 +74,4 @@ bool guest_link::accept(wire::response& response) {
       response);
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -5,7 +5,7 @@
 #include "messages/values/sandbox.hpp"
 #include "providers/guest/framing.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// The host's end of a guest's stream, without the I/O. It trusts nothing: an
 /// answer must be to a call that is open, and of the kind that the call asks.
@@ -34,4 +34,4 @@ private:
   calls_answered answers_;
 };
 
-} // namespace troupe
+} // namespace troupe::core

@@ -11,7 +11,7 @@
 #include "providers/sandboxes/keeper_process.hpp"
 #include "providers/sandboxes/reclaim.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 constexpr int silent_beats_while_serving = 6;
@@ -306,4 +306,4 @@ std::shared_ptr<sandbox_session> guest_provider::provision(sandbox_spec spec,
   return session;
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -3,7 +3,7 @@
 #include "providers/io/loop.hpp"
 #include "providers/sandboxes/launch.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// Every provider that carries a guest's stream: a plan says how they differ.
 class guest_provider final : public sandbox_provider {
@@ -25,4 +25,4 @@ private:
   std::chrono::milliseconds heartbeat_;
 };
 
-} // namespace troupe
+} // namespace troupe::core

@@ -4,7 +4,7 @@
 #include "providers/io/loop.hpp"
 #include "providers/store/leases.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// The terms that every provider's lease has.
 inline lease lease_for(const sandbox_spec& spec, std::string description) {
@@ -36,4 +36,4 @@ private:
   io::watcher watcher_;
 };
 
-} // namespace troupe
+} // namespace troupe::core

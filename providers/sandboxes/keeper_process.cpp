@@ -6,7 +6,7 @@
 #include "providers/sandboxes/guest_image.hpp"
 #include "providers/store/runs.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 namespace fs = std::filesystem;
@@ -91,4 +91,4 @@ result<keeper_process> start_keeper(launch_plan& plan,
   return started;
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -3,7 +3,7 @@
 #include "providers/io/descriptor.hpp"
 #include "providers/sandboxes/launch.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// A running keeper, and the host's ends of its four pipes.
 struct keeper_process {
@@ -19,4 +19,4 @@ struct keeper_process {
 result<keeper_process> start_keeper(launch_plan& plan,
                                     const descriptor& lease = {});
 
-} // namespace troupe
+} // namespace troupe::core

@@ -3,7 +3,7 @@
 #include "providers/sandboxes/guest_provider.hpp"
 #include "providers/sandboxes/staging.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 provider_traits container(const char* name, const char* place) {
@@ -92,4 +92,4 @@ std::shared_ptr<sandbox_provider> known_provider(const std::string& name,
                                      : workspace_is::the_run_s_folder);
 }
 
-} // namespace troupe
+} // namespace troupe::core

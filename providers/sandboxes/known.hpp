@@ -4,7 +4,7 @@
 #include "providers/io/environment.hpp"
 #include "providers/io/loop.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 std::vector<provider_traits> known_providers();
 
@@ -13,4 +13,4 @@ std::shared_ptr<sandbox_provider> known_provider(const std::string& name,
                                                  io::loop& loop,
                                                  const environment& host);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace troupe {
+namespace troupe::core {
 
 std::vector<std::string> command_environment(const sandbox_settings& settings) {
   // Nobody is there to quit a pager or an editor, or to type a password.
@@ -28,4 +28,4 @@ std::string shell_quoted(std::string_view text) {
   return word + "'";
 }
 
-} // namespace troupe
+} // namespace troupe::core

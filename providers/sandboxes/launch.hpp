@@ -4,7 +4,7 @@
 #include "providers/guest/orders.hpp"
 #include "providers/io/environment.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// All that differs between providers that carry a guest.
 struct launch_plan {
@@ -49,4 +49,4 @@ std::vector<std::string> command_environment(const sandbox_settings& settings);
 /// One word of a POSIX shell.
 std::string shell_quoted(std::string_view text);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -5,7 +5,7 @@
 #include "messages/values/text.hpp"
 #include "providers/sandboxes/launch.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// Enough of the host's environment to find and run the user's toolchains.
@@ -59,4 +59,4 @@ launch_plan plan_inplace(const sandbox_spec& spec, const environment& host) {
   };
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 bool is_beneath(std::string_view path, std::string_view folder) {
@@ -56,4 +56,4 @@ std::optional<std::string> path_outside(const run_command& command,
   return std::nullopt;
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -4,7 +4,7 @@
 
 #include "messages/values/sandbox_calls.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// The first path that a command names outside the workspace, which is also
 /// known as `real_path`. It reads words, not meanings: a guard rail against
@@ -12,4 +12,4 @@ namespace troupe {
 std::optional<std::string> path_outside(const run_command& command,
                                         std::string_view real_path);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -15,7 +15,7 @@
 #include "providers/io/spawn.hpp"
 #include "providers/store/host_files.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 namespace fs = std::filesystem;
@@ -182,4 +182,4 @@ result<void> end_sandboxes_of(const std::string& run, const fs::path& leases,
   return {};
 }
 
-} // namespace troupe
+} // namespace troupe::core

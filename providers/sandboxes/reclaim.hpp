@@ -6,7 +6,7 @@
 #include "providers/io/environment.hpp"
 #include "providers/store/leases.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// Removes a sandbox that nobody holds, and then its lease. False if it is held
 /// after all, or another has removed it meanwhile.
@@ -24,4 +24,4 @@ result<void> end_sandboxes_of(const std::string& run,
 /// Removes the sandbox itself, whoever holds its lease.
 result<void> remove_by_force(const lease& terms, const environment& host);
 
-} // namespace troupe
+} // namespace troupe::core

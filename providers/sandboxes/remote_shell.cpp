@@ -8,7 +8,7 @@
 #include "messages/values/text.hpp"
 #include "providers/sandboxes/launch.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 namespace iterators = boost::archive::iterators;
@@ -105,4 +105,4 @@ void remote_shell::upload(std::string& script, const std::string& file,
   } while (!bytes.empty());
 }
 
-} // namespace troupe
+} // namespace troupe::core

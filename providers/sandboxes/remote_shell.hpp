@@ -2,7 +2,7 @@
 
 #include "messages/values/plain_sandbox.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// Bytes in and out of a plain sandbox, as base64, so that they arrive
 /// unchanged whatever the provider does to text. Every method blocks, and
@@ -47,4 +47,4 @@ private:
 
 std::string from_base64(std::string_view text);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -5,7 +5,7 @@
 
 #include "providers/sandboxes/remote_shell.hpp"
 
-namespace troupe::by_shell {
+namespace troupe::core::by_shell {
 
 /// Once, before any command.
 void prepare_commands(const remote_shell& shell,
@@ -28,4 +28,4 @@ sandbox_reply perform(const remote_shell& shell, const fetch_pieces& call);
 sandbox_reply perform(const remote_shell& shell, const store_pieces& call);
 sandbox_reply perform(const remote_shell& shell, const cross_bridge& call);
 
-} // namespace troupe::by_shell
+} // namespace troupe::core::by_shell

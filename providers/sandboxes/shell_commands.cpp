@@ -7,7 +7,7 @@
 #include "providers/sandboxes/launch.hpp"
 #include "providers/sandboxes/shell_calls.hpp"
 
-namespace troupe::by_shell {
+namespace troupe::core::by_shell {
 namespace {
 
 /// `reap CALL SESSION` kills what the guest would: every process that has the
@@ -127,4 +127,4 @@ void stop(const remote_shell& shell, ticket id) {
       folder_of(id), id));
 }
 
-} // namespace troupe::by_shell
+} // namespace troupe::core::by_shell

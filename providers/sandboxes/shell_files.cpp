@@ -9,7 +9,7 @@
 #include "providers/sandboxes/launch.hpp"
 #include "providers/sandboxes/shell_calls.hpp"
 
-namespace troupe::by_shell {
+namespace troupe::core::by_shell {
 namespace {
 
 constexpr std::uint64_t nanoseconds = 1'000'000'000;
@@ -244,4 +244,4 @@ sandbox_reply perform(const remote_shell&, const cross_bridge&) {
   return fail("this sandbox has no project folder");
 }
 
-} // namespace troupe::by_shell
+} // namespace troupe::core::by_shell

@@ -7,7 +7,7 @@
 #include "providers/sandboxes/guest_image.hpp"
 #include "providers/sandboxes/launch.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 constexpr std::string_view workdir_is_gone =
@@ -85,4 +85,4 @@ launch_plan plan_ssh(const sandbox_spec& spec, const environment& host) {
   };
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -9,7 +9,7 @@
 #include "providers/sandboxes/path_guard.hpp"
 #include "providers/store/project.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// A step's tickets begin above this, so ours cannot meet them.
@@ -284,4 +284,4 @@ staged(io::loop& loop, std::shared_ptr<sandbox_provider> inner,
   return std::make_shared<staged_provider>(loop, std::move(inner), where);
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -3,7 +3,7 @@
 #include "messages/values/sandbox.hpp"
 #include "providers/io/loop.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// Where a provider's workspace is, as the host sees it.
 enum class workspace_is : std::uint8_t {
@@ -22,4 +22,4 @@ std::shared_ptr<sandbox_provider>
 staged(io::loop& loop, std::shared_ptr<sandbox_provider> inner,
        workspace_is where);
 
-} // namespace troupe
+} // namespace troupe::core

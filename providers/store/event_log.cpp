@@ -2,7 +2,7 @@
 
 #include "messages/values/past.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 value as_json(const token_usage& usage) {
@@ -194,4 +194,4 @@ void event_log::read(const event& happened) {
   add_line(codec_.to_show(as_json(happened)));
 }
 
-} // namespace troupe
+} // namespace troupe::core

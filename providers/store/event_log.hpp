@@ -3,7 +3,7 @@
 #include "providers/store/line_codec.hpp"
 #include "providers/store/line_file.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// The `v` of every line. It changes only if a field's meaning does.
 inline constexpr int event_format_version = 1;
@@ -32,4 +32,4 @@ private:
   line_codec codec_;
 };
 
-} // namespace troupe
+} // namespace troupe::core

@@ -7,7 +7,7 @@
 #include "providers/io/handoff.hpp"
 #include "providers/io/thread.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 class event_stream::subscription {
 public:
@@ -157,4 +157,4 @@ void event_stream::when_stored(std::function<void()> then) {
   then();
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -5,7 +5,7 @@
 
 #include "messages/values/event.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// Takes a run's events on a thread of its own, where it may block.
 class event_reader {
@@ -58,4 +58,4 @@ private:
   std::vector<std::unique_ptr<subscription>> subscriptions_;
 };
 
-} // namespace troupe
+} // namespace troupe::core

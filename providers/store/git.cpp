@@ -7,7 +7,7 @@
 #include "providers/guest/folder.hpp"
 #include "providers/store/ignore_rules.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 namespace fs = std::filesystem;
@@ -274,4 +274,4 @@ std::string hunks_between(std::string_view before, std::string_view after) {
   return hunks;
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -5,7 +5,7 @@
 
 #include "providers/store/trees.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// A filter that drops what git would ignore under `root`, by the rules of the
 /// repository that it lies in. The folder `.git` at the top passes.
@@ -25,4 +25,4 @@ result<patch> patch_between(const std::filesystem::path& before,
 /// The hunks between two texts, for a person.
 std::string hunks_between(std::string_view before, std::string_view after);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -9,7 +9,7 @@
 #include "messages/values/text.hpp"
 #include "providers/io/descriptor.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 namespace fs = std::filesystem;
@@ -122,4 +122,4 @@ result<void> replace_file(const fs::path& path, std::string_view content) {
   return cannot(why);
 }
 
-} // namespace troupe
+} // namespace troupe::core

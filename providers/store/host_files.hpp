@@ -6,7 +6,7 @@
 
 #include "messages/values/result.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// All that is left in a file or a pipe, or an error past `limit` bytes.
 result<std::string> read_all(int file, std::size_t limit);
@@ -28,4 +28,4 @@ bool make_private_folders(const std::filesystem::path& folder);
 result<void> replace_file(const std::filesystem::path& path,
                           std::string_view content);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -4,7 +4,7 @@
 
 #include "providers/store/host_files.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 namespace fs = std::filesystem;
@@ -66,4 +66,4 @@ bool ignore_rules::cover(const std::string& path, bool is_folder) {
   return name(path, is_folder);
 }
 
-} // namespace troupe
+} // namespace troupe::core

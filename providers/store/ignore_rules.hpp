@@ -5,7 +5,7 @@
 
 #include "providers/guest/glob.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// What the `.gitignore` files under a folder name. libgit2's own matcher is
 /// not used: it drops a negation whose rule is in a parent's file.
@@ -32,4 +32,4 @@ private:
   std::map<std::string, std::vector<rule>> by_folder_;
 };
 
-} // namespace troupe
+} // namespace troupe::core

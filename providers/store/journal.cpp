@@ -7,7 +7,7 @@
 #include "providers/store/event_log.hpp"
 #include "providers/store/host_files.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 namespace fs = std::filesystem;
@@ -141,4 +141,4 @@ void journal::flush() {
     std::exchange(on_failure, nullptr)();
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -3,7 +3,7 @@
 #include "providers/store/journal_lines.hpp"
 #include "providers/store/line_file.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 inline constexpr const char* journal_name = "journal.jsonl";
 
@@ -55,4 +55,4 @@ private:
   value changed_settings_;
 };
 
-} // namespace troupe
+} // namespace troupe::core

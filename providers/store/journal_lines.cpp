@@ -5,7 +5,7 @@
 
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 constexpr std::string_view seal_pattern = R"(,"crc":"{:08x}"}})";
@@ -122,4 +122,4 @@ result<journal_contents> parse_journal(std::string_view bytes,
   return found;
 }
 
-} // namespace troupe
+} // namespace troupe::core

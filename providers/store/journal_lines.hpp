@@ -8,7 +8,7 @@
 #include "messages/values/past.hpp"
 #include "providers/store/line_codec.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 inline constexpr std::uint64_t journal_format_version = 1;
 inline constexpr std::string_view journal_format_name = "troupe-journal";
@@ -40,4 +40,4 @@ result<value> parse_journal_header(std::string_view line);
 result<journal_contents> parse_journal(std::string_view bytes,
                                        const line_codec& codec);
 
-} // namespace troupe
+} // namespace troupe::core

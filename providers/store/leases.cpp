@@ -8,7 +8,7 @@
 #include "providers/store/host_files.hpp"
 #include "providers/store/line_codec.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 namespace fs = std::filesystem;
@@ -137,4 +137,4 @@ std::vector<found_lease> list_leases(const fs::path& folder) {
   return all;
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -14,7 +14,7 @@
 #include "messages/values/result.hpp"
 #include "providers/io/descriptor.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 inline constexpr std::uint64_t lease_format_version = 1;
 
@@ -77,4 +77,4 @@ std::string_view to_string(found_lease::standing is);
 /// In the order of their names, which is that of their runs.
 std::vector<found_lease> list_leases(const std::filesystem::path& folder);
 
-} // namespace troupe
+} // namespace troupe::core

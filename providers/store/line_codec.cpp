@@ -7,7 +7,7 @@
 
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 // U+10FF00 and U+10FF01 enclose a secret's name. U+10FE80 to U+10FEFF stand for
@@ -181,4 +181,4 @@ std::optional<value> line_codec::restore(std::string_view line,
   return content;
 }
 
-} // namespace troupe
+} // namespace troupe::core

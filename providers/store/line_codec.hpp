@@ -6,7 +6,7 @@
 #include "messages/values/value.hpp"
 #include "providers/io/environment.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// Values that no file may hold, each by the name of its variable.
 using secrets = std::map<std::string, std::string>;
@@ -57,4 +57,4 @@ private:
   std::vector<secret> secrets_; ///< The longest first.
 };
 
-} // namespace troupe
+} // namespace troupe::core

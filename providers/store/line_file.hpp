@@ -3,7 +3,7 @@
 #include "providers/io/descriptor.hpp"
 #include "providers/store/event_stream.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// A reader of events that appends lines to a file, a batch at a time.
 class line_file : public event_reader {
@@ -40,4 +40,4 @@ private:
   std::optional<std::string> failure_;
 };
 
-} // namespace troupe
+} // namespace troupe::core

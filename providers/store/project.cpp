@@ -11,7 +11,7 @@
 #include "providers/store/host_files.hpp"
 #include "providers/store/runs.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 namespace fs = std::filesystem;
@@ -294,4 +294,4 @@ void project::finish(sandbox_released& report) {
   }
 }
 
-} // namespace troupe
+} // namespace troupe::core

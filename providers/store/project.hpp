@@ -3,7 +3,7 @@
 #include "messages/values/sandbox.hpp"
 #include "providers/store/trees.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 /// The host's side of one sandbox's files, from seeding to collecting. Every
 /// method blocks, and those that take `stop` give up once it is set.
@@ -47,4 +47,4 @@ private:
   std::vector<std::string> warnings_;
 };
 
-} // namespace troupe
+} // namespace troupe::core

@@ -6,7 +6,7 @@
 #include "providers/store/event_log.hpp"
 #include "providers/store/host_files.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 constexpr std::string_view format_name = "troupe-recording";
@@ -61,4 +61,4 @@ result<past_run> read_recording(const std::filesystem::path& file,
   return past;
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -7,7 +7,7 @@
 #include "providers/store/line_codec.hpp"
 #include "providers/store/line_file.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 inline constexpr std::uint64_t recording_format_version = 1;
 
@@ -26,4 +26,4 @@ private:
 result<past_run> read_recording(const std::filesystem::path& file,
                                 const line_codec& codec);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -7,7 +7,7 @@
 #include "providers/store/journal.hpp"
 #include "providers/store/runs.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 namespace fs = std::filesystem;
@@ -109,4 +109,4 @@ result<bool> prune_run(const fs::path& state, const stored_run& run) {
   return true;
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -7,7 +7,7 @@
 
 #include "messages/values/result.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 struct stored_run {
   std::string id;
@@ -29,4 +29,4 @@ std::vector<stored_run> list_runs(const std::filesystem::path& state);
 result<bool> prune_run(const std::filesystem::path& state,
                        const stored_run& run);
 
-} // namespace troupe
+} // namespace troupe::core

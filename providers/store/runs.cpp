@@ -9,7 +9,7 @@
 #include "providers/guest/folder.hpp"
 #include "providers/store/host_files.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 namespace fs = std::filesystem;
@@ -92,4 +92,4 @@ result<patch> patch_of_run(const fs::path& state, const std::string& run) {
   return patch{};
 }
 
-} // namespace troupe
+} // namespace troupe::core

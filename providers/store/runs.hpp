@@ -14,7 +14,7 @@
 
 #include "providers/store/git.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 inline constexpr std::string_view run_format_version = "1\n";
 
@@ -40,4 +40,4 @@ void discard_workspace(const std::filesystem::path& folder);
 result<patch> patch_of_run(const std::filesystem::path& state,
                            const std::string& run);
 
-} // namespace troupe
+} // namespace troupe::core

@@ -4,7 +4,7 @@
 
 #include "providers/guest/folder.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 /// Small enough for a guest under a tight memory cap.
@@ -125,4 +125,4 @@ manifest changes_between(const manifest& before, const manifest& after) {
   return changes;
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -8,7 +8,7 @@
 #include "providers/guest/tree.hpp"
 #include "providers/io/descriptor.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 using manifest = std::vector<tree_entry>;
 
@@ -64,4 +64,4 @@ result<void> copy_entries(const manifest& entries, tree& from, tree& to,
 /// The deletions, and then the new and changed entries, that lead to `after`.
 manifest changes_between(const manifest& before, const manifest& after);
 
-} // namespace troupe
+} // namespace troupe::core

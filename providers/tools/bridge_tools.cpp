@@ -3,7 +3,7 @@
 #include "providers/tools/checked_tool.hpp"
 #include "providers/tools/workspace_tools.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 using way = cross_bridge::way;
@@ -52,4 +52,4 @@ std::vector<std::shared_ptr<const tool>> bridge_tools() {
               "Copied to artifacts/:\n")};
 }
 
-} // namespace troupe
+} // namespace troupe::core

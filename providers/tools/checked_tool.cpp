@@ -6,7 +6,7 @@
 
 #include "messages/values/text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 checked_tool::checked_tool(tool_spec spec, std::vector<parameter> parameters)
     : spec_(std::move(spec)), parameters_(std::move(parameters)) {
@@ -60,4 +60,4 @@ std::optional<double> checked_tool::number(const value& arguments,
   return to_number(trim(text(arguments, name)));
 }
 
-} // namespace troupe
+} // namespace troupe::core

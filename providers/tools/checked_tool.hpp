@@ -5,7 +5,7 @@
 
 #include "messages/values/tool.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 struct parameter {
   enum class type : std::uint8_t { text, count, seconds };
@@ -39,4 +39,4 @@ private:
   std::vector<parameter> parameters_;
 };
 
-} // namespace troupe
+} // namespace troupe::core

@@ -4,7 +4,7 @@
 #include "providers/tools/checked_tool.hpp"
 #include "providers/tools/workspace_tools.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 constexpr std::chrono::milliseconds longest_timeout = std::chrono::hours{1};
@@ -48,4 +48,4 @@ std::shared_ptr<const tool> command_tool() {
   return std::make_shared<execute_command>();
 }
 
-} // namespace troupe
+} // namespace troupe::core

@@ -7,7 +7,7 @@
 #include "providers/tools/checked_tool.hpp"
 #include "providers/tools/workspace_tools.hpp"
 
-namespace troupe {
+namespace troupe::core {
 namespace {
 
 using type = parameter::type;
@@ -163,4 +163,4 @@ std::vector<std::shared_ptr<const tool>> file_tools() {
           std::make_shared<editor>(), std::make_shared<lister>()};
 }
 
-} // namespace troupe
+} // namespace troupe::core

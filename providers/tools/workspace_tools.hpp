@@ -5,7 +5,7 @@
 
 #include "messages/values/command_text.hpp"
 
-namespace troupe {
+namespace troupe::core {
 
 std::shared_ptr<const tool> command_tool();
 
@@ -18,4 +18,4 @@ std::vector<std::shared_ptr<const tool>> bridge_tools();
 /// One name a line, for a model.
 std::string as_lines(listing found);
 
-} // namespace troupe
+} // namespace troupe::core

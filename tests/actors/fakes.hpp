@@ -9,7 +9,7 @@
 #include "messages/values/catalogue.hpp"
 #include "messages/values/event.hpp"
 
-namespace troupe::test {
+namespace troupe::core::test {
 
 /// What the world is about to do. The fixture chooses the order.
 using agenda = std::deque<std::function<void()>>;
@@ -291,4 +291,4 @@ public:
   std::function<void(verdict)> reply;
 };
 
-} // namespace troupe::test
+} // namespace troupe::core::test

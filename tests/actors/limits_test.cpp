@@ -1,8 +1,8 @@
 #include "messages/values/text.hpp"
 #include "tests/actors/rehearsal.hpp"
 
-using namespace troupe;
-using namespace troupe::test;
+using namespace troupe::core;
+using namespace troupe::core::test;
 
 BOOST_FIXTURE_TEST_SUITE(limits, rehearsal)
 

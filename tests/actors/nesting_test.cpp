@@ -7,8 +7,8 @@
 #include "tests/actors/rehearsal.hpp"
 #include "tests/support/property.hpp"
 
-using namespace troupe;
-using namespace troupe::test;
+using namespace troupe::core;
+using namespace troupe::core::test;
 
 namespace {
 

@@ -4,7 +4,7 @@
 #include "config/load.hpp"
 #include "providers/builtin.hpp"
 
-namespace troupe::test {
+namespace troupe::core::test {
 namespace {
 
 struct test_config : caf::actor_system_config {
@@ -144,4 +144,4 @@ texts rehearsal::warnings() const {
   return all;
 }
 
-} // namespace troupe::test
+} // namespace troupe::core::test

@@ -8,7 +8,7 @@
 #include "tests/support/checks.hpp"
 #include "tests/support/scratch.hpp"
 
-namespace troupe::test {
+namespace troupe::core::test {
 
 using namespace std::chrono_literals;
 using texts = std::vector<std::string>;
@@ -61,4 +61,4 @@ private:
   std::unique_ptr<theatre> theatre_;
 };
 
-} // namespace troupe::test
+} // namespace troupe::core::test

@@ -3,8 +3,8 @@
 #include "providers/store/journal.hpp"
 #include "tests/actors/rehearsal.hpp"
 
-using namespace troupe;
-using namespace troupe::test;
+using namespace troupe::core;
+using namespace troupe::core::test;
 
 namespace {
 

@@ -7,8 +7,8 @@
 #include "providers/io/environment.hpp"
 #include "tests/cli/user.hpp"
 
-using namespace troupe;
-using namespace troupe::test;
+using namespace troupe::core;
+using namespace troupe::core::test;
 
 namespace {
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <string_view>
 
-namespace troupe::test {
+namespace troupe::core::test {
 
 /// A provider's name, and after a dash how it is varied: `bare` is without
 /// namespaces, `abiN` caps Landlock, `user` is unprivileged, `remote` is over
@@ -39,4 +39,4 @@ constexpr bool lacks(std::string_view place, gap which) {
          place == "adapter";
 }
 
-} // namespace troupe::test
+} // namespace troupe::core::test

@@ -3,8 +3,8 @@
 
 #include "tests/cli/user.hpp"
 
-using namespace troupe;
-using namespace troupe::test;
+using namespace troupe::core;
+using namespace troupe::core::test;
 
 namespace {
 

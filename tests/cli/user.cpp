@@ -9,7 +9,7 @@
 #include "messages/values/text.hpp"
 #include "providers/io/environment.hpp"
 
-namespace troupe::test {
+namespace troupe::core::test {
 
 namespace {
 
@@ -246,4 +246,4 @@ bool pseudo_terminal::shows(std::string_view text) {
   });
 }
 
-} // namespace troupe::test
+} // namespace troupe::core::test

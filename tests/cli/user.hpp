@@ -10,7 +10,7 @@
 #include "tests/support/scratch.hpp"
 #include "tests/support/skip.hpp"
 
-namespace troupe::test {
+namespace troupe::core::test {
 
 using words = std::vector<std::string>;
 
@@ -107,4 +107,4 @@ private:
   std::string unread_;
 };
 
-} // namespace troupe::test
+} // namespace troupe::core::test

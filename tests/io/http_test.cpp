@@ -1,7 +1,7 @@
 #include "tests/io/model_talk.hpp"
 
-using namespace troupe;
-using namespace troupe::test;
+using namespace troupe::core;
+using namespace troupe::core::test;
 
 BOOST_FIXTURE_TEST_SUITE(a_model_over_http, talking)
 

@@ -10,7 +10,7 @@
 #include "tests/support/checks.hpp"
 #include "tests/support/scratch.hpp"
 
-namespace troupe::test {
+namespace troupe::core::test {
 
 /// One result from another thread. Waiting for it fails rather than hangs.
 template <class T>
@@ -143,4 +143,4 @@ private:
   pid_t listener_ = -1;
 };
 
-} // namespace troupe::test
+} // namespace troupe::core::test

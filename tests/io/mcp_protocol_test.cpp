@@ -1,7 +1,7 @@
 #include "tests/io/mcp_fixture.hpp"
 
-using namespace troupe;
-using namespace troupe::test;
+using namespace troupe::core;
+using namespace troupe::core::test;
 using namespace std::chrono_literals;
 
 BOOST_FIXTURE_TEST_SUITE(an_mcp_client, mcp_fixture)

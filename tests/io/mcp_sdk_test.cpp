@@ -1,8 +1,8 @@
 #include "tests/io/mcp_fixture.hpp"
 #include "tests/support/skip.hpp"
 
-using namespace troupe;
-using namespace troupe::test;
+using namespace troupe::core;
+using namespace troupe::core::test;
 
 namespace {
 

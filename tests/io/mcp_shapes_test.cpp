@@ -3,8 +3,8 @@
 #include "providers/mcp/shapes.hpp"
 #include "tests/support/checks.hpp"
 
-using namespace troupe;
-using namespace troupe::test;
+using namespace troupe::core;
+using namespace troupe::core::test;
 
 namespace {
 

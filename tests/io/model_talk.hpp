@@ -6,7 +6,7 @@
 #include "tests/support/checks.hpp"
 #include "tests/support/model_server.hpp"
 
-namespace troupe::test {
+namespace troupe::core::test {
 
 /// A model, and the loopback server that stands behind it.
 struct talking {
@@ -36,4 +36,4 @@ struct talking {
   model_request request{.messages = {{speaker::user, share("hi")}}};
 };
 
-} // namespace troupe::test
+} // namespace troupe::core::test

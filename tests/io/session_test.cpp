@@ -5,8 +5,8 @@
 #include "tests/support/checks.hpp"
 #include "tests/support/scratch.hpp"
 
-using namespace troupe;
-using namespace troupe::test;
+using namespace troupe::core;
+using namespace troupe::core::test;
 
 namespace {
 

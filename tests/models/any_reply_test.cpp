@@ -5,8 +5,8 @@
 #include "tests/models/streams.hpp"
 #include "tests/support/property.hpp"
 
-using namespace troupe;
-using namespace troupe::test;
+using namespace troupe::core;
+using namespace troupe::core::test;
 
 BOOST_AUTO_TEST_SUITE(a_reply_in_any_format)
 

@@ -4,8 +4,8 @@
 
 #include "tests/support/checks.hpp"
 
-using namespace troupe;
-using namespace troupe::test;
+using namespace troupe::core;
+using namespace troupe::core::test;
 
 // These only work out addresses: nothing here makes a request.
 BOOST_AUTO_TEST_SUITE(a_model_s_name)

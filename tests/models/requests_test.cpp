@@ -1,7 +1,7 @@
 #include "tests/models/streams.hpp"
 
-using namespace troupe;
-using namespace troupe::test;
+using namespace troupe::core;
+using namespace troupe::core::test;
 
 namespace {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace troupe::test {
+namespace troupe::core::test {
 
 const owned_request& usual_question() {
   static const tool_spec f{"f"}, g{"g"}, list_files{"list_files"};
@@ -60,4 +60,4 @@ std::string state_after(const wire_format& format, std::string_view stream) {
   return carried ? to_json(field(*carried, "state")) : "nothing";
 }
 
-} // namespace troupe::test
+} // namespace troupe::core::test

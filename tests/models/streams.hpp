@@ -3,7 +3,7 @@
 #include "providers/models/wire_format.hpp"
 #include "tests/support/checks.hpp"
 
-namespace troupe::test {
+namespace troupe::core::test {
 
 /// Two messages, and the tools `f`, `g` and `list_files`.
 const owned_request& usual_question();
@@ -34,4 +34,4 @@ inline std::string event(const std::string& type,
               "}");
 }
 
-} // namespace troupe::test
+} // namespace troupe::core::test

@@ -7,7 +7,7 @@
 
 #include <boost/test/unit_test.hpp>
 
-namespace troupe::test {
+namespace troupe::core::test {
 
 inline boost::test_tools::predicate_result has(std::string_view text,
                                                std::string_view part) {
@@ -36,4 +36,4 @@ inline std::string times(std::size_t count, std::string_view text) {
   return all;
 }
 
-} // namespace troupe::test
+} // namespace troupe::core::test

@@ -6,7 +6,7 @@
 
 #include "providers/io/thread.hpp"
 
-namespace troupe::test {
+namespace troupe::core::test {
 namespace {
 
 http_reply streamed(const value& delta, const char* finish_reason) {
@@ -139,4 +139,4 @@ std::vector<model_server::request> model_server::requests() const {
   return requests_;
 }
 
-} // namespace troupe::test
+} // namespace troupe::core::test

@@ -9,7 +9,7 @@
 #include "messages/values/value.hpp"
 #include "providers/io/descriptor.hpp"
 
-namespace troupe::test {
+namespace troupe::core::test {
 
 struct http_reply {
   int status = 200;
@@ -66,4 +66,4 @@ private:
 /// The text of the last message of a request.
 std::string last_message(const value& body);
 
-} // namespace troupe::test
+} // namespace troupe::core::test

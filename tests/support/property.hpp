@@ -5,7 +5,7 @@
 #include <boost/test/unit_test.hpp>
 #include <rapidcheck.h>
 
-namespace troupe::test {
+namespace troupe::core::test {
 
 /// Checks a RapidCheck property from a fixed seed, unless RC_PARAMS gives one.
 template <class Property>
@@ -15,4 +15,4 @@ void for_all(Property property) {
   BOOST_TEST(held);
 }
 
-} // namespace troupe::test
+} // namespace troupe::core::test

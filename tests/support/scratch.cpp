@@ -6,7 +6,7 @@
 #include "providers/io/descriptor.hpp"
 #include "providers/store/host_files.hpp"
 
-namespace troupe::test {
+namespace troupe::core::test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -55,4 +55,4 @@ std::size_t endless_sleep::running() const {
   return count;
 }
 
-} // namespace troupe::test
+} // namespace troupe::core::test

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace troupe::test {
+namespace troupe::core::test {
 
 /// A folder for one test, deleted afterwards.
 class scratch {
@@ -35,4 +35,4 @@ private:
   std::string seconds_;
 };
 
-} // namespace troupe::test
+} // namespace troupe::core::test

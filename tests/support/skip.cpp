@@ -6,7 +6,7 @@
 
 #include "providers/io/environment.hpp"
 
-namespace troupe::test {
+namespace troupe::core::test {
 
 bool skip(const std::string& why) {
   const auto name =
@@ -16,4 +16,4 @@ bool skip(const std::string& why) {
   return false;
 }
 
-} // namespace troupe::test
+} // namespace troupe::core::test

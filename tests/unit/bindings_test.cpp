@@ -1,8 +1,8 @@
 #include "flows/whereabouts.hpp"
 #include "tests/unit/loading.hpp"
 
-using namespace troupe;
-using namespace troupe::test;
+using namespace troupe::core;
+using namespace troupe::core::test;
 
 BOOST_FIXTURE_TEST_SUITE(binding_tools, loading)
 

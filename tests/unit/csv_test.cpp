@@ -3,8 +3,8 @@
 #include "tests/support/checks.hpp"
 #include "tests/support/scratch.hpp"
 
-using namespace troupe;
-using namespace troupe::test;
+using namespace troupe::core;
+using namespace troupe::core::test;
 
 BOOST_AUTO_TEST_SUITE(csv)
 

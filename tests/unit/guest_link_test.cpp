@@ -2,8 +2,8 @@
 #include "tests/support/checks.hpp"
 #include "tests/support/property.hpp"
 
-using namespace troupe;
-using namespace troupe::test;
+using namespace troupe::core;
+using namespace troupe::core::test;
 
 BOOST_AUTO_TEST_SUITE(the_link_to_a_guest)
 

@@ -7,7 +7,7 @@
 #include "tests/support/checks.hpp"
 #include "tests/support/scratch.hpp"
 
-namespace troupe::test {
+namespace troupe::core::test {
 
 struct loading {
   const config::loaded& load(const std::string& text) {
@@ -39,4 +39,4 @@ struct loading {
   config::loaded last;
 };
 
-} // namespace troupe::test
+} // namespace troupe::core::test

@@ -2,8 +2,8 @@
 #include "tests/support/property.hpp"
 #include "tests/unit/loading.hpp"
 
-using namespace troupe;
-using namespace troupe::test;
+using namespace troupe::core;
+using namespace troupe::core::test;
 
 namespace {
 
