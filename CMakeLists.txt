@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(troupe VERSION 0.1.0 LANGUAGES CXX)
 
 option(TROUPE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TROUPE_INSTALL "Make install and package rules" ${PROJECT_IS_TOP_LEVEL})
 option(TROUPE_WERROR "Treat warnings as errors" OFF)
 set(TROUPE_SANITIZE "" CACHE STRING "Sanitizers, as given to -fsanitize")
 set(TROUPE_FIRST_TYPE_ID 3000 CACHE STRING "First of troupe's CAF type IDs")
@@ -9,8 +10,8 @@ set(TROUPE_FIRST_TYPE_ID 3000 CACHE STRING "First of troupe's CAF type IDs")
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
-include(Targets)
+list(PREPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(cmake/Targets.cmake)
 
 find_program(CCACHE ccache)
 if(CCACHE AND PROJECT_IS_TOP_LEVEL AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
@@ -19,7 +20,9 @@ if(CCACHE AND PROJECT_IS_TOP_LEVEL AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
     env CCACHE_SLOPPINESS=pch_defines,time_macros "${CCACHE}")
 endif()
 
-find_package(CAF REQUIRED)
+if(NOT TARGET CAF::core) # A parent project may have found or built its own.
+  find_package(CAF REQUIRED)
+endif()
 find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
 find_package(fmt REQUIRED)
@@ -52,7 +55,7 @@ troupe_library(troupe_providers
   providers/sandboxes/*.cpp providers/store/*.cpp providers/tools/*.cpp
   providers/guest/folder.cpp providers/guest/tree.cpp)
 target_link_libraries(troupe_providers
-  PUBLIC troupe_values PkgConfig::libuv CURL::libcurl PRIVATE Boost::headers PkgConfig::libgit2)
+  PUBLIC troupe_values PkgConfig::libuv CURL::libcurl PRIVATE $<BUILD_INTERFACE:Boost::headers> PkgConfig::libgit2)
 add_dependencies(troupe_providers troupe-guest)
 set(guest_file "${PROJECT_BINARY_DIR}/troupe-guest")
 set_source_files_properties(providers/sandboxes/guest_image.cpp PROPERTIES
@@ -72,6 +75,17 @@ foreach(library troupe_flows troupe_providers troupe_config)
 endforeach()
 troupe_precompile(troupe_actors <caf/all.hpp>)
 
+# The public API. Its users see include/ and nothing else of this tree.
+troupe_library(troupe_api library/*.cpp)
+troupe_precompile(troupe_api)
+add_library(troupe::troupe ALIAS troupe_api)
+set_target_properties(troupe_api PROPERTIES EXPORT_NAME troupe
+  INTERFACE_INCLUDE_DIRECTORIES "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+target_link_libraries(troupe_api
+  PUBLIC fmt::fmt nlohmann_json::nlohmann_json tl::expected CAF::core
+  PRIVATE troupe_actors troupe_config)
+target_compile_definitions(troupe_api INTERFACE TROUPE_FIRST_TYPE_ID=${TROUPE_FIRST_TYPE_ID})
+
 troupe_library(troupe_cli cli/*.cpp)
 troupe_precompile(troupe_cli)
 target_compile_definitions(troupe_cli PRIVATE TROUPE_VERSION="${PROJECT_VERSION}")
@@ -80,6 +94,16 @@ target_link_libraries(troupe_cli PUBLIC troupe_actors troupe_config PRIVATE CLI1
 add_executable(troupe cli/main.cpp)
 troupe_target(troupe)
 target_link_libraries(troupe PRIVATE troupe_cli)
+
+if(PROJECT_IS_TOP_LEVEL)
+  add_executable(host_latency EXCLUDE_FROM_ALL bench/host_latency.cpp)
+  troupe_target(host_latency)
+  target_link_libraries(host_latency PRIVATE troupe::troupe)
+endif()
+
+if(TROUPE_INSTALL)
+  include(cmake/Packaging.cmake)
+endif()
 
 if(TROUPE_TESTS)
   enable_testing()

@@ -18,10 +18,10 @@ private:
     if (approve.automatic || notes().recall(approved))
       return finish(step_outcome::of(context().previous));
     ask_person({.subject = approve.description.render(context(), warnings())},
-               [this](verdict given) { decide(given); });
+               [this](verdict given) { go_by(given); });
   }
 
-  void decide(verdict given) {
+  void go_by(verdict given) {
     if (given == verdict::yes) {
       notes().note(approved, share(true));
       return finish(step_outcome::of(context().previous));

@@ -71,9 +71,14 @@ void fan_out_actor::on_child(std::size_t slot, step_outcome outcome) {
           outcome.output.text ? outcome.output : step_output::of(share(""));
       texts_and_data_[slot] = {output.text, output.data};
     }
-    if (!take_branch(slot, outcome))
-      count_ = started_;
+    return take_branch(slot, outcome);
   }
+  go_on(true);
+}
+
+void fan_out_actor::go_on(bool wants_more) {
+  if (!wants_more)
+    count_ = started_;
   if (!resuming_)
     fill_window();
 }

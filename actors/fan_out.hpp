@@ -18,8 +18,11 @@ protected:
 
   virtual void start_branch(std::size_t index) = 0;
 
-  /// Sees each outcome that is not a failure. False starts no more branches.
-  virtual bool take_branch(std::size_t index, step_outcome& outcome) = 0;
+  /// Sees each outcome that is not a failure, and calls `go_on`, now or later.
+  virtual void take_branch(std::size_t index, step_outcome& outcome) = 0;
+
+  /// False starts no more branches.
+  void go_on(bool wants_more);
 
   /// Adds what the branches left to the outcome of the whole.
   virtual void complete(step_outcome& whole) = 0;

@@ -27,9 +27,9 @@ model_result failure(error why) {
 ///           +-- backing off (holding no slot)
 class gate_actor final : public gate_handle::base {
 public:
-  gate_actor(caf::actor_config& config, host* machine,
+  gate_actor(caf::actor_config& config, std::shared_ptr<host> machine,
              std::size_t most_in_flight)
-      : gate_handle::base(config), machine_(*machine),
+      : gate_handle::base(config), machine_(std::move(machine)),
         throttle_(most_in_flight) {}
 
   behavior_type make_behavior() override {
@@ -75,6 +75,7 @@ public:
              failure({.message = "the model's gate has stopped"}));
     if (withdraw_pause_)
       withdraw_pause_();
+    machine_.reset();
   }
 
 private:
@@ -124,7 +125,7 @@ private:
   }
 
   bool paused() {
-    const auto left = throttle_.paused_until() - machine_.now();
+    const auto left = throttle_.paused_until() - machine_->now();
     if (left > 0ms && !withdraw_pause_)
       withdraw_pause_ = send_after(left, pause_over{});
     return left > 0ms;
@@ -154,7 +155,7 @@ private:
     if (!asked.paced_by)
       return true;
     auto& [per_minute, starts, held_back] = *asked.paced_by;
-    const auto now = machine_.now();
+    const auto now = machine_->now();
     while (!starts.empty() && starts.front() + 1min <= now)
       starts.pop_front();
     if (starts.size() < per_minute && held_back.empty()) {
@@ -223,7 +224,7 @@ private:
     const auto& allowed = ended.asked.retries;
     const bool is_rate_limit = failed.kind == setback::rate_limit;
     if (is_rate_limit)
-      throttle_.on_refusal(*ended.in_flight, in_flight_, machine_.now(),
+      throttle_.on_refusal(*ended.in_flight, in_flight_, machine_->now(),
                            failed.retry_after, allowed);
     // While the endpoint answers others, a 429 is bad luck and not a fault.
     const bool others_got_through =
@@ -260,12 +261,12 @@ private:
 
   template <class Message>
   cancellation send_after(std::chrono::nanoseconds delay, Message message) {
-    return machine_.after(
+    return machine_->after(
         std::chrono::ceil<std::chrono::milliseconds>(delay),
         [self = gate_handle{this}, message] { compat::post(self, message); });
   }
 
-  host& machine_;
+  std::shared_ptr<host> machine_;
   throttle throttle_;
   cancellation withdraw_pause_;
   std::size_t in_flight_ = 0;
@@ -277,9 +278,9 @@ private:
 
 } // namespace
 
-gate_handle spawn_gate(caf::actor_system& system, host& machine,
+gate_handle spawn_gate(caf::actor_system& system, std::shared_ptr<host> machine,
                        std::size_t most_in_flight) {
-  return system.spawn<gate_actor>(&machine, most_in_flight);
+  return system.spawn<gate_actor>(std::move(machine), most_in_flight);
 }
 
 } // namespace troupe::core

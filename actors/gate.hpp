@@ -5,7 +5,7 @@
 namespace troupe::core {
 
 /// The gate of one endpoint. It lives until it is sent an exit message.
-gate_handle spawn_gate(caf::actor_system& system, host& machine,
+gate_handle spawn_gate(caf::actor_system& system, std::shared_ptr<host> machine,
                        std::size_t most_in_flight);
 
 } // namespace troupe::core

@@ -79,8 +79,8 @@ private:
   void find_items(std::string name,
                   std::function<result<shared_value>()> read) {
     offload([this, from = loop().from, fields = loop().fields_read,
-             name = std::move(name),
-             read = std::move(read)]() -> std::function<void()> {
+             name = std::move(name), read = std::move(read)](
+                const std::stop_token&) -> std::function<void()> {
       std::vector<std::string> doubts;
       const auto items = read().and_then([&](const shared_value& held) {
         return items_from(from, fields, held, [&](std::string doubt) {
@@ -117,24 +117,33 @@ private:
             "\n", "loop_outputs");
   }
 
-  void start_branch(std::size_t index) override {
+  step_context context_of(std::size_t index) const {
     auto given = handed_on_.apply_to(base_);
     given.names = given.names.with(
         {{loop().var_name, shared_value{items_, &(*items_)[index]}},
          {"loop_index", share(index)}});
-    start_child(index, *loop().body, std::move(given),
+    return given;
+  }
+
+  void start_branch(std::size_t index) override {
+    start_child(index, *loop().body, context_of(index),
                 fmt::format("[{}]", index));
   }
 
-  bool take_branch(std::size_t, step_outcome& outcome) override {
+  void take_branch(std::size_t index, step_outcome& outcome) override {
     if (loop().is_parallel)
-      return true;
+      return go_on(true);
     const auto said = outcome.output.text;
     outcome.set.clear();
     handed_on_.add(std::move(outcome));
-    return !loop().until || !said ||
-           !mentions(text_of(said),
-                     loop().until->render(context(), warnings()));
+    if (!loop().until_test)
+      return go_on(!loop().until || !said ||
+                   !mentions(text_of(said),
+                             loop().until->render(context(), warnings())));
+    decide(*loop().until_test, context_of(index),
+           fmt::format("until-{}", index), [this](const result<bool>& holds) {
+             holds ? go_on(!*holds) : fail_step(holds.error());
+           });
   }
 
   void complete(step_outcome& whole) override {

@@ -22,9 +22,9 @@ private:
                 std::to_string(index + 1));
   }
 
-  bool take_branch(std::size_t index, step_outcome& outcome) override {
+  void take_branch(std::size_t index, step_outcome& outcome) override {
     set_by_branch_[index] = std::move(outcome.set);
-    return true;
+    go_on(true);
   }
 
   void complete(step_outcome& whole) override {

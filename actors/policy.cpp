@@ -40,13 +40,17 @@ private:
     if (const auto why = notes().recall(skipped_for))
       return finish_as_before(
           {.state = status::skipped, .why = {.message = to_text(*why)}});
-    if (policy().only_if) {
-      const auto holds = policy().only_if->holds(context(), warnings());
-      if (!holds)
-        return give_up(holds.error());
-      if (!*holds)
-        return finish({.state = status::skipped});
-    }
+    if (!policy().only_if)
+      return go_ahead();
+    decide(*policy().only_if, context(), "only-if",
+           [this](const result<bool>& holds) {
+             if (!holds)
+               return give_up(holds.error());
+             *holds ? go_ahead() : finish({.state = status::skipped});
+           });
+  }
+
+  void go_ahead() {
     if (const auto limit = policy().time_limit)
       after(*limit, [this, limit] {
         give_up({.message = fmt::format(
@@ -161,7 +165,8 @@ private:
   void write_output(const text_template& file) {
     offload([this, file, name = file.render(context(), warnings()),
              launch = plan().options.launch_directory,
-             text = kept_.output.text]() -> std::function<void()> {
+             text = kept_.output.text](
+                const std::stop_token&) -> std::function<void()> {
       const auto written =
           host_path(file, name, launch).and_then([&](const auto& path) {
             return replace_file(path, text_of(text));

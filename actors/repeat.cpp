@@ -39,14 +39,26 @@ private:
     total_.add(std::move(outcome));
     const auto& until = repeat().until;
     const auto word = until ? until->render(context(), warnings()) : "";
-    if (said && mentions(text_of(said), word))
+    if (!repeat().until_test)
+      return after_round(said && mentions(text_of(said), word), word);
+    decide(*repeat().until_test, total_.apply_to(context()), "until-" + place(),
+           [this](const result<bool>& holds) {
+             holds ? after_round(*holds, "") : fail_step(holds.error());
+           });
+  }
+
+  void after_round(bool is_over, const std::string& word) {
+    if (is_over)
       return succeed();
     if (repeat().until_run)
       return start_child(check, *repeat().until_run, total_.apply_to(context()),
                          place());
     if (rounds_ < repeat().max_iterations)
       return start_round({});
-    if (until)
+    if (repeat().until_test)
+      warnings()(fmt::format(
+          "the limit of {} rounds was reached before 'until' held", rounds_));
+    if (repeat().until)
       warnings()(fmt::format("the limit of {} rounds was reached before an "
                              "output mentioned '{}'",
                              rounds_, word));

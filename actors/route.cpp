@@ -6,15 +6,24 @@
 namespace troupe::core {
 namespace {
 
-/// Takes the route that the previous output names.
+/// Takes the route that the previous output, or a function, names.
 class route_actor final : public step_actor {
 public:
   using step_actor::step_actor;
 
 private:
   void begin() override {
+    const auto& chooser = kind<steps::route>().chooser;
+    if (!chooser)
+      return take(context().previous.text);
+    call_native(
+        chooser, context(), "route", [this](const result<shared_value>& label) {
+          label ? take(share(to_text(**label))) : fail_step(label.error());
+        });
+  }
+
+  void take(const shared_value& previous) {
     const auto& route = kind<steps::route>();
-    const auto& previous = context().previous.text;
     const auto said = lowercase(previous ? trim(text_of(previous)) : "");
     for (const auto& [label, target] : route.routes)
       if (lowercase(trim(label)) == said)

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "messages/values/approval.hpp"
+#include "messages/values/catalogue.hpp"
 #include "messages/values/past.hpp"
 
 namespace troupe::core {
@@ -14,6 +15,7 @@ struct run_options {
   /// What host paths are relative to. Must be absolute, as must the next.
   std::filesystem::path launch_directory;
   /// Workspaces and leases are made under here, when a tool is first called.
+  /// Without it there are no leases, and workspaces are temporary folders.
   std::filesystem::path state_directory;
   std::shared_ptr<event_sink> events;
   /// Without one, there is nobody to ask.
@@ -27,6 +29,13 @@ struct run_options {
   std::shared_ptr<const past_run> resumed;
   /// Another run, whose models' replies stand in for any model.
   std::shared_ptr<const past_run> replayed;
+  bool keeps_workspaces = true;
+  /// What the flow was checked against, if not the runtime's own names.
+  std::shared_ptr<const catalogue> names;
+  /// What the agents remember at the start, and who is told what they do at
+  /// the end of a run that succeeds.
+  history said;
+  std::function<void(const history&)> keep_history;
 };
 
 } // namespace troupe::core

@@ -33,7 +33,14 @@ public:
         .run = plan_.id,
         .provider = place.provider(),
         .leases = plan_.options.state_directory / "leases",
-        .resumable = plan_.options.journaled};
+        .resumable = plan_.options.journaled,
+        .disposable = !plan_.options.keeps_workspaces};
+    if (plan_.options.state_directory.empty()) {
+      const std::filesystem::path temporary =
+          outside_.host_variable("TMPDIR").value_or("");
+      spec.folder = (temporary.is_absolute() ? temporary : "/tmp") / spec.name;
+      spec.leases.clear();
+    }
     auto& settings = spec.settings;
     if (place.is_in_place() && settings.project.empty())
       settings.project = plan_.options.launch_directory;
@@ -42,13 +49,15 @@ public:
       if (!path->empty())
         *path = plan_.options.launch_directory / *path;
     settings.guards_paths = settings.guards_paths.value_or(
-        find_provider(outside_.names, place.provider())->guards_paths);
+        find_provider(*plan_.names, place.provider())->guards_paths);
     const auto written = place.asked->written.find("env");
     for (auto& variable : spec.settings.env)
       fill(variable.second, written == place.asked->written.end()
                                 ? location{}
                                 : written->second);
-    auto provider = outside_.provider(place.provider());
+    const auto& own = place.asked->own;
+    auto provider = own.make ? outside_.adapt(own.make)
+                             : outside_.provider(place.provider());
     if (const auto& past = plan_.options.resumed;
         past && past->sandboxes.contains(spec.name))
       spec.earlier = past->sandboxes.at(spec.name);
@@ -58,8 +67,11 @@ public:
   }
 
   void add_server(const bound_tool& bound) {
-    if (plan_.servers.contains(bound.server.get()))
+    if (plan_.servers.contains(bound.server_key()))
       return;
+    if (bound.own)
+      return void(plan_.servers[bound.server_key()] =
+                      bound.own(*plan_.machine));
     auto settings = *bound.server;
     settings.directory = plan_.options.launch_directory / settings.directory;
     fill(settings.url, bound.where);
@@ -68,7 +80,7 @@ public:
     for (auto* pairs : {&settings.env, &settings.headers})
       for (auto& each : *pairs)
         fill(each.second, bound.where);
-    plan_.servers[bound.server.get()] =
+    plan_.servers[bound.server_key()] =
         outside_.server_for(std::move(settings));
   }
 
@@ -127,16 +139,17 @@ private:
 tl::expected<std::shared_ptr<run_plan>, diagnostics>
 plan_run(std::shared_ptr<const flow> whole, run_options options,
          const services& outside) {
-  if (auto problems = validate(*whole, outside.names); has_errors(problems))
+  const auto& names = options.names ? *options.names : outside.names;
+  if (auto problems = validate(*whole, names); has_errors(problems))
     return tl::unexpected{std::move(problems)};
   auto plan = std::make_shared<run_plan>();
   plan->id = options.id.empty() ? new_run_id() : options.id;
-  plan->names = &outside.names;
+  plan->names = &names;
   plan->budget->limit = options.max_tokens_total;
-  plan->map = map_sites(*whole, outside.names);
+  plan->map = map_sites(*whole, names);
   plan->whole = std::move(whole);
   plan->options = std::move(options);
-  plan->machine = outside.machine.get();
+  plan->machine = outside.machine;
   if (!plan->options.events)
     plan->options.events = std::make_shared<no_events>();
 

@@ -39,6 +39,9 @@ struct site_plan {
   std::shared_ptr<sandbox_provider> provider;
   sandbox_spec spec;
   sandbox_handle sandbox;
+  /// The application owns it, so the run neither makes nor closes it.
+  bool is_lent = false;
+  std::shared_ptr<void> loan; ///< Keeps it from expiring.
 
   /// What a model is told that its folder is. Build trees store absolute paths,
   /// so a folder of the user's goes by its real one.
@@ -52,14 +55,17 @@ struct site_plan {
 /// All that a run's actors share. The runtime and then the supervisor fill it
 /// in before the first step starts; after that only the counters change.
 struct run_plan {
+  /// First, so that it goes last: its runtime waits for all who hold it.
+  std::shared_ptr<host> machine;
   std::string id;
   std::shared_ptr<const flow> whole;
   run_options options;
-  host* machine = nullptr;
+
   site_map map;
   std::vector<site_plan> sites; ///< In the order of `map.sites`.
   std::unordered_map<const agent*, agent_plan> agents;
-  std::unordered_map<const mcp_settings*, std::shared_ptr<tool_server>> servers;
+  /// By `bound_tool::server_key`.
+  std::unordered_map<const void*, std::shared_ptr<tool_server>> servers;
   const catalogue* names = nullptr;
   supervisor_handle supervisor;
   /// The branches that one fan-out keeps alive at once, unless it says.

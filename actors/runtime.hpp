@@ -2,25 +2,46 @@
 
 #include "actors/run_options.hpp"
 #include "flows/flow.hpp"
-#include "messages/values/catalogue.hpp"
+
+namespace caf {
+class actor_system;
+class actor_system_config;
+} // namespace caf
 
 namespace troupe::core {
 
-/// The library's front door. It owns an actor system, and is used from one
-/// thread at a time.
+struct run_plan;
+
+/// The public messages and our own.
+void register_types(caf::actor_system_config& config);
+
+/// The one way in, for the command and for `troupe::runtime`.
 class runtime {
 public:
-  explicit runtime(services outside, std::size_t max_model_calls = 64);
+  /// It makes an actor system of its own, unless it is lent one.
+  runtime(services outside, std::size_t max_model_calls,
+          caf::actor_system* borrowed = nullptr);
 
   /// Cancels what still runs, and returns once every sandbox is released.
   ~runtime();
 
+  /// False if a borrowed actor system could not carry its messages.
+  static bool has_its_types();
+
+  /// Starts nothing. Any thread may call it.
+  tl::expected<std::shared_ptr<run_plan>, diagnostics>
+  plan(std::shared_ptr<const flow> whole, run_options options) const;
+
   /// Starts a run and gives the means to cancel it, which must not outlive the
   /// runtime. `answer` is called once, on another thread, after the run's
-  /// sandboxes are gone. Fails, having started nothing, if the flow cannot run.
-  tl::expected<cancellation, diagnostics>
-  start(std::shared_ptr<const flow> whole, run_options options,
-        std::function<void(run_result)> answer);
+  /// sandboxes are gone. For one thread at a time, as is `cancel_all`.
+  cancellation launch(std::shared_ptr<run_plan> plan,
+                      std::function<void(run_result)> answer);
+
+  void cancel_all();
+
+  caf::actor_system& system() const;
+  host& machine() const;
 
 private:
   struct parts;

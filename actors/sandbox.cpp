@@ -20,11 +20,16 @@ public:
         queue_(setup_.spec.settings.concurrency) {}
 
   behavior_type make_behavior() override {
-    compat::watch(*this, setup_.owner, [this](const auto&) { close(); });
+    if (setup_.owner)
+      compat::watch(*this, setup_.owner, [this](const auto&) { close(); });
     return {
         [this](submit_call& call) { guarded([&] { submit(call); }); },
         [this](cancel_call call) { guarded([&] { cancel(call.id); }); },
         [this](close_sandbox) { close(); },
+        [this](await_earlier_calls& asked) {
+          await_earlier(std::move(asked.then));
+        },
+        [this](idleness_due) { end_if_idle(); },
         [this](intents_stored) { guarded([&] { send_stored(); }); },
         [this](provider_reported& report) {
           guarded([&] {
@@ -36,7 +41,13 @@ public:
 
   void on_exit() override {
     refuse_all({fault::sandbox_lost, "the sandbox's actor was killed"});
+    if (withdraw_idle_timer_)
+      withdraw_idle_timer_();
+    const bool was_open = session_ != nullptr;
     release_session();
+    if (setup_.on_released)
+      setup_.on_released({.failure = was_open ? std::optional{refusal_.message}
+                                              : std::nullopt});
     setup_ = {};
   }
 
@@ -47,6 +58,13 @@ private:
     sandbox_client client;
     std::string path;
     std::string note;
+    std::uint64_t arrival = 0;
+  };
+
+  struct barrier {
+    std::uint64_t first_later_arrival = 0;
+    std::size_t calls_left = 0;
+    std::function<void(result<bool>)> then;
   };
 
   /// A provider that throws loses its sandbox, and nothing else.
@@ -65,7 +83,7 @@ private:
       return compat::post(call.client, call_answered{call.id, fail(refusal_)});
     clients_.emplace(call.id,
                      caller{std::move(call.client), std::move(call.path),
-                            std::move(call.note)});
+                            std::move(call.note), arrivals_++});
     queue_.add(call.id, std::move(call.call));
     if (phase_ == phase::idle)
       provision();
@@ -75,6 +93,8 @@ private:
   void provision() {
     enter(phase::provisioning, "provisioning");
     open_session();
+    if (setup_.loans)
+      review_idleness_in(setup_.spec.settings.ttl);
   }
 
   void open_session() {
@@ -88,7 +108,7 @@ private:
     if (phase_ != phase::ready)
       return;
     while (auto next = queue_.next()) {
-      auto& [client, path, note] = clients_.at(next->first);
+      auto& [client, path, note, arrival] = clients_.at(next->first);
       // A call with no intent to store still keeps its place in the order.
       if (note.empty() && unsent_.empty()) {
         session_->submit(next->first, std::move(next->second));
@@ -126,8 +146,49 @@ private:
 
   void answer(ticket id, sandbox_reply reply) {
     queue_.remove(id);
-    if (const auto client = clients_.extract(id))
-      compat::post(client.mapped().client, call_answered{id, std::move(reply)});
+    const auto client = clients_.extract(id);
+    if (!client)
+      return;
+    compat::post(client.mapped().client, call_answered{id, std::move(reply)});
+    if (setup_.loans && clients_.empty())
+      idle_since_ = setup_.machine->now();
+    for (auto& each : barriers_)
+      each.calls_left -=
+          client.mapped().arrival < each.first_later_arrival ? 1 : 0;
+    pass_barriers();
+  }
+
+  void await_earlier(std::function<void(result<bool>)> then) {
+    barriers_.push_back({arrivals_, clients_.size(), std::move(then)});
+    pass_barriers();
+  }
+
+  void pass_barriers() {
+    for (; !barriers_.empty() && barriers_.front().calls_left == 0;
+         barriers_.pop_front())
+      barriers_.front().then(phase_ >= phase::lost
+                                 ? result<bool>{fail(refusal_)}
+                                 : phase_ != phase::idle);
+  }
+
+  void review_idleness_in(std::chrono::nanoseconds delay) {
+    withdraw_idle_timer_ = setup_.machine->after(
+        std::chrono::ceil<std::chrono::milliseconds>(delay),
+        [self = sandbox_handle{this}] { compat::post(self, idleness_due{}); });
+  }
+
+  void end_if_idle() {
+    if (phase_ == phase::closing)
+      return;
+    const auto ttl = setup_.spec.settings.ttl;
+    if (!clients_.empty() || setup_.loans->open > 0)
+      return review_idleness_in(ttl);
+    const auto left =
+        std::max(idle_since_, setup_.loans->last_returned.load()) + ttl -
+        setup_.machine->now();
+    if (left.count() > 0)
+      return review_idleness_in(left);
+    close("the sandbox was idle for its whole ttl, and has expired");
   }
 
   void on(const sandbox_progress& news) {
@@ -154,9 +215,13 @@ private:
     if (clients_.empty())
       setup_.events->publish({.body = events::warning{news.why}});
     refuse_all({fault::sandbox_lost, news.why});
+    if (setup_.loans)
+      close(news.why);
   }
 
   void on(const sandbox_recalled&) {
+    if (setup_.loans)
+      return close("the sandbox was stopped by troupe stop");
     compat::post(setup_.owner, abort_run{"its sandbox " + setup_.spec.name +
                                          " was stopped by troupe stop"});
   }
@@ -170,10 +235,17 @@ private:
     report(news);
   }
 
-  void close() {
+  void close(std::string why = "the sandbox has been stopped") {
     if (std::exchange(phase_, phase::closing) == phase::closing)
       return;
-    refuse_all({fault::cancelled, "the sandbox was closed"});
+    if (withdraw_idle_timer_)
+      std::exchange(withdraw_idle_timer_, nullptr)();
+    if (setup_.loans)
+      setup_.loans->has_ended = true;
+    // A run that closes its own has stopped its steps. One that borrows has
+    // not.
+    refuse_all({setup_.loans ? fault::sandbox_lost : fault::cancelled,
+                std::move(why)});
     if (!session_ && setup_.spec.earlier != earlier_sandbox::none) {
       setup_.spec.only_to_collect = true;
       guarded([this] { open_session(); });
@@ -203,8 +275,13 @@ private:
   }
 
   void report(sandbox_released news) {
-    compat::post(setup_.owner, sandbox_closed{std::move(news)});
-    quit();
+    if (setup_.owner) {
+      compat::post(setup_.owner, sandbox_closed{std::move(news)});
+      return quit();
+    }
+    if (setup_.on_released)
+      std::exchange(setup_.on_released, nullptr)(std::move(news));
+    setup_.machine.reset();
   }
 
   void enter(phase next, std::string_view state, std::string detail = {}) {
@@ -222,6 +299,10 @@ private:
   /// asked about the first `being_stored_` of them.
   std::deque<std::pair<ticket, sandbox_call>> unsent_;
   std::size_t being_stored_ = 0;
+  std::uint64_t arrivals_ = 0;
+  std::deque<barrier> barriers_;
+  std::chrono::steady_clock::time_point idle_since_;
+  cancellation withdraw_idle_timer_;
   error refusal_; ///< What every call is told once the sandbox has gone.
 };
 

@@ -4,12 +4,24 @@
 
 namespace troupe::core {
 
+/// What the application knows of a sandbox that it owns, without asking.
+struct sandbox_loans {
+  std::atomic<std::size_t> open = 0; ///< Runs that are using it.
+  std::atomic<std::chrono::steady_clock::time_point> last_returned{};
+  std::atomic<bool> has_ended = false;
+};
+
 struct sandbox_setup {
   std::shared_ptr<sandbox_provider> provider;
   sandbox_spec spec;
   std::shared_ptr<event_sink> events;
   /// Watched: if it dies, the sandbox is released all the same.
   sandbox_owner owner;
+  /// In place of an owner. It then ends when idle for its ttl, and its actor
+  /// stays, refusing calls, for as long as anyone holds it.
+  std::shared_ptr<sandbox_loans> loans;
+  std::function<void(sandbox_released)> on_released;
+  std::shared_ptr<host> machine; ///< Held until it is released.
 };
 
 /// Costs nothing but the actor until its first call.

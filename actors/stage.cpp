@@ -5,19 +5,15 @@
 
 namespace troupe::core {
 
-tl::expected<supervisor_handle, diagnostics>
-stage::start(std::shared_ptr<const flow> whole, run_options options,
-             std::function<void(run_result)> answer) {
-  auto planned = plan_run(std::move(whole), std::move(options), outside_);
-  if (!planned)
-    return tl::unexpected{std::move(planned.error())};
-  auto& plan = **planned;
+supervisor_handle stage::start(std::shared_ptr<run_plan> planned,
+                               std::function<void(run_result)> answer) {
+  auto& plan = *planned;
   for (auto& [who, bound] : plan.agents) {
     if (!bound.thinker)
       continue;
     auto& gate = gates_[bound.thinker->endpoint()];
     if (!gate)
-      gate = spawn_gate(system_, *outside_.machine, max_model_calls_);
+      gate = spawn_gate(system_, plan.machine, max_model_calls_);
     bound.gate = gate;
   }
   // Wide enough to keep every gate and sandbox full, so that the bound on
@@ -27,9 +23,11 @@ stage::start(std::shared_ptr<const flow> whole, run_options options,
     in_flight += place.spec.settings.concurrency;
   plan.widest_fan_out = std::max<std::size_t>(4096, 2 * in_flight);
 
-  auto supervisor = spawn_supervisor(system_, *planned, std::move(answer));
-  std::erase_if(runs_, [](const auto& run) { return run.first.expired(); });
-  runs_.emplace_back(*planned, supervisor);
+  auto supervisor = spawn_supervisor(system_, planned, std::move(answer));
+  // Only when it would grow, so that starting stays cheap.
+  if (runs_.size() == runs_.capacity())
+    std::erase_if(runs_, [](const auto& run) { return run.first.expired(); });
+  runs_.emplace_back(std::move(planned), supervisor);
   return supervisor;
 }
 

@@ -9,21 +9,17 @@ namespace troupe::core {
 /// The runs of one runtime on one actor system, and the gates that they share.
 class stage {
 public:
-  stage(caf::actor_system& system, const services& outside,
-        std::size_t max_model_calls)
-      : system_(system), outside_(outside), max_model_calls_(max_model_calls) {}
+  stage(caf::actor_system& system, std::size_t max_model_calls)
+      : system_(system), max_model_calls_(max_model_calls) {}
 
-  /// Fails, having started nothing, if the flow cannot run as it stands.
-  tl::expected<supervisor_handle, diagnostics>
-  start(std::shared_ptr<const flow> whole, run_options options,
-        std::function<void(run_result)> answer);
+  supervisor_handle start(std::shared_ptr<run_plan> plan,
+                          std::function<void(run_result)> answer);
 
   /// Cancels every run and ends every gate.
   void close();
 
 private:
   caf::actor_system& system_;
-  const services& outside_;
   std::size_t max_model_calls_;
   std::map<std::string, gate_handle> gates_;
   /// A plan expires when its run has ended.

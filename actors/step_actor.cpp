@@ -135,8 +135,7 @@ void step_actor::start_actor(std::size_t slot, step_setup setup,
 }
 
 ticket step_actor::open(gate_handle gate) {
-  // Unique in the actor system, with no counter for steps to contend for.
-  const ticket made = id() << 20U | (tickets_made_++ & 0xFFFFFU);
+  const ticket made = ticket_of(id(), tickets_made_++);
   requests_.push_back({made, std::move(gate)});
   return made;
 }
@@ -210,16 +209,59 @@ void step_actor::ask_person(question asked, std::function<void(verdict)> then) {
         std::move(then));
 }
 
-void step_actor::offload(std::function<std::function<void()>()> work) {
-  plan().machine->offload([back = way_back(), work = std::move(work)] {
-    try {
-      back(work());
-    } catch (...) {
-      back([thrown = std::current_exception()] {
-        std::rethrow_exception(thrown);
+void step_actor::offload(
+    std::function<std::function<void()>(std::stop_token)> work) {
+  using sequel = std::function<void()>;
+  waits_.push_back(plan().machine->compute<sequel>(
+      [work = std::move(work)](std::stop_token stop) -> sequel {
+        try {
+          return work(std::move(stop));
+        } catch (...) {
+          return [thrown = std::current_exception()] {
+            std::rethrow_exception(thrown);
+          };
+        }
+      },
+      way_back()));
+}
+
+void step_actor::call_native(const native& function, step_context seen,
+                             std::string note,
+                             std::function<void(result<shared_value>)> then) {
+  if (auto before = notes_.recall(note))
+    return yield(
+        [then = std::move(then), before = std::move(before)] { then(before); });
+  // The function may outlive this actor.
+  seen.builtins = nullptr;
+  offload(
+      [this, function, seen = std::move(seen), note = std::move(note),
+       then = std::move(then)](std::stop_token stop) -> std::function<void()> {
+        result<shared_value> given;
+        try {
+          given = (*function)(seen, std::move(stop));
+        } catch (...) {
+          given = fail(text_of(std::current_exception()), fault::transient);
+        }
+        return [this, given = std::move(given), note, then] {
+          if (given)
+            notes_.note(note, *given);
+          then(given);
+        };
       });
-    }
-  });
+}
+
+void step_actor::decide(const condition& test, const step_context& seen,
+                        std::string note,
+                        std::function<void(result<bool>)> then) {
+  if (!test.function())
+    return then(test.holds(seen, warnings()));
+  call_native(
+      test.function(), seen, std::move(note),
+      [then = std::move(then)](const result<shared_value>& given) {
+        if (given && !(*given)->is_boolean())
+          return then(fail("its condition must give true or false"));
+        then(given.map([](const shared_value& said) { return *said == true; }));
+      });
 }
 
 void step_actor::yield(std::function<void()> then) {

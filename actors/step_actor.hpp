@@ -69,7 +69,15 @@ protected:
 
   /// Runs `work` on another thread. What it returns is then run on this actor,
   /// unless the step ends first. It must not touch the actor itself.
-  void offload(std::function<std::function<void()>()> work);
+  void offload(std::function<std::function<void()>(std::stop_token)> work);
+
+  /// Calls a function of the application's, unless a resumed run has `note`.
+  void call_native(const native& function, step_context seen, std::string note,
+                   std::function<void(result<shared_value>)> then);
+
+  /// Calls `then` at once, unless the condition is a function.
+  void decide(const condition& test, const step_context& seen, std::string note,
+              std::function<void(result<bool>)> then);
 
   /// Calls `then` after the messages that are already waiting.
   void yield(std::function<void()> then);
@@ -161,6 +169,7 @@ step_handle spawn_kind(caf::actor_system&, step_setup, const steps::repeat&);
 step_handle spawn_kind(caf::actor_system&, step_setup, const steps::when&);
 step_handle spawn_kind(caf::actor_system&, step_setup, const steps::include&);
 step_handle spawn_kind(caf::actor_system&, step_setup, const steps::approve&);
+step_handle spawn_kind(caf::actor_system&, step_setup, const steps::function&);
 
 bool needs_policy_actor(const step& any);
 step_handle spawn_policy(caf::actor_system& system, step_setup setup);

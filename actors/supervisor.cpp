@@ -84,9 +84,14 @@ private:
       set_deadline(*limit, abort_run{fmt::format(
                                "the run passed its --timeout of {:g} s",
                                std::chrono::duration<double>{*limit}.count())});
-    for (auto& [provider, spec, sandbox] : plan_->sites) {
-      sandbox = spawn_sandbox(system(),
-                              {provider, spec, plan_->options.events, self});
+    for (auto& [provider, spec, sandbox, is_lent, loan] : plan_->sites) {
+      if (is_lent)
+        continue;
+      sandbox = spawn_sandbox(system(), {.provider = provider,
+                                         .spec = spec,
+                                         .events = plan_->options.events,
+                                         .owner = self,
+                                         .machine = plan_->machine});
       ++sandboxes_left_;
       compat::watch(*this, sandbox, [this](const auto&) { on_sandbox_down(); });
     }
@@ -99,6 +104,7 @@ private:
         plan_->options.input,
         [this](const std::string& message) { warn("", message); }, defined,
         &notes);
+    context.said = plan_->options.said;
     root_ = spawn_step(system(), {plan_, plan_->whole->body.get()});
     compat::post(root_, start_step{std::move(context), "", self});
   }
@@ -137,6 +143,9 @@ private:
         result_.error = outcome.why.message;
       else if (outcome.output.text)
         result_.output = text_of(outcome.output.text);
+      if (!outcome.stops_the_flow() && outcome.said &&
+          plan_->options.keep_history)
+        plan_->options.keep_history(*outcome.said);
     }
     release();
   }
@@ -150,7 +159,7 @@ private:
         compat::post(self, server_stopped{});
       });
     for (const auto& place : plan_->sites)
-      if (place.sandbox)
+      if (place.sandbox && !place.is_lent)
         compat::post(place.sandbox, close_sandbox{});
     answer_if_released();
   }

@@ -16,7 +16,7 @@ void tool_user::gather_tools() {
   // All start at once, though their tools are taken in the written order.
   if (access()->served.size() > 1)
     for (const auto* served : access()->served)
-      plan().servers.at(served->server.get())->list([](const auto&) {});
+      plan().servers.at(served->server_key())->list([](const auto&) {});
   list_server(0);
 }
 
@@ -24,7 +24,7 @@ void tool_user::list_server(std::size_t index) {
   if (index == access()->served.size())
     return on_tools();
   const auto* bound = access()->served[index];
-  auto& server = *plan().servers.at(bound->server.get());
+  auto& server = *plan().servers.at(bound->server_key());
   await([&](auto done) { return server.list(done); },
         [this, bound, index](const result<tool_list>& listed) {
           const auto offered = listed.and_then(
@@ -35,7 +35,7 @@ void tool_user::list_server(std::size_t index) {
 
 result<void> tool_user::offer(const bound_tool& bound,
                               const tool_list& listed) {
-  auto* server = plan().servers.at(bound.server.get()).get();
+  auto* server = plan().servers.at(bound.server_key()).get();
   const bool wants_all = bound.served_as.empty();
   specs_.push_back(listed);
   std::vector<std::string> others;
@@ -52,7 +52,8 @@ result<void> tool_user::offer(const bound_tool& bound,
     const bool is_there = taken != nullptr && taken->server == server &&
                           taken->served_as == spec.name;
     if (taken != nullptr)
-      name = fit_tool_name(bound.server->name + "_" + name);
+      name = fit_tool_name((bound.server ? bound.server->name : "own") + "_" +
+                           name);
     if (is_replaced || is_there || tool_named(name) != nullptr)
       continue;
     tools_.push_back({&spec, nullptr, server, spec.name});

@@ -10,12 +10,16 @@ public:
 
 private:
   void begin() override {
+    decide(kind<steps::when>().test, context(), "condition",
+           [this](const result<bool>& holds) {
+             holds ? take(*holds) : fail_step(holds.error());
+           });
+  }
+
+  void take(bool holds) {
     const auto& when = kind<steps::when>();
-    const auto holds = when.test.holds(context(), warnings());
-    if (!holds)
-      return fail_step(holds.error());
-    if (const auto& branch = *holds ? when.then : when.otherwise)
-      return start_child(0, *branch, context(), *holds ? "then" : "else");
+    if (const auto& branch = holds ? when.then : when.otherwise)
+      return start_child(0, *branch, context(), holds ? "then" : "else");
     finish(step_outcome::of(context().previous));
   }
 

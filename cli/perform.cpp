@@ -97,18 +97,18 @@ tl::expected<ending, diagnostics> carry_out(performance& planned,
   auto options = planned.options;
   options.approvals = approvals;
   options.events = events;
-  const auto cancel = engine.start(std::move(planned.whole), std::move(options),
-                                   [&](run_result result) {
-                                     waiting->run_has_ended();
-                                     answered.set_value(std::move(result));
-                                   });
-  if (!cancel)
-    return tl::unexpected{cancel.error()};
-  started.set_value(*cancel);
+  auto plan = engine.plan(std::move(planned.whole), std::move(options));
+  if (!plan)
+    return tl::unexpected{plan.error()};
   mark_as_last(planned.options.state_directory, planned.options.id);
+  const auto cancel = engine.launch(std::move(*plan), [&](run_result result) {
+    waiting->run_has_ended();
+    answered.set_value(std::move(result));
+  });
+  started.set_value(cancel);
   const int signal = waiting->wait();
   if (signal != 0) {
-    (*cancel)();
+    cancel();
     // Told twice: leave now. Each sandbox's keeper finishes the job.
     if (waiting->wait() != 0)
       ::_exit(128 + signal);

@@ -3,7 +3,8 @@
 # The guest takes only this: a sanitizer cannot be linked statically.
 function(troupe_warnings target)
   target_compile_features(${target} PUBLIC cxx_std_20)
-  target_include_directories(${target} PUBLIC "${PROJECT_SOURCE_DIR}")
+  target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>"
+    "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
   # Designated initialisers leave fields out on purpose.
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wno-missing-field-initializers

@@ -83,6 +83,7 @@ bound_tool read_command(const node& name, const node& written,
                         reporter& report) {
   auto bound = begin_binding(name, report);
   fields keys{written.is_scalar() ? nullptr : &written, "a tool", report};
+  const auto* own = attachment<own_tool>(keys.peek({"run"}));
   const text_template command{keys.text({"run"}).value_or(written.text)};
   const text_template input{keys.text({"stdin"}).value_or("")};
   tool_spec spec{bound.name, keys.text({"description"}).value_or(bound.name),
@@ -90,6 +91,13 @@ bound_tool read_command(const node& name, const node& written,
   const auto timeout = keys.seconds({"timeout"}, 0.001);
   bound.touches_host = keys.flag({"touches_host"}).value_or(false);
   keys.finish(severity::error);
+  if (own != nullptr) {
+    bound.served_as = bound.name;
+    bound.own = [make = *own, spec](host& machine) {
+      return make(spec, machine);
+    };
+    return bound;
+  }
   if (trim(command.written()).empty())
     report.error(name.where,
                  fmt::format("the tool '{}' needs a command", bound.name),

@@ -19,6 +19,8 @@ std::optional<condition> read_condition(file_scope& file, fields& keys,
                                         key_names names) {
   const auto* found = keys.peek(names);
   const auto written = keys.text(names);
+  if (const auto* function = attachment<native>(found))
+    return condition{*function};
   if (!written || trim(*written).empty())
     return std::nullopt;
   condition test{*written};
@@ -43,6 +45,8 @@ void read_route(file_scope& file, fields& keys, step& into) {
   if (written->entries.empty())
     file.report.error(written->where, "'route' must map labels to steps");
   steps::route route;
+  if (attachment<native>(keys.peek({"route_by"})) != nullptr)
+    route.chooser = *attachment<native>(keys.take({"route_by"}));
   for (const auto& [label, target] : written->entries) {
     auto taken = in_order(read_steps(file, target.get()));
     if (lowercase(trim(label->text)) == "default")

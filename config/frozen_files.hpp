@@ -23,6 +23,11 @@ public:
   node_ptr read(const std::filesystem::path& file, const location& named_at,
                 diagnostics& problems);
 
+  /// Makes a tree stand for a file.
+  void add(const std::filesystem::path& file, node_ptr root) {
+    files_[file] = std::move(root);
+  }
+
   bool has(const std::filesystem::path& file) const;
 
   /// The real path of a folder, or of a file; nothing if there is none.

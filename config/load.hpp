@@ -43,8 +43,9 @@ struct load_options {
   std::optional<std::string> run_on;
   std::optional<std::string> image;
   std::optional<std::string> model;
-  std::optional<std::string> project; ///< To work in, in place.
-  std::vector<std::string> collect;   ///< As well as the file's.
+  std::optional<model_choice> whole_model; ///< The same, with its settings.
+  std::optional<std::string> project;      ///< To work in, in place.
+  std::vector<std::string> collect;        ///< As well as the file's.
   bool skip_unsupported = false;
 };
 

@@ -52,11 +52,14 @@ task_of with_bare_step(file_scope& file, fields& keys, task_of task) {
   return task;
 }
 
-std::optional<text_template> read_until(file_scope& file, fields& keys) {
+template <class Kind>
+void read_until(file_scope& file, fields& keys, Kind& into) {
+  const auto* function = attachment<native>(keys.peek({"until"}));
   const auto word = keys.text({"until"});
-  if (!word || trim(*word).empty())
-    return std::nullopt;
-  return file.parse(*word);
+  if (function != nullptr)
+    into.until_test.emplace(*function);
+  else if (word && !trim(*word).empty())
+    into.until = file.parse(*word);
 }
 
 void read_source(file_scope& file, fields& keys, const location& where,
@@ -133,7 +136,7 @@ void read_loop(file_scope& file, const node& whole, fields& keys,
         early->key->where,
         fmt::format("'{}' needs a sequential loop", early->key->text),
         "remove it, or 'parallel: true'");
-  loop.until = read_until(file, keys);
+  read_until(file, keys, loop);
   loop.max_iterations = keys.count({"max_iterations"});
   const auto doer = with_bare_step(file, keys, task);
   loop.body = read_listed_body(file, keys);
@@ -150,7 +153,8 @@ void read_repeat(file_scope& file, fields& keys, const task_of& task,
                  step& into) {
   const auto* written = keys.take_entry({"repeat"});
   keys.absorb(written->content.get(), "'repeat'");
-  steps::repeat repeat{.until = read_until(file, keys)};
+  steps::repeat repeat;
+  read_until(file, keys, repeat);
   repeat.max_iterations =
       keys.count({"max_iterations", "times"}).value_or(repeat.max_iterations);
   if (const auto command = keys.text({"until_run"}))

@@ -70,6 +70,8 @@ shared_value read_script(file_scope& file, std::string_view name,
 
 model_choice read_model(const node& written, model_choice base,
                         reporter& report) {
+  if (const auto* own = attachment<own_model>(&written))
+    return {.name = written.text, .own = *own};
   if (written.is_scalar())
     return trim(written.text).empty()
                ? base
@@ -96,6 +98,10 @@ model_choice read_model(const node& written, model_choice base,
 model_choice settle_model(file_scope& file, model_choice choice,
                           const location& written_at) {
   const auto& options = file.load.options;
+  if (options.whole_model)
+    choice = *options.whole_model;
+  if (choice.own)
+    return choice;
   const auto where = options.model ? location{} : written_at;
   const auto supported = [&](const std::string& name) {
     const auto& known = options.names.model_prefixes;

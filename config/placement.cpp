@@ -174,6 +174,8 @@ void read_sandbox(const node* written, placement& into, const catalogue& names,
   settings.host = trim(keys.text({"host"}).value_or(settings.host));
   settings.ssh_config = keys.text({"ssh_config"}).value_or(settings.ssh_config);
   settings.workdir = keys.text({"workdir"}).value_or(settings.workdir);
+  if (attachment<own_placement>(keys.peek({"own"})) != nullptr)
+    into.own = *attachment<own_placement>(keys.take({"own"}));
   read_workspace(keys, settings, report);
   read_permissions(keys, settings, names, report);
   // A sandbox that ignored a setting would not be the one that was asked for.

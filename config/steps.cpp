@@ -77,6 +77,10 @@ step read_ask(file_scope& file, fields& keys, const task_of& task) {
 }
 
 step read_run(file_scope& file, fields& keys) {
+  if (const auto* function = attachment<native>(keys.peek({"run"}))) {
+    keys.take({"run"});
+    return {.kind = steps::function{*function}};
+  }
   const auto& where = keys.peek({"run"})->content->where;
   const auto command = keys.text({"run"});
   if (command && trim(*command).empty())

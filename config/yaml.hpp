@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <filesystem>
 #include <optional>
 
@@ -27,6 +28,8 @@ struct node {
   std::vector<node_ptr> items;
   std::vector<entry> entries;
   location where;
+  /// What no file can say, such as a function, in a tree that C++ has written.
+  std::any attached;
 
   bool is_scalar() const { return is == shape::scalar; }
   bool is_list() const { return is == shape::list; }
@@ -45,6 +48,17 @@ node_ptr read_yaml(const std::filesystem::path& file, const location& named_at,
                    diagnostics& problems);
 
 node_ptr parse_yaml(source_file source, diagnostics& problems);
+
+/// Null unless the node is there, and has a `T` attached.
+template <class T>
+const T* attachment(const node* written) {
+  return written == nullptr ? nullptr : std::any_cast<T>(&written->attached);
+}
+
+template <class T>
+const T* attachment(const node::entry* written) {
+  return written == nullptr ? nullptr : attachment<T>(written->content.get());
+}
 
 enum class numbers : std::uint8_t {
   /// `1.10` and `007` stay text, since a number would be spelt differently.

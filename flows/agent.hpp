@@ -2,7 +2,7 @@
 
 #include "flows/text_template.hpp"
 #include "messages/values/diagnostic.hpp"
-#include "messages/values/sandbox.hpp"
+#include "messages/values/plain_sandbox.hpp"
 
 namespace troupe::core {
 
@@ -15,12 +15,22 @@ struct reference {
 /// The `compute` of an agent that gets no workspace tools.
 inline constexpr std::string_view no_provider = "none";
 
+/// What only C++ can say of a place.
+struct own_placement {
+  plain_sandbox_maker make;   ///< A provider of the application's.
+  std::shared_ptr<void> lent; ///< A sandbox that the application owns.
+};
+
+inline constexpr std::string_view no_local_dev_when_lent =
+    "a sandbox that the application owns cannot have 'mode: local_dev'";
+
 /// Where tools are asked to run.
 struct placement {
   reference provider; ///< In lower case. Empty if none is named.
   sandbox_settings settings;
   /// Where each setting was written, by its key.
   std::map<std::string, location> written;
+  own_placement own;
 };
 
 /// A definition, never changed by a run: each step makes its own invocation.

@@ -8,7 +8,12 @@
 
 namespace troupe::core {
 
-/// What a name stands for: a command in the sandbox, or tools of a server.
+/// Makes the server of one tool of the application's own.
+using own_tool =
+    std::function<std::shared_ptr<tool_server>(const tool_spec&, host&)>;
+
+/// What a name stands for: a command in the sandbox, tools of an MCP server, or
+/// a function.
 struct bound_tool {
   std::string name;
   location where;
@@ -17,6 +22,12 @@ struct bound_tool {
   std::shared_ptr<const mcp_settings> server;
   /// What the server calls the tool. If empty, the name stands for all of them.
   std::string served_as;
+  std::function<std::shared_ptr<tool_server>(host&)> own;
+
+  /// The same for all names that one server serves.
+  const void* server_key() const {
+    return server ? static_cast<const void*>(server.get()) : this;
+  }
 };
 
 /// If two have one name, the later counts.

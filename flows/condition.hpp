@@ -10,6 +10,10 @@ class condition {
 public:
   condition() = default;
   explicit condition(std::string_view written);
+  explicit condition(native function) : function_(std::move(function)) {}
+
+  /// If there is one, it is to be called in place of `holds`.
+  const native& function() const { return function_; }
 
   /// Fails if an ordering is asked of text that is not a number.
   result<bool> holds(const step_context& context, const warner& warn) const;
@@ -22,6 +26,7 @@ public:
   std::string doubt() const;
 
 private:
+  native function_;
   std::string written_;
   bool negated_ = false;
   std::string_view operator_;

@@ -78,6 +78,8 @@ struct placement_checker {
         complain("env",
                  fmt::format("'{}' cannot be a shell variable", variable),
                  "a name has letters, digits and '_', and a value has no NUL");
+    if (asked.own.lent && settings.mode == tool_mode::local_dev)
+      complain("mode", std::string{no_local_dev_when_lent});
     if (settings.concurrency == 0)
       complain("concurrency", "'concurrency' must be 1 or more");
     const auto inside = [&](const char* key, const std::string& path) {

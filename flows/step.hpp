@@ -42,6 +42,11 @@ struct use_tool {
   std::optional<shell_template> command;
 };
 
+struct function {
+  static constexpr std::string_view key = "function";
+  native call;
+};
+
 struct sequence {
   static constexpr std::string_view key = "sequence";
   std::vector<step_ptr> steps;
@@ -73,6 +78,7 @@ struct loop {
   bool is_parallel = false;
   fan_out together;
   std::optional<text_template> until;
+  std::optional<condition> until_test; ///< A function, in place of a phrase.
   std::optional<std::size_t> max_iterations;
   step_ptr body;
 };
@@ -81,12 +87,14 @@ struct route {
   static constexpr std::string_view key = "route";
   std::vector<std::pair<std::string, step_ptr>> routes;
   step_ptr otherwise;
+  native chooser; ///< Gives the label, in place of the previous output.
 };
 
 struct repeat {
   static constexpr std::string_view key = "repeat";
   step_ptr body;
   std::optional<text_template> until;
+  std::optional<condition> until_test; ///< A function, in place of a phrase.
   step_ptr until_run;
   std::size_t max_iterations = 5;
 };
@@ -130,7 +138,8 @@ struct step {
   using any_kind =
       std::variant<steps::sequence, steps::ask, steps::run, steps::use_tool,
                    steps::parallel, steps::loop, steps::route, steps::repeat,
-                   steps::when, steps::include, steps::approve>;
+                   steps::when, steps::include, steps::approve,
+                   steps::function>;
 
   any_kind kind;
   /// Its output is kept as `<name>_output`. Empty on what troupe adds itself.

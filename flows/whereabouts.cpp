@@ -40,7 +40,7 @@ void note_references(std::string_view text, std::string_view purpose,
   });
 }
 
-void note_host_use(const step& next, notes& on_host) {
+void note_host_use(const step& next, const catalogue& names, notes& on_host) {
   using source = steps::loop::source;
   if (const auto& file = next.policy.output_file)
     on_host.add(fmt::format("writes {} (output_file)", file->written()));
@@ -51,10 +51,12 @@ void note_host_use(const step& next, notes& on_host) {
     on_host.add(fmt::format("reads {} (include)", included->inner->name));
   if (const auto* asked = std::get_if<steps::ask>(&next.kind)) {
     const auto& llm = asked->who->llm;
+    const auto variable = names.key_variable_of(llm.name);
     if (!llm.base_url.empty())
       on_host.add(fmt::format("sends prompts and {} to {} (base_url)",
-                              llm.api_key.empty() ? "your key for its vendor"
-                                                  : "its api_key",
+                              !llm.api_key.empty() ? "its api_key"
+                              : variable.empty()   ? "no key"
+                                                   : "your " + variable,
                               without_secrets(llm.base_url)));
     note_references(llm.base_url, "for a base_url", on_host);
     note_references(llm.api_key, "for an api_key", on_host);
@@ -119,6 +121,8 @@ std::string describe(const site& place, bool is_shared,
                       users.empty() ? "nothing"
                                     : fmt::to_string(fmt::join(users, ", ")),
                       traits.protection);
+  if (place.asked->own.lent)
+    text += "  The application owns it, and it outlives the run.\n";
   if (traits.cuts_network)
     text += settings.network.value_or(!traits.offline)
                 ? "  The network is on.\n"
@@ -141,12 +145,14 @@ whereabouts where_does_it_run(const flow& whole, const catalogue& names) {
   notes on_host;
   auto agents = value::array();
   for (const auto* next : map.steps) {
-    note_host_use(*next, on_host);
+    note_host_use(*next, names, on_host);
     const auto access = map.access.find(next);
     const bool reaches = access != map.access.end();
     if (reaches)
       for (const auto* served : access->second.served)
-        note_host_use(*served->server, on_host);
+        served->server
+            ? note_host_use(*served->server, on_host)
+            : void(on_host.add("calls your own tool " + served->name));
     const bool placed = reaches && (access->second.served.empty() ||
                                     !access->second.tools.empty());
     auto& listed = placed ? users[access->second.site] : without_tools;

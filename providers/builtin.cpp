@@ -24,7 +24,13 @@ struct outside_world {
 catalogue builtin_catalogue(const std::vector<own_provider>& added) {
   catalogue names{.providers = known_providers(),
                   .tools = {command_tool()},
-                  .model_prefixes = model_prefixes()};
+                  .model_prefixes = model_prefixes(),
+                  .key_variable_of = [](std::string_view name) {
+                    const auto* its = vendor_of(name);
+                    return its == nullptr || its->key_variables.empty()
+                               ? ""
+                               : its->key_variables.front();
+                  }};
   for (const auto& more : {file_tools(), bridge_tools()})
     names.tools.insert(names.tools.end(), more.begin(), more.end());
   for (const auto& own : added)
@@ -37,15 +43,20 @@ services builtin_services(environment host, std::vector<own_provider> added) {
   const std::shared_ptr<outside_world> owner{
       new outside_world{std::move(host)}};
   auto* world = owner.get();
-  const auto provider = [world, added](const std::string& name) {
+  const auto adapt = [world](plain_sandbox_maker make) {
+    return staged(world->loop, adapted(world->loop, std::move(make)),
+                  workspace_is::elsewhere);
+  };
+  const auto provider = [world, added, adapt](const std::string& name) {
     for (const auto& own : added)
       if (own.traits.name == name)
-        return staged(world->loop, adapted(world->loop, own.make),
-                      workspace_is::elsewhere);
+        return adapt(own.make);
     return known_provider(name, world->loop, world->variables);
   };
   const auto model_for =
       [world](model_choice choice) -> result<std::shared_ptr<model>> {
+    if (choice.own)
+      return choice.own(world->loop);
     if (choice.script)
       return scripted_model(std::move(choice));
     return world->models.model_for(std::move(choice));
@@ -60,6 +71,7 @@ services builtin_services(environment host, std::vector<own_provider> added) {
             return mcp_server(world->loop, world->http, std::move(settings),
                               world->variables);
           },
+      .adapt = adapt,
       .host_variable =
           [world](const auto& name) { return world->variables.find(name); },
   };

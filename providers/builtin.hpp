@@ -9,7 +9,7 @@ namespace troupe::core {
 /// A provider of the application's own, to stand beside the built-in ones.
 struct own_provider {
   provider_traits traits;
-  std::function<std::unique_ptr<plain_sandbox>()> make;
+  plain_sandbox_maker make;
 };
 
 /// The providers, tools and models that troupe comes with.

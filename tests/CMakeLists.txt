@@ -21,6 +21,7 @@ endfunction()
 
 troupe_suite(unit_tests unit LINK troupe_config)
 troupe_suite(actor_tests actors LINK troupe_actors troupe_config PRECOMPILE <caf/all.hpp>)
+troupe_suite(api_tests api LINK troupe::troupe)
 troupe_suite(model_tests models)
 troupe_suite(io_tests io)
 target_compile_definitions(io_tests PRIVATE TROUPE_SOURCE="${PROJECT_SOURCE_DIR}")
@@ -28,9 +29,29 @@ troupe_suite(cli_tests cli UNDER "${CMAKE_CURRENT_SOURCE_DIR}/with-services")
 add_executable(adapted_troupe adapted_troupe.cpp)
 troupe_target(adapted_troupe)
 target_link_libraries(adapted_troupe PRIVATE troupe_cli)
-add_dependencies(cli_tests troupe adapted_troupe)
+
+# Programs that see only the public headers.
+add_subdirectory(../examples/cpp examples)
+add_custom_command(OUTPUT snippets.cpp snippets.expected
+  COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/snippets.py"
+    "${PROJECT_SOURCE_DIR}/docs/embedding.md" snippets.cpp snippets.expected
+  DEPENDS snippets.py "${PROJECT_SOURCE_DIR}/docs/embedding.md")
+add_executable(snippets snippets.cpp)
+target_link_libraries(snippets PRIVATE troupe::troupe)
+set(programs shortest own_provider service snippets)
+foreach(program IN LISTS programs)
+  troupe_target(${program})
+endforeach()
+if(TROUPE_INSTALL)
+  add_test(NAME installed_package COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/installed"
+    "${PROJECT_BINARY_DIR}" "-DCMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH}"
+    "-DCMAKE_EXE_LINKER_FLAGS=$<$<BOOL:${TROUPE_SANITIZE}>:-fsanitize=${TROUPE_SANITIZE}>")
+endif()
+
+add_dependencies(cli_tests troupe adapted_troupe ${programs})
 target_compile_definitions(cli_tests PRIVATE
   TROUPE_PROGRAM="$<TARGET_FILE:troupe>" TROUPE_ADAPTED="$<TARGET_FILE:adapted_troupe>"
+  TROUPE_BUILD="${CMAKE_CURRENT_BINARY_DIR}"
   TROUPE_SOURCE="${PROJECT_SOURCE_DIR}")
 set_tests_properties(io_tests PROPERTIES LABELS threads)
 

@@ -4,12 +4,13 @@
 
 #include "messages/protocols/supervisor.hpp"
 
-CAF_BEGIN_TYPE_ID_BLOCK(troupe, TROUPE_FIRST_TYPE_ID)
+// The first twenty IDs are for the public messages.
+CAF_BEGIN_TYPE_ID_BLOCK(troupe_core, TROUPE_FIRST_TYPE_ID + 20)
 
 // These messages hold pointers, so they may never leave the process.
 #define TROUPE_LOCAL_MESSAGE(name)                                             \
   CAF_ALLOW_UNSAFE_MESSAGE_TYPE(::troupe::core::name)                          \
-  CAF_ADD_TYPE_ID(troupe, (::troupe::core::name))
+  CAF_ADD_TYPE_ID(troupe_core, (::troupe::core::name))
 
 TROUPE_LOCAL_MESSAGE(call_answered)
 TROUPE_LOCAL_MESSAGE(submit_call)
@@ -34,7 +35,10 @@ TROUPE_LOCAL_MESSAGE(pause_over)
 TROUPE_LOCAL_MESSAGE(intents_stored)
 TROUPE_LOCAL_MESSAGE(abort_run)
 TROUPE_LOCAL_MESSAGE(server_stopped)
+TROUPE_LOCAL_MESSAGE(await_earlier_calls)
+TROUPE_LOCAL_MESSAGE(idleness_due)
+TROUPE_LOCAL_MESSAGE(dismiss_run)
 
 #undef TROUPE_LOCAL_MESSAGE
 
-CAF_END_TYPE_ID_BLOCK(troupe)
+CAF_END_TYPE_ID_BLOCK(troupe_core)

@@ -8,6 +8,11 @@
 
 #include <caf/all.hpp>
 
+#if CAF_MAJOR_VERSION >= 1
+#include <caf/anon_mail.hpp>
+#include <caf/detail/meta_object.hpp>
+#endif
+
 namespace troupe::core::compat {
 
 #if CAF_MAJOR_VERSION < 1
@@ -17,9 +22,20 @@ template <class... Messages>
 using receiver = caf::typed_actor<caf::reacts_to<Messages>...>;
 
 /// Sends from any thread. Where an answer is due, the message says to whom.
-template <class Handle, class Message>
-void post(const Handle& to, Message message) {
-  caf::anon_send(to, std::move(message));
+template <class Handle, class... Parts>
+void post(const Handle& to, Parts... message) {
+  caf::anon_send(to, std::move(message)...);
+}
+
+/// With no time limit, since a timeout would hold the asker until it was due.
+template <class Self, class Message>
+auto request(Self& self, const caf::actor& to, Message message) {
+  return self.request(to, caf::infinite, std::move(message));
+}
+
+template <class Block>
+bool is_registered() {
+  return true; // Messages that stay in the process need no registration here.
 }
 
 /// An actor may call this more than once, but with the same `on_down`.
@@ -44,9 +60,20 @@ inline void share_work(caf::actor_system_config& config) {
 template <class... Messages>
 using receiver = caf::typed_actor<caf::result<void>(Messages)...>;
 
-template <class Handle, class Message>
-void post(const Handle& to, Message message) {
-  caf::anon_mail(std::move(message)).send(to);
+template <class Handle, class... Parts>
+void post(const Handle& to, Parts... message) {
+  caf::anon_mail(std::move(message)...).send(to);
+}
+
+template <class Self, class Message>
+auto request(Self& self, const caf::actor& to, Message message) {
+  return self.mail(std::move(message)).request(to, caf::infinite);
+}
+
+template <class Block>
+bool is_registered() {
+  const auto all = caf::detail::global_meta_objects();
+  return all.size() >= Block::end && !all[Block::begin].type_name.empty();
 }
 
 template <class Self, class Handle, class OnDown>
@@ -58,6 +85,9 @@ void watch(Self& self, const Handle& other, OnDown on_down) {
 
 template <class Block>
 void register_types(caf::actor_system_config&) {
+  // The table is the process's, and a system that is running reads it.
+  if (is_registered<Block>())
+    return;
   caf::init_global_meta_objects<Block>();
   caf::core::init_global_meta_objects();
 }
@@ -67,6 +97,13 @@ inline void share_work(caf::actor_system_config& config) {
 }
 
 #endif
+
+/// The text that an error was made with, or else all that CAF can say of it.
+inline std::string text_of(const caf::error& why) {
+  const auto& context = why.context();
+  return context.match_elements<std::string>() ? context.get_as<std::string>(0)
+                                               : to_string(why);
+}
 
 /// Replaces CAF's own handler, which prints, and in 0.17 drops the text.
 template <class Self, class OnThrow>

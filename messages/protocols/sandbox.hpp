@@ -13,6 +13,11 @@ struct call_answered {
 
 using sandbox_client = compat::receiver<call_answered>;
 
+/// Unique in the actor system, with no counter for actors to contend for.
+inline ticket ticket_of(caf::actor_id maker, std::uint32_t number) {
+  return maker << 20U | (number & 0xFFFFFU);
+}
+
 /// The first of these starts provisioning. A call runs at most once.
 struct submit_call {
   ticket id = 0;
@@ -41,9 +46,19 @@ struct provider_reported {
 /// From the journal: it has all that was published before it was asked.
 struct intents_stored {};
 
+/// `then` is called once every call before this is answered. It is told whether
+/// the sandbox was ever made, or how it has ended.
+struct await_earlier_calls {
+  std::function<void(result<bool>)> then;
+};
+
+/// From the clock: the sandbox may have been idle for its ttl.
+struct idleness_due {};
+
 /// The one place where every agent's tools land.
-using sandbox_handle = compat::receiver<submit_call, cancel_call, close_sandbox,
-                                        provider_reported, intents_stored>;
+using sandbox_handle =
+    compat::receiver<submit_call, cancel_call, close_sandbox, provider_reported,
+                     intents_stored, await_earlier_calls, idleness_due>;
 
 struct sandbox_closed {
   sandbox_released report;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "messages/values/model.hpp"
-#include "messages/values/sandbox.hpp"
+#include "messages/values/plain_sandbox.hpp"
 #include "messages/values/tool_server.hpp"
 
 namespace troupe::core {
@@ -34,6 +34,8 @@ struct catalogue {
   std::vector<provider_traits> providers;
   std::vector<std::shared_ptr<const tool>> tools;
   std::vector<std::string> model_prefixes; ///< As in `openai/gpt-4o`.
+  /// The variable that a model's key is read from; empty if it takes none.
+  std::function<std::string(std::string_view)> key_variable_of;
 };
 
 /// The outside world, as a run reaches it. Tests put fakes here.
@@ -43,6 +45,7 @@ struct services {
   std::function<std::shared_ptr<sandbox_provider>(const std::string&)> provider;
   std::function<result<std::shared_ptr<model>>(const model_choice&)> model_for;
   std::function<std::shared_ptr<tool_server>(mcp_settings)> server_for;
+  std::function<std::shared_ptr<sandbox_provider>(plain_sandbox_maker)> adapt;
   std::function<std::optional<std::string>(const std::string&)> host_variable;
 };
 

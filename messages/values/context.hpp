@@ -89,6 +89,10 @@ struct step_context {
   builtin_source* builtins = nullptr;
 };
 
+/// A function of the application's. It may block and throw.
+using native = std::shared_ptr<const std::function<result<shared_value>(
+    const step_context&, std::stop_token)>>;
+
 struct step_outcome {
   status state = status::succeeded;
   error why;

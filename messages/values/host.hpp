@@ -2,6 +2,9 @@
 
 #include <chrono>
 #include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
 #include <string>
 
 #include "messages/values/result.hpp"
@@ -20,8 +23,26 @@ public:
   virtual cancellation after(std::chrono::milliseconds delay,
                              std::function<void()> then) = 0;
 
-  /// Runs work that blocks or takes long, away from the actors' threads.
-  virtual void offload(std::function<void()> work) = 0;
+  /// Runs work that blocks or takes long, away from the actors' threads, and
+  /// then `done`. Withdrawing sets the work's token and drops `done`. Work that
+  /// goes on regardless may outlive the actor system, so only `done` may hold
+  /// an actor.
+  virtual cancellation offload(std::function<void(std::stop_token)> work,
+                               std::function<void()> done) = 0;
+
+  /// The same for work that gives something. It must not throw.
+  template <class T, class Work>
+  cancellation compute(Work work, std::function<void(T)> done) {
+    const auto given = std::make_shared<std::optional<T>>();
+    return offload(
+        [given, work = std::move(work)](std::stop_token stop) mutable {
+          given->emplace(work(std::move(stop)));
+        },
+        [given, done = std::move(done)] {
+          if (*given)
+            done(std::move(**given));
+        });
+  }
 
   virtual std::chrono::steady_clock::time_point now() const = 0;
 };

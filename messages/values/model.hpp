@@ -13,6 +13,11 @@
 
 namespace troupe::core {
 
+class model;
+
+/// Makes a model of the application's own.
+using own_model = std::function<std::shared_ptr<model>(host&)>;
+
 /// The `llm` of an agent. Whatever is empty comes from the environment.
 struct model_choice {
   std::string name;
@@ -26,6 +31,7 @@ struct model_choice {
   /// The longest that a server may say nothing.
   std::optional<std::chrono::milliseconds> idle_timeout;
   shared_value extra_body; ///< A mapping of more fields for every request.
+  own_model own;
 };
 
 struct tool_call {

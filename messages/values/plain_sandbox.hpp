@@ -30,4 +30,6 @@ public:
   virtual result<void> shutdown() = 0;
 };
 
+using plain_sandbox_maker = std::function<std::unique_ptr<plain_sandbox>()>;
+
 } // namespace troupe::core

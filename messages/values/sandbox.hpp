@@ -82,6 +82,7 @@ struct sandbox_spec {
   std::filesystem::path leases; ///< The folder for its lease; none if empty.
   /// Its run may be resumed, so even an unchanged workspace must stay.
   bool resumable = false;
+  bool disposable = false; ///< Its workspace goes with it, changed or not.
   earlier_sandbox earlier = earlier_sandbox::none;
   /// The resumed run made no call: only the earlier workspace is to be
   /// collected from.

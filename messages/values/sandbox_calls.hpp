@@ -119,9 +119,9 @@ struct store_pieces {
 };
 
 /// Between the workspace and the host's `project` folder. Answered by a listing
-/// of that folder, or of what was copied.
+/// of that folder, or of what was copied. `collect` is as at the sandbox's end.
 struct cross_bridge {
-  enum class way : std::uint8_t { list_host, from_host, to_host };
+  enum class way : std::uint8_t { list_host, from_host, to_host, collect };
 
   way to = way::list_host;
   std::string path;

@@ -70,6 +70,8 @@ public:
         orders_->start.empty() ? keep_local(setting::bare) : keep_launched();
     for (const auto& path : orders_->discard)
       std::remove(path.c_str());
+    if (!lifeline_ && !is_dismissed_ && !orders_->if_orphaned.empty())
+      remove_tree(AT_FDCWD, orders_->if_orphaned);
     if (!gone)
       return wire::exit_unconfirmed;
     for (const auto& path : orders_->lease)
@@ -275,8 +277,10 @@ private:
     const auto note = [this](wire::keeper_message message) {
       if (auto* given = std::get_if<wire::orders>(&message))
         orders_ = std::move(*given);
-      else
+      else if (std::holds_alternative<wire::serving>(message))
         serving_ = true;
+      else
+        is_dismissed_ = true;
     };
     if (size <= 0 ||
         !messages_.feed({buffer.data(), static_cast<std::size_t>(size)}, note))
@@ -290,6 +294,7 @@ private:
   wire::frame_reader<wire::keeper_message> messages_;
   std::optional<wire::orders> orders_;
   bool serving_ = false;
+  bool is_dismissed_ = false;
 };
 
 } // namespace

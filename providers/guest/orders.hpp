@@ -43,13 +43,22 @@ struct orders {
   bool foreign = false;
   /// The files of its lease, to delete once it is surely gone.
   std::vector<std::string> lease;
+  /// A folder to delete, with all in it, if the owner dies without a word.
+  std::string if_orphaned;
 };
 
 /// The guest has greeted, so it may have files to hand back when it is told to
 /// go.
 struct serving {};
 
-using keeper_message = std::variant<orders, serving>;
+/// The owner is about to close the lifeline, and lives on.
+struct dismissed {};
+
+using keeper_message = std::variant<orders, serving, dismissed>;
+
+inline auto fields(dismissed&) {
+  return std::tie();
+}
 
 inline auto fields(confinement& x) {
   return std::tie(x.network, x.highest_abi);
@@ -57,7 +66,7 @@ inline auto fields(confinement& x) {
 
 inline auto fields(orders& x) {
   return std::tie(x.start, x.remove, x.folder, x.scratch, x.try_namespaces,
-                  x.confined, x.discard, x.foreign, x.lease);
+                  x.confined, x.discard, x.foreign, x.lease, x.if_orphaned);
 }
 
 inline auto fields(serving&) {

@@ -3,6 +3,7 @@
 #include <system_error>
 
 #include "providers/io/thread.hpp"
+#include "providers/io/workers.hpp"
 
 namespace troupe::core::io {
 namespace {
@@ -15,7 +16,7 @@ void check(int status) {
 
 } // namespace
 
-loop::loop() {
+loop::loop() : workers_(std::make_unique<workers>(*this)) {
   check(uv_loop_init(&native_));
   wake_.data = this;
   check(uv_async_init(&native_, &wake_, [](uv_async_t* woken) {
@@ -27,9 +28,11 @@ loop::loop() {
 loop::~loop() {
   post([this] {
     alarms_.clear();
+    workers_->stop_growing();
     uv_unref(reinterpret_cast<uv_handle_t*>(&wake_));
   });
   thread_.join();
+  workers_->finish();
   // Only now: `post` may still have been using the handle.
   uv_close(reinterpret_cast<uv_handle_t*>(&wake_), nullptr);
   uv_run(&native_, UV_RUN_DEFAULT);
@@ -80,21 +83,17 @@ void loop::run_apart(std::function<void()> work) {
   });
 }
 
-void loop::offload(std::function<void()> work) {
-  struct job {
-    std::function<void()> work;
-    uv_work_t request{};
+cancellation loop::offload(std::function<void(std::stop_token)> work,
+                           std::function<void()> done) {
+  auto job = std::make_shared<workers::job>(std::move(work), std::move(done));
+  post([this, job] { workers_->add(job); });
+  return [this, weak = std::weak_ptr{job}] {
+    // On the pool, since the work may have callbacks of its own on the token.
+    if (const auto running = weak.lock(); running && running->take_done())
+      offload([stop = running->stop](
+                  const std::stop_token&) mutable { stop.request_stop(); },
+              [] {});
   };
-  post([this, work = std::move(work)] {
-    auto* queued = new job{work};
-    queued->request.data = queued;
-    uv_queue_work(
-        &native_, &queued->request,
-        [](uv_work_t* request) { static_cast<job*>(request->data)->work(); },
-        [](uv_work_t* request, int) {
-          delete static_cast<job*>(request->data);
-        });
-  });
 }
 
 std::chrono::steady_clock::time_point loop::now() const {

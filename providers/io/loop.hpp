@@ -12,6 +12,7 @@
 namespace troupe::core::io {
 
 class timer;
+class workers;
 
 /// The one thread that does all waiting. It knows nothing of actors.
 class loop final : public host {
@@ -31,7 +32,8 @@ public:
 
   cancellation after(std::chrono::milliseconds delay,
                      std::function<void()> then) override;
-  void offload(std::function<void()> work) override;
+  cancellation offload(std::function<void(std::stop_token)> work,
+                       std::function<void()> done) override;
   std::chrono::steady_clock::time_point now() const override;
 
   /// Only on the loop's thread, as is all use of `timer` and `watcher`.
@@ -45,6 +47,7 @@ private:
   handoff<std::function<void()>> posted_;
   std::atomic<std::uint64_t> last_alarm_ = 0;
   std::unordered_map<std::uint64_t, std::unique_ptr<timer>> alarms_;
+  std::unique_ptr<workers> workers_;
   std::thread thread_;
 };
 

@@ -5,8 +5,6 @@
 
 namespace troupe::core {
 
-using plain_sandbox_maker = std::function<std::unique_ptr<plain_sandbox>()>;
-
 /// A whole provider from one that can only provision, execute and shut down.
 /// The sandbox needs `sh`, /proc, and the tools of BusyBox or of GNU.
 std::shared_ptr<sandbox_provider> adapted(io::loop& loop,

@@ -50,6 +50,8 @@ public:
     if (!line)
       return give_up(line.error().message);
     plan_.keeps_an_empty_workspace = spec_.resumable;
+    if (spec_.disposable && plan_.new_workspace)
+      plan_.orders.if_orphaned = spec_.folder;
     auto keeper = start_keeper(plan_, *line);
     if (!keeper) {
       drop_lease();
@@ -244,6 +246,8 @@ private:
 
   /// The guest and its keeper both take this as the word to go.
   void hang_up() {
+    if (lifeline_)
+      tell_keeper(wire::dismissed{});
     requests_.reset();
     lifeline_.reset();
     heartbeat_.reset();

@@ -236,7 +236,9 @@ public:
 
   std::shared_ptr<sandbox_session> provision(sandbox_spec spec,
                                              listener tell) override {
-    if (!spec.only_to_collect && !needs_staging(spec.settings))
+    if (!spec.only_to_collect &&
+        !(spec.disposable && where_ != workspace_is::the_project) &&
+        !needs_staging(spec.settings))
       return inner_->provision(std::move(spec), std::move(tell));
     auto session = std::make_shared<staged_session>(
         inner_, where_, std::move(spec), std::move(tell));

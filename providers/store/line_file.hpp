@@ -16,6 +16,9 @@ public:
 
   bool is_whole() const final { return !failure_; }
 
+  /// After the stream has closed. A journal's lock goes with it.
+  void close() { file_ = {}; }
+
   /// Why writing stopped, if it did. Ask after the stream has closed.
   const std::optional<std::string>& failure() const { return failure_; }
 

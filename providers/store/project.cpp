@@ -160,11 +160,12 @@ result<void> project::send_to(tree& remote, const std::atomic<bool>& stop) {
 
 void project::take_back(tree& remote) {
   collected_ = true;
-  if (!as_sent_)
+  if (!as_sent_ || (spec_.disposable && spec_.settings.collect.empty()))
     return;
   folder_tree own{workspace_};
   const auto copied = remote.list("").and_then([&](const manifest& now) {
-    const auto changes = changes_between(*as_sent_, now);
+    const auto changes =
+        spec_.disposable ? manifest{} : changes_between(*as_sent_, now);
     note_missing_baselines(changes);
     auto all_copied = copy_out(changes, remote, own);
     // From there, since a `workdir` holds files that we never had.
@@ -201,6 +202,15 @@ sandbox_reply project::cross(const cross_bridge& call, tree& sandbox,
   if (!path)
     return fail(path.error());
   using way = cross_bridge::way;
+  if (call.to == way::collect)
+    return sandbox.list("").and_then(
+        [&](const manifest& present) -> sandbox_reply {
+          collect(present, sandbox);
+          warnings_.clear();
+          if (const auto why = std::exchange(failure_, std::nullopt))
+            return fail(*why);
+          return listing{};
+        });
   const auto depth = [](const std::string& name) {
     return std::count(name.begin(), name.end(), '/');
   };
@@ -281,7 +291,7 @@ void project::finish(sandbox_released& report) {
     return;
   report.unchanged.reset();
   if (!is_resumed() &&
-      (!as_seeded_ ||
+      (!as_seeded_ || spec_.disposable ||
        (present && changes_between(*as_seeded_, *present).empty()))) {
     report.kept_files.reset();
     if (spec_.resumable && as_seeded_)

@@ -25,8 +25,13 @@ public:
     return [this, key] { timers.erase(key); };
   }
 
-  void offload(std::function<void()> work) override {
-    due_.push_back(std::move(work));
+  cancellation offload(std::function<void(std::stop_token)> work,
+                       std::function<void()> done) override {
+    due_.emplace_back([work = std::move(work), done = std::move(done)] {
+      work({});
+      done();
+    });
+    return [] {};
   }
   std::chrono::steady_clock::time_point now() const override { return now_; }
 

@@ -3,24 +3,11 @@
 #include "actors/stage.hpp"
 #include "config/load.hpp"
 #include "providers/builtin.hpp"
+#include "tests/actors/stepped_system.hpp"
 
 namespace troupe::core::test {
-namespace {
 
-struct test_config : caf::actor_system_config {
-  test_config() {
-    compat::register_types<caf::id_block::troupe>(*this);
-    set("scheduler.policy", caf::atom("testing"));
-  }
-};
-
-} // namespace
-
-struct rehearsal::theatre {
-  test_config config;
-  caf::actor_system system{config};
-  caf::scheduler::test_coordinator& scheduler =
-      dynamic_cast<caf::scheduler::test_coordinator&>(system.scheduler());
+struct rehearsal::theatre : stepped_system {
   std::optional<stage> runs;
   supervisor_handle supervisor;
   caf::actor_addr newest;
@@ -64,13 +51,11 @@ void rehearsal::start(const std::string& yaml) {
   BOOST_TEST_REQUIRE(!!loaded.whole,
                      (loaded.whole ? "" : loaded.problems.front().what));
   if (!theatre_->runs)
-    theatre_->runs.emplace(theatre_->system, outside, max_model_calls);
+    theatre_->runs.emplace(theatre_->system, max_model_calls);
   result.reset();
-  theatre_->supervisor =
-      theatre_->runs
-          ->start(loaded.whole, options,
-                  [this](run_result ended) { result = std::move(ended); })
-          .value();
+  theatre_->supervisor = theatre_->runs->start(
+      plan_run(loaded.whole, options, outside).value(),
+      [this](run_result ended) { result = std::move(ended); });
   settle();
 }
 
@@ -92,7 +77,7 @@ std::string rehearsal::error_of(const std::string& yaml) {
 }
 
 void rehearsal::settle() {
-  auto& jobs = theatre_->scheduler.jobs;
+  auto& jobs = theatre_->jobs;
   while (!jobs.empty() || !due.empty()) {
     const auto pick = shuffle ? (*shuffle)() % (jobs.size() + due.size()) : 0;
     if (pick >= jobs.size()) {
@@ -107,7 +92,7 @@ void rehearsal::settle() {
         actor != nullptr &&
         (!theatre_->newest || actor->id() > theatre_->newest.id()))
       theatre_->newest = actor->address();
-    theatre_->scheduler.run_once();
+    theatre_->step();
   }
 }
 

@@ -11,8 +11,8 @@ namespace {
 struct throwing_tool final : tool {
   const tool_spec& spec() const override { return described; }
 
-  troupe::result<sandbox_call> plan(const value&,
-                                    const tool_session&) const override {
+  troupe::core::result<sandbox_call> plan(const value&,
+                                          const tool_session&) const override {
     throw std::logic_error{"a planted bug"};
   }
 

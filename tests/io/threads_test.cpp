@@ -60,7 +60,9 @@ BOOST_AUTO_TEST_CASE(
   loop.post([&] {
     loop.after(1ms, [&] { ++fired; })();
     loop.after(24h, [&] { ++fired; });
-    loop.after(5ms, [&] { loop.offload([&] { later.set_value(); }); });
+    loop.after(5ms, [&] {
+      loop.offload([](const auto&) {}, [&] { later.set_value(); });
+    });
   });
   later.get_future().wait();
   BOOST_TEST(fired == 0);

@@ -1,0 +1,33 @@
+# `cmake --install`, find_package(troupe), and a Debian package.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/troupe")
+install(TARGETS troupe)
+install(TARGETS troupe_api troupe_actors troupe_config troupe_flows troupe_providers troupe_values
+  EXPORT troupe_targets
+  ARCHIVE DESTINATION "${CMAKE_INSTALL_LIBDIR}/troupe"
+  INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(DIRECTORY include/troupe TYPE INCLUDE)
+install(EXPORT troupe_targets NAMESPACE troupe:: FILE troupe-targets.cmake
+  DESTINATION "${package_folder}")
+configure_file(cmake/troupe-config.cmake.in troupe-config.cmake @ONLY)
+# Source that builds against one release builds against every later one.
+write_basic_package_version_file(troupe-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/FindCAF.cmake "${PROJECT_BINARY_DIR}/troupe-config.cmake"
+  "${PROJECT_BINARY_DIR}/troupe-config-version.cmake" DESTINATION "${package_folder}")
+install(DIRECTORY docs/ TYPE DOC)
+install(FILES LICENSE TYPE DOC RENAME copyright)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The troupe project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "workflows of LLM agents whose tools share one sandbox")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The troupe command, and the C++ library with its headers.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# The library is static, so what it links to is needed to build against it.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcaf-dev, libcurl4-openssl-dev | libcurl-dev, libexpected-dev, \
+libfmt-dev, libgit2-dev, libuv1-dev, libyaml-cpp-dev, nlohmann-json3-dev, pkg-config")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "docker.io | podman, openssh-client")
+include(CPack)

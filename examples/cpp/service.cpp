@@ -1,0 +1,129 @@
+// A CAF service with message types of its own. It takes jobs, runs each as a
+// flow on one shared sandbox, streams their progress to the client, and
+// cancels.
+
+#include <troupe/caf.hpp>
+
+struct job {
+  int id = 0;
+  std::string command;
+};
+
+struct withdrawal {
+  int id = 0;
+};
+
+struct progress {
+  int id = 0;
+  std::string text;
+  bool is_last = false;
+};
+
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(job)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(withdrawal)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(progress)
+
+CAF_BEGIN_TYPE_ID_BLOCK(jobs, caf::first_custom_type_id)
+CAF_ADD_TYPE_ID(jobs, (job))
+CAF_ADD_TYPE_ID(jobs, (withdrawal))
+CAF_ADD_TYPE_ID(jobs, (progress))
+CAF_END_TYPE_ID_BLOCK(jobs)
+
+namespace {
+
+template <class Handle, class... Parts>
+void post(const Handle& to, Parts... parts) {
+#if CAF_MAJOR_VERSION < 1
+  caf::anon_send(to, std::move(parts)...);
+#else
+  caf::anon_mail(std::move(parts)...).send(to);
+#endif
+}
+
+struct config : caf::actor_system_config {
+  config() {
+    troupe::register_types(*this);
+#if CAF_MAJOR_VERSION < 1
+    add_message_types<caf::id_block::jobs>();
+#else
+    caf::init_global_meta_objects<caf::id_block::jobs>();
+#endif
+  }
+};
+
+/// Puts one run's events in the client's terms.
+caf::behavior relay(caf::event_based_actor* self, int id,
+                    const caf::actor& client) {
+  return {
+      [=](const troupe::event& next) {
+        if (next.type == "step_started")
+          post(client, progress{id, "started " + next.path});
+      },
+      [=](const troupe::run_result& result) {
+        post(client, progress{id,
+                              result ? result.output
+                                     : std::string{to_string(result.status)},
+                              true});
+        self->quit();
+      },
+  };
+}
+
+/// No handler here waits for a run.
+class service final : public caf::event_based_actor {
+public:
+  service(caf::actor_config& setup, troupe::runtime* runtime,
+          troupe::workflow work)
+      : caf::event_based_actor(setup), runtime_(*runtime),
+        work_(std::move(work)) {}
+
+  caf::behavior make_behavior() override {
+    return {
+        [this](const job& next, const caf::actor& client) {
+          runs_[next.id] = runtime_.start(
+              work_, next.command, {},
+              {.owner = this, .subscriber = spawn(relay, next.id, client)});
+        },
+        [this](const withdrawal& unwanted) {
+          if (const auto run = runs_.extract(unwanted.id))
+            post(run.mapped(), troupe::cancel_atom_v);
+        },
+    };
+  }
+
+  void on_exit() override { runs_.clear(); }
+
+private:
+  troupe::runtime& runtime_;
+  troupe::workflow work_;
+  std::map<int, troupe::run_actor> runs_;
+};
+
+} // namespace
+
+int main() {
+  config settings;
+  caf::actor_system system{settings};
+  troupe::runtime runtime{system}; // After the system, so that it goes first.
+  const troupe::sandbox shared{runtime, {.name = "local"}};
+  const caf::actor jobs = system.spawn<service>(
+      &runtime,
+      troupe::workflow{troupe::flow{.steps = {troupe::run("sh -c {{input}}")},
+                                    .run_on = shared}});
+
+  caf::scoped_actor client{system};
+  const auto submit = [&](const job& next, bool withdraw) {
+    post(jobs, next, caf::actor_cast<caf::actor>(client));
+    for (bool ended = false; !ended;)
+      client->receive([&](const progress& news) {
+        fmt::print("job {}: {}\n", news.id, news.text);
+        ended = news.is_last;
+        if (withdraw && !ended)
+          post(jobs, withdrawal{news.id});
+      });
+  };
+  submit({1, "echo shared | tee note"}, false);
+  submit({2, "sleep 600"}, true);
+  submit({3, "echo still $(cat note)"}, false);
+  caf::anon_send_exit(jobs, caf::exit_reason::user_shutdown);
+}

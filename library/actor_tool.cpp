@@ -1,0 +1,59 @@
+#include <troupe/caf.hpp>
+
+#include "messages/protocols/all.hpp"
+
+namespace troupe {
+namespace {
+
+/// Makes one request of a tool's actor. It is killed if the call is withdrawn.
+class messenger final : public caf::event_based_actor {
+public:
+  messenger(caf::actor_config& config, caf::actor server, tool_request asked,
+            std::function<void(expected<value>)> done)
+      : caf::event_based_actor(config), server_(std::move(server)),
+        asked_(std::move(asked)), done_(std::move(done)) {}
+
+  caf::behavior make_behavior() override {
+    core::compat::request(*this, server_, std::move(asked_))
+        .then([this](std::string& text) { end(value(std::move(text))); },
+              [this](const caf::error& why) {
+                end(fail(core::compat::text_of(why)));
+              });
+    return {};
+  }
+
+  void on_exit() override {
+    if (done_)
+      end(fail("its actor did not answer with text"));
+    server_ = nullptr;
+  }
+
+private:
+  void end(expected<value> outcome) {
+    std::exchange(done_, nullptr)(std::move(outcome));
+  }
+
+  caf::actor server_;
+  tool_request asked_;
+  std::function<void(expected<value>)> done_;
+};
+
+} // namespace
+
+tool actor_tool(tool_spec spec, caf::actor server) {
+  auto start =
+      [name = spec.name, server = std::move(server)](
+          const value& arguments,
+          std::function<void(expected<value>)> done) -> std::function<void()> {
+    if (!server) {
+      done(fail("the tool has no actor"));
+      return nullptr;
+    }
+    const caf::actor sent = server->home_system().spawn<messenger>(
+        server, tool_request{name, arguments}, std::move(done));
+    return [sent] { caf::anon_send_exit(sent, caf::exit_reason::kill); };
+  };
+  return tool::without_blocking(std::move(spec), std::move(start));
+}
+
+} // namespace troupe

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <mutex>
+
+#include "actors/run_plan.hpp"
+#include "library/insider.hpp"
+
+namespace troupe {
+
+struct conversation::parts {
+  std::mutex mutex;
+  /// By the agent's name. Prompts and replies take turns.
+  std::map<std::string, std::vector<core::shared_value>> said;
+};
+
+/// Has the run's agents start from the conversation, and add to it.
+void go_on_with(const conversation& earlier, core::run_plan& plan);
+
+} // namespace troupe

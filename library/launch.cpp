@@ -1,0 +1,260 @@
+// One run of the library's, from its options to its result.
+
+#include "library/conversation.hpp"
+#include "library/own_parts.hpp"
+#include "library/owned_sandbox.hpp"
+#include "library/run_files.hpp"
+#include "library/workflow.hpp"
+#include "providers/store/event_log.hpp"
+#include "providers/store/runs.hpp"
+
+namespace troupe {
+namespace {
+
+using core::insider;
+using runtime_ptr = std::shared_ptr<insider::runtime_parts>;
+
+usage as_public(const core::model_usage& used) {
+  return {used.tokens.input, used.tokens.output, used.tokens.cached,
+          used.calls};
+}
+
+run_result as_public(core::run_result ended) {
+  run_result result{
+      .id = std::move(ended.run),
+      .status = ended.state == core::status::succeeded   ? status::succeeded
+                : ended.state == core::status::cancelled ? status::cancelled
+                                                         : status::failed,
+      .output = std::move(ended.output),
+      .error = std::move(ended.error),
+      .usage = as_public(ended.usage),
+      .unreleased = std::move(ended.unreleased),
+      .workspaces = std::move(ended.kept_files)};
+  for (const auto& [name, used] : ended.usage_by_agent)
+    result.usage_by_agent[name] = as_public(used);
+  return result;
+}
+
+class callback_reader final : public core::event_reader {
+public:
+  explicit callback_reader(std::function<void(const event&)> own)
+      : own_(std::move(own)) {}
+
+  bool wants(const core::event& happened) const override {
+    return is_public(happened);
+  }
+  void missed(std::size_t count) override { missed_ += count; }
+
+  void read(const core::event& happened) override {
+    auto next = troupe::as_public(happened);
+    next.missed = std::exchange(missed_, 0);
+    try {
+      own_(next);
+    } catch (...) {
+      ++missed_; // What it throws costs only that event.
+    }
+  }
+
+private:
+  std::function<void(const event&)> own_;
+  std::size_t missed_ = 0;
+};
+
+/// A run that nobody reads costs no thread and no queue.
+struct run_events final : core::event_sink {
+  void publish(core::event happened) override {
+    if (overhear)
+      overhear(happened);
+    if (has_readers)
+      stream.publish(std::move(happened));
+  }
+
+  bool lagging() const override { return stream.lagging(); }
+  void when_caught_up(std::function<void()> then) override {
+    stream.when_caught_up(std::move(then));
+  }
+  void when_stored(std::function<void()> then) override {
+    stream.when_stored(std::move(then));
+  }
+
+  void subscribe(std::shared_ptr<core::event_reader> reader,
+                 core::when_behind policy) {
+    if (reader) {
+      has_readers = true;
+      stream.subscribe(std::move(reader), policy);
+    }
+  }
+
+  std::function<void(const core::event&)> overhear;
+  core::event_stream stream;
+  bool has_readers = false;
+};
+
+/// The means to cancel a run, which is safe before it starts and after it ends.
+class off_switch {
+public:
+  void press() {
+    const std::lock_guard held{mutex_};
+    is_pressed_ = true;
+    if (cancel_)
+      cancel_();
+  }
+
+  void connect(core::cancellation cancel) {
+    const std::lock_guard held{mutex_};
+    if (is_spent_)
+      return;
+    cancel_ = std::move(cancel);
+    if (is_pressed_)
+      cancel_();
+  }
+
+  void disconnect() {
+    const std::lock_guard held{mutex_};
+    is_spent_ = true;
+    cancel_ = nullptr;
+  }
+
+private:
+  std::mutex mutex_;
+  core::cancellation cancel_;
+  bool is_pressed_ = false;
+  bool is_spent_ = false;
+};
+
+core::result<core::run_options>
+options_for(const insider::runtime_parts& runtime, launch_request& asked) {
+  const auto& given = asked.options;
+  if (!given.variables.is_null() && !given.variables.is_object())
+    return core::fail("'variables' must be a mapping");
+  auto options = plain_options(runtime, asked.work);
+  for (const auto& each : given.variables.items())
+    options.variables[each.key()] = core::share(each.value());
+  if (asked.input)
+    options.input = core::share(std::move(*asked.input));
+  options.max_tokens_total = given.max_tokens_total;
+  options.timeout = given.timeout;
+  options.approvals = as_approver(given.approve, runtime.engine->machine());
+  return options;
+}
+
+core::result<void> borrow_sandboxes(const runtime_ptr& runtime,
+                                    core::run_plan& plan) {
+  for (std::size_t at = 0; at < plan.sites.size(); ++at)
+    if (const auto& lent = plan.map.sites[at].asked->own.lent)
+      if (auto done = static_cast<insider::sandbox_parts*>(lent.get())
+                          ->lend(runtime, plan.sites[at]);
+          !done)
+        return done;
+  return {};
+}
+
+/// What is done with a run's result, on the supervisor's thread.
+struct ending {
+  void operator()(core::run_result ended) const {
+    cancel->disconnect();
+    if (!events->has_readers)
+      return answer(as_public(std::move(ended)));
+    machine->compute<run_result>(
+        [events = events, files = files,
+         ended = std::move(ended)](const std::stop_token&) {
+          events->stream.close();
+          auto result = as_public(ended);
+          if (auto why = files->failure()) {
+            result.status = status::failed;
+            result.error = std::move(*why);
+          }
+          if (files->journal)
+            files->journal->close();
+          return result;
+        },
+        answer);
+  }
+
+  core::host* machine;
+  std::shared_ptr<run_events> events;
+  std::shared_ptr<run_files> files;
+  std::shared_ptr<off_switch> cancel;
+  std::shared_ptr<std::stop_callback<core::cancellation>> on_stop;
+  std::function<void(run_result)> answer;
+};
+
+core::result<void> start(const runtime_ptr& runtime, launch_request& asked,
+                         const std::shared_ptr<off_switch>& cancel) {
+  const auto& work = *insider::parts(asked.work);
+  if (!work.whole)
+    return core::fail(errors_in(work.problems));
+  const auto inside = runtime->enter();
+  if (!inside)
+    return core::fail(why_closed(*runtime));
+  auto options = options_for(*runtime, asked);
+  auto files = options ? run_files::open(*runtime, asked.options,
+                                         work.whole->name, *options)
+                       : core::fail(options.error());
+  if (!files)
+    return core::fail(files.error());
+  const auto events = std::make_shared<run_events>();
+  options->events = events;
+  auto& engine = *runtime->engine;
+  const auto plan = engine.plan(work.whole, std::move(*options));
+  if (auto ready = plan ? borrow_sandboxes(runtime, **plan)
+                        : core::fail(errors_in(plan.error()));
+      !ready) {
+    files->discard();
+    return ready;
+  }
+  if (asked.options.conversation)
+    go_on_with(*asked.options.conversation, **plan);
+
+  const auto press = [cancel] { cancel->press(); };
+  if (files->journal)
+    files->journal->on_failure = press;
+  events->overhear = std::move(asked.overhear);
+  events->subscribe(files->journal, core::when_behind::hold_the_calls);
+  events->subscribe(files->recording, core::when_behind::hold_the_run);
+  if (asked.options.on_event)
+    events->subscribe(std::make_shared<callback_reader>(asked.options.on_event),
+                      core::when_behind::drop_events);
+  ending end{&engine.machine(),
+             events,
+             std::make_shared<run_files>(std::move(*files)),
+             cancel,
+             std::make_shared<std::stop_callback<core::cancellation>>(
+                 asked.options.stop, press),
+             std::move(asked.answer)};
+  const std::lock_guard held{runtime->launching};
+  cancel->connect(engine.launch(*plan, std::move(end)));
+  return {};
+}
+
+} // namespace
+
+core::run_options plain_options(const insider::runtime_parts& runtime,
+                                const workflow& work) {
+  const auto& made = *insider::parts(work);
+  return {.id = core::new_run_id(),
+          .launch_directory = made.launch_directory,
+          .state_directory = runtime.options.state_directory,
+          .keeps_workspaces = false,
+          .names = made.names};
+}
+
+bool is_public(const core::event& happened) {
+  return !std::holds_alternative<core::events::noted>(happened.body) &&
+         !std::holds_alternative<core::events::call_sent>(happened.body);
+}
+
+event as_public(const core::event& happened) {
+  auto fields = core::as_json(happened);
+  return {std::string{core::text_field(fields, "type")}, happened.path,
+          std::move(fields)};
+}
+
+core::cancellation launch(const runtime_ptr& runtime, launch_request asked) {
+  const auto cancel = std::make_shared<off_switch>();
+  if (const auto started = start(runtime, asked, cancel); !started)
+    asked.answer({.error = started.error().message});
+  return [cancel] { cancel->press(); };
+}
+
+} // namespace troupe

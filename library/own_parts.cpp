@@ -1,0 +1,164 @@
+#include "library/own_parts.hpp"
+
+#include "actors/exception_text.hpp"
+
+namespace troupe {
+namespace {
+
+model_request as_public(const core::model_request& request) {
+  model_request made{.agent = request.agent,
+                     .tool_choice = std::array{"auto", "none", "required"}.at(
+                         static_cast<std::size_t>(request.choice))};
+  for (const auto& said : request.messages) {
+    auto& next = made.messages.emplace_back(
+        message{.role = std::array{"system", "user", "assistant", "tool"}.at(
+                    static_cast<std::size_t>(said.from)),
+                .text = core::text_of(said.text),
+                .call_id = said.answers});
+    for (const auto& call : said.calls)
+      next.calls.push_back({call.name,
+                            core::parse_json(call.arguments).value_or(value{}),
+                            call.id});
+  }
+  for (const auto* offered : request.tools)
+    made.tools.push_back({{"name", offered->name},
+                          {"description", offered->description},
+                          {"parameters", offered->parameters}});
+  if (request.output_schema)
+    made.output_schema = *request.output_schema;
+  return made;
+}
+
+core::model_result as_core(expected<model_reply> reply, std::size_t turn) {
+  if (!reply)
+    return tl::unexpected{
+        core::model_failure{{reply.error().transient ? core::fault::transient
+                                                     : core::fault::refused,
+                             std::move(reply.error().message)}}};
+  core::model_reply made{.text = std::move(reply->text),
+                         .usage = {reply->input_tokens, reply->output_tokens}};
+  for (const auto& call : reply->calls)
+    made.calls.push_back(
+        {call.id.empty() ? fmt::format("troupe_{}_{}", turn, made.calls.size())
+                         : call.id,
+         call.name,
+         call.arguments.is_null() ? "{}" : core::to_text(call.arguments)});
+  return made;
+}
+
+class pooled_model final : public core::model {
+public:
+  pooled_model(std::shared_ptr<troupe::model> own, std::string name,
+               core::host& machine)
+      : own_(std::move(own)), name_(std::move(name)), machine_(machine) {}
+
+  core::cancellation
+  complete(const core::model_request& request,
+           std::function<void(core::model_result)> done) override {
+    return machine_.compute<core::model_result>(
+        [own = own_, asked = as_public(request)](std::stop_token stop) mutable {
+          asked.stop = std::move(stop);
+          try {
+            return as_core(own->complete(asked), asked.messages.size());
+          } catch (...) {
+            return as_core(fail("the model failed: " +
+                                core::text_of(std::current_exception())),
+                           0);
+          }
+        },
+        std::move(done));
+  }
+
+  std::string endpoint() const override { return "own:" + name_; }
+  std::string name() const override { return name_; }
+
+private:
+  std::shared_ptr<troupe::model> own_;
+  std::string name_;
+  core::host& machine_;
+};
+
+class own_sandbox final : public core::plain_sandbox {
+public:
+  explicit own_sandbox(std::shared_ptr<troupe::sandbox_provider> own)
+      : own_(std::move(own)) {}
+
+  core::result<std::string> provision(const core::sandbox_spec& spec) override {
+    const auto& wanted = spec.settings;
+    name_ = spec.name;
+    return own_
+        ->provision({name_, wanted.image, wanted.cpu, wanted.memory_mb,
+                     wanted.network.value_or(true), wanted.ttl})
+        .map_error(as_core_error);
+  }
+
+  core::result<execution> execute(const std::string& script) override {
+    auto done = own_->execute(name_, script);
+    if (!done)
+      return core::fail(std::move(done.error().message));
+    return execution{done->exit_status, std::move(done->out),
+                     std::move(done->err)};
+  }
+
+  core::result<void> shutdown() override {
+    return own_->shutdown(name_).map_error(as_core_error);
+  }
+
+private:
+  static core::error as_core_error(const error& why) {
+    return {.message = why.message};
+  }
+
+  std::shared_ptr<troupe::sandbox_provider> own_;
+  std::string name_;
+};
+
+class pooled_approver final : public core::approver {
+public:
+  pooled_approver(std::function<bool(const approval_request&)> own,
+                  core::host& machine)
+      : own_(std::make_shared<decltype(own)>(std::move(own))),
+        machine_(machine) {}
+
+  core::cancellation ask(core::question asked,
+                         std::function<void(core::verdict)> answer) override {
+    return machine_.compute<core::verdict>(
+        [own = own_, asked = std::move(asked)](std::stop_token stop) {
+          try {
+            return (*own)({asked.path, asked.subject, asked.new_content,
+                           std::move(stop)})
+                       ? core::verdict::yes
+                       : core::verdict::no;
+          } catch (...) {
+            return core::verdict::no;
+          }
+        },
+        std::move(answer));
+  }
+
+private:
+  std::shared_ptr<std::function<bool(const approval_request&)>> own_;
+  core::host& machine_;
+};
+
+} // namespace
+
+core::own_model as_core_model(std::shared_ptr<model> own) {
+  return [name = own->name(), own](core::host& machine) {
+    return std::make_shared<pooled_model>(own, name, machine);
+  };
+}
+
+core::plain_sandbox_maker
+plain_sandboxes_of(std::shared_ptr<sandbox_provider> own) {
+  return [own = std::move(own)] { return std::make_unique<own_sandbox>(own); };
+}
+
+std::shared_ptr<core::approver>
+as_approver(std::function<bool(const approval_request&)> own,
+            core::host& machine) {
+  return own ? std::make_shared<pooled_approver>(std::move(own), machine)
+             : nullptr;
+}
+
+} // namespace troupe

@@ -1,0 +1,34 @@
+#pragma once
+
+// The application's tools, models, providers and approvals, behind the
+// interfaces that the actors know. Its code never runs on an actor's thread.
+
+#include "flows/agent.hpp"
+#include "flows/bound_tools.hpp"
+#include "library/insider.hpp"
+#include "messages/values/approval.hpp"
+
+namespace troupe {
+
+/// It has a `call`, a `start` or a `script`.
+struct tool::parts {
+  tool_spec spec;
+  blocking call;
+  asynchronous start;
+  std::string script;
+  std::string input;
+  std::string problem; ///< Why it cannot be used, if it cannot.
+};
+
+core::own_tool servers_of(std::shared_ptr<const core::insider::tool_parts> own);
+
+core::own_model as_core_model(std::shared_ptr<model> own);
+
+core::plain_sandbox_maker
+plain_sandboxes_of(std::shared_ptr<sandbox_provider> own);
+
+std::shared_ptr<core::approver>
+as_approver(std::function<bool(const approval_request&)> own,
+            core::host& machine);
+
+} // namespace troupe

@@ -1,0 +1,107 @@
+#include <future>
+
+#include "library/engine.hpp"
+#include "providers/builtin.hpp"
+
+namespace troupe {
+
+std::string_view to_string(status state) {
+  return std::array{"succeeded", "failed", "cancelled"}.at(
+      static_cast<std::size_t>(state));
+}
+
+runtime::parts::parts(caf::actor_system* borrowed, runtime_options given)
+    : options([&] {
+        std::error_code ignored;
+        if (!given.state_directory.empty())
+          given.state_directory = absolute(given.state_directory, ignored);
+        return std::move(given);
+      }()),
+      host(options.environment ? core::environment{*options.environment}
+                               : core::environment::of_this_process()) {
+  if (options.max_model_calls == 0)
+    problem = "max_model_calls must be 1 or more";
+  else if (borrowed != nullptr && !core::runtime::has_its_types())
+    problem = "call troupe::register_types before the actor system is made";
+  else
+    engine.emplace(core::builtin_services(host), options.max_model_calls,
+                   borrowed);
+}
+
+std::shared_lock<std::shared_mutex> runtime::parts::enter() {
+  std::shared_lock held{open_};
+  if (closing_ || !engine)
+    return {};
+  return held;
+}
+
+void runtime::parts::on_closing(const std::shared_ptr<void>& owner,
+                                std::function<void()> close) {
+  const std::lock_guard held{launching};
+  // Only when it would grow, so that adding stays cheap.
+  if (to_close_.size() == to_close_.capacity())
+    std::erase_if(to_close_,
+                  [](const auto& each) { return each.first.expired(); });
+  to_close_.emplace_back(owner, std::move(close));
+}
+
+void runtime::parts::close() {
+  {
+    const std::lock_guard held{open_};
+    closing_ = true;
+  }
+  // First, so that a run whose sandbox is closed under it counts as cancelled.
+  if (engine)
+    engine->cancel_all();
+  for (const auto& [owner, close_it] : std::exchange(to_close_, {}))
+    if (const auto alive = owner.lock())
+      close_it();
+  usher.reset();
+  engine.reset();
+}
+
+runtime::runtime(runtime_options options)
+    : parts_(std::make_shared<parts>(nullptr, std::move(options))) {}
+
+runtime::runtime(caf::actor_system& host, runtime_options options)
+    : parts_(std::make_shared<parts>(&host, std::move(options))) {}
+
+runtime::~runtime() {
+  parts_->close();
+}
+
+run_result runtime::run(const workflow& work, std::optional<std::string> input,
+                        run_options options) {
+  auto answered = std::make_shared<std::promise<run_result>>();
+  auto answer = answered->get_future();
+  launch(std::shared_ptr{parts_},
+         {.work = work,
+          .input = std::move(input),
+          .options = std::move(options),
+          .answer = [answered = std::move(answered)](run_result result) {
+            answered->set_value(std::move(result));
+          }});
+  try {
+    return answer.get();
+  } catch (const std::future_error&) {
+    return {.status = status::cancelled,
+            .error = "the runtime has been destroyed"};
+  }
+}
+
+expected<execution> runtime::execute_code(const agent& who,
+                                          const std::string& code,
+                                          std::string_view language) {
+  if (auto owned = core::insider::owned(who.code_sandbox))
+    return owned->execute_code(code, language);
+  const auto& settings = core::insider::settings(who.code_sandbox);
+  if (settings.name.empty() && !settings.own)
+    return fail(fmt::format("the agent '{}' has no code_sandbox", who.name));
+  sandbox just_for_this{*this, settings};
+  auto done = just_for_this.execute_code(code, language);
+  if (const auto gone = just_for_this.stop(); done && !gone)
+    return fail(gone.error().message);
+  return done;
+}
+
+} // namespace troupe

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <troupe/caf.hpp>
+
+#include "messages/protocols/all.hpp"
+
+namespace troupe {
+
+/// Watches the owners of a runtime's runs. A run does not watch its own: a
+/// monitor that has died costs its long-lived owner memory for good.
+class usher {
+public:
+  explicit usher(caf::actor_system& system);
+
+  /// Dismisses every run.
+  ~usher();
+
+  /// Sends `run` a `dismiss_run` when `owner`, if there is one, dies.
+  void add(caf::actor run, caf::actor owner) const;
+
+private:
+  caf::actor actor_;
+};
+
+} // namespace troupe
