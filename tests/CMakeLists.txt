@@ -59,6 +59,13 @@ set_tests_properties(io_tests PROPERTIES LABELS threads)
 add_test(NAME chaos COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/with-services"
   python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/chaos.py" $<TARGET_FILE:troupe> --trials 18)
 
+# `fuzz/run` builds these with clang. Here they only get compile commands, for
+# the linter and for editors.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
+add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
+troupe_target(fuzz_targets)
+target_link_libraries(fuzz_targets PRIVATE troupe_values)
+
 # A sanitizer that never fires proves nothing, so each is shown a fault.
 add_executable(planted_fault planted_fault.cpp)
 troupe_target(planted_fault)

@@ -1,0 +1,103 @@
+// The input is the body of a model server's reply, read in each wire format.
+
+#include <set>
+
+#include <fmt/format.h>
+
+#include "providers/models/wire_format.hpp"
+#include "tests/fuzz/fuzzing.hpp"
+
+using namespace troupe;
+using namespace troupe::fuzz;
+
+namespace {
+
+using pieces = std::vector<std::string_view>;
+
+const owned_request& question() {
+  static const tool_spec f{"f"}, list_files{"list_files"};
+  static const owned_request asked{
+      {.messages = {{speaker::user, share("u")}}, .tools = {&f, &list_files}},
+      "here"};
+  return asked;
+}
+
+std::vector<std::pair<std::string, std::string>>
+events_in(const pieces& stream) {
+  std::vector<std::pair<std::string, std::string>> seen;
+  server_events events{
+      [&](std::string_view data) { seen.emplace_back(events.name(), data); }};
+  std::size_t fed = 0;
+  for (const auto bytes : stream) {
+    events.feed(bytes);
+    fed += bytes.size();
+    require(events.held() <= fed, "no more is held than was received");
+  }
+  events.finish();
+  require(events.held() == 0, "nothing is held back at the end");
+  return seen;
+}
+
+model_result reply_to(const wire_format& format, const pieces& stream) {
+  const auto reader = format.read(question());
+  for (const auto bytes : stream)
+    reader->feed(bytes);
+  const bool had_failed = reader->failed();
+  auto reply = reader->finish();
+  require(!had_failed || !reply, "nothing mends a reply that has failed");
+  return reply;
+}
+
+std::string in_full(const model_result& reply) {
+  if (!reply) {
+    const auto& [why, retry_after, kind] = reply.error();
+    return fmt::format("failed {} {} {} {}", static_cast<int>(why.kind),
+                       static_cast<int>(kind),
+                       retry_after ? retry_after->count() : -1, why.message);
+  }
+  auto all =
+      fmt::format("{} {} {} {} {} {}", reply->usage.input, reply->usage.output,
+                  reply->usage.cached, reply->hit_token_limit, reply->text,
+                  reply->carried ? to_json(*reply->carried) : "");
+  for (const auto& call : reply->calls)
+    all += fmt::format("<{} {} {}>", call.id, call.name, call.arguments);
+  return all;
+}
+
+void check_next_request(const wire_format& format, const model_reply& reply) {
+  model_request next{.messages = question().messages};
+  next.messages.push_back({.from = speaker::assistant,
+                           .text = share(reply.text),
+                           .calls = reply.calls,
+                           .carried = reply.carried});
+  std::set<std::string> ids;
+  for (const auto& call : reply.calls) {
+    require(!call.name.empty() && !call.id.empty() &&
+                ids.insert(call.id).second,
+            "each call has a name, and an id of its own");
+    next.messages.push_back(
+        {.from = speaker::tool, .text = share("done"), .answers = call.id});
+  }
+  const auto body = format.encode({{.name = "m"}, {next, question().origin}});
+  require(is_json_object(body), "any reply can be sent back as JSON");
+}
+
+} // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
+                                      std::size_t size) {
+  const auto stream = as_text(data, size);
+  const auto split = in_pieces(stream);
+  require(events_in({stream}) == events_in(split),
+          "events do not depend on the split");
+  for (const auto* format : wire_formats) {
+    const auto reply = reply_to(*format, {stream});
+    require(in_full(reply) == in_full(reply_to(*format, split)),
+            "a reply does not depend on the split");
+    if (reply)
+      check_next_request(*format, *reply);
+    else
+      require(!reply.error().why.ends_the_run(), "no server can end the run");
+  }
+  return 0;
+}
