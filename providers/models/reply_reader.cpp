@@ -16,6 +16,8 @@ constexpr std::size_t longest_quote = 4096;
 /// An event that is larger than this, and still arriving, is no ping.
 constexpr std::size_t largest_ping = 4096;
 
+constexpr std::string_view last_data = "[DONE]";
+
 /// Roughly the memory that a value takes.
 std::size_t weight_of(const value& part) {
   std::size_t weight = 64;
@@ -90,7 +92,7 @@ void reply_reader::take_data(std::string_view data) {
   data = trim(data);
   if (ended_ || failure_ || data.empty())
     return;
-  if (data == "[DONE]")
+  if (data == last_data)
     return end();
   if (const auto event = parse_json(data))
     take_event(*event);
@@ -133,6 +135,9 @@ model_result reply_reader::finish() {
     take_whole();
   if (failure_)
     return tl::unexpected{*failure_};
+  // What follows the end was seen only if it came in the same read.
+  if (const auto at = start_.find(last_data); ended_ && at != start_.npos)
+    start_.resize(at + last_data.size());
   const auto could_be = [this](std::string_view opening) {
     return start_.starts_with(opening) || opening.starts_with(start_);
   };
