@@ -14,6 +14,11 @@ constexpr std::size_t most_columns = 16384;
 constexpr std::size_t most_cells = 100'000'000;
 constexpr std::size_t rows_sampled = 200;
 
+/// Roughly the memory that an empty cell takes, and what all rows may take.
+constexpr std::size_t cell_weight = 80;
+constexpr std::size_t memory_for_any_file = 256 * 1024 * 1024;
+constexpr std::size_t memory_per_byte = 256;
+
 /// No text holds this, so with it each line is one cell.
 constexpr char no_delimiter = '\0';
 
@@ -173,17 +178,39 @@ layout detect_layout(std::string_view text,
   return best;
 }
 
-result<std::vector<std::string>> column_names(const row& header) {
-  std::vector<std::string> names;
+struct column {
+  std::string name;
+  bool is_named =
+      false; ///< By the header. If not, its empty cells are left out.
+};
+
+result<std::vector<column>> columns_of(const row& header) {
+  std::vector<column> columns;
   std::set<std::string_view> seen;
   for (const auto& cell : header.cells) {
     const auto name = trim(cell);
     if (!name.empty() && !seen.insert(name).second)
       return fail(fmt::format("line {} names the column '{}' twice",
                               header.line, excerpt(name)));
-    names.emplace_back(name);
+    columns.push_back({std::string{name}, !name.empty()});
   }
-  return names;
+  for (std::size_t at = 0; at < columns.size(); ++at)
+    if (auto& [name, is_named] = columns[at]; !is_named)
+      for (name = fmt::format("column{}", at + 1); seen.contains(name);)
+        name += '_';
+  return columns;
+}
+
+/// Every row gets a copy of every name, however short its line is, so a small
+/// file with a large header could fill the memory.
+std::size_t rows_that_fit(const std::vector<column>& columns,
+                          std::size_t file_size) {
+  std::size_t row_weight = 1;
+  for (const auto& each : columns)
+    row_weight += cell_weight + each.name.size();
+  return std::min(most_cells / std::max<std::size_t>(columns.size(), 1),
+                  (memory_for_any_file + memory_per_byte * file_size) /
+                      row_weight);
 }
 
 } // namespace
@@ -200,9 +227,10 @@ result<value> parse_csv(std::string_view text,
     warn(fmt::format("line {} is taken for a title above the header",
                      reader.next()->line));
   const auto header = reader.next().value_or(row{});
-  const auto names = column_names(header);
-  if (!names)
-    return fail(names.error());
+  const auto columns = columns_of(header);
+  if (!columns)
+    return fail(columns.error());
+  most_rows = std::min(most_rows, rows_that_fit(*columns, text.size()));
 
   // Someone who types "a, b" in the header types the rows that way too.
   const bool spaced =
@@ -210,23 +238,23 @@ result<value> parse_csv(std::string_view text,
   auto rows = value::array();
   while (auto next = reader.next()) {
     auto& cells = next->cells;
-    if (rows.size() >= std::min(most_rows, most_cells / names->size()))
+    if (rows.size() >= most_rows)
       return fail(fmt::format("it has over {} rows", rows.size()));
-    for (auto extra = names->size(); extra < cells.size(); ++extra)
+    for (auto extra = columns->size(); extra < cells.size(); ++extra)
       if (!trim(cells[extra]).empty())
         return fail(fmt::format("line {} has more fields than the header's {}; "
                                 "put quotes round a field that holds '{}'",
-                                next->line, names->size(), shape.delimiter));
-    cells.resize(names->size());
+                                next->line, columns->size(), shape.delimiter));
+    cells.resize(columns->size());
     // Past the mapping's search for each name, which is quadratic in columns.
     value::object_t::Container& fields =
         rows.emplace_back(value::object()).get_ref<value::object_t&>();
     fields.reserve(cells.size());
     for (std::size_t at = 0; at < cells.size(); ++at)
-      if (const auto& name = (*names)[at]; !name.empty() || !cells[at].empty())
-        fields.emplace_back(
-            name.empty() ? fmt::format("column{}", at + 1) : name,
-            spaced ? std::string{trim(cells[at])} : std::move(cells[at]));
+      if (const auto& [name, is_named] = (*columns)[at];
+          is_named || !cells[at].empty())
+        fields.emplace_back(name, spaced ? std::string{trim(cells[at])}
+                                         : std::move(cells[at]));
   }
   if (reader.failure)
     return fail(*reader.failure);
