@@ -6,7 +6,7 @@ namespace troupe::core {
 namespace {
 
 /// Copying and printing a value recurse, so depth from outside needs a bound.
-bool nests_too_deep(std::string_view json) {
+bool nests_too_deep(std::string_view json, int deepest) {
   int depth = 0;
   bool in_string = false;
   for (std::size_t at = 0; at < json.size(); ++at) {
@@ -17,7 +17,7 @@ bool nests_too_deep(std::string_view json) {
       in_string = !in_string;
     else if (!in_string && (next == ']' || next == '}'))
       --depth;
-    else if (!in_string && (next == '[' || next == '{') && ++depth > 200)
+    else if (!in_string && (next == '[' || next == '{') && ++depth > deepest)
       return true;
   }
   return false;
@@ -41,8 +41,9 @@ std::string to_json(const value& content) {
   return content.dump(-1, ' ', false, value::error_handler_t::replace);
 }
 
-std::optional<value> parse_json(std::string_view text) {
-  if (nests_too_deep(text))
+std::optional<value> parse_json(std::string_view text, int deepest) {
+  // The parser would take a NUL for the end, and ignore the rest.
+  if (text.find('\0') != text.npos || nests_too_deep(text, deepest))
     return std::nullopt;
   auto parsed = value::parse(text, nullptr, false);
   if (parsed.is_discarded())

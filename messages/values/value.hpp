@@ -29,8 +29,8 @@ std::string to_text(const value& content);
 /// Compact JSON that is valid UTF-8 whatever bytes the value holds.
 std::string to_json(const value& content);
 
-/// Nothing, unless all of `text` is JSON nested at most 200 deep.
-std::optional<value> parse_json(std::string_view text);
+/// Nothing, unless all of `text` is JSON nested at most so deep.
+std::optional<value> parse_json(std::string_view text, int deepest = 200);
 
 /// The named field, or null if `object` is no mapping or lacks it.
 const value& field(const value& object, std::string_view name);

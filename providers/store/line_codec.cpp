@@ -33,6 +33,10 @@ void append_exactly(std::string& out, std::string_view bytes) {
   }
 }
 
+/// A line wraps values that `parse_json` let in at its full depth, so it needs
+/// more room than that gives. Copying recurses, so there is still a bound.
+constexpr int deepest_line = 400;
+
 template <class Change>
 value with_each_text(const value& content, const Change& change) {
   if (content.is_string())
@@ -125,13 +129,19 @@ std::string line_codec::withheld(std::string_view text, bool reversibly) const {
 std::string line_codec::restored(std::string_view text,
                                  std::set<std::string>* lost) const {
   std::string out;
+  // Once a search for the end of a name has failed, every later one would.
+  bool a_name_can_end = true;
   for (auto at = text.find(private_lead);
        at != text.npos && at + 4 <= text.size(); at = text.find(private_lead)) {
     out += text.substr(0, at);
     const auto mark = text.substr(at, 4);
     text.remove_prefix(at + 4);
-    if (const auto end = mark == name_begins ? text.find(name_ends) : text.npos;
-        end != text.npos) {
+    const auto end = mark == name_begins && a_name_can_end
+                         ? text.find(name_ends)
+                         : text.npos;
+    a_name_can_end =
+        a_name_can_end && (mark != name_begins || end != text.npos);
+    if (end != text.npos) {
       const auto written = text.substr(0, end);
       const auto name = written.substr(0, written.find('='));
       const auto known = std::find_if(
@@ -174,7 +184,7 @@ std::string line_codec::to_store(const value& content) const {
 
 std::optional<value> line_codec::restore(std::string_view line,
                                          std::set<std::string>* lost) const {
-  auto content = parse_json(line);
+  auto content = parse_json(line, deepest_line);
   if (content && contains(line, private_lead))
     content = with_each_text(
         *content, [&](std::string_view text) { return restored(text, lost); });
