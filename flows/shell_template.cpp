@@ -47,7 +47,20 @@ private:
 
   static constexpr std::string_view own_delimiter = "troupe_end_of_text";
 
-  place here() const { return places_.back(); }
+  struct level {
+    place is = place::code;
+    bool in_arithmetic = false; ///< Perhaps through quotes and braces.
+  };
+
+  place here() const { return places_.back().is; }
+
+  void push(place inside, std::size_t opener_size = 0) {
+    const bool inherits =
+        inside == place::double_quotes || inside == place::braces;
+    places_.push_back({inside, inherits ? places_.back().in_arithmetic
+                                        : inside == place::arithmetic});
+    copy(opener_size);
+  }
 
   void copy(std::size_t count) {
     out_ += in_.substr(0, count);
@@ -57,8 +70,7 @@ private:
   bool enter(std::string_view opener, place inside) {
     if (!in_.starts_with(opener))
       return false;
-    places_.push_back(inside);
-    copy(opener.size());
+    push(inside, opener.size());
     return true;
   }
 
@@ -70,10 +82,7 @@ private:
   void put_hole() {
     in_.remove_prefix(1);
     const auto name = fmt::format("troupe_{}", ++holes_seen_);
-    const bool in_arithmetic =
-        *std::find_if(places_.rbegin(), places_.rend(), [](place outer) {
-          return outer != place::double_quotes && outer != place::braces;
-        }) == place::arithmetic;
+    const bool in_arithmetic = places_.back().in_arithmetic;
     holes_.at(holes_seen_ - 1).in_arithmetic = in_arithmetic;
     // This form is one whole word both bare and inside double quotes.
     const auto whole = fmt::format("${{{0}+\"${0}\"}}", name);
@@ -103,7 +112,7 @@ private:
     } else if (next == '`' && here() == place::backticks) {
       leave();
     } else if (enter("$((", place::arithmetic)) {
-      places_.push_back(place::arithmetic); // One for each parenthesis.
+      push(place::arithmetic); // One for each parenthesis.
     } else {
       return (here() <= place::backticks && enter("${", place::braces)) ||
              enter("$(", place::parentheses) || enter("`", place::backticks);
@@ -131,8 +140,8 @@ private:
       if (next == '#')
         return skip_comment();
       // A pattern's lone parenthesis closes nothing.
-      if (starts_a_command() && enter("case ", place::case_body))
-        return;
+      if (in_.starts_with("case ") && starts_a_command())
+        return push(place::case_body, 5);
       if (here() == place::case_body && in_.starts_with("esac"))
         return leave();
     }
@@ -191,8 +200,8 @@ private:
   void begin_document() {
     if (!documents_.empty() && !in_document_) {
       in_document_ = true;
-      places_.push_back(documents_.front().literal ? place::literal_document
-                                                   : place::document);
+      push(documents_.front().literal ? place::literal_document
+                                      : place::document);
     }
   }
 
@@ -230,7 +239,7 @@ private:
   std::vector<shell_template::hole>& holes_;
   std::size_t holes_seen_ = 0;
   std::size_t escape_ends_at_ = 0;
-  std::vector<place> places_{place::code};
+  std::vector<level> places_{level{}};
   std::deque<document> documents_;
   bool in_document_ = false;
 };

@@ -38,7 +38,10 @@ bool guest_link::send(wire::request request, std::string& out) {
 
 bool guest_link::receive(std::string_view bytes) {
   if (!greeted_) {
-    const auto at = before_greeting_.append(bytes).find(wire::greeting);
+    // Only a greeting that the last read cut can start in what was searched.
+    const auto from = before_greeting_.size() -
+                      std::min(before_greeting_.size(), wire::greeting.size());
+    const auto at = before_greeting_.append(bytes).find(wire::greeting, from);
     if (at == std::string::npos)
       return before_greeting_.size() < 1024 * 1024;
     greeted_ = true;

@@ -1,0 +1,77 @@
+// What the targets in tests/fuzz found, and inputs too large for them to reach.
+
+#include <ctime>
+
+#include "flows/csv.hpp"
+#include "flows/shell_template.hpp"
+#include "providers/sandboxes/guest_link.hpp"
+#include "providers/store/line_codec.hpp"
+#include "tests/support/checks.hpp"
+
+using namespace troupe;
+using namespace troupe::test;
+
+BOOST_AUTO_TEST_SUITE(fuzz_findings)
+
+namespace {
+
+void ignore(const std::string&) {}
+
+/// In processor time, so that a busy machine does not matter. Each input here
+/// is large enough to take minutes if the time is quadratic.
+bool is_quick(const std::function<void()>& work) {
+  const auto start = std::clock();
+  work();
+  return std::clock() - start < 10 * CLOCKS_PER_SEC;
+}
+
+} // namespace
+
+BOOST_AUTO_TEST_CASE(an_unnamed_column_never_takes_the_name_of_another) {
+  const auto rows = parse_csv("column2,,column2_\n1,2,3\n", {}, 9, ignore);
+  BOOST_TEST(to_json(rows.value()) ==
+             R"([{"column2":"1","column2__":"2","column2_":"3"}])");
+}
+
+BOOST_AUTO_TEST_CASE(a_large_header_over_short_rows_cannot_fill_the_memory) {
+  const auto text = "a," + times(100'000, "b") + "\n" + times(5000, "1,\n");
+  const auto rows = parse_csv(text, {}, 1'000'000, ignore);
+  BOOST_TEST_REQUIRE(!rows.has_value());
+  BOOST_TEST(has(rows.error().message, "it has over "));
+}
+
+BOOST_AUTO_TEST_CASE(the_deepest_json_that_is_let_in_is_restored_from_a_line) {
+  const line_codec codec;
+  value line;
+  line["content"]["carried"] =
+      parse_json(times(200, "[") + times(200, "]")).value();
+  BOOST_TEST(to_json(codec.restore(codec.to_store(line)).value()) ==
+             to_json(line));
+  BOOST_TEST(!codec.restore(times(100'000, "[") + times(100'000, "]")));
+}
+
+BOOST_AUTO_TEST_CASE(names_of_secrets_that_never_end_are_restored_quickly) {
+  const auto marks = times(300'000, "\xF4\x8F\xBC\x80");
+  BOOST_TEST(is_quick([&] {
+    BOOST_TEST(
+        (to_text(line_codec{}.restore(to_json(marks)).value()) == marks));
+  }));
+}
+
+BOOST_AUTO_TEST_CASE(a_long_banner_in_small_reads_is_passed_quickly) {
+  guest_link link;
+  BOOST_TEST(is_quick([&] {
+    for (const char byte : times(300'000, "\n") + std::string{wire::greeting})
+      link.receive({&byte, 1});
+  }));
+  BOOST_TEST(link.greeted());
+}
+
+BOOST_AUTO_TEST_CASE(a_script_of_blanks_or_deep_nesting_is_read_quickly) {
+  for (const auto& script : {times(500'000, " ") + "{{x}}",
+                             times(300'000, "${a:-") + times(100'000, "{{x}}")})
+    BOOST_TEST(
+        is_quick([&] { const shell_template read{text_template{script}}; }));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
