@@ -119,7 +119,8 @@ private:
 
 struct layout {
   char delimiter = no_delimiter;
-  std::size_t titles = 0;
+  /// Not a count of titles, since another delimiter may cut other rows.
+  std::size_t header_line = 0;
   /// The expected columns that the header names, then the sampled rows that fit
   /// it, then its width.
   std::array<std::size_t, 3> merit{};
@@ -160,12 +161,13 @@ layout layout_with(std::string_view text, char delimiter,
   const auto named = named_in(*header);
   if (named > 0)
     return {width > 1 ? delimiter : no_delimiter,
-            titles,
+            header->line,
             {named, width > 1 ? fitting : 0, width}};
   // Otherwise it is one column, in which a few cells hold the delimiter.
   const bool credible =
       titles == 0 || (fitting >= 2 && 2 * fitting > sample.size() - titles);
-  return credible ? layout{delimiter, titles, {0, fitting, width}} : layout{};
+  return credible ? layout{delimiter, header->line, {0, fitting, width}}
+                  : layout{};
 }
 
 layout detect_layout(std::string_view text,
@@ -223,10 +225,11 @@ result<value> parse_csv(std::string_view text,
     text.remove_prefix(5);
   const auto shape = detect_layout(text, expected);
   row_reader reader{text, shape.delimiter};
-  for (std::size_t left = shape.titles; left > 0; --left)
+  auto first = reader.next();
+  for (; first && first->line < shape.header_line; first = reader.next())
     warn(fmt::format("line {} is taken for a title above the header",
-                     reader.next()->line));
-  const auto header = reader.next().value_or(row{});
+                     first->line));
+  const auto header = std::move(first).value_or(row{});
   const auto columns = columns_of(header);
   if (!columns)
     return fail(columns.error());

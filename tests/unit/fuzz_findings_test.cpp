@@ -33,6 +33,14 @@ BOOST_AUTO_TEST_CASE(an_unnamed_column_never_takes_the_name_of_another) {
              R"([{"column2":"1","column2__":"2","column2_":"3"}])");
 }
 
+BOOST_AUTO_TEST_CASE(titles_above_one_column_may_hold_delimiters_and_quotes) {
+  const auto rows = parse_csv(",,\nTitle\na\n1\n", {"a"}, 9, ignore);
+  BOOST_TEST(to_json(rows.value()) == R"([{"a":"1"}])");
+  const auto open = parse_csv("t,\"\n\"\nu\nv\na\n", {"a"}, 9, ignore);
+  BOOST_TEST_REQUIRE(!open.has_value());
+  BOOST_TEST(has(open.error().message, "line 2 opens a quote"));
+}
+
 BOOST_AUTO_TEST_CASE(a_large_header_over_short_rows_cannot_fill_the_memory) {
   const auto text = "a," + times(100'000, "b") + "\n" + times(5000, "1,\n");
   const auto rows = parse_csv(text, {}, 1'000'000, ignore);
