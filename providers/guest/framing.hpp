@@ -92,7 +92,8 @@ public:
 
   template <class T>
   bool get(std::vector<T>& items) {
-    constexpr std::size_t most_items = 16'000'000;
+    // An item may be far larger in memory than on the wire.
+    constexpr std::size_t most_items = (512U << 20U) / sizeof(T);
     std::size_t count = 0;
     if (!get(count) || count > most_items)
       return false;

@@ -6,8 +6,8 @@
 #include "messages/values/text.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
-using namespace troupe;
-using namespace troupe::fuzz;
+using namespace troupe::core;
+using namespace troupe::core::fuzz;
 
 namespace {
 

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-namespace troupe::fuzz {
+namespace troupe::core::fuzz {
 
 inline std::string_view as_text(const std::uint8_t* data, std::size_t size) {
   return {reinterpret_cast<const char*>(data), size};
@@ -44,4 +44,4 @@ inline std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-} // namespace troupe::fuzz
+} // namespace troupe::core::fuzz

@@ -5,8 +5,8 @@
 #include "providers/sandboxes/guest_link.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
-using namespace troupe;
-using namespace troupe::fuzz;
+using namespace troupe::core;
+using namespace troupe::core::fuzz;
 
 namespace {
 

@@ -5,8 +5,8 @@
 #include "providers/store/journal_lines.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
-using namespace troupe;
-using namespace troupe::fuzz;
+using namespace troupe::core;
+using namespace troupe::core::fuzz;
 
 namespace {
 

@@ -7,8 +7,8 @@
 #include "providers/models/wire_format.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
-using namespace troupe;
-using namespace troupe::fuzz;
+using namespace troupe::core;
+using namespace troupe::core::fuzz;
 
 namespace {
 

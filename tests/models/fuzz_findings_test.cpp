@@ -2,8 +2,8 @@
 
 #include "tests/models/streams.hpp"
 
-using namespace troupe;
-using namespace troupe::test;
+using namespace troupe::core;
+using namespace troupe::core::test;
 
 BOOST_AUTO_TEST_SUITE(fuzz_findings)
 

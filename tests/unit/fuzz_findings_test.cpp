@@ -8,8 +8,8 @@
 #include "providers/store/line_codec.hpp"
 #include "tests/support/checks.hpp"
 
-using namespace troupe;
-using namespace troupe::test;
+using namespace troupe::core;
+using namespace troupe::core::test;
 
 BOOST_AUTO_TEST_SUITE(fuzz_findings)
 
