@@ -39,6 +39,8 @@ pkg_check_modules(yaml_cpp REQUIRED IMPORTED_TARGET yaml-cpp)
 file(GLOB guest_sources CONFIGURE_DEPENDS providers/guest/*.cpp)
 add_executable(troupe-guest ${guest_sources})
 troupe_warnings(troupe-guest)
+# It is embedded from here, wherever a parent project puts its programs.
+set_target_properties(troupe-guest PROPERTIES RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}>")
 target_compile_options(troupe-guest PRIVATE -O2 -ffunction-sections -fdata-sections)
 target_link_options(troupe-guest PRIVATE -static -s -Wl,--gc-sections)
 target_link_libraries(troupe-guest PRIVATE tl::expected "${seccomp_archive}")

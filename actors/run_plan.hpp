@@ -27,6 +27,15 @@ private:
   std::atomic<std::uint64_t> calls_ = 0;
 };
 
+/// Ends an actor when the last copy goes. A step that is slow to hear of a stop
+/// may still ask a gate or a sandbox, and must get an answer.
+template <class Handle>
+std::shared_ptr<void> ends_with_its_users(Handle actor) {
+  return {nullptr, [actor](void*) {
+            caf::anon_send_exit(actor, caf::exit_reason::user_shutdown);
+          }};
+}
+
 struct agent_plan {
   std::shared_ptr<model> thinker; ///< Null in a replay.
   std::string model_name;
@@ -68,6 +77,8 @@ struct run_plan {
   std::unordered_map<const void*, std::shared_ptr<tool_server>> servers;
   const catalogue* names = nullptr;
   supervisor_handle supervisor;
+  std::vector<std::shared_ptr<void>>
+      actors_in_use; ///< See `ends_with_its_users`.
   /// The branches that one fan-out keeps alive at once, unless it says.
   std::size_t widest_fan_out = 0;
 

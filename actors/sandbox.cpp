@@ -220,7 +220,7 @@ private:
   }
 
   void on(const sandbox_recalled&) {
-    if (setup_.loans)
+    if (!setup_.owner)
       return close("the sandbox was stopped by troupe stop");
     compat::post(setup_.owner, abort_run{"its sandbox " + setup_.spec.name +
                                          " was stopped by troupe stop"});
@@ -275,10 +275,8 @@ private:
   }
 
   void report(sandbox_released news) {
-    if (setup_.owner) {
-      compat::post(setup_.owner, sandbox_closed{std::move(news)});
-      return quit();
-    }
+    if (setup_.owner)
+      compat::post(std::exchange(setup_.owner, nullptr), sandbox_closed{news});
     if (setup_.on_released)
       std::exchange(setup_.on_released, nullptr)(std::move(news));
     setup_.machine.reset();

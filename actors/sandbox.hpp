@@ -17,8 +17,7 @@ struct sandbox_setup {
   std::shared_ptr<event_sink> events;
   /// Watched: if it dies, the sandbox is released all the same.
   sandbox_owner owner;
-  /// In place of an owner. It then ends when idle for its ttl, and its actor
-  /// stays, refusing calls, for as long as anyone holds it.
+  /// In place of an owner. It then also ends when idle for its ttl.
   std::shared_ptr<sandbox_loans> loans;
   std::function<void(sandbox_released)> on_released;
   std::shared_ptr<host> machine; ///< Held until it is released.

@@ -11,9 +11,12 @@ supervisor_handle stage::start(std::shared_ptr<run_plan> planned,
   for (auto& [who, bound] : plan.agents) {
     if (!bound.thinker)
       continue;
-    auto& gate = gates_[bound.thinker->endpoint()];
-    if (!gate)
+    auto& [gate, in_use] = gates_[bound.thinker->endpoint()];
+    if (!gate) {
       gate = spawn_gate(system_, plan.machine, max_model_calls_);
+      in_use = ends_with_its_users(gate);
+    }
+    plan.actors_in_use.push_back(in_use);
     bound.gate = gate;
   }
   // Wide enough to keep every gate and sandbox full, so that the bound on
@@ -34,8 +37,7 @@ supervisor_handle stage::start(std::shared_ptr<run_plan> planned,
 void stage::close() {
   for (const auto& run : std::exchange(runs_, {}))
     compat::post(run.second, cancel_run{});
-  for (const auto& gate : std::exchange(gates_, {}))
-    caf::anon_send_exit(gate.second, caf::exit_reason::user_shutdown);
+  gates_.clear();
 }
 
 } // namespace troupe::core

@@ -15,13 +15,13 @@ public:
   supervisor_handle start(std::shared_ptr<run_plan> plan,
                           std::function<void(run_result)> answer);
 
-  /// Cancels every run and ends every gate.
+  /// Cancels every run. Each gate ends with the last run that uses it.
   void close();
 
 private:
   caf::actor_system& system_;
   std::size_t max_model_calls_;
-  std::map<std::string, gate_handle> gates_;
+  std::map<std::string, std::pair<gate_handle, std::shared_ptr<void>>> gates_;
   /// A plan expires when its run has ended.
   std::vector<std::pair<std::weak_ptr<const run_plan>, supervisor_handle>>
       runs_;

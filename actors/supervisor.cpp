@@ -92,6 +92,7 @@ private:
                                          .events = plan_->options.events,
                                          .owner = self,
                                          .machine = plan_->machine});
+      plan_->actors_in_use.push_back(ends_with_its_users(sandbox));
       ++sandboxes_left_;
       compat::watch(*this, sandbox, [this](const auto&) { on_sandbox_down(); });
     }
@@ -180,12 +181,16 @@ private:
       result_.unchanged.push_back(*report.unchanged);
     if (report.kept_files)
       result_.kept_files.push_back(*report.kept_files);
+    count_a_sandbox_out();
   }
 
-  /// Comes after the sandbox's report, and also if it never made one.
   void on_sandbox_down() {
-    --sandboxes_left_;
     stop(status::failed, "a sandbox's actor was killed");
+    count_a_sandbox_out();
+  }
+
+  void count_a_sandbox_out() {
+    sandboxes_left_ -= sandboxes_left_ > 0 ? 1 : 0;
     answer_if_released();
   }
 

@@ -141,11 +141,16 @@ options_for(const insider::runtime_parts& runtime, launch_request& asked) {
 core::result<void> borrow_sandboxes(const runtime_ptr& runtime,
                                     core::run_plan& plan) {
   for (std::size_t at = 0; at < plan.sites.size(); ++at)
-    if (const auto& lent = plan.map.sites[at].asked->own.lent)
+    if (const auto& lent = plan.map.sites[at].asked->own.lent) {
+      if (plan.options.journaled)
+        return core::fail(
+            "a run on a sandbox that the application owns cannot have a "
+            "journal, since its files could not be brought back");
       if (auto done = static_cast<insider::sandbox_parts*>(lent.get())
                           ->lend(runtime, plan.sites[at]);
           !done)
         return done;
+    }
   return {};
 }
 
@@ -221,7 +226,7 @@ core::result<void> start(const runtime_ptr& runtime, launch_request& asked,
              cancel,
              std::make_shared<std::stop_callback<core::cancellation>>(
                  asked.options.stop, press),
-             std::move(asked.answer)};
+             asked.answer};
   const std::lock_guard held{runtime->launching};
   cancel->connect(engine.launch(*plan, std::move(end)));
   return {};
@@ -252,7 +257,13 @@ event as_public(const core::event& happened) {
 
 core::cancellation launch(const runtime_ptr& runtime, launch_request asked) {
   const auto cancel = std::make_shared<off_switch>();
-  if (const auto started = start(runtime, asked, cancel); !started)
+  core::result<void> started;
+  try {
+    started = start(runtime, asked, cancel);
+  } catch (const std::exception& thrown) {
+    started = core::fail(thrown.what()); // Such as that no thread can be had.
+  }
+  if (!started)
     asked.answer({.error = started.error().message});
   return [cancel] { cancel->press(); };
 }

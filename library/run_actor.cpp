@@ -65,7 +65,10 @@ public:
       cancel();
   }
 
-  void on_result(run_result result) { result_ = std::move(result); }
+  void on_result(run_result result) {
+    if (!result_)
+      result_ = std::move(result);
+  }
 
   void on_event(const core::event& happened) {
     auto next = as_public(happened);
@@ -159,6 +162,15 @@ run_actor detail::with_caf::start(runtime& on, const workflow& work,
       runtime->usher = std::make_shared<usher>(engine.system());
     runtime->usher->add(face, std::move(told.owner));
   }
+  // If the runtime goes while `on_event` is still reading, the answer is
+  // dropped.
+  const std::shared_ptr<void> in_any_case{
+      nullptr, [face](void*) {
+        tell(face, [](run_face& self) {
+          self.on_result({.status = status::cancelled,
+                          .error = "the runtime has been destroyed"});
+        });
+      }};
   launch_request asked{
       .work = work,
       .input = std::move(input),
@@ -170,7 +182,7 @@ run_actor detail::with_caf::start(runtime& on, const workflow& work,
                    [happened](run_face& self) { self.on_event(happened); });
           },
       .answer =
-          [face](run_result result) {
+          [face, in_any_case](run_result result) {
             tell(face, [result = std::move(result)](run_face& self) mutable {
               self.on_result(std::move(result));
             });

@@ -42,10 +42,13 @@ set(programs shortest own_provider service snippets)
 foreach(program IN LISTS programs)
   troupe_target(${program})
 endforeach()
+if(TROUPE_SANITIZE)
+  set(sanitizer_flag -fsanitize=${TROUPE_SANITIZE})
+endif()
 if(TROUPE_INSTALL)
   add_test(NAME installed_package COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/installed"
     "${PROJECT_BINARY_DIR}" "-DCMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH}"
-    "-DCMAKE_EXE_LINKER_FLAGS=$<$<BOOL:${TROUPE_SANITIZE}>:-fsanitize=${TROUPE_SANITIZE}>")
+    "-DCMAKE_EXE_LINKER_FLAGS=${sanitizer_flag}")
 endif()
 
 add_dependencies(cli_tests troupe adapted_troupe ${programs})

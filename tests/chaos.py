@@ -30,18 +30,31 @@ INNER = {"steps": [{"action": "use inner"}, {"run": "cat made/inner"}]}
 
 
 def workflow(place, folder, nap):
-    settings = {"files": {"made/seed": "seed\n"}, "setup": [f"setsid sleep {nap} >&- 2>&- &"]}
+    settings = {
+        "files": {"made/seed": "seed\n"},
+        "setup": [f"setsid sleep {nap} >&- 2>&- &"],
+    }
     if place == "docker":
         settings["image"] = "troupe-test:1"
     if place == "ssh":
         config = str(SERVICES / "ssh_config")
-        settings |= {"host": "box", "ssh_config": config, "workdir": str(folder / "far")}
+        settings |= {
+            "host": "box",
+            "ssh_config": config,
+            "workdir": str(folder / "far"),
+        }
     rounds = {
-        "steps": [{"agent": "worker", "action": "use round"}, {"run": "echo r > made/r"}],
+        "steps": [
+            {"agent": "worker", "action": "use round"},
+            {"run": "echo r > made/r"},
+        ],
         "times": 2,
     }
     branches = [
-        {"action": "use {{item}}", "loop": {"over": ["a", "b", "c", "d"], "parallel": True}},
+        {
+            "action": "use {{item}}",
+            "loop": {"over": ["a", "b", "c", "d"], "parallel": True},
+        },
         {"repeat": rounds},
         {"include": "inner.yaml"},
         {"agent": "other", "action": "use in-{{item}}", "loop": {"over": ["x", "y"]}},
@@ -101,7 +114,11 @@ class Trial:
         self.lives += 1
         self.env["OPENAI_API_KEY"] = str(self.lives)
         return subprocess.Popen(
-            [self.troupe, *(["resume", run] if run else ["run", "flow.yaml"]), "--quiet"],
+            [
+                self.troupe,
+                *(["resume", run] if run else ["run", "flow.yaml"]),
+                "--quiet",
+            ],
             cwd=self.folder,
             env=self.env,
             stdin=subprocess.DEVNULL,
@@ -113,11 +130,17 @@ class Trial:
 
     def processes(self):
         """Those of this trial, by name: each bears its folder, its run or its sleep."""
-        marks = [each.encode() for each in (str(self.folder), self.nap, self.run_id()) if each]
+        marks = [
+            each.encode()
+            for each in (str(self.folder), self.nap, self.run_id())
+            if each
+        ]
         found = {}
         for entry in Path("/proc").glob("[0-9]*"):
             with contextlib.suppress(OSError):
-                seen = (entry / "cmdline").read_bytes() + (entry / "environ").read_bytes()
+                seen = (entry / "cmdline").read_bytes() + (
+                    entry / "environ"
+                ).read_bytes()
                 if any(mark in seen for mark in marks):
                     found[int(entry.name)] = (entry / "comm").read_text().strip()
         return found
@@ -136,7 +159,9 @@ class Trial:
         if fault == "troupe":
             victims = [-process.pid]
         elif fault == "guest":
-            victims = [pid for pid, name in self.processes().items() if name == "troupe-guest"]
+            victims = [
+                pid for pid, name in self.processes().items() if name == "troupe-guest"
+            ]
         elif fault == "daemon":
             victims = [int((SERVICES / "docker.pid").read_text())]
         else:
@@ -149,11 +174,15 @@ class Trial:
                 return False
         else:
             with contextlib.suppress(ProcessLookupError):
-                os.kill(victims[0], signal.SIGTERM if fault == "daemon" else signal.SIGKILL)
+                os.kill(
+                    victims[0], signal.SIGTERM if fault == "daemon" else signal.SIGKILL
+                )
         self.faults[str(self.lives)] = moment
         if fault == "daemon":
             eventually(lambda: not Path(f"/proc/{victims[0]}").exists(), 60)
-            assert eventually(lambda: docker("ps").returncode == 0, 60), "Docker did not return"
+            assert eventually(
+                lambda: docker("ps").returncode == 0, 60
+            ), "Docker did not return"
         return True
 
     def disturb(self, fault, delay):
@@ -174,7 +203,10 @@ class Trial:
 
 @contextlib.contextmanager
 def trial_on(troupe, place):
-    with tempfile.TemporaryDirectory(prefix="troupe-chaos-") as folder, Model() as model:
+    with (
+        tempfile.TemporaryDirectory(prefix="troupe-chaos-") as folder,
+        Model() as model,
+    ):
         yield Trial(troupe, place, Path(folder), model), model
 
 
@@ -201,7 +233,9 @@ def attempt(troupe, number, dice, baseline):
         # Half of the resumes race with the teardown. The others show that it needs no help,
         # but for a restarted daemon, or a kill between the lease and its keeper.
         if dice.random() < 0.5 and fault != "daemon":
-            alone = eventually(lambda: not trial.processes() and not trial.containers(), 30)
+            alone = eventually(
+                lambda: not trial.processes() and not trial.containers(), 30
+            )
             assert alone, f"leaked before the resume: {trial.leaks()}"
         if dice.random() < 0.25:
             trial.disturb("troupe", dice.uniform(0, seconds / 2))
@@ -209,7 +243,9 @@ def attempt(troupe, number, dice, baseline):
         assert output == expected, f"{output!r} is not {expected!r}"
         assert eventually(lambda: not trial.leaks(), 30), f"leaked: {trial.leaks()}"
         ages = list(model.repeats(trial.faults))
-        assert all(age <= REPEAT_WINDOW for age in ages), f"a finished call was repeated: {ages}"
+        assert all(
+            age <= REPEAT_WINDOW for age in ages
+        ), f"a finished call was repeated: {ages}"
         return ages
 
 
@@ -235,7 +271,9 @@ def main():
                     pass
             except (AssertionError, subprocess.TimeoutExpired) as problem:
                 failed.append(number)
-                print(f"FAILED trial {number} {fault_of(number)}: {problem}", flush=True)
+                print(
+                    f"FAILED trial {number} {fault_of(number)}: {problem}", flush=True
+                )
             else:
                 passed[fault_of(number)] += 1
                 ages.extend(found)
@@ -244,14 +282,22 @@ def main():
     numbers = range(given.trials) if given.only is None else [given.only]
     lanes = [
         [each for each in numbers if fault_of(each)[0] in places]
-        for places in (["docker"], ["ssh", "local"], ["local-bare", "sandlock", "sandlock-bare"])
+        for places in (
+            ["docker"],
+            ["ssh", "local"],
+            ["local-bare", "sandlock", "sandlock-bare"],
+        )
     ]
     with ThreadPoolExecutor(len(lanes)) as pool:
         list(pool.map(work_through, lanes))
     for (place, fault), count in sorted(passed.items()):
         print(f"{place:14} {fault:10} {count}")
-    print(f"{passed.total()} passed, {len(failed)} failed; {len(ages)} model calls were repeated,")
-    print(f"the oldest of them answered {max(ages, default=0) * 1000:.0f} ms before its fault")
+    print(
+        f"{passed.total()} passed, {len(failed)} failed; {len(ages)} model calls were repeated,"
+    )
+    print(
+        f"the oldest of them answered {max(ages, default=0) * 1000:.0f} ms before its fault"
+    )
     sys.exit(bool(failed))
 
 

@@ -18,8 +18,13 @@ def reply_to(messages):
         return {"content": f"{len(prompts)}:{first_line}"}
     name = first_line.split()[1]
     command = f"sleep 0.01; echo {name} > made/{name}; cat made/{name}"
-    function = {"name": "execute_command", "arguments": json.dumps({"command": command})}
-    return {"tool_calls": [{"index": 0, "id": f"c{len(messages)}", "function": function}]}
+    function = {
+        "name": "execute_command",
+        "arguments": json.dumps({"command": command}),
+    }
+    return {
+        "tool_calls": [{"index": 0, "id": f"c{len(messages)}", "function": function}]
+    }
 
 
 class Handler(BaseHTTPRequestHandler):

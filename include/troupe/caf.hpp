@@ -41,7 +41,8 @@ CAF_END_TYPE_ID_BLOCK(troupe)
 
 namespace troupe {
 
-/// Call it before the actor system is made.
+/// Call it before the actor system is made, even if every runtime is to own
+/// another: CAF 1.x has one table of types, which a running system reads.
 void register_types(caf::actor_system_config& config);
 
 /// One run.

@@ -24,7 +24,7 @@ struct sandbox_request {
   std::optional<double> cpu{};
   std::optional<std::uint64_t> memory_mb{};
   bool network = true;
-  /// After this long, it may end a sandbox that nobody has shut down.
+  /// It may end a sandbox that has had no `execute` for this long.
   duration ttl{};
 };
 
@@ -35,7 +35,8 @@ class sandbox_provider {
 public:
   virtual ~sandbox_provider() = default;
 
-  /// Gives the absolute path of the workspace, which need not exist yet.
+  /// Gives the absolute path of the workspace, which need not exist yet. A
+  /// run's end waits for it, so it must give up by itself if it cannot finish.
   virtual expected<std::string> provision(const sandbox_request& request) = 0;
 
   /// Runs a script of up to 100 KB with `sh`, with no input and no time limit.

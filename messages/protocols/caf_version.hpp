@@ -86,10 +86,11 @@ void watch(Self& self, const Handle& other, OnDown on_down) {
 template <class Block>
 void register_types(caf::actor_system_config&) {
   // The table is the process's, and a system that is running reads it.
-  if (is_registered<Block>())
-    return;
-  caf::init_global_meta_objects<Block>();
-  caf::core::init_global_meta_objects();
+  [[maybe_unused]] static const bool once = [] {
+    caf::init_global_meta_objects<Block>();
+    caf::core::init_global_meta_objects();
+    return true;
+  }();
 }
 
 inline void share_work(caf::actor_system_config& config) {

@@ -35,7 +35,7 @@ struct cancel_call {
 };
 
 /// From the owner. Every open call is answered, then the owner, with
-/// `sandbox_closed`, and the actor ends.
+/// `sandbox_closed`. The actor stays, refusing calls, until it is ended.
 struct close_sandbox {};
 
 /// From the provider, on whatever thread it runs.

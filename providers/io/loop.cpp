@@ -71,15 +71,23 @@ void loop::run_apart(std::function<void()> work) {
     auto* started = new worker;
     started->done.data = started;
     uv_async_init(&native_, &started->done, [](uv_async_t* done) {
-      static_cast<worker*>(done->data)->thread.join();
+      if (auto& thread = static_cast<worker*>(done->data)->thread;
+          thread.joinable())
+        thread.join();
       uv_close(reinterpret_cast<uv_handle_t*>(done), [](uv_handle_t* closed) {
         delete static_cast<worker*>(closed->data);
       });
     });
-    started->thread = std::thread{[started, work = std::move(work)] {
-      work();
+    try {
+      started->thread = std::thread{[started, work] {
+        work();
+        uv_async_send(&started->done);
+      }};
+    } catch (const std::system_error&) {
+      // The system allows no more threads until some have ended.
       uv_async_send(&started->done);
-    }};
+      after(std::chrono::milliseconds{50}, [this, work] { run_apart(work); });
+    }
   });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <csignal>
+#include <memory>
 #include <thread>
 
 namespace troupe::core::io {
@@ -13,9 +14,10 @@ std::thread quiet_thread(Work work) {
   sigset_t before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  std::thread started{std::move(work)};
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  return started;
+  const std::unique_ptr<sigset_t, void (*)(sigset_t*)> restore{
+      &before,
+      [](sigset_t* mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); }};
+  return std::thread{std::move(work)};
 }
 
 } // namespace troupe::core::io

@@ -23,21 +23,28 @@ public:
   }
   void cancel(ticket id) override { inbox_.push(cancelled{id}); }
 
+  /// On another thread, since the one that takes calls may be waiting for an
+  /// `execute` that only `shutdown` will end.
   void release() override {
     releasing_ = true;
     inbox_.push(finished{});
+    loop_.run_apart([self = shared_from_this()] { self->shut_down(); });
   }
 
   void run(const plain_sandbox_maker& make, const sandbox_spec& spec) {
+    spec_ = spec;
     const auto started = attempt([&]() -> result<void> {
       if (auto taken = take_its_lease(spec); !taken)
         return taken;
       box_ = make();
-      return box_->provision(spec).map([&](const std::string& workspace) {
+      auto made = box_->provision(spec);
+      allow_shutdown();
+      return made.map([&](const std::string& workspace) {
         by_shell::prepare_commands(shell_.emplace(*box_, workspace),
                                    spec.settings);
       });
     });
+    allow_shutdown();
     if (started)
       tell_(sandbox_ready{spec.name});
     else
@@ -45,7 +52,16 @@ public:
                            started.error().message});
     while (!releasing_)
       std::visit([this](auto next) { take(std::move(next)); }, inbox_.take());
+  }
 
+  void allow_shutdown() {
+    may_shut_down_ = true;
+    may_shut_down_.notify_one();
+  }
+
+  void shut_down() {
+    may_shut_down_.wait(false);
+    const auto& spec = spec_;
     sandbox_released report;
     if (const auto ended =
             attempt([&] { return box_ ? box_->shutdown() : result<void>{}; });
@@ -152,6 +168,8 @@ private:
 
   io::loop& loop_;
   sandbox_provider::listener tell_;
+  sandbox_spec spec_;
+  std::atomic<bool> may_shut_down_ = false; ///< `provision` has returned.
   std::unique_ptr<plain_sandbox> box_;
   std::optional<remote_shell> shell_;
   std::atomic<bool> releasing_ = false;

@@ -186,6 +186,22 @@ BOOST_AUTO_TEST_CASE(destroying_the_runtime_releases_its_runs_and_no_other_s) {
   BOOST_TEST(output_of(second.run(troupe::agent{.llm = model}, "on")) == "on;");
 }
 
+BOOST_AUTO_TEST_CASE(a_runtime_can_be_destroyed_at_any_moment_of_a_busy_run) {
+  const troupe::workflow busy =
+      flow{.steps = {troupe::loop(
+               {troupe::task{.action = "a"}, troupe::call("list_files")},
+               {.over = std::vector<int>(500), .parallel = true})},
+           .run_on = "local",
+           .llm = model};
+  for (auto delay = 0ms; delay < 60ms; delay += 3ms) {
+    const auto run = runtime->start(busy);
+    std::this_thread::sleep_for(delay);
+    runtime.emplace(system, settings());
+    self->wait_for(run);
+    BOOST_TEST(left_nothing());
+  }
+}
+
 BOOST_AUTO_TEST_CASE(an_actor_can_be_a_tool) {
   const auto server = system.spawn([](caf::event_based_actor*)
                                        -> caf::behavior {

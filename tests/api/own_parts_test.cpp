@@ -187,4 +187,31 @@ BOOST_AUTO_TEST_CASE(
   BOOST_TEST(left_nothing());
 }
 
+BOOST_AUTO_TEST_CASE(
+    a_provider_that_hangs_in_execute_is_shut_down_by_a_cancel) {
+  struct hanging final : troupe::sandbox_provider {
+    troupe::expected<std::string>
+    provision(const troupe::sandbox_request&) override {
+      return "/w";
+    }
+    troupe::expected<troupe::execution> execute(const std::string&,
+                                                const std::string&) override {
+      cancel.request_stop();
+      wait_for(ended.get_token());
+      return troupe::fail("it was shut down");
+    }
+    troupe::expected<void> shutdown(const std::string&) override {
+      ended.request_stop();
+      return {};
+    }
+    std::stop_source cancel;
+    std::stop_source ended;
+  };
+  const auto own = std::make_shared<hanging>();
+  const auto result =
+      runtime.run(flow{.steps = {troupe::run("x")}, .run_on = own}, {},
+                  {.stop = own->cancel.get_token()});
+  BOOST_TEST(to_string(result.status) == "cancelled");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
