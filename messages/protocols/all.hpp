@@ -9,8 +9,8 @@ CAF_BEGIN_TYPE_ID_BLOCK(troupe_core, TROUPE_FIRST_TYPE_ID + 20)
 
 // These messages hold pointers, so they may never leave the process.
 #define TROUPE_LOCAL_MESSAGE(name)                                             \
-  CAF_ALLOW_UNSAFE_MESSAGE_TYPE(::troupe::core::name)                          \
-  CAF_ADD_TYPE_ID(troupe_core, (::troupe::core::name))
+  CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::core::name)                            \
+  CAF_ADD_TYPE_ID(troupe_core, (troupe::core::name))
 
 TROUPE_LOCAL_MESSAGE(call_answered)
 TROUPE_LOCAL_MESSAGE(submit_call)
