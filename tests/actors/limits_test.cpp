@@ -90,8 +90,11 @@ BOOST_AUTO_TEST_CASE(overflow_fails_only_when_nothing_is_left_to_shorten) {
                  "context overflow, with nothing left to shorten: too long"));
   const auto size_of = [&](std::size_t index) {
     std::size_t size = 0;
-    for (const auto& message : model->requests.at(index).messages)
+    for (const auto& message : model->requests.at(index).messages) {
       size += text_of(message.text).size();
+      for (const auto& call : message.calls)
+        size += call.arguments.size();
+    }
     return size;
   };
   for (std::size_t at = 3; at < model->requests.size(); ++at)

@@ -56,11 +56,15 @@ struct hosting : application {
         .receive([] {}, [](const caf::error&) {});
   }
 
+  /// With an argument: without one, CAF 0.17's own header trips UBSan.
+  caf::actor spawn(caf::behavior does) {
+    return system.spawn(
+        [](caf::event_based_actor*, caf::behavior given) { return given; },
+        std::move(does));
+  }
+
   caf::actor bystander() {
-    return system.spawn([](caf::event_based_actor*) -> caf::behavior {
-      return {[](int) {}, [](const troupe::event&) {},
-              [](const troupe::run_result&) {}};
-    });
+    return spawn({[](int) {}});
   }
 
   troupe::run_actor start_sleeping(troupe::audience told = {}) {
@@ -203,14 +207,13 @@ BOOST_AUTO_TEST_CASE(a_runtime_can_be_destroyed_at_any_moment_of_a_busy_run) {
 }
 
 BOOST_AUTO_TEST_CASE(an_actor_can_be_a_tool) {
-  const auto server = system.spawn([](caf::event_based_actor*)
-                                       -> caf::behavior {
-    return {[](const troupe::tool_request& asked) -> caf::result<std::string> {
-      if (!asked.arguments.contains("key"))
-        return caf::make_error(caf::sec::runtime_error, std::string{"which?"});
-      return asked.tool + ":" + asked.arguments["key"].get<std::string>();
-    }};
-  });
+  const auto server =
+      spawn({[](const troupe::tool_request& asked) -> caf::result<std::string> {
+        if (!asked.arguments.contains("key"))
+          return caf::make_error(caf::sec::runtime_error,
+                                 std::string{"which?"});
+        return asked.tool + ":" + asked.arguments["key"].get<std::string>();
+      }});
   const troupe::agent asker{
       .llm = model, .tools = {troupe::actor_tool({.name = "find"}, server)}};
   BOOST_TEST(output_of(runtime->run(asker, R"(find {"key":"k"})")) == "find:k");
