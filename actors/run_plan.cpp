@@ -17,9 +17,9 @@ class no_events final : public event_sink {
   void when_stored(std::function<void()> then) override { then(); }
 };
 
-class planner {
+class resolver {
 public:
-  planner(run_plan& plan, const services& outside)
+  resolver(run_plan& plan, const services& outside)
       : plan_(plan), outside_(outside) {}
 
   void add_site(const site& place) {
@@ -153,19 +153,19 @@ plan_run(std::shared_ptr<const flow> whole, run_options options,
   if (!plan->options.events)
     plan->options.events = std::make_shared<no_events>();
 
-  planner resolver{*plan, outside};
+  resolver parts{*plan, outside};
   for (const auto& place : plan->map.sites)
-    resolver.add_site(place);
+    parts.add_site(place);
   for (const auto* next : plan->map.steps)
     if (const auto* asked = std::get_if<steps::ask>(&next->kind))
-      resolver.add_agent(*asked->who);
+      parts.add_agent(*asked->who);
   for (const auto& reach : plan->map.access)
     for (const auto* served : reach.second.served)
-      resolver.add_server(*served);
+      parts.add_server(*served);
   if (plan->options.resumed)
-    resolver.count_what_was_spent(*plan->options.resumed);
-  if (!resolver.problems.empty())
-    return tl::unexpected{std::move(resolver.problems)};
+    parts.count_what_was_spent(*plan->options.resumed);
+  if (!parts.problems.empty())
+    return tl::unexpected{std::move(parts.problems)};
   return plan;
 }
 

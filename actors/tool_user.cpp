@@ -52,8 +52,8 @@ result<void> tool_user::offer(const bound_tool& bound,
     const bool is_there = taken != nullptr && taken->server == server &&
                           taken->served_as == spec.name;
     if (taken != nullptr)
-      name = fit_tool_name((bound.server ? bound.server->name : "own") + "_" +
-                           name);
+      name = fit_tool_name(fmt::format(
+          "{}_{}", bound.server ? bound.server->name : "own", name));
     if (is_replaced || is_there || tool_named(name) != nullptr)
       continue;
     tools_.push_back({&spec, nullptr, server, spec.name});

@@ -5,7 +5,7 @@
 namespace troupe::core {
 namespace {
 
-constexpr auto nowhere = std::string_view::npos;
+constexpr auto not_found = std::string_view::npos;
 
 /// The size of the bracketed text at the start; all of it if never closed.
 std::size_t balanced_size(std::string_view text) {
@@ -30,7 +30,7 @@ std::optional<value> first_balanced(std::string_view text, const char* openers,
                                     Fits fits) {
   // Without a budget, a text of nothing but openers would take quadratic time.
   auto budget = 64 * text.size() + 65536;
-  for (auto at = text.find_first_of(openers); at != nowhere;
+  for (auto at = text.find_first_of(openers); at != not_found;
        at = text.find_first_of(openers, at + 1)) {
     const auto size = balanced_size(text.substr(at));
     if (size > budget)
@@ -44,10 +44,10 @@ std::optional<value> first_balanced(std::string_view text, const char* openers,
 }
 
 std::optional<value> first_fenced(std::string_view text) {
-  for (auto open = text.find("```"); open != nowhere;) {
+  for (auto open = text.find("```"); open != not_found;) {
     const auto start = text.find('\n', open);
     const auto close = text.find("```", start);
-    if (close == nowhere)
+    if (close == not_found)
       break;
     if (auto parsed = parse_json(text.substr(start, close - start)))
       return parsed;

@@ -71,7 +71,7 @@ public:
   }
 
   void on_event(const core::event& happened) {
-    auto next = as_public(happened);
+    auto next = troupe::as_public(happened);
     for (std::size_t at = 0; at < subscribers_.size(); ++at) {
       auto& each = subscribers_[at];
       if (each.batches_behind >= most_batches_behind) {

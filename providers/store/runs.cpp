@@ -64,7 +64,7 @@ result<std::string> find_run(const fs::path& state, const std::string& given) {
           : given;
   if (given == "last" && run.empty())
     return fail("there has been no run yet");
-  if (std::error_code ignored; !run_of_folder(run).empty() &&
+  if (std::error_code ignored; !run.empty() && !run.starts_with('.') &&
                                run.find('/') == std::string::npos &&
                                fs::is_directory(state / "runs" / run, ignored))
     return run;

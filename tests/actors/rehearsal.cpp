@@ -1,5 +1,7 @@
 #include "tests/actors/rehearsal.hpp"
 
+#include <caf/actor_registry.hpp>
+
 #include "actors/stage.hpp"
 #include "config/load.hpp"
 #include "providers/builtin.hpp"

@@ -1,3 +1,4 @@
+#include <caf/actor_registry.hpp>
 #include <malloc.h>
 
 #include <troupe/caf.hpp>

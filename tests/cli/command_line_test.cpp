@@ -33,7 +33,7 @@ BOOST_FIXTURE_TEST_CASE(progress_is_one_line_for_each_step_and_quiet_has_none,
   BOOST_TEST(
       std::regex_replace(run(two).err, std::regex{R"(\d+\.\d\d s)"}, "T") ==
       "ok        1:fir\\x1b[2Jst (T, gpt-4o-mini)\nskipped   2:action (T, "
-      "gpt-4o-mini)\n");
+      "gpt-4o-mini)\ntokens    the run: 7 in, 3 out, 1 model call\n");
   BOOST_TEST(run(two, {"--quiet"}).err == "");
 }
 

@@ -51,7 +51,7 @@ BOOST_AUTO_TEST_CASE(a_recording_replays) {
   const auto ended = run(folder.read(version_1 / "flow.yaml") +
                              "sandbox: {files: {slept: ''}}",
                          {"--replay", version_1 / "recording.jsonl"});
-  BOOST_TEST(ended.out.starts_with("a c537c755-"));
+  BOOST_TEST(ended.out.starts_with("a 5a671017-"));
   BOOST_TEST(ended.out == folder.read(last_run() / "workspace/log"));
   BOOST_TEST(!has(ended.err, "warning"));
   BOOST_TEST(model.requests().empty());

@@ -164,12 +164,14 @@ BOOST_FIXTURE_TEST_CASE(apt_and_npm_are_given_their_packages_as_single_words,
 BOOST_FIXTURE_TEST_CASE(a_full_disk_is_reported_as_that, user) {
   if (!has_services())
     return;
-  variables["TROUPE_HOME"] = folder.write("small/mount", "").parent_path();
+  // Not the journal's disk: a run ends when that is full.
+  use("inplace");
+  folder.write("place/mount", "");
   wrapper = {"unshare",
              "-m",
              "sh",
              "-c",
-             "mount -t tmpfs -o size=64k none small && exec \"$@\"",
+             "mount -t tmpfs -o size=64k none place && exec \"$@\"",
              "sh"};
   const auto shown = results_of(
       {{"write_file", {{"path", "f"}, {"content", times(100'000, "x")}}},
@@ -177,8 +179,10 @@ BOOST_FIXTURE_TEST_CASE(a_full_disk_is_reported_as_that, user) {
   BOOST_TEST(shown[0] == "Error: f: No space left on device");
   BOOST_TEST(shown[1] == "(command succeeded with no output)");
   folder.write("repo/large", times(100'000, "x"));
-  BOOST_TEST(has(run(flow("run: x", "seed_from: repo")).err,
-                 "cannot seed the workspace: large: No space left"));
+  variables["TROUPE_HOME"] = folder.root / "place";
+  BOOST_TEST(has(
+      run("{run_on: local, sandbox: {seed_from: repo}, steps: [run: x]}").err,
+      "cannot seed the workspace: large: No space left"));
 }
 
 BOOST_FIXTURE_TEST_CASE(diff_refuses_a_run_that_it_does_not_know_or_cannot_read,
