@@ -16,7 +16,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t chunk_size = 64 * 1024;
+constexpr std::size_t output_read_at_once = 64 * 1024;
 
 /// Linux refuses any one argument of 128 KiB or more.
 constexpr std::size_t longest_argument = 128 * 1024 - 1;
@@ -156,7 +156,7 @@ void commands::read_output(int pipe) {
     return;
   auto* command = found->second.command;
   const auto stream = found->second.stream;
-  std::array<char, chunk_size> buffer;
+  std::array<char, output_read_at_once> buffer;
   const auto size = ::read(pipe, buffer.data(), buffer.size());
   if (size > 0 && command != nullptr)
     command->output[stream].append(
@@ -187,7 +187,7 @@ void commands::finish(ticket id, int wait_status) {
     // Only what is there now: a background process may write for ever.
     int waiting = 0;
     ::ioctl(pipe, FIONREAD, &waiting);
-    for (; waiting > 0; waiting -= static_cast<int>(chunk_size))
+    for (; waiting > 0; waiting -= static_cast<int>(output_read_at_once))
       read_output(pipe);
     if (const auto open = pipes_.find(pipe); open != pipes_.end())
       open->second.command = nullptr;

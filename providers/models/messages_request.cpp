@@ -43,7 +43,7 @@ value settings_of(const request_terms& terms) {
   return settings;
 }
 
-void write_tools(json_writer& out, const owned_request& asked) {
+void write_tool_schemas(json_writer& out, const owned_request& asked) {
   out.next(R"("tools":[)");
   for (const auto& offered : asked.tools) {
     out.next(R"({"name":)").quoted(offered.name);
@@ -126,7 +126,7 @@ std::string messages_request(const request_terms& terms) {
   const bool caches = !terms.server.has(habit::no_cache_marks);
   auto out = open_body(settings_of(terms), asked);
   if (!asked.tools.empty())
-    write_tools(out, asked);
+    write_tool_schemas(out, asked);
   // Every branch that runs this agent shares the tools and the system text.
   if (const auto system = system_text(asked, takes_object_schema(terms));
       !system.empty()) {

@@ -15,7 +15,7 @@ void relocate(value& settings, const char* chat_name, const char* pointer) {
   settings.merge_patch(moved);
 }
 
-value settings_of(const request_terms& terms) {
+value responses_settings(const request_terms& terms) {
   const auto& asked = terms.asked;
   auto settings = common_settings(terms);
   settings["store"] = false;
@@ -42,7 +42,7 @@ value settings_of(const request_terms& terms) {
   return settings;
 }
 
-void write_tools(json_writer& out, const owned_request& asked) {
+void write_functions(json_writer& out, const owned_request& asked) {
   out.next(R"("tools":[)");
   for (const auto& offered : asked.tools) {
     out.next(R"({"type":"function","name":)").quoted(offered.name);
@@ -70,7 +70,7 @@ void write_call(json_writer& out, const tool_call& call,
 }
 
 /// Carried state is the turn's items, with a marker in the place of each call.
-void write_assistant(json_writer& out, const chat_message& message) {
+void write_output_items(json_writer& out, const chat_message& message) {
   auto call = message.calls.begin();
   if (const auto& items = state_in(message, responses_format.name);
       items.is_array()) {
@@ -90,16 +90,16 @@ void write_assistant(json_writer& out, const chat_message& message) {
 
 std::string responses_request(const request_terms& terms) {
   const auto& asked = terms.asked;
-  auto out = open_body(settings_of(terms), asked);
+  auto out = open_body(responses_settings(terms), asked);
   if (!asked.tools.empty())
-    write_tools(out, asked);
+    write_functions(out, asked);
   out.next(R"("input":[)");
   if (const auto system = system_text(asked, takes_object_schema(terms));
       !system.empty())
     write_text(out, "system", system);
   for (const auto& message : asked.messages) {
     if (message.from == speaker::assistant) {
-      write_assistant(out, message);
+      write_output_items(out, message);
     } else if (message.from == speaker::tool) {
       out.next(R"({"type":"function_call_output","call_id":)");
       out.quoted(message.answers);

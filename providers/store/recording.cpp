@@ -9,7 +9,7 @@
 namespace troupe::core {
 namespace {
 
-constexpr std::string_view format_name = "troupe-recording";
+constexpr std::string_view recording_format_name = "troupe-recording";
 constexpr std::size_t largest_recording = 4ULL << 30U;
 
 } // namespace
@@ -30,7 +30,8 @@ void recorder::read(const event& happened) {
                                      {"note", note->first},
                                      {"content", *note->second}}));
   empty_the_file();
-  add_line(to_json({{"format", format_name}, {"v", recording_format_version}}));
+  add_line(to_json(
+      {{"format", recording_format_name}, {"v", recording_format_version}}));
 }
 
 result<past_run> read_recording(const std::filesystem::path& file,
@@ -44,7 +45,7 @@ result<past_run> read_recording(const std::filesystem::path& file,
   const auto lines = nonblank_lines(*text);
   const auto header =
       parse_json(lines.empty() ? "" : lines.front()).value_or(value{});
-  if (text_field(header, "format") != format_name)
+  if (text_field(header, "format") != recording_format_name)
     return refuse("it is not a recording; make one with --record");
   if (count_field(header, "v") != recording_format_version)
     return refuse(fmt::format("it is in format {}, which needs a newer troupe",
