@@ -65,6 +65,8 @@ set_source_files_properties(providers/sandboxes/guest_image.cpp PROPERTIES
   OBJECT_DEPENDS "${guest_file}"
   SKIP_PRECOMPILE_HEADERS ON)
 
+include(cmake/Hosted.cmake)
+
 troupe_library(troupe_config config/*.cpp)
 target_link_libraries(troupe_config PUBLIC troupe_flows troupe_providers PRIVATE PkgConfig::yaml_cpp)
 
@@ -90,9 +92,6 @@ target_compile_definitions(troupe_api INTERFACE TROUPE_FIRST_TYPE_ID=${TROUPE_FI
 
 troupe_library(troupe_cli cli/*.cpp)
 troupe_precompile(troupe_cli)
-# GCC 12 at -O2 reports a string copy out of bounds here; ASan finds none.
-set_source_files_properties(cli/perform.cpp PROPERTIES COMPILE_OPTIONS
-  "$<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds;-Wno-stringop-overread;-Wno-stringop-overflow>")
 target_compile_definitions(troupe_cli PRIVATE TROUPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(troupe_cli PUBLIC troupe_actors troupe_config PRIVATE CLI11::CLI11)
 

@@ -22,26 +22,27 @@ using outputs = std::vector<std::pair<std::string, std::shared_ptr<line_file>>>;
 
 template <class Writer>
 void open_output(const std::optional<std::string>& path, const char* flag,
-                 const arguments& given, const line_codec& codec, outputs& into,
+                 const char* contents, const arguments& given,
+                 const line_codec& codec, outputs& into,
                  diagnostics& problems) {
   if (!path)
     return;
-  const auto is = [&](const std::optional<std::string>& other) {
+  const auto is = [&](const std::string& other) {
     std::error_code ignored;
-    return other && &other != &path &&
-           std::filesystem::is_regular_file(*path, ignored) &&
-           std::filesystem::equivalent(*path, *other, ignored);
+    return std::filesystem::is_regular_file(*path, ignored) &&
+           std::filesystem::equivalent(*path, other, ignored);
   };
-  if (is(given.files.front()) || is(given.replay) || is(given.record))
+  const bool is_workflow = !given.files.empty() && is(given.files.front());
+  if (is_workflow || (given.replay && is(*given.replay)) ||
+      (given.record && &path != &given.record && is(*given.record)))
     return problems.push_back(
         {.what = fmt::format("{} would overwrite {}", flag,
-                             is(given.files.front()) ? "the workflow itself"
-                                                     : "the recording")});
+                             is_workflow ? "the workflow itself"
+                                         : "the recording")});
   descriptor file{
       ::open(path->c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)};
   const auto why = reason();
-  auto what = fmt::format(
-      "{} to {}", &path == &given.events ? "events" : "the recording", *path);
+  auto what = fmt::format("{} to {}", contents, *path);
   if (!file)
     problems.push_back({.what = fmt::format("cannot write {}: {}", what, why)});
   into.emplace_back(std::move(what),
@@ -191,10 +192,10 @@ int perform(performance planned, const arguments& given,
   }
   const auto folder = options.state_directory / "runs" / options.id;
   outputs files{{"the journal in " + folder.string(), planned.kept}};
-  open_output<recorder>(given.record, "--record", given, planned.codec, files,
-                        problems);
-  open_output<event_log>(given.events, "--events", given, planned.codec, files,
-                         problems);
+  open_output<recorder>(given.record, "--record", "the recording", given,
+                        planned.codec, files, problems);
+  open_output<event_log>(given.events, "--events", "events", given,
+                         planned.codec, files, problems);
   if (!problems.empty())
     return refuse(given, problems);
   options.max_tokens_total = given.max_tokens_total;

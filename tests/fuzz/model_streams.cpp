@@ -50,10 +50,11 @@ model_result reply_to(const wire_format& format, const pieces& stream) {
 
 std::string in_full(const model_result& reply) {
   if (!reply) {
-    const auto& [why, retry_after, kind] = reply.error();
-    return fmt::format("failed {} {} {} {}", static_cast<int>(why.kind),
+    const auto& [why, retry_after, kind, charged] = reply.error();
+    return fmt::format("failed {} {} {} {} {}", static_cast<int>(why.kind),
                        static_cast<int>(kind),
-                       retry_after ? retry_after->count() : -1, why.message);
+                       retry_after ? retry_after->count() : -1, charged.input,
+                       why.message);
   }
   auto all =
       fmt::format("{} {} {} {} {} {}", reply->usage.input, reply->usage.output,
