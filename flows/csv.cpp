@@ -59,6 +59,8 @@ public:
   }
 
   std::optional<error> failure;
+  /// Text has followed a closing quote, as it does under the wrong delimiter.
+  bool is_misquoted = false;
 
 private:
   bool take(char wanted) {
@@ -77,7 +79,9 @@ private:
   std::string cell() {
     std::string content;
     const auto start = text_.find_first_not_of(' ');
-    if (start != std::string_view::npos && text_[start] == '"') {
+    const bool is_quoted =
+        start != std::string_view::npos && text_[start] == '"';
+    if (is_quoted) {
       text_.remove_prefix(start + 1);
       content = quoted();
     }
@@ -85,7 +89,10 @@ private:
     const auto rest =
         text_.substr(0, text_.find_first_of({ends.data(), ends.size()}));
     text_.remove_prefix(rest.size());
-    return content.append(trim(rest).empty() ? std::string_view{} : rest);
+    if (trim(rest).empty())
+      return content;
+    is_misquoted = is_misquoted || is_quoted;
+    return content.append(rest);
   }
 
   std::string quoted() {
@@ -121,15 +128,16 @@ struct layout {
   char delimiter = no_delimiter;
   /// Not a count of titles, since another delimiter may cut other rows.
   std::size_t header_line = 0;
-  /// The expected columns that the header names, then the sampled rows that fit
-  /// it, then its width.
-  std::array<std::size_t, 3> merit{};
+  /// The expected columns that the header names, then whether their quotes are
+  /// sound, then the sampled rows that fit it, then its width.
+  std::array<std::size_t, 4> merit{};
 };
 
 layout layout_with(std::string_view text, char delimiter,
                    const std::vector<std::string>& expected) {
   std::vector<row> sample;
-  for (row_reader reader{text, delimiter}; sample.size() < rows_sampled;) {
+  row_reader reader{text, delimiter};
+  while (sample.size() < rows_sampled) {
     auto next = reader.next();
     if (!next)
       break;
@@ -150,7 +158,7 @@ layout layout_with(std::string_view text, char delimiter,
         });
   if (header == sample.end()) {
     const bool padded = !sample.empty() && sample.front().cells.size() > 1;
-    return padded ? layout{delimiter, 0, {0, 1, 1}} : layout{};
+    return padded ? layout{delimiter, 0, {0, 0, 1, 1}} : layout{};
   }
   const auto width = header->cells.size();
   const auto fitting = static_cast<std::size_t>(
@@ -160,13 +168,14 @@ layout layout_with(std::string_view text, char delimiter,
   const auto titles = static_cast<std::size_t>(header - sample.begin());
   const auto named = named_in(*header);
   if (named > 0)
-    return {width > 1 ? delimiter : no_delimiter,
-            header->line,
-            {named, width > 1 ? fitting : 0, width}};
+    return {
+        width > 1 ? delimiter : no_delimiter,
+        header->line,
+        {named, reader.is_misquoted ? 0U : 1U, width > 1 ? fitting : 0, width}};
   // Otherwise it is one column, in which a few cells hold the delimiter.
   const bool credible =
       titles == 0 || (fitting >= 2 && 2 * fitting > sample.size() - titles);
-  return credible ? layout{delimiter, header->line, {0, fitting, width}}
+  return credible ? layout{delimiter, header->line, {0, 0, fitting, width}}
                   : layout{};
 }
 

@@ -1,7 +1,7 @@
 #include "providers/store/journal_lines.hpp"
 
-#include <boost/crc.hpp>
 #include <fmt/format.h>
+#include <zlib.h>
 
 #include "messages/values/text.hpp"
 
@@ -11,12 +11,19 @@ namespace {
 constexpr std::string_view seal_pattern = R"(,"crc":"{:08x}"}})";
 constexpr std::size_t seal_size = 18;
 
+std::uint32_t extended(std::uint32_t crc, std::string_view bytes) {
+  // zlib takes a null pointer to mean "start again".
+  return bytes.empty() ? crc
+                       : static_cast<std::uint32_t>(::crc32_z(
+                             crc, reinterpret_cast<const Bytef*>(bytes.data()),
+                             bytes.size()));
+}
+
 std::uint32_t checksum_of(std::string_view body, std::uint32_t before) {
-  boost::crc_32_type crc;
-  for (unsigned shift = 0; shift < 32; shift += 8)
-    crc.process_byte(static_cast<unsigned char>(before >> shift));
-  crc.process_bytes(body.data(), body.size());
-  return crc.checksum();
+  std::array<char, 4> chain{};
+  for (unsigned byte = 0; byte < chain.size(); ++byte)
+    chain.at(byte) = static_cast<char>(before >> (8 * byte));
+  return extended(extended(0, {chain.data(), chain.size()}), body);
 }
 
 bool is_sealed(std::string_view line, std::uint32_t& checksum) {
@@ -28,6 +35,25 @@ bool is_sealed(std::string_view line, std::uint32_t& checksum) {
     return false;
   checksum = expected;
   return true;
+}
+
+/// A tear comes before a line's seal or within it. One that has a seal and more
+/// was whole once, and may tell of a command that was sent.
+bool was_whole(std::string_view last_line, std::uint32_t checksum) {
+  constexpr std::string_view seal_begins = R"(,"crc":")";
+  auto crc = checksum_of("", checksum);
+  std::size_t from = 0;
+  for (auto at = last_line.find(seal_begins);
+       at != last_line.npos && at + seal_size < last_line.size();
+       at = last_line.find(seal_begins, at + 1)) {
+    crc = extended(crc, last_line.substr(from, at - from));
+    from = at;
+    // A note's own content may have a field of this name.
+    if (last_line.ends_with('\n') ||
+        last_line.substr(at, seal_size) == fmt::format(seal_pattern, crc))
+      return true;
+  }
+  return false;
 }
 
 void note_sandbox(const value& line, std::string_view type, past_run& past) {
@@ -106,12 +132,8 @@ result<journal_contents> parse_journal(std::string_view bytes,
                                               : &found.lost_from_notes)
             : std::nullopt;
     if (!line) {
-      // A tear comes before the seal or within it. A line that has one and
-      // more was whole once, and may tell of a command that was sent.
-      const auto seal = text.find(R"(,"crc":")");
-      const bool was_whole =
-          seal != text.npos && seal + seal_size < rest.size();
-      if (end >= rest.size() - 1 && number > 2 && !was_whole)
+      if (end >= rest.size() - 1 && number > 2 &&
+          !was_whole(rest, found.checksum))
         break;
       return fail(fmt::format("line {} is damaged", number));
     }

@@ -5,7 +5,7 @@
 #include "flows/csv.hpp"
 #include "flows/shell_template.hpp"
 #include "providers/sandboxes/guest_link.hpp"
-#include "providers/store/line_codec.hpp"
+#include "providers/store/journal_lines.hpp"
 #include "tests/support/checks.hpp"
 
 using namespace troupe::core;
@@ -41,11 +41,29 @@ BOOST_AUTO_TEST_CASE(titles_above_one_column_may_hold_delimiters_and_quotes) {
   BOOST_TEST(has(open.error().message, "line 2 opens a quote"));
 }
 
+BOOST_AUTO_TEST_CASE(a_table_inside_a_quoted_cell_is_not_taken_for_the_file) {
+  const auto rows =
+      parse_csv("a;b\n\"x\";\"y\na,b\n1,2\n3,4\"\n", {"a", "b"}, 9, ignore);
+  BOOST_TEST(to_json(rows.value()) == R"([{"a":"x","b":"y\na,b\n1,2\n3,4"}])");
+}
+
 BOOST_AUTO_TEST_CASE(a_large_header_over_short_rows_cannot_fill_the_memory) {
   const auto text = "a," + times(100'000, "b") + "\n" + times(5000, "1,\n");
   const auto rows = parse_csv(text, {}, 1'000'000, ignore);
   BOOST_TEST_REQUIRE(!rows.has_value());
   BOOST_TEST(has(rows.error().message, "it has over "));
+}
+
+BOOST_AUTO_TEST_CASE(a_torn_note_with_a_field_named_crc_is_only_torn) {
+  std::uint32_t checksum = 0;
+  auto whole = sealed(R"({"format":"troupe-journal","v":1})", checksum) + '\n';
+  whole += sealed(R"({"type":"settings"})", checksum) + '\n';
+  const auto last = sealed(
+      R"({"note":"n","content":{"a":1,"crc":"0123abcd"},"b":2})", checksum);
+  for (std::size_t cut = 0; cut <= last.size(); ++cut)
+    BOOST_TEST(
+        parse_journal(whole + last.substr(0, cut), line_codec{}).has_value());
+  BOOST_TEST(!parse_journal(whole + last + "x", line_codec{}).has_value());
 }
 
 BOOST_AUTO_TEST_CASE(the_deepest_json_that_is_let_in_is_restored_from_a_line) {
