@@ -4,6 +4,7 @@ project(troupe VERSION 0.1.0 LANGUAGES CXX)
 option(TROUPE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TROUPE_INSTALL "Make install and package rules" ${PROJECT_IS_TOP_LEVEL})
 option(TROUPE_WERROR "Treat warnings as errors" OFF)
+option(TROUPE_UNITY "Compile several files at a time: faster, but not after a small edit" ON)
 set(TROUPE_SANITIZE "" CACHE STRING "Sanitizers, as given to -fsanitize")
 set(TROUPE_FIRST_TYPE_ID 3000 CACHE STRING "First of troupe's CAF type IDs")
 
@@ -12,6 +13,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 list(PREPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(cmake/Targets.cmake)
+include(cmake/Unity.cmake)
 
 find_program(CCACHE ccache)
 if(CCACHE AND PROJECT_IS_TOP_LEVEL AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
@@ -30,6 +32,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tl-expected REQUIRED)
+find_package(ZLIB REQUIRED)
 pkg_check_modules(libgit2 REQUIRED IMPORTED_TARGET libgit2)
 find_library(seccomp_archive libseccomp.a REQUIRED)
 find_package(Boost REQUIRED CONFIG)
@@ -57,7 +60,7 @@ troupe_library(troupe_providers
   providers/sandboxes/*.cpp providers/store/*.cpp providers/tools/*.cpp
   providers/guest/folder.cpp providers/guest/tree.cpp)
 target_link_libraries(troupe_providers
-  PUBLIC troupe_values PkgConfig::libuv CURL::libcurl PRIVATE $<BUILD_INTERFACE:Boost::headers> PkgConfig::libgit2)
+  PUBLIC troupe_values PkgConfig::libuv CURL::libcurl PRIVATE $<BUILD_INTERFACE:Boost::headers> PkgConfig::libgit2 ZLIB::ZLIB)
 add_dependencies(troupe_providers troupe-guest)
 set(guest_file "${PROJECT_BINARY_DIR}/troupe-guest")
 set_source_files_properties(providers/sandboxes/guest_image.cpp PROPERTIES
@@ -95,14 +98,16 @@ troupe_precompile(troupe_cli)
 target_compile_definitions(troupe_cli PRIVATE TROUPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(troupe_cli PUBLIC troupe_actors troupe_config PRIVATE CLI11::CLI11)
 
+foreach(library values flows providers config actors api cli)
+  troupe_unite(troupe_${library})
+endforeach()
+
 add_executable(troupe cli/main.cpp)
 troupe_target(troupe)
 target_link_libraries(troupe PRIVATE troupe_cli)
 
 if(PROJECT_IS_TOP_LEVEL)
-  add_executable(host_latency EXCLUDE_FROM_ALL bench/host_latency.cpp)
-  troupe_target(host_latency)
-  target_link_libraries(host_latency PRIVATE troupe::troupe)
+  add_subdirectory(bench EXCLUDE_FROM_ALL)
 endif()
 
 if(TROUPE_INSTALL)

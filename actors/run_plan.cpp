@@ -33,7 +33,7 @@ public:
         .run = plan_.id,
         .provider = place.provider(),
         .leases = plan_.options.state_directory / "leases",
-        .resumable = plan_.options.journaled,
+        .resumable = plan_.options.journaled && plan_.options.keeps_workspaces,
         .disposable = !plan_.options.keeps_workspaces};
     if (plan_.options.state_directory.empty()) {
       const std::filesystem::path temporary =

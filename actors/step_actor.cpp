@@ -65,7 +65,8 @@ step_actor::behavior_type step_actor::make_behavior() {
         start_ = std::move(start);
         notes_.open(plan(), path(), !setup_.outermost);
         start_.context.builtins = &notes_;
-        while_working([this] { begin_when_events_allow(); });
+        while_working(
+            [this] { when_events_allow([this] { announce_and_begin(); }); });
       },
       [this](stop_step) {
         while_working([this] {
@@ -103,11 +104,16 @@ void step_actor::on_exit() {
   setup_ = {};
 }
 
-void step_actor::begin_when_events_allow() {
-  if (auto& events = *plan().options.events; events.lagging())
-    return events.when_caught_up([this, back = way_back()] {
-      back([this] { begin_when_events_allow(); });
-    });
+void step_actor::when_events_allow(std::function<void()> then) {
+  auto& events = *plan().options.events;
+  if (!events.lagging())
+    return then();
+  events.when_caught_up([this, back = way_back(), then = std::move(then)] {
+    back([this, then] { when_events_allow(then); });
+  });
+}
+
+void step_actor::announce_and_begin() {
   began_ = plan().machine->now();
   if (setup_.outermost && !definition().label.empty())
     publish(events::step_started{kind_of(definition())});
@@ -135,13 +141,20 @@ void step_actor::start_actor(std::size_t slot, step_setup setup,
 }
 
 ticket step_actor::open(gate_handle gate) {
-  const ticket made = ticket_of(id(), tickets_made_++);
+  ticket made = 0;
+  // Numbers come round again, perhaps while a long call still has its own.
+  do
+    made = ticket_of(id(), tickets_made_++);
+  while (tickets_made_ > tickets_of_one_actor &&
+         std::ranges::count(requests_, made, &open_request::id) > 0);
   requests_.push_back({made, std::move(gate)});
   return made;
 }
 
 void step_actor::close(ticket id) {
-  std::erase_if(requests_, [id](const auto& open) { return open.id == id; });
+  if (const auto found = std::ranges::find(requests_, id, &open_request::id);
+      found != requests_.end())
+    requests_.erase(found);
 }
 
 const step_access* step_actor::access() const {

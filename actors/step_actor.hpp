@@ -79,6 +79,9 @@ protected:
   void decide(const condition& test, const step_context& seen, std::string note,
               std::function<void(result<bool>)> then);
 
+  /// Calls `then` once no reader of events that may lose nothing is far behind.
+  void when_events_allow(std::function<void()> then);
+
   /// Calls `then` after the messages that are already waiting.
   void yield(std::function<void()> then);
 
@@ -131,7 +134,7 @@ private:
   template <class Work>
   void while_working(Work work);
 
-  void begin_when_events_allow();
+  void announce_and_begin();
   void start_actor(std::size_t slot, step_setup setup, step_context given,
                    std::string path);
   ticket open(gate_handle gate);
@@ -170,6 +173,7 @@ step_handle spawn_kind(caf::actor_system&, step_setup, const steps::when&);
 step_handle spawn_kind(caf::actor_system&, step_setup, const steps::include&);
 step_handle spawn_kind(caf::actor_system&, step_setup, const steps::approve&);
 step_handle spawn_kind(caf::actor_system&, step_setup, const steps::function&);
+step_handle spawn_kind(caf::actor_system&, step_setup, const steps::bench&);
 
 bool needs_policy_actor(const step& any);
 step_handle spawn_policy(caf::actor_system& system, step_setup setup);

@@ -112,8 +112,9 @@ void tool_user::send_call(std::size_t slot, const offered_tool& used,
 void tool_user::on_call(ticket id, sandbox_reply reply) {
   const auto found = std::find_if(open_.begin(), open_.end(),
                                   [id](auto& each) { return each.id == id; });
-  const auto done = std::move(*found);
-  open_.erase(found);
+  std::iter_swap(found, open_.end() - 1);
+  const auto done = std::move(open_.back());
+  open_.pop_back();
   if (reply)
     on_result(done.slot,
               done.used->present(*done.arguments, std::move(*reply), session_));

@@ -42,6 +42,9 @@ protected:
 
   const tool_session& session() const { return session_; }
 
+  /// The next call is then as another agent's would be.
+  void forget_files_seen() { session_.seen.clear(); }
+
 private:
   struct open_call {
     ticket id = 0;

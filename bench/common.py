@@ -1,51 +1,118 @@
-"""What the benchmarks share. They run under tests/with-services."""
+"""What the benchmarks share. They run in a scratch folder, with the test services."""
 
 import json
 import os
 import statistics
 import subprocess
 import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 IMAGE = "troupe-test:1"
+HERE = Path(__file__).resolve().parent
+BUILD = HERE.parent / "build/release"
+TROUPE = str(BUILD / "troupe")
+ROUNDS = int(os.environ.get("ROUNDS", "5"))
 
 
-def use_services(folder: Path) -> Path:
-    """Points every client at the test services, and all state at `folder`."""
-    if "TROUPE_TEST_SERVICES" not in os.environ:
-        sys.exit("the benchmark's services could not be started")
-    services = Path(os.environ["TROUPE_TEST_SERVICES"])
-    os.environ["DOCKER_HOST"] = f"unix://{services}/docker.sock"
-    os.environ["CONTAINERS_CONF"] = f"{services}/containers.conf"
-    os.environ["CONTAINERS_STORAGE_CONF"] = f"{services}/storage.conf"
-    os.environ["TROUPE_HOME"] = os.environ["XDG_CONFIG_HOME"] = str(folder)
-    return services
+@dataclass
+class Usage:
+    """Of a whole process, and the children that it waited for."""
+
+    output: str
+    seconds: float
+    processor_seconds: float
+    peak_bytes: int
 
 
-def output_of(command: list[str], folder: Path) -> str:
-    return subprocess.check_output(command, cwd=folder, text=True)
+@dataclass
+class Comparison:
+    """Two figures for each round, and what their ratio should be."""
+
+    what: str
+    unit: str
+    pairs: list[tuple[float, float]]
+    least: float | None = None
+    most: float | None = None
+
+    def ratios(self) -> list[float]:
+        return [first / second for first, second in self.pairs]
+
+    def is_met(self) -> bool:
+        median = statistics.median(self.ratios())
+        return (self.least or 0) <= median <= (self.most or median)
 
 
-def run_flow(flow: object, folder: Path, *options: str) -> str:
-    (folder / "flow.yaml").write_text(json.dumps(flow))
-    troupe = os.path.abspath(sys.argv[1])
-    return output_of([troupe, "run", "flow.yaml", "--quiet", *options], folder)
+Case = Callable[[], list[Comparison]]
 
 
-def seconds_to_first_result(provider: str, sandbox: object, folder: Path) -> float:
-    """From the start of a one-command step, with no sandbox yet, to its end."""
-    flow = {"run_on": provider, "sandbox": sandbox, "steps": [{"run": "echo hi"}]}
-    if run_flow(flow, folder, "--events", "events") != "hi\n":
-        sys.exit(f"{provider} gave a wrong result")
-    events = map(json.loads, (folder / "events").read_text().splitlines())
-    return next(float(e["seconds"]) for e in events if e["type"] == "step_finished")
+def interleaved(*sides: Callable[[], float], rounds: int = ROUNDS) -> list[list[float]]:
+    """The figures of each side. They take turns, and turns at going first."""
+    figures: list[list[float]] = [[] for _ in sides]
+    for number in range(rounds):
+        for at in range(number, number + len(sides)):
+            figures[at % len(sides)].append(sides[at % len(sides)]())
+    return figures
 
 
-def judge(what: str, ratios: list[float], least: float = 0, most: float = 1e9) -> int:
-    """Prints the median ratio against its target, and gives the exit status."""
-    median = statistics.median(ratios)
-    met = least <= median <= most
-    target = f"at least {least}" if least else f"at most {most}"
-    print(f"{what}: {median:.2f} times ({min(ratios):.2f} to {max(ratios):.2f})")
-    print(f"target of {target}: {'met' if met else 'MISSED'}\n")
-    return 0 if met else 1
+def paired(first: list[float], second: list[float]) -> list[tuple[float, float]]:
+    return list(zip(first, second, strict=True))
+
+
+def measured(command: list[str], expected: str | None = None) -> Usage:
+    began = time.perf_counter()
+    with subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
+    ) as child:
+        assert child.stdout is not None
+        output = child.stdout.read()
+        _, child.returncode, used = os.wait4(child.pid, 0)
+    seconds = time.perf_counter() - began
+    if child.returncode != 0 or expected not in (None, output):
+        sys.exit(f"a failure or a wrong result from {command}: {output[:200]}")
+    return Usage(output, seconds, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024)
+
+
+def run_flow(flow: object, expected: str | None, *options: str) -> Usage:
+    Path("flow.yaml").write_text(json.dumps(flow))
+    return measured([TROUPE, "run", "flow.yaml", "--quiet", *options], expected)
+
+
+def troupe_bench(provider: str, *options: str) -> dict[str, float]:
+    """The figures of one trial of `troupe bench`."""
+    image = ["--image", IMAGE] if provider == "docker" else []
+    command = [TROUPE, "bench", "--run-on", provider, "--json", "--quiet"]
+    (trial,) = json.loads(measured([*command, *image, *options]).output)["trials"]
+    return dict(trial)
+
+
+def peer(script: str, *arguments: str) -> list[str]:
+    python = BUILD.parent / "peers/bin/python"
+    return [str(python), str(HERE / "peers" / script), *arguments]
+
+
+class Helper:
+    """A process that prints a line when it is ready, and ends with its input."""
+
+    def __init__(self, process: "subprocess.Popen[str]") -> None:
+        self.process = process
+        self.greeting = self.read()
+
+    def read(self) -> str:
+        assert self.process.stdout is not None
+        line = self.process.stdout.readline()
+        return line.strip() or sys.exit(f"{self.process.args!r} has failed")
+
+    def ask(self, line: str) -> float:
+        print(line, file=self.process.stdin, flush=True)
+        return float(self.read())
+
+
+@contextmanager
+def helper(command: list[str]) -> Iterator[Helper]:
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as process:
+        yield Helper(process)

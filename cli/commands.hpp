@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/sweep.hpp"
 #include "config/load.hpp"
 #include "providers/builtin.hpp"
 
@@ -29,7 +30,10 @@ struct arguments {
   std::vector<own_provider> added;
   std::string run;                    ///< An id, or `last`.
   std::vector<std::string> sandboxes; ///< Or the ids of their runs.
+  sweep measured;
+  std::optional<std::string> svg;
   double older_than_days = 30;
+  bool no_journal = false;
   bool all = false;
   bool dry_run = false;
   bool yes = false;
@@ -45,6 +49,7 @@ int resume(arguments& given, const environment& host);
 int validate(arguments& given, const environment& host);
 int where(arguments& given, const environment& host);
 int diff(arguments& given, const environment& host);
+int bench(arguments& given, const environment& host);
 int runs(arguments& given, const environment& host);
 int ps(arguments& given, const environment& host);
 int stop(arguments& given, const environment& host);

@@ -33,22 +33,26 @@ void add_repeatable(CLI::App& command, const char* flag, const char* type,
       ->trigger_on_parse();
 }
 
-void add_loading_options(CLI::App& command, config::load_options& loading) {
+void add_placing_options(CLI::App& command, config::load_options& loading) {
   add_name(command, "--run-on", "NAME", loading.run_on,
            "Where tools run, such as docker or sandlock");
   add_name(command, "-C", "DIR", loading.project,
            "Work in this folder, in place");
+  add_name(command, "--image", "IMAGE", loading.image, "The container image");
+}
+
+void add_loading_options(CLI::App& command, config::load_options& loading) {
+  add_placing_options(command, loading);
   add_repeatable(command, "--collect", "GLOB", loading.collect,
                  "Copy these files to artifacts/ at the end");
-  add_name(command, "--image", "IMAGE", loading.image, "The container image");
   add_name(command, "--model", "NAME", loading.model,
            "The model for every agent");
   command.add_flag("--skip-unsupported", loading.skip_unsupported,
                    "Drop what troupe does not support, with a warning");
 }
 
-void add_one_file(CLI::App& command, arguments& given) {
-  command
+CLI::Option* add_one_file(CLI::App& command, arguments& given) {
+  return command
       .add_option_function<std::string>(
           "FILE", [&given](const std::string& file) { given.files = {file}; },
           "A workflow")
@@ -118,6 +122,36 @@ void add_run_options(CLI::App& command, arguments& given) {
   add_running_options(command, given);
 }
 
+void add_bench_options(CLI::App& command, arguments& given) {
+  auto& measured = given.measured;
+  add_one_file(command, given)
+      ->required(false)
+      ->description("A workflow, for its sandbox. Its steps do not run");
+  add_placing_options(command, given.loading);
+  add_repeatable(
+      command, "--mix", "KINDS", measured.mixes,
+      "command, read, write, or a blend: read=8,write=1 (each alone)");
+  add_name(command, "--size", "SIZES", measured.sizes,
+           "Bytes in each read and write: 512,64K,1M (1K)");
+  add_name(command, "--in-flight", "COUNTS", measured.in_flight,
+           "Calls in flight (1,8,64; with --rate, at most 64)");
+  add_number(
+      command, "--seconds", "SECONDS", 0.001, 600,
+      [&measured](double seconds) { measured.seconds = seconds; },
+      "For each measurement (1)");
+  add_number(
+      command, "--rate", "CALLS", 0.01, 1e7,
+      [&measured](double rate) { measured.rate = rate; },
+      "Start this many calls a second, and time each from when it was due");
+  add_repeatable(command, "--beside", "N:COMMAND", measured.beside,
+                 "Keep N copies of a command running meanwhile");
+  add_name(command, "--svg", "FILE", given.svg, "Also draw a plot");
+  command.add_flag("--no-journal", given.no_journal,
+                   "Write no journal, as the library does by default");
+  command.add_flag("--json", given.json, "Print one JSON object");
+  command.add_flag("--quiet", given.quiet, "Print no progress");
+}
+
 using action = int (*)(arguments&, const environment&);
 
 std::map<std::string, action> add_commands(CLI::App& app, arguments& given) {
@@ -141,6 +175,8 @@ std::map<std::string, action> add_commands(CLI::App& app, arguments& given) {
   auto& stopping =
       add("stop", stop, "End sandboxes, and the runs that own them");
   auto& tidying = add("gc", gc, "Reclaim stray sandboxes and prune old runs");
+  add_bench_options(add("bench", bench, "Measure a sandbox's tool calls"),
+                    given);
 
   add_one_file(running, given);
   add_one_file(locating, given);

@@ -67,15 +67,10 @@ void close(event_stream& events, int signal) {
     ::_exit(128 + signal);
 }
 
-struct ending {
-  run_result result;
-  int signal = 0;
-};
-
-tl::expected<ending, diagnostics> carry_out(performance& planned,
-                                            const outputs& files,
-                                            const arguments& given,
-                                            const environment& host) {
+tl::expected<run_ending, diagnostics> run_to_its_end(performance& planned,
+                                                     const outputs& files,
+                                                     const arguments& given,
+                                                     const environment& host) {
   const auto max_model_calls =
       given.max_model_calls.value_or(given.loading.fallback.max_model_calls);
   allow_descriptors(2 * max_model_calls + 256);
@@ -92,16 +87,18 @@ tl::expected<ending, diagnostics> carry_out(performance& planned,
                                        ? when_behind::hold_the_calls
                                        : when_behind::hold_the_run);
   std::promise<cancellation> started;
-  planned.kept->on_failure = [cancel = started.get_future().share()] {
-    cancel.get()();
-  };
+  if (planned.kept)
+    planned.kept->on_failure = [cancel = started.get_future().share()] {
+      cancel.get()();
+    };
   auto options = planned.options;
   options.approvals = approvals;
   options.events = events;
   auto plan = engine.plan(std::move(planned.whole), std::move(options));
   if (!plan)
     return tl::unexpected{plan.error()};
-  mark_as_last(planned.options.state_directory, planned.options.id);
+  if (planned.options.keeps_workspaces)
+    mark_as_last(planned.options.state_directory, planned.options.id);
   const auto cancel = engine.launch(std::move(*plan), [&](run_result result) {
     waiting->run_has_ended();
     answered.set_value(std::move(result));
@@ -114,10 +111,11 @@ tl::expected<ending, diagnostics> carry_out(performance& planned,
     if (waiting->wait() != 0)
       ::_exit(128 + signal);
   }
-  ending ended{answered.get_future().get(), signal};
+  run_ending ended{answered.get_future().get(), signal};
   waiting.reset();
   close(*events, signal);
-  planned.kept->on_failure = nullptr;
+  if (planned.kept)
+    planned.kept->on_failure = nullptr;
   return ended;
 }
 
@@ -180,32 +178,35 @@ int report(const arguments& given, const run_result& result, int signal) {
   return succeeded && printed ? exit_succeeded : exit_failed;
 }
 
-int perform(performance planned, const arguments& given,
-            const environment& host) {
+tl::expected<run_ending, diagnostics> carry_out(performance planned,
+                                                const arguments& given,
+                                                const environment& host) {
   auto& options = planned.options;
   diagnostics problems;
   if (given.replay) {
     if (auto past = read_recording(*given.replay, planned.codec))
       options.replayed = std::make_shared<const past_run>(std::move(*past));
     else
-      return refuse(given, {{.what = past.error().message}});
+      return tl::unexpected{diagnostics{{.what = past.error().message}}};
   }
   const auto folder = options.state_directory / "runs" / options.id;
-  outputs files{{"the journal in " + folder.string(), planned.kept}};
+  outputs files;
+  if (planned.kept)
+    files.emplace_back("the journal in " + folder.string(), planned.kept);
   open_output<recorder>(given.record, "--record", "the recording", given,
                         planned.codec, files, problems);
   open_output<event_log>(given.events, "--events", "events", given,
                          planned.codec, files, problems);
   if (!problems.empty())
-    return refuse(given, problems);
+    return tl::unexpected{std::move(problems)};
   options.max_tokens_total = given.max_tokens_total;
   options.timeout = given.timeout;
-  options.journaled = true;
+  options.journaled = planned.kept != nullptr;
   options.recorded = given.record.has_value();
 
-  auto ended = carry_out(planned, files, given, host);
+  auto ended = run_to_its_end(planned, files, given, host);
   if (!ended)
-    return refuse(given, ended.error());
+    return ended;
   auto& result = ended->result;
   result.error = planned.codec.shown(result.error);
   for (const auto& [what, file] : files) {
@@ -220,7 +221,14 @@ int perform(performance planned, const arguments& given,
   if (result.state == status::succeeded)
     for (const auto& spare : result.unchanged)
       discard_workspace(spare);
-  return report(given, result, ended->signal);
+  return ended;
+}
+
+int perform(performance planned, const arguments& given,
+            const environment& host) {
+  const auto ended = carry_out(std::move(planned), given, host);
+  return ended ? report(given, ended->result, ended->signal)
+               : refuse(given, ended.error());
 }
 
 } // namespace troupe::core::cli

@@ -1,6 +1,6 @@
 #pragma once
 
-// What `run` and `resume` share: carrying a run out, and reporting it.
+// What `run`, `resume` and `bench` share: carrying a run out, and reporting it.
 
 #include "actors/run_options.hpp"
 #include "cli/commands.hpp"
@@ -12,10 +12,20 @@ struct performance {
   std::shared_ptr<const flow> whole;
   run_options options;
   line_codec codec;
-  std::shared_ptr<journal> kept;
+  std::shared_ptr<journal> kept; ///< Only a benchmark can do without.
 };
 
-/// Gives the exit status. If it is `exit_bad_input`, nothing was started.
+struct run_ending {
+  run_result result;
+  int signal = 0; ///< That cut it short, if any did.
+};
+
+/// Prints only progress. If it fails, nothing was started.
+tl::expected<run_ending, diagnostics>
+carry_out(performance planned, const arguments& given, const environment& host);
+
+/// Carries out and reports. Gives the exit status; if that is `exit_bad_input`,
+/// nothing was started.
 int perform(performance planned, const arguments& given,
             const environment& host);
 

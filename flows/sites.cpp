@@ -46,6 +46,11 @@ public:
                std::holds_alternative<steps::run>(next.kind) ||
                (loop != nullptr && loop->from == steps::loop::source::glob)) {
       map.access[&next] = {shared};
+    } else if (std::holds_alternative<steps::bench>(next.kind)) {
+      map.access[&next] = {shared,
+                           {find_tool(names_, "execute_command"),
+                            find_tool(names_, "read_file"),
+                            find_tool(names_, "write_file")}};
     } else if (const auto* included = std::get_if<steps::include>(&next.kind)) {
       // A file that asks for a sandbox never lands on the host.
       const auto& inner = *included->inner;

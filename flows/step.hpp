@@ -3,6 +3,7 @@
 #include "flows/agent.hpp"
 #include "flows/condition.hpp"
 #include "flows/shell_template.hpp"
+#include "flows/trial.hpp"
 
 namespace troupe::core {
 
@@ -45,6 +46,13 @@ struct use_tool {
 struct function {
   static constexpr std::string_view key = "function";
   native call;
+};
+
+/// Adds its figures, as a line of JSON, to the previous output. No file can
+/// ask for one.
+struct bench {
+  static constexpr std::string_view key = "bench";
+  trial wanted;
 };
 
 struct sequence {
@@ -138,8 +146,8 @@ struct step {
   using any_kind =
       std::variant<steps::sequence, steps::ask, steps::run, steps::use_tool,
                    steps::parallel, steps::loop, steps::route, steps::repeat,
-                   steps::when, steps::include, steps::approve,
-                   steps::function>;
+                   steps::when, steps::include, steps::approve, steps::function,
+                   steps::bench>;
 
   any_kind kind;
   /// Its output is kept as `<name>_output`. Empty on what troupe adds itself.

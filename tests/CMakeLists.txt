@@ -6,6 +6,7 @@ target_compile_definitions(test_support PUBLIC BOOST_TEST_DYN_LINK)
 target_link_libraries(test_support
   PUBLIC troupe_providers Boost::unit_test_framework rapidcheck)
 troupe_precompile(test_support)
+troupe_unite(test_support)
 
 # One program for each folder, so that the I/O layer can be built without CAF.
 function(troupe_suite name folder)
@@ -13,6 +14,7 @@ function(troupe_suite name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${name} ${sources})
   troupe_target(${name})
+  troupe_unite(${name})
   troupe_precompile(${name} <boost/test/unit_test.hpp> ${suite_PRECOMPILE})
   target_link_libraries(${name} PRIVATE test_support ${suite_LINK})
   add_test(NAME ${name} COMMAND ${suite_UNDER} $<TARGET_FILE:${name}> --report_level=short)

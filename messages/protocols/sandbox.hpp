@@ -13,9 +13,11 @@ struct call_answered {
 
 using sandbox_client = compat::receiver<call_answered>;
 
+inline constexpr std::uint32_t tickets_of_one_actor = 1U << 20U;
+
 /// Unique in the actor system, with no counter for actors to contend for.
 inline ticket ticket_of(caf::actor_id maker, std::uint32_t number) {
-  return maker << 20U | (number & 0xFFFFFU);
+  return maker * tickets_of_one_actor + number % tickets_of_one_actor;
 }
 
 /// The first of these starts provisioning. A call runs at most once.

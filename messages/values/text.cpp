@@ -3,6 +3,7 @@
 #include <charconv>
 #include <clocale>
 #include <cmath>
+#include <cstring>
 #include <cwctype>
 
 #include <fmt/format.h>
@@ -45,6 +46,14 @@ character first_character(std::string_view bytes) {
   const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
   return overlong || surrogate || code > 0x10FFFF ? character{}
                                                   : character{code, size};
+}
+
+bool starts_with_eight_of_ascii(std::string_view bytes) {
+  std::uint64_t word = 0;
+  if (bytes.size() < sizeof word)
+    return false;
+  std::memcpy(&word, bytes.data(), sizeof word);
+  return (word & 0x8080808080808080) == 0;
 }
 
 void append_wide(std::string& out, char32_t code) {
@@ -121,7 +130,8 @@ std::optional<double> to_number(std::string_view text) {
 
 bool is_utf8(std::string_view bytes) {
   while (!bytes.empty()) {
-    const auto size = first_character(bytes).size;
+    const auto size =
+        starts_with_eight_of_ascii(bytes) ? 8 : first_character(bytes).size;
     if (size == 0)
       return false;
     bytes.remove_prefix(size);

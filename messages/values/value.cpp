@@ -1,5 +1,10 @@
 #include "messages/values/value.hpp"
 
+#include <charconv>
+#include <utility>
+
+#include "messages/values/json_text.hpp"
+
 template class nlohmann::basic_json<nlohmann::ordered_map>;
 
 namespace troupe::core {
@@ -23,6 +28,49 @@ bool nests_too_deep(std::string_view json, int deepest) {
   return false;
 }
 
+template <class Number>
+void append_number(std::string& out, Number number) {
+  std::array<char, 64> digits{};
+  out.append(digits.data(),
+             std::to_chars(digits.begin(), digits.end(), number).ptr);
+}
+
+/// Writes what the library's `dump` does. That looks at text one byte at a
+/// time, and was most of the cost of an event.
+void append_json(std::string& out, const value& content) {
+  const char* comma = "";
+  switch (content.type()) {
+  case value::value_t::object:
+    out += '{';
+    for (const auto& [key, inner] : content.get_ref<const value::object_t&>()) {
+      append_json_text(out += std::exchange(comma, ","), key);
+      append_json(out += ':', inner);
+    }
+    out += '}';
+    return;
+  case value::value_t::array:
+    out += '[';
+    for (const auto& item : content.get_ref<const value::array_t&>())
+      append_json(out += std::exchange(comma, ","), item);
+    out += ']';
+    return;
+  case value::value_t::string:
+    return append_json_text(out, content.get_ref<const std::string&>());
+  case value::value_t::number_unsigned:
+    return append_number(out, content.get<std::uint64_t>());
+  case value::value_t::number_integer:
+    return append_number(out, content.get<std::int64_t>());
+  case value::value_t::boolean:
+    out += content.get<bool>() ? "true" : "false";
+    return;
+  case value::value_t::null:
+    out += "null";
+    return;
+  default:
+    out += content.dump();
+  }
+}
+
 } // namespace
 
 shared_value share(value content) {
@@ -38,7 +86,9 @@ std::string to_text(const value& content) {
 }
 
 std::string to_json(const value& content) {
-  return content.dump(-1, ' ', false, value::error_handler_t::replace);
+  std::string json;
+  append_json(json, content);
+  return json;
 }
 
 std::optional<value> parse_json(std::string_view text, int deepest) {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <string>
-#include <string_view>
+#include "messages/values/json_text.hpp"
 
 namespace troupe::core {
 
@@ -27,8 +26,10 @@ public:
     return raw(json);
   }
 
-  /// A JSON string, with U+FFFD in place of bytes that are not UTF-8.
-  json_writer& quoted(std::string_view text);
+  json_writer& quoted(std::string_view text) {
+    append_json_text(written_, text);
+    return *this;
+  }
 
   std::string take() { return std::move(written_); }
 

@@ -19,6 +19,13 @@ bool lock(int file) {
   return ::fcntl(file, F_OFD_SETLK, &whole) == 0;
 }
 
+tl::unexpected<error> cannot_write_in(const fs::path& folder,
+                                      std::string_view why) {
+  return fail(fmt::format("cannot write the run's journal in {} ({}): set "
+                          "TROUPE_HOME to a folder that you can write to",
+                          folder.string(), why));
+}
+
 value settings_line(const value& settings) {
   return {{"type", "settings"}, {"content", settings}};
 }
@@ -93,9 +100,20 @@ result<std::shared_ptr<journal>> journal::create(const fs::path& run_folder,
   const auto why = reason();
   ::unlink(draft.c_str());
   ::rmdir(run_folder.c_str());
-  return fail(fmt::format("cannot write the run's journal in {} ({}): set "
-                          "TROUPE_HOME to a folder that you can write to",
-                          run_folder.string(), why));
+  return cannot_write_in(run_folder, why);
+}
+
+result<std::shared_ptr<journal>> journal::create_unnamed(const fs::path& state,
+                                                         line_codec codec) {
+  auto name = (state / "journal-XXXXXX").string();
+  descriptor file;
+  if (make_private_folders(state))
+    file = descriptor{::mkostemp(name.data(), O_APPEND | O_CLOEXEC)};
+  if (const auto why = reason(); !file)
+    return cannot_write_in(state, why);
+  ::unlink(name.c_str());
+  return std::make_shared<journal>(std::move(file), journal_contents{}, value{},
+                                   std::move(codec));
 }
 
 journal::journal(descriptor claimed, const journal_contents& so_far,

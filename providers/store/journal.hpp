@@ -34,6 +34,10 @@ public:
   create(const std::filesystem::path& run_folder, const std::string& name,
          const value& settings, line_codec codec);
 
+  /// For a benchmark: it costs what any journal does, and leaves no file.
+  static result<std::shared_ptr<journal>>
+  create_unnamed(const std::filesystem::path& state, line_codec codec);
+
   /// Goes on from `so_far`, with some settings changed. The file is not touched
   /// until the first event.
   journal(descriptor claimed, const journal_contents& so_far, value changed,

@@ -12,9 +12,11 @@ find_package(Boost REQUIRED CONFIG)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tl-expected REQUIRED)
+find_package(ZLIB REQUIRED)
 
 include_directories("${root}")
-link_libraries(Boost::headers fmt::fmt nlohmann_json::nlohmann_json tl::expected)
+link_libraries(Boost::headers fmt::fmt nlohmann_json::nlohmann_json tl::expected
+  ZLIB::ZLIB)
 # The assertions see what ASan cannot, such as `back()` of an empty string.
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_compile_options(-O1 -gline-tables-only -fno-omit-frame-pointer
@@ -26,7 +28,7 @@ function(sources_in folder result)
   set(${result} ${${result}} ${ARGN} PARENT_SCOPE)
 endfunction()
 
-sources_in(messages/values shared context past text value)
+sources_in(messages/values shared context json_text past text value)
 add_library(values STATIC ${shared})
 target_precompile_headers(values PRIVATE
   <fmt/format.h> "${root}/messages/values/context.hpp")
@@ -35,7 +37,7 @@ sources_in(flows csv csv)
 sources_in(providers/sandboxes guest_frames guest_link)
 sources_in(providers/store journal journal_lines line_codec)
 sources_in(providers/models model_streams
-  chat_reply chat_request json_writer messages_reply messages_request
+  chat_reply chat_request messages_reply messages_request
   owned_request reply_reader request_parts responses_reply responses_request
   server_errors server_events)
 sources_in(flows templates

@@ -56,6 +56,24 @@ BOOST_AUTO_TEST_CASE(a_capture_keeps_the_start_and_the_end_however_it_is_fed) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(json_is_written_as_the_library_would_write_it) {
+  for_all([](const std::vector<std::string>& pieces, std::int64_t whole) {
+    std::string text;
+    for (const auto& piece : pieces)
+      text += valid_utf8(piece) + "plain letters";
+    const value all{{text, {text, whole, UINT64_MAX, 0.1, 2.0, true, nullptr}},
+                    {"empty", {value::array(), value::object()}}};
+    RC_ASSERT(to_json(all) == all.dump());
+  });
+  for (int byte = 0; byte < 256; ++byte)
+    for (std::size_t at = 0; at < 9; ++at) {
+      auto text = times(17, "x");
+      text[at] = static_cast<char>(byte);
+      BOOST_TEST(to_json(text) == value(valid_utf8(text)).dump());
+      BOOST_TEST(is_utf8(text) == (byte < 128));
+    }
+}
+
 BOOST_AUTO_TEST_CASE(a_cut_never_splits_a_character) {
   BOOST_TEST(readable_output({"ééé", 100, "éé"}, {"éé"}, 6) ==
              "é\n[... 111 bytes left out ...]\né");

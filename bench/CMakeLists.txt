@@ -1,0 +1,20 @@
+foreach(program host_latency embedded)
+  add_executable(${program} ${program}.cpp)
+  troupe_target(${program})
+  target_link_libraries(${program} PRIVATE troupe::troupe)
+endforeach()
+
+# Static, so that it runs in any container.
+add_executable(floor floor.cpp)
+troupe_warnings(floor)
+target_link_options(floor PRIVATE -static)
+
+add_custom_target(benchmarks DEPENDS troupe host_latency embedded floor)
+
+find_package(benchmark QUIET)
+if(benchmark_FOUND)
+  add_executable(inner_paths inner_paths.cpp)
+  troupe_target(inner_paths)
+  target_link_libraries(inner_paths PRIVATE troupe_actors benchmark::benchmark_main)
+  add_dependencies(benchmarks inner_paths)
+endif()

@@ -1,0 +1,83 @@
+"""What a branch costs, in processor time and memory."""
+
+import os
+import sys
+from pathlib import Path
+
+from common import (
+    BUILD,
+    HERE,
+    ROUNDS,
+    Comparison,
+    Usage,
+    helper,
+    interleaved,
+    measured,
+    paired,
+    peer,
+    run_flow,
+)
+
+MEBIBYTE = 2**20
+
+
+def agents() -> list[Comparison]:
+    count = 1000
+    names = [f"a{at}" for at in range(count)]
+    flow = {
+        "llm": "gpt-4o-mini",
+        "agents": {name: {"instructions": "Answer."} for name in names},
+        "steps": [{"parallel": [{"agent": name} for name in names]}],
+    }
+    answers = "\n---\n".join(["ok"] * count) + "\n"
+    processor, memory = [], []
+    with helper([sys.executable, str(HERE / "slow_model.py"), "0.2"]) as model:
+        os.environ["OPENAI_BASE_URL"] = model.greeting
+        for _ in range(ROUNDS):
+            ours = run_flow(flow, answers, "go", f"--max-model-calls={count}")
+            theirs = measured(peer("praison.py", "agents", str(count)))
+            processor.append((float(theirs.output), ours.processor_seconds))
+            memory.append((theirs.peak_bytes / MEBIBYTE, ours.peak_bytes / MEBIBYTE))
+    what = "1,000 agents with one 200 ms call each: PraisonAI's"
+    return [
+        Comparison(f"{what} CPU, to troupe's", "s", processor, least=50),
+        Comparison(f"{what} memory, to troupe's", "MiB", memory, least=5),
+    ]
+
+
+def lambdas() -> list[Comparison]:
+    program = [str(BUILD / "bench/embedded"), "branches", "10000"]
+    theirs, ours = interleaved(
+        lambda: float(measured(peer("langgraph_branches.py", "10000")).output),
+        lambda: measured(program).processor_seconds,
+    )
+    what = "10,000 empty branches: LangGraph's CPU, to troupe's"
+    return [Comparison(what, "s", paired(theirs, ours), least=20)]
+
+
+def wide_run(count: int) -> Usage:
+    """Agents on a scripted model, each with the whole input in its prompt."""
+    Path("items").write_text("".join(f"{at}\n" for at in range(count)))
+    Path("script.yaml").write_text("a: [ok]")
+    step = {
+        "agent": "a",
+        "action": "{{item}}: {{input}}",
+        "loop": {"from_file": "items", "parallel": True},
+    }
+    flow = {"llm": "script:script.yaml", "agents": {"a": {}}, "steps": [step]}
+    return run_flow(flow, "ok\n" * count, "word " * 10_000)
+
+
+def width() -> list[Comparison]:
+    few, many = 10_000, 100_000
+    processor, memory = [], []
+    for _ in range(ROUNDS):
+        narrow, wide = wide_run(few), wide_run(many)
+        each = (wide.processor_seconds / many, narrow.processor_seconds / few)
+        processor.append((each[0] * 1e6, each[1] * 1e6))
+        memory.append(((wide.peak_bytes - narrow.peak_bytes) / (many - few), 4096.0))
+    what = "100,000 branches against 10,000:"
+    return [
+        Comparison(f"{what} CPU for each", "us", processor, most=1.5),
+        Comparison(f"{what} memory for each added, to 4 KiB", "B", memory, most=1),
+    ]

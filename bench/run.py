@@ -1,0 +1,112 @@
+"""run.py [CASE...]: prints a table of ratios, and fails if a target is missed."""
+
+import os
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+import fan_outs
+import growth
+import seeding
+import start_up
+import tool_calls
+from common import BUILD, IMAGE, TROUPE, Case, Comparison, measured
+
+
+def plot() -> list[Comparison]:
+    sweep = ["--in-flight=1,2,4,8,16,32,64,128", f"--svg={BUILD}/bench/docker.svg"]
+    command = [TROUPE, "bench", "--run-on=docker", f"--image={IMAGE}", "--quiet"]
+    print(measured([*command, *sweep]).output)
+    return []
+
+
+def host_latency() -> list[Comparison]:
+    print(measured([str(BUILD / "bench/host_latency")]).output)
+    return []
+
+
+def inner_paths() -> list[Comparison]:
+    program = str(BUILD / "bench/inner_paths")
+    print(measured([program, "--benchmark_min_time=0.1"]).output)
+    return []
+
+
+CASES: list[Case] = [
+    tool_calls.commands,
+    tool_calls.reads,
+    tool_calls.writes,
+    tool_calls.crowding,
+    fan_outs.agents,
+    fan_outs.lambdas,
+    fan_outs.width,
+    start_up.local_run,
+    start_up.docker_run,
+    start_up.first_result,
+    start_up.idle,
+    seeding.seeding,
+    growth.growth,
+    start_up.each_provider,
+    plot,
+    host_latency,
+    inner_paths,
+]
+
+
+def isolate(folder: Path) -> None:
+    """No key, proxy or setting of the user's, and every address on loopback."""
+    services = os.environ.get("TROUPE_TEST_SERVICES")
+    if services is None:
+        sys.exit("the benchmark's services could not be started")
+    path = os.environ["PATH"]
+    os.environ.clear()
+    os.environ.update(
+        PATH=path,
+        HOME=str(folder),
+        TROUPE_TEST_SERVICES=services,
+        DOCKER_HOST=f"unix://{services}/docker.sock",
+        CONTAINERS_CONF=f"{services}/containers.conf",
+        CONTAINERS_STORAGE_CONF=f"{services}/storage.conf",
+        OPENAI_API_KEY="unused",
+        OPENAI_BASE_URL="http://127.0.0.1:9/v1",
+        DO_NOT_TRACK="true",
+        PRAISONAI_TELEMETRY_DISABLED="true",
+        LANGSMITH_TRACING="false",
+    )
+    os.chdir(folder)
+
+
+def short(number: float) -> str:
+    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
+
+
+def row_of(found: Comparison) -> str:
+    ratios = found.ratios()
+    sides = (short(statistics.median(side)) for side in zip(*found.pairs, strict=True))
+    target = f"at least {found.least:,}" if found.least else f"at most {found.most}"
+    return (
+        f"| {found.what} | {' : '.join(sides)} {found.unit} "
+        f"| {short(statistics.median(ratios))} "
+        f"({short(min(ratios))} to {short(max(ratios))}) "
+        f"| {target}{'' if found.is_met() else ': **missed**'} |"
+    )
+
+
+def main(names: list[str]) -> int:
+    known = {case.__name__: case for case in CASES}
+    if not set(names) <= set(known):
+        print(f"the cases are: {' '.join(known)}", file=sys.stderr)
+        return 2
+    all_met = True
+    with tempfile.TemporaryDirectory() as scratch:
+        isolate(Path(scratch))
+        print("| Work | Medians | Ratio (range) | Target |\n|---|---|---|---|")
+        for name in names or known:
+            for found in known[name]():
+                print(row_of(found), flush=True)
+                all_met = all_met and found.is_met()
+    return 0 if all_met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,121 @@
+#include <fmt/format.h>
+
+#include "cli/figures.hpp"
+#include "cli/perform.hpp"
+#include "cli/terminal.hpp"
+#include "flows/sites.hpp"
+#include "messages/values/text.hpp"
+#include "providers/store/runs.hpp"
+
+namespace troupe::core::cli {
+namespace {
+
+/// The workflow whose sandbox is measured: the user's, or one that says
+/// nothing.
+config::loaded load_setting(arguments& given) {
+  auto& loading = given.loading;
+  if (!given.files.empty())
+    return config::load_flow(given.files.front(), loading);
+  if (!loading.run_on && !loading.project &&
+      loading.fallback.run_on.provider.name.empty())
+    loading.run_on = "local";
+  diagnostics none;
+  const auto* name = "the options";
+  loading.files->add(name,
+                     config::parse_yaml({name, "steps: [run: ':']"}, none));
+  return config::load_flow(name, loading);
+}
+
+std::string label_of(const trial& wanted) {
+  const auto& mix = wanted.mix;
+  return fmt::format("{}{}, {} in flight", mix.name,
+                     mix.reads + mix.writes > 0 ? " " + size_name(wanted.bytes)
+                                                : "",
+                     wanted.in_flight);
+}
+
+std::shared_ptr<const flow> flow_of(placement run_on,
+                                    const std::vector<trial>& trials) {
+  auto& settings = run_on.settings;
+  steps::sequence in_turn;
+  for (const auto& wanted : trials) {
+    in_turn.steps.push_back(
+        share(step{.kind = steps::bench{wanted}, .label = label_of(wanted)}));
+    if (!run_on.written.contains("concurrency"))
+      settings.concurrency = std::max(settings.concurrency, wanted.in_flight);
+  }
+  settings.concurrency += trials.front().beside.size();
+  settings.collect.clear();
+  return std::make_shared<const flow>(
+      flow{.name = "bench",
+           .run_on = std::move(run_on),
+           .body = share(step{.kind = std::move(in_turn)})});
+}
+
+/// Replaces the lines that the trials left with what the user asked to see.
+void present(const arguments& given, const std::string& provider,
+             const descriptor& plot, run_result& result) {
+  auto trials = value::array();
+  for (const auto line : nonblank_lines(result.output))
+    trials.push_back(parse_json(line).value());
+  result.output = given.json ? to_json({{"provider", provider},
+                                        {"journal", !given.no_journal},
+                                        {"trials", trials}})
+                             : table_of(trials);
+  if (!plot)
+    return;
+  std::ignore = ::ftruncate(plot.get(), 0);
+  if (!write_all(plot.get(), plot_of(trials, provider))) {
+    result.error = fmt::format("cannot write {}: {}", *given.svg, reason());
+    result.state = status::failed;
+    print_result(result.output + "\n");
+  }
+}
+
+} // namespace
+
+int bench(arguments& given, const environment& host) {
+  // Its `--json` is its own, and says nothing of a failure.
+  auto plainly = given;
+  plainly.json = false;
+  plainly.quiet = true;
+  const auto trials = trials_of(given.measured);
+  if (!trials)
+    return refuse(plainly, {{.what = trials.error().message}});
+  if (const auto problems = prepare_to_load(given); has_errors(problems))
+    return refuse(plainly, problems);
+  const auto loaded = load_setting(given);
+  if (!loaded.whole)
+    return refuse(plainly, loaded.problems);
+  descriptor plot;
+  if (given.svg) {
+    plot = descriptor{
+        ::open(given.svg->c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666)};
+    if (const auto why = reason(); !plot)
+      return refuse(plainly, {{.what = fmt::format("cannot write {}: {}",
+                                                   *given.svg, why)}});
+  }
+
+  performance planned{
+      .whole = flow_of(loaded.whole->run_on, *trials),
+      .options = {.id = new_run_id(),
+                  .launch_directory = given.loading.launch_directory,
+                  .state_directory = config::state_directory(host),
+                  .keeps_workspaces = false},
+      .codec = line_codec{secrets_in(host)}};
+  if (!given.no_journal) {
+    auto unnamed =
+        journal::create_unnamed(planned.options.state_directory, planned.codec);
+    if (!unnamed)
+      return refuse(plainly, {{.what = unnamed.error().message}});
+    planned.kept = std::move(*unnamed);
+  }
+  auto ended = carry_out(std::move(planned), given, host);
+  if (!ended)
+    return refuse(plainly, ended.error());
+  if (ended->result.state == status::succeeded)
+    present(given, site{&loaded.whole->run_on}.provider(), plot, ended->result);
+  return report(plainly, ended->result, ended->signal);
+}
+
+} // namespace troupe::core::cli

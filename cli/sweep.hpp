@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+
+#include "flows/trial.hpp"
+#include "messages/values/result.hpp"
+
+namespace troupe::core::cli {
+
+/// What `troupe bench` is asked to measure, as it was typed.
+struct sweep {
+  std::vector<std::string> mixes;
+  std::vector<std::string> beside;
+  std::optional<std::string> sizes;
+  std::optional<std::string> in_flight;
+  double seconds = 1;
+  double rate = 0;
+};
+
+/// Each mix, at each size, with each number of calls in flight.
+result<std::vector<trial>> trials_of(const sweep& asked);
+
+/// Such as `512`, `64K` or `1M`, as `--size` takes it.
+std::string size_name(std::size_t bytes);
+
+} // namespace troupe::core::cli

@@ -1,0 +1,19 @@
+# Most of a file's compile time goes on headers and templates that its neighbours
+# share, so a folder's files are compiled several at a time. No two files of one
+# folder may therefore use the same private name.
+function(troupe_unite target)
+  if(NOT TROUPE_UNITY)
+    return()
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  # GCC takes each included file for a header, where a private base class is a fault.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    get_filename_component(folder "${source}" DIRECTORY)
+    get_filename_component(folder "${folder}" NAME)
+    math(EXPR seen_${folder} "${seen_${folder}} + 1")
+    math(EXPR batch "(${seen_${folder}} - 1) / 12")
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${folder}_${batch})
+  endforeach()
+endfunction()
