@@ -27,6 +27,10 @@ std::optional<std::chrono::milliseconds> parse_wait(std::string_view text) {
   return in_milliseconds(*seconds * 1000);
 }
 
+bool is_secure(std::string_view url) {
+  return lowercase(url.substr(0, 6)) == "https:";
+}
+
 bool may_pass(CURLcode code) {
   return code != CURLE_UNSUPPORTED_PROTOCOL && code != CURLE_URL_MALFORMAT &&
          code != CURLE_PEER_FAILED_VERIFICATION &&
@@ -46,13 +50,12 @@ struct network_settings {
                              : "") {}
 
   void apply_to(CURL* easy, std::string_view url) const {
-    const bool is_secure = lowercase(url.substr(0, 6)) == "https:";
     curl_easy_setopt(easy, CURLOPT_PROXY,
-                     (is_secure ? https_proxy : http_proxy).c_str());
+                     (is_secure(url) ? https_proxy : http_proxy).c_str());
     curl_easy_setopt(easy, CURLOPT_NOPROXY, no_proxy.c_str());
     curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     // A burst waits for one handshake to learn whether HTTP/2 can carry it all.
-    curl_easy_setopt(easy, CURLOPT_PIPEWAIT, is_secure ? 1L : 0L);
+    curl_easy_setopt(easy, CURLOPT_PIPEWAIT, is_secure(url) ? 1L : 0L);
     if (!authority_file.empty())
       for (const auto option : {CURLOPT_CAINFO, CURLOPT_PROXY_CAINFO})
         curl_easy_setopt(easy, option, authority_file.c_str());
@@ -123,14 +126,26 @@ void configure(transfer& active) {
   CURL* easy = active.easy.get();
   curl_easy_setopt(easy, CURLOPT_URL, request.url.c_str());
   curl_easy_setopt(easy, CURLOPT_HTTPHEADER, active.headers.get());
-  curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, request.at_most_once ? 1L : 0L);
-  curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, request.at_most_once ? 1L : 0L);
-  if (request.method == "POST") {
+  // libcurl 7.88 fails when it reuses a cleartext HTTP/2 connection.
+  const bool cleartext_http2 = request.http2 && !is_secure(request.url);
+  const long alone = request.at_most_once || cleartext_http2 ? 1 : 0;
+  curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, alone);
+  curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, alone);
+  if (cleartext_http2)
+    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION,
+                     long{CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE});
+  if (request.method != "GET" && request.method != "DELETE") {
     curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request.body.data());
     curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE,
                      static_cast<curl_off_t>(request.body.size()));
-  } else {
+  }
+  if (request.method != "POST")
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request.method.c_str());
+  if (const auto& signer = request.signer) {
+    const auto scope = "aws:amz:" + signer->region + ":" + signer->service;
+    curl_easy_setopt(easy, CURLOPT_AWS_SIGV4, scope.c_str());
+    curl_easy_setopt(easy, CURLOPT_USERNAME, signer->key_id.c_str());
+    curl_easy_setopt(easy, CURLOPT_PASSWORD, signer->secret.c_str());
   }
   curl_easy_setopt(easy, CURLOPT_USERAGENT, "troupe");
   curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
@@ -246,6 +261,9 @@ private:
     const auto ended = withdraw(id);
     curl_easy_getinfo(ended->easy.get(), CURLINFO_RESPONSE_CODE,
                       &ended->outcome.status);
+    long sent = 0;
+    curl_easy_getinfo(ended->easy.get(), CURLINFO_REQUEST_SIZE, &sent);
+    ended->outcome.unsent = sent == 0 && ended->outcome.status == 0;
     if (!ended->satisfied)
       ended->outcome.broken = std::move(broken);
     if (auto next = ended->receiver->follow_up(ended->outcome))

@@ -9,16 +9,28 @@
 
 namespace troupe::core::io {
 
+/// What libcurl needs to sign a request with AWS Signature Version 4. A session
+/// token is an ordinary header, `x-amz-security-token`.
+struct aws_signer {
+  std::string region;
+  std::string service;
+  std::string key_id;
+  std::string secret;
+};
+
 struct http_request {
   std::string url;
   std::vector<std::string> headers;
   std::string body;
   /// The longest wait for the next bytes of the reply.
   std::chrono::milliseconds idle_limit = std::chrono::minutes{10};
-  std::string method = "POST"; ///< Only a POST has a body.
+  std::string method = "POST"; ///< A GET or a DELETE has no body.
   /// curl sends a request again if a reused connection turns out to be dead,
   /// though the server may have acted on it. This one gets a new connection.
   bool at_most_once = false;
+  std::optional<aws_signer> signer;
+  /// HTTP/2 even in cleartext, as gRPC needs.
+  bool http2 = false;
 };
 
 struct http_outcome {
@@ -26,6 +38,8 @@ struct http_outcome {
   std::optional<std::chrono::milliseconds> retry_after;
   /// Set if the transfer did not reach its end.
   std::optional<error> broken;
+  /// No byte of the request left this machine, so it is safe to repeat.
+  bool unsent = false;
 };
 
 /// Takes one reply, on the I/O thread.
@@ -42,7 +56,7 @@ public:
 
   virtual ~http_receiver() = default;
 
-  /// Each header of the reply, before its body. The name is in lower case.
+  /// Each header of the reply, and each trailer. The name is in lower case.
   virtual void header(std::string_view /*name*/, std::string_view /*text*/) {}
 
   virtual next receive(long status, std::string_view bytes) = 0;
