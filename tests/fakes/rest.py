@@ -1,0 +1,139 @@
+"""The base of a fake that speaks HTTP: routes, refusals and checks of a body."""
+
+import json
+import re
+from urllib.parse import unquote
+
+from . import web
+from .sandbox import Gone
+from .service import Service
+from .web import Reply
+
+
+class Refusal(Exception):
+    """Raised by a route. `RestService.error` words it as the vendor would."""
+
+    def __init__(self, status, message, **headers):
+        super().__init__(message)
+        self.status, self.message, self.headers = status, message, headers
+
+
+def route(action, method, pattern):
+    """Marks a method, which takes the request and then each `{}` of the pattern.
+
+    It gives a `Reply`, or just the body of a 200.
+    """
+
+    def mark(function):
+        path = re.compile(re.escape(pattern).replace(r"\{\}", "([^/]+)"))
+        function.routes = [*getattr(function, "routes", []), (action, method, path)]
+        return function
+
+    return mark
+
+
+def check(value, shape, where="body"):
+    """Refuses a value that does not fit `shape`, and gives it back otherwise.
+
+    A shape is a type, a tuple of allowed values, a range, a compiled pattern,
+    `[shape]`, `{str: shape}`, or a dict of fields, where "name!" is required. Many
+    services ignore an unknown field; here it is refused, since it is a client's slip.
+    """
+    if isinstance(shape, dict) and isinstance(value, dict):
+        fields = {name.rstrip("!"): shape[name] for name in shape if name is not str}
+        for name in shape:
+            if name is not str and name.endswith("!") and value.get(name[:-1]) is None:
+                raise Refusal(400, f"{where}.{name[:-1]} is required")
+        for name, each in value.items():
+            if name not in fields and str not in shape:
+                raise Refusal(400, f"{where}.{name} is not a known field")
+            if each is not None:
+                check(each, fields.get(name, shape.get(str)), f"{where}.{name}")
+        return value
+    if isinstance(shape, list) and isinstance(value, list):
+        return [check(each, shape[0], f"{where}[]") for each in value]
+    if isinstance(shape, re.Pattern):
+        fits = isinstance(value, str) and shape.fullmatch(value)
+    elif isinstance(shape, range):
+        fits = type(value) is int and value in shape
+    elif isinstance(shape, tuple):
+        fits = value in shape
+    else:
+        fits = shape is object or type(value) is shape
+    if not fits:
+        raise Refusal(400, f"{where} is not valid: {str(value)[:80]}")
+    return value
+
+
+def parsed(text, shape):
+    try:
+        return check(json.loads(text), shape)
+    except ValueError as error:
+        raise Refusal(400, f"not JSON: {error}") from None
+
+
+def json_body(request, shape):
+    if request.headers.get_content_type() != "application/json":
+        raise Refusal(400, "Content-Type must be application/json")
+    return parsed(request.body, shape)
+
+
+class RestService(Service):
+    def authenticate(self, request, action):
+        """Raises a `Refusal` unless the request has the right credential."""
+        raise NotImplementedError
+
+    def error(self, refusal, action):
+        """The vendor's `Reply` for a `Refusal`."""
+        raise NotImplementedError
+
+    def injected(self, kind):
+        """The `Refusal` for a fault of kind 429, 500 or quota; or for gone, which
+        is when a sandbox ends under a call."""
+        return {
+            "429": Refusal(429, "too many requests", **{"Retry-After": 1}),
+            "500": Refusal(500, "internal error"),
+            "quota": Refusal(402, "quota exceeded"),
+            "gone": Refusal(404, "sandbox not found"),
+        }[kind]
+
+    def listen(self, serves=lambda action: True):
+        """Opens a port for the actions that `serves`, and gives its address."""
+        routes = [
+            (*each, getattr(self, name))
+            for name in dir(type(self))
+            for each in getattr(getattr(type(self), name), "routes", [])
+            if serves(each[0])
+        ]
+        return web.listen(lambda request: self._answer(routes, request))
+
+    def _answer(self, routes, request):
+        action, perform, parts = "unknown", None, ()
+        for name, method, pattern, function in routes:
+            if method == request.method and (found := pattern.fullmatch(request.path)):
+                action, perform, parts = name, function, map(unquote, found.groups())
+        request.entry = entry = self.admit(
+            action,
+            request.method,
+            request.path,
+            query=request.query,
+            headers={name.lower(): text for name, text in request.headers.items()},
+            body=request.body[:65536].decode(errors="replace"),
+        )
+        try:
+            if not perform:
+                raise Refusal(404, f"no route for {request.method} {request.path}")
+            self.authenticate(request, action)
+            if entry["fault"] in ("429", "500", "quota"):
+                raise self.injected(entry["fault"])
+            reply = perform(request, *parts)
+        except (Refusal, Gone) as raised:
+            refusal = self.injected("gone") if isinstance(raised, Gone) else raised
+            entry["refusal"] = refusal.message
+            reply = self.error(refusal, action)
+            reply.headers = refusal.headers | reply.headers
+        if not isinstance(reply, Reply):
+            reply = Reply(200, reply)
+        entry["status"] = reply.status
+        reply.fault = reply.fault or entry["fault"]
+        return reply
