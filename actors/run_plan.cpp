@@ -61,7 +61,7 @@ public:
     if (const auto& past = plan_.options.resumed;
         past && past->sandboxes.contains(spec.name))
       spec.earlier = past->sandboxes.at(spec.name);
-    if (const auto can = provider->can_resume(spec); !can)
+    if (const auto can = provider->can_provision(spec); !can)
       complain({}, can.error().message);
     plan_.sites.push_back({std::move(provider), std::move(spec)});
   }

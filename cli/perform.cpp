@@ -81,7 +81,11 @@ tl::expected<ending, diagnostics> carry_out(performance& planned,
   allow_descriptors(2 * max_model_calls + 256);
   std::optional<interruptions> waiting{std::in_place};
   std::promise<run_result> answered;
-  runtime engine{builtin_services(host, given.added), max_model_calls};
+  std::error_code unknown;
+  runtime engine{builtin_services(
+                     host, given.added,
+                     std::filesystem::read_symlink("/proc/self/exe", unknown)),
+                 max_model_calls};
   // These two end before the runtime, since they hold the runtime's actors.
   const auto approvals = given.yes ? always_yes() : person_at_terminal();
   const auto events = std::make_shared<event_stream>();

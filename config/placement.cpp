@@ -92,6 +92,20 @@ void drop_unfit_defaults(sandbox_settings& settings,
     drop(&all::host, &all::ssh_config, &all::workdir);
   if (traits.in_place)
     drop(&all::seed_from, &all::files);
+  if (!traits.objections)
+    return;
+  for (const auto& unfit : traits.objections(settings)) {
+    if (unfit.key == "image")
+      drop(&all::image);
+    else if (unfit.key == "cpu")
+      drop(&all::cpu);
+    else if (unfit.key == "memory_mb")
+      drop(&all::memory_mb);
+    else if (unfit.key == "pull")
+      drop(&all::pull);
+    else if (unfit.key == "packages")
+      drop(&all::apt);
+  }
 }
 
 } // namespace

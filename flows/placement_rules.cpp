@@ -56,6 +56,9 @@ struct placement_checker {
     only_if(traits.over_ssh, "ssh_config", !settings.ssh_config.empty(),
             remote);
     only_if(traits.over_ssh, "workdir", !settings.workdir.empty(), remote);
+    if (traits.objections)
+      for (const auto& [key, hint] : traits.objections(settings))
+        only_if(false, key.c_str(), true, hint.c_str());
     if (!settings.network.value_or(!traits.offline) &&
         !(settings.apt.empty() && settings.pip.empty() && settings.npm.empty()))
       complain("packages", "packages cannot be installed with the network off",

@@ -114,9 +114,8 @@ std::string describe(const site& place, bool is_shared,
   if (!place.is_launch_directory())
     text += fmt::format(" ({})", traits.name);
   if (traits.runs_images)
-    text += fmt::format(
-        ", from the image {}",
-        place.asked->settings.image.value_or(std::string{default_image}));
+    text += fmt::format(", from the image {}",
+                        settings.image.value_or(traits.stock_image));
   text += fmt::format(".\n  Used by: {}.\n  {}\n",
                       users.empty() ? "nothing"
                                     : fmt::to_string(fmt::join(users, ", ")),

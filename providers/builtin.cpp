@@ -14,6 +14,7 @@ namespace {
 
 struct outside_world {
   environment variables;
+  std::string program;
   io::loop loop{};
   io::http_client http{loop, variables};
   http_models models{http, variables};
@@ -38,10 +39,11 @@ catalogue builtin_catalogue(const std::vector<own_provider>& added) {
   return names;
 }
 
-services builtin_services(environment host, std::vector<own_provider> added) {
+services builtin_services(environment host, std::vector<own_provider> added,
+                          std::string program) {
   // Only `machine` owns the world, so that it never ends on its own thread.
   const std::shared_ptr<outside_world> owner{
-      new outside_world{std::move(host)}};
+      new outside_world{std::move(host), std::move(program)}};
   auto* world = owner.get();
   const auto adapt = [world](plain_sandbox_maker make) {
     return staged(world->loop, adapted(world->loop, std::move(make)),

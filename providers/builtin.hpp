@@ -16,8 +16,10 @@ struct own_provider {
 catalogue builtin_catalogue(const std::vector<own_provider>& added = {});
 
 /// The real outside world. Starts the I/O thread, which ends with the last
-/// copy of the result, once every sandbox is released.
+/// copy of the result, once every sandbox is released. `program` is the
+/// troupe command, if this is it: a keeper runs it to remove a hosted sandbox.
 services builtin_services(environment host,
-                          std::vector<own_provider> added = {});
+                          std::vector<own_provider> added = {},
+                          std::string program = {});
 
 } // namespace troupe::core

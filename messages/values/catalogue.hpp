@@ -15,6 +15,12 @@ namespace troupe::core {
 /// Serves a flow that names no provider.
 inline constexpr std::string_view launch_directory_provider = "inplace";
 
+/// A key of `sandbox:` that a provider cannot honour as it is set.
+struct objection {
+  std::string key;
+  std::string hint;
+};
+
 /// What one kind of sandbox can do.
 struct provider_traits {
   std::string name;
@@ -27,6 +33,9 @@ struct provider_traits {
   bool in_place = false; ///< Its workspace is the user's `project` folder.
   bool over_ssh = false;
   bool guards_paths = false; ///< Its default `command_policy` is `workdir`.
+  std::string stock_image{default_image}; ///< Run if no `image` is named.
+  /// Those that the flags above do not imply. May be empty.
+  std::function<std::vector<objection>(const sandbox_settings&)> objections;
 };
 
 /// The names that a flow may use. Holding it starts nothing.
@@ -38,6 +47,8 @@ struct catalogue {
   std::function<std::string(std::string_view)> key_variable_of;
 };
 
+class hosted_loops;
+
 /// The outside world, as a run reaches it. Tests put fakes here.
 struct services {
   catalogue names;
@@ -47,6 +58,7 @@ struct services {
   std::function<std::shared_ptr<tool_server>(mcp_settings)> server_for;
   std::function<std::shared_ptr<sandbox_provider>(plain_sandbox_maker)> adapt;
   std::function<std::optional<std::string>(const std::string&)> host_variable;
+  std::function<result<std::shared_ptr<hosted_loops>>(sandbox_spec)> loops_for;
 };
 
 } // namespace troupe::core

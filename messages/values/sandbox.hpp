@@ -155,8 +155,9 @@ public:
   virtual std::shared_ptr<sandbox_session> provision(sandbox_spec spec,
                                                      listener tell) = 0;
 
-  /// Fails, saying why, if the files of `spec.earlier` cannot be brought back.
-  virtual result<void> can_resume(const sandbox_spec&) const { return {}; }
+  /// Fails, saying why, if a credential is missing or the files of
+  /// `spec.earlier` cannot be brought back. Starts nothing.
+  virtual result<void> can_provision(const sandbox_spec&) const { return {}; }
 };
 
 } // namespace troupe::core

@@ -246,7 +246,9 @@ public:
     return session;
   }
 
-  result<void> can_resume(const sandbox_spec& spec) const override {
+  result<void> can_provision(const sandbox_spec& spec) const override {
+    if (auto can = inner_->can_provision(spec); !can)
+      return can;
     const auto& settings = spec.settings;
     const auto folder = where_ == workspace_is::the_project
                             ? settings.project

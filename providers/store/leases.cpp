@@ -22,7 +22,8 @@ value as_json(const lease& terms) {
           {"project", terms.project},     {"machine", terms.machine},
           {"owner", terms.owner},         {"created", terms.created},
           {"remove", terms.remove},       {"environment", terms.environment},
-          {"leftovers", terms.leftovers}, {"foreign", terms.foreign}};
+          {"leftovers", terms.leftovers}, {"foreign", terms.foreign},
+          {"label", terms.label},         {"remote_id", terms.remote_id}};
 }
 
 result<lease> lease_in(const std::string& text, const std::string& sandbox) {
@@ -46,7 +47,9 @@ result<lease> lease_in(const std::string& text, const std::string& sandbox) {
               .owner = count_field(stored, "owner"),
               .created =
                   static_cast<std::time_t>(count_field(stored, "created")),
-              .foreign = field(stored, "foreign") == true};
+              .foreign = field(stored, "foreign") == true,
+              .label = text_at("label"),
+              .remote_id = text_at("remote_id")};
   for (const auto& word : field(stored, "remove"))
     terms.remove.push_back(to_text(word));
   for (const auto& path : field(stored, "leftovers"))
@@ -54,6 +57,11 @@ result<lease> lease_in(const std::string& text, const std::string& sandbox) {
   for (const auto& variable : field(stored, "environment").items())
     terms.environment[variable.key()] = to_text(variable.value());
   return terms;
+}
+
+result<void> write_record(const lease_files& files, const lease& terms) {
+  return replace_file(files.record,
+                      line_codec{}.to_store(as_json(terms)) + "\n");
 }
 
 } // namespace
@@ -80,14 +88,16 @@ result<descriptor> take_lease(const lease_files& files, const lease& terms) {
       (::mkfifo(files.line.c_str(), 0600) != 0 && errno != EEXIST))
     return cannot(reason());
   descriptor line{::open(files.line.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC)};
-  const auto written =
-      line ? replace_file(files.record,
-                          line_codec{}.to_store(as_json(terms)) + "\n")
-           : fail(reason());
+  const auto written = line ? write_record(files, terms) : fail(reason());
   if (written)
     return line;
   files.remove();
   return cannot(written.error().message);
+}
+
+void amend_lease(const lease_files& files, const lease& terms) {
+  if (std::error_code ignored; fs::exists(files.record, ignored))
+    std::ignore = write_record(files, terms);
 }
 
 descriptor line_to_holders(const lease_files& files) {

@@ -36,6 +36,10 @@ struct lease {
   std::vector<std::string> leftovers; ///< Its own temporary files and folders.
   /// Only the application whose provider made it can remove it.
   bool foreign = false;
+  /// What a hosted service knows it by. Such a sandbox is removed by asking
+  /// the service, and `remove` is only for its keeper.
+  std::string label;
+  std::string remote_id; ///< Empty until the service has surely made just one.
 
   static std::string name_of_this_machine();
 };
@@ -53,6 +57,9 @@ struct lease_files {
 
 /// Writes the lease, and gives the pipe to hold.
 result<descriptor> take_lease(const lease_files& files, const lease& terms);
+
+/// Does its best: the terms that were written first must be enough.
+void amend_lease(const lease_files& files, const lease& terms);
 
 /// The writing end of a lease's pipe; empty if nobody holds it.
 descriptor line_to_holders(const lease_files& files);

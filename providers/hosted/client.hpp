@@ -1,0 +1,73 @@
+#pragma once
+
+// One attempt at a request to a hosted service; `persist` makes more. It all
+// blocks, so never use it on the I/O thread.
+
+#include <map>
+
+#include "messages/values/value.hpp"
+#include "providers/hosted/trouble.hpp"
+#include "providers/io/http.hpp"
+
+namespace troupe::core::hosted {
+
+struct reply {
+  long status = 0;
+  /// Trailers too. The names are in lower case.
+  std::map<std::string, std::string, std::less<>> headers;
+  std::string body;
+  std::optional<std::chrono::milliseconds> retry_after;
+
+  std::string header(std::string_view name) const;
+
+  /// Null if the body is not JSON.
+  value json() const;
+};
+
+/// Takes the body of a 2xx reply as it comes, on the thread that sent the
+/// request. False means that it has heard enough.
+using body_reader = std::function<bool(std::string_view)>;
+
+/// Gives a reply of any status, or `unreached`, `unsure`, `refused` or
+/// `stopped`. Without `read`, the body is kept, up to 64 MiB.
+outcome<reply> send(io::http_client& http, io::http_request request,
+                    const std::stop_token& stop, const body_reader& read = {});
+
+/// What a status other than 2xx usually means, with the body's own message.
+trouble trouble_in(const reply& refusal);
+
+/// An HTTP API at one address.
+struct client {
+  io::http_client* http = nullptr;
+  std::stop_token stop;
+  std::string address; ///< With no slash at its end.
+  std::vector<std::string> headers;
+  std::optional<io::aws_signer> signer;
+  /// For a service that has meanings of its own.
+  std::function<trouble(const reply&)> judge = trouble_in;
+
+  /// To be changed, and then given to `fetch`. A `body` goes as JSON.
+  io::http_request request(std::string method, std::string_view path,
+                           const value& body = {}) const;
+
+  /// Any status but 2xx is trouble.
+  outcome<reply> fetch(io::http_request request,
+                       const body_reader& read = {}) const;
+
+  /// Both in one, giving the reply's JSON.
+  outcome<value> call(std::string method, std::string_view path,
+                      const value& body = {}) const;
+};
+
+/// Text as one part of a path or of a query.
+std::string url_encoded(std::string_view text);
+
+/// Whether credentials may go to an address that a service has `named`: over
+/// TLS, or on loopback if the `configured` address is there too.
+bool may_carry_keys(const std::string& named, const std::string& configured);
+
+/// Whether any of `parts`, given in lower case, occurs in the words.
+bool mentions(const trouble& why,
+              std::initializer_list<std::string_view> parts);
+
+} // namespace troupe::core::hosted

@@ -1,0 +1,88 @@
+#pragma once
+
+// When to send a request, and when to send it again, whatever carries it. All
+// of it blocks, and may be used from several threads at once.
+
+#include <functional>
+#include <mutex>
+#include <stop_token>
+
+#include "providers/hosted/trouble.hpp"
+
+namespace troupe::core::hosted {
+
+using moment = std::chrono::steady_clock::time_point;
+
+/// False if it was stopped first.
+bool pause_until(moment then, const std::stop_token& stop);
+bool pause_for(std::chrono::milliseconds delay, const std::stop_token& stop);
+
+struct rate {
+  double per_second = 0; ///< Zero means no limit.
+  int burst = 1;
+};
+
+/// Holds all who share it to one rate, and makes all wait after a 429.
+class pace {
+public:
+  explicit pace(rate limit = {}) : limit_(limit) {}
+
+  /// False if it was stopped first.
+  bool await_turn(const std::stop_token& stop);
+
+  /// Takes a turn if one is free at `now`. Else gives when to ask again.
+  std::optional<moment> claim_turn(moment now);
+
+  void hold_until(moment then);
+
+private:
+  rate limit_;
+  std::mutex guard_;
+  moment drained_; ///< When the turns taken so far will have been paid for.
+  moment held_;
+};
+
+/// Decides whether a request that met trouble is tried again, and waits first.
+class backoff {
+public:
+  /// `patience` is for a service that fails. One that only throttles gets two
+  /// minutes.
+  backoff(pace& shared, std::stop_token stop,
+          std::chrono::milliseconds patience = std::chrono::seconds{6})
+      : pace_(shared), stop_(std::move(stop)), patience_(patience) {}
+
+  /// The caller must know that `snag::unsure` is safe to repeat.
+  bool allows_another(const trouble& why);
+
+private:
+  pace& pace_;
+  std::stop_token stop_;
+  std::chrono::milliseconds patience_;
+  std::optional<moment> failing_since_;
+  std::optional<moment> throttled_since_;
+  int tries_ = 0;
+};
+
+/// Whether a request may be sent again after the service may have acted on it.
+enum class resend : std::uint8_t { harmless, never };
+
+/// Makes `attempt`, which gives an `outcome`, in its turn, and again for as
+/// long as that is safe and may help.
+template <class Attempt>
+auto persist(pace& shared, const std::stop_token& stop, resend policy,
+             Attempt attempt) -> decltype(attempt()) {
+  for (backoff waits{shared, stop}; shared.await_turn(stop);) {
+    auto got = attempt();
+    if (got || (policy == resend::never && met(got, snag::unsure)) ||
+        (!waits.allows_another(got.error()) && !stop.stop_requested()))
+      return got;
+  }
+  return snagged(snag::stopped, "cancelled");
+}
+
+/// Asks, less and less often, until the answer is yes. False at the limit.
+outcome<bool> poll_until(const std::function<outcome<bool>()>& is_so,
+                         std::chrono::milliseconds limit,
+                         const std::stop_token& stop);
+
+} // namespace troupe::core::hosted

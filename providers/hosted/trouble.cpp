@@ -1,0 +1,30 @@
+#include "providers/hosted/trouble.hpp"
+
+#include <fmt/format.h>
+
+namespace troupe::core::hosted {
+
+std::string explain(const trouble& why, std::string_view service,
+                    std::string_view key) {
+  switch (why.is) {
+  case snag::throttled:
+    return fmt::format("{} goes on refusing requests over its rate limit ({})",
+                       service, why.words);
+  case snag::unreached:
+    return fmt::format("{} cannot be reached ({})", service, why.words);
+  case snag::unsure:
+    return fmt::format("{} does not answer properly ({})", service, why.words);
+  case snag::refused_key:
+    return fmt::format("{} refused the key in {} ({})", service, key,
+                       why.words);
+  case snag::spent_quota:
+    return fmt::format("the account's quota on {} is spent ({})", service,
+                       why.words);
+  case snag::stopped:
+    return "cancelled";
+  default:
+    return fmt::format("{} refused the request ({})", service, why.words);
+  }
+}
+
+} // namespace troupe::core::hosted

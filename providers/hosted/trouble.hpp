@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+
+#include <tl/expected.hpp>
+
+namespace troupe::core::hosted {
+
+/// Why one request to a service did not succeed.
+enum class snag : std::uint8_t {
+  throttled,   ///< A rate limit. The service did nothing.
+  unreached,   ///< The request never got to where it could have an effect.
+  unsure,      ///< A 5xx, or a reply that was lost or cut. It may have acted.
+  refused_key, ///< The credentials are wrong, or may not do this.
+  spent_quota,
+  gone,      ///< What the request names does not exist, or no longer.
+  duplicate, ///< The name is taken, or the thing is in another state.
+  refused,   ///< Any other answer that asking again would not change.
+  stopped,   ///< The asker withdrew.
+};
+
+struct trouble {
+  snag is = snag::refused;
+  std::string words; ///< The service's own, or the network's.
+  std::optional<std::chrono::milliseconds> retry_after;
+};
+
+template <class T>
+using outcome = tl::expected<T, trouble>;
+
+inline tl::unexpected<trouble> snagged(snag is, std::string words) {
+  return tl::unexpected<trouble>{trouble{is, std::move(words), std::nullopt}};
+}
+
+inline tl::unexpected<trouble> snagged(trouble why) {
+  return tl::unexpected<trouble>{std::move(why)};
+}
+
+template <class T>
+bool met(const outcome<T>& got, snag which) {
+  return !got && got.error().is == which;
+}
+
+/// One sentence for a person. `key` names the variables of the credentials.
+std::string explain(const trouble& why, std::string_view service,
+                    std::string_view key);
+
+} // namespace troupe::core::hosted

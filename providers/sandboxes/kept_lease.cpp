@@ -1,0 +1,96 @@
+#include "providers/sandboxes/kept_lease.hpp"
+
+#include <csignal>
+#include <future>
+
+#include <sys/wait.h>
+
+namespace troupe::core {
+namespace {
+
+result<keeper_process> start_watch(const lease_files& files, const lease& terms,
+                                   const environment& host,
+                                   const descriptor& line) {
+  auto variables = host.all();
+  variables["TROUPE_HOME"] = files.record.parent_path().parent_path();
+  // It stands in for a launcher: it fails if its input ends without a word.
+  launch_plan plan{.orders = {.start = {"/bin/sh", "-c", "read done || exit 2"},
+                              .remove = terms.remove,
+                              .lease = {files.record, files.line}},
+                   .environment = environment{variables}.entries()};
+  auto keeper = start_keeper(plan, line);
+  if (keeper) {
+    std::string orders;
+    wire::append_frame(orders, wire::keeper_message{plan.orders});
+    write_all(keeper->lifeline.get(), orders);
+  }
+  return keeper;
+}
+
+/// True if it has deleted the lease.
+bool dismiss(keeper_process keeper, bool is_gone) {
+  if (is_gone)
+    write_all(keeper.requests.get(), "\n");
+  else
+    ::kill(keeper.id, SIGKILL);
+  const pid_t id = std::exchange(keeper, {}).id;
+  int status = -1;
+  while (::waitpid(id, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status == 0;
+}
+
+} // namespace
+
+result<void> kept_lease::take(const std::filesystem::path& folder,
+                              const lease& terms, const environment& host,
+                              std::function<void()> on_recall) {
+  if (folder.empty())
+    return {};
+  const lease_files files{folder, terms.sandbox};
+  auto line = take_lease(files, terms);
+  if (!line)
+    return fail(line.error());
+  files_ = files;
+  if (!terms.remove.empty()) {
+    auto keeper = start_watch(files, terms, host, *line);
+    if (!keeper)
+      return fail(keeper.error());
+    keeper_ = std::move(*keeper);
+  }
+  loop_.post([&loop = loop_, held = held_, file = line->release(),
+              on_recall = std::move(on_recall)] {
+    held->emplace(loop, descriptor{file}, on_recall);
+  });
+  return {};
+}
+
+void kept_lease::amend(const lease& terms) const {
+  if (files_)
+    amend_lease(*files_, terms);
+}
+
+void kept_lease::end(bool is_gone) {
+  if (!files_)
+    return;
+  const bool keeper_did_it =
+      keeper_ && dismiss(*std::exchange(keeper_, std::nullopt), is_gone);
+  if (is_gone && !keeper_did_it)
+    files_->remove();
+  files_.reset();
+  const auto dropped = std::make_shared<std::promise<void>>();
+  loop_.post([held = held_, dropped] {
+    held->reset();
+    dropped->set_value();
+  });
+  dropped->get_future().wait();
+}
+
+std::vector<std::string> stop_command(const std::string& program,
+                                      const std::string& sandbox) {
+  if (program.empty())
+    return {};
+  return {program, "stop", "--force", sandbox};
+}
+
+} // namespace troupe::core
