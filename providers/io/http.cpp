@@ -80,6 +80,8 @@ struct transfer {
   std::shared_ptr<http_receiver> receiver;
   http_outcome outcome;
   bool satisfied = false;
+  int sendings = 0;
+  std::size_t uploaded = 0; ///< Of a request that stays open.
   std::array<char, CURL_ERROR_SIZE> detail{};
   timer idle;
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers{
@@ -117,6 +119,34 @@ std::size_t on_body(char* bytes, std::size_t, std::size_t size, void* self) {
   return next == http_receiver::next::abandon ? 0 : size;
 }
 
+int on_sending(void* self, char*, char*, int, int) {
+  auto& active = *static_cast<transfer*>(self);
+  return ++active.sendings > 1 && active.request.never_resent
+             ? CURL_PREREQFUNC_ABORT
+             : CURL_PREREQFUNC_OK;
+}
+
+std::size_t on_upload(char* bytes, std::size_t, std::size_t room, void* self) {
+  auto& active = *static_cast<transfer*>(self);
+  const auto size = active.request.body.copy(bytes, room, active.uploaded);
+  active.uploaded += size;
+  return size > 0 ? size : CURL_READFUNC_PAUSE;
+}
+
+void configure_body(transfer& active) {
+  const auto& request = active.request;
+  CURL* easy = active.easy.get();
+  if (request.stays_open) {
+    curl_easy_setopt(easy, CURLOPT_POST, 1L);
+    curl_easy_setopt(easy, CURLOPT_READFUNCTION, on_upload);
+    curl_easy_setopt(easy, CURLOPT_READDATA, &active);
+  } else if (request.method != "GET" && request.method != "DELETE") {
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request.body.data());
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE,
+                     static_cast<curl_off_t>(request.body.size()));
+  }
+}
+
 void configure(transfer& active) {
   auto& request = active.request;
   request.headers.emplace_back("Expect:"); // Saves a round trip.
@@ -134,11 +164,9 @@ void configure(transfer& active) {
   if (cleartext_http2)
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION,
                      long{CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE});
-  if (request.method != "GET" && request.method != "DELETE") {
-    curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request.body.data());
-    curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE,
-                     static_cast<curl_off_t>(request.body.size()));
-  }
+  curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_sending);
+  curl_easy_setopt(easy, CURLOPT_PREREQDATA, &active);
+  configure_body(active);
   if (request.method != "POST")
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request.method.c_str());
   if (const auto& signer = request.signer) {
@@ -249,7 +277,10 @@ private:
       transfer* ended = nullptr;
       curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &ended);
       std::optional<error> broken;
-      if (const auto code = done->data.result; code != CURLE_OK)
+      if (const auto code = done->data.result;
+          code == CURLE_ABORTED_BY_CALLBACK)
+        broken = error{fault::transient, "the connection closed with no reply"};
+      else if (code != CURLE_OK)
         broken = error{may_pass(code) ? fault::transient : fault::refused,
                        ended->detail[0] != '\0' ? ended->detail.data()
                                                 : curl_easy_strerror(code)};
@@ -261,9 +292,7 @@ private:
     const auto ended = withdraw(id);
     curl_easy_getinfo(ended->easy.get(), CURLINFO_RESPONSE_CODE,
                       &ended->outcome.status);
-    long sent = 0;
-    curl_easy_getinfo(ended->easy.get(), CURLINFO_REQUEST_SIZE, &sent);
-    ended->outcome.unsent = sent == 0 && ended->outcome.status == 0;
+    ended->outcome.unsent = ended->sendings == 0;
     if (!ended->satisfied)
       ended->outcome.broken = std::move(broken);
     if (auto next = ended->receiver->follow_up(ended->outcome))

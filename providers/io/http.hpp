@@ -28,9 +28,14 @@ struct http_request {
   /// curl sends a request again if a reused connection turns out to be dead,
   /// though the server may have acted on it. This one gets a new connection.
   bool at_most_once = false;
+  /// This one may reuse a connection, and fails where curl would send it again.
+  bool never_resent = false;
   std::optional<aws_signer> signer;
   /// HTTP/2 even in cleartext, as gRPC needs.
   bool http2 = false;
+  /// Our half of an HTTP/2 stream stays open after the body. curl may then miss
+  /// the end of the reply, so cancel the request on its last message.
+  bool stays_open = false;
 };
 
 struct http_outcome {
