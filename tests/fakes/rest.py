@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import datetime, timezone
 from urllib.parse import unquote
 
 from . import web
@@ -25,8 +26,7 @@ def route(action, method, pattern):
     """
 
     def mark(function):
-        path = re.compile(re.escape(pattern).replace(r"\{\}", "([^/]+)"))
-        function.routes = [*getattr(function, "routes", []), (action, method, path)]
+        function.routes = [*getattr(function, "routes", []), (action, method, pattern)]
         return function
 
     return mark
@@ -78,6 +78,25 @@ def json_body(request, shape):
     return parsed(request.body, shape)
 
 
+def form_parts(request):
+    """The name, file name and bytes of each part of a multipart form."""
+    boundary = request.headers.get_boundary()
+    if request.headers.get_content_type() != "multipart/form-data" or not boundary:
+        raise Refusal(400, "Content-Type must be multipart/form-data")
+    *parts, rest = (b"\r\n" + request.body).split(b"\r\n--" + boundary.encode())
+    if not rest.startswith(b"--"):
+        raise Refusal(400, "the form does not end")
+    for part in parts[1:]:
+        head, _, data = part.partition(b"\r\n\r\n")
+        named = dict(re.findall(r'; (\w+)="([^"]*)"', head.decode()))
+        yield named.get("name"), named.get("filename"), data
+
+
+def timestamp(seconds):
+    moment = datetime.fromtimestamp(seconds, timezone.utc)
+    return moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
 class RestService(Service):
     def authenticate(self, request, action):
         """Raises a `Refusal` unless the request has the right credential."""
@@ -97,6 +116,16 @@ class RestService(Service):
             "gone": Refusal(404, "sandbox not found"),
         }[kind]
 
+    def action_of(self, request, routed):
+        """For a route that stands for several actions."""
+        return routed
+
+    def page(self, items, token=None, limit=None):
+        try:
+            return super().page(items, token, limit and int(limit))
+        except ValueError:
+            raise Refusal(400, "the page token or limit is not valid") from None
+
     def listen(self, serves=lambda action: True):
         """Opens a port for the actions that `serves`, and gives its address."""
         routes = [
@@ -108,17 +137,23 @@ class RestService(Service):
         return web.listen(lambda request: self._answer(routes, request))
 
     def _answer(self, routes, request):
-        action, perform, parts = "unknown", None, ()
+        action, matched, perform, parts = "unknown", request.path, None, ()
         for name, method, pattern, function in routes:
-            if method == request.method and (found := pattern.fullmatch(request.path)):
-                action, perform, parts = name, function, map(unquote, found.groups())
+            regex = re.escape(pattern).replace(r"\{\}", "([^/]+)")
+            if method == request.method and (
+                found := re.fullmatch(regex, request.path)
+            ):
+                action, matched, perform = name, pattern, function
+                parts = map(unquote, found.groups())
+        action = self.action_of(request, action)
         request.entry = entry = self.admit(
             action,
             request.method,
             request.path,
+            route=matched,
             query=request.query,
             headers={name.lower(): text for name, text in request.headers.items()},
-            body=request.body[:65536].decode(errors="replace"),
+            body=request.body[: 2**20].decode(errors="replace"),
         )
         try:
             if not perform:

@@ -1,0 +1,1 @@
+"""What each vendor's own SDK does with its fake. tests/vendors runs these."""
