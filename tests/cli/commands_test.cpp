@@ -21,7 +21,7 @@ BOOST_DATA_TEST_CASE_F(user, every_ending_gives_the_model_something_to_read,
 BOOST_DATA_TEST_CASE_F(
     user, a_background_process_holds_nothing_up_and_lives_until_teardown,
     places, place) {
-  if (!use(place))
+  if (!use_in_sight(place))
     return;
   const endless_sleep nap;
   const auto shown = results_of(
@@ -34,7 +34,7 @@ BOOST_DATA_TEST_CASE_F(
 
 BOOST_DATA_TEST_CASE_F(user, a_timeout_kills_the_whole_tree_and_nothing_else,
                        places, place) {
-  if (!use(place))
+  if (!use_in_sight(place))
     return;
   const endless_sleep doomed;
   const endless_sleep spared;
@@ -56,6 +56,21 @@ BOOST_DATA_TEST_CASE_F(user, a_timeout_kills_the_whole_tree_and_nothing_else,
   });
   BOOST_TEST(output_of(flow("action: go")) ==
              "Error (timed out after 1 s)\nbegun\n");
+}
+
+// As the last, but seen from inside, so that it can run on a live service.
+BOOST_DATA_TEST_CASE_F(user, the_next_command_finds_one_that_timed_out_dead,
+                       hosted_places, place) {
+  if (!use(place))
+    return;
+  const auto shown = results_of(
+      {{"execute_command",
+        {{"timeout", 1},
+         {"command", "setsid sleep 999 & echo $! > pid; echo begun; wait"}}},
+       sh("while grep -qs sleep /proc/$(cat pid)/cmdline; do sleep 0.01; done; "
+          "wc -l < pid")});
+  BOOST_TEST(shown == (words{"Error (timed out after 1 s)\nbegun\n", "1\n"}),
+             boost::test_tools::per_element());
 }
 
 BOOST_DATA_TEST_CASE_F(user, a_command_gets_no_input_and_no_terminal, places,
@@ -212,7 +227,7 @@ BOOST_DATA_TEST_CASE_F(user, a_script_file_finds_the_workspace_by_its_name,
 BOOST_DATA_TEST_CASE_F(
     user, a_failed_branch_kills_its_sibling_before_the_flow_goes_on, places,
     place) {
-  if (!use(place))
+  if (!use_in_sight(place))
     return;
   const endless_sleep nap;
   model.answer_with([&](const value&) {

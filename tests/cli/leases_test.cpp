@@ -11,9 +11,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array<const char*, 7> leased_places{
-    "local",  "sandlock-bare", "docker", "docker-remote",
-    "podman", "ssh",           "adapter"};
+constexpr auto leased_places =
+    hosted_and("local", "sandlock-bare", "docker", "docker-remote", "podman",
+               "ssh", "adapter");
 
 constexpr std::array<const char*, 5> kept_places{"local", "local-bare",
                                                  "docker", "podman", "ssh"};
@@ -61,7 +61,7 @@ BOOST_AUTO_TEST_SUITE(leases)
 
 BOOST_DATA_TEST_CASE_F(owning, ps_shows_a_sandbox_gc_spares_it_and_stop_ends_it,
                        leased_places, place) {
-  if (!use(place))
+  if (!use_in_sight(place))
     return;
   start_sleeping();
   BOOST_TEST(troupe_meanwhile({"gc", "--older-than", "0"}).out == "");
@@ -76,7 +76,7 @@ BOOST_DATA_TEST_CASE_F(owning, ps_shows_a_sandbox_gc_spares_it_and_stop_ends_it,
   BOOST_TEST(ended.status == 1);
   BOOST_TEST(has(ended.err, "was stopped by troupe stop"));
   BOOST_TEST(folder.read(last_run() / "workspace/f") == "work\n");
-  BOOST_TEST(docker({"ps", "-aq"}) == "");
+  BOOST_TEST(sandboxes_left() == "");
 }
 
 BOOST_DATA_TEST_CASE_F(owning, stop_does_without_an_owner_that_is_frozen,
@@ -87,7 +87,7 @@ BOOST_DATA_TEST_CASE_F(owning, stop_does_without_an_owner_that_is_frozen,
   ::kill(process, SIGSTOP);
   BOOST_TEST(troupe_meanwhile({"stop", "--all"}).status == 0);
   BOOST_TEST(eventually([&] { return nap.running() == 0; }));
-  BOOST_TEST(docker({"ps", "-aq"}) == "");
+  BOOST_TEST(sandboxes_left() == "");
   ::kill(process, SIGCONT);
   BOOST_TEST(wait().status == 1);
 }
@@ -102,7 +102,7 @@ BOOST_DATA_TEST_CASE_F(owning,
   ::kill(process, SIGSTOP);
   BOOST_TEST(
       eventually([&] { return nap.running() == 0 && !holds_a_lease(); }));
-  BOOST_TEST(docker({"ps", "-aq"}) == "");
+  BOOST_TEST(sandboxes_left() == "");
   ::kill(process, SIGCONT);
   BOOST_TEST(has(wait().err, "for its whole ttl"));
 }
@@ -156,12 +156,12 @@ BOOST_FIXTURE_TEST_CASE(a_release_that_is_not_confirmed_says_how_to_reclaim_it,
   BOOST_TEST(troupe({"gc", "--older-than", "0"}).status == 3);
   BOOST_TEST(exists(last_run()));
   variables["PATH"] = path;
-  BOOST_TEST(docker({"ps", "-aq"}) != "");
+  BOOST_TEST(sandboxes_left() != "");
   const auto engine =
       std::exchange(variables["DOCKER_HOST"], "unix:///no-engine");
   BOOST_TEST(troupe({"gc"}).out == "reclaimed " + id + "\n");
   variables["DOCKER_HOST"] = engine;
-  BOOST_TEST(docker({"ps", "-aq"}) == "");
+  BOOST_TEST(sandboxes_left() == "");
 }
 
 BOOST_FIXTURE_TEST_CASE(

@@ -13,8 +13,7 @@ namespace fs = std::filesystem;
 constexpr std::array<const char*, 6> places_that_keep_files{
     "local", "local-bare", "inplace", "sandlock-user", "docker", "podman"};
 
-constexpr std::array<const char*, 3> far_places{"docker-remote", "ssh",
-                                                "adapter"};
+constexpr auto far_places = hosted_and("docker-remote", "ssh", "adapter");
 
 struct resuming : user {
   /// Writes a file, then sleeps the first time that it runs.
@@ -63,13 +62,13 @@ BOOST_DATA_TEST_CASE_F(resuming, a_killed_run_goes_on_with_its_files,
   BOOST_TEST(has(ended.err, "2:slow: this step was interrupted"));
   BOOST_TEST(nap.running() == 0U);
   BOOST_TEST(!holds_a_lease());
-  BOOST_TEST(docker({"ps", "-aq"}) == "");
+  BOOST_TEST(sandboxes_left() == "");
 }
 
 BOOST_DATA_TEST_CASE_F(resuming,
                        a_far_workspace_comes_back_only_if_it_was_saved,
                        far_places, place) {
-  if (!use(place))
+  if (!use_in_sight(place))
     return;
   start(flow(steps()));
   BOOST_TEST(eventually([&] { return nap.running() == 1; }));

@@ -12,7 +12,7 @@ BOOST_AUTO_TEST_SUITE(teardown)
 BOOST_DATA_TEST_CASE_F(
     user, a_failed_step_leaves_no_process_and_no_container_but_keeps_the_work,
     places, place) {
-  if (!use(place))
+  if (!use_in_sight(place))
     return;
   const endless_sleep nap;
   const auto ended = run(flow("run: 'setsid " + nap.command() +
@@ -21,7 +21,7 @@ BOOST_DATA_TEST_CASE_F(
   BOOST_TEST(ended.out == "");
   BOOST_TEST(has(ended.err, "troupe: error: step 2:run failed: exit 97: no\n"));
   BOOST_TEST(nap.running() == 0U);
-  BOOST_TEST(docker({"ps", "-aq"}) == "");
+  BOOST_TEST(sandboxes_left() == "");
   if (place == std::string{"inplace"}) {
     BOOST_TEST(folder.read("place/f") == "work\n");
     return;
@@ -36,14 +36,15 @@ BOOST_DATA_TEST_CASE_F(
 BOOST_DATA_TEST_CASE_F(user,
                        no_signal_leaves_anything_behind_or_touches_another_run,
                        places, place) {
-  if (!use(place))
+  if (!use_in_sight(place))
     return;
   const endless_sleep bystander;
   user other;
+  other.service = service;
   other.use(place);
   other.start(other.flow("run: " + bystander.command()));
   BOOST_TEST(eventually([&] { return bystander.running() == 1; }));
-  const auto before = docker({"ps", "-aq"});
+  const auto before = sandboxes_left();
   for (const auto& [signal, status] :
        {std::pair{SIGINT, 130}, {SIGTERM, 143}, {SIGKILL, -SIGKILL}}) {
     const endless_sleep nap;
@@ -52,7 +53,7 @@ BOOST_DATA_TEST_CASE_F(user,
     ::killpg(process, signal);
     BOOST_TEST(wait().status == status);
     const auto clean = [&] {
-      return nap.running() == 0 && docker({"ps", "-aq"}) == before &&
+      return nap.running() == 0 && sandboxes_left() == before &&
              // Nothing of ours outlives a killed adapter to delete its lease.
              (kept_nothing() || place == std::string{"adapter"});
     };
@@ -76,7 +77,7 @@ BOOST_DATA_TEST_CASE_F(user, a_kill_at_any_moment_of_provisioning_leaks_nothing,
     wait();
     // The keeper deletes the lease last of all.
     BOOST_TEST(eventually([&] { return !has_a_sandbox(); }));
-    BOOST_TEST(docker({"ps", "-aq"}) == "");
+    BOOST_TEST(sandboxes_left() == "");
   }
 }
 
@@ -91,7 +92,7 @@ BOOST_DATA_TEST_CASE_F(user, a_container_that_dies_fails_the_run, engines,
   const auto ended = wait();
   BOOST_TEST(ended.status == 1);
   BOOST_TEST(has(ended.err, "the sandbox died during the run"));
-  BOOST_TEST(docker({"ps", "-aq"}) == "");
+  BOOST_TEST(sandboxes_left() == "");
 }
 
 BOOST_FIXTURE_TEST_CASE(a_reader_of_events_that_stalls_cannot_defy_a_signal,

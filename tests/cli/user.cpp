@@ -1,6 +1,7 @@
 #include "tests/cli/user.hpp"
 
 #include <csignal>
+#include <sstream>
 
 #include <fmt/format.h>
 #include <spawn.h>
@@ -13,9 +14,16 @@ namespace troupe::core::test {
 
 namespace {
 
+std::string suite_setting(const char* name) {
+  return environment::of_this_process().first_of({name});
+}
+
 std::string service_file(const std::string& name) {
-  return environment::of_this_process().first_of({"TROUPE_TEST_SERVICES"}) +
-         "/" + name;
+  return suite_setting("TROUPE_TEST_SERVICES") + "/" + name;
+}
+
+bool suite_is_live() {
+  return !suite_setting("TROUPE_TEST_LIVE").empty();
 }
 
 } // namespace
@@ -46,7 +54,14 @@ user::~user() {
 }
 
 bool user::use(const std::string& place) {
+  if (const auto only = suite_setting("TROUPE_TEST_ONLY");
+      !only.empty() && only != place) {
+    BOOST_TEST(true); // Or the case is reported for checking nothing.
+    return false;
+  }
   provider_ = place.substr(0, place.find('-'));
+  if (is_hosted(place))
+    return use_service();
   if (place.ends_with("-bare"))
     variables["TROUPE_NAMESPACES"] = "off";
   if (place.find("-abi") != std::string::npos)
@@ -83,6 +98,26 @@ bool user::use(const std::string& place) {
   variables["CONTAINERS_CONF"] = service_file("containers.conf");
   variables["CONTAINERS_STORAGE_CONF"] = service_file("storage.conf");
   return has_services(engine_ == "docker" ? "docker.sock" : "containers.conf");
+}
+
+bool user::use_in_sight(const std::string& place) {
+  return use(place) &&
+         (!suite_is_live() || skip("it cannot see into a live service"));
+}
+
+bool user::use_service() {
+  if (suite_is_live()) {
+    std::istringstream names{suite_setting("TROUPE_TEST_LIVE")};
+    for (std::string name; names >> name;)
+      variables[name] = suite_setting(name.c_str());
+    return true;
+  }
+  if (!has_services())
+    return false;
+  if (!service)
+    service = std::make_shared<fake_service>(provider_);
+  variables.insert(service->variables.begin(), service->variables.end());
+  return true;
 }
 
 std::string user::flow(const std::string& steps,
@@ -221,6 +256,15 @@ std::string user::docker(words arguments) {
   const auto ended = other.wait();
   BOOST_TEST(ended.status == 0, ended.err);
   return ended.out;
+}
+
+std::string user::sandboxes_left() {
+  if (!service)
+    return docker({"ps", "-aq"});
+  std::string ids;
+  for (const auto& each : service->sandboxes())
+    ids += fmt::format("{}\n", text_field(each, "id"));
+  return ids;
 }
 
 pseudo_terminal::pseudo_terminal()

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <map>
+#include <memory>
 
 #include <boost/test/data/test_case.hpp>
 
+#include "tests/cli/fake_service.hpp"
 #include "tests/cli/places.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/model_server.hpp"
@@ -30,7 +32,12 @@ public:
 
   /// Chooses the provider of `flow`. False, after saying that the test is
   /// skipped, if it does not work here; with CI=true that is a failure.
+  /// TROUPE_TEST_ONLY, if set, names the one place that is not passed over.
   bool use(const std::string& place);
+
+  /// As `use`, for a test that watches the sandbox's processes or its service
+  /// from outside, which a live service does not allow.
+  bool use_in_sight(const std::string& place);
 
   /// A flow on the chosen provider. `steps` and `settings` are in flow style.
   std::string flow(const std::string& steps,
@@ -67,6 +74,10 @@ public:
   /// What the container engine prints; nothing unless one was chosen.
   std::string docker(words arguments);
 
+  /// The ids of the sandboxes that the chosen engine or fake still has.
+  std::string sandboxes_left();
+
+  std::shared_ptr<fake_service> service; ///< Of a hosted place, unless live.
   scratch folder;
   model_server model;
   std::map<std::string, std::string> variables;
@@ -75,6 +86,8 @@ public:
   pid_t process = -1;
 
 private:
+  bool use_service();
+
   std::string provider_ = "local";
   std::string settings_; ///< That the provider needs.
   std::string engine_;

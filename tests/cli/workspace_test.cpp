@@ -70,7 +70,7 @@ BOOST_DATA_TEST_CASE_F(user, a_workspace_that_did_not_change_is_not_kept,
 
 BOOST_DATA_TEST_CASE_F(user, work_is_kept_after_a_signal, seedable_places,
                        place) {
-  if (!use(place))
+  if (!use_in_sight(place))
     return;
   const endless_sleep nap;
   start(flow("run: echo work > f; " + nap.command()), {"--collect", "f"});

@@ -21,7 +21,8 @@ from .web import Reply
 def describe(fake, sandbox):
     shown = ("id", "name", "labels", "env", "network", "renewals", "foreign", "ended")
     left = None if sandbox.deadline is None else sandbox.deadline - fake.now()
-    return {name: getattr(sandbox, name) for name in shown} | {"expires_in": left}
+    times = {"deadline": sandbox.deadline, "expires_in": left}
+    return {name: getattr(sandbox, name) for name in shown} | times
 
 
 def answer(fake, request):
