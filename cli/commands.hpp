@@ -31,6 +31,7 @@ struct arguments {
   std::vector<std::string> sandboxes; ///< Or the ids of their runs.
   double older_than_days = 30;
   bool all = false;
+  bool force = false;
   bool dry_run = false;
   bool yes = false;
   bool json = false;

@@ -161,6 +161,8 @@ std::map<std::string, action> add_commands(CLI::App& app, arguments& given) {
   stopping.add_option("ID", given.sandboxes, "A sandbox's id, or its run's")
       ->type_name("")
       ->excludes(stopping.add_flag("--all", given.all, "Every sandbox"));
+  stopping.add_flag("--force", given.force,
+                    "Do not wait for its run to copy files back");
   tidying.add_flag("--dry-run", given.dry_run, "Only say what would go");
   add_number(
       tidying, "--older-than", "DAYS", 0, 1e5,

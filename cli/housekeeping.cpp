@@ -8,6 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "messages/values/text.hpp"
+#include "providers/hosted/strays.hpp"
 #include "providers/sandboxes/reclaim.hpp"
 #include "providers/store/run_list.hpp"
 #include "providers/store/runs.hpp"
@@ -57,6 +58,15 @@ std::vector<found_lease> leases_of(const environment& host) {
   return list_leases(config::state_directory(host) / "leases");
 }
 
+/// Hosted ones that have lost their lease, too.
+std::vector<found_lease> sandboxes_of(const environment& host) {
+  auto taken =
+      hosted::take_census(config::state_directory(host) / "leases", host);
+  for (const auto& warning : taken.warnings)
+    print_problems({{.what = warning, .level = severity::warning}});
+  return std::move(taken.sandboxes);
+}
+
 void say_it_is_gone(const char* verb, const found_lease& gone) {
   print_result(fmt::format("{} {}\n", verb, gone.terms.sandbox));
   if (gone.terms.foreign && gone.is != standing::live)
@@ -79,7 +89,7 @@ std::string run_that_holds(const std::filesystem::path& folder,
 int reclaim_strays(const arguments& given, const environment& host,
                    std::set<std::string>& runs_with_leases, bool& did_any) {
   int status = exit_succeeded;
-  for (const auto& found : leases_of(host)) {
+  for (const auto& found : sandboxes_of(host)) {
     result<bool> gone = false;
     if (found.is == standing::unreadable)
       gone = fail(found.problem);
@@ -120,7 +130,7 @@ int runs(arguments& given, const environment& host) {
 int ps(arguments& given, const environment& host) {
   auto list = value::array();
   std::vector<row> rows{{"ID", "STATE", "CREATED", "OWNER", "WHERE"}};
-  for (const auto& found : leases_of(host)) {
+  for (const auto& found : sandboxes_of(host)) {
     const auto& terms = found.terms;
     list.push_back({{"id", terms.sandbox},
                     {"state", to_string(found.is)},
@@ -143,13 +153,19 @@ int stop(arguments& given, const environment& host) {
   const auto is_called = [](const found_lease& found, const std::string& id) {
     return !id.empty() && (found.terms.sandbox == id || found.terms.run == id);
   };
+  const auto is_known = [&](const std::string& id) {
+    return std::any_of(chosen.begin(), chosen.end(),
+                       [&](const auto& found) { return is_called(found, id); });
+  };
+  if (given.all ||
+      !std::all_of(given.sandboxes.begin(), given.sandboxes.end(), is_known))
+    chosen = sandboxes_of(host);
   diagnostics problems;
   if (!given.all && given.sandboxes.empty())
     problems.push_back({.what = "stop needs a sandbox's id, or --all",
                         .hint = "'troupe ps' lists them"});
   for (const auto& id : given.sandboxes)
-    if (std::none_of(chosen.begin(), chosen.end(),
-                     [&](const auto& found) { return is_called(found, id); }))
+    if (!is_known(id))
       problems.push_back(
           {.what = fmt::format("there is no sandbox named '{}'", excerpt(id)),
            .hint = "'troupe ps' lists them"});
@@ -167,7 +183,9 @@ int stop(arguments& given, const environment& host) {
   std::vector<std::future<result<void>>> endings;
   endings.reserve(chosen.size());
   for (const auto& found : chosen)
-    endings.push_back(std::async([&] { return end_sandbox(found, host); }));
+    endings.push_back(std::async([&] {
+      return given.force ? end_at_once(found, host) : end_sandbox(found, host);
+    }));
   int status = exit_succeeded;
   for (std::size_t at = 0; at < chosen.size(); ++at) {
     if (const auto ended = endings[at].get()) {

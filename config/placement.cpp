@@ -105,6 +105,8 @@ void drop_unfit_defaults(sandbox_settings& settings,
       drop(&all::pull);
     else if (unfit.key == "packages")
       drop(&all::apt);
+    else if (unfit.key == "ttl")
+      drop(&all::ttl);
   }
 }
 

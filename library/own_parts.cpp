@@ -1,6 +1,9 @@
 #include "library/own_parts.hpp"
 
+#include <condition_variable>
+
 #include "actors/exception_text.hpp"
+#include "providers/sandboxes/adapter.hpp"
 
 namespace troupe {
 namespace {
@@ -78,7 +81,56 @@ private:
   core::host& machine_;
 };
 
-class own_sandbox final : public core::plain_sandbox {
+/// The application's `provision`, on a thread that can be left behind.
+class provisioning : public std::enable_shared_from_this<provisioning> {
+public:
+  /// Nothing, if it was left behind. It then shuts its sandbox down by itself.
+  std::optional<expected<std::string>>
+  await(const std::shared_ptr<sandbox_provider>& own,
+        const sandbox_request& request) {
+    std::thread worker{[self = shared_from_this(), own, request] {
+      if (!self->hand_over(caught([&] { return own->provision(request); })))
+        std::ignore = caught([&] { return own->shutdown(request.name); });
+    }};
+    const auto has_returned = [this] { return made_.has_value(); };
+    std::unique_lock lock{guard_};
+    is_left_ = !returned_.wait(lock, request.stop, has_returned) &&
+               !returned_.wait_for(lock, time_to_give_up, has_returned);
+    if (is_left_)
+      worker.detach();
+    else
+      worker.join();
+    return made_;
+  }
+
+private:
+  static constexpr std::chrono::seconds time_to_give_up{3};
+
+  template <class Work>
+  static auto caught(Work work) -> decltype(work()) {
+    try {
+      return work();
+    } catch (const std::exception& thrown) {
+      return fail(thrown.what());
+    } catch (...) {
+      return fail("the provider threw an exception");
+    }
+  }
+
+  bool hand_over(expected<std::string> made) {
+    const std::scoped_lock lock{guard_};
+    made_ = std::move(made);
+    returned_.notify_one();
+    return !is_left_;
+  }
+
+  std::mutex guard_;
+  std::condition_variable_any returned_;
+  std::optional<expected<std::string>> made_;
+  bool is_left_ = false;
+};
+
+class own_sandbox final : public core::tended_sandbox {
 public:
   explicit own_sandbox(std::shared_ptr<troupe::sandbox_provider> own)
       : own_(std::move(own)) {}
@@ -86,11 +138,14 @@ public:
   core::result<std::string> provision(const core::sandbox_spec& spec) override {
     const auto& wanted = spec.settings;
     name_ = spec.name;
-    return own_
-        ->provision({name_, wanted.image, wanted.cpu, wanted.memory_mb,
-                     wanted.network.value_or(true), wanted.ttl})
-        .map_error(as_core_error);
+    const auto made = std::make_shared<provisioning>()->await(
+        own_, {name_, wanted.image, wanted.cpu, wanted.memory_mb,
+               wanted.network.value_or(true), wanted.ttl, stop_.get_token()});
+    is_left_ = !made;
+    return made.value_or(fail("cancelled")).map_error(as_core_error);
   }
+
+  void interrupt() override { stop_.request_stop(); }
 
   core::result<execution> execute(const std::string& script) override {
     auto done = own_->execute(name_, script);
@@ -101,6 +156,9 @@ public:
   }
 
   core::result<void> shutdown() override {
+    if (is_left_)
+      return core::fail("its provider is still making it, and will be told to "
+                        "shut it down when it has");
     return own_->shutdown(name_).map_error(as_core_error);
   }
 
@@ -111,6 +169,8 @@ private:
 
   std::shared_ptr<troupe::sandbox_provider> own_;
   std::string name_;
+  std::stop_source stop_;
+  bool is_left_ = false;
 };
 
 class pooled_approver final : public core::approver {

@@ -1,5 +1,7 @@
 #include "providers/builtin.hpp"
 
+#include "providers/hosted/profiles.hpp"
+#include "providers/hosted/services.hpp"
 #include "providers/mcp/client.hpp"
 #include "providers/models/http_model.hpp"
 #include "providers/models/scripted.hpp"
@@ -18,6 +20,7 @@ struct outside_world {
   io::loop loop{};
   io::http_client http{loop, variables};
   http_models models{http, variables};
+  hosted::service_pool hosted_sandboxes{loop, http, variables, program};
 };
 
 } // namespace
@@ -34,6 +37,8 @@ catalogue builtin_catalogue(const std::vector<own_provider>& added) {
                   }};
   for (const auto& more : {file_tools(), bridge_tools()})
     names.tools.insert(names.tools.end(), more.begin(), more.end());
+  for (const auto& service : hosted::profiles())
+    names.providers.push_back(service.traits);
   for (const auto& own : added)
     names.providers.push_back(own.traits);
   return names;
@@ -53,6 +58,8 @@ services builtin_services(environment host, std::vector<own_provider> added,
     for (const auto& own : added)
       if (own.traits.name == name)
         return adapt(own.make);
+    if (auto far = world->hosted_sandboxes.provider(name))
+      return far;
     return known_provider(name, world->loop, world->variables);
   };
   const auto model_for =

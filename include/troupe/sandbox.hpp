@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <optional>
+#include <stop_token>
 
 #include <troupe/values.hpp>
 
@@ -26,6 +27,7 @@ struct sandbox_request {
   bool network = true;
   /// It may end a sandbox that has had no `execute` for this long.
   duration ttl{};
+  std::stop_token stop{}; ///< Set once the sandbox is no longer wanted.
 };
 
 /// A provider of the application's own. troupe builds every tool, time limits
@@ -35,8 +37,9 @@ class sandbox_provider {
 public:
   virtual ~sandbox_provider() = default;
 
-  /// Gives the absolute path of the workspace, which need not exist yet. A
-  /// run's end waits for it, so it must give up by itself if it cannot finish.
+  /// Gives the absolute path of the workspace, which need not exist yet. If
+  /// it goes on for 3 s after `request.stop`, the run ends with the sandbox
+  /// unconfirmed, and `shutdown` follows whenever this returns.
   virtual expected<std::string> provision(const sandbox_request& request) = 0;
 
   /// Runs a script of up to 100 KB with `sh`, with no input and no time limit.

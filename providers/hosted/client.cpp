@@ -192,6 +192,29 @@ outcome<value> client::call(std::string method, std::string_view path,
   return fetch(request(std::move(method), path, body)).map(&reply::json);
 }
 
+outcome<reply> client::fetch_once(io::http_request request) const {
+  request.never_resent = true;
+  return fetch(std::move(request));
+}
+
+outcome<void> client::tell(std::string method, std::string_view path,
+                           const value& body) const {
+  return fetch(request(std::move(method), path, body)).map([](const reply&) {});
+}
+
+outcome<void> client::post_file(std::string_view path,
+                                std::string_view text) const {
+  auto form = request("POST", path);
+  form.headers.emplace_back(
+      "Content-Type: multipart/form-data; boundary=troupe");
+  form.body = fmt::format(
+      "--troupe\r\n"
+      "Content-Disposition: form-data; name=\"file\"; filename=\"file\"\r\n"
+      "Content-Type: application/octet-stream\r\n\r\n{}\r\n--troupe--\r\n",
+      text);
+  return fetch(std::move(form)).map([](const reply&) {});
+}
+
 std::string url_encoded(std::string_view text) {
   const std::unique_ptr<char, void (*)(void*)> escaped{
       curl_easy_escape(nullptr, std::string{text}.c_str(),

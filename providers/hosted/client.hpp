@@ -54,9 +54,19 @@ struct client {
   outcome<reply> fetch(io::http_request request,
                        const body_reader& read = {}) const;
 
+  /// For a request that not even libcurl may repeat.
+  outcome<reply> fetch_once(io::http_request request) const;
+
   /// Both in one, giving the reply's JSON.
   outcome<value> call(std::string method, std::string_view path,
                       const value& body = {}) const;
+
+  /// The same, if only its success matters.
+  outcome<void> tell(std::string method, std::string_view path,
+                     const value& body = {}) const;
+
+  /// As the part `file` of a form. No line of `text` may begin with `--`.
+  outcome<void> post_file(std::string_view path, std::string_view text) const;
 };
 
 /// Text as one part of a path or of a query.

@@ -4,6 +4,12 @@
 
 namespace troupe::core::hosted {
 
+profile e2b_profile();
+profile novita_profile();
+profile daytona_profile();
+profile flyio_profile();
+profile agentcore_profile();
+
 /// Every hosted service.
 const std::vector<profile>& profiles();
 

@@ -20,6 +20,9 @@ std::string explain(const trouble& why, std::string_view service,
   case snag::spent_quota:
     return fmt::format("the account's quota on {} is spent ({})", service,
                        why.words);
+  case snag::gone:
+    return fmt::format("it has expired or been deleted on {} ({})", service,
+                       why.words);
   case snag::stopped:
     return "cancelled";
   default:

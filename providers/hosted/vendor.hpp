@@ -34,8 +34,8 @@ using execution = plain_sandbox::execution;
 
 /// Translates, for one sandbox. Each method blocks, makes one attempt, and is
 /// safe to repeat unless it says otherwise. After `attach`, `run`, `upload`
-/// and `renew` are called from several threads at once. `list`, `named` and
-/// `remove` are also called on a vendor that has done nothing else.
+/// and `renew` are called from several threads at once. `attach`, `list`,
+/// `named` and `remove` are also called on a vendor that has done nothing else.
 class vendor {
 public:
   virtual ~vendor() = default;
@@ -48,7 +48,8 @@ public:
   virtual outcome<std::string> create(const order& wanted) = 0;
 
   /// Learns how to reach it, which may be all that is known after a lost reply.
-  /// Asked again for as long as it says false: still starting.
+  /// Asked again for as long as it says false: still starting. It changes
+  /// nothing, and gives `gone` for a sandbox that has ended.
   virtual outcome<bool> attach(const std::string& id) = 0;
 
   /// Runs ASCII text with `sh -c`, with no input, as the sandbox's usual user.
@@ -85,6 +86,13 @@ struct surroundings {
   environment variables;
   std::stop_token stop;
 
+  /// The first of these variables that is set.
+  std::string setting(std::initializer_list<const char*> names,
+                      const std::string& otherwise = {}) const {
+    auto found = variables.first_of(names);
+    return found.empty() ? otherwise : found;
+  }
+
   /// An API at `address`, less any slash at its end.
   client api(std::string address, std::vector<std::string> headers) const {
     address.erase(address.find_last_not_of('/') + 1);
@@ -113,6 +121,12 @@ struct profile {
   std::size_t longest_script = 100'000;   ///< That `run` takes.
   std::size_t longest_output = 2'000'000; ///< That `run` gives back.
 
+  bool serial = false; ///< Only one `run` should be in flight.
+  /// That one `run` waits for a script to end.
+  std::chrono::milliseconds longest_wait = std::chrono::seconds{5};
+
+  /// A script to run in place of `vendor::renew`.
+  std::function<std::string(std::chrono::seconds)> renewal;
   /// If so, a sandbox's life is its `ttl` within these bounds. If not, it is
   /// the longest.
   bool renews = true;

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "messages/values/overloaded.hpp"
-#include "providers/sandboxes/held_lease.hpp"
+#include "providers/sandboxes/kept_lease.hpp"
 #include "providers/sandboxes/shell_calls.hpp"
 
 namespace troupe::core {
@@ -16,7 +16,7 @@ class adapted_session final
       public std::enable_shared_from_this<adapted_session> {
 public:
   adapted_session(io::loop& loop, sandbox_provider::listener tell)
-      : loop_(loop), tell_(std::move(tell)) {}
+      : loop_(loop), tell_(std::move(tell)), lease_(loop) {}
 
   void submit(ticket id, sandbox_call call) override {
     inbox_.push(submitted{id, std::move(call)});
@@ -33,50 +33,47 @@ public:
 
   void run(const plain_sandbox_maker& make, const sandbox_spec& spec) {
     spec_ = spec;
-    const auto started = attempt([&]() -> result<void> {
-      if (auto taken = take_its_lease(spec); !taken)
-        return taken;
+    auto started = attempt([&] {
       box_ = make();
-      auto made = box_->provision(spec);
-      allow_shutdown();
-      return made.map([&](const std::string& workspace) {
-        by_shell::prepare_commands(shell_.emplace(*box_, workspace),
-                                   spec.settings);
-      });
+      tended_ = dynamic_cast<tended_sandbox*>(box_.get());
+      return result<void>{};
     });
-    allow_shutdown();
-    if (started)
-      tell_(sandbox_ready{spec.name});
-    else
+    reach(phase::provisioning);
+    started = started.and_then(
+        [this] { return attempt([this] { return start_up(); }); });
+    reach(phase::provisioned);
+    if (started) {
+      tell_(
+          sandbox_ready{terms_.label.empty() ? spec.name : terms_.description});
+      // Some of its life went on starting.
+      renew_in(std::min<std::chrono::milliseconds>(renewal_interval(),
+                                                   std::chrono::seconds{10}));
+    } else {
       tell_(sandbox_failed{"the sandbox did not start: " +
                            started.error().message});
+    }
     while (!releasing_)
       std::visit([this](auto next) { take(std::move(next)); }, inbox_.take());
   }
 
-  void allow_shutdown() {
-    may_shut_down_ = true;
-    may_shut_down_.notify_one();
-  }
-
   void shut_down() {
-    may_shut_down_.wait(false);
-    const auto& spec = spec_;
+    phase_.wait(phase::making);
+    if (tended_ != nullptr)
+      tended_->interrupt();
+    phase_.wait(phase::provisioning);
     sandbox_released report;
-    if (const auto ended =
-            attempt([&] { return box_ ? box_->shutdown() : result<void>{}; });
-        !ended)
-      report.unconfirmed =
-          "sandbox " + spec.name + " may still exist: " + ended.error().message;
-    else if (!spec.leases.empty())
-      lease_files{spec.leases, spec.name}.remove();
-    loop_.post([self = shared_from_this(), report] {
-      self->lease_.reset();
-      self->tell_(report);
-    });
+    const auto ended = attempt(
+        [&] { return was_asked_for_ ? box_->shutdown() : result<void>{}; });
+    if (!ended)
+      report.unconfirmed = "sandbox " + spec_.name +
+                           " may still exist: " + ended.error().message;
+    lease_.end(ended.has_value());
+    tell_(std::move(report));
   }
 
 private:
+  enum class phase : std::uint8_t { making, provisioning, provisioned };
+
   struct submitted {
     ticket id = 0;
     sandbox_call call;
@@ -90,19 +87,62 @@ private:
     ticket id = 0;
   };
 
-  result<void> take_its_lease(const sandbox_spec& spec) {
-    if (spec.leases.empty())
-      return {};
-    auto terms = lease_for(spec, spec.provider);
-    terms.foreign = true;
-    return take_lease({spec.leases, spec.name}, terms)
-        .map([&](descriptor line) {
-          loop_.post([self = shared_from_this(), file = line.release()] {
-            self->lease_.emplace(
-                self->loop_, descriptor{file},
-                [tell = self->tell_] { tell(sandbox_recalled{}); });
-          });
-        });
+  void reach(phase next) {
+    phase_ = next;
+    phase_.notify_one();
+  }
+
+  result<void> start_up() {
+    terms_ = lease_for(spec_, spec_.provider);
+    if (tended_ != nullptr)
+      how_ = tended_->introduce(spec_, terms_);
+    terms_.foreign = terms_.label.empty();
+    if (auto taken = lease_.take(spec_.leases, terms_, how_.keeper_variables,
+                                 [tell = tell_] { tell(sandbox_recalled{}); });
+        !taken)
+      return taken;
+    was_asked_for_ = true;
+    const auto workspace = box_->provision(spec_);
+    if (tended_ != nullptr &&
+        !(terms_.remote_id = tended_->remote_id()).empty())
+      lease_.amend(terms_);
+    reach(phase::provisioned);
+    return workspace.map([this](const std::string& path) {
+      by_shell::prepare_commands(
+          shell_.emplace(*box_, path, how_.longest_script), spec_.settings);
+      if (!how_.life)
+        by_shell::watch_for_silence(*shell_, life());
+    });
+  }
+
+  std::chrono::seconds life() const {
+    return how_.life.value_or(
+        std::chrono::ceil<std::chrono::seconds>(spec_.settings.ttl));
+  }
+
+  std::chrono::milliseconds renewal_interval() const {
+    return std::chrono::milliseconds{life()} / 4;
+  }
+
+  /// However long a model thinks, the sandbox is to know that we are here.
+  void renew_in(std::chrono::milliseconds delay) {
+    loop_.after(delay, [weak = weak_from_this()] {
+      if (const auto self = weak.lock(); self && !self->releasing_)
+        self->loop_.run_apart([self] { self->renew(); });
+    });
+  }
+
+  void renew() {
+    const auto renewed = attempt([this]() -> result<void> {
+      if (!how_.life)
+        return by_shell::show_life(*shell_, life());
+      return tended_->renew().map_error([](const error& why) {
+        return error{fault::sandbox_lost, why.message};
+      });
+    });
+    if (!renewed && renewed.error().kind == fault::sandbox_lost)
+      return answer(0, fail(renewed.error()));
+    renew_in(renewal_interval());
   }
 
   /// Whatever a provider throws costs only the call that met it.
@@ -169,19 +209,27 @@ private:
   io::loop& loop_;
   sandbox_provider::listener tell_;
   sandbox_spec spec_;
-  std::atomic<bool> may_shut_down_ = false; ///< `provision` has returned.
+  lease terms_;
+  kept_lease lease_;
+  tending how_;
+  std::atomic<phase> phase_ = phase::making;
+  bool was_asked_for_ = false;
   std::unique_ptr<plain_sandbox> box_;
+  tended_sandbox* tended_ = nullptr; ///< The same, if it is one.
   std::optional<remote_shell> shell_;
   std::atomic<bool> releasing_ = false;
   io::inbox<std::variant<submitted, cancelled, finished>> inbox_;
   std::set<ticket> running_;
-  std::optional<held_lease> lease_; ///< Of the loop's thread.
 };
 
 class adapter final : public sandbox_provider {
 public:
-  adapter(io::loop& loop, plain_sandbox_maker make)
-      : loop_(loop), make_(std::move(make)) {}
+  adapter(io::loop& loop, plain_sandbox_maker make, result<void> usable)
+      : loop_(loop), make_(std::move(make)), usable_(std::move(usable)) {}
+
+  result<void> can_provision(const sandbox_spec&) const override {
+    return usable_;
+  }
 
   std::shared_ptr<sandbox_session> provision(sandbox_spec spec,
                                              listener tell) override {
@@ -195,13 +243,14 @@ public:
 private:
   io::loop& loop_;
   plain_sandbox_maker make_;
+  result<void> usable_;
 };
 
 } // namespace
 
-std::shared_ptr<sandbox_provider> adapted(io::loop& loop,
-                                          plain_sandbox_maker make) {
-  return std::make_shared<adapter>(loop, std::move(make));
+std::shared_ptr<sandbox_provider>
+adapted(io::loop& loop, plain_sandbox_maker make, result<void> usable) {
+  return std::make_shared<adapter>(loop, std::move(make), std::move(usable));
 }
 
 } // namespace troupe::core

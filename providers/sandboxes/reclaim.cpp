@@ -12,6 +12,7 @@
 
 #include "messages/values/text.hpp"
 #include "providers/guest/folder.hpp"
+#include "providers/hosted/strays.hpp"
 #include "providers/io/spawn.hpp"
 #include "providers/store/host_files.hpp"
 
@@ -92,16 +93,20 @@ result<void> run_to_its_end(const std::vector<std::string>& command,
       fault::transient);
 }
 
-result<void> run_removal(const lease& terms, const environment& host) {
+environment as_when_leased(const lease& terms, const environment& host) {
   auto variables = host.all();
   for (const auto& [name, content] : terms.environment) {
     variables.erase(name);
     if (!content.empty())
       variables[name] = content;
   }
+  return environment{std::move(variables)};
+}
+
+result<void> run_removal(const lease& terms, const environment& variables) {
   // An engine refuses while it is removing the container by itself.
   for (int attempt = 0;; ++attempt) {
-    auto done = run_to_its_end(terms.remove, environment{variables});
+    auto done = run_to_its_end(terms.remove, variables);
     if (done || lowercase(done.error().message).find("no such container") !=
                     std::string::npos)
       return {};
@@ -122,8 +127,11 @@ bool is_its_own(const fs::path& path, const lease& terms) {
 } // namespace
 
 result<void> remove_by_force(const lease& terms, const environment& host) {
-  const auto gone = terms.remove.empty() ? end_processes(terms.sandbox)
-                                         : run_removal(terms, host);
+  const auto variables = as_when_leased(terms, host);
+  const auto gone = !terms.label.empty()
+                        ? hosted::remove_leased(terms, variables)
+                    : terms.remove.empty() ? end_processes(terms.sandbox)
+                                           : run_removal(terms, variables);
   if (!gone)
     return fail(fmt::format(
         "sandbox {0} may still exist ({1}); reclaim it with: troupe stop {0}",
@@ -137,6 +145,8 @@ result<void> remove_by_force(const lease& terms, const environment& host) {
 result<bool> reclaim_stray(const found_lease& stray, const environment& host) {
   if (!stray.problem.empty())
     return fail(stray.problem);
+  if (!stray.is_recorded)
+    return remove_by_force(stray.terms, host).map([] { return true; });
   // One at a time: a resumed run's sandbox takes the name of its last one, and
   // must not meet a removal that was meant for that.
   const descriptor record{
@@ -171,6 +181,12 @@ result<void> end_sandbox(const found_lease& any, const environment& host) {
     }
   }
   return reclaim_stray(any, host).map([](bool) {});
+}
+
+result<void> end_at_once(const found_lease& any, const environment& host) {
+  if (any.is == found_lease::standing::live && any.problem.empty())
+    return remove_by_force(any.terms, host);
+  return end_sandbox(any, host);
 }
 
 result<void> end_sandboxes_of(const std::string& run, const fs::path& leases,

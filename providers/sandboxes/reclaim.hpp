@@ -15,6 +15,9 @@ result<bool> reclaim_stray(const found_lease& stray, const environment& host);
 /// Asks its holders to release it, waits, and reclaims what they leave.
 result<void> end_sandbox(const found_lease& any, const environment& host);
 
+/// Does not ask. If it has holders, its lease is theirs to delete.
+result<void> end_at_once(const found_lease& any, const environment& host);
+
 /// Before a run is resumed: its old commands may still be writing to the
 /// workspace, and its new sandboxes take the old names.
 result<void> end_sandboxes_of(const std::string& run,

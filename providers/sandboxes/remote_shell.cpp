@@ -1,8 +1,6 @@
 #include "providers/sandboxes/remote_shell.hpp"
 
-#include <boost/archive/iterators/base64_from_binary.hpp>
-#include <boost/archive/iterators/binary_from_base64.hpp>
-#include <boost/archive/iterators/transform_width.hpp>
+#include <boost/beast/core/detail/base64.hpp>
 #include <fmt/format.h>
 
 #include "messages/values/text.hpp"
@@ -11,41 +9,38 @@
 namespace troupe::core {
 namespace {
 
-namespace iterators = boost::archive::iterators;
+namespace base64 = boost::beast::detail::base64;
 
-constexpr std::size_t upload_chunk = 30 * 1024;
 constexpr std::size_t download_chunk = 768 * 1024;
-
-std::string to_base64(std::string_view bytes) {
-  using encoder = iterators::base64_from_binary<
-      iterators::transform_width<const char*, 6, 8>>;
-  std::string text{encoder{bytes.data()}, encoder{bytes.data() + bytes.size()}};
-  return text.append((3 - bytes.size() % 3) % 3, '=');
-}
 
 } // namespace
 
-std::string from_base64(std::string_view text) {
-  using decoder =
-      iterators::transform_width<iterators::binary_from_base64<const char*>, 8,
-                                 6>;
-  std::string digits;
-  std::copy_if(text.begin(), text.end(), std::back_inserter(digits),
-               [](unsigned char next) {
-                 return std::isalnum(next) != 0 || next == '+' || next == '/';
-               });
-  const auto size = digits.size() * 3 / 4;
-  digits.append((4 - digits.size() % 4) % 4, 'A');
-  return std::string{decoder{digits.data()},
-                     decoder{digits.data() + digits.size()}}
-      .substr(0, size);
+std::string to_base64(std::string_view bytes) {
+  std::string text(base64::encoded_size(bytes.size()), '=');
+  base64::encode(text.data(), bytes.data(), bytes.size());
+  return text;
 }
 
-remote_shell::remote_shell(plain_sandbox& box, const std::string& workspace)
-    : box_(box), workspace_("/") {
-  const auto printed =
-      run(fmt::format("mkdir -p -- {0}; cd -- {0}; pwd -P; mktemp -d",
-                      shell_quoted(workspace)));
+std::string from_base64(std::string_view text) {
+  std::string bytes(base64::decoded_size(text.size()) + 3, '\0');
+  std::size_t size = 0;
+  while (!text.empty()) {
+    const auto [written, read] =
+        base64::decode(bytes.data() + size, text.data(), text.size());
+    size += written;
+    text.remove_prefix(std::min(read + 1, text.size()));
+  }
+  bytes.resize(size);
+  return bytes;
+}
+
+remote_shell::remote_shell(plain_sandbox& box, const std::string& workspace,
+                           std::size_t longest_script)
+    : box_(box), upload_chunk_(longest_script * 3 / 10), workspace_("/") {
+  // Hidden, so that it survives `rm -rf /tmp/*`.
+  const auto printed = run(fmt::format(
+      R"(mkdir -p -- {0}; cd -- {0}; pwd -P; mktemp -d "${{TMPDIR:-/tmp}}/.troupe.XXXXXX")",
+      shell_quoted(workspace)));
   const auto lines = nonblank_lines(printed);
   if (lines.size() != 2)
     throw failure{
@@ -89,7 +84,7 @@ std::string remote_shell::download(const std::string& file,
 }
 
 void remote_shell::run_if_long(std::string& script) const {
-  if (script.size() > upload_chunk) {
+  if (script.size() > upload_chunk_) {
     run(script);
     script.clear();
   }
@@ -100,8 +95,8 @@ void remote_shell::upload(std::string& script, const std::string& file,
   do {
     run_if_long(script);
     script += fmt::format("echo '{}' | base64 -d >> {}\n",
-                          to_base64(bytes.substr(0, upload_chunk)), file);
-    bytes.remove_prefix(std::min(bytes.size(), upload_chunk));
+                          to_base64(bytes.substr(0, upload_chunk_)), file);
+    bytes.remove_prefix(std::min(bytes.size(), upload_chunk_));
   } while (!bytes.empty());
 }
 

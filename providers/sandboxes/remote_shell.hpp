@@ -15,7 +15,8 @@ public:
   };
 
   /// Finds the workspace and makes a folder for our own files.
-  remote_shell(plain_sandbox& box, const std::string& workspace);
+  remote_shell(plain_sandbox& box, const std::string& workspace,
+               std::size_t longest_script);
 
   /// Runs a script in the workspace, with `$own` set. Gives the lines that it
   /// prints; a non-zero exit is a refusal, in the words of its standard error.
@@ -41,10 +42,14 @@ public:
 
 private:
   plain_sandbox& box_;
+  std::size_t upload_chunk_;
   std::string workspace_;
   std::string own_;
 };
 
+std::string to_base64(std::string_view bytes);
+
+/// Skips line breaks, and whatever else lies between groups of four digits.
 std::string from_base64(std::string_view text);
 
 } // namespace troupe::core

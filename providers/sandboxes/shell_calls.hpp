@@ -11,6 +11,19 @@ namespace troupe::core::by_shell {
 void prepare_commands(const remote_shell& shell,
                       const sandbox_settings& settings);
 
+/// For a sandbox that does not expire by itself: kills every command once
+/// `show_life` has not been called for `ttl`.
+void watch_for_silence(const remote_shell& shell, std::chrono::seconds ttl);
+
+/// Fails if it comes too late.
+result<void> show_life(const remote_shell& shell, std::chrono::seconds ttl);
+
+/// A script that lasts for `life`, or as `wind_up` has since told it through
+/// `file`, and only while the command `so_long_as` succeeds.
+std::string countdown(std::string_view file, std::chrono::seconds life,
+                      std::string_view so_long_as);
+std::string wind_up(std::string_view file, std::chrono::seconds life);
+
 sandbox_reply perform(const remote_shell& shell, ticket id,
                       const run_command& call);
 

@@ -11,12 +11,13 @@ namespace troupe::core::by_shell {
 namespace {
 
 /// `reap CALL SESSION` kills what the guest would: every process that has the
-/// command's session or its mark, and all below those.
+/// command's session or its mark, and all below those. The mark names
+/// our own folder, since sandboxes may see each other's processes.
 constexpr const char* reaper = R"sh(
 reap() {
-  kill -STOP -- "-$2" || kill -STOP "-$2"
+  [ "$2" = none ] || kill -STOP -- "-$2" || kill -STOP "-$2"
   for round in 1 2 3; do
-    kill -9 $({ grep -l "TROUPE_CALL=$1[.]" /proc/[0-9]*/environ; cat /proc/[0-9]*/stat; } |
+    kill -9 $({ grep -l "TROUPE_CALL=$1[.]${own##*.}" /proc/[0-9]*/environ; cat /proc/[0-9]*/stat; } |
       awk -v session="$2" '
         /^\/proc/ { split($0, part, "/"); doomed[part[3]] = 1; next }
         { id = $1; sub(/.*\) /, ""); parent[id] = $2; if ($4 == session) doomed[id] = 1 }
@@ -26,6 +27,15 @@ reap() {
   true
 } 2>/dev/null
 )sh";
+
+constexpr std::uint64_t sent_with_the_status = 32768;
+
+constexpr const char* life_file = "\"$own/life\"";
+
+tl::unexpected<error> silent_for_too_long() {
+  return fail("it heard nothing from troupe for its whole ttl",
+              fault::sandbox_lost);
+}
 
 std::string folder_of(ticket id) {
   return fmt::format("\"$own/{}\"", id);
@@ -37,13 +47,17 @@ std::string mapped(const remote_shell& shell, std::string_view text) {
 
 /// `start` is the first of the stream, which came with the command's status.
 captured capture(const remote_shell& shell, const std::string& file,
-                 std::string start, std::uint64_t size, std::uint64_t keep) {
+                 const std::string& start, std::uint64_t size,
+                 std::uint64_t keep) {
   const auto head = size <= keep ? size : (keep + 1) / 2;
-  start.resize(std::min<std::size_t>(start.size(), head));
-  start += shell.download(file, start.size(), head - start.size());
   const auto tail = size <= keep ? 0 : keep - head;
-  return {std::move(start), size - head - tail,
-          shell.download(file, size - tail, tail)};
+  const auto part = [&](std::uint64_t offset, std::uint64_t length) {
+    auto bytes =
+        start.substr(std::min<std::size_t>(offset, start.size()), length);
+    return bytes +
+           shell.download(file, offset + bytes.size(), length - bytes.size());
+  };
+  return {part(0, head), size - head - tail, part(size - tail, tail)};
 }
 
 } // namespace
@@ -69,6 +83,36 @@ void prepare_commands(const remote_shell& shell,
       "{ echo \"the sandbox has no $tool\" >&2; exit 1; }; done");
 }
 
+std::string countdown(std::string_view file, std::chrono::seconds life,
+                      std::string_view so_long_as) {
+  return fmt::format(
+      "left={1}; age=0; while [ $left -ge 0 ] && {2}; do sleep 1; "
+      "left=$((left - 1)); [ -s {0} ] && read left <{0} && rm -f {0}; done",
+      file, life.count(), so_long_as);
+}
+
+std::string wind_up(std::string_view file, std::chrono::seconds life) {
+  return fmt::format("echo {} >{}", life.count(), file);
+}
+
+void watch_for_silence(const remote_shell& shell, std::chrono::seconds ttl) {
+  const auto watch = fmt::format(
+      R"sh(own=$0; . "$own/library"; {}
+: >"$own/expired"; reap '[0-9]*' none)sh",
+      countdown(life_file, ttl, "[ -d \"$own\" ]"));
+  shell.run(fmt::format("setsid sh -c {} \"$own\" </dev/null >/dev/null 2>&1 &",
+                        shell_quoted(watch)));
+}
+
+result<void> show_life(const remote_shell& shell, std::chrono::seconds ttl) {
+  if (shell
+          .run(wind_up(life_file, ttl) +
+               R"(; [ ! -e "$own/expired" ] || echo late)")
+          .starts_with("late"))
+    return silent_for_too_long();
+  return {};
+}
+
 sandbox_reply perform(const remote_shell& shell, ticket id,
                       const run_command& call) {
   auto program = std::string{"set --"};
@@ -86,18 +130,21 @@ sandbox_reply perform(const remote_shell& shell, ticket id,
   std::istringstream report{shell.run(
       script + fmt::format(R"sh(
 set +e; . "$own/library"; d={0}; : >"$d/out"; : >"$d/err"
-launch TROUPE_CALL={1}. /bin/sh "$d/script" <"$d/in" >>"$d/out" 2>>"$d/err" &
+launch TROUPE_CALL={1}.${{own##*.}} /bin/sh "$d/script" <"$d/in" >>"$d/out" 2>>"$d/err" &
 command=$!; echo $command >"$d/session"
 [ -e "$d/stop" ] && reap {1} $command
 ( sleep {2:.3f} & trap 'kill $!; exit' TERM; wait; : >"$d/late"; reap {1} $command ) </dev/null >/dev/null 2>&1 &
 timer=$!; wait $command 2>/dev/null; status=$?; end=self
 [ -e "$d/late" ] && end=late || kill $timer
 [ -e "$d/stop" ] && end=stop
-echo $end $status $(wc -c <"$d/out") $(wc -c <"$d/err")
-for stream in out err; do head -c 32768 "$d/$stream" | base64 | tr -d '\n'; echo .; done
+[ -e "$own/expired" ] && end=expired
+out=$(wc -c <"$d/out"); err=$(wc -c <"$d/err"); echo $end $status $out $err
+for stream in out err; do [ -s "$d/$stream" ] && head -c {3} "$d/$stream" | base64 | tr -d '\n'; echo .; done
+[ $out -gt {3} ] || [ $err -gt {3} ] || rm -rf "$d"
 )sh",
                            folder, id,
-                           static_cast<double>(call.time_limit_ms) / 1000))};
+                           static_cast<double>(call.time_limit_ms) / 1000,
+                           sent_with_the_status))};
 
   std::string end;
   std::array<std::uint64_t, 2> sizes{};
@@ -106,11 +153,14 @@ for stream in out err; do head -c 32768 "$d/$stream" | base64 | tr -d '\n'; echo
   if (!(report >> end >> outcome.code >> sizes[0] >> sizes[1] >> starts[0] >>
         starts[1]))
     return fail("the sandbox did not say how the command ended");
+  if (end == "expired")
+    return silent_for_too_long();
   outcome.out = capture(shell, folder + "/out", from_base64(starts[0]),
                         sizes[0], call.keep_out);
   outcome.err = capture(shell, folder + "/err", from_base64(starts[1]),
                         sizes[1], call.keep_err);
-  shell.run("rm -rf " + folder);
+  if (std::max(sizes[0], sizes[1]) > sent_with_the_status)
+    shell.run("rm -rf " + folder);
   if (end == "stop")
     return fail("cancelled", fault::cancelled);
   if (end == "late") {

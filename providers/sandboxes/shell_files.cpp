@@ -77,8 +77,13 @@ mv -f "$new" "$p"; md5sum <"$own/draft" | cut -c1-15)sh",
 
 /// What `find` prints for each match of `selection`, which may be a great deal.
 std::string found_by(const remote_shell& shell, const std::string& selection) {
-  shell.run(fmt::format("find {} >\"$own/found\"", selection));
-  return shell.download("\"$own/found\"", 0, 2 * largest_payload);
+  constexpr std::size_t at_first = 256 * 1024;
+  auto found = shell.bytes_of(
+      fmt::format(R"(find {} >"$own/found"; head -c {} "$own/found")",
+                  selection, at_first));
+  if (found.size() == at_first)
+    found += shell.download("\"$own/found\"", at_first, 2 * largest_payload);
+  return found;
 }
 
 /// A record is `MODE SIZE TIMES|./PATH//`: no path holds two slashes in a row.

@@ -26,9 +26,9 @@ std::vector<std::string> setup_commands(const sandbox_settings& settings) {
     if (!packages.empty())
       all.push_back(std::move(command));
   };
-  install(
-      "apt-get update -qq && apt-get install -y -qq --no-install-recommends",
-      settings.apt);
+  install("[ -w /usr ] || root='sudo -n -E'; $root apt-get update -qq && $root "
+          "apt-get install -y -qq --no-install-recommends",
+          settings.apt);
   install("python3 -m pip install --quiet --disable-pip-version-check",
           settings.pip);
   install("npm install --global --no-fund --no-audit", settings.npm);

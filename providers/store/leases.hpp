@@ -76,7 +76,8 @@ struct found_lease {
   lease_files files;
   lease terms;
   standing is = standing::stray;
-  std::string problem; ///< Why it is unreadable.
+  std::string problem;     ///< Why it is unreadable.
+  bool is_recorded = true; ///< If not, a hosted service has listed it.
 };
 
 std::string_view to_string(found_lease::standing is);

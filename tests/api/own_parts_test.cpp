@@ -214,4 +214,39 @@ BOOST_AUTO_TEST_CASE(
   BOOST_TEST(to_string(result.status) == "cancelled");
 }
 
+BOOST_AUTO_TEST_CASE(
+    a_provider_stuck_in_provision_is_left_behind_and_shut_down_later) {
+  struct stuck final : troupe::sandbox_provider {
+    troupe::expected<std::string>
+    provision(const troupe::sandbox_request& request) override {
+      cancel.request_stop();
+      wait_for(request.stop);
+      was_told = request.stop.stop_requested();
+      wait_for(freed.get_token());
+      return "/w";
+    }
+    troupe::expected<troupe::execution> execute(const std::string&,
+                                                const std::string&) override {
+      return troupe::fail("nothing is to run");
+    }
+    troupe::expected<void> shutdown(const std::string&) override {
+      ++shutdowns;
+      return {};
+    }
+    std::stop_source cancel;
+    std::stop_source freed;
+    std::atomic<bool> was_told = false;
+    std::atomic<int> shutdowns = 0;
+  };
+  const auto own = std::make_shared<stuck>();
+  const auto result =
+      runtime.run(flow{.steps = {troupe::run("x")}, .run_on = own}, {},
+                  {.stop = own->cancel.get_token()});
+  BOOST_TEST(own->was_told);
+  BOOST_TEST(has(result.unreleased.at(0), "is still making it"));
+  BOOST_TEST(own->shutdowns == 0);
+  own->freed.request_stop();
+  BOOST_TEST(eventually([&] { return own->shutdowns == 1; }));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "providers/hosted/vendor.hpp"
+
+namespace troupe::core::hosted {
+
+/// The limits that all sandboxes of one account share.
+struct shared_paces {
+  shared_paces(const profile& service, const environment& host);
+
+  pace creations;
+  pace requests;
+};
+
+/// A limit, times `TROUPE_HOSTED_RATE`.
+rate allowed(rate stated, const environment& host);
+
+/// Fails, naming the variable, if one is missing or unfit.
+result<void> check_variables(const profile& service, const environment& host);
+
+/// Makes, finds and removes sandboxes on one service, through whatever it and
+/// the network do to single requests. Every method blocks.
+class account {
+public:
+  account(const profile& service, surroundings around, shared_paces& paces)
+      : service_(service), around_(std::move(around)), paces_(paces),
+        vendor_(service.open(around_)) {}
+
+  outcome<void> prepare(const order& wanted);
+
+  /// Gives the id. If a reply is lost, it looks before it asks again.
+  outcome<std::string> create(const order& wanted);
+
+  /// A request to create may have made a sandbox that it did not name.
+  bool has_doubts() const { return has_doubts_; }
+
+  outcome<void> await_ready(const std::string& id);
+  outcome<void> renew(std::chrono::seconds life);
+
+  /// False if that cannot be learned.
+  bool is_gone(const std::string& id) const;
+
+  /// From every page.
+  outcome<std::vector<listed>> owned_by(const std::string& owner);
+
+  outcome<void> remove(const std::string& id);
+
+  /// If one `may_yet_appear`, it looks for a while.
+  outcome<void> remove_labelled(const std::string& label, bool may_yet_appear);
+
+  /// For a person, and free of credentials.
+  std::string describe(const trouble& why) const;
+
+  vendor& direct() { return *vendor_; }
+
+private:
+  template <class Attempt>
+  auto insist(Attempt attempt) const {
+    return persist(paces_.requests, around_.stop, resend::harmless, attempt);
+  }
+
+  outcome<std::vector<std::string>> labelled(const std::string& label,
+                                             bool may_yet_appear);
+
+  const profile& service_;
+  surroundings around_;
+  shared_paces& paces_;
+  std::unique_ptr<vendor> vendor_;
+  bool has_doubts_ = false;
+};
+
+} // namespace troupe::core::hosted

@@ -1,0 +1,21 @@
+#pragma once
+
+// The framing of AWS's streamed replies: two lengths and their checksum, typed
+// headers, a payload, and a checksum of it all.
+
+#include <map>
+#include <vector>
+
+#include "providers/hosted/trouble.hpp"
+
+namespace troupe::core::hosted {
+
+struct aws_event {
+  std::map<std::string, std::string> headers; ///< Only those that are text.
+  std::string payload;
+};
+
+/// A stream that is damaged, or cut within an event, is `unsure`.
+outcome<std::vector<aws_event>> aws_events_in(std::string_view stream);
+
+} // namespace troupe::core::hosted

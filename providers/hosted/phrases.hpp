@@ -1,0 +1,40 @@
+#pragma once
+
+// What several vendors say, or read, in the same way.
+
+#include "providers/hosted/vendor.hpp"
+
+namespace troupe::core::hosted {
+
+inline constexpr const char* owner_tag = "troupe_owner";
+inline constexpr const char* label_tag = "troupe_label";
+
+/// For a service that keeps a mapping with each sandbox.
+value tags_of(const order& wanted);
+
+/// For a service that takes a command line, and may feed it to any shell.
+std::string for_any_shell(const std::string& script);
+
+/// The `protection` of a provider's traits.
+std::string protection_by(std::string_view company);
+
+bool is_whole(double number);
+
+/// An exit status. Services leave out one that is zero.
+int status_field(const value& object, std::string_view name);
+
+inline auto text_named(const char* name) {
+  return [name](const value& object) {
+    return std::string{text_field(object, name)};
+  };
+}
+
+listed listed_as(const value& sandbox, const char* id, const value& tags,
+                 const char* label);
+
+/// `read` gives an empty label for a sandbox that is to be left out. Anything
+/// but a list is `unsure`, lest it pass for an empty one.
+outcome<page> page_of(const value& items, std::string_view next,
+                      const std::function<listed(const value&)>& read);
+
+} // namespace troupe::core::hosted

@@ -1,0 +1,223 @@
+#include "providers/hosted/services.hpp"
+
+#include <shared_mutex>
+
+#include <fmt/format.h>
+
+#include "messages/values/text.hpp"
+#include "providers/hosted/labels.hpp"
+#include "providers/hosted/profiles.hpp"
+#include "providers/hosted/relay.hpp"
+#include "providers/sandboxes/adapter.hpp"
+#include "providers/sandboxes/kept_lease.hpp"
+#include "providers/sandboxes/launch.hpp"
+#include "providers/sandboxes/staging.hpp"
+
+namespace troupe::core::hosted {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Nothing renews a sandbox while it starts.
+constexpr std::chrono::seconds least_first_life = 60s;
+
+/// A request to create is heard out, since its reply says what to remove.
+constexpr auto time_to_hear_out = 10s;
+
+/// Prints the workspace's path.
+std::string workspace_script(const std::string& preferred) {
+  return fmt::format(R"sh(
+for tool in setsid base64; do command -v $tool >/dev/null || {{ echo "the sandbox has no $tool"; exit 1; }}; done
+exec 2>/dev/null; w={}
+[ -z "$w" ] || {{ mkdir -p "$w" && [ -w "$w" ]; }} || sudo -n sh -c 'mkdir -p "$0" && chown "$1" "$0"' "$w" "$(id -u):$(id -g)"
+[ -w "$w" ] || w=${{PWD%/}}/workspace
+echo; echo "$w")sh",
+                     shell_quoted(preferred));
+}
+
+} // namespace
+
+/// One sandbox on a service, as the adapter wants it.
+class service_pool::box final : public tended_sandbox {
+public:
+  box(service_pool& pool, const profile& service)
+      : pool_(pool), service_(service),
+        paces_(pool.paces_.at(service.traits.name)),
+        account_(service, {pool.http_, pool.host_, stop_.get_token()}, paces_) {
+  }
+
+  tending introduce(const sandbox_spec& spec, lease& terms) override {
+    name_ = spec.name;
+    life_ = !service_.renews
+                ? service_.longest_life
+                : std::clamp(std::chrono::ceil<std::chrono::seconds>(
+                                 spec.settings.ttl),
+                             service_.shortest_life, service_.longest_life);
+    const auto owner = owner_for(spec.leases, service_.traits.name);
+    wanted_ = {new_label(owner), owner, spec.settings,
+               std::max(life_, least_first_life)};
+    terms.label = wanted_.label;
+    terms.description =
+        fmt::format("{}, as {}", service_.traits.name, wanted_.label);
+    terms.remove = stop_command(pool_.program_, spec.name);
+    for (const auto& name : service_.addresses)
+      terms.environment[name] = pool_.host_.first_of({name.c_str()});
+    return {.keeper_variables = pool_.host_,
+            .longest_script = 2'000'000,
+            .life = service_.renews ? std::optional{life_} : std::nullopt};
+  }
+
+  result<std::string> provision(const sandbox_spec&) override {
+    pool_.count_users(+1);
+    return account_.prepare(wanted_)
+        .and_then([&] {
+          const std::scoped_lock lock{creating_};
+          return account_.create(wanted_);
+        })
+        .and_then([&](std::string id) {
+          id_ = std::move(id);
+          return account_.await_ready(id_);
+        })
+        .and_then([&] {
+          return persist(
+              paces_.requests, stop_.get_token(), resend::harmless,
+              [&] { return run(workspace_script(service_.workspace)); });
+        })
+        .map_error([&](const trouble& why) { return as_error(why); })
+        .and_then([&](const execution& done) -> result<std::string> {
+          const auto lines = nonblank_lines(done.out);
+          if (done.status != 0 || lines.empty())
+            return fail(excerpt(trim(done.err + done.out)));
+          open_relay();
+          return std::string{lines.back()};
+        });
+  }
+
+  std::string remote_id() const override {
+    return account_.has_doubts() ? "" : id_;
+  }
+
+  result<execution> execute(const std::string& script) override {
+    const std::shared_lock lock{in_use_};
+    if (stop_.stop_requested() || !relay_)
+      return fail("cancelled");
+    return relay_->execute(script).map_error(
+        [&](const trouble& why) { return as_error(why); });
+  }
+
+  result<void> renew() override {
+    if (service_.renewal)
+      return execute(service_.renewal(life_)).map([](const execution&) {});
+    const std::shared_lock lock{in_use_};
+    if (stop_.stop_requested())
+      return {};
+    // Any other failure leaves time for three more tries.
+    if (const auto done = account_.renew(life_); met(done, snag::gone))
+      return fail(as_error(done.error()));
+    return {};
+  }
+
+  void interrupt() override {
+    for (auto deadline = std::chrono::steady_clock::now() + time_to_hear_out;
+         std::chrono::steady_clock::now() < deadline &&
+         !std::unique_lock{creating_, std::try_to_lock};)
+      pause_for(10ms, {});
+    stop_.request_stop();
+  }
+
+  result<void> shutdown() override {
+    stop_.request_stop();
+    const std::scoped_lock lock{in_use_};
+    auto removed = remove();
+    pool_.count_users(-1);
+    return removed;
+  }
+
+private:
+  void open_relay() {
+    relay_.emplace(
+        relay::channel{[this](const auto& script) { return run(script); },
+                       [this](const auto& path, const auto& text) {
+                         return diagnosed(account_.direct().upload(path, text));
+                       }},
+        service_, allowed(service_.commands, pool_.host_),
+        service_.spool + "/." + wanted_.label + "-", stop_.get_token());
+  }
+
+  outcome<execution> run(const std::string& script) {
+    return diagnosed(account_.direct().run(script));
+  }
+
+  /// Each service has its own obscure way to say that a sandbox has ended.
+  template <class T>
+  outcome<T> diagnosed(outcome<T> got) const {
+    if (!got && !met(got, snag::throttled) && !met(got, snag::gone) &&
+        account_.is_gone(id_))
+      got.error().is = snag::gone;
+    return got;
+  }
+
+  result<void> remove() const {
+    account fresh{service_, {pool_.http_, pool_.host_, {}}, paces_};
+    auto removed = id_.empty() ? outcome<void>{} : fresh.remove(id_);
+    if (removed && account_.has_doubts())
+      removed = fresh.remove_labelled(wanted_.label, id_.empty());
+    if (!removed)
+      return fail(fmt::format("{}; reclaim it with: troupe stop {}",
+                              fresh.describe(removed.error()), name_));
+    return {};
+  }
+
+  error as_error(trouble why) const {
+    if (why.is == snag::gone && id_.empty())
+      why.is = snag::refused;
+    return {.message = account_.describe(why)};
+  }
+
+  service_pool& pool_;
+  const profile& service_;
+  shared_paces& paces_;
+  std::stop_source stop_;
+  account account_;
+  std::string name_;
+  std::chrono::seconds life_{};
+  order wanted_;
+  std::string id_;
+  std::optional<relay> relay_;
+  std::mutex creating_;
+  std::shared_mutex in_use_; ///< Shutting down waits for the calls to give up.
+};
+
+service_pool::service_pool(io::loop& loop, io::http_client& http,
+                           const environment& host, std::string program)
+    : loop_(loop), http_(http), host_(host), program_(std::move(program)) {
+  for (const auto& service : profiles())
+    paces_.try_emplace(service.traits.name, service, host);
+}
+
+service_pool::~service_pool() {
+  std::unique_lock lock{guard_};
+  left_.wait(lock, [this] { return users_ == 0; });
+}
+
+void service_pool::count_users(int more) {
+  const std::scoped_lock lock{guard_};
+  users_ += more;
+  left_.notify_all();
+}
+
+std::shared_ptr<sandbox_provider>
+service_pool::provider(const std::string& name) {
+  const auto* service = profile_named(name);
+  if (service == nullptr)
+    return nullptr;
+  return staged(
+      loop_,
+      adapted(
+          loop_,
+          [this, service] { return std::make_unique<box>(*this, *service); },
+          check_variables(*service, host_)),
+      workspace_is::elsewhere);
+}
+
+} // namespace troupe::core::hosted

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <condition_variable>
+
+#include "providers/hosted/account.hpp"
+
+namespace troupe::core::hosted {
+
+/// The hosted sandboxes of one runtime.
+class service_pool {
+public:
+  /// All but `program`, the troupe command if this is it, must outlive it.
+  service_pool(io::loop& loop, io::http_client& http, const environment& host,
+               std::string program);
+
+  /// Waits until every sandbox has been shut down.
+  ~service_pool();
+
+  /// Null unless `name` is that of a hosted service.
+  std::shared_ptr<sandbox_provider> provider(const std::string& name);
+
+private:
+  class box;
+
+  void count_users(int more);
+
+  io::loop& loop_;
+  io::http_client& http_;
+  const environment& host_;
+  std::string program_;
+  std::map<std::string, shared_paces> paces_;
+  std::mutex guard_;
+  std::condition_variable left_;
+  int users_ = 0; ///< Of `http_`.
+};
+
+} // namespace troupe::core::hosted

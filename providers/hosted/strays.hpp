@@ -1,0 +1,23 @@
+#pragma once
+
+// Hosted sandboxes, from outside their runs. All of it blocks.
+
+#include "providers/io/environment.hpp"
+#include "providers/store/leases.hpp"
+
+namespace troupe::core::hosted {
+
+/// Removes whatever has the lease's label. `host` has the lease's variables.
+result<void> remove_leased(const lease& terms, const environment& host);
+
+struct census {
+  std::vector<found_lease> sandboxes;
+  std::vector<std::string> warnings; ///< About services that were not heard.
+};
+
+/// The leases, and then as strays this state folder's sandboxes that have none.
+/// Only services that it has used, and whose credentials are set, are asked.
+census take_census(const std::filesystem::path& leases,
+                   const environment& host);
+
+} // namespace troupe::core::hosted
