@@ -40,8 +40,9 @@ busy() {
   false
 }
 nap() {
-  if [ $waited -lt 100 ]; then step=01; elif [ $waited -lt 1000 ]; then step=04; else step=10; fi
-  sleep 0.$step; waited=$((waited + 1${step}0 - 1000))
+  if [ $waited -lt 100 ]; then sleep 0.01; waited=$((waited + 10))
+  elif [ $waited -lt 1000 ]; then sleep 0.04; waited=$((waited + 40))
+  else sleep 0.1; waited=$((waited + 100)); fi
 }
 report() {
   busy $1 $2 && return
@@ -78,22 +79,11 @@ outcome<execution> relay::execute(const std::string& script) {
   }
   std::unique_lock lock{guard_};
   const auto place = open_.insert(open_.end(), own);
-  std::optional<backoff> waits;
   while (!own->finished && !broken_) {
-    if (own->watched || gathering_) {
+    if (own->watched || gathering_)
       changed_.wait(lock);
-    } else if (const auto done = exchange(lock, own)) {
-      waits.reset();
-    } else {
-      if (!waits)
-        waits.emplace(pace_, stop_, patience_with_a_sandbox);
-      lock.unlock();
-      const bool goes_on = waits->allows_another(done.error());
-      lock.lock();
-      if (!goes_on && !broken_)
-        broken_ = done.error();
-      changed_.notify_all();
-    }
+    else
+      exchange(lock, own);
   }
   open_.erase(place);
   if (!own->finished)
@@ -123,12 +113,13 @@ outcome<void> relay::send_ahead(const job& large) {
   return sent;
 }
 
-outcome<void> relay::exchange(std::unique_lock<std::mutex>& lock,
-                              const std::shared_ptr<job>& first) {
+void relay::exchange(std::unique_lock<std::mutex>& lock,
+                     const std::shared_ptr<job>& first) {
   gathering_ = true;
   lock.unlock();
   pace_.await_turn(stop_);
   lock.lock();
+  // `first` is still free: only the one who gathers takes jobs.
   const auto batch = gather(first);
   const auto script = script_for(batch);
   gathering_ = limits_.serial;
@@ -138,17 +129,29 @@ outcome<void> relay::exchange(std::unique_lock<std::mutex>& lock,
   auto got = stop_.stop_requested() ? snagged(snag::stopped, "cancelled")
                                     : way_.run(script);
   lock.lock();
-  auto taken = std::move(got).and_then(
+  const auto taken = std::move(got).and_then(
       [&](execution report) { return take_report(batch, std::move(report)); });
+  if (!taken) {
+    auto& waits = first->waits ? *first->waits
+                               : first->waits.emplace(pace_, stop_,
+                                                      patience_with_a_sandbox);
+    // The batch is still ours, so that nobody else tries it sooner.
+    lock.unlock();
+    const bool goes_on = waits.allows_another(taken.error());
+    lock.lock();
+    if (!goes_on && !broken_)
+      broken_ = taken.error();
+  }
   for (const auto& each : batch) {
     each->watched = false;
-    if (each->is == job::stage::unsent && met(taken, snag::unsure))
+    if (taken)
+      each->waits.reset();
+    else if (each->is == job::stage::unsent && met(taken, snag::unsure))
       each->is = job::stage::in_doubt;
   }
   if (limits_.serial)
     gathering_ = false;
   changed_.notify_all();
-  return taken;
 }
 
 relay::jobs relay::gather(const std::shared_ptr<job>& first) {

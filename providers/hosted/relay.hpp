@@ -46,13 +46,14 @@ private:
     bool watched = false;
     bool finished = false;
     execution done;
+    std::optional<backoff> waits; ///< Since the last exchange that worked.
   };
 
   using jobs = std::vector<std::shared_ptr<job>>;
 
   outcome<void> send_ahead(const job& large);
-  outcome<void> exchange(std::unique_lock<std::mutex>& lock,
-                         const std::shared_ptr<job>& first);
+  void exchange(std::unique_lock<std::mutex>& lock,
+                const std::shared_ptr<job>& first);
   jobs gather(const std::shared_ptr<job>& first);
   std::string script_for(const jobs& batch);
   static outcome<void> take_report(const jobs& batch, execution report);

@@ -8,7 +8,7 @@
 namespace troupe::core {
 
 struct tending {
-  environment keeper_variables; ///< For the lease's `remove` command.
+  environment keeper_variables{}; ///< For the lease's `remove` command.
   std::size_t longest_script = 100'000;
   /// Set if the sandbox ends by itself this long after the last `renew`.
   std::optional<std::chrono::seconds> life;
