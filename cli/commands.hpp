@@ -35,6 +35,7 @@ struct arguments {
   double older_than_days = 30;
   bool no_journal = false;
   bool all = false;
+  bool force = false;
   bool dry_run = false;
   bool yes = false;
   bool json = false;

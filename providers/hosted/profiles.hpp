@@ -1,0 +1,19 @@
+#pragma once
+
+#include "providers/hosted/vendor.hpp"
+
+namespace troupe::core::hosted {
+
+profile e2b_profile();
+profile novita_profile();
+profile daytona_profile();
+profile flyio_profile();
+profile agentcore_profile();
+
+/// Every hosted service.
+const std::vector<profile>& profiles();
+
+/// Null if there is none of that name.
+const profile* profile_named(std::string_view name);
+
+} // namespace troupe::core::hosted
