@@ -95,11 +95,12 @@ BOOST_DATA_TEST_CASE_F(customer, a_large_file_goes_in_and_comes_out_exactly,
 }
 
 // Some services drop a call after 30 s. All wait together, to save time.
-BOOST_AUTO_TEST_CASE(a_quiet_command_may_outlast_any_one_call) {
+BOOST_AUTO_TEST_CASE(a_quiet_command_may_outlast_any_one_call_and_the_ttl) {
   std::array<user, hosted_places.size()> all;
   for (std::size_t at = 0; at < all.size(); ++at)
     if (auto& each = all.at(at); each.use(hosted_places.at(at)))
-      each.start(each.flow(fmt::format("run: sleep 32; echo {}", at)));
+      each.start(
+          each.flow(fmt::format("run: sleep 32; echo {}", at), "ttl: 12"));
   for (std::size_t at = 0; at < all.size(); ++at)
     if (all.at(at).process > 0) {
       const auto ended = all.at(at).wait();
@@ -277,7 +278,7 @@ BOOST_DATA_TEST_CASE_F(customer, the_expiry_moves_on_while_a_run_only_waits,
   model.answer_with([&](const value&) {
     service->post("/advance", {{"seconds", 1}});
     const auto first = expiry();
-    return says(is_fixed || eventually([&] { return expiry() != first; })
+    return says(is_fixed || eventually([&] { return expiry() > first; })
                     ? "kept"
                     : "not renewed");
   });
