@@ -111,7 +111,12 @@ private:
     if (const auto spent = notes().recall(turns_spent);
         spent && spent->is_number_unsigned())
       turns_before_ = spent->get<std::size_t>();
-    think();
+    if (who().run_on.name.empty() || !plan().loops)
+      return think();
+    await([this](auto tell) { return plan().loops->attend(*request_, tell); },
+          [this](const result<void>& session) {
+            session ? think() : fail_step(session.error());
+          });
   }
 
   chat_message& say(speaker from, shared_value text) {
@@ -252,6 +257,8 @@ private:
           index, tool_failure("this call was interrupted. It may have run in "
                               "full, in part or not at all: check before you "
                               "make it again"));
+    if (next.used == nullptr && who().has_service_tools)
+      return settle(index, {"(left to the service, which runs it)"});
     if (next.used == nullptr)
       return settle(index,
                     tool_failure(fmt::format("you have no tool named '{}'",

@@ -102,7 +102,8 @@ public:
     if (plan_.options.replayed || !fill(choice.base_url, who.llm_where) ||
         !fill(choice.api_key, who.llm_where))
       return;
-    auto thinker = outside_.model_for(choice);
+    auto thinker = who.run_on.name.empty() ? outside_.model_for(choice)
+                                           : hosted_model(who);
     if (!thinker)
       return complain(who.llm_where, thinker.error().message);
     planned.thinker = std::move(*thinker);
@@ -114,6 +115,28 @@ public:
   diagnostics problems;
 
 private:
+  result<std::shared_ptr<model>> hosted_model(const agent& who) {
+    if (!plan_.loops) {
+      const auto& state = plan_.options.state_directory;
+      auto made = outside_.loops_for(
+          {.name = fmt::format("troupe-{}-{}", plan_.id, loop_host),
+           .run = plan_.id,
+           .provider = std::string{loop_host},
+           .leases = state.empty() ? state : state / "leases"});
+      if (!made)
+        return fail(made.error());
+      plan_.loops = std::move(*made);
+    }
+    service_toolset own;
+    if (who.workspace_tools) {
+      own.narrowed_to.emplace();
+      for (const auto& allowed : *who.workspace_tools)
+        own.narrowed_to->push_back(allowed.name);
+    }
+    return plan_.loops->model_for(
+        who.llm, who.has_service_tools ? std::optional{own} : std::nullopt);
+  }
+
   bool fill(std::string& text, const location& where) {
     auto filled = fill_host_references(text, outside_.host_variable);
     if (filled)

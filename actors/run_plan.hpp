@@ -75,6 +75,7 @@ struct run_plan {
   std::unordered_map<const agent*, agent_plan> agents;
   /// By `bound_tool::server_key`.
   std::unordered_map<const void*, std::shared_ptr<tool_server>> servers;
+  std::shared_ptr<hosted_loops> loops; ///< Null unless a loop is hosted.
   const catalogue* names = nullptr;
   supervisor_handle supervisor;
   std::vector<std::shared_ptr<void>>

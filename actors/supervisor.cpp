@@ -16,7 +16,7 @@ constexpr std::chrono::seconds time_to_stop{2};
 
 constexpr std::size_t most_warnings = 1000;
 
-/// Owns one run's root step, its sandboxes and its tool servers.
+/// Owns one run's root step, sandboxes, hosted sessions and tool servers.
 ///
 ///   running --cancel, or a sandbox's actor dies--> stopping
 ///      |                                              |
@@ -63,6 +63,8 @@ public:
     if (phase_ != phase::releasing)
       for (const auto& server : plan_->servers)
         server.second->stop([] {});
+    if (phase_ != phase::releasing && plan_->loops)
+      plan_->loops->stop([machine = plan_->machine](const auto&) {});
     if (answer_) {
       result_.state = status::failed;
       if (result_.error.empty())
@@ -96,6 +98,11 @@ private:
       ++sandboxes_left_;
       compat::watch(*this, sandbox, [this](const auto&) { on_sandbox_down(); });
     }
+    if (plan_->loops)
+      plan_->loops->on_recall([self] {
+        compat::post(self, abort_run{"its hosted sessions were ended from "
+                                     "outside the run, by troupe stop"});
+      });
     const std::string no_path;
     notebook notes;
     notes.open(*plan_, no_path, true);
@@ -159,6 +166,14 @@ private:
       server.second->stop([self = supervisor_handle{this}] {
         compat::post(self, server_stopped{});
       });
+    if (plan_->loops) {
+      ++sandboxes_left_;
+      // Holding the machine keeps the runtime, even if this actor is killed.
+      plan_->loops->stop([self = supervisor_handle{this},
+                          machine = plan_->machine](const auto& report) {
+        compat::post(self, sandbox_closed{report});
+      });
+    }
     for (const auto& place : plan_->sites)
       if (place.sandbox && !place.is_lent)
         compat::post(place.sandbox, close_sandbox{});

@@ -73,8 +73,8 @@ cast_member read_agent(file_scope& file, const std::string& id,
                                   "dropped",
                                   excerpt(kind->content->text)),
                       "troupe's agents are chat models");
-  keys.refuse({"run_on", "backend"},
-              "'compute' gives an agent's tools a sandbox of their own");
+  who.run_on = read_loop_host(file, keys);
+  settle_hosted(file, who);
   who.workspace_tools = read_allowed_tools(
       keys, "workspace_tools", file.load.options.names, file.report);
   keys.accept({"verbose", "cache", "stream", "streaming"});
@@ -169,12 +169,16 @@ std::vector<reference> read_tools(file_scope& file, fields& owner) {
 }
 
 const std::shared_ptr<const agent>& default_agent(file_scope& file) {
-  if (!file.assistant)
-    file.assistant = std::make_shared<const agent>(agent{
-        .id = "assistant",
-        .llm = settle_model(file, file.default_llm, file.default_llm_where),
-        .llm_where = file.default_llm_where,
-        .remembers = false});
+  if (!file.assistant) {
+    agent who{.id = "assistant",
+              .llm =
+                  settle_model(file, file.default_llm, file.default_llm_where),
+              .llm_where = file.default_llm_where,
+              .remembers = false,
+              .run_on = file.loops_run_on};
+    settle_hosted(file, who);
+    file.assistant = std::make_shared<const agent>(std::move(who));
+  }
   return file.assistant;
 }
 

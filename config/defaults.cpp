@@ -43,8 +43,9 @@ defaults load_defaults(const default_sources& from, const catalogue& names,
       found.llm = read_model(*llm, found.llm, report);
       found.llm_where = llm->where;
     }
-    found.run_on.provider = read_provider(
-        keys, {"tools_run_on", "run_on", "compute"}, names, report);
+    auto places = read_run_on(keys, names, report);
+    found.run_on.provider = std::move(places.tools);
+    found.loops_run_on = std::move(places.loops);
     read_sandbox(keys.take({"sandbox"}), found.run_on, names, report);
     found.max_model_calls =
         keys.count({"max_model_calls"}).value_or(found.max_model_calls);

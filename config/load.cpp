@@ -66,26 +66,42 @@ private:
 
   void read_placement(flow& made) {
     const auto& options = file_.load.options;
-    auto provider = read_provider(top_, {"tools_run_on", "run_on", "compute"},
-                                  options.names, report_);
+    auto places = read_run_on(top_, options.names, report_);
+    auto& [loops, provider, is_for_tools_alone] = places;
     const auto* sandbox = top_.take({"sandbox"});
-    if (parent_ != nullptr && (parent_->has_sandbox || provider.name.empty())) {
-      file_.has_sandbox = parent_->has_sandbox;
-      if (sandbox != nullptr || !provider.name.empty())
-        report_.warn(sandbox ? sandbox->where : provider.where,
-                     "this is not used: an included file's tools run where "
-                     "those of the file that includes it do");
-      return;
-    }
+    const bool names_none = provider.name.empty() && loops.name.empty();
+    if (parent_ != nullptr && (parent_->has_sandbox || names_none))
+      return inherit_placement(places, sandbox);
+    const bool is_in_place = parent_ == nullptr && options.project;
     if (parent_ == nullptr && options.run_on)
-      provider = {provider_named(*options.run_on)};
-    else if (provider.name.empty() && !(parent_ == nullptr && options.project))
-      provider = options.fallback.run_on.provider;
-    if (parent_ == nullptr && options.project)
-      work_in_place(provider);
-    file_.has_sandbox = !provider.name.empty();
-    made.run_on = settle_placement(file_.load, std::move(provider), sandbox,
-                                   parent_ == nullptr);
+      places.replace_by(provider_named(*options.run_on));
+    else if (names_none && !is_in_place)
+      places = {options.fallback.loops_run_on,
+                options.fallback.run_on.provider};
+    if (is_in_place)
+      work_in_place(provider.name.empty() && !loops.name.empty() ? loops
+                                                                 : provider);
+    made.hosts_loops = !loops.name.empty();
+    file_.loops_run_on = loops;
+    file_.has_sandbox = made.hosts_loops || !provider.name.empty();
+    file_.tools_come_back =
+        !provider.name.empty() && (made.hosts_loops || is_for_tools_alone);
+    made.run_on = made.hosts_loops && provider.name.empty()
+                      ? no_place_for_tools(file_.load, loops, sandbox)
+                      : settle_placement(file_.load, provider, sandbox,
+                                         parent_ == nullptr);
+  }
+
+  void inherit_placement(const run_on_keys& own, const node* sandbox) {
+    const bool is_hosted_alone =
+        !own.loops.name.empty() && parent_->loops_run_on.name.empty();
+    file_.has_sandbox = parent_->has_sandbox;
+    file_.loops_run_on = is_hosted_alone ? own.loops : parent_->loops_run_on;
+    file_.tools_come_back = is_hosted_alone || parent_->tools_come_back;
+    if (sandbox != nullptr || !own.tools.name.empty())
+      report_.warn(sandbox ? sandbox->where : own.tools.where,
+                   "this is not used: an included file's tools run where "
+                   "those of the file that includes it do");
   }
 
   /// `-C` must not quietly take away isolation that the file asked for.

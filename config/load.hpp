@@ -14,6 +14,7 @@ struct defaults {
   model_choice llm{.name = "gpt-4o-mini"};
   location llm_where;
   placement run_on;
+  reference loops_run_on;
   bound_tools tools;
   std::size_t max_model_calls = 64;
 };

@@ -28,6 +28,9 @@ struct file_scope {
   bool stepwise = false;
   /// Whether a `run_on` of this file, or of one that includes it, holds.
   bool has_sandbox = false;
+  reference loops_run_on{}; ///< Who hosts every agent's loop, if anyone.
+  /// Whether the tools of a hosted agent run in the shared sandbox.
+  bool tools_come_back = false;
   bound_tools tools{}; ///< Its own come after those that it inherits.
   std::size_t tools_inherited = 0;
   model_choice default_llm{};
@@ -88,6 +91,30 @@ std::optional<std::vector<reference>> read_allowed_tools(fields& owner,
                                                          const char* key,
                                                          const catalogue& names,
                                                          reporter& report);
+
+// hosted_loop.cpp
+
+/// What the top level of a file says of where things run.
+struct run_on_keys {
+  reference loops;
+  reference tools;
+  bool is_for_tools_alone = false; ///< `tools` is not the file's `run_on`.
+
+  /// Applies `--run-on`.
+  void replace_by(std::string name);
+};
+
+run_on_keys read_run_on(fields& top, const catalogue& names, reporter& report);
+
+/// Of a flow whose loops are hosted, and that has no `tools_run_on`.
+placement no_place_for_tools(loading& load, reference loops,
+                             const node* sandbox);
+
+/// An agent's `run_on`, or else its file's.
+reference read_loop_host(file_scope& file, fields& keys);
+
+/// Gives a hosted agent its tools and its model, once all else is read.
+void settle_hosted(const file_scope& file, agent& who);
 
 // agents.cpp
 

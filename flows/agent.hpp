@@ -2,6 +2,7 @@
 
 #include "flows/text_template.hpp"
 #include "messages/values/diagnostic.hpp"
+#include "messages/values/hosted_loops.hpp"
 #include "messages/values/plain_sandbox.hpp"
 
 namespace troupe::core {
@@ -31,6 +32,9 @@ struct placement {
   /// Where each setting was written, by its key.
   std::map<std::string, location> written;
   own_placement own;
+  /// The flow's loops are hosted and no place is named for tools, so nothing
+  /// runs here: not in the launch directory either.
+  bool is_left_to_service = false;
 };
 
 /// A definition, never changed by a run: each step makes its own invocation.
@@ -52,6 +56,9 @@ struct agent {
   std::optional<std::chrono::milliseconds> max_execution_time;
   placement compute;
   bool remembers = true;
+  reference run_on; ///< Who hosts its loop. Empty if it thinks on this machine.
+  /// It has its host's tools, in place of the workspace tools.
+  bool has_service_tools = false;
 };
 
 } // namespace troupe::core

@@ -17,6 +17,7 @@ struct flow {
   bound_tools tools;
   step_ptr body;
   location where;
+  bool hosts_loops = false; ///< Its agents' `run_on` is the flow's.
 };
 
 /// The context of a flow's first step. `outer` and `input` are data, and beat

@@ -109,14 +109,29 @@ struct placement_checker {
 
 std::vector<std::string> provider_names(const catalogue& names) {
   std::vector<std::string> all;
-  all.reserve(names.providers.size());
+  all.reserve(names.providers.size() + 1);
   for (const auto& known : names.providers)
     all.push_back(known.name);
+  all.emplace_back(loop_host);
   return all;
 }
 
 void validate(const placement& asked, const catalogue& names,
               diagnostics& problems) {
+  if (asked.is_left_to_service) {
+    for (const auto& [key, where] : asked.written)
+      if (key != "mode" || asked.settings.mode == tool_mode::off)
+        problems.push_back(
+            {where, fmt::format("{} cannot honour '{}'", loop_host, key),
+             "remove it, or name a sandbox under 'tools_run_on'"});
+    return;
+  }
+  if (asked.provider.name == loop_host)
+    return problems.push_back(
+        {asked.provider.where,
+         fmt::format("{} hosts an agent's loop, and is not a sandbox",
+                     loop_host),
+         fmt::format("write 'run_on: {}'", loop_host)});
   const auto* traits = find_provider(names, site{&asked}.provider());
   if (traits == nullptr)
     return problems.push_back(

@@ -46,11 +46,11 @@ public:
                std::holds_alternative<steps::run>(next.kind) ||
                (loop != nullptr && loop->from == steps::loop::source::glob)) {
       map.access[&next] = {shared};
+      need_a_sandbox(shared, next.where, "this step");
     } else if (const auto* included = std::get_if<steps::include>(&next.kind)) {
       // A file that asks for a sandbox never lands on the host.
       const auto& inner = *included->inner;
-      if (map.sites[shared].is_launch_directory() &&
-          !inner.run_on.provider.name.empty())
+      if (!map.sites[shared].is_chosen() && site{&inner.run_on}.is_chosen())
         shared = site_of(inner.run_on, inner.name);
       bound = &inner.tools;
     }
@@ -61,11 +61,27 @@ public:
   site_map map;
 
 private:
+  void need_a_sandbox(std::size_t at, const location& where,
+                      std::string_view user) {
+    if (map.sites[at].asked->is_left_to_service)
+      lack_a_sandbox(where, user);
+  }
+
+  void lack_a_sandbox(const location& where, std::string_view user) {
+    map.problems.push_back(
+        {where,
+         fmt::format("{} needs a sandbox, and {} hosts only an agent's loop",
+                     user, loop_host),
+         "name one under 'tools_run_on'"});
+  }
+
   void place_agent(const step& next, const steps::ask& asked,
                    std::size_t shared, const bound_tools& bound) {
     const auto& who = *asked.who;
     const auto& own = who.compute.provider.name;
-    const bool has_a_site = own != no_provider;
+    const bool has_a_site =
+        own != no_provider && !who.has_service_tools &&
+        !(own.empty() && map.sites[shared].asked->is_left_to_service);
     step_access access{
         own.empty() || !has_a_site ? shared : site_of(who.compute, who.id)};
     const auto& place = map.sites[access.site];
@@ -82,8 +98,11 @@ private:
         access.tools.push_back(offered.get());
     for (const auto* listed : {&who.tools, &asked.extra_tools})
       for (const auto& named : *listed)
-        if (find_tool(names_, named.name) == nullptr ||
-            (!attaches && find_binding(bound, named.name) != nullptr))
+        if (const auto* found = find_binding(bound, named.name);
+            who.has_service_tools && found != nullptr && found->command)
+          lack_a_sandbox(named.where, fmt::format("'{}'", named.name));
+        else if (find_tool(names_, named.name) == nullptr ||
+                 (!attaches && find_binding(bound, named.name) != nullptr))
           add_bound(named, bound, has_a_site, severity::warning, access);
     if (!access.tools.empty() || !access.served.empty())
       map.access[&next] = std::move(access);
@@ -95,12 +114,16 @@ private:
     const auto& place = map.sites[shared];
     const auto* found = find_tool(names_, named.name);
     if (found == nullptr || (place.mode() == tool_mode::off &&
-                             find_binding(bound, named.name) != nullptr))
-      return add_bound(named, bound, true, severity::error, access);
-    access.tools = {found};
-    if (!place.can_serve(*found))
-      map.problems.push_back(
-          {named.where, named.name + " needs a sandbox with a 'project'"});
+                             find_binding(bound, named.name) != nullptr)) {
+      add_bound(named, bound, true, severity::error, access);
+    } else {
+      access.tools = {found};
+      if (!place.can_serve(*found))
+        map.problems.push_back(
+            {named.where, named.name + " needs a sandbox with a 'project'"});
+    }
+    if (!access.tools.empty())
+      need_a_sandbox(shared, named.where, fmt::format("'{}'", named.name));
   }
 
   void add_bound(const reference& named, const bound_tools& bound,

@@ -25,10 +25,15 @@ struct site {
     return asked->settings.needs_approval.value_or(is_in_place());
   }
 
+  /// False if the flow has not said where its tools run.
+  bool is_chosen() const {
+    return !is_launch_directory() || asked->is_left_to_service;
+  }
+
   /// With no sandbox there is nothing to keep a tool away from.
   tool_mode mode() const {
-    return asked->settings.mode.value_or(
-        is_launch_directory() ? tool_mode::local_dev : tool_mode::sandbox);
+    return asked->settings.mode.value_or(is_chosen() ? tool_mode::sandbox
+                                                     : tool_mode::local_dev);
   }
 
   bool can_serve(const tool& wanted) const {

@@ -43,6 +43,7 @@ public:
 
 private:
   void check(const steps::ask& asked) {
+    validate_hosted(*asked.who, problems_);
     if (const auto& allowed = asked.who->workspace_tools)
       for (const auto& each : *allowed)
         check_tool(each);

@@ -13,6 +13,9 @@ diagnostics validate(const flow& whole, const catalogue& names);
 void validate(const placement& asked, const catalogue& names,
               diagnostics& problems);
 
+/// The problems of an agent's `run_on`, if it has one.
+void validate_hosted(const agent& who, diagnostics& problems);
+
 /// The names that `run_on` takes.
 std::vector<std::string> provider_names(const catalogue& names);
 

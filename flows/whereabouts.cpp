@@ -29,6 +29,8 @@ private:
 };
 
 std::string provider_or_host(const site& place) {
+  if (place.asked->is_left_to_service)
+    return std::string{loop_host};
   return place.is_launch_directory() ? "host" : place.provider();
 }
 
@@ -134,12 +136,52 @@ std::string describe(const site& place, bool is_shared,
   return text;
 }
 
+/// Who thinks where, and with what models.
+struct thinkers {
+  notes agents;
+  notes models;
+};
+
+std::string describe(const thinkers& here, const thinkers& hosted) {
+  if (hosted.agents.lines.empty())
+    return here.agents.lines.empty()
+               ? "The flow is run from this machine, and asks no model.\n"
+               : fmt::format(
+                     "Agents think on this machine, where keys stay. Their "
+                     "prompts, and what their tools return, go to: {}.\n",
+                     fmt::join(here.models.lines, ", "));
+  auto text = fmt::format(
+      "The flow is run from this machine, where keys stay.\n"
+      "These think in Anthropic's Managed Agents ({}), with {}: {}.\n"
+      "  Anthropic keeps each step's prompts, and what its tools return, in a "
+      "session that troupe deletes when the step ends.\n",
+      loop_host, fmt::join(hosted.models.lines, ", "),
+      fmt::join(hosted.agents.lines, ", "));
+  if (!here.agents.lines.empty())
+    text += fmt::format("These think on this machine: {}.\n  Their prompts, "
+                        "and what their tools return, go to: {}.\n",
+                        fmt::join(here.agents.lines, ", "),
+                        fmt::join(here.models.lines, ", "));
+  return text;
+}
+
+std::string describe_service_tools(const notes& users) {
+  return fmt::format(
+      "\nAnthropic's own tools run in a container of Anthropic's ({}), a new "
+      "one for each step.\n  Used by: {}.\n  It cannot see this machine. Its "
+      "files reach no other step, and are deleted with it.\n  The network is "
+      "on.\n",
+      loop_host, fmt::join(users.lines, ", "));
+}
+
 } // namespace
 
 whereabouts where_does_it_run(const flow& whole, const catalogue& names) {
   const auto map = map_sites(whole, names);
   std::vector<notes> users(map.sites.size());
-  notes models;
+  thinkers here;
+  thinkers hosted;
+  notes with_service_tools;
   notes without_tools;
   notes on_host;
   auto agents = value::array();
@@ -157,26 +199,27 @@ whereabouts where_does_it_run(const flow& whole, const catalogue& names) {
     auto& listed = placed ? users[access->second.site] : without_tools;
     if (const auto* asked = std::get_if<steps::ask>(&next->kind)) {
       const auto& who = *asked->who;
-      models.add(who.llm.name);
-      if (listed.add(who.id))
+      auto& alike = who.run_on.name.empty() ? here : hosted;
+      alike.agents.add(who.id);
+      alike.models.add(who.llm.name);
+      if ((who.has_service_tools ? with_service_tools : listed).add(who.id))
         agents.push_back(
             {{"agent", who.id},
              {"model", who.llm.name},
              {"tools_run_on",
               placed ? provider_or_host(map.sites[access->second.site])
-                     : "none"}});
+              : who.has_service_tools ? who.run_on.name
+                                      : "none"},
+             {"thinks_on",
+              who.run_on.name.empty() ? "host" : who.run_on.name}});
     } else if (placed) {
       listed.add(fmt::format("{} steps", kind_of(*next)));
     }
   }
 
-  auto prose =
-      models.lines.empty()
-          ? std::string{"The flow is run from this machine, and asks no "
-                        "model.\n"}
-          : fmt::format("Agents think on this machine, where keys stay. Their "
-                        "prompts, and what their tools return, go to: {}.\n",
-                        fmt::join(models.lines, ", "));
+  auto prose = describe(here, hosted);
+  if (!with_service_tools.lines.empty())
+    prose += describe_service_tools(with_service_tools);
   for (std::size_t at = 0; at < map.sites.size(); ++at) {
     const auto& place = map.sites[at];
     note_host_use(place, on_host);
@@ -190,7 +233,7 @@ whereabouts where_does_it_run(const flow& whole, const catalogue& names) {
     prose += fmt::format("\nOn this machine, outside any sandbox, it:\n  {}\n",
                          fmt::join(on_host.lines, "\n  "));
   return {std::move(prose),
-          {{"thinks_on", "host"},
+          {{"thinks_on", whole.hosts_loops ? loop_host : "host"},
            {"tools_run_on", provider_or_host(map.sites.front())},
            {"agents", std::move(agents)},
            {"on_host", on_host.lines}}};

@@ -149,6 +149,9 @@ void lowering::write(const place& where, const char* key, value& into) {
     keys["own"] =
         attach("", own,
                own.lent ? own.lent.get() : static_cast<void*>(given.own.get()));
+  if (!keys.empty() && into.contains("sandbox"))
+    problems.push_back({.what = "'run_on' and 'tools_run_on' both have "
+                                "settings, and there is one shared sandbox"});
   if (!keys.empty())
     into["sandbox"] = std::move(keys);
 }
@@ -248,6 +251,7 @@ std::string lowering::enlist(const agent& who) {
   set_if_given(keys, "max_rpm", who.max_rpm);
   set_if_given(keys, "max_execution_time", who.max_execution_time);
   write(who.compute, "compute", keys);
+  set_if_given(keys, "run_on", who.run_on);
   auto name = who.name.empty() ? who.role : who.name;
   name = name.empty() ? "agent" : name;
   const auto [known, is_new] = scope_.agents.emplace(name, keys);
@@ -271,6 +275,7 @@ std::string lowering::add_file(const Described& described,
   set_if_given(top, "variables", described.variables);
   set_if_given(top, "llm", write(described.llm));
   write(described.run_on, "run_on", top);
+  write(described.tools_run_on, "tools_run_on", top);
   for (const auto& own : described.tools) {
     enlist(own);
     scope_.bound_names.push_back(own.spec().name);

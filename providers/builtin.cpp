@@ -1,5 +1,6 @@
 #include "providers/builtin.hpp"
 
+#include "providers/hosted/anthropic/loops.hpp"
 #include "providers/hosted/profiles.hpp"
 #include "providers/hosted/services.hpp"
 #include "providers/mcp/client.hpp"
@@ -83,6 +84,11 @@ services builtin_services(environment host, std::vector<own_provider> added,
       .adapt = adapt,
       .host_variable =
           [world](const auto& name) { return world->variables.find(name); },
+      .loops_for =
+          [world](const sandbox_spec& spec) {
+            return anthropic::loops_for(world->loop, world->http,
+                                        world->variables, world->program, spec);
+          },
   };
 }
 

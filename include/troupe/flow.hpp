@@ -71,6 +71,7 @@ struct agent {
   place compute{};
   /// Serves `runtime::execute_code`, and gives the model no tool.
   code_place code_sandbox{};
+  std::string run_on{}; ///< `anthropic`, to have its loop hosted.
 
   std::string where_does_it_run() const;
 };
@@ -150,6 +151,7 @@ struct flow {
   bool planning = false;
   troupe::llm planning_llm{};
   bool reasoning = false;
+  place tools_run_on{}; ///< Where the tools of hosted loops run.
 
   std::string where_does_it_run() const;
 };
@@ -165,6 +167,7 @@ struct team {
   troupe::llm llm{};
   std::vector<tool> tools{};
   std::vector<mcp_server> mcp{};
+  place tools_run_on{}; ///< Where the tools of hosted loops run.
 
   std::string where_does_it_run() const;
 };

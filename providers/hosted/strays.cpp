@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "messages/values/hosted_loops.hpp"
 #include "providers/hosted/account.hpp"
+#include "providers/hosted/anthropic/strays.hpp"
 #include "providers/hosted/labels.hpp"
 #include "providers/hosted/profiles.hpp"
 
@@ -25,11 +27,11 @@ struct lone_account {
 };
 
 found_lease as_stray(const std::filesystem::path& leases,
-                     const profile& service, const listed& found) {
+                     const std::string& provider, const listed& found) {
   return {.files = {leases, found.label},
           .terms = {.sandbox = found.label,
-                    .provider = service.traits.name,
-                    .description = service.traits.name + ", with no lease",
+                    .provider = provider,
+                    .description = provider + ", with no lease",
                     .owner = 0,
                     .created = 0,
                     .label = found.label,
@@ -37,9 +39,38 @@ found_lease as_stray(const std::filesystem::path& leases,
           .is_recorded = false};
 }
 
+bool lacks_a_lease(const std::string& label,
+                   const std::vector<found_lease>& held) {
+  return std::none_of(held.begin(), held.end(), [&](const found_lease& each) {
+    return each.terms.label == label || !each.problem.empty();
+  });
+}
+
+/// The labels of hosted loops that have sessions, and no lease.
+result<std::set<std::string>>
+unleased_loops(const std::filesystem::path& leases, const environment& host) {
+  const auto owner = recorded_owner(leases, std::string{loop_host});
+  if (!owner)
+    return {};
+  auto labels = anthropic::labels_of(*owner, host);
+  const auto held = list_leases(leases);
+  if (labels)
+    std::erase_if(*labels,
+                  [&](auto& each) { return !lacks_a_lease(each, held); });
+  if (!labels || labels->empty())
+    return labels;
+  // Its run may have ended between the two looks.
+  return anthropic::labels_of(*owner, host).map([&](auto again) {
+    std::erase_if(again, [&](auto& each) { return !labels->contains(each); });
+    return again;
+  });
+}
+
 } // namespace
 
 result<void> remove_leased(const lease& terms, const environment& host) {
+  if (terms.provider == loop_host)
+    return anthropic::remove_sessions(terms.label, host);
   const auto* service = profile_named(terms.provider);
   if (service == nullptr)
     return fail("this troupe has no provider named " + terms.provider);
@@ -75,14 +106,15 @@ census take_census(const std::filesystem::path& leases,
     // Only now: a lease is written before its sandbox is made.
     const auto held = list_leases(leases);
     for (const auto& found : *running)
-      if (std::none_of(held.begin(), held.end(),
-                       [&](const found_lease& each) {
-                         return each.terms.label == found.label ||
-                                !each.problem.empty();
-                       }) &&
-          !own.at.is_gone(found.id))
-        unleased.push_back(as_stray(leases, service, found));
+      if (lacks_a_lease(found.label, held) && !own.at.is_gone(found.id))
+        unleased.push_back(as_stray(leases, service.traits.name, found));
   }
+  if (const auto labels = unleased_loops(leases, host))
+    for (const auto& label : *labels)
+      unleased.push_back(as_stray(leases, std::string{loop_host}, {"", label}));
+  else
+    taken.warnings.push_back("cannot look for sessions without a lease: " +
+                             labels.error().message);
   taken.sandboxes = list_leases(leases);
   taken.sandboxes.insert(taken.sandboxes.end(), unleased.begin(),
                          unleased.end());

@@ -1,0 +1,40 @@
+// Whether a hosted loop can honour what an agent asks of it.
+
+#include <fmt/format.h>
+
+#include "flows/validate.hpp"
+#include "messages/values/text.hpp"
+
+namespace troupe::core {
+
+void validate_hosted(const agent& who, diagnostics& problems) {
+  if (who.run_on.name.empty())
+    return;
+  const auto& llm = who.llm;
+  const auto& where = who.llm_where.file ? who.llm_where : who.run_on.where;
+  if (llm.own || !lowercase(llm.name).starts_with(who.run_on.name + "/"))
+    problems.push_back(
+        {where,
+         fmt::format("{} cannot run the model '{}'", loop_host, llm.name),
+         fmt::format("name one of its own, as {}/NAME", loop_host)});
+  const auto refuse = [&](const char* key, bool is_set, const location& at,
+                          const char* hint) {
+    if (is_set)
+      problems.push_back(
+          {at, fmt::format("{} cannot honour {}", loop_host, key), hint});
+  };
+  const auto* theirs = "the service makes the model's requests: remove it, or "
+                       "let the agent think on this machine";
+  refuse("'temperature'", llm.temperature.has_value(), where, theirs);
+  refuse("'max_tokens'", llm.max_tokens.has_value(), where, theirs);
+  refuse("'api'", !llm.api.empty(), where, theirs);
+  refuse("'extra_body'", llm.extra_body != nullptr, where, theirs);
+  refuse("'tool_choice: required'", who.choice == tool_choice::required,
+         who.run_on.where, theirs);
+  refuse("'base_url'", !llm.base_url.empty(), where,
+         "set ANTHROPIC_BASE_URL, where 'troupe stop' can find it too");
+  refuse("'api_key'", !llm.api_key.empty(), where,
+         "set ANTHROPIC_API_KEY, where 'troupe stop' can find it too");
+}
+
+} // namespace troupe::core

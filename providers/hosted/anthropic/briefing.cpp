@@ -1,0 +1,109 @@
+#include "providers/hosted/anthropic/briefing.hpp"
+
+#include <set>
+#include <span>
+
+#include <fmt/format.h>
+
+#include "providers/models/request_parts.hpp"
+
+namespace troupe::core::anthropic {
+namespace {
+
+constexpr std::array<std::pair<std::string_view, std::string_view>, 6>
+    counterparts{{{"execute_command", "bash"},
+                  {"read_file", "read"},
+                  {"read_file", "grep"},
+                  {"write_file", "write"},
+                  {"str_replace", "edit"},
+                  {"list_files", "glob"}}};
+
+/// Each call waits for our word. That puts every turn under the run's limits,
+/// and stops a session whose owner has gone from spending any more.
+value toolset(const service_toolset& own) {
+  const value asks{{"type", "always_ask"}};
+  auto each = value::array();
+  if (const auto& allowed = own.narrowed_to)
+    for (const auto& [ours, theirs] : counterparts)
+      if (std::find(allowed->begin(), allowed->end(), ours) != allowed->end())
+        each.push_back(
+            {{"name", theirs}, {"enabled", true}, {"permission_policy", asks}});
+  return {{"type", "agent_toolset_20260401"},
+          {"default_config",
+           {{"enabled", !own.narrowed_to}, {"permission_policy", asks}}},
+          {"configs", std::move(each)}};
+}
+
+/// Leaves out the calls of the service's own tools, whose work is gone with the
+/// session that they ran in.
+std::string transcript(const owned_request& asked,
+                       std::span<const chat_message> turns,
+                       bool has_own_tools) {
+  std::string text;
+  std::set<std::string> left_out;
+  const auto add = [&](std::string_view tag, std::string_view content) {
+    if (!content.empty())
+      text += fmt::format("<{0}>\n{1}\n</{0}>\n", tag, content);
+  };
+  for (const auto& turn : turns) {
+    if (turn.from == speaker::user || turn.from == speaker::assistant)
+      add(turn.from == speaker::user ? "user" : "you", text_in(turn));
+    else if (turn.from == speaker::tool && !left_out.contains(turn.answers))
+      add("result", text_in(turn));
+    for (const auto& call : turn.calls)
+      if (has_own_tools && !asked.offers(call.name))
+        left_out.insert(call.id);
+      else
+        add("call", call.name + " " + call.arguments);
+  }
+  return text;
+}
+
+} // namespace
+
+value persona(const owned_request& asked, const std::string& model_name,
+              const std::optional<service_toolset>& own) {
+  auto tools = value::array();
+  if (own)
+    tools.push_back(toolset(*own));
+  if (asked.choice != tool_choice::none)
+    for (const auto& [name, description, parameters] : asked.tools) {
+      auto schema = parse_json(parameters).value_or(value::object());
+      schema["type"] = "object";
+      tools.push_back(
+          {{"type", "custom"},
+           {"name", name},
+           {"description", description.empty() ? name : description},
+           {"input_schema", std::move(schema)}});
+    }
+  return {{"model", model_name},
+          {"system", system_text(asked, false)},
+          {"tools", std::move(tools)}};
+}
+
+std::string first_message(const owned_request& asked, bool has_own_tools) {
+  const std::span all{asked.messages};
+  const auto prompt = std::find_if(all.rbegin(), all.rend(), [](auto& turn) {
+    return turn.from == speaker::user;
+  });
+  if (prompt == all.rend())
+    return {};
+  const auto after = static_cast<std::size_t>(all.rend() - prompt);
+  std::string text;
+  if (const auto earlier =
+          transcript(asked, all.first(after - 1), has_own_tools);
+      !earlier.empty())
+    text = "Our conversation so far:\n" + earlier + "\nNow:\n";
+  text += text_in(*prompt);
+  if (after < all.size())
+    text += fmt::format(
+        "\n\nYou had begun on this, and were interrupted.{} Go on from "
+        "here:\n{}",
+        has_own_tools ? " Your container is a new one: what you did in the "
+                        "old one is gone, and is not shown."
+                      : "",
+        transcript(asked, all.subspan(after), has_own_tools));
+  return text;
+}
+
+} // namespace troupe::core::anthropic

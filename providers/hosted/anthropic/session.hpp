@@ -1,0 +1,104 @@
+#pragma once
+
+#include <variant>
+
+#include "providers/hosted/anthropic/account.hpp"
+#include "providers/hosted/anthropic/briefing.hpp"
+#include "providers/hosted/anthropic/session_log.hpp"
+#include "providers/models/server_events.hpp"
+
+namespace troupe::core::anthropic {
+
+/// What one agent's sessions have in common.
+struct session_terms {
+  std::string model_name;
+  std::optional<std::chrono::milliseconds> idle_limit;
+  std::optional<service_toolset> own;
+};
+
+/// One request of an agent's, as a model would get it.
+struct turn {
+  owned_request asked;
+  session_terms terms;
+  std::function<void(model_result)> done;
+};
+
+/// One conversation, from its first turn until it is deleted. `run` has a
+/// thread to itself, and the other methods leave word for it.
+///
+///   create --> open the stream --> send what is new --> listen --> a turn ends
+///                  ^    |                ^                |            |
+///                  |    +-> read history-+--a lost reply--+            |
+///                  +-----------a dropped stream-----------+   next turn: send
+class session : public std::enable_shared_from_this<session> {
+public:
+  struct setup {
+    std::shared_ptr<account> service;
+    std::uint64_t number = 0;
+    std::function<void(error)> on_break; ///< Between two turns.
+  };
+
+  session(host& clock, setup given) : clock_(clock), setup_(std::move(given)) {}
+
+  void ask(turn next) { inbox_.push(std::move(next)); }
+  void end();
+
+  /// Returns after `end`. False unless it is surely deleted.
+  bool run(std::string label);
+
+private:
+  class listener;
+
+  /// From the listener of the stream with this number.
+  struct stream_news {
+    struct opened {};
+    std::uint64_t stream = 0;
+    std::variant<opened, std::string, hosted::trouble> what;
+  };
+
+  /// The service has had its time to make the rest of this turn's calls.
+  struct calls_overdue {
+    std::uint64_t turn = 0;
+  };
+
+  struct ended {};
+
+  void take(turn& next);
+  void take(stream_news& news);
+  void take(calls_overdue due) { hurry_ = hurry_ || due.turn == turns_; }
+  void take(ended) {}
+  void take_event(const value& event);
+
+  outcome<void> advance();
+  outcome<void> send_what_is_new();
+  void end_turn_if_over();
+  void answer(model_result reply);
+  void drop_stream();
+  bool may_try_again(const hosted::trouble& why);
+
+  host& clock_;
+  setup setup_;
+  std::stop_source ending_;
+  io::inbox<std::variant<ended, turn, stream_news, calls_overdue>> inbox_;
+
+  std::string label_;
+  std::string id_;
+  bool may_exist_ = false; ///< Another than `id_`, after a lost reply.
+  session_log log_;
+  std::optional<turn> turn_;
+  std::optional<std::chrono::milliseconds> idle_limit_;
+  std::uint64_t turns_ = 0;
+  std::size_t messages_known_ = 0;
+  bool awaits_more_calls_ = false;
+  bool hurry_ = false;
+
+  std::uint64_t streams_ = 0;
+  cancellation close_stream_; ///< Null if there is none.
+  std::optional<hosted::moment> open_since_;
+  std::optional<server_events> reader_;
+  bool may_have_missed_events_ = false;
+  std::optional<hosted::trouble> stream_trouble_;
+  std::optional<hosted::backoff> waits_; ///< Since it last got anywhere.
+};
+
+} // namespace troupe::core::anthropic

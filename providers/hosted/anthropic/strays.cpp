@@ -1,0 +1,39 @@
+#include "providers/hosted/anthropic/strays.hpp"
+
+#include "providers/hosted/anthropic/account.hpp"
+#include "providers/hosted/labels.hpp"
+
+namespace troupe::core::anthropic {
+
+result<void> remove_sessions(const std::string& label,
+                             const environment& host) {
+  io::loop loop;
+  io::http_client http{loop, host};
+  const auto service = account::of(http, host);
+  if (!service)
+    return fail(service.error());
+  auto removed = (*service)->remove_labelled(label);
+  // A request to create may still be on its way when its sender is killed.
+  if (removed && hosted::pause_for(std::chrono::seconds{1}, {}))
+    removed = (*service)->remove_labelled(label);
+  return removed.map_error([&](auto why) { return (*service)->explain(why); });
+}
+
+result<std::set<std::string>> labels_of(const std::string& owner,
+                                        const environment& host) {
+  io::loop loop;
+  io::http_client http{loop, host};
+  const auto service = account::of(http, host);
+  std::set<std::string> labels;
+  if (!service)
+    return labels;
+  const auto all = (*service)->sessions();
+  if (!all)
+    return fail((*service)->explain(all.error()));
+  for (const auto& each : *all)
+    if (hosted::is_label_of(owner, each.label))
+      labels.insert(each.label);
+  return labels;
+}
+
+} // namespace troupe::core::anthropic

@@ -1,0 +1,18 @@
+#pragma once
+
+// A run's sessions, from outside the run. All of it blocks.
+
+#include <set>
+
+#include "messages/values/result.hpp"
+#include "providers/io/environment.hpp"
+
+namespace troupe::core::anthropic {
+
+result<void> remove_sessions(const std::string& label, const environment& host);
+
+/// The labels of an owner's sessions. None, if there is no key to ask with.
+result<std::set<std::string>> labels_of(const std::string& owner,
+                                        const environment& host);
+
+} // namespace troupe::core::anthropic
