@@ -34,6 +34,8 @@ const std::vector<profile>& profiles() {
       daytona_profile(),
       flyio_profile(),
       agentcore_profile(),
+      modal_profile(),
+      tenki_profile(),
   });
   return all;
 }

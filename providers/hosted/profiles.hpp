@@ -9,6 +9,8 @@ profile novita_profile();
 profile daytona_profile();
 profile flyio_profile();
 profile agentcore_profile();
+profile modal_profile();
+profile tenki_profile();
 
 /// Every hosted service.
 const std::vector<profile>& profiles();

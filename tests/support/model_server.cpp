@@ -101,6 +101,10 @@ void model_server::serve(int socket) {
          parse_json(received.substr(head_end + 4, size)).value_or(value{})});
     const auto reply = answer_(requests_.back().body);
     held.unlock();
+    if (reply.status == 0) {
+      ::shutdown(socket, SHUT_RDWR);
+      return;
+    }
     received.erase(0, head_end + 4 + size);
     write_all(
         socket,

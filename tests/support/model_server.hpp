@@ -12,7 +12,7 @@
 namespace troupe::core::test {
 
 struct http_reply {
-  int status = 200;
+  int status = 200; ///< Zero hangs up with no reply.
   std::string body;
   std::string headers; ///< Each ends in CRLF.
   /// What happens after the body, in place of the end of the reply.

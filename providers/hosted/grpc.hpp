@@ -1,0 +1,81 @@
+#pragma once
+
+// gRPC over `client`, whose address ends in the name of a service. Each call is
+// one attempt, and blocks.
+
+#include "providers/hosted/client.hpp"
+#include "providers/hosted/envelopes.hpp"
+#include "providers/hosted/protobuf.hpp"
+
+namespace troupe::core::hosted {
+
+enum class grpc_code : std::uint8_t {
+  ok,
+  cancelled,
+  unknown,
+  invalid_argument,
+  deadline_exceeded,
+  not_found,
+  already_exists,
+  permission_denied,
+  resource_exhausted,
+  failed_precondition,
+  aborted,
+  out_of_range,
+  unimplemented,
+  internal,
+  unavailable,
+  data_loss,
+  unauthenticated,
+};
+
+/// Nothing if the reply has no `grpc-status`, whatever its HTTP status.
+std::optional<grpc_code> grpc_code_of(const reply& got);
+
+/// The detail of a failure whose type's name ends in `type`, if there is one.
+proto_fields grpc_detail(const reply& got, std::string_view type);
+
+/// What a failed call usually means. Without a code, the answer was a proxy's.
+trouble grpc_trouble(const reply& got);
+
+/// False means that it has heard enough.
+using message_reader = std::function<bool(const proto_fields&)>;
+
+/// Follows one reply.
+class grpc_reading {
+public:
+  explicit grpc_reading(message_reader read) : read_(std::move(read)) {}
+
+  /// False once the rest is of no use.
+  bool feed(std::string_view bytes);
+
+  /// A call has succeeded if its reader had heard enough, or if it ended with
+  /// code 0 after whole messages.
+  outcome<void>
+  conclude(const reply& got,
+           const std::function<trouble(const reply&)>& judge) const;
+
+private:
+  message_reader read_;
+  envelope_reader envelopes_;
+  bool satisfied_ = false;
+  std::string flaw_;
+};
+
+/// `address` as gRPC clients read it: `https` unless it says otherwise, and
+/// with no path.
+std::string grpc_origin(std::string_view address);
+
+/// To be changed, and then given to `grpc_stream`.
+io::http_request grpc_request(const client& api, std::string_view method,
+                              const proto& message);
+
+/// Gives the reply for the sake of its headers.
+outcome<reply> grpc_stream(const client& api, io::http_request request,
+                           message_reader read);
+
+/// For a method that answers with one message.
+outcome<proto_fields> grpc_call(const client& api, std::string_view method,
+                                const proto& message);
+
+} // namespace troupe::core::hosted

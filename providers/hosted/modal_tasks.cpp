@@ -1,0 +1,145 @@
+#include "providers/hosted/modal_tasks.hpp"
+
+#include <cmath>
+#include <random>
+
+#include <fmt/format.h>
+
+#include "providers/hosted/grpc.hpp"
+
+namespace troupe::core::hosted {
+namespace {
+
+/// gRPC servers take 4 MiB in one message, unless they are told otherwise.
+constexpr std::size_t largest_input_piece = std::size_t{1} << 20;
+constexpr std::size_t largest_task_output = std::size_t{16} << 20;
+/// A command keeps its sandbox from being idle, so none may last for ever.
+constexpr int longest_task_seconds = 120;
+
+std::string new_exec_id() {
+  std::random_device entropy;
+  return fmt::format("{:08x}-{:04x}-4{:03x}-a{:03x}-{:04x}{:08x}", entropy(),
+                     entropy() >> 16, entropy() >> 20, entropy() >> 20,
+                     entropy() >> 16, entropy());
+}
+
+/// One command. All but `start` name an offset or only ask, so they are safe to
+/// repeat, and a cut stream costs nothing.
+class modal_exec {
+public:
+  enum class stream : std::uint8_t { out, err };
+
+  explicit modal_exec(const modal_task& task) : task_(task) {}
+
+  outcome<proto_fields> start(const std::vector<std::string>& arguments) {
+    constexpr int piped = 1; // Output is discarded by default.
+    auto request = about_it()
+                       .number(/*stdout_config*/ 4, piped)
+                       .number(/*stderr_config*/ 5, piped)
+                       .number(/*timeout_secs*/ 6, longest_task_seconds);
+    for (const auto& argument : arguments)
+      request.text(/*command_args*/ 3, argument);
+    return task_.router.use([&](const client& api) {
+      return grpc_call(api, "TaskExecStart", request);
+    });
+  }
+
+  outcome<execution> finish(std::string_view input) {
+    if (const auto fed = feed(input); !fed)
+      return snagged(fed.error());
+    execution done;
+    if (const auto got = read(stream::out, done.out); !got)
+      return snagged(got.error());
+    const auto end = call("TaskExecWait", about_it());
+    if (!end)
+      return snagged(end.error());
+    if (end->number(/*stop_reason*/ 3) == /*TASK_SHUTDOWN*/ 1)
+      return snagged(snag::gone, "it was shut down");
+    if (!end->has(/*code*/ 1) && !end->has(/*signal*/ 2))
+      return snagged(snag::unsure, "it did not say how the command ended");
+    done.status = static_cast<int>(end->has(1) ? end->number(1)
+                                               : 128 + end->number(2) % 128);
+    if (done.status != 0)
+      if (const auto got = read(stream::err, done.err); !got)
+        return snagged(got.error());
+    return done;
+  }
+
+private:
+  proto about_it() const {
+    return proto{}.text(/*task_id*/ 1, task_.id).text(/*exec_id*/ 2, id_);
+  }
+
+  template <class Attempt>
+  std::invoke_result_t<Attempt, const client&> insist(Attempt attempt) {
+    return persist(pace_, task_.stop, resend::harmless,
+                   [&] { return task_.router.use(attempt); });
+  }
+
+  outcome<proto_fields> call(std::string_view method, const proto& request) {
+    return insist(
+        [&](const client& api) { return grpc_call(api, method, request); });
+  }
+
+  outcome<void> feed(std::string_view input) {
+    for (std::size_t at = 0; at < input.size(); at += largest_input_piece) {
+      const bool is_last = input.size() - at <= largest_input_piece;
+      const auto written =
+          call("TaskExecStdinWrite",
+               about_it()
+                   .number(/*offset*/ 3, at)
+                   .text(/*data*/ 4, input.substr(at, largest_input_piece))
+                   .number(/*eof*/ 5, is_last ? 1 : 0));
+      if (!written)
+        return snagged(written.error());
+    }
+    return {};
+  }
+
+  outcome<reply> read(stream which, std::string& text) {
+    auto got = insist([&](const client& api) {
+      const auto request =
+          about_it()
+              .number(/*offset*/ 3, text.size())
+              .number(/*file_descriptor*/ 4, static_cast<unsigned>(which));
+      return grpc_stream(api, grpc_request(api, "TaskExecStdioRead", request),
+                         [&](const proto_fields& piece) {
+                           text += piece.text(/*data*/ 1);
+                           return text.size() <= largest_task_output;
+                         });
+    });
+    if (text.size() > largest_task_output)
+      return snagged(snag::unsure, "its output does not end");
+    return got;
+  }
+
+  const modal_task& task_;
+  std::string id_ = new_exec_id();
+  pace pace_;
+};
+
+} // namespace
+
+trouble modal_trouble(const reply& got) {
+  auto why = grpc_trouble(got);
+  if (const auto policy = grpc_detail(got, ".RPCRetryPolicy")) {
+    const auto seconds = policy.real(/*retry_after_secs*/ 1);
+    why.is = snag::throttled;
+    why.retry_after = std::chrono::milliseconds{
+        seconds > 0 ? std::llround(std::min(seconds, 1e6) * 1000) : 0};
+  }
+  return why;
+}
+
+outcome<execution> modal_task::run(const std::vector<std::string>& arguments,
+                                   std::string_view input) const {
+  modal_exec command{*this};
+  if (const auto started = command.start(arguments); !started)
+    return snagged(started.error());
+  auto done = command.finish(input);
+  if (!done && !met(done, snag::gone) && !met(done, snag::stopped))
+    done.error().is = snag::unsure;
+  return done;
+}
+
+} // namespace troupe::core::hosted

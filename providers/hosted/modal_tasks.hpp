@@ -1,0 +1,24 @@
+#pragma once
+
+// Commands in a Modal sandbox, through the router on the machine that holds it.
+
+#include "providers/hosted/pass.hpp"
+#include "providers/hosted/vendor.hpp"
+
+namespace troupe::core::hosted {
+
+/// What a failed call to Modal, or to one of its routers, means.
+trouble modal_trouble(const reply& got);
+
+struct modal_task {
+  std::string id;
+  pass& router;
+  std::stop_token stop;
+
+  /// `err` is fetched only if the command fails. Once the command has started,
+  /// any trouble but its sandbox's end is `unsure`.
+  outcome<execution> run(const std::vector<std::string>& arguments,
+                         std::string_view input = {}) const;
+};
+
+} // namespace troupe::core::hosted

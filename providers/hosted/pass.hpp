@@ -1,0 +1,52 @@
+#pragma once
+
+#include <mutex>
+
+#include "providers/hosted/client.hpp"
+
+namespace troupe::core::hosted {
+
+/// An API that is reached with a short-lived credential, which the service
+/// hands out on request. May be used from several threads at once.
+class pass {
+public:
+  explicit pass(std::function<outcome<client>()> obtain)
+      : obtain_(std::move(obtain)) {}
+
+  /// Makes `attempt` with the API. If its credential is refused, and so nothing
+  /// was done, makes it once more with a new one.
+  template <class Attempt>
+  std::invoke_result_t<Attempt, const client&> use(Attempt attempt) {
+    const auto api = other_than({});
+    if (!api)
+      return snagged(api.error());
+    auto got = attempt(*api);
+    if (!met(got, snag::refused_key))
+      return got;
+    return other_than(api->headers).and_then(attempt);
+  }
+
+private:
+  /// Those who were refused together share one new credential.
+  outcome<client> other_than(const std::vector<std::string>& refused) {
+    const std::scoped_lock lock{guard_};
+    if (!held_ || held_->headers == refused)
+      held_ = obtain_();
+    return held_;
+  }
+
+  std::function<outcome<client>()> obtain_;
+  std::mutex guard_;
+  outcome<client> held_ = snagged(snag::refused_key, "none yet");
+};
+
+/// A header that holds what a service handed out, which could else add others.
+inline outcome<std::string> header_with(std::string_view start,
+                                        const std::string& credential) {
+  if (credential.empty() ||
+      credential.find_first_of("\r\n") != std::string::npos)
+    return snagged(snag::unsure, "it handed out no usable credential");
+  return std::string{start} + credential;
+}
+
+} // namespace troupe::core::hosted

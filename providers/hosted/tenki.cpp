@@ -1,0 +1,316 @@
+// Tenki's sessions, over gRPC.
+
+#include <curl/curl.h>
+
+#include "messages/values/text.hpp"
+#include "providers/hosted/grpc.hpp"
+#include "providers/hosted/pass.hpp"
+#include "providers/hosted/phrases.hpp"
+#include "providers/hosted/profiles.hpp"
+
+namespace troupe::core::hosted {
+namespace {
+
+constexpr const char* tenki_home = "/home/tenki";
+constexpr std::size_t largest_run_output = std::size_t{16} << 20;
+
+enum class session_state : std::uint8_t {
+  creating = 1,
+  running = 3,
+  terminating = 5,
+  terminated = 6,
+};
+
+bool is_in(const proto_fields& session, session_state state) {
+  return session.number(/*state*/ 2) == static_cast<int>(state);
+}
+
+std::string tenki_key(const environment& variables) {
+  return std::string{
+      trim(variables.first_of({"TENKI_AUTH_TOKEN", "TENKI_API_KEY"}))};
+}
+
+client tenki_api(const surroundings& around) {
+  const auto named =
+      around.variables.first_of({"TENKI_API_ENDPOINT", "TENKI_API_URL"});
+  auto api =
+      around.api(grpc_origin(named.empty() ? "api.tenki.cloud" : named) +
+                     "/tenki.sandbox.v1.SandboxService",
+                 {"authorization: Bearer " + tenki_key(around.variables)});
+  api.judge = grpc_trouble;
+  return api;
+}
+
+proto duration_of(std::int64_t seconds) {
+  return proto{}.number(/*seconds*/ 1, static_cast<std::uint64_t>(seconds));
+}
+
+/// Our clock may be wrong, and a deadline is by the service's.
+std::time_t time_at_service(const reply& got) {
+  const auto told = curl_getdate(got.header("date").c_str(), nullptr);
+  return told > 0 ? told : std::time(nullptr);
+}
+
+/// Follows the frames of one `Run`.
+struct tenki_run {
+  bool take(const proto_fields& frame) {
+    has_started = has_started || frame.has(/*started*/ 1);
+    done.out += frame.text(/*stdout*/ 2);
+    done.err += frame.text(/*stderr*/ 3);
+    exit = frame.part(/*exit*/ 4);
+    return !exit && done.out.size() + done.err.size() <= largest_run_output;
+  }
+
+  outcome<execution> conclude(const outcome<reply>& got) {
+    if (!got && (!has_started || met(got, snag::stopped)))
+      return snagged(got.error());
+    if (!exit)
+      return snagged(snag::unsure, got ? "it did not say how the command ended"
+                                       : got.error().words);
+    const auto reason = excerpt(exit.text(/*reason*/ 5), 400);
+    if (reason.starts_with("session_terminated"))
+      return snagged(snag::gone, reason);
+    if (!has_started)
+      return snagged(reason.starts_with("first_frame_timeout") ? snag::unreached
+                                                               : snag::refused,
+                     "the command did not start: " + reason);
+    // A signal leaves the code at zero, and so absent.
+    if (!exit.text(/*signal*/ 2).empty() || exit.number(/*timed_out*/ 3) != 0)
+      return snagged(snag::unsure, "the call was killed");
+    done.status = static_cast<int>(exit.number(/*exit_code*/ 1));
+    return std::move(done);
+  }
+
+  bool has_started = false;
+  execution done;
+  proto_fields exit;
+};
+
+class tenki_vendor final : public vendor {
+public:
+  explicit tenki_vendor(const surroundings& around)
+      : around_(around), api_(tenki_api(around)) {}
+
+  outcome<std::string> create(const order& wanted) override {
+    const auto& settings = wanted.settings;
+    auto request =
+        proto{}
+            .text(/*owner_id*/ 1, "self")
+            .text(/*owner_type*/ 2, "SERVICE")
+            .number(/*allow_inbound*/ 3, 0)
+            .number(/*allow_outbound*/ 4, settings.network == false ? 0 : 1)
+            .part(/*max_duration*/ 5, duration_of(wanted.life.count()))
+            .text(/*name*/ 13, wanted.label)
+            .text(/*tags*/ 22, wanted.owner)
+            .text(22, wanted.label);
+    if (settings.cpu)
+      request.number(/*cpu_cores*/ 6, static_cast<unsigned>(*settings.cpu));
+    if (settings.memory_mb)
+      request.number(/*memory_mb*/ 7, *settings.memory_mb);
+    if (settings.image)
+      request.text(/*registry_ref*/ 18, *settings.image);
+    return grpc_call(api_, "CreateSession", request)
+        .and_then([](const proto_fields& answer) -> outcome<std::string> {
+          auto id = answer.part(/*session*/ 1).text(/*id*/ 1);
+          if (id.empty())
+            return snagged(snag::unsure, "its reply names no session");
+          return id;
+        });
+  }
+
+  outcome<bool> attach(const std::string& id) override {
+    id_ = id;
+    const auto found = look();
+    if (!found)
+      return snagged(found.error());
+    if (!found->is_running)
+      return false;
+    // The edge learns of a session a little after it has started.
+    const auto probe =
+        on_files("Stat", about_it().text(/*path*/ 2, tenki_home));
+    if (!probe && !met(probe, snag::unreached))
+      return snagged(probe.error());
+    return probe.has_value();
+  }
+
+  outcome<execution> run(const std::string& script) override {
+    // In a session of its own, so that a cut stream cannot kill it halfway.
+    const auto start = about_it()
+                           .text(/*cmd*/ 2, "sh")
+                           .text(2, "-c")
+                           .text(2, R"(setsid sh -c "$0" & wait $!)")
+                           .text(2, script)
+                           .number(/*timeout_ms*/ 7, 60'000);
+    const auto message =
+        proto{}.part(/*frame*/ 1, proto{}.part(/*start*/ 1, start));
+    return data_plane_.use([&](const client& api) {
+      auto request = grpc_request(api, "Run", message);
+      // As Tenki's SDKs do: a process dies with its stream, and closing our
+      // half may count as that.
+      request.stays_open = true;
+      request.idle_limit = std::chrono::seconds{45};
+      tenki_run frames;
+      return frames.conclude(
+          grpc_stream(api, std::move(request), [&](const proto_fields& next) {
+            return frames.take(next.part(/*frame*/ 1));
+          }));
+    });
+  }
+
+  outcome<void> upload(const std::string& path,
+                       const std::string& text) override {
+    const auto file =
+        about_it().text(/*path*/ 2, path).text(/*content*/ 3, text);
+    return on_files("WriteFile", file).map([](const proto_fields&) {});
+  }
+
+  /// `ExtendSession` adds to the deadline, so only what is missing is asked
+  /// for.
+  outcome<void> renew(std::chrono::seconds life) override {
+    return look().and_then([&](const sighting& found) -> outcome<void> {
+      const auto missing =
+          life.count() - found.seconds_left.value_or(life.count());
+      if (missing <= 0)
+        return {};
+      return grpc_call(api_, "ExtendSession",
+                       about_it().part(/*additional_duration*/ 2,
+                                       duration_of(missing)))
+          .map([](const proto_fields&) {});
+    });
+  }
+
+  outcome<page> list(const std::string& owner,
+                     const std::string& cursor) override {
+    return grpc_call(api_, "ListWorkspaceSandboxes",
+                     proto{}
+                         .number(/*page_size*/ 2, 100)
+                         .text(/*page_token*/ 3, cursor)
+                         .text(/*tags*/ 6, owner))
+        .map([](const proto_fields& answer) {
+          page found{.next = answer.text(/*next_page_token*/ 2)};
+          for (const auto& each : answer.parts(/*sessions*/ 1))
+            if (!is_in(each, session_state::terminating) &&
+                !is_in(each, session_state::terminated))
+              found.sandboxes.push_back(
+                  {each.text(/*id*/ 1), each.text(/*name*/ 15)});
+          return found;
+        });
+  }
+
+  outcome<void> remove(const std::string& id) override {
+    return grpc_call(api_, "TerminateSession",
+                     proto{}.text(/*session_id*/ 1, id))
+        .map([](const proto_fields&) {});
+  }
+
+private:
+  struct sighting {
+    bool is_running = false; ///< Else it is still starting.
+    std::optional<std::int64_t> seconds_left;
+  };
+
+  proto about_it() const { return proto{}.text(/*session_id*/ 1, id_); }
+
+  /// One that is paused counts as gone: its expiry may have done that.
+  outcome<sighting> look() const {
+    proto_fields session;
+    const auto got =
+        grpc_stream(api_, grpc_request(api_, "GetSession", about_it()),
+                    [&](const proto_fields& answer) {
+                      session = answer.part(/*session*/ 1);
+                      return true;
+                    });
+    if (!got)
+      return snagged(got.error());
+    if (!session)
+      return snagged(snag::unsure, "its reply holds no session");
+    sighting found{is_in(session, session_state::running)};
+    if (!found.is_running && !is_in(session, session_state::creating)) {
+      const auto said = excerpt(session.text(/*terminal_error*/ 34), 400);
+      return snagged(snag::gone, said.empty() ? "it no longer runs" : said);
+    }
+    if (const auto deadline = session.part(/*timeout_at*/ 8))
+      found.seconds_left =
+          std::clamp<std::int64_t>(deadline.number(/*seconds*/ 1), 0,
+                                   INT64_C(1) << 40) -
+          time_at_service(*got);
+    return found;
+  }
+
+  outcome<client> find_data_plane() const {
+    const auto granted = grpc_call(api_, "CreateSessionCredential", about_it());
+    if (!granted)
+      return snagged(granted.error());
+    const auto endpoint = granted->text(/*data_plane_endpoint*/ 2);
+    if (granted->number(/*route_status*/ 3) == /*FAILED*/ 3)
+      return snagged(snag::refused, "it found no route to the session");
+    if (endpoint.empty())
+      return snagged(snag::unreached, "the session has no address yet");
+    const auto origin = grpc_origin(endpoint);
+    if (!may_carry_keys(origin, api_.address))
+      return snagged(snag::refused, "the session is not reached over TLS");
+    return header_with("x-tenki-session-cert: ",
+                       granted->part(/*credential*/ 1).text(1))
+        .map([&](const std::string& header) {
+          auto api = around_.api(
+              origin + "/tenki.sandbox.v1.SandboxSessionDataPlaneService",
+              {header});
+          api.judge = grpc_trouble;
+          return api;
+        });
+  }
+
+  outcome<proto_fields> on_files(std::string_view method,
+                                 const proto& request) {
+    return data_plane_.use([&](const client& api) {
+      return grpc_call(api, method, proto{}.part(/*request*/ 1, request));
+    });
+  }
+
+  surroundings around_;
+  client api_;
+  std::string id_;
+  pass data_plane_{[this] { return find_data_plane(); }};
+};
+
+std::vector<objection> tenki_objections(const sandbox_settings& settings) {
+  std::vector<objection> all;
+  if (const auto cores = settings.cpu.value_or(1);
+      !is_whole(cores) || cores > 128)
+    all.push_back({"cpu", "Tenki gives a whole number of cores, up to 128"});
+  if (const auto size = settings.memory_mb.value_or(128);
+      size % 2 != 0 || size < 128 || size > 524'288)
+    all.push_back(
+        {"memory_mb", "Tenki gives an even number from 128 to 524288"});
+  if (settings.pull == true)
+    all.push_back({"pull", "Tenki runs only its own images: remove it"});
+  return all;
+}
+
+} // namespace
+
+profile tenki_profile() {
+  return {
+      .traits = {.name = "tenki",
+                 .place = "a virtual machine hosted by Tenki",
+                 .protection = protection_by("Tenki"),
+                 .runs_images = true,
+                 .cuts_network = true,
+                 .stock_image = "that is Tenki's default",
+                 .objections = tenki_objections},
+      .title = "Tenki",
+      .credentials = {{"TENKI_AUTH_TOKEN", "TENKI_API_KEY"}},
+      .addresses = {"TENKI_API_ENDPOINT", "TENKI_API_URL"},
+      .open =
+          [](const surroundings& around) {
+            return std::make_unique<tenki_vendor>(around);
+          },
+      .spool = tenki_home, // Its file calls reach nothing else.
+      .uploads = true,
+      .shortest_life = std::chrono::seconds{10}, // Renewal is good to a second.
+      .creations = {5, 10},
+      .requests = {20, 40},
+  };
+}
+
+} // namespace troupe::core::hosted
