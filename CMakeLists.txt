@@ -61,6 +61,11 @@ troupe_library(troupe_providers
   providers/guest/folder.cpp providers/guest/tree.cpp)
 target_link_libraries(troupe_providers
   PUBLIC troupe_values PkgConfig::libuv CURL::libcurl PRIVATE $<BUILD_INTERFACE:Boost::headers> PkgConfig::libgit2 ZLIB::ZLIB)
+target_link_libraries(troupe_providers PRIVATE ${CMAKE_DL_LIBS})
+get_target_property(libcurl_file CURL::libcurl LOCATION)
+list(GET libgit2_LINK_LIBRARIES 0 libgit2_file)
+troupe_load_late(troupe_providers TROUPE_LIBCURL "${libcurl_file}")
+troupe_load_late(troupe_providers TROUPE_LIBGIT2 "${libgit2_file}")
 add_dependencies(troupe_providers troupe-guest)
 set(guest_file "${PROJECT_BINARY_DIR}/troupe-guest")
 set_source_files_properties(providers/sandboxes/guest_image.cpp PROPERTIES
@@ -105,6 +110,7 @@ endforeach()
 add_executable(troupe cli/main.cpp)
 troupe_target(troupe)
 target_link_libraries(troupe PRIVATE troupe_cli)
+target_link_options(troupe PRIVATE LINKER:--as-needed)
 
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(bench EXCLUDE_FROM_ALL)

@@ -43,7 +43,7 @@ protected:
   const tool_session& session() const { return session_; }
 
   /// The next call is then as another agent's would be.
-  void forget_files_seen() { session_.seen.clear(); }
+  void forget_files_seen() { session_.seen = {}; }
 
 private:
   struct open_call {

@@ -28,6 +28,6 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The library is static, so what it links to is needed to build against it.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcaf-dev, libcurl4-openssl-dev | libcurl-dev, libexpected-dev, \
-libfmt-dev, libgit2-dev, libuv1-dev, libyaml-cpp-dev, nlohmann-json3-dev, pkg-config")
+libfmt-dev, libgit2-dev, libuv1-dev, libyaml-cpp-dev, nlohmann-json3-dev, pkg-config, zlib1g-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "docker.io | podman, openssh-client")
 include(CPack)

@@ -42,3 +42,12 @@ function(troupe_library target)
   # Lets position-independent code inline as freely as any other.
   target_compile_options(${target} PRIVATE -fno-semantic-interposition)
 endfunction()
+
+# Defines `macro` as the name by which a shared library is loaded, for
+# providers/io/late_library.hpp. A static one has no such name, and is just linked.
+function(troupe_load_late target macro library)
+  execute_process(COMMAND "${CMAKE_OBJDUMP}" -p "${library}" OUTPUT_VARIABLE facts ERROR_QUIET)
+  if(facts MATCHES "SONAME +([^\n]+)")
+    target_compile_definitions(${target} PRIVATE ${macro}="${CMAKE_MATCH_1}")
+  endif()
+endfunction()

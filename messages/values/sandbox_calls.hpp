@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "messages/values/result.hpp"
+#include "messages/values/sightings.hpp"
 
 namespace troupe::core {
 
@@ -30,9 +31,6 @@ struct run_command {
   std::uint64_t keep_err = 0;
 };
 
-/// A digest of a file's content. Only the sandbox that made it can read it.
-using file_version = std::uint64_t;
-
 struct read_file {
   std::string path;
   std::uint64_t skip_lines = 0;
@@ -40,18 +38,12 @@ struct read_file {
   std::uint64_t max_bytes = 0;
 };
 
-/// What a caller last saw of a file.
-struct sighting {
-  std::string path; ///< From the workspace's root, with links resolved.
-  file_version version = 0;
-};
-
 /// Creates missing parents. Readers see the old file or the new, never both.
 struct write_file {
   std::string path;
   std::string content;
   /// Refused if the file is among these and has changed since.
-  std::vector<sighting> seen;
+  sightings seen;
 };
 
 /// Atomic. Refused unless `old_text` occurs exactly once.

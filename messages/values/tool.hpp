@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <map>
 #include <string>
 
 #include "messages/values/sandbox_calls.hpp"
@@ -23,7 +22,7 @@ struct tool_session {
   std::chrono::milliseconds command_timeout{};
   std::size_t payload_limit = largest_payload;
   /// The files that the step read or wrote, to catch a write from a stale read.
-  std::map<std::string, file_version> seen;
+  sightings seen;
 };
 
 struct tool_result {

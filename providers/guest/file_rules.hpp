@@ -30,6 +30,13 @@ inline tl::unexpected<error> too_large_to_edit(const std::string& path) {
 struct line_window {
   /// False once the window is full and the file is known to go on.
   bool take(std::string_view chunk) {
+    // Most reads want a whole small file, whose lines need not be counted.
+    if (call.skip_lines == 0 && found.text.empty() &&
+        chunk.size() == found.size &&
+        chunk.size() <= std::min(call.max_bytes, call.max_lines)) {
+      found.text = chunk;
+      return true;
+    }
     while (!chunk.empty()) {
       const auto end = std::min(chunk.find('\n'), chunk.size() - 1) + 1;
       if (line >= call.skip_lines) {

@@ -105,13 +105,13 @@ sandbox_reply store(const entry& place, std::string_view path,
   return file_written{{place.path, mix(0, content)}, edited_from};
 }
 
-bool changed_since(const sighting& seen, const entry& place) {
-  const auto opened = open_regular(place, seen.path);
+bool changed_since(file_version seen, const entry& place) {
+  const auto opened = open_regular(place, place.path);
   // A deleted file has no content to lose, and cannot be read again.
   if (!opened)
     return false;
-  const auto version = scan(*opened, seen.path, [](auto) { return false; });
-  return !version || *version != seen.version;
+  const auto version = scan(*opened, place.path, [](auto) { return false; });
+  return !version || *version != seen;
 }
 
 } // namespace
@@ -139,9 +139,9 @@ sandbox_reply perform(const workspace& files, const write_file& call) {
   const auto place = files.resolve(call.path, parents::create);
   if (!place)
     return fail(place.error());
-  for (const auto& seen : call.seen)
-    if (seen.path == place->path && changed_since(seen, *place))
-      return stale(call.path);
+  if (const auto seen = call.seen.of(place->path);
+      seen && changed_since(*seen, *place))
+    return stale(call.path);
   return store(*place, call.path, call.content, std::nullopt);
 }
 

@@ -60,7 +60,7 @@ inline auto fields(refusal& x) { return std::tie(x.id, x.why.kind, x.why.message
 inline auto fields(run_command& x) { return std::tie(x.script, x.arguments, x.input, x.time_limit_ms, x.keep_out, x.keep_err); }
 inline auto fields(read_file& x) { return std::tie(x.path, x.skip_lines, x.max_lines, x.max_bytes); }
 inline auto fields(sighting& x) { return std::tie(x.path, x.version); }
-inline auto fields(write_file& x) { return std::tie(x.path, x.content, x.seen); }
+inline auto fields(write_file& x) { return std::tie(x.path, x.content, x.seen.packed); }
 inline auto fields(replace_text& x) { return std::tie(x.path, x.old_text, x.new_text, x.max_bytes); }
 inline auto fields(list_files& x) { return std::tie(x.path, x.max_bytes); }
 inline auto fields(find_files& x) { return std::tie(x.pattern); }

@@ -3,10 +3,10 @@
 #include <variant>
 
 #include <arpa/inet.h>
-#include <curl/curl.h>
 #include <fmt/format.h>
 
 #include "messages/values/text.hpp"
+#include "providers/io/libcurl.hpp"
 
 namespace troupe::core::hosted {
 namespace {

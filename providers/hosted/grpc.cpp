@@ -2,10 +2,10 @@
 
 #include <charconv>
 
-#include <curl/curl.h>
 #include <fmt/format.h>
 
 #include "messages/values/text.hpp"
+#include "providers/io/libcurl.hpp"
 #include "providers/sandboxes/remote_shell.hpp"
 
 namespace troupe::core::hosted {

@@ -1,12 +1,11 @@
 // Tenki's sessions, over gRPC.
 
-#include <curl/curl.h>
-
 #include "messages/values/text.hpp"
 #include "providers/hosted/grpc.hpp"
 #include "providers/hosted/pass.hpp"
 #include "providers/hosted/phrases.hpp"
 #include "providers/hosted/profiles.hpp"
+#include "providers/io/libcurl.hpp"
 
 namespace troupe::core::hosted {
 namespace {

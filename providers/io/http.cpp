@@ -2,9 +2,8 @@
 
 #include <cmath>
 
-#include <curl/curl.h>
-
 #include "messages/values/text.hpp"
+#include "providers/io/libcurl.hpp"
 
 namespace troupe::core::io {
 namespace {
@@ -198,8 +197,15 @@ public:
   void start(std::uint64_t id, http_request request,
              std::shared_ptr<http_receiver> receiver) {
     // Not before the first request: starting TLS takes milliseconds.
-    if (multi_ == nullptr)
-      open();
+    try {
+      if (multi_ == nullptr)
+        open();
+    } catch (const std::runtime_error& why) {
+      http_outcome unopened;
+      unopened.broken = error{fault::refused, why.what()};
+      unopened.unsent = true;
+      return receiver->finish(std::move(unopened));
+    }
     auto& active = active_[id] = std::make_unique<transfer>(loop_, [this, id] {
       finish(id, error{fault::transient, "the server went silent"});
     });

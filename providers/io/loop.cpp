@@ -41,6 +41,7 @@ loop::~loop() {
 
 void loop::run_posted() {
   posted_.drain([](auto& work) { work(); });
+  workers_->wake();
 }
 
 void loop::post(std::function<void()> work) {

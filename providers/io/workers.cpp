@@ -52,7 +52,10 @@ struct workers::shared : std::enable_shared_from_this<shared> {
       auto next = std::move(waiting.front());
       waiting.pop_front();
       const auto entry = running.emplace(running.begin(), next, self);
+      const bool is_more = !waiting.empty();
       held.unlock();
+      if (is_more)
+        has_work.notify_one();
       carry_out(*next);
       held.lock();
       running.erase(entry);
@@ -96,11 +99,16 @@ void workers::add(std::shared_ptr<job> next) {
         (all.threads < cores() || !may_review_))
       all.add_threads(1);
   }
-  all.has_work.notify_one();
+  has_news_ = true;
   if (!review_ && may_review_) {
     review_ = std::make_unique<timer>(loop_, [this] { grow_if_blocked(); });
     review_->start(time_between_reviews);
   }
+}
+
+void workers::wake() {
+  if (std::exchange(has_news_, false))
+    shared_->has_work.notify_one();
 }
 
 void workers::grow_if_blocked() {

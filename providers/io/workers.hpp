@@ -29,8 +29,10 @@ public:
 
   explicit workers(loop& owner);
 
-  /// Only on the loop's thread, as is `stop_growing`.
+  /// These three only on the loop's thread. One `wake` follows a batch of
+  /// `add`: it wakes one thread, and each wakes the next.
   void add(std::shared_ptr<job> next);
+  void wake();
   void stop_growing();
 
   /// Gives the work that is left 2 s. What still runs then is left to itself,
@@ -45,6 +47,7 @@ private:
   loop& loop_;
   std::shared_ptr<shared> shared_;
   std::unique_ptr<timer> review_;
+  bool has_news_ = false;
   bool may_review_ = true;
   int reviews_without_growth_ = 0;
 };

@@ -137,10 +137,9 @@ sandbox_reply perform(const remote_shell& shell, const write_file& call) {
   if (call.path.ends_with('/') ||
       (target.kind != "file" && target.kind != "none"))
     return fail(call.path + " is not a regular file");
-  for (const auto& seen : call.seen)
-    if (target.kind == "file" && seen.path == target.path &&
-        seen.version != target.version)
-      return guest::stale(call.path);
+  if (const auto seen = call.seen.of(target.path);
+      seen && target.kind == "file" && *seen != target.version)
+    return guest::stale(call.path);
   return file_written{store(shell, target, call.content)};
 }
 

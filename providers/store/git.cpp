@@ -2,10 +2,9 @@
 
 #include <map>
 
-#include <git2.h>
-
 #include "providers/guest/folder.hpp"
 #include "providers/store/ignore_rules.hpp"
+#include "providers/store/libgit2.hpp"
 
 namespace troupe::core {
 namespace {

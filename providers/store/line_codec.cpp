@@ -175,8 +175,9 @@ std::string line_codec::to_show(const value& content) const {
 std::string line_codec::to_store(const value& content) const {
   auto line = to_json(content);
   constexpr std::string_view in_place_of_a_stray_byte = "\xEF\xBF\xBD";
-  if (!holds_a_secret(line) && !contains(line, private_lead) &&
-      !contains(line, in_place_of_a_stray_byte))
+  // `find` is the faster where the first byte is rare.
+  if (!holds_a_secret(line) && line.find(private_lead) == line.npos &&
+      line.find(in_place_of_a_stray_byte) == line.npos)
     return line;
   return to_json(with_each_text(
       content, [&](std::string_view text) { return withheld(text, true); }));

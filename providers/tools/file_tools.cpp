@@ -42,17 +42,19 @@ private:
 
   tool_result present(const value& arguments, sandbox_answer answer,
                       tool_session& session) const override {
-    const auto& found = std::get<file_text>(answer);
-    session.seen[found.file.path] = found.file.version;
+    auto& found = std::get<file_text>(answer);
+    session.seen.add(found.file);
     const auto offset = count(arguments, "offset");
     const std::string_view read = found.text;
     if (read.empty() && offset > 0)
       return {fmt::format("Error: the file has no line after line {}", offset),
               true};
+    if (!found.more)
+      return {is_utf8(read) ? std::move(found.text) : valid_utf8(read)};
     const auto lines =
         static_cast<std::uint64_t>(std::count(read.begin(), read.end(), '\n'));
     // Whoever set a limit and got that many lines has what they asked for.
-    if (!found.more || (lines > 0 && lines == count(arguments, "limit")))
+    if (lines > 0 && lines == count(arguments, "limit"))
       return {valid_utf8(read)};
     if (lines == 0)
       return {fmt::format("{}\n[Line {} is too long to show whole: use "
@@ -80,17 +82,15 @@ public:
 private:
   sandbox_call plan_checked(const value& arguments,
                             const tool_session& session) const override {
-    write_file call{text(arguments, "path"), text(arguments, "content")};
-    // All of them: only the sandbox knows which file a path leads to.
-    for (const auto& [path, version] : session.seen)
-      call.seen.push_back({path, version});
-    return call;
+    // All sightings: only the sandbox knows which file a path leads to.
+    return write_file{text(arguments, "path"), text(arguments, "content"),
+                      session.seen};
   }
 
   tool_result present(const value&, sandbox_answer answer,
                       tool_session& session) const override {
     const auto& file = std::get<file_written>(answer).file;
-    session.seen[file.path] = file.version;
+    session.seen.add(file);
     return {"Wrote " + valid_utf8(file.path)};
   }
 };
@@ -117,10 +117,9 @@ private:
                       tool_session& session) const override {
     const auto& [file, edited_from] = std::get<file_written>(answer);
     // An edit on top of someone else's change does not mean having seen it.
-    auto& seen =
-        session.seen.try_emplace(file.path, file.version).first->second;
-    if (seen == edited_from)
-      seen = file.version;
+    if (const auto seen = session.seen.of(file.path);
+        !seen || seen == edited_from)
+      session.seen.add(file);
     return {"Edited " + valid_utf8(file.path)};
   }
 };

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <string>
+
+namespace troupe::core {
+
+/// A digest of a file's content. Only the sandbox that made it can read it.
+using file_version = std::uint64_t;
+
+/// What a caller last saw of a file.
+struct sighting {
+  std::string path; ///< From the workspace's root, with links resolved.
+  file_version version = 0;
+};
+
+/// The latest sighting of each file. Every write carries them all, so they lie
+/// in one block: a digest of the path, then the version, for each.
+class sightings {
+public:
+  std::optional<file_version> of(std::string_view path) const {
+    const auto at = place_of(digest(path));
+    if (at + sizeof(entry) > packed.size())
+      return std::nullopt;
+    return entry_at(at)[1];
+  }
+
+  void add(const sighting& latest) {
+    const entry made{digest(latest.path), latest.version};
+    packed.replace(place_of(made[0]), sizeof made,
+                   reinterpret_cast<const char*>(made.data()), sizeof made);
+  }
+
+  std::string packed;
+
+private:
+  using entry = std::array<std::uint64_t, 2>;
+
+  /// FNV-1a, since the guest may have another standard library than the host.
+  static std::uint64_t digest(std::string_view path) {
+    std::uint64_t sum = 0xCBF29CE484222325;
+    for (const unsigned char byte : path)
+      sum = (sum ^ byte) * 0x100000001B3;
+    return sum;
+  }
+
+  entry entry_at(std::size_t at) const {
+    entry found{};
+    std::memcpy(found.data(), packed.data() + at, sizeof found);
+    return found;
+  }
+
+  std::size_t place_of(std::uint64_t wanted) const {
+    std::size_t at = 0;
+    while (at + sizeof(entry) <= packed.size() && entry_at(at)[0] != wanted)
+      at += sizeof(entry);
+    return at;
+  }
+};
+
+} // namespace troupe::core

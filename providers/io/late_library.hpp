@@ -1,0 +1,42 @@
+#pragma once
+
+// libcurl and libgit2 bring some forty libraries with them, and loading those
+// takes longer than a whole small run. So each is loaded when first called.
+
+#include <stdexcept>
+#include <string>
+
+#include <dlfcn.h>
+
+namespace troupe::core::io {
+
+/// Throws if the library is not installed. It is never unloaded.
+inline void* symbol_in(const char* library, const char* name) {
+  void* const loaded = ::dlopen(library, RTLD_LAZY | RTLD_NODELETE);
+  void* const found = loaded != nullptr ? ::dlsym(loaded, name) : nullptr;
+  if (found == nullptr)
+    throw std::runtime_error{std::string{"this needs "} + library +
+                             ", which cannot be loaded: " + ::dlerror()};
+  return found;
+}
+
+/// Stands in for a C function, in calls and as a pointer.
+template <class Pointer>
+struct late_function {
+  Pointer (*find)();
+
+  operator Pointer() const { return find(); }
+};
+
+} // namespace troupe::core::io
+
+/// Hides the C function `name` from the namespace that this is written in.
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared.
+#define TROUPE_LATE(library, name)                                             \
+  inline constexpr io::late_function<decltype(&::name)> name {                 \
+    [] {                                                                       \
+      static void* const found = io::symbol_in(library, #name);                \
+      return reinterpret_cast<decltype(&::name)>(found);                       \
+    }                                                                          \
+  }
+// NOLINTEND(bugprone-macro-parentheses)

@@ -1,0 +1,31 @@
+#pragma once
+
+// The functions of libgit2 that troupe calls.
+
+#include <git2.h>
+
+#include "providers/io/late_library.hpp"
+
+#ifdef TROUPE_LIBGIT2
+namespace troupe::core {
+
+TROUPE_LATE(TROUPE_LIBGIT2, git_blob_create_from_buffer);
+TROUPE_LATE(TROUPE_LIBGIT2, git_diff_buffers);
+TROUPE_LATE(TROUPE_LIBGIT2, git_diff_free);
+TROUPE_LATE(TROUPE_LIBGIT2, git_diff_index_to_index);
+TROUPE_LATE(TROUPE_LIBGIT2, git_diff_print);
+TROUPE_LATE(TROUPE_LIBGIT2, git_error_last);
+TROUPE_LATE(TROUPE_LIBGIT2, git_index_add);
+TROUPE_LATE(TROUPE_LIBGIT2, git_index_find);
+TROUPE_LATE(TROUPE_LIBGIT2, git_index_find_prefix);
+TROUPE_LATE(TROUPE_LIBGIT2, git_index_free);
+TROUPE_LATE(TROUPE_LIBGIT2, git_index_new);
+TROUPE_LATE(TROUPE_LIBGIT2, git_index_open);
+TROUPE_LATE(TROUPE_LIBGIT2, git_libgit2_init);
+TROUPE_LATE(TROUPE_LIBGIT2, git_libgit2_shutdown);
+TROUPE_LATE(TROUPE_LIBGIT2, git_oid_equal);
+TROUPE_LATE(TROUPE_LIBGIT2, git_repository_free);
+TROUPE_LATE(TROUPE_LIBGIT2, git_repository_init);
+
+} // namespace troupe::core
+#endif
