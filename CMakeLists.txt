@@ -48,6 +48,8 @@ target_compile_options(troupe-guest PRIVATE -O2 -ffunction-sections -fdata-secti
 target_link_options(troupe-guest PRIVATE -static -s -Wl,--gc-sections)
 target_link_libraries(troupe-guest PRIVATE tl::expected "${seccomp_archive}")
 
+include(cmake/Courier.cmake)
+
 troupe_library(troupe_values messages/values/*.cpp)
 target_link_libraries(troupe_values
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json tl::expected Threads::Threads)
@@ -56,7 +58,7 @@ troupe_library(troupe_flows flows/*.cpp)
 target_link_libraries(troupe_flows PUBLIC troupe_values)
 
 troupe_library(troupe_providers
-  providers/*.cpp providers/io/*.cpp providers/mcp/*.cpp providers/models/*.cpp
+  providers/*.cpp providers/courier/*.cpp providers/io/*.cpp providers/mcp/*.cpp providers/models/*.cpp
   providers/sandboxes/*.cpp providers/store/*.cpp providers/tools/*.cpp
   providers/guest/folder.cpp providers/guest/tree.cpp)
 target_link_libraries(troupe_providers
@@ -66,11 +68,11 @@ get_target_property(libcurl_file CURL::libcurl LOCATION)
 list(GET libgit2_LINK_LIBRARIES 0 libgit2_file)
 troupe_load_late(troupe_providers TROUPE_LIBCURL "${libcurl_file}")
 troupe_load_late(troupe_providers TROUPE_LIBGIT2 "${libgit2_file}")
-add_dependencies(troupe_providers troupe-guest)
+add_dependencies(troupe_providers troupe-guest troupe_courier)
 set(guest_file "${PROJECT_BINARY_DIR}/troupe-guest")
 set_source_files_properties(providers/sandboxes/guest_image.cpp PROPERTIES
-  COMPILE_DEFINITIONS "TROUPE_GUEST_FILE=\"${guest_file}\""
-  OBJECT_DEPENDS "${guest_file}"
+  COMPILE_DEFINITIONS "TROUPE_GUEST_FILE=\"${guest_file}\";TROUPE_COURIER_FILE=\"${courier_file}\""
+  OBJECT_DEPENDS "${guest_file};${courier_file}"
   SKIP_PRECOMPILE_HEADERS ON)
 
 include(cmake/Hosted.cmake)

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "actors/far_turns.hpp"
 #include "actors/questions.hpp"
 #include "actors/replay.hpp"
 #include "actors/tool_user.hpp"
@@ -14,13 +15,9 @@ namespace {
 /// The turns that a step had used when it last ran out of them.
 constexpr std::string_view turns_spent = "turns-spent";
 
-/// One invocation of an agent. A resumed one goes through the same phases, with
-/// the replies and results that it had before.
-///
-///   gathering tools --> thinking --answer--> done
-///                         |    ^
-///                         v    | last result
-///          acting: the reply's calls in order, consecutive reads overlapping
+/// One invocation of an agent. It carries out the moves of a `turn_taker`: its
+/// own, or one in the agent's container. A resumed one makes the same moves,
+/// with the replies and results that it had before.
 class agent_actor final : public tool_user {
 public:
   using tool_user::tool_user;
@@ -29,8 +26,7 @@ private:
   struct pending_call {
     tool_call call;
     const offered_tool* used = nullptr;
-    shared_value text;
-    bool failed = false;
+    bool has_started = false;
   };
 
   const steps::ask& asked() const { return kind<steps::ask>(); }
@@ -76,8 +72,9 @@ private:
     const auto* allowed = access();
     if (allowed == nullptr || allowed->tools.empty())
       return {};
-    return plan().sites[allowed->site].workspace(
-        plan().map.sites[allowed->site]);
+    return branch() != nullptr ? "/workspace"
+                               : plan().sites[allowed->site].workspace(
+                                     plan().map.sites[allowed->site]);
   }
 
   /// A time limit or a sibling's failure may yet be skipped, so a replay must
@@ -100,37 +97,101 @@ private:
     request_->agent = who().id;
     request_->choice = who().choice;
     request_->output_schema = asked().output_schema;
-    say(speaker::system,
-        share(system_prompt(who(), context(), folder, warnings())));
+    std::vector<chat_message> opening{
+        {speaker::system,
+         share(system_prompt(who(), context(), folder, warnings()))}};
     if (who().remembers)
       for (const auto& earlier : context().said.of(&who())) {
-        say(speaker::user, earlier.prompt);
-        say(speaker::assistant, earlier.reply);
+        opening.push_back({speaker::user, earlier.prompt});
+        opening.push_back({speaker::assistant, earlier.reply});
       }
-    say(speaker::user, prompt_);
+    opening.push_back({speaker::user, prompt_});
+    last_turn_ = who().max_iter;
     if (const auto spent = notes().recall(turns_spent);
         spent && spent->is_number_unsigned())
-      turns_before_ = spent->get<std::size_t>();
-    if (who().run_on.name.empty() || !plan().loops)
-      return think();
-    await([this](auto tell) { return plan().loops->attend(*request_, tell); },
-          [this](const result<void>& session) {
-            session ? think() : fail_step(session.error());
-          });
+      last_turn_ += spent->get<std::size_t>();
+    tell(loop_begun<shared_value>{std::move(opening), last_turn_});
   }
 
-  chat_message& say(speaker from, shared_value text) {
-    return request_->messages.emplace_back(chat_message{from, std::move(text)});
+  void tell(turn_news<shared_value> news) {
+    if (who().thinks_in_its_sandbox)
+      return tell_its_process(std::move(news));
+    // A move may lead straight to news, and a long run of those is no
+    // recursion.
+    moves_.push_back(taker_.take(std::move(news)));
+    if (moves_.size() > 1)
+      return;
+    for (std::size_t at = 0; at < moves_.size(); ++at)
+      carry_out(std::move(moves_[at]));
+    moves_ = decltype(moves_){};
+  }
+
+  void tell_its_process(turn_news<shared_value> news) {
+    if (std::holds_alternative<loop_begun<shared_value>>(news))
+      call_sandbox_at_the_end(take_turn{id()});
+    ask_sandbox(take_turn{id(), for_the_sandbox(std::move(news))}, {},
+                [this](sandbox_reply reply) {
+                  if (!reply)
+                    return fail_step(reply.error());
+                  carry_out(from_the_sandbox(
+                      std::get<turn_move<std::string>>(std::move(*reply))));
+                });
+  }
+
+  /// Commands can tamper with a process beside them. So it gets no more turns
+  /// than `max_iter`, and no call but the model's, once.
+  bool is_due(const turn_move<shared_value>& next) {
+    const auto may_start = [this](std::uint64_t index) {
+      return index < calls_.size() &&
+             !std::exchange(calls_[index].has_started, true);
+    };
+    if (next.is == move_kind::act)
+      return std::ranges::all_of(next.calls, may_start);
+    if (next.is == move_kind::think)
+      return turn_ == 0 || (reply_ && unsettled_ == 0 && turn_ < last_turn_);
+    return reply_ && (next.is == move_kind::answer) == reply_->calls.empty();
+  }
+
+  void carry_out(turn_move<shared_value> next) {
+    if (!is_due(next))
+      return fail_step(
+          {.message = "the agent's process made a move out of turn"});
+    if (next.is == move_kind::act) {
+      for (const auto index : next.calls)
+        start(index);
+    } else if (next.is == move_kind::think) {
+      std::ranges::move(next.said, std::back_inserter(request_->messages));
+      think();
+    } else if (next.is == move_kind::answer) {
+      finish(outcome_of(*reply_));
+    } else {
+      notes().note(turns_spent, share(turn_));
+      fail_step({.message = fmt::format(
+                     "the agent reached its limit of {} model rounds "
+                     "without an answer; raise max_iter if it needs more",
+                     who().max_iter)});
+    }
   }
 
   void think() {
-    ++turn_;
+    reply_.reset();
+    if (++turn_ > 1 || who().run_on.name.empty() || !plan().loops)
+      return seek_a_reply();
+    await([this](auto then) { return plan().loops->attend(*request_, then); },
+          [this](const result<void>& session) {
+            session ? seek_a_reply() : fail_step(session.error());
+          });
+  }
+
+  void seek_a_reply() {
     // Through the mailbox, or a long conversation would be one deep call.
     if (const auto before = plan().options.resumed
                                 ? notes().recall(note_names::reply(turn_))
                                 : nullptr)
       if (auto reply = reply_in(*before); !is_useless(reply))
-        return yield([this, reply = std::move(reply)] { follow(reply); });
+        return yield([this, reply = std::move(reply)] {
+          follow(std::make_shared<const model_reply>(reply));
+        });
     if (plan().options.replayed)
       return yield(
           [this] { on_model(recorded_reply(notes(), turn_, workspace())); });
@@ -140,7 +201,7 @@ private:
 
   void on_model(model_result reply) override {
     if (reply)
-      return follow(*announce(std::move(*reply)));
+      return follow(announce(std::move(*reply)));
     auto& [why, retry_after, cause, usage] = reply.error();
     plan().agents.at(&who()).meter->add(usage, 0);
     if (cause == setback::context_overflow) {
@@ -176,30 +237,26 @@ private:
            (!who().llm.max_tokens || reply.text.empty());
   }
 
-  void follow(const model_reply& reply) {
-    if (is_useless(reply))
+  void follow(std::shared_ptr<const model_reply> reply) {
+    if (is_useless(*reply))
       return fail_step({.message = "the reply was cut short by the model's "
                                    "token limit; raise llm.max_tokens"});
-    if (reply.calls.empty())
-      return finish(outcome_of(reply));
-    if (turn_ >= turns_before_ + who().max_iter) {
-      notes().note(turns_spent, share(turn_));
-      return fail_step(
-          {.message =
-               fmt::format("the agent reached its limit of {} model rounds "
-                           "without an answer; raise max_iter if it needs more",
-                           who().max_iter)});
-    }
+    reply_ = std::move(reply);
     if (request_->choice == tool_choice::required)
       request_->choice = tool_choice::automatic;
-    for (const auto& call : reply.calls)
+    model_replied<shared_value> news{{.from = speaker::assistant,
+                                      .text = share(reply_->text),
+                                      .calls = reply_->calls,
+                                      .carried = reply_->carried}};
+    calls_.clear();
+    for (const auto& call : reply_->calls) {
       calls_.push_back({call, who().choice == tool_choice::none
                                   ? nullptr
                                   : tool_named(call.name)});
-    auto& turn = say(speaker::assistant, share(reply.text));
-    turn.calls = reply.calls;
-    turn.carried = reply.carried;
-    act();
+      news.only_reads.push_back(only_reads(calls_.back()) ? 1 : 0);
+    }
+    unsettled_ = calls_.size();
+    tell(std::move(news));
   }
 
   step_outcome outcome_of(const model_reply& reply) const {
@@ -222,56 +279,37 @@ private:
     return next.used != nullptr && next.used->spec->only_reads;
   }
 
-  void act() {
-    while (started_ < calls_.size() &&
-           (running_ == 0 ||
-            (only_reads(calls_[started_]) && only_reads(calls_[started_ - 1]))))
-      start(started_++);
-    if (running_ > 0)
-      return;
-    for (auto& done : std::exchange(calls_, {})) {
-      auto& result = say(speaker::tool, std::move(done.text));
-      result.answers = done.call.id;
-      result.failed = done.failed;
-    }
-    started_ = 0;
-    think();
-  }
-
   void start(std::size_t index) {
     auto& next = calls_[index];
     const auto note = note_names::call(turn_, index);
     const auto before = notes().recall(note);
-    if (before && before != interrupted_call()) {
-      next.text = share(text_field(*before, "result"));
-      next.failed = field(*before, "failed") == true;
-      return;
-    }
-    ++running_;
+    if (before && before != interrupted_call())
+      return pass_on({index, share(text_field(*before, "result")),
+                      field(*before, "failed") == true});
     auto parsed = parse_json(next.call.arguments);
     const auto arguments =
         share(parsed ? std::move(*parsed) : value(next.call.arguments));
     publish(events::tool_started{next.call.id, next.call.name, arguments});
     if (before)
-      return settle(
+      return on_result(
           index, tool_failure("this call was interrupted. It may have run in "
                               "full, in part or not at all: check before you "
                               "make it again"));
     if (next.used == nullptr && who().has_service_tools)
-      return settle(index, {"(left to the service, which runs it)"});
+      return on_result(index, {"(left to the service, which runs it)"});
     if (next.used == nullptr)
-      return settle(index,
-                    tool_failure(fmt::format("you have no tool named '{}'",
-                                             excerpt(next.call.name))));
+      return on_result(index,
+                       tool_failure(fmt::format("you have no tool named '{}'",
+                                                excerpt(next.call.name))));
     if (!arguments->is_object())
-      return settle(index,
-                    tool_failure("the arguments are not a whole JSON object, "
-                                 "so nothing was run; make the call again"));
+      return on_result(
+          index, tool_failure("the arguments are not a whole JSON object, "
+                              "so nothing was run; make the call again"));
     if (next.used->server != nullptr)
       return send_call(index, *next.used, arguments, note);
     auto call = next.used->in_sandbox->plan(*arguments, session());
     if (!call)
-      return settle(index, tool_failure(call.error().message));
+      return on_result(index, tool_failure(call.error().message));
     if (only_reads(next) || !plan().map.sites[access()->site].needs_approval())
       return send_call(index, *next.used, arguments, std::move(*call), note);
     seek_approval(index, arguments, std::move(*call));
@@ -280,10 +318,11 @@ private:
   void seek_approval(std::size_t index, const shared_value& arguments,
                      sandbox_call call) {
     const auto at = access()->site;
-    auto asked = question_about(calls_[index].call.name, *arguments, call,
-                                plan().map.sites[at].is_in_place()
-                                    ? plan().sites[at].spec.settings.project
-                                    : "");
+    auto asked =
+        question_about(calls_[index].call.name, *arguments, call,
+                       plan().map.sites[at].is_in_place() && branch() == nullptr
+                           ? plan().sites[at].spec.settings.project
+                           : "");
     ask_person(std::move(asked), [this, index, arguments,
                                   call = std::move(call)](verdict given) {
       const auto& next = calls_[index];
@@ -302,29 +341,30 @@ private:
   }
 
   void on_result(std::size_t index, tool_result shown) override {
-    settle(index, std::move(shown));
-    act();
-  }
-
-  void settle(std::size_t index, tool_result shown) {
-    --running_;
-    auto& done = calls_[index];
+    const auto& done = calls_[index];
     auto note = note_names::call(turn_, index);
     if (auto change = changed_result(notes(), note, done.call.name, shown.text))
       warnings()(std::move(*change));
-    done.text = share(std::move(shown.text));
-    done.failed = shown.failed;
-    publish(events::tool_finished{done.call.id, done.text, done.failed,
+    auto text = share(std::move(shown.text));
+    publish(events::tool_finished{done.call.id, text, shown.failed,
                                   std::move(note)});
+    pass_on({index, std::move(text), shown.failed});
+  }
+
+  void pass_on(call_settled<shared_value> settled) {
+    --unsettled_;
+    tell(std::move(settled));
   }
 
   std::shared_ptr<model_request> request_ = std::make_shared<model_request>();
   shared_value prompt_;
   std::size_t turn_ = 0;
-  std::size_t turns_before_ = 0; ///< A resumed step gets `max_iter` more.
+  std::size_t last_turn_ = 0; ///< A resumed step gets `max_iter` more.
+  turn_taker<shared_value> taker_;
+  std::vector<turn_move<shared_value>> moves_;
+  std::shared_ptr<const model_reply> reply_; ///< Null while it thinks.
   std::vector<pending_call> calls_;
-  std::size_t started_ = 0;
-  std::size_t running_ = 0;
+  std::size_t unsettled_ = 0;
 };
 
 } // namespace

@@ -14,13 +14,16 @@ constexpr std::size_t starts_in_one_turn = 64;
 
 constexpr std::size_t failures_named = 100;
 
+constexpr std::size_t private_sandboxes_at_once = 16;
+
 } // namespace
 
 void fan_out_actor::fan_out(std::size_t count, const steps::fan_out& together,
                             std::optional<std::size_t> fixed_width,
                             std::string_view separator,
                             std::string_view list_variable) {
-  width_ = fixed_width.value_or(plan().widest_fan_out);
+  width_ = fixed_width.value_or(together.is_private ? private_sandboxes_at_once
+                                                    : plan().widest_fan_out);
   if (!fixed_width && !together.max_workers.empty()) {
     const auto written = together.max_workers.render(context(), warnings());
     const auto workers = to_number(trim(written)).value_or(0);
@@ -33,6 +36,7 @@ void fan_out_actor::fan_out(std::size_t count, const steps::fan_out& together,
   }
   count_ = count;
   finish_on_failure_ = together.finish_on_failure;
+  is_private_ = together.is_private;
   separator_ = separator;
   list_variable_ = list_variable;
   fill_window();
@@ -52,15 +56,36 @@ void fan_out_actor::fill_window() {
     ++running_;
     start_branch(started_++);
   }
-  if (running_ == 0)
-    join();
+  if (running_ == 0 && failures_ > 0)
+    finish(failures_listed());
+  else if (running_ == 0)
+    merge_branches([this] { join(); });
+}
+
+void fan_out_actor::start_step_of(std::size_t index, const step& child,
+                                  step_context given, std::string_view place) {
+  if (!is_private_)
+    return start_child(index, child, std::move(given), place);
+  std::string name{place};
+  std::erase_if(name, [](char next) { return next == '[' || next == ']'; });
+  start_in_private(index, child, std::move(given), place, std::move(name));
 }
 
 void fan_out_actor::on_child(std::size_t slot, step_outcome outcome) {
+  if (outcome.stops_the_flow() &&
+      (!finish_on_failure_ || outcome.why.ends_the_run()))
+    finish(std::move(outcome));
+  else if (is_private_)
+    close_branch(slot, [this, slot, outcome = std::move(outcome)] {
+      on_branch(slot, outcome);
+    });
+  else
+    on_branch(slot, std::move(outcome));
+}
+
+void fan_out_actor::on_branch(std::size_t slot, step_outcome outcome) {
   --running_;
   if (outcome.stops_the_flow()) {
-    if (!finish_on_failure_ || outcome.why.ends_the_run())
-      return finish(std::move(outcome));
     ++failures_;
     first_failures_.emplace(slot, excerpt(outcome.why.message, 2000));
     if (first_failures_.size() > failures_named)
@@ -84,8 +109,6 @@ void fan_out_actor::go_on(bool wants_more) {
 }
 
 void fan_out_actor::join() {
-  if (failures_ > 0)
-    return finish(failures_listed());
   std::string joined;
   auto results = value::array();
   results.get_ref<value::array_t&>().reserve(texts_and_data_.size());

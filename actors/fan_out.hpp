@@ -1,14 +1,14 @@
 #pragma once
 
-#include "actors/step_actor.hpp"
+#include "actors/forking.hpp"
 
 namespace troupe::core {
 
 /// What `parallel` and `loop` share: branches started through a window, and
 /// results kept in written order whichever ends first.
-class fan_out_actor : public step_actor {
+class fan_out_actor : public forking_actor {
 public:
-  using step_actor::step_actor;
+  using forking_actor::forking_actor;
 
 protected:
   /// `list_variable` is where the results are left, beside the joined output.
@@ -16,7 +16,10 @@ protected:
                std::optional<std::size_t> fixed_width,
                std::string_view separator, std::string_view list_variable);
 
+  /// Calls `start_step_of`.
   virtual void start_branch(std::size_t index) = 0;
+  void start_step_of(std::size_t index, const step& child, step_context given,
+                     std::string_view place);
 
   /// Sees each outcome that is not a failure, and calls `go_on`, now or later.
   virtual void take_branch(std::size_t index, step_outcome& outcome) = 0;
@@ -29,6 +32,7 @@ protected:
 
 private:
   void on_child(std::size_t slot, step_outcome outcome) final;
+  void on_branch(std::size_t slot, step_outcome outcome);
   void fill_window();
   void join();
   step_outcome failures_listed() const;
@@ -39,6 +43,7 @@ private:
   std::size_t width_ = 0;
   bool resuming_ = false;
   bool finish_on_failure_ = false;
+  bool is_private_ = false;
   std::string_view separator_;
   std::string_view list_variable_;
   std::vector<std::pair<shared_value, shared_value>> texts_and_data_;

@@ -126,8 +126,8 @@ private:
   }
 
   void start_branch(std::size_t index) override {
-    start_child(index, *loop().body, context_of(index),
-                fmt::format("[{}]", index));
+    start_step_of(index, *loop().body, context_of(index),
+                  fmt::format("[{}]", index));
   }
 
   void take_branch(std::size_t index, step_outcome& outcome) override {

@@ -18,8 +18,8 @@ private:
   }
 
   void start_branch(std::size_t index) override {
-    start_child(index, *kind<steps::parallel>().branches[index], context(),
-                std::to_string(index + 1));
+    start_step_of(index, *kind<steps::parallel>().branches[index], context(),
+                  std::to_string(index + 1));
   }
 
   void take_branch(std::size_t index, step_outcome& outcome) override {

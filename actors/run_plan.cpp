@@ -34,7 +34,8 @@ public:
         .provider = place.provider(),
         .leases = plan_.options.state_directory / "leases",
         .resumable = plan_.options.journaled && plan_.options.keeps_workspaces,
-        .disposable = !plan_.options.keeps_workspaces};
+        .disposable = !plan_.options.keeps_workspaces,
+        .may_fork = place.is_forked};
     if (plan_.options.state_directory.empty()) {
       const std::filesystem::path temporary =
           outside_.host_variable("TMPDIR").value_or("");
@@ -44,8 +45,8 @@ public:
     auto& settings = spec.settings;
     if (place.is_in_place() && settings.project.empty())
       settings.project = plan_.options.launch_directory;
-    for (auto* path :
-         {&settings.project, &settings.seed_from, &settings.ssh_config})
+    for (auto* path : {&settings.project, &settings.seed_from,
+                       &settings.ssh_config, &settings.certificates})
       if (!path->empty())
         *path = plan_.options.launch_directory / *path;
     settings.guards_paths = settings.guards_paths.value_or(
@@ -63,7 +64,31 @@ public:
       spec.earlier = past->sandboxes.at(spec.name);
     if (const auto can = provider->can_provision(spec); !can)
       complain({}, can.error().message);
-    plan_.sites.push_back({std::move(provider), std::move(spec)});
+    auto& made = plan_.sites.emplace_back(
+        site_plan{std::move(provider), std::move(spec)});
+    if (!place.is_forked)
+      return;
+    made.provider_of_branches =
+        place.is_in_place() ? outside_.provider(place.provider_of_branches())
+                            : made.provider;
+    if (plan_.options.resumed)
+      check_branches(made, *plan_.options.resumed);
+  }
+
+  /// A branch that has made all of its calls would not find this out itself.
+  void check_branches(const site_plan& forked, const past_run& past) {
+    const auto start =
+        fmt::format("{}{}", forked.spec.name, site_plan::fork_mark);
+    const auto is_abandoned = [&](const auto& known) {
+      return known.first.starts_with(start) &&
+             known.second == earlier_sandbox::abandoned;
+    };
+    if (std::ranges::any_of(past.sandboxes, is_abandoned))
+      if (const auto can = forked.provider_of_branches->can_provision(
+              {.earlier = earlier_sandbox::abandoned,
+               .origin = branch_origin{}});
+          !can)
+        complain({}, can.error().message);
   }
 
   void add_server(const bound_tool& bound) {

@@ -51,6 +51,10 @@ struct site_plan {
   /// The application owns it, so the run neither makes nor closes it.
   bool is_lent = false;
   std::shared_ptr<void> loan; ///< Keeps it from expiring.
+  std::shared_ptr<sandbox_provider> provider_of_branches;
+
+  /// What the names of its branches' sandboxes and folders have in them.
+  static constexpr std::string_view fork_mark = "-fork-";
 
   /// What a model is told that its folder is. Build trees store absolute paths,
   /// so a folder of the user's goes by its real one.

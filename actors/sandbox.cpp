@@ -20,7 +20,7 @@ public:
         queue_(setup_.spec.settings.concurrency) {}
 
   behavior_type make_behavior() override {
-    if (setup_.owner)
+    if (answers_to_its_owner())
       compat::watch(*this, setup_.owner, [this](const auto&) { close(); });
     return {
         [this](submit_call& call) { guarded([&] { submit(call); }); },
@@ -67,6 +67,12 @@ private:
     std::function<void(result<bool>)> then;
   };
 
+  /// A branch's is closed by its step, which also hears of its end. Monitors
+  /// would cost the owner memory for every branch that there has ever been.
+  bool answers_to_its_owner() const {
+    return setup_.owner && !setup_.spec.origin;
+  }
+
   /// A provider that throws loses its sandbox, and nothing else.
   template <class Work>
   void guarded(Work work) {
@@ -79,8 +85,10 @@ private:
   }
 
   void submit(submit_call& call) {
+    if (phase_ >= phase::lost && call.client)
+      compat::post(call.client, call_answered{call.id, fail(refusal_)});
     if (phase_ >= phase::lost)
-      return compat::post(call.client, call_answered{call.id, fail(refusal_)});
+      return;
     clients_.emplace(call.id,
                      caller{std::move(call.client), std::move(call.path),
                             std::move(call.note), arrivals_++});
@@ -149,7 +157,8 @@ private:
     const auto client = clients_.extract(id);
     if (!client)
       return;
-    compat::post(client.mapped().client, call_answered{id, std::move(reply)});
+    if (const auto& asker = client.mapped().client)
+      compat::post(asker, call_answered{id, std::move(reply)});
     if (setup_.loans && clients_.empty())
       idle_since_ = setup_.machine->now();
     for (auto& each : barriers_)
@@ -246,7 +255,8 @@ private:
     // not.
     refuse_all({setup_.loans ? fault::sandbox_lost : fault::cancelled,
                 std::move(why)});
-    if (!session_ && setup_.spec.earlier != earlier_sandbox::none) {
+    if (!session_ && setup_.spec.earlier != earlier_sandbox::none &&
+        !setup_.spec.origin) {
       setup_.spec.only_to_collect = true;
       guarded([this] { open_session(); });
     }
@@ -275,11 +285,13 @@ private:
   }
 
   void report(sandbox_released news) {
-    if (setup_.owner)
-      compat::post(std::exchange(setup_.owner, nullptr), sandbox_closed{news});
+    if (answers_to_its_owner())
+      compat::post(setup_.owner, sandbox_closed{news});
+    setup_.owner = nullptr;
     if (setup_.on_released)
       std::exchange(setup_.on_released, nullptr)(std::move(news));
     setup_.machine.reset();
+    setup_.spec.origin.reset();
   }
 
   void enter(phase next, std::string_view state, std::string detail = {}) {

@@ -81,7 +81,7 @@ step_actor::behavior_type step_actor::make_behavior() {
       },
       [this](call_answered& answered) {
         close(answered.id);
-        while_working([&] { on_call(answered.id, std::move(answered.reply)); });
+        while_working([&] { pass_on_answer(std::move(answered)); });
       },
       [this](model_answered& answered) {
         close(answered.id);
@@ -100,6 +100,7 @@ void step_actor::on_exit() {
   // A stopped actor lives on while anyone holds its handle.
   children_.clear();
   requests_.clear();
+  sequels_.clear();
   start_ = {};
   setup_ = {};
 }
@@ -121,15 +122,21 @@ void step_actor::announce_and_begin() {
 }
 
 void step_actor::start_child(std::size_t slot, const step& child,
-                             step_context given, std::string_view place) {
-  start_actor(slot, {setup_.plan, &child}, std::move(given),
-              path_below(path(), place, child.label));
+                             step_context given, std::string_view place,
+                             std::optional<private_sandbox> own) {
+  if (own)
+    own->outer = setup_.branch;
+  start_actor(slot,
+              {setup_.plan, &child, true,
+               own ? std::make_shared<const private_sandbox>(std::move(*own))
+                   : setup_.branch},
+              std::move(given), path_below(path(), place, child.label));
 }
 
 void step_actor::start_inner(std::size_t slot, step_context given,
                              std::string_view place) {
-  start_actor(slot, {setup_.plan, &definition(), false}, std::move(given),
-              path_below(path(), place, {}));
+  start_actor(slot, {setup_.plan, &definition(), false, setup_.branch},
+              std::move(given), path_below(path(), place, {}));
 }
 
 void step_actor::start_actor(std::size_t slot, step_setup setup,
@@ -162,8 +169,16 @@ const step_access* step_actor::access() const {
   return found == plan().map.access.end() ? nullptr : &found->second;
 }
 
+const private_sandbox* step_actor::branch() const {
+  const auto* own = setup_.branch.get();
+  while (own != nullptr && own->site != access()->site)
+    own = own->outer.get();
+  return own;
+}
+
 const sandbox_handle& step_actor::sandbox() const {
-  return plan().sites[access()->site].sandbox;
+  const auto* own = branch();
+  return own != nullptr ? own->actor : plan().sites[access()->site].sandbox;
 }
 
 tool_session step_actor::new_tool_session() const {
@@ -180,6 +195,36 @@ ticket step_actor::call_sandbox(sandbox_call call, std::string_view note) {
   }
   compat::post(sandbox(), std::move(message));
   return made;
+}
+
+ticket step_actor::ask_sandbox(sandbox_call call, std::string_view note,
+                               std::function<void(sandbox_reply)> then) {
+  return sequels_
+      .emplace_back(call_sandbox(std::move(call), note), std::move(then))
+      .first;
+}
+
+void step_actor::pass_on_answer(call_answered answered) {
+  const auto sequel = std::ranges::find(sequels_, answered.id,
+                                        &decltype(sequels_)::value_type::first);
+  if (sequel == sequels_.end())
+    return on_call(answered.id, std::move(answered.reply));
+  std::iter_swap(sequel, sequels_.end() - 1);
+  const auto then = std::move(sequels_.back().second);
+  sequels_.pop_back();
+  then(std::move(answered.reply));
+}
+
+void step_actor::withdraw_call(ticket id) const {
+  compat::post(sandbox(), cancel_call{id});
+}
+
+void step_actor::call_sandbox_at_the_end(sandbox_call call) {
+  const auto made = open({});
+  close(made);
+  at_the_end([this, made, call = std::move(call)] {
+    compat::post(sandbox(), submit_call{made, call});
+  });
 }
 
 void step_actor::call_model(const agent& who,
@@ -302,7 +347,7 @@ void step_actor::withdraw_work() {
     if (gate)
       compat::post(gate, cancel_request{id});
     else
-      compat::post(sandbox(), cancel_call{id});
+      withdraw_call(id);
   }
   for (const auto& withdraw : std::exchange(waits_, {}))
     withdraw();

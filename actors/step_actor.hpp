@@ -4,12 +4,21 @@
 
 namespace troupe::core {
 
+/// A branch's own sandbox, which stands in for a site's.
+struct private_sandbox {
+  std::size_t site = 0;
+  sandbox_handle actor;
+  std::shared_ptr<void> in_use; ///< See `ends_with_its_users`.
+  std::shared_ptr<const private_sandbox> outer;
+};
+
 /// What a step actor is made from.
 struct step_setup {
   std::shared_ptr<const run_plan> plan;
   const step* definition = nullptr;
   /// False under a `policy` actor, which speaks for the step in its place.
   bool outermost = true;
+  std::shared_ptr<const private_sandbox> branch; ///< The innermost.
 };
 
 /// The base of every kind of step. It keeps the books of all that a step has
@@ -40,7 +49,8 @@ protected:
   /// Starts a step inside this one. `place` tells it from its siblings in
   /// paths, and `slot` in `on_child`.
   void start_child(std::size_t slot, const step& child, step_context given,
-                   std::string_view place = {});
+                   std::string_view place = {},
+                   std::optional<private_sandbox> own = {});
 
   /// Starts this very step's own kind of actor.
   void start_inner(std::size_t slot, step_context given,
@@ -49,6 +59,18 @@ protected:
   /// A call that can change something names the `note` that will hold its
   /// result, so that a resumed run knows what may have run.
   ticket call_sandbox(sandbox_call call, std::string_view note = {});
+
+  /// The same, but the answer goes to `then` and not to `on_call`.
+  ticket ask_sandbox(sandbox_call call, std::string_view note,
+                     std::function<void(sandbox_reply)> then);
+
+  /// It is still answered.
+  void withdraw_call(ticket id) const;
+
+  /// However the step ends. Nobody waits for the answer.
+  void call_sandbox_at_the_end(sandbox_call call);
+  void at_the_end(cancellation tidy) { waits_.push_back(std::move(tidy)); }
+
   void call_model(const agent& who,
                   std::shared_ptr<const model_request> request);
 
@@ -120,6 +142,14 @@ protected:
   const step_context& context() const { return start_.context; }
   const std::string& path() const { return start_.path; }
   const step_access* access() const;
+
+  /// What stands in for this step's site, if anything does.
+  const private_sandbox* branch() const;
+
+  /// For any thread: runs what it is given on this actor, unless the step ends
+  /// first.
+  std::function<void(std::function<void()>)> way_back();
+
   notebook& notes() { return notes_; }
 
   /// What the tools of this step start from.
@@ -140,7 +170,7 @@ private:
   ticket open(gate_handle gate);
   void close(ticket id);
   const sandbox_handle& sandbox() const;
-  std::function<void(std::function<void()>)> way_back();
+  void pass_on_answer(call_answered answered);
   void withdraw_work();
   void answer_if_idle();
   void answer();
@@ -150,6 +180,7 @@ private:
   std::optional<std::chrono::steady_clock::time_point> began_;
   std::unordered_map<std::size_t, step_handle> children_;
   std::vector<open_request> requests_;
+  std::vector<std::pair<ticket, std::function<void(sandbox_reply)>>> sequels_;
   std::vector<cancellation> waits_;
   notebook notes_;
   std::uint32_t tickets_made_ = 0;
@@ -174,6 +205,7 @@ step_handle spawn_kind(caf::actor_system&, step_setup, const steps::include&);
 step_handle spawn_kind(caf::actor_system&, step_setup, const steps::approve&);
 step_handle spawn_kind(caf::actor_system&, step_setup, const steps::function&);
 step_handle spawn_kind(caf::actor_system&, step_setup, const steps::bench&);
+step_handle spawn_kind(caf::actor_system&, step_setup, const steps::offer&);
 
 bool needs_policy_actor(const step& any);
 step_handle spawn_policy(caf::actor_system& system, step_setup setup);

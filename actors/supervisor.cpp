@@ -52,6 +52,7 @@ public:
         [this](stop_overdue) { release(); },
         [this](step_done& done) { on_root_done(done.outcome); },
         [this](sandbox_closed& closed) { on_closed(closed.report); },
+        [this](branch_opened) { ++sandboxes_left_; },
     };
   }
 
@@ -86,11 +87,12 @@ private:
       set_deadline(*limit, abort_run{fmt::format(
                                "the run passed its --timeout of {:g} s",
                                std::chrono::duration<double>{*limit}.count())});
-    for (auto& [provider, spec, sandbox, is_lent, loan] : plan_->sites) {
-      if (is_lent)
+    for (auto& place : plan_->sites) {
+      if (place.is_lent)
         continue;
-      sandbox = spawn_sandbox(system(), {.provider = provider,
-                                         .spec = spec,
+      auto& sandbox = place.sandbox;
+      sandbox = spawn_sandbox(system(), {.provider = place.provider,
+                                         .spec = place.spec,
                                          .events = plan_->options.events,
                                          .owner = self,
                                          .machine = plan_->machine});

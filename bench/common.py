@@ -83,7 +83,7 @@ def run_flow(flow: object, expected: str | None, *options: str) -> Usage:
 
 def troupe_bench(provider: str, *options: str) -> dict[str, float]:
     """The figures of one trial of `troupe bench`."""
-    image = ["--image", IMAGE] if provider == "docker" else []
+    image = ["--image", IMAGE] if provider in ("docker", "kubernetes") else []
     command = [TROUPE, "bench", "--run-on", provider, "--json", "--quiet"]
     (trial,) = json.loads(measured([*command, *image, *options]).output)["trials"]
     return dict(trial)

@@ -9,6 +9,7 @@ from pathlib import Path
 import fan_outs
 import growth
 import seeding
+import sharing
 import start_up
 import tool_calls
 from common import BUILD, IMAGE, TROUPE, Case, Comparison, measured
@@ -37,6 +38,7 @@ CASES: list[Case] = [
     tool_calls.reads,
     tool_calls.writes,
     tool_calls.crowding,
+    sharing.served,
     fan_outs.agents,
     fan_outs.lambdas,
     fan_outs.width,
@@ -55,8 +57,9 @@ CASES: list[Case] = [
 
 def isolate(folder: Path) -> None:
     """No key, proxy or setting of the user's, and every address on loopback."""
-    services = os.environ.get("TROUPE_TEST_SERVICES")
-    if services is None:
+    cluster = os.environ.get("TROUPE_TEST_CLUSTER", "")
+    services = os.environ.get("TROUPE_TEST_SERVICES", cluster)
+    if not services:
         sys.exit("the benchmark's services could not be started")
     path = os.environ["PATH"]
     os.environ.clear()
@@ -64,6 +67,7 @@ def isolate(folder: Path) -> None:
         PATH=path,
         HOME=str(folder),
         TROUPE_TEST_SERVICES=services,
+        KUBECONFIG=cluster,
         DOCKER_HOST=f"unix://{services}/docker.sock",
         CONTAINERS_CONF=f"{services}/containers.conf",
         CONTAINERS_STORAGE_CONF=f"{services}/storage.conf",
@@ -83,7 +87,8 @@ def short(number: float) -> str:
 def row_of(found: Comparison) -> str:
     ratios = found.ratios()
     sides = (short(statistics.median(side)) for side in zip(*found.pairs, strict=True))
-    target = f"at least {found.least:,}" if found.least else f"at most {found.most}"
+    target = f"at most {found.most}" if found.most else "none"
+    target = f"at least {found.least:,}" if found.least else target
     return (
         f"| {found.what} | {' : '.join(sides)} {found.unit} "
         f"| {short(statistics.median(ratios))} "
@@ -93,7 +98,7 @@ def row_of(found: Comparison) -> str:
 
 
 def main(names: list[str]) -> int:
-    known = {case.__name__: case for case in CASES}
+    known = {case.__name__: case for case in (*CASES, sharing.kubernetes)}
     if not set(names) <= set(known):
         print(f"the cases are: {' '.join(known)}", file=sys.stderr)
         return 2
@@ -101,7 +106,7 @@ def main(names: list[str]) -> int:
     with tempfile.TemporaryDirectory() as scratch:
         isolate(Path(scratch))
         print("| Work | Medians | Ratio (range) | Target |\n|---|---|---|---|")
-        for name in names or known:
+        for name in names or [case.__name__ for case in CASES]:
             for found in known[name]():
                 print(row_of(found), flush=True)
                 all_met = all_met and found.is_met()

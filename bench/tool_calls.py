@@ -19,8 +19,9 @@ from common import (
 FLOOR = BUILD / "bench/floor"
 
 
-def rate(provider: str, mix: str) -> float:
-    return troupe_bench(provider, "--mix", mix, "--in-flight", "64")["calls_per_second"]
+def rate(provider: str, mix: str, *workflow: str) -> float:
+    options = ["--mix", mix, "--in-flight", "64", *workflow]
+    return troupe_bench(provider, *options)["calls_per_second"]
 
 
 def floor_in_docker(*arguments: str) -> float:

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/figures.hpp"
+#include "cli/one_sandbox.hpp"
 #include "cli/perform.hpp"
 #include "cli/terminal.hpp"
 #include "flows/sites.hpp"
@@ -9,22 +10,6 @@
 
 namespace troupe::core::cli {
 namespace {
-
-/// The workflow whose sandbox is measured: the user's, or one that says
-/// nothing.
-config::loaded load_setting(arguments& given) {
-  auto& loading = given.loading;
-  if (!given.files.empty())
-    return config::load_flow(given.files.front(), loading);
-  if (!loading.run_on && !loading.project &&
-      loading.fallback.run_on.provider.name.empty())
-    loading.run_on = "local";
-  diagnostics none;
-  const auto* name = "the options";
-  loading.files->add(name,
-                     config::parse_yaml({name, "steps: [run: ':']"}, none));
-  return config::load_flow(name, loading);
-}
 
 std::string label_of(const trial& wanted) {
   const auto& mix = wanted.mix;
@@ -84,7 +69,9 @@ int bench(arguments& given, const environment& host) {
     return refuse(plainly, {{.what = trials.error().message}});
   if (const auto problems = prepare_to_load(given); has_errors(problems))
     return refuse(plainly, problems);
-  const auto loaded = load_setting(given);
+  if (!names_a_place(given))
+    given.loading.run_on = "local";
+  const auto loaded = load_for_its_sandbox(given);
   if (!loaded.whole)
     return refuse(plainly, loaded.problems);
   descriptor plot;

@@ -32,6 +32,8 @@ struct arguments {
   std::vector<std::string> sandboxes; ///< Or the ids of their runs.
   sweep measured;
   std::optional<std::string> svg;
+  std::optional<std::string> listen;
+  std::optional<std::string> certificates;
   double older_than_days = 30;
   bool no_journal = false;
   bool all = false;
@@ -51,6 +53,9 @@ int validate(arguments& given, const environment& host);
 int where(arguments& given, const environment& host);
 int diff(arguments& given, const environment& host);
 int bench(arguments& given, const environment& host);
+int mcp(arguments& given, const environment& host);
+int serve(arguments& given, const environment& host);
+int certs(arguments& given, const environment& host);
 int runs(arguments& given, const environment& host);
 int ps(arguments& given, const environment& host);
 int stop(arguments& given, const environment& host);

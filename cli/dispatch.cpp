@@ -122,12 +122,27 @@ void add_run_options(CLI::App& command, arguments& given) {
   add_running_options(command, given);
 }
 
-void add_bench_options(CLI::App& command, arguments& given) {
-  auto& measured = given.measured;
+void add_one_sandbox(CLI::App& command, arguments& given) {
   add_one_file(command, given)
       ->required(false)
       ->description("A workflow, for its sandbox. Its steps do not run");
   add_placing_options(command, given.loading);
+}
+
+void add_offering_options(CLI::App& command, arguments& given) {
+  add_one_sandbox(command, given);
+  add_repeatable(command, "--collect", "GLOB", given.loading.collect,
+                 "Copy these files to artifacts/ at the end");
+  add_name(command, "--events", "FILE", given.events,
+           "Write every event as JSON Lines");
+  command.add_flag("--yes", given.yes,
+                   "Allow the calls that would need approval");
+  command.add_flag("--quiet", given.quiet, "Print no progress");
+}
+
+void add_bench_options(CLI::App& command, arguments& given) {
+  auto& measured = given.measured;
+  add_one_sandbox(command, given);
   add_repeatable(
       command, "--mix", "KINDS", measured.mixes,
       "command, read, write, or a blend: read=8,write=1 (each alone)");
@@ -177,6 +192,22 @@ std::map<std::string, action> add_commands(CLI::App& app, arguments& given) {
   auto& tidying = add("gc", gc, "Reclaim stray sandboxes and prune old runs");
   add_bench_options(add("bench", bench, "Measure a sandbox's tool calls"),
                     given);
+
+  add_offering_options(
+      add("mcp", mcp, "Offer a sandbox's tools to an MCP client on stdio"),
+      given);
+  auto& serving =
+      add("serve", serve, "Offer a sandbox to flows in other processes");
+  add_offering_options(serving, given);
+  add_name(serving, "--listen", "HOST:PORT", given.listen,
+           "Port 0 takes a free one (127.0.0.1:7878)");
+  add_name(serving, "--certificates", "DIR", given.certificates,
+           "A folder that 'troupe certs' made")
+      ->required();
+  add_name(
+      add("certs", certs, "Make the certificates for serve and its clients"),
+      "DIR", "", given.certificates, "A new folder")
+      ->required();
 
   add_one_file(running, given);
   add_one_file(locating, given);

@@ -155,13 +155,14 @@ int refuse(const arguments& given, const diagnostics& problems) {
   return exit_bad_input;
 }
 
-int report(const arguments& given, const run_result& result, int signal) {
+int sum_up(const arguments& given, const run_result& result, int signal,
+           bool can_resume) {
   const bool succeeded = result.state == status::succeeded;
   if (!given.quiet) {
     print_usage(result);
     for (const auto& folder : result.kept_files)
       print_note(fmt::format("The workspace is kept in {}\n", folder.string()));
-    if (!succeeded)
+    if (!succeeded && can_resume)
       print_note(
           fmt::format("To go on from here: troupe resume {}\n", result.run));
   }
@@ -171,15 +172,20 @@ int report(const arguments& given, const run_result& result, int signal) {
     print_note(fmt::format("troupe: error: {}\n", result.error));
   for (const auto& stray : result.unreleased)
     print_note(fmt::format("troupe: error: {}\n", stray));
-  const bool printed = given.json
-                           ? print_result(to_json(as_json(result)) + "\n")
-                       : succeeded ? print_result(result.output + "\n")
-                                   : true;
   if (!result.unreleased.empty())
     return exit_unreleased;
   if (signal != 0)
     return 128 + signal;
-  return succeeded && printed ? exit_succeeded : exit_failed;
+  return succeeded ? exit_succeeded : exit_failed;
+}
+
+int report(const arguments& given, const run_result& result, int signal) {
+  const int ending = sum_up(given, result, signal, true);
+  const bool printed = given.json
+                           ? print_result(to_json(as_json(result)) + "\n")
+                           : result.state != status::succeeded ||
+                                 print_result(result.output + "\n");
+  return ending == exit_succeeded && !printed ? exit_failed : ending;
 }
 
 tl::expected<run_ending, diagnostics> carry_out(performance planned,

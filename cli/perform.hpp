@@ -32,7 +32,11 @@ int perform(performance planned, const arguments& given,
 /// Prints why nothing can be started, and gives the exit status.
 int refuse(const arguments& given, const diagnostics& problems);
 
-/// Prints the result and a summary, and gives the exit status.
+/// Prints a summary to standard error, and gives the exit status.
+int sum_up(const arguments& given, const run_result& result, int signal,
+           bool can_resume);
+
+/// The same, and prints the result.
 int report(const arguments& given, const run_result& result, int signal);
 
 } // namespace troupe::core::cli

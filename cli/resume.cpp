@@ -66,6 +66,8 @@ int resume(arguments& given, const environment& host) {
   if (field(past->settings, "embedded") == true)
     return cannot("a program began it through the library, and only that "
                   "program has its flow");
+  if (field(past->settings, "offered") == true)
+    return cannot("it only offered a sandbox, and has no steps");
   if (const auto gone = end_sandboxes_of(*run, state / "leases", host); !gone) {
     cannot(gone.error().message);
     return exit_unreleased;

@@ -20,9 +20,31 @@ void read_persona(file_scope& file, fields& keys, agent& who) {
   who.instructions = file.parse(persona);
 }
 
+bool names_a_place_for_loops(const node::entry* written,
+                             const catalogue& names) {
+  const auto* traits =
+      written != nullptr
+          ? find_provider(names, provider_named(written->content->text))
+          : nullptr;
+  return traits != nullptr && traits->runs_loops;
+}
+
 void read_compute(file_scope& file, fields& keys, agent& who) {
-  auto provider = read_provider(keys, {"tools_run_on", "compute"},
-                                file.load.options.names, file.report);
+  const auto& names = file.load.options.names;
+  auto provider =
+      read_provider(keys, {"tools_run_on", "compute"}, names, file.report);
+  if (names_a_place_for_loops(keys.peek({"run_on", "backend"}), names)) {
+    const auto for_tools =
+        std::exchange(provider, read_provider(keys, {"run_on", "backend"},
+                                              names, file.report));
+    if (!for_tools.name.empty() && for_tools.name != provider.name)
+      file.report.error(
+          for_tools.where,
+          fmt::format("an agent that runs on {} has its tools there too",
+                      provider.name),
+          "remove this, or the agent's 'run_on'");
+    who.thinks_in_its_sandbox = true;
+  }
   const auto* sandbox = keys.take_entry({"sandbox"});
   if (!provider.name.empty() && provider.name != no_provider) {
     who.compute = settle_placement(file.load, std::move(provider),
@@ -73,7 +95,8 @@ cast_member read_agent(file_scope& file, const std::string& id,
                                   "dropped",
                                   excerpt(kind->content->text)),
                       "troupe's agents are chat models");
-  who.run_on = read_loop_host(file, keys);
+  if (!who.thinks_in_its_sandbox)
+    who.run_on = read_loop_host(file, keys);
   settle_hosted(file, who);
   who.workspace_tools = read_allowed_tools(
       keys, "workspace_tools", file.load.options.names, file.report);

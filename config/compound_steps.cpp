@@ -12,6 +12,9 @@ steps::fan_out read_fan_out(file_scope& file, fields& keys) {
     together.max_workers = text_template::literal(std::to_string(*fixed));
   together.finish_on_failure =
       keys.choice({"on_failure"}, {"finish"}).has_value();
+  together.is_private =
+      keys.choice({"workspace"}, {"shared", "private"}) == "private";
+  keys.insist_on("workspace");
   return together;
 }
 

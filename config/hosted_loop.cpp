@@ -67,10 +67,11 @@ reference read_loop_host(file_scope& file, fields& keys) {
   if (written != nullptr && provider_named(written->content->text) == loop_host)
     return read_provider(keys, {"run_on", "backend"}, file.load.options.names,
                          file.report);
-  keys.refuse({"run_on", "backend"},
-              fmt::format("only {} can host an agent's loop; 'compute' gives "
-                          "an agent's tools a sandbox of their own",
-                          loop_host));
+  keys.refuse(
+      {"run_on", "backend"},
+      fmt::format("only docker, podman and {} can host an agent's loop; "
+                  "'compute' gives an agent's tools a sandbox of their own",
+                  loop_host));
   return file.loops_run_on;
 }
 

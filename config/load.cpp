@@ -177,7 +177,8 @@ private:
     for (const auto* target : top_.list({"includes"}))
       if (auto made = read_include(file_, *target))
         all.push_back(share(std::move(*made)));
-    if (all.empty() && !has_errors(report_.problems))
+    if (all.empty() && !has_errors(report_.problems) &&
+        !file_.load.options.needs_no_steps)
       report_.error(listed ? listed->where : root_.where,
                     "the file has no step to run",
                     "list them under 'steps', or give its agents 'tasks'");

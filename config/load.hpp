@@ -48,6 +48,7 @@ struct load_options {
   std::optional<std::string> project;      ///< To work in, in place.
   std::vector<std::string> collect;        ///< As well as the file's.
   bool skip_unsupported = false;
+  bool needs_no_steps = false; ///< The file is read only for its sandbox.
 };
 
 struct loaded {

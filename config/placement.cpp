@@ -36,6 +36,21 @@ void read_workspace(fields& keys, sandbox_settings& into, reporter& report) {
   packages.finish(severity::error);
 }
 
+void read_pod(fields& keys, pod_settings& into, reporter& report) {
+  into.context = trim(keys.text({"context"}).value_or(into.context));
+  into.space = trim(keys.text({"namespace"}).value_or(into.space));
+  into.runtime_class =
+      trim(keys.text({"runtime_class"}).value_or(into.runtime_class));
+  if (const auto* labels = keys.take({"node_selector"}))
+    read_pairs(*labels, "node_selector", into.node_selector, report);
+  if (const auto* amounts = keys.take({"resources"}))
+    read_pairs(*amounts, "resources", into.resources, report);
+  if (const auto deadline = keys.seconds({"deadline"}, 1))
+    into.deadline = deadline;
+  if (const auto patience = keys.seconds({"schedule_timeout"}, 1))
+    into.schedule_timeout = patience;
+}
+
 void read_permissions(fields& keys, sandbox_settings& into,
                       const catalogue& names, reporter& report) {
   if (const auto approval = keys.choice({"approval"}, {"auto", "prompt"}))
@@ -61,6 +76,7 @@ void find_host_paths(loading& load, placement& asked) {
   for (const auto& [key, path] :
        {std::pair{"seed_from", &settings.seed_from},
         std::pair{"project", &settings.project},
+        std::pair{"certificates", &settings.certificates},
         std::pair{"ssh_config", &settings.ssh_config}}) {
     if (path->empty())
       continue;
@@ -90,7 +106,13 @@ void drop_unfit_defaults(sandbox_settings& settings,
     drop(&all::image, &all::cpu, &all::memory_mb, &all::pull, &all::apt);
   if (!traits.over_ssh)
     drop(&all::host, &all::ssh_config, &all::workdir);
-  if (traits.in_place)
+  if (!traits.runs_pods)
+    drop(&all::pod);
+  if (traits.is_served)
+    drop(&all::pip, &all::npm);
+  else
+    drop(&all::address, &all::certificates);
+  if (traits.in_place || traits.is_served)
     drop(&all::seed_from, &all::files);
   if (!traits.objections)
     return;
@@ -190,6 +212,10 @@ void read_sandbox(const node* written, placement& into, const catalogue& names,
   settings.host = trim(keys.text({"host"}).value_or(settings.host));
   settings.ssh_config = keys.text({"ssh_config"}).value_or(settings.ssh_config);
   settings.workdir = keys.text({"workdir"}).value_or(settings.workdir);
+  settings.address = trim(keys.text({"address"}).value_or(settings.address));
+  settings.certificates =
+      keys.text({"certificates"}).value_or(settings.certificates);
+  read_pod(keys, settings.pod, report);
   if (attachment<own_placement>(keys.peek({"own"})) != nullptr)
     into.own = *attachment<own_placement>(keys.take({"own"}));
   read_workspace(keys, settings, report);

@@ -149,7 +149,8 @@ void read_common(file_scope& file, fields& keys, step& into) {
       name && !trim(*name).empty())
     into.policy.output_file = file.parse(trim(*name));
   keys.accept({"description", "create_directory", "async_execution"});
-  keys.refuse({"workspace"}, "all branches work in the shared workspace");
+  keys.refuse({"workspace"},
+              "only a 'parallel' or a 'loop' step can have private workspaces");
 }
 
 /// True if it dropped anything.

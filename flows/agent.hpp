@@ -56,7 +56,9 @@ struct agent {
   std::optional<std::chrono::milliseconds> max_execution_time;
   placement compute;
   bool remembers = true;
-  reference run_on; ///< Who hosts its loop. Empty if it thinks on this machine.
+  reference run_on; ///< The service that hosts its loop, if any.
+  /// Its loop runs in `compute`, with its tools. `run_on` is then empty.
+  bool thinks_in_its_sandbox = false;
   /// It has its host's tools, in place of the workspace tools.
   bool has_service_tools = false;
 };

@@ -6,6 +6,7 @@
 #include "flows/sites.hpp"
 #include "flows/suggest.hpp"
 #include "flows/validate.hpp"
+#include "messages/values/address.hpp"
 
 namespace troupe::core {
 namespace {
@@ -56,6 +57,32 @@ struct placement_checker {
     only_if(traits.over_ssh, "ssh_config", !settings.ssh_config.empty(),
             remote);
     only_if(traits.over_ssh, "workdir", !settings.workdir.empty(), remote);
+    const auto& pod = settings.pod;
+    for (const auto& [key, is_set] :
+         {std::pair{"context", !pod.context.empty()},
+          {"namespace", !pod.space.empty()},
+          {"runtime_class", !pod.runtime_class.empty()},
+          {"node_selector", !pod.node_selector.empty()},
+          {"resources", !pod.resources.empty()},
+          {"deadline", pod.deadline.has_value()},
+          {"schedule_timeout", pod.schedule_timeout.has_value()}})
+      only_if(traits.runs_pods, key, is_set, "remove it, or run on kubernetes");
+    const auto* served = "remove it, or run on remote";
+    only_if(traits.is_served, "address", !settings.address.empty(), served);
+    only_if(traits.is_served, "certificates", !settings.certificates.empty(),
+            served);
+    for (const auto& [key, is_set] :
+         {std::pair{"seed_from", !settings.seed_from.empty()},
+          {"files", !settings.files.empty()},
+          {"packages", !settings.pip.empty() || !settings.npm.empty()}})
+      only_if(!traits.is_served, key, is_set,
+              "the sandbox is its server's: set it there");
+    if (traits.is_served &&
+        (!parse_address(settings.address) || settings.certificates.empty()))
+      complain(
+          "address",
+          "remote needs a server's address, and certificates that it trusts",
+          "add 'sandbox: {address: HOST:PORT, certificates: FOLDER}'");
     if (traits.objections)
       for (const auto& [key, hint] : traits.objections(settings))
         only_if(false, key.c_str(), true, hint.c_str());

@@ -38,7 +38,14 @@ public:
 
   void visit(const step& next, std::size_t shared, const bound_tools* bound) {
     map.steps.push_back(&next);
-    if (const auto* asked = std::get_if<steps::ask>(&next.kind)) {
+    if (has_private_workspaces(next)) {
+      place_fork(next, shared);
+    } else if (std::holds_alternative<steps::offer>(next.kind)) {
+      auto& access = map.access[&next] = {shared};
+      for (const auto& offered : names_.tools)
+        if (map.sites[shared].offers(*offered))
+          access.tools.push_back(offered.get());
+    } else if (const auto* asked = std::get_if<steps::ask>(&next.kind)) {
       place_agent(next, *asked, shared, *bound);
     } else if (const auto* used = std::get_if<steps::use_tool>(&next.kind)) {
       place_call(next, used->tool, shared, *bound);
@@ -80,6 +87,19 @@ private:
          "name one under 'tools_run_on'"});
   }
 
+  void place_fork(const step& next, std::size_t shared) {
+    auto& place = map.sites[shared];
+    place.is_forked = true;
+    map.access[&next] = {shared};
+    need_a_sandbox(shared, next.where, "'workspace: private'");
+    if (const auto* traits = find_provider(names_, place.provider());
+        traits != nullptr && traits->is_served)
+      map.problems.push_back({next.where,
+                              "'workspace: private' needs more sandboxes, and "
+                              "a server has only one",
+                              "remove it, or run on a provider of your own"});
+  }
+
   void place_agent(const step& next, const steps::ask& asked,
                    std::size_t shared, const bound_tools& bound) {
     const auto& who = *asked.who;
@@ -92,11 +112,8 @@ private:
     const auto& place = map.sites[access.site];
     const bool attaches = has_a_site && place.mode() != tool_mode::off;
     access.reserves_names = attaches && !place.is_launch_directory();
-    const auto& allowed = place.asked->settings.tools;
     for (const auto& offered : names_.tools)
-      if (attaches && place.can_serve(*offered) &&
-          (!allowed || std::count(allowed->begin(), allowed->end(),
-                                  offered->spec().name) > 0) &&
+      if (attaches && place.offers(*offered) &&
           (!who.workspace_tools || lists(*who.workspace_tools, *offered)) &&
           (!place.is_launch_directory() || lists(who.tools, *offered) ||
            lists(asked.extra_tools, *offered)))
@@ -109,7 +126,8 @@ private:
         else if (find_tool(names_, named.name) == nullptr ||
                  (!attaches && find_binding(bound, named.name) != nullptr))
           add_bound(named, bound, has_a_site, severity::warning, access);
-    if (!access.tools.empty() || !access.served.empty())
+    if (!access.tools.empty() || !access.served.empty() ||
+        who.thinks_in_its_sandbox)
       map.access[&next] = std::move(access);
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "flows/flow.hpp"
@@ -11,6 +12,7 @@ namespace troupe::core {
 struct site {
   const placement* asked = nullptr;
   std::string name; ///< `shared`, or whose it is. Unique, and a safe file name.
+  bool is_forked = false; ///< By a step with private workspaces.
 
   bool is_launch_directory() const { return asked->provider.name.empty(); }
 
@@ -20,6 +22,11 @@ struct site {
   }
 
   bool is_in_place() const { return provider() == launch_directory_provider; }
+
+  /// There is only one of the user's own folder.
+  std::string provider_of_branches() const {
+    return is_in_place() ? "local" : provider();
+  }
 
   bool needs_approval() const {
     return asked->settings.needs_approval.value_or(is_in_place());
@@ -39,6 +46,13 @@ struct site {
   bool can_serve(const tool& wanted) const {
     return !wanted.spec().needs_project ||
            (!is_in_place() && !asked->settings.project.empty());
+  }
+
+  /// To a model. The file's own `tool` steps are not held to `tools`.
+  bool offers(const tool& wanted) const {
+    const auto& allowed = asked->settings.tools;
+    return can_serve(wanted) &&
+           (!allowed || std::ranges::count(*allowed, wanted.spec().name) > 0);
   }
 };
 

@@ -9,6 +9,13 @@ std::string_view kind_of(const step& any) {
   return std::visit([](const auto& kind) { return kind.key; }, any.kind);
 }
 
+bool has_private_workspaces(const step& any) {
+  const auto* branches = std::get_if<steps::parallel>(&any.kind);
+  const auto* items = std::get_if<steps::loop>(&any.kind);
+  return (branches != nullptr && branches->together.is_private) ||
+         (items != nullptr && items->together.is_private);
+}
+
 std::vector<const step*> children_of(const step& any) {
   std::vector<const step*> children;
   const auto add = [&](const step_ptr& child) {

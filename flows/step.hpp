@@ -4,6 +4,7 @@
 #include "flows/condition.hpp"
 #include "flows/shell_template.hpp"
 #include "flows/trial.hpp"
+#include "messages/values/visitors.hpp"
 
 namespace troupe::core {
 
@@ -55,6 +56,13 @@ struct bench {
   trial wanted;
 };
 
+/// Takes calls from other programs until they have gone. No file can ask for
+/// one.
+struct offer {
+  static constexpr std::string_view key = "offer";
+  std::shared_ptr<visitors> to;
+};
+
 struct sequence {
   static constexpr std::string_view key = "sequence";
   std::vector<step_ptr> steps;
@@ -64,6 +72,7 @@ struct sequence {
 struct fan_out {
   text_template max_workers;
   bool finish_on_failure = false;
+  bool is_private = false; ///< Each branch has a workspace of its own.
 };
 
 struct parallel {
@@ -147,7 +156,7 @@ struct step {
       std::variant<steps::sequence, steps::ask, steps::run, steps::use_tool,
                    steps::parallel, steps::loop, steps::route, steps::repeat,
                    steps::when, steps::include, steps::approve, steps::function,
-                   steps::bench>;
+                   steps::bench, steps::offer>;
 
   any_kind kind;
   /// Its output is kept as `<name>_output`. Empty on what troupe adds itself.
@@ -162,6 +171,8 @@ struct step {
 };
 
 std::string_view kind_of(const step& any);
+
+bool has_private_workspaces(const step& any);
 
 /// The steps directly inside, in written order, its judges among them.
 std::vector<const step*> children_of(const step& any);

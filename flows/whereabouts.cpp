@@ -93,6 +93,9 @@ void note_host_use(const site& place, notes& on_host) {
   if (!settings.collect.empty())
     on_host.add(fmt::format("writes {} to artifacts/ (collect)",
                             fmt::join(settings.collect, ", ")));
+  if (!settings.certificates.empty())
+    on_host.add(fmt::format("shows the certificate in {} to {} (certificates)",
+                            settings.certificates.string(), settings.address));
   if (!settings.ssh_config.empty())
     on_host.add(fmt::format("obeys {}, which can run commands (ssh_config)",
                             settings.ssh_config.string()));
@@ -118,6 +121,8 @@ std::string describe(const site& place, bool is_shared,
   if (traits.runs_images)
     text += fmt::format(", from the image {}",
                         settings.image.value_or(traits.stock_image));
+  if (traits.is_served)
+    text += ", at " + settings.address;
   text += fmt::format(".\n  Used by: {}.\n  {}\n",
                       users.empty() ? "nothing"
                                     : fmt::to_string(fmt::join(users, ", ")),
@@ -142,21 +147,35 @@ struct thinkers {
   notes models;
 };
 
-std::string describe(const thinkers& here, const thinkers& hosted) {
-  if (hosted.agents.lines.empty())
+std::string describe_contained(const thinkers& contained) {
+  return fmt::format(
+      "These take their turns in a process inside their own container: {}.\n"
+      "  Their model requests come back to this machine, where keys stay, and "
+      "go to: {}.\n",
+      fmt::join(contained.agents.lines, ", "),
+      fmt::join(contained.models.lines, ", "));
+}
+
+std::string describe(const thinkers& here, const thinkers& hosted,
+                     const thinkers& contained) {
+  if (hosted.agents.lines.empty() && contained.agents.lines.empty())
     return here.agents.lines.empty()
                ? "The flow is run from this machine, and asks no model.\n"
                : fmt::format(
                      "Agents think on this machine, where keys stay. Their "
                      "prompts, and what their tools return, go to: {}.\n",
                      fmt::join(here.models.lines, ", "));
-  auto text = fmt::format(
-      "The flow is run from this machine, where keys stay.\n"
-      "These think in Anthropic's Managed Agents ({}), with {}: {}.\n"
-      "  Anthropic keeps each step's prompts, and what its tools return, in a "
-      "session that troupe deletes when the step ends.\n",
-      loop_host, fmt::join(hosted.models.lines, ", "),
-      fmt::join(hosted.agents.lines, ", "));
+  std::string text = "The flow is run from this machine, where keys stay.\n";
+  if (!contained.agents.lines.empty())
+    text += describe_contained(contained);
+  if (!hosted.agents.lines.empty())
+    text += fmt::format(
+        "These think in Anthropic's Managed Agents ({}), with {}: {}.\n"
+        "  Anthropic keeps each step's prompts, and what its tools return, in "
+        "a "
+        "session that troupe deletes when the step ends.\n",
+        loop_host, fmt::join(hosted.models.lines, ", "),
+        fmt::join(hosted.agents.lines, ", "));
   if (!here.agents.lines.empty())
     text += fmt::format("These think on this machine: {}.\n  Their prompts, "
                         "and what their tools return, go to: {}.\n",
@@ -181,6 +200,8 @@ whereabouts where_does_it_run(const flow& whole, const catalogue& names) {
   std::vector<notes> users(map.sites.size());
   thinkers here;
   thinkers hosted;
+  thinkers contained;
+  notes forks;
   notes with_service_tools;
   notes without_tools;
   notes on_host;
@@ -197,9 +218,17 @@ whereabouts where_does_it_run(const flow& whole, const catalogue& names) {
     const bool placed = reaches && (access->second.served.empty() ||
                                     !access->second.tools.empty());
     auto& listed = placed ? users[access->second.site] : without_tools;
-    if (const auto* asked = std::get_if<steps::ask>(&next->kind)) {
+    if (has_private_workspaces(*next)) {
+      const auto& forked = map.sites[access->second.site];
+      forks.add(fmt::format(
+          "Each branch of the step {} has a sandbox of its own ({}), which "
+          "starts as a copy of the workspace and is merged back.",
+          next->label, forked.provider_of_branches()));
+    } else if (const auto* asked = std::get_if<steps::ask>(&next->kind)) {
       const auto& who = *asked->who;
-      auto& alike = who.run_on.name.empty() ? here : hosted;
+      auto& alike = who.thinks_in_its_sandbox ? contained
+                    : who.run_on.name.empty() ? here
+                                              : hosted;
       alike.agents.add(who.id);
       alike.models.add(who.llm.name);
       if ((who.has_service_tools ? with_service_tools : listed).add(who.id))
@@ -210,14 +239,15 @@ whereabouts where_does_it_run(const flow& whole, const catalogue& names) {
               placed ? provider_or_host(map.sites[access->second.site])
               : who.has_service_tools ? who.run_on.name
                                       : "none"},
-             {"thinks_on",
-              who.run_on.name.empty() ? "host" : who.run_on.name}});
+             {"thinks_on", who.thinks_in_its_sandbox ? who.compute.provider.name
+                           : who.run_on.name.empty() ? "host"
+                                                     : who.run_on.name}});
     } else if (placed) {
       listed.add(fmt::format("{} steps", kind_of(*next)));
     }
   }
 
-  auto prose = describe(here, hosted);
+  auto prose = describe(here, hosted, contained);
   if (!with_service_tools.lines.empty())
     prose += describe_service_tools(with_service_tools);
   for (std::size_t at = 0; at < map.sites.size(); ++at) {
@@ -226,6 +256,8 @@ whereabouts where_does_it_run(const flow& whole, const catalogue& names) {
     if (!place.is_launch_directory() || !users[at].lines.empty())
       prose += "\n" + describe(place, at == 0, users[at].lines, names);
   }
+  if (!forks.lines.empty())
+    prose += fmt::format("\n{}\n", fmt::join(forks.lines, "\n"));
   if (!without_tools.lines.empty())
     prose += fmt::format("\nWithout workspace tools: {}.\n",
                          fmt::join(without_tools.lines, ", "));

@@ -47,6 +47,15 @@ value settings_of(const provider& given) {
   set("host", given.host);
   set("ssh_config", given.ssh_config);
   set("workdir", given.workdir);
+  set("context", given.context);
+  set("namespace", given.pod_namespace);
+  set("runtime_class", given.runtime_class);
+  set("node_selector", given.node_selector);
+  set("resources", given.resources);
+  set("deadline", given.deadline);
+  set("schedule_timeout", given.schedule_timeout);
+  set("address", given.address);
+  set("certificates", given.certificates);
   return keys;
 }
 

@@ -77,7 +77,8 @@ sandbox::parts::current(bool anew) {
     core::compat::post(life_->actor, core::close_sandbox{});
   else
     runtime->on_closing(shared_from_this(), [this] { close(); });
-  const auto& site = (*plan)->sites.front();
+  auto& site = (*plan)->sites.front();
+  site.spec.may_fork = true; // Its flows are yet to come.
   const auto released =
       std::make_shared<std::promise<core::sandbox_released>>();
   life made{.spec = site.spec,

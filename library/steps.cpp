@@ -84,6 +84,8 @@ step parallel(std::vector<step> branches, parallel_options options) {
     set_if_given(keys, "max_workers", options.max_workers);
     if (options.finish_on_failure)
       keys["on_failure"] = "finish";
+    if (options.private_workspaces)
+      keys["workspace"] = "private";
     return keys;
   });
 }
@@ -147,6 +149,8 @@ step loop(body steps, loop_options options) {
         set_if_given(keys, "max_workers", options.max_workers);
         if (options.finish_on_failure)
           keys["on_failure"] = "finish";
+        if (options.private_workspaces)
+          keys["workspace"] = "private";
         set_if_given(keys, "until", low.write(options.until));
         set_if_given(keys, "max_iterations", options.max_iterations);
         return keyed("loop", std::move(keys));

@@ -71,7 +71,9 @@ struct agent {
   place compute{};
   /// Serves `runtime::execute_code`, and gives the model no tool.
   code_place code_sandbox{};
-  std::string run_on{}; ///< `anthropic`, to have its loop hosted.
+  /// Where its loop runs: `anthropic`, or `docker`, which `compute` may
+  /// configure.
+  std::string run_on{};
 
   std::string where_does_it_run() const;
 };
@@ -175,6 +177,7 @@ struct team {
 struct parallel_options {
   std::optional<std::size_t> max_workers{};
   bool finish_on_failure = false;
+  bool private_workspaces = false; ///< `workspace: private`
 };
 
 struct repeat_options {
@@ -197,6 +200,7 @@ struct loop_options {
   bool finish_on_failure = false;
   expression until{};
   std::optional<std::size_t> max_iterations{};
+  bool private_workspaces = false; ///< `workspace: private`
 };
 
 struct include_options {

@@ -92,6 +92,15 @@ struct provider {
   std::string host{};
   std::filesystem::path ssh_config{};
   std::string workdir{};
+  std::string context{};
+  std::string pod_namespace{}; ///< `namespace`
+  std::string runtime_class{};
+  std::map<std::string, std::string> node_selector{};
+  std::map<std::string, std::string> resources{};
+  std::optional<duration> deadline{};
+  std::optional<duration> schedule_timeout{};
+  std::string address{};
+  std::filesystem::path certificates{};
 };
 
 /// A sandbox that the application owns. Flows of its runtime share it, at once

@@ -38,6 +38,7 @@ TROUPE_LOCAL_MESSAGE(server_stopped)
 TROUPE_LOCAL_MESSAGE(await_earlier_calls)
 TROUPE_LOCAL_MESSAGE(idleness_due)
 TROUPE_LOCAL_MESSAGE(dismiss_run)
+TROUPE_LOCAL_MESSAGE(branch_opened)
 
 #undef TROUPE_LOCAL_MESSAGE
 

@@ -24,7 +24,7 @@ inline ticket ticket_of(caf::actor_id maker, std::uint32_t number) {
 struct submit_call {
   ticket id = 0;
   sandbox_call call;
-  sandbox_client client;
+  sandbox_client client; ///< Null if no answer is wanted.
   /// If these are set, the call is sent only once the journal has a
   /// `call_sent` with them.
   std::string path;

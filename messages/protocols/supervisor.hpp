@@ -22,8 +22,12 @@ struct stop_overdue {};
 /// From a tool server: nothing of it is left.
 struct server_stopped {};
 
+/// From a step that has made a sandbox for a branch, and will close it. The run
+/// does not answer before one more `sandbox_closed`.
+struct branch_opened {};
+
 using supervisor_handle =
     compat::receiver<cancel_run, warn_user, stop_overdue, step_done,
-                     sandbox_closed, abort_run, server_stopped>;
+                     sandbox_closed, abort_run, server_stopped, branch_opened>;
 
 } // namespace troupe::core

@@ -32,6 +32,10 @@ struct provider_traits {
   bool offline = false;  ///< Its network is off unless it is asked for.
   bool in_place = false; ///< Its workspace is the user's `project` folder.
   bool over_ssh = false;
+  bool runs_pods = false;
+  bool is_served =
+      false; ///< Its sandbox is another program's, and outlives the run.
+  bool runs_loops = false;   ///< An agent's `run_on` may name it.
   bool guards_paths = false; ///< Its default `command_policy` is `workdir`.
   std::string stock_image{default_image}; ///< Run if no `image` is named.
   /// Those that the flags above do not imply. May be empty.

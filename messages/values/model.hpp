@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "messages/values/chat.hpp"
 #include "messages/values/host.hpp"
 #include "messages/values/tool.hpp"
 #include "messages/values/value.hpp"
@@ -34,22 +35,7 @@ struct model_choice {
   own_model own;
 };
 
-struct tool_call {
-  std::string id;
-  std::string name;
-  std::string arguments; ///< As the model wrote them, so perhaps not JSON.
-};
-
-enum class speaker : std::uint8_t { system, user, assistant, tool };
-
-struct chat_message {
-  speaker from = speaker::user;
-  shared_value text;
-  std::vector<tool_call> calls; ///< Of an assistant.
-  std::string answers;          ///< Of a tool: the id of the call.
-  bool failed = false;          ///< Of a tool.
-  shared_value carried;         ///< Of an assistant: see `model_reply`.
-};
+using chat_message = basic_message<shared_value>;
 
 enum class tool_choice : std::uint8_t { automatic, none, required };
 

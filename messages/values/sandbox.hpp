@@ -23,6 +23,19 @@ enum class tool_mode : std::uint8_t {
   off,       ///< Only the user's own.
 };
 
+using text_pairs = std::vector<std::pair<std::string, std::string>>;
+
+/// Where a pod goes. What is empty is left to `kubectl` and the cluster.
+struct pod_settings {
+  std::string context;
+  std::string space; ///< Its namespace.
+  std::string runtime_class;
+  text_pairs node_selector;
+  text_pairs resources; ///< Beside `cpu` and `memory_mb`.
+  std::optional<std::chrono::milliseconds> deadline;
+  std::optional<std::chrono::milliseconds> schedule_timeout;
+};
+
 /// The `sandbox:` mapping of a workflow.
 struct sandbox_settings {
   std::optional<std::string> image;
@@ -57,6 +70,11 @@ struct sandbox_settings {
   std::filesystem::path ssh_config;
   std::string workdir;
 
+  pod_settings pod;
+
+  std::string address; ///< Of a `troupe serve`, as `HOST:PORT`.
+  std::filesystem::path certificates;
+
   /// The guest holds a few copies of a payload, under the sandbox's own cap.
   std::size_t payload_limit() const {
     return std::min<std::size_t>(largest_payload,
@@ -69,6 +87,13 @@ enum class earlier_sandbox : std::uint8_t {
   none,      ///< It was never ready.
   saved,     ///< The host has all of its changes.
   abandoned, ///< It may have had changes that it never handed back.
+};
+
+/// What a branch's private workspace starts as.
+struct branch_origin {
+  std::filesystem::path base;
+  /// Calls back, on any thread, once `base` holds the shared workspace.
+  std::function<void(std::function<void(result<void>)>)> when_copied;
 };
 
 /// Everything that a provider needs to make one sandbox.
@@ -87,6 +112,9 @@ struct sandbox_spec {
   /// The resumed run made no call: only the earlier workspace is to be
   /// collected from.
   bool only_to_collect = false;
+  bool may_fork = false; ///< It may be asked for `cross_bridge::way::fork`.
+  /// Of a branch. Its changes are left in `folder`, which is its `kept_files`.
+  std::optional<branch_origin> origin;
 };
 
 struct sandbox_progress {

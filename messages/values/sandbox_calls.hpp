@@ -11,6 +11,7 @@
 
 #include "messages/values/result.hpp"
 #include "messages/values/sightings.hpp"
+#include "messages/values/turns.hpp"
 
 namespace troupe::core {
 
@@ -29,6 +30,8 @@ struct run_command {
   std::uint64_t time_limit_ms = 0; ///< From launch. Then its process tree dies.
   std::uint64_t keep_out = 0;      ///< Bytes of standard output to keep.
   std::uint64_t keep_err = 0;
+  std::vector<std::string>
+      environment; ///< Over the sandbox's, as `NAME=value`.
 };
 
 struct read_file {
@@ -112,18 +115,36 @@ struct store_pieces {
 
 /// Between the workspace and the host's `project` folder. Answered by a listing
 /// of that folder, or of what was copied. `collect` is as at the sandbox's end.
+///
+/// For `fork` and `merge`, `path` is the host's folder for one step's private
+/// workspaces. `merge` is answered by its warnings.
 struct cross_bridge {
-  enum class way : std::uint8_t { list_host, from_host, to_host, collect };
+  enum class way : std::uint8_t {
+    list_host,
+    from_host,
+    to_host,
+    collect,
+    fork,
+    merge
+  };
 
   way to = way::list_host;
   std::string path;
   std::uint64_t max_bytes = 0;
+  std::vector<std::string> branches; ///< To merge, by their folders' names.
+};
+
+/// To the process that runs an agent's loop in the sandbox. `loop_begun` starts
+/// it. It ends with the loop, or when it is sent no news.
+struct take_turn {
+  std::uint64_t loop = 0;
+  std::optional<turn_news<std::string>> news;
 };
 
 using sandbox_call =
     std::variant<run_command, read_file, write_file, replace_text, list_files,
                  find_files, list_tree, fetch_pieces, store_pieces,
-                 cross_bridge>;
+                 cross_bridge, take_turn>;
 
 /// The start and the end of a stream, and the size of what lay between.
 struct captured {
@@ -175,8 +196,9 @@ struct pieces_read {
   std::vector<piece> pieces;
 };
 
-using sandbox_answer = std::variant<command_outcome, file_text, file_written,
-                                    listing, tree_listing, pieces_read>;
+using sandbox_answer =
+    std::variant<command_outcome, file_text, file_written, listing,
+                 tree_listing, pieces_read, turn_move<std::string>>;
 using sandbox_reply = result<sandbox_answer>;
 
 } // namespace troupe::core

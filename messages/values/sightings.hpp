@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "messages/values/digest.hpp"
+
 namespace troupe::core {
 
 /// A digest of a file's content. Only the sandbox that made it can read it.
@@ -22,14 +24,14 @@ struct sighting {
 class sightings {
 public:
   std::optional<file_version> of(std::string_view path) const {
-    const auto at = place_of(digest(path));
+    const auto at = place_of(stable_digest(path));
     if (at + sizeof(entry) > packed.size())
       return std::nullopt;
     return entry_at(at)[1];
   }
 
   void add(const sighting& latest) {
-    const entry made{digest(latest.path), latest.version};
+    const entry made{stable_digest(latest.path), latest.version};
     packed.replace(place_of(made[0]), sizeof made,
                    reinterpret_cast<const char*>(made.data()), sizeof made);
   }
@@ -38,14 +40,6 @@ public:
 
 private:
   using entry = std::array<std::uint64_t, 2>;
-
-  /// FNV-1a, since the guest may have another standard library than the host.
-  static std::uint64_t digest(std::string_view path) {
-    std::uint64_t sum = 0xCBF29CE484222325;
-    for (const unsigned char byte : path)
-      sum = (sum ^ byte) * 0x100000001B3;
-    return sum;
-  }
 
   entry entry_at(std::size_t at) const {
     entry found{};

@@ -1,6 +1,7 @@
 #include "messages/values/value.hpp"
 
 #include <charconv>
+#include <cmath>
 #include <utility>
 
 #include "messages/values/json_text.hpp"
@@ -35,6 +36,17 @@ void append_number(std::string& out, Number number) {
              std::to_chars(digits.begin(), digits.end(), number).ptr);
 }
 
+/// Every event has a time, and the library builds a whole printer for each.
+void append_fraction(std::string& out, const value& content) {
+  const auto number = content.get<double>();
+  if (!(number >= 1e-4 && number < 1e15) || std::trunc(number) == number)
+    return void(out += content.dump());
+  std::array<char, 64> digits{};
+  out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number,
+                                          std::chars_format::fixed)
+                                .ptr);
+}
+
 /// Writes what the library's `dump` does. That looks at text one byte at a
 /// time, and was most of the cost of an event.
 void append_json(std::string& out, const value& content) {
@@ -60,6 +72,8 @@ void append_json(std::string& out, const value& content) {
     return append_number(out, content.get<std::uint64_t>());
   case value::value_t::number_integer:
     return append_number(out, content.get<std::int64_t>());
+  case value::value_t::number_float:
+    return append_fraction(out, content);
   case value::value_t::boolean:
     out += content.get<bool>() ? "true" : "false";
     return;
@@ -85,8 +99,9 @@ std::string to_text(const value& content) {
   return content.is_string() ? content.get<std::string>() : to_json(content);
 }
 
-std::string to_json(const value& content) {
+std::string to_json(const value& content, std::size_t likely_size) {
   std::string json;
+  json.reserve(likely_size);
   append_json(json, content);
   return json;
 }

@@ -90,6 +90,13 @@ pid_t commands::launch(ticket id, run_command& call,
 
   auto mark = mark_of(id);
   auto environment = c_strings(environment_);
+  for (auto& entry : call.environment) {
+    const auto name = std::string_view{entry}.substr(0, entry.find('=') + 1);
+    std::erase_if(environment, [&](const char* other) {
+      return other != nullptr && std::string_view{other}.starts_with(name);
+    });
+    environment.insert(environment.begin(), entry.data());
+  }
   environment.insert(environment.begin(), mark.data());
 
   const bool too_long = call.script.size() > longest_argument;

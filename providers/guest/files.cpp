@@ -4,9 +4,12 @@
 #include <cstdio>
 #include <ctime>
 
+#include <linux/openat2.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "providers/guest/file_rules.hpp"
+#include "providers/guest/tree.hpp"
 
 namespace troupe::core::guest {
 namespace {
@@ -23,11 +26,12 @@ struct regular_file {
   std::size_t size() const { return static_cast<std::size_t>(facts.st_size); }
 };
 
-result<regular_file> open_regular(const entry& place, std::string_view path) {
-  // O_NONBLOCK, or a named pipe would hang the guest.
-  regular_file opened{descriptor{
-      ::openat(place.folder, place.name.c_str(),
-               O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)}};
+/// O_NONBLOCK, or a named pipe would hang the guest.
+constexpr int for_reading =
+    O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+
+result<regular_file> as_regular(descriptor file, std::string_view path) {
+  regular_file opened{std::move(file)};
   if (!opened.file || ::fstat(opened.file.get(), &opened.facts) != 0)
     return fail_on(path);
   if (S_ISDIR(opened.facts.st_mode))
@@ -35,6 +39,23 @@ result<regular_file> open_regular(const entry& place, std::string_view path) {
   if (!S_ISREG(opened.facts.st_mode))
     return fail(std::string{path} + " is not a regular file");
   return opened;
+}
+
+result<regular_file> open_regular(const entry& place, std::string_view path) {
+  return as_regular(
+      descriptor{::openat(place.folder, place.name.c_str(), for_reading)},
+      path);
+}
+
+/// One system call for the usual path, which has no link and no dots in it.
+/// Empty for any other, and where the kernel or a filter has no `openat2`.
+descriptor open_plainly(const workspace& files, const std::string& path) {
+  if (!is_plain_path(path))
+    return {};
+  open_how how{.flags = for_reading,
+               .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS};
+  return descriptor{static_cast<int>(
+      ::syscall(SYS_openat2, files.root(), path.c_str(), &how, sizeof how))};
 }
 
 file_version mix(file_version so_far, std::string_view bytes) {
@@ -117,10 +138,18 @@ bool changed_since(file_version seen, const entry& place) {
 } // namespace
 
 sandbox_reply perform(const workspace& files, const read_file& call) {
-  const auto place = files.resolve(call.path, parents::must_exist);
-  if (!place)
-    return fail(place.error());
-  const auto opened = open_regular(*place, call.path);
+  const auto inside = files.relative(call.path).value_or("");
+  std::string resolved{inside.substr(inside.starts_with('/') ? 1 : 0)};
+  auto file = open_plainly(files, resolved);
+  if (!file) {
+    const auto place = files.resolve(call.path, parents::must_exist);
+    if (!place)
+      return fail(place.error());
+    resolved = place->path;
+    file =
+        descriptor{::openat(place->folder, place->name.c_str(), for_reading)};
+  }
+  const auto opened = as_regular(std::move(file), call.path);
   if (!opened)
     return fail(opened.error());
 
@@ -129,7 +158,7 @@ sandbox_reply perform(const workspace& files, const read_file& call) {
       scan(*opened, call.path, [&](auto chunk) { return window.take(chunk); });
   if (!version)
     return fail(version.error());
-  window.found.file = {place->path, *version};
+  window.found.file = {std::move(resolved), *version};
   return std::move(window.found);
 }
 

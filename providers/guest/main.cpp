@@ -1,5 +1,6 @@
 // The guest: one static program that serves a sandbox's calls from inside it
-// (`serve`), and keeps watch over that sandbox from outside (`keep`, `remote`).
+// (`serve`, `pod`), and keeps watch over that sandbox from outside (`keep`,
+// `remote`).
 
 #include <string_view>
 
@@ -14,6 +15,8 @@ int main(int count, char** arguments) {
     return guest::keep();
   if (role == "serve")
     return guest::serve(guest::setting::container, "/tmp/troupe");
+  if (role == "pod")
+    return guest::serve(guest::setting::pod, "/.troupe/tmp");
   if (role == "remote" && count == 4)
     return guest::keep_remotely(arguments[2], arguments[3]);
   write_all(STDERR_FILENO, "troupe starts this program; do not run it.\n");

@@ -1,8 +1,7 @@
 #pragma once
 
-// What the host and the guest say to each other. Both come from one build, so
-// the format has no versions: a frame is its size in four bytes, then its
-// fields in the order given here.
+// What the host and the guest say to each other. A frame is its size in four
+// bytes, then its fields in the order given here.
 
 #include <cstring>
 #include <string_view>
@@ -12,6 +11,10 @@
 #include "messages/values/sandbox_calls.hpp"
 
 namespace troupe::core::wire {
+
+/// Raise it with any change here. A guest comes from its host's own build, but
+/// `troupe serve` and its clients may not.
+inline constexpr std::uint64_t revision = 1;
 
 /// The guest's first bytes. Whatever precedes them is not the guest's.
 inline constexpr std::string_view greeting = "\ntroupe-guest-ready\n";
@@ -57,7 +60,7 @@ inline auto fields(cancel& x) { return std::tie(x.id); }
 inline auto fields(ping&) { return std::tie(); }
 inline auto fields(answer& x) { return std::tie(x.id, x.what); }
 inline auto fields(refusal& x) { return std::tie(x.id, x.why.kind, x.why.message); }
-inline auto fields(run_command& x) { return std::tie(x.script, x.arguments, x.input, x.time_limit_ms, x.keep_out, x.keep_err); }
+inline auto fields(run_command& x) { return std::tie(x.script, x.arguments, x.input, x.time_limit_ms, x.keep_out, x.keep_err, x.environment); }
 inline auto fields(read_file& x) { return std::tie(x.path, x.skip_lines, x.max_lines, x.max_bytes); }
 inline auto fields(sighting& x) { return std::tie(x.path, x.version); }
 inline auto fields(write_file& x) { return std::tie(x.path, x.content, x.seen.packed); }
@@ -77,6 +80,13 @@ inline auto fields(store_pieces& x) { return std::tie(x.pieces); }
 inline auto fields(cross_bridge& x) { return std::tie(x.to, x.path, x.max_bytes); }
 inline auto fields(tree_listing& x) { return std::tie(x.entries); }
 inline auto fields(pieces_read& x) { return std::tie(x.pieces); }
+inline auto fields(tool_call& x) { return std::tie(x.id, x.name, x.arguments); }
+inline auto fields(basic_message<std::string>& x) { return std::tie(x.from, x.text, x.calls, x.answers, x.failed, x.carried); }
+inline auto fields(loop_begun<std::string>& x) { return std::tie(x.opening, x.last_turn); }
+inline auto fields(model_replied<std::string>& x) { return std::tie(x.said, x.only_reads); }
+inline auto fields(call_settled<std::string>& x) { return std::tie(x.index, x.text, x.failed); }
+inline auto fields(take_turn& x) { return std::tie(x.loop, x.news); }
+inline auto fields(turn_move<std::string>& x) { return std::tie(x.is, x.said, x.calls); }
 // clang-format on
 
 } // namespace troupe::core::wire

@@ -7,6 +7,7 @@
 #include <sys/signalfd.h>
 
 #include "messages/values/overloaded.hpp"
+#include "providers/guest/agents.hpp"
 #include "providers/guest/commands.hpp"
 #include "providers/guest/files.hpp"
 #include "providers/guest/framing.hpp"
@@ -79,7 +80,7 @@ private:
   /// In milliseconds.
   int patience_left() const {
     const auto limit =
-        where_ == setting::remote
+        where_ == setting::remote || where_ == setting::pod
             ? std::min<clock::duration>(ttl_, std::chrono::seconds{30})
             : ttl_;
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(
@@ -154,8 +155,11 @@ private:
         overloaded{
             [&](run_command& command) {
               map_prefix_in(command.script);
+              for (auto& entry : command.environment)
+                map_prefix_in(entry);
               commands_.start(id, std::move(command));
             },
+            [&](take_turn& turn) { answer(id, agents_.take(std::move(turn))); },
             [&](auto& on_files) { answer(id, perform(files_, on_files)); },
         },
         call);
@@ -183,8 +187,9 @@ private:
   descriptor events_{::epoll_create1(EPOLL_CLOEXEC)};
   workspace files_;
   commands commands_{
-      events_.get(), where_ == setting::container,
+      events_.get(), where_ <= setting::pod,
       [this](ticket id, sandbox_reply reply) { answer(id, std::move(reply)); }};
+  agents agents_;
   wire::frame_reader<wire::request> requests_;
   send_buffer out_buffer_;
   bool awaits_room_ = false;

@@ -8,6 +8,7 @@ namespace troupe::core::guest {
 /// How the current directory, which is the workspace, comes to be `/workspace`.
 enum class setting : std::uint8_t {
   container,  ///< Mounted. Files are handed back to the host's user at the end.
+  pod,        ///< Mounted, and across a network, as `remote` is.
   namespaces, ///< Mounted.
   bare,       ///< Rewritten in paths and in the text of commands.
   /// As `bare`, across a network that may drop without a word: the guest leaves

@@ -18,7 +18,9 @@ constexpr auto time_between_reviews = 2ms;
 constexpr int reviews_before_growing_anyway = 50;
 
 std::size_t cores() {
-  return std::max(2U, std::thread::hardware_concurrency());
+  // Once: the C library reads a file for it.
+  static const auto count = std::max(2U, std::thread::hardware_concurrency());
+  return count;
 }
 
 bool is_computing(pid_t thread) {

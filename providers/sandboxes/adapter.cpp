@@ -163,6 +163,10 @@ private:
     const auto id = next.id;
     std::visit(overloaded{
                    [&](run_command& command) { start(id, std::move(command)); },
+                   [&](const take_turn&) {
+                     answer(id,
+                            fail("this sandbox cannot run an agent's loop"));
+                   },
                    [&](const auto& on_files) {
                      answer(id, attempt([&] {
                               return by_shell::perform(*shell_, on_files);

@@ -15,6 +15,7 @@ std::size_t kind_of_answer(const sandbox_call& call) {
           [&](const replace_text&) { return kind(file_written{}); },
           [&](const list_tree&) { return kind(tree_listing{}); },
           [&](const fetch_pieces&) { return kind(pieces_read{}); },
+          [&](const take_turn&) { return kind(turn_move<std::string>{}); },
           [&](const auto&) { return kind(listing{}); },
       },
       call);

@@ -66,7 +66,7 @@ public:
     lifeline_.emplace(loop_, std::move(keeper->lifeline));
     tell_keeper(plan_.orders);
     requests_.emplace(loop_, std::move(keeper->requests));
-    if (plan_.over_a_network) {
+    if (plan_.sends_the_guest) {
       requests_->pending() = guest_image();
       requests_->flush();
     }

@@ -11,29 +11,29 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool write_guest(const fs::path& path) {
+bool write_program(const fs::path& path, std::string_view image) {
   ::unlink(path.c_str()); // A resumed run may find its last one.
   const descriptor file{
       ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0755)};
-  return file && write_all(file.get(), guest_image());
+  return file && write_all(file.get(), image);
 }
 
 result<void> prepare_files(launch_plan& plan) {
   auto& discard = plan.orders.discard;
   if (plan.guest_copy)
     discard.push_back(*plan.guest_copy);
-  if (!plan.new_workspace)
-    return {};
-  if (!plan.keeps_an_empty_workspace) {
+  if (plan.new_workspace && !plan.keeps_an_empty_workspace) {
     discard.push_back(*plan.new_workspace);
     discard.push_back(plan.new_workspace->parent_path());
   }
-  return make_workspace(*plan.new_workspace).and_then([&]() -> result<void> {
-    if (plan.guest_copy && !write_guest(*plan.guest_copy))
-      return fail(fmt::format("cannot write {}: {}", plan.guest_copy->string(),
-                              reason()));
-    return {};
-  });
+  return (plan.new_workspace ? make_workspace(*plan.new_workspace)
+                             : result<void>{})
+      .and_then([&]() -> result<void> {
+        if (plan.guest_copy && !write_program(*plan.guest_copy, plan.program))
+          return fail(fmt::format("cannot write {}: {}",
+                                  plan.guest_copy->string(), reason()));
+        return {};
+      });
 }
 
 /// A copy above the numbers that the child's own streams will take.
@@ -42,20 +42,9 @@ descriptor out_of_the_way(const descriptor& file) {
       ::fcntl(file.get(), F_DUPFD_CLOEXEC, wire::lease_descriptor + 1)};
 }
 
-descriptor executable_guest() {
-  // MFD_EXEC, which newer kernels may demand and older ones refuse.
-  constexpr unsigned executable = 0x10;
-  descriptor file{::memfd_create("troupe-guest", MFD_CLOEXEC | executable)};
-  if (!file)
-    file = descriptor{::memfd_create("troupe-guest", MFD_CLOEXEC)};
-  if (!file || !write_all(file.get(), guest_image()))
-    return {};
-  return out_of_the_way(file);
-}
-
 result<keeper_process> spawn_keeper(const launch_plan& plan,
                                     const descriptor& lease) {
-  const auto program = executable_guest();
+  const auto program = executable_in_memory(guest_image());
   const auto line = out_of_the_way(lease ? lease : program);
   pipe_ends requests;
   pipe_ends responses;
@@ -80,6 +69,17 @@ result<keeper_process> spawn_keeper(const launch_plan& plan,
 }
 
 } // namespace
+
+descriptor executable_in_memory(std::string_view image) {
+  // MFD_EXEC, which newer kernels may demand and older ones refuse.
+  constexpr unsigned executable = 0x10;
+  descriptor file{::memfd_create("troupe-guest", MFD_CLOEXEC | executable)};
+  if (!file)
+    file = descriptor{::memfd_create("troupe-guest", MFD_CLOEXEC)};
+  if (!file || !write_all(file.get(), image))
+    return {};
+  return out_of_the_way(file);
+}
 
 result<keeper_process> start_keeper(launch_plan& plan,
                                     const descriptor& lease) {

@@ -13,7 +13,8 @@ provider_traits container(const char* name, const char* place) {
               "Commands see only the image and the workspace. They run as the "
               "container's root, and share its engine's kernel.",
           .runs_images = true,
-          .cuts_network = true};
+          .cuts_network = true,
+          .runs_loops = true};
 }
 
 } // namespace
@@ -60,6 +61,19 @@ std::vector<provider_traits> known_providers() {
                      "run as your account, "
                      "with all that it may do.",
        .over_ssh = true},
+      {.name = "kubernetes",
+       .place = "a pod",
+       .protection = "Commands see only the image and the workspace, and get "
+                     "no service-account token. They reach whatever the "
+                     "cluster's network lets them, and share its node's kernel "
+                     "unless a runtime_class says otherwise.",
+       .runs_images = true,
+       .runs_pods = true},
+      {.name = "remote",
+       .place = "what a troupe serve offers",
+       .protection = "What it isolates is up to that server. Its other clients "
+                     "work in the same files, and it outlives the run.",
+       .is_served = true},
   };
 }
 
@@ -83,6 +97,10 @@ std::shared_ptr<sandbox_provider> known_provider(const std::string& name,
     return carrying(plan_inplace, workspace_is::the_project);
   if (name == "ssh")
     return carrying(plan_ssh, workspace_is::elsewhere);
+  if (name == "kubernetes")
+    return carrying(plan_kubernetes, workspace_is::elsewhere);
+  if (name == "remote")
+    return carrying(plan_remote, workspace_is::served);
   const auto engine = name == "container" ? any_engine(host) : name;
   return carrying(
       [engine](const sandbox_spec& spec, const environment& seen) {

@@ -1,6 +1,7 @@
 #include "providers/sandboxes/launch.hpp"
 
 #include <fmt/format.h>
+#include <sys/utsname.h>
 
 namespace troupe::core {
 
@@ -19,6 +20,20 @@ std::vector<std::string> command_environment(const sandbox_settings& settings) {
   for (const auto& [name, content] : settings.env)
     entries.push_back(fmt::format("{}={}", name, content));
   return entries;
+}
+
+std::string check_of_the_machine() {
+  utsname here{};
+  ::uname(&here);
+  return fmt::format("[ \"$(uname -sm)\" = 'Linux {0}' ] || "
+                     "{{ echo \"it runs $(uname -sm), and this troupe needs "
+                     "Linux {0}\" >&2; exit 1; }}; ",
+                     here.machine);
+}
+
+std::filesystem::path temporary_folder(const environment& host) {
+  const std::filesystem::path named = host.first_of({"TMPDIR"});
+  return named.is_absolute() ? named : "/tmp";
 }
 
 std::string shell_quoted(std::string_view text) {

@@ -3,6 +3,7 @@
 #include "messages/values/sandbox.hpp"
 #include "providers/guest/orders.hpp"
 #include "providers/io/environment.hpp"
+#include "providers/sandboxes/guest_image.hpp"
 
 namespace troupe::core {
 
@@ -17,11 +18,12 @@ struct launch_plan {
   /// A folder to create first, and to keep afterwards unless it is empty.
   std::optional<std::filesystem::path> new_workspace;
   bool keeps_an_empty_workspace = false;
-  /// Where to put the guest's executable first.
+  /// Where to put `program` first.
   std::optional<std::filesystem::path> guest_copy;
-  /// The far end reads the guest's executable from the stream, and leaves if it
-  /// is not pinged.
-  bool over_a_network = false;
+  std::string_view program = guest_image();
+  bool sends_the_guest =
+      false; ///< The far end reads its executable from the stream.
+  bool over_a_network = false; ///< The far end leaves if it is not pinged.
   /// Picks out the lines that a slow start prints for a person to watch.
   std::function<bool(std::string_view)> is_progress;
   /// Turns what a failed start printed into one sentence, or into nothing.
@@ -32,6 +34,10 @@ launch_plan plan_local(const sandbox_spec& spec, const environment& host);
 launch_plan plan_inplace(const sandbox_spec& spec, const environment& host);
 launch_plan plan_sandlock(const sandbox_spec& spec, const environment& host);
 launch_plan plan_ssh(const sandbox_spec& spec, const environment& host);
+launch_plan plan_remote(const sandbox_spec& spec, const environment& host);
+
+/// Blocks, to ask `kubectl` for its context.
+launch_plan plan_kubernetes(const sandbox_spec& spec, const environment& host);
 
 /// `engine` is `docker` or `podman`.
 launch_plan plan_container(const std::string& engine, const sandbox_spec& spec,
@@ -45,6 +51,11 @@ bool is_remote_engine(const std::string& engine, const environment& host);
 
 /// What every command's environment gets, as `NAME=value`.
 std::vector<std::string> command_environment(const sandbox_settings& settings);
+
+/// A line of shell that exits, saying why, unless the guest can run there.
+std::string check_of_the_machine();
+
+std::filesystem::path temporary_folder(const environment& host);
 
 /// One word of a POSIX shell.
 std::string shell_quoted(std::string_view text);

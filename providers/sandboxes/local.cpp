@@ -48,13 +48,11 @@ launch_plan plan_sandlock(const sandbox_spec& spec, const environment& host) {
 
 launch_plan plan_inplace(const sandbox_spec& spec, const environment& host) {
   const auto& project = spec.settings.project;
-  const std::filesystem::path temporary = host.first_of({"TMPDIR"});
   return {
       .description =
           "in place in " + project.string() + ", not a security boundary",
       .orders = {.folder = project,
-                 .scratch = (temporary.is_absolute() ? temporary : "/tmp") /
-                            spec.name},
+                 .scratch = temporary_folder(host) / spec.name},
       .environment = few_variables(host),
   };
 }

@@ -1,5 +1,6 @@
 #include "providers/sandboxes/reclaim.hpp"
 
+#include <csignal>
 #include <thread>
 
 #include <fmt/format.h>
@@ -8,13 +9,11 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 
 #include "messages/values/text.hpp"
 #include "providers/guest/folder.hpp"
 #include "providers/hosted/strays.hpp"
-#include "providers/io/spawn.hpp"
-#include "providers/store/host_files.hpp"
+#include "providers/io/program.hpp"
 
 namespace troupe::core {
 namespace {
@@ -22,8 +21,6 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 using clock = std::chrono::steady_clock;
-
-constexpr auto time_to_remove = 20s;
 
 /// Its owner may first copy a remote workspace back.
 constexpr auto time_to_release = 120s;
@@ -63,36 +60,6 @@ result<void> end_processes(const std::string& sandbox) {
   return {};
 }
 
-/// Fails with what the command printed.
-result<void> run_to_its_end(const std::vector<std::string>& command,
-                            const environment& variables) {
-  const descriptor nothing{::open("/dev/null", O_RDONLY | O_CLOEXEC)};
-  const auto printed = memory_file("printed", "");
-  const pid_t child =
-      spawn_process(command.front().c_str(), c_strings(command).data(),
-                    c_strings(variables.entries()).data(),
-                    {nothing.get(), printed.get(), printed.get()});
-  if (child < 0) {
-    const auto why = reason();
-    return fail(fmt::format("cannot run {}: {}", command.front(), why));
-  }
-  int status = -1;
-  for (const auto deadline = clock::now() + time_to_remove;
-       ::waitpid(child, &status, WNOHANG) == 0;
-       std::this_thread::sleep_for(5ms))
-    if (clock::now() > deadline) {
-      ::kill(-child, SIGKILL);
-      ::waitpid(child, nullptr, 0);
-      return fail(command.front() + " does not answer");
-    }
-  if (status == 0)
-    return {};
-  ::lseek(printed.get(), 0, SEEK_SET);
-  return fail(
-      excerpt(trim(read_all(printed.get(), 1U << 20U).value_or("")), 400),
-      fault::transient);
-}
-
 environment as_when_leased(const lease& terms, const environment& host) {
   auto variables = host.all();
   for (const auto& [name, content] : terms.environment) {
@@ -106,12 +73,12 @@ environment as_when_leased(const lease& terms, const environment& host) {
 result<void> run_removal(const lease& terms, const environment& variables) {
   // An engine refuses while it is removing the container by itself.
   for (int attempt = 0;; ++attempt) {
-    auto done = run_to_its_end(terms.remove, variables);
+    auto done = io::run_to_its_end(terms.remove, variables);
     if (done || lowercase(done.error().message).find("no such container") !=
                     std::string::npos)
       return {};
     if (attempt == 3 || done.error().kind != fault::transient)
-      return done;
+      return fail(done.error());
     std::this_thread::sleep_for(250ms * (attempt + 1));
   }
 }
@@ -119,9 +86,15 @@ result<void> run_removal(const lease& terms, const environment& variables) {
 /// What a lease names is deleted only if it is plainly the sandbox's own.
 bool is_its_own(const fs::path& path, const lease& terms) {
   const auto name = path.filename().string();
+  const auto is_the_run_s = [&](const fs::path& folder) {
+    return !terms.run.empty() &&
+           folder.filename().string().starts_with(terms.run);
+  };
+  // A branch's folder is one level further down.
   return name == terms.sandbox ||
-         ((name == "tmp" || name == "guest") && !terms.run.empty() &&
-          path.parent_path().filename().string().starts_with(terms.run));
+         ((name == "tmp" || name == "guest") &&
+          (is_the_run_s(path.parent_path()) ||
+           is_the_run_s(path.parent_path().parent_path())));
 }
 
 } // namespace

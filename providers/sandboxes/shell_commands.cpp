@@ -118,6 +118,8 @@ sandbox_reply perform(const remote_shell& shell, ticket id,
   auto program = std::string{"set --"};
   for (const auto& argument : call.arguments)
     program += " " + shell_quoted(argument);
+  for (const auto& entry : call.environment)
+    program += "; export " + shell_quoted(mapped(shell, entry));
   program += "; " + mapped(shell, call.script);
   if (program.find('\0') != std::string::npos)
     return fail("a command cannot hold a NUL byte");

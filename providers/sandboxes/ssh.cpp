@@ -1,7 +1,6 @@
 // Another machine, through one connection of the user's own `ssh`.
 
 #include <fmt/format.h>
-#include <sys/utsname.h>
 
 #include "messages/values/text.hpp"
 #include "providers/sandboxes/guest_image.hpp"
@@ -16,17 +15,12 @@ constexpr std::string_view workdir_is_gone =
 /// Reads the guest from the connection and becomes it. On one line, and for
 /// `sh`, since the login shell may be any.
 std::string bootstrap(const std::string& workdir, bool must_exist) {
-  utsname here{};
-  ::uname(&here);
   const auto folder = workdir.empty() ? "\"$d/workspace\""
                       : (workdir + "/").starts_with("~/")
                           ? "\"$HOME\"" + shell_quoted(workdir.substr(1))
                           : shell_quoted(workdir);
   const auto script = fmt::format(
-      "[ \"$(uname -sm)\" = 'Linux {0}' ] || "
-      "{{ echo \"it runs $(uname -sm), and this troupe needs Linux "
-      "{0}\" >&2; exit 1; }}; "
-      "{3}d=$(mktemp -d) || exit 1; "
+      "{0}{3}d=$(mktemp -d) || exit 1; "
       "head -c {1} > \"$d/guest\" && chmod 700 \"$d/guest\" && "
       "mkdir -p -- {2} && "
       // A folder mounted noexec, or a cut connection, shows here
@@ -36,7 +30,7 @@ std::string bootstrap(const std::string& workdir, bool must_exist) {
       "exec env -i PATH=\"$PATH\" HOME=\"$HOME\" LANG=C.UTF-8 "
       "\"$d/guest\" remote \"$d\" {2}; "
       "rm -rf \"$d\"; exit 1",
-      here.machine, guest_image().size(), folder,
+      check_of_the_machine(), guest_image().size(), folder,
       must_exist ? fmt::format("[ -d {} ] || {{ echo '{}' >&2; exit 1; }}; ",
                                folder, workdir_is_gone)
                  : "");
@@ -79,6 +73,7 @@ launch_plan plan_ssh(const sandbox_spec& spec, const environment& host) {
       .orders = {.start = std::move(start)},
       .environment = host.entries(),
       .new_workspace = spec.folder / "workspace",
+      .sends_the_guest = true,
       .over_a_network = true,
       .explain = [name = settings.host](
                      auto printed) { return explain(name, printed); },

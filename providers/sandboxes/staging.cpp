@@ -36,6 +36,16 @@ std::vector<std::string> setup_commands(const sandbox_settings& settings) {
   return all;
 }
 
+/// Nothing else would catch what this thread throws, as for a missing libgit2.
+template <class Work>
+auto guarded(Work work) -> decltype(work()) {
+  try {
+    return work();
+  } catch (const std::exception& why) {
+    return fail(why.what());
+  }
+}
+
 /// The overrides may be called on any thread. The rest is one story, told on a
 /// thread of its own so that it may wait. Ordinary calls never meet that
 /// thread.
@@ -73,7 +83,8 @@ public:
   }
 
   void run() {
-    if (const auto prepared = prepare(); !prepared) {
+    if (const auto prepared = guarded([this] { return prepare(); });
+        !prepared) {
       tell_(sandbox_failed{prepared.error().message});
     } else {
       tell_(*ready_);
@@ -90,25 +101,43 @@ private:
   };
 
   result<void> prepare() {
-    if (auto seeded = project_.seed(releasing_); !seeded)
+    if (auto seeded = await_the_base().and_then(
+            [&] { return project_.seed(releasing_); });
+        !seeded)
       return seeded;
-    if (spec_.only_to_collect)
+    if (spec_.only_to_collect && where_ != workspace_is::served)
       return fail("no sandbox is needed");
     inner_ = provider_->provision(spec_,
                                   [weak = weak_from_this()](sandbox_news news) {
                                     if (const auto self = weak.lock())
                                       self->sort_out(std::move(news));
                                   });
-    wait_until([this] { return ready_ || lost_ || releasing_; });
+    wait_until([this] {
+      return ready_ || lost_ || (releasing_ && !spec_.only_to_collect);
+    });
     if (!ready_)
       return fail(lost_.value_or("cancelled"));
-    if (where_ == workspace_is::elsewhere)
-      if (auto sent = project_.send_to(remote_, releasing_); !sent)
-        return sent;
+    auto done = project_.send_to(remote_, releasing_);
     for (const auto& command : setup_commands(spec_.settings))
-      if (auto done = set_up(command); !done)
-        return done;
-    return {};
+      if (done && !spec_.only_to_collect)
+        done = set_up(command);
+    return done.and_then(
+        [&] { return project_.after_setup(remote_, releasing_); });
+  }
+
+  result<void> await_the_base() {
+    if (!spec_.origin)
+      return {};
+    std::exchange(spec_.origin->when_copied, nullptr)(
+        [weak = weak_from_this()](const result<void>& copied) {
+          if (const auto self = weak.lock())
+            self->inbox_.push(
+                copied.map([]() -> sandbox_answer { return listing{}; }));
+        });
+    wait_until([this] { return reply_ || releasing_; });
+    if (!reply_)
+      return fail("cancelled", fault::cancelled);
+    return reply_->map([](const sandbox_answer&) {});
   }
 
   result<void> set_up(const std::string& command) {
@@ -138,20 +167,26 @@ private:
         return;
       const auto next = std::move(crossings_.front());
       crossings_.pop_front();
-      tell_(calls_answered{
-          {{next.id, project_.cross(next.call, remote_, releasing_)}}});
+      tell_(calls_answered{{{next.id, guarded([&] {
+                               return project_.cross(next.call, remote_,
+                                                     releasing_);
+                             })}}});
     }
   }
 
   sandbox_released conclude() {
-    if (where_ == workspace_is::elsewhere && !spec_.only_to_collect)
-      project_.take_back(remote_);
+    project_.take_back(remote_);
     if (inner_) {
       inner_->release();
       wait_until([this] { return released_.has_value(); });
     }
     auto report = released_.value_or(sandbox_released{});
-    project_.finish(report);
+    const auto finished = guarded([&]() -> result<void> {
+      project_.finish(report);
+      return {};
+    });
+    if (!finished)
+      report.failure = finished.error().message;
     return report;
   }
 
@@ -214,7 +249,7 @@ private:
   workspace_is where_;
   sandbox_spec spec_;
   sandbox_provider::listener tell_;
-  project project_{spec_, where_ == workspace_is::the_project};
+  project project_{spec_, where_};
   sandbox_tree remote_{
       [this](sandbox_call call) { return ask(std::move(call)); }};
   std::shared_ptr<sandbox_session> inner_;
@@ -236,8 +271,8 @@ public:
 
   std::shared_ptr<sandbox_session> provision(sandbox_spec spec,
                                              listener tell) override {
-    if (!spec.only_to_collect &&
-        !(spec.disposable && where_ != workspace_is::the_project) &&
+    if (!spec.only_to_collect && !spec.may_fork &&
+        !(spec.disposable && where_ == workspace_is::the_run_s_folder) &&
         !needs_staging(spec.settings))
       return inner_->provision(std::move(spec), std::move(tell));
     auto session = std::make_shared<staged_session>(
@@ -253,9 +288,10 @@ public:
     const auto folder = where_ == workspace_is::the_project
                             ? settings.project
                             : spec.folder / "workspace";
-    if (spec.earlier == earlier_sandbox::none || !settings.workdir.empty())
+    if (spec.earlier == earlier_sandbox::none || !settings.workdir.empty() ||
+        where_ == workspace_is::served)
       return {};
-    if (std::error_code ignored; !is_directory(folder, ignored))
+    if (std::error_code ignored; !spec.origin && !is_directory(folder, ignored))
       return fail(fmt::format("cannot resume: the run's workspace, {}, is gone",
                               folder.string()));
     if (where_ == workspace_is::elsewhere &&

@@ -2,17 +2,9 @@
 
 #include "messages/values/sandbox.hpp"
 #include "providers/io/loop.hpp"
+#include "providers/store/project.hpp"
 
 namespace troupe::core {
-
-/// Where a provider's workspace is, as the host sees it.
-enum class workspace_is : std::uint8_t {
-  the_run_s_folder,
-  the_project,
-  /// Out of reach. It starts as a copy of the run's folder, which gets its
-  /// changes.
-  elsewhere,
-};
 
 /// Adds to any provider all that a project needs to go in and come out:
 /// seeding, packages and setup before the first call; the host bridge and the

@@ -167,19 +167,20 @@ value as_json(const run_result& result) {
   };
 }
 
-std::optional<std::pair<std::string, shared_value>>
-note_of(const event& happened) {
+std::optional<std::pair<std::string, value>> note_of(const event& happened) {
   const auto& body = happened.body;
   if (const auto* noted = std::get_if<events::noted>(&body))
-    return {{noted->name, noted->content}};
-  if (const auto* sent = std::get_if<events::call_sent>(&body))
-    return {{sent->name, interrupted_call()}};
+    return {{noted->name, *noted->content}};
   if (const auto* answered = std::get_if<events::model_answered>(&body))
-    return {
-        {note_names::reply(answered->turn), share(as_note(*answered->reply))}};
-  if (const auto* done = std::get_if<events::tool_finished>(&body))
-    return {{done->note,
-             share({{"failed", done->failed}, {"result", *done->result}})}};
+    return {{note_names::reply(answered->turn), as_note(*answered->reply)}};
+  if (const auto* done = std::get_if<events::tool_finished>(&body)) {
+    // Braces would copy the result twice more.
+    auto note = value::object();
+    note.get_ref<value::object_t&>().reserve(2);
+    note["failed"] = done->failed;
+    note["result"] = *done->result;
+    return {{done->note, std::move(note)}};
+  }
   return std::nullopt;
 }
 

@@ -15,9 +15,9 @@ value as_json(const run_result& result);
 /// out from the notes.
 value as_brief_json(const event& happened);
 
-/// The note that an event leaves for a later run, and its name.
-std::optional<std::pair<std::string, shared_value>>
-note_of(const event& happened);
+/// The note that an event leaves for a later run, and its name. That of a
+/// `call_sent` has no content, and is not given here.
+std::optional<std::pair<std::string, value>> note_of(const event& happened);
 
 /// Writes events as JSON Lines, all but those that are only a run's own notes.
 class event_log final : public line_file {

@@ -22,6 +22,16 @@ result<patch> patch_between(const std::filesystem::path& before,
                             const std::filesystem::path& given,
                             const std::filesystem::path& after);
 
+/// As `git merge-file`. Nothing if the edits conflict, as any two of a binary
+/// file do.
+std::optional<std::string> merge_texts(std::string_view base,
+                                       std::string_view ours,
+                                       std::string_view theirs);
+
+/// Whether two index files stage the same content at the same paths.
+bool stage_the_same(const std::filesystem::path& first,
+                    const std::filesystem::path& second);
+
 /// The hunks between two texts, for a person.
 std::string hunks_between(std::string_view before, std::string_view after);
 

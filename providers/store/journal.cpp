@@ -145,10 +145,11 @@ void journal::read(const event& happened) {
       ended != nullptr && ended->result.state == status::succeeded)
     read({.body = events::noted{std::string{output_note},
                                 share(ended->result.output)}});
-  if (const auto note = note_of(happened)) {
-    line["note"] = note->first;
-    if (note->second != interrupted_call())
-      line["content"] = *note->second;
+  if (const auto* sent = std::get_if<events::call_sent>(&happened.body))
+    line["note"] = sent->name;
+  if (auto note = note_of(happened)) {
+    line["note"] = std::move(note->first);
+    line["content"] = std::move(note->second);
   }
   add(line);
 }

@@ -173,7 +173,7 @@ std::string line_codec::to_show(const value& content) const {
 }
 
 std::string line_codec::to_store(const value& content) const {
-  auto line = to_json(content);
+  auto line = to_json(content, 1000);
   constexpr std::string_view in_place_of_a_stray_byte = "\xEF\xBF\xBD";
   // `find` is the faster where the first byte is rare.
   if (!holds_a_secret(line) && line.find(private_lead) == line.npos &&

@@ -7,16 +7,16 @@
 
 #include "providers/guest/file_rules.hpp"
 #include "providers/guest/glob.hpp"
+#include "providers/store/branches.hpp"
 #include "providers/store/git.hpp"
 #include "providers/store/host_files.hpp"
+#include "providers/store/merge.hpp"
 #include "providers/store/runs.hpp"
 
 namespace troupe::core {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::uint64_t most_taken_out = 2ULL << 30U;
 
 /// Writes the workspace and its baseline from one reading of the source.
 class seeded_pair final : public tree {
@@ -59,27 +59,6 @@ result<std::string> from_root(std::string_view written) {
   return path;
 }
 
-/// Copies out of a sandbox as much as the limit allows, and says if that was
-/// not all.
-result<void> copy_out(manifest entries, tree& from, tree& to,
-                      const std::atomic<bool>& stop = {}) {
-  auto room = most_taken_out;
-  std::string too_large;
-  const auto left_out = std::erase_if(entries, [&](const tree_entry& entry) {
-    const bool fits = entry.size <= room;
-    room -= fits ? entry.size : 0;
-    too_large = fits ? too_large : entry.path;
-    return !fits;
-  });
-  return copy_entries(entries, from, to, stop).and_then([&]() -> result<void> {
-    if (left_out == 0)
-      return {};
-    return fail(
-        fmt::format("{} files, such as {}, did not fit in the limit of 2 GiB",
-                    left_out, too_large));
-  });
-}
-
 auto prefixed(std::string words) {
   return [words = std::move(words)](error why) {
     why.message.insert(0, words + ": ");
@@ -90,14 +69,24 @@ auto prefixed(std::string words) {
 } // namespace
 
 result<void> project::seed(const std::atomic<bool>& stop) {
-  if (in_place_)
+  if (!has_a_copy())
     return {};
   // A kill may have left half a seed, or half a setup.
   if (!is_resumed() && spec_.resumable)
-    discard_workspace(spec_.folder);
+    spec_.origin ? discard_fork(spec_.folder) : discard_workspace(spec_.folder);
+  if (std::error_code ignored; spec_.origin && is_resumed() &&
+                               !holds_changes(spec_.folder) &&
+                               !fs::exists(workspace_, ignored))
+    return fail(fmt::format("cannot resume: the workspace {} is gone",
+                            workspace_.string()));
   if (auto made = make_workspace(workspace_); !made)
     return made;
-  return (is_resumed() ? result<void>{} : copy_seed(stop))
+  const bool from_base =
+      spec_.origin &&
+      (is_resumed() ? holds_changes(spec_.folder) : !sets_up_first());
+  return (from_base      ? open_branch(spec_.origin->base, spec_.folder, stop)
+          : is_resumed() ? result<void>{}
+                         : copy_seed(stop))
       .and_then([&] { return folder_tree{workspace_}.list(""); })
       .map([&](manifest seeded) { as_seeded_ = std::move(seeded); })
       .map_error(prefixed("cannot seed the workspace"));
@@ -143,7 +132,37 @@ result<void> project::copy_seed(const std::atomic<bool>& stop) {
   return done;
 }
 
+result<void> project::after_setup(tree& sandbox,
+                                  const std::atomic<bool>& stop) {
+  if (!sets_up_first()) {
+    was_ready_ = true;
+    return {};
+  }
+  const auto emptied = [&](const manifest& present) {
+    std::vector<piece> deletions;
+    for (const auto& entry : present)
+      if (entry.path.find('/') == std::string::npos)
+        deletions.push_back({{entry.path, entry_kind::deleted}});
+    return sandbox.write(deletions);
+  };
+  folder_tree base{spec_.origin->base};
+  // The folder of a sandbox that mounts it cannot be made anew.
+  return sandbox.list("")
+      .and_then(emptied)
+      .and_then([&] { return base.list(""); })
+      .and_then([&](manifest all) {
+        as_seeded_ = std::move(all);
+        if (where_ != workspace_is::elsewhere)
+          return copy_entries(*as_seeded_, base, sandbox, stop);
+        return open_branch(spec_.origin->base, spec_.folder, stop)
+            .and_then([&] { return send_to(sandbox, stop); });
+      })
+      .map([&] { was_ready_ = true; });
+}
+
 result<void> project::send_to(tree& remote, const std::atomic<bool>& stop) {
+  if (where_ != workspace_is::elsewhere)
+    return {};
   folder_tree own{workspace_};
   // A `workdir` still has its files, and they may be newer than ours.
   const bool has_them = is_resumed() && !spec_.settings.workdir.empty();
@@ -159,6 +178,15 @@ result<void> project::send_to(tree& remote, const std::atomic<bool>& stop) {
 }
 
 void project::take_back(tree& remote) {
+  if (where_ == workspace_is::served && was_ready_ &&
+      !spec_.settings.collect.empty()) {
+    const auto listed =
+        remote.list("").map([&](const manifest& now) { collect(now, remote); });
+    if (!listed)
+      failure_ = "cannot collect: " + listed.error().message;
+  }
+  if (where_ != workspace_is::elsewhere || spec_.only_to_collect)
+    return;
   collected_ = true;
   if (!as_sent_ || (spec_.disposable && spec_.settings.collect.empty()))
     return;
@@ -198,10 +226,19 @@ void project::note_missing_baselines(const manifest& changes) {
 
 sandbox_reply project::cross(const cross_bridge& call, tree& sandbox,
                              const std::atomic<bool>& stop) {
+  using way = cross_bridge::way;
+  if (call.to == way::fork)
+    return copy_base(call.path, sandbox, stop)
+        .map([]() -> sandbox_answer { return listing{}; })
+        .map_error(prefixed("cannot copy the shared workspace"));
+  if (call.to == way::merge)
+    return merge_branches(call.path, call.branches, sandbox)
+        .map([](std::vector<std::string> warnings) -> sandbox_answer {
+          return listing{std::move(warnings)};
+        });
   const auto path = from_root(call.path);
   if (!path)
     return fail(path.error());
-  using way = cross_bridge::way;
   if (call.to == way::collect)
     return sandbox.list("").and_then(
         [&](const manifest& present) -> sandbox_reply {
@@ -264,7 +301,25 @@ void project::collect(const manifest& present, tree& from) {
                            spec_.artifacts.string(), copied.error().message);
 }
 
+void project::finish_branch(sandbox_released& report) {
+  if (!was_ready_ && !is_resumed())
+    return discard_fork(spec_.folder);
+  if (!was_ready_ || report.failure)
+    return;
+  if (const auto closed = close_branch(spec_.origin->base, spec_.folder))
+    report.kept_files = spec_.folder;
+  else
+    report.failure = "cannot keep its changes: " + closed.error().message;
+}
+
 void project::finish(sandbox_released& report) {
+  if (spec_.origin || where_ == workspace_is::served) {
+    report = {.unconfirmed = report.unconfirmed,
+              .failure = failure_,
+              .warnings = warnings_,
+              .changes_lost = changes_lost_};
+    return spec_.origin ? finish_branch(report) : void();
+  }
   if (in_place_ && spec_.settings.collect.empty())
     return;
   std::error_code ignored;

@@ -5,14 +5,25 @@
 
 namespace troupe::core {
 
+/// Where a provider's workspace is, as the host sees it.
+enum class workspace_is : std::uint8_t {
+  the_run_s_folder,
+  the_project,
+  /// Out of reach. It starts as a copy of the run's folder, which gets its
+  /// changes.
+  elsewhere,
+  served, ///< Another program's. The run keeps no copy of it.
+};
+
 /// The host's side of one sandbox's files, from seeding to collecting. Every
 /// method blocks, and those that take `stop` give up once it is set.
 class project {
 public:
-  project(const sandbox_spec& spec, bool in_place)
-      : spec_(spec), in_place_(in_place),
-        workspace_(in_place ? spec.settings.project
-                            : spec.folder / "workspace") {}
+  project(const sandbox_spec& spec, workspace_is where)
+      : spec_(spec), where_(where),
+        in_place_(where == workspace_is::the_project),
+        workspace_(in_place_ ? spec.settings.project
+                             : spec.folder / "workspace") {}
 
   /// Fills the run's workspace, and keeps a second copy to compare it with. A
   /// resumed run has both already.
@@ -23,6 +34,9 @@ public:
   result<void> send_to(tree& remote, const std::atomic<bool>& stop);
   void take_back(tree& remote);
 
+  /// Gives a branch the shared workspace, in place of what its setup has made.
+  result<void> after_setup(tree& sandbox, const std::atomic<bool>& stop);
+
   sandbox_reply cross(const cross_bridge& call, tree& sandbox,
                       const std::atomic<bool>& stop);
 
@@ -32,15 +46,28 @@ public:
 
 private:
   bool is_resumed() const { return spec_.earlier != earlier_sandbox::none; }
+  bool has_a_copy() const {
+    return !in_place_ && where_ != workspace_is::served;
+  }
+
+  /// A branch's setup meets the files that the shared sandbox's did: a second
+  /// `mkdir` or `git clone` would fail.
+  bool sets_up_first() const {
+    return spec_.origin && !is_resumed() && !spec_.settings.setup.empty();
+  }
+
+  void finish_branch(sandbox_released& report);
   result<void> copy_seed(const std::atomic<bool>& stop);
   void collect(const manifest& present, tree& from);
   void note_missing_baselines(const manifest& changes);
 
   const sandbox_spec& spec_;
+  workspace_is where_;
   bool in_place_;
   std::filesystem::path workspace_;
   std::optional<manifest> as_seeded_;
   std::optional<manifest> as_sent_;
+  bool was_ready_ = false;
   bool collected_ = false;
   bool changes_lost_ = false;
   std::optional<std::string> failure_;

@@ -28,7 +28,7 @@ void recorder::read(const event& happened) {
   if (const auto note = note_of(happened))
     return add_line(codec_.to_store({{"path", happened.path},
                                      {"note", note->first},
-                                     {"content", *note->second}}));
+                                     {"content", note->second}}));
   empty_the_file();
   add_line(to_json(
       {{"format", recording_format_name}, {"v", recording_format_version}}));

@@ -86,7 +86,8 @@ result<patch> patch_of_run(const fs::path& state, const std::string& run) {
                          folder / "workspace");
   for (const auto& other : fs::directory_iterator{state / "runs", ignored})
     if (const auto name = other.path().filename().string();
-        name.starts_with(run + "-"))
+        name.starts_with(run + "-") &&
+        fs::exists(other.path() / "workspace", ignored))
       return fail(fmt::format(
           "only an agent's own sandbox changed; see: troupe diff {}", name));
   return patch{};

@@ -2,6 +2,8 @@
 
 #include <unordered_map>
 
+#include <fmt/format.h>
+
 #include "providers/guest/folder.hpp"
 
 namespace troupe::core {
@@ -9,6 +11,8 @@ namespace {
 
 /// Small enough for a guest under a tight memory cap.
 constexpr std::size_t batch_bytes = 512 * 1024;
+
+constexpr std::uint64_t most_taken_out = 2ULL << 30U;
 
 } // namespace
 
@@ -100,6 +104,25 @@ result<void> copy_entries(const manifest& entries, tree& from, tree& to,
   }
   return (batch.empty() ? result<void>{} : flush()).and_then([&] {
     return unread;
+  });
+}
+
+result<void> copy_out(manifest entries, tree& from, tree& to,
+                      const std::atomic<bool>& stop) {
+  auto room = most_taken_out;
+  std::string too_large;
+  const auto left_out = std::erase_if(entries, [&](const tree_entry& entry) {
+    const bool fits = entry.size <= room;
+    room -= fits ? entry.size : 0;
+    too_large = fits ? too_large : entry.path;
+    return !fits;
+  });
+  return copy_entries(entries, from, to, stop).and_then([&]() -> result<void> {
+    if (left_out == 0)
+      return {};
+    return fail(
+        fmt::format("{} files, such as {}, did not fit in the limit of 2 GiB",
+                    left_out, too_large));
   });
 }
 

@@ -61,6 +61,11 @@ private:
 result<void> copy_entries(const manifest& entries, tree& from, tree& to,
                           const std::atomic<bool>& stop = {});
 
+/// Copies out of a sandbox as much as 2 GiB allow, and says if that was not
+/// all.
+result<void> copy_out(manifest entries, tree& from, tree& to,
+                      const std::atomic<bool>& stop = {});
+
 /// The deletions, and then the new and changed entries, that lead to `after`.
 manifest changes_between(const manifest& before, const manifest& after);
 

@@ -29,6 +29,10 @@ BOOST_DATA_TEST_CASE_F(
           nap.command() + ") & echo up"),
        sh("touch go; until [ -e alive ]; do sleep 0.01; done; echo seen")});
   BOOST_TEST(shown == (words{"up\n", "seen\n"}));
+  BOOST_TEST(eventually([&] {
+    return (nap.running() == 1) == lacks(place, gap::end_with_the_run);
+  }));
+  stop_its_server();
   BOOST_TEST(nap.running() == 0U);
 }
 

@@ -33,8 +33,8 @@ std::string hosted(const std::string& top, const std::string& prompt,
                      top, agent, to_json(prompt), more_steps);
 }
 
-struct customer : user {
-  customer() { variables.merge(std::map{service.variables}); }
+struct subscriber : user {
+  subscriber() { variables.merge(std::map{service.variables}); }
 
   std::size_t made() const { return service.get("/sandboxes?all").size(); }
   bool is_tidy() { return service.sandboxes().empty() && !holds_a_lease(); }
@@ -86,7 +86,7 @@ const std::string show_the_log = "run: 'echo {{previous_output}} $(cat log)'";
 
 } // namespace
 
-BOOST_FIXTURE_TEST_SUITE(hosted_loop, customer)
+BOOST_FIXTURE_TEST_SUITE(hosted_loop, subscriber)
 
 BOOST_AUTO_TEST_CASE(tool_calls_come_back_into_the_shared_sandbox) {
   const auto ended =

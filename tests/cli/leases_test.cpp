@@ -13,10 +13,10 @@ namespace fs = std::filesystem;
 
 constexpr auto leased_places =
     hosted_and("local", "sandlock-bare", "docker", "docker-remote", "podman",
-               "ssh", "adapter");
+               "ssh", "adapter", "kubernetes");
 
-constexpr std::array<const char*, 5> kept_places{"local", "local-bare",
-                                                 "docker", "podman", "ssh"};
+constexpr std::array<const char*, 6> kept_places{
+    "local", "local-bare", "docker", "podman", "ssh", "kubernetes"};
 
 struct owning : user {
   void start_sleeping(const std::string& settings = "") {

@@ -27,16 +27,17 @@ constexpr auto hosted_and(const Names*... others) {
 
 /// A provider's name, and after a dash how it is varied: `bare` is without
 /// namespaces, `abiN` caps Landlock, `user` is unprivileged, `remote` is over
-/// TCP.
-inline constexpr auto places = hosted_and(
-    "local", "local-bare", "subprocess", "inplace", "sandlock", "sandlock-bare",
-    "sandlock-abi2", "sandlock-abi4", "sandlock-user", "docker",
-    "docker-remote", "podman", "container", "ssh", "adapter");
+/// TCP. `remote` alone is a `troupe serve` of `local`.
+inline constexpr auto places =
+    hosted_and("local", "local-bare", "subprocess", "inplace", "sandlock",
+               "sandlock-bare", "sandlock-abi2", "sandlock-abi4",
+               "sandlock-user", "docker", "docker-remote", "podman",
+               "container", "ssh", "adapter", "remote", "kubernetes");
 
 /// One of each way in which files travel, for what `inplace` refuses at load.
 inline constexpr auto seedable_places =
     hosted_and("local", "sandlock-user", "docker", "docker-remote", "podman",
-               "ssh", "adapter");
+               "ssh", "adapter", "kubernetes");
 
 inline constexpr std::array<const char*, 3> engines{"docker", "docker-remote",
                                                     "podman"};
@@ -47,9 +48,15 @@ inline constexpr std::array<const char*, 5> confined_places{
 
 /// What a place cannot do; docs/providers.md has the same table, with the limit
 /// that forces each. A gap that closes fails its test until it is struck out.
-enum class gap : std::uint8_t { mounted_workspace, shielded_caller };
+enum class gap : std::uint8_t {
+  mounted_workspace,
+  shielded_caller,
+  end_with_the_run
+};
 
 constexpr bool lacks(std::string_view place, gap which) {
+  if (which == gap::end_with_the_run)
+    return place == "remote";
   if (which == gap::shielded_caller)
     return place == "adapter" || is_hosted(place);
   return place.ends_with("-bare") || place == "inplace" || place == "ssh" ||

@@ -10,10 +10,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array<const char*, 6> places_that_keep_files{
-    "local", "local-bare", "inplace", "sandlock-user", "docker", "podman"};
+constexpr std::array<const char*, 7> places_that_keep_files{
+    "local",  "local-bare", "inplace", "sandlock-user",
+    "docker", "podman",     "remote"};
 
-constexpr auto far_places = hosted_and("docker-remote", "ssh", "adapter");
+constexpr auto far_places =
+    hosted_and("docker-remote", "ssh", "adapter", "kubernetes");
 
 struct resuming : user {
   /// Writes a file, then sleeps the first time that it runs.

@@ -20,10 +20,12 @@ BOOST_DATA_TEST_CASE_F(
   BOOST_TEST(ended.status == 1);
   BOOST_TEST(ended.out == "");
   BOOST_TEST(has(ended.err, "troupe: error: step 2:run failed: exit 97: no\n"));
+  stop_its_server();
   BOOST_TEST(nap.running() == 0U);
   BOOST_TEST(sandboxes_left() == "");
-  if (place == std::string{"inplace"}) {
-    BOOST_TEST(folder.read("place/f") == "work\n");
+  if (server || place == std::string{"inplace"}) {
+    BOOST_TEST(folder.read(server ? server->last_run() / "workspace/f"
+                                  : "place/f") == "work\n");
     return;
   }
   const auto kept = std::filesystem::directory_iterator {

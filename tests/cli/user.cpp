@@ -47,6 +47,8 @@ user::user()
           {"DEPLOY_TOKEN", "canary-2"}} {}
 
 user::~user() {
+  if (server && server->process > 0)
+    stop_its_server();
   if (process > 0) {
     ::kill(process, SIGKILL);
     wait();
@@ -55,7 +57,7 @@ user::~user() {
 
 bool user::use(const std::string& place) {
   if (const auto only = suite_setting("TROUPE_TEST_ONLY");
-      !only.empty() && only != place) {
+      only != place && (!only.empty() || place == "kubernetes")) {
     BOOST_TEST(true); // Or the case is reported for checking nothing.
     return false;
   }
@@ -84,6 +86,18 @@ bool user::use(const std::string& place) {
     settings_ = "host: box, ssh_config: " + service_file("ssh_config") + ", ";
     return has_services("ssh_config");
   }
+  if (provider_ == "remote") {
+    server = std::make_shared<user>();
+    settings_ = server->serve("run_on: local");
+    return true;
+  }
+  if (provider_ == "kubernetes") {
+    settings_ = fmt::format("image: '{}', ", test_image);
+    engine_ = "kubectl";
+    variables["KUBECONFIG"] = suite_setting("TROUPE_TEST_CLUSTER");
+    return !variables["KUBECONFIG"].empty() ||
+           skip("with-cluster has not provided a cluster");
+  }
   if (provider_ == "adapter")
     program_ = TROUPE_ADAPTED;
   else if (provider_ == "docker" || provider_ == "podman" ||
@@ -98,6 +112,27 @@ bool user::use(const std::string& place) {
   variables["CONTAINERS_CONF"] = service_file("containers.conf");
   variables["CONTAINERS_STORAGE_CONF"] = service_file("storage.conf");
   return has_services(engine_ == "docker" ? "docker.sock" : "containers.conf");
+}
+
+std::string user::serve(const std::string& yaml, const std::string& host) {
+  if (!folder.holds("keys"))
+    BOOST_TEST_REQUIRE(troupe({"certs", "keys"}).status == 0);
+  folder.write("served.yaml", yaml);
+  start_program({program_, "serve", "served.yaml", "--certificates=keys",
+                 "--listen=" + host + ":0"});
+  BOOST_TEST_REQUIRE(
+      eventually([&] { return folder.read(".out").ends_with('\n'); }),
+      folder.read(".err"));
+  return fmt::format("address: '{}', certificates: {}, ",
+                     trim(folder.read(".out")),
+                     (folder.root / "keys").string());
+}
+
+void user::stop_its_server() {
+  if (!server)
+    return;
+  ::kill(server->process, SIGTERM);
+  BOOST_TEST(server->wait().status == 143);
 }
 
 bool user::use_in_sight(const std::string& place) {
@@ -259,6 +294,8 @@ std::string user::docker(words arguments) {
 }
 
 std::string user::sandboxes_left() {
+  if (engine_ == "kubectl")
+    return docker({"get", "pods", "--all-namespaces", "--output=name"});
   if (!service)
     return docker({"ps", "-aq"});
   std::string ids;

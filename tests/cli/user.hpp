@@ -32,7 +32,8 @@ public:
 
   /// Chooses the provider of `flow`. False, after saying that the test is
   /// skipped, if it does not work here; with CI=true that is a failure.
-  /// TROUPE_TEST_ONLY, if set, names the one place that is not passed over.
+  /// TROUPE_TEST_ONLY, if set, names the one place that is not passed over;
+  /// `kubernetes` is passed over otherwise.
   bool use(const std::string& place);
 
   /// As `use`, for a test that watches the sandbox's processes or its service
@@ -77,6 +78,14 @@ public:
   /// The ids of the sandboxes that the chosen engine or fake still has.
   std::string sandboxes_left();
 
+  /// Starts `troupe serve` in this folder, and gives the settings of a client.
+  std::string serve(const std::string& yaml,
+                    const std::string& host = "127.0.0.1");
+
+  /// Ends a sandbox that outlives the run, so that what it held can be checked.
+  void stop_its_server();
+
+  std::shared_ptr<user> server;          ///< Of `remote`.
   std::shared_ptr<fake_service> service; ///< Of a hosted place, unless live.
   scratch folder;
   model_server model;

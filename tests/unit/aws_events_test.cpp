@@ -15,16 +15,17 @@ std::string four_bytes(std::size_t number) {
   return bytes;
 }
 
-std::string sealed(const std::string& bytes) {
+std::string checksummed(const std::string& bytes) {
   boost::crc_32_type digest;
   digest.process_bytes(bytes.data(), bytes.size());
   return bytes + four_bytes(digest.checksum());
 }
 
 std::string aws_frame(const std::string& headers, const std::string& payload) {
-  return sealed(sealed(four_bytes(16 + headers.size() + payload.size()) +
-                       four_bytes(headers.size())) +
-                headers + payload);
+  return checksummed(
+      checksummed(four_bytes(16 + headers.size() + payload.size()) +
+                  four_bytes(headers.size())) +
+      headers + payload);
 }
 
 std::string result_frame() {
@@ -69,8 +70,8 @@ BOOST_AUTO_TEST_CASE(a_cut_or_a_changed_byte_anywhere_leaves_the_fate_unknown) {
 BOOST_AUTO_TEST_CASE(lengths_that_lie_are_refused_despite_their_checksums) {
   for (const auto& stream :
        {aws_frame("\x09short", ""), aws_frame("\x01k\x07\xff\xffv", ""),
-        aws_frame("\x01k\x0a", ""), sealed(four_bytes(0) + four_bytes(0)),
-        sealed(sealed(four_bytes(16) + four_bytes(0xffffffff)))})
+        aws_frame("\x01k\x0a", ""), checksummed(four_bytes(0) + four_bytes(0)),
+        checksummed(checksummed(four_bytes(16) + four_bytes(0xffffffff)))})
     BOOST_TEST(met(aws_events_in(stream), snag::unsure));
 }
 

@@ -88,9 +88,8 @@ BOOST_AUTO_TEST_CASE(what_the_service_cannot_honour_is_an_error) {
              "name a sandbox under 'tools_run_on'\n");
   BOOST_TEST(has(problems_of("tools_run_on: anthropic\nsteps: [action: go]"),
                  "error: anthropic hosts an agent's loop, and is not a"));
-  BOOST_TEST(
-      has(problems_of("agents: {a: {run_on: docker}}\nsteps: [agent: a]"),
-          "only anthropic can host an agent's loop"));
+  BOOST_TEST(has(problems_of("agents: {a: {run_on: local}}\nsteps: [agent: a]"),
+                 "only docker, podman and anthropic can host an agent's loop"));
 }
 
 BOOST_AUTO_TEST_CASE(a_safeguard_among_the_defaults_is_not_dropped) {

@@ -23,7 +23,7 @@ BOOST_AUTO_TEST_CASE(a_slip_in_a_placement_key_is_an_error_wherever_it_stands) {
   for (const auto* line :
        {"runon: local", "run-on: local", "runs_on: local", "sandbx: {}",
         "workflow: {run_on: local}", "config: {compute: docker}",
-        "agents: {a: {comptue: docker}}", "agents: {a: {run_on: docker}}",
+        "agents: {a: {comptue: docker}}", "agents: {a: {run_on: dokcer}}",
         "sandbox: {netwrk: false}"})
     BOOST_TEST(!load(fmt::format("{}\nsteps: [run: x]", line)).whole, line);
   BOOST_TEST(!load("steps: [{run: x, run_on: docker}]").whole);

@@ -1,0 +1,175 @@
+#include "actors/forking.hpp"
+
+#include <fmt/format.h>
+
+#include "actors/sandbox.hpp"
+#include "providers/store/branches.hpp"
+
+namespace troupe::core {
+namespace {
+
+constexpr std::string_view merged_note = "merged";
+
+} // namespace
+
+/// Its last holder, the step or a branch's sandbox, deletes it if nothing will
+/// want it again.
+struct forking_actor::fork_folder {
+  ~fork_folder() {
+    if (!stays)
+      machine->offload(
+          [path = path](const std::stop_token&) { discard_fork(path); }, [] {});
+  }
+
+  std::shared_ptr<host> machine;
+  std::filesystem::path path;
+  std::atomic<bool> stays = false;
+};
+
+void forking_actor::begin_forking() {
+  // A resumed run must come to the same names.
+  mark_ = fmt::format("{}{:016x}", site_plan::fork_mark,
+                      stable_digest(plan().id + path()));
+  folder_ = std::make_shared<fork_folder>();
+  folder_->machine = plan().machine;
+  folder_->path = plan().sites[access()->site].spec.folder.native() + mark_;
+  folder_->stays = plan().options.journaled;
+  at_the_end([this] {
+    for (const auto& each : std::exchange(open_, {}))
+      compat::post(each.second.sandbox.actor, close_sandbox{});
+    awaiting_the_copy_.clear();
+    folder_.reset();
+  });
+}
+
+sandbox_spec forking_actor::spec_of(const std::string& name) {
+  const auto& place = plan().map.sites[access()->site];
+  auto spec = plan().sites[access()->site].spec;
+  auto& settings = spec.settings;
+  spec.name += fmt::format("{}-{}", mark_, name);
+  spec.folder = folder_->path / name;
+  spec.provider = place.provider_of_branches();
+  spec.resumable = true;
+  spec.disposable = false;
+  spec.earlier = earlier_sandbox::none;
+  if (const auto& past = plan().options.resumed;
+      past && past->sandboxes.contains(spec.name))
+    spec.earlier = past->sandboxes.at(spec.name);
+  spec.origin = {base_of(folder_->path),
+                 [this, back = way_back()](const auto& then) {
+                   back([this, then] { when_copied(then); });
+                 }};
+  settings.collect.clear();
+  // The setup has run on that machine, and needs a folder that was not seeded.
+  if (place.is_in_place() || !settings.workdir.empty())
+    settings.setup.clear();
+  if (place.is_in_place())
+    settings.project.clear();
+  settings.workdir.clear();
+  return spec;
+}
+
+void forking_actor::start_in_private(std::size_t slot, const step& child,
+                                     step_context given, std::string_view place,
+                                     std::string name) {
+  if (!folder_)
+    begin_forking();
+  auto spec = spec_of(name);
+  if (spec.earlier != earlier_sandbox::none)
+    with_a_workspace_[slot] = name;
+  const auto& supervisor = plan().supervisor;
+  compat::post(supervisor, branch_opened{});
+  // The sandbox holds this too, so that its actor lasts until it is released.
+  const auto in_use = std::make_shared<std::shared_ptr<void>>();
+  const auto actor = spawn_sandbox(
+      system(),
+      {.provider = plan().sites[access()->site].provider_of_branches,
+       .spec = std::move(spec),
+       .events = plan().options.events,
+       .owner = supervisor,
+       .on_released =
+           [this, slot, supervisor, back = way_back(), folder = folder_,
+            in_use](const sandbox_released& report) {
+             back([this, slot, report] { on_closed(slot, report); });
+             compat::post(supervisor,
+                          sandbox_closed{{.unconfirmed = report.unconfirmed,
+                                          .warnings = report.warnings}});
+           },
+       .machine = plan().machine});
+  *in_use = ends_with_its_users(actor);
+  const private_sandbox own{access()->site, actor, in_use};
+  open_[slot] = {std::move(name), own};
+  start_child(slot, child, std::move(given), place, own);
+}
+
+void forking_actor::when_copied(std::function<void(result<void>)> then) {
+  if (copied_)
+    return then(*copied_);
+  awaiting_the_copy_.push_back(std::move(then));
+  if (awaiting_the_copy_.size() > 1)
+    return;
+  ask_sandbox(cross_bridge{cross_bridge::way::fork, folder_->path}, {},
+              [this](const sandbox_reply& reply) {
+                copied_ = reply.map([](const auto&) {});
+                for (const auto& waiting :
+                     std::exchange(awaiting_the_copy_, {}))
+                  waiting(*copied_);
+              });
+}
+
+void forking_actor::close_branch(std::size_t slot, std::function<void()> then) {
+  auto& branch = open_.at(slot);
+  branch.when_closed = std::move(then);
+  compat::post(branch.sandbox.actor, close_sandbox{});
+}
+
+void forking_actor::on_closed(std::size_t slot,
+                              const sandbox_released& report) {
+  const auto closed = std::move(open_.extract(slot).mapped());
+  if (report.failure || !closed.when_closed)
+    return fail_step({fault::fatal, fmt::format("in branch {}: {}", closed.name,
+                                                report.failure.value_or(
+                                                    "its sandbox has ended"))});
+  if (report.kept_files)
+    with_a_workspace_[slot] = closed.name;
+  closed.when_closed();
+}
+
+void forking_actor::merge_branches(std::function<void()> then) {
+  if (with_a_workspace_.empty())
+    return then();
+  if (const auto before = notes().recall(merged_note);
+      before && *before == true)
+    return tidy_up(std::move(then));
+  cross_bridge call{cross_bridge::way::merge, folder_->path};
+  for (const auto& each : with_a_workspace_)
+    call.branches.push_back(each.second);
+  ask_sandbox(std::move(call), merged_note,
+              [this, then = std::move(then)](const sandbox_reply& reply) {
+                if (!reply) {
+                  folder_->stays = true;
+                  return fail_step(reply.error());
+                }
+                for (const auto& warning : std::get<listing>(*reply).names)
+                  warnings()(warning);
+                notes().note(merged_note, share(true));
+                tidy_up(then);
+              });
+}
+
+/// Not before the journal knows that the branches are no longer needed.
+void forking_actor::tidy_up(std::function<void()> then) {
+  await(
+      [&](auto stored) {
+        plan().options.events->when_stored(stored);
+        return [] {};
+      },
+      [this, then = std::move(then)] {
+        offload([path = folder_->path, then](const std::stop_token&) {
+          discard_fork(path);
+          return then;
+        });
+      });
+}
+
+} // namespace troupe::core

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "actors/step_actor.hpp"
+
+namespace troupe::core {
+
+/// What `workspace: private` adds to a fan-out. The shared workspace is copied
+/// to the host when the first branch needs it, and each branch's sandbox leaves
+/// its changes beside that copy.
+///
+///   start_in_private --> close_branch, for each; then merge_branches
+class forking_actor : public step_actor {
+public:
+  using step_actor::step_actor;
+
+protected:
+  /// `name` is the branch's in paths, less any brackets.
+  void start_in_private(std::size_t slot, const step& child, step_context given,
+                        std::string_view place, std::string name);
+
+  /// Calls `then` once the branch's sandbox is gone, unless that fails the
+  /// step.
+  void close_branch(std::size_t slot, std::function<void()> then);
+
+  /// Calls `then` once the shared workspace has every change, or fails the
+  /// step.
+  void merge_branches(std::function<void()> then);
+
+private:
+  struct fork_folder;
+
+  struct open_branch {
+    std::string name;
+    private_sandbox sandbox;
+    std::function<void()> when_closed;
+  };
+
+  void begin_forking();
+  sandbox_spec spec_of(const std::string& name);
+  void when_copied(std::function<void(result<void>)> then);
+  void on_closed(std::size_t slot, const sandbox_released& report);
+  void tidy_up(std::function<void()> then);
+
+  std::string mark_; ///< Tells this step's sandboxes from all others.
+  std::shared_ptr<fork_folder> folder_;
+  std::optional<result<void>> copied_;
+  std::vector<std::function<void(result<void>)>> awaiting_the_copy_;
+  std::map<std::size_t, open_branch> open_;
+  std::map<std::size_t, std::string> with_a_workspace_;
+};
+
+} // namespace troupe::core

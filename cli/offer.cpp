@@ -1,0 +1,114 @@
+// `mcp` and `serve`: a run whose one step offers its sandbox to other programs.
+
+#include <fmt/format.h>
+
+#include "cli/one_sandbox.hpp"
+#include "cli/perform.hpp"
+#include "cli/terminal.hpp"
+#include "flows/sites.hpp"
+#include "providers/courier/clients.hpp"
+#include "providers/mcp/stdio_server.hpp"
+#include "providers/store/runs.hpp"
+
+namespace troupe::core::cli {
+namespace {
+
+tl::expected<placement, diagnostics> place_to_offer(arguments& given) {
+  const auto refusal = [](const char* what, const char* hint) {
+    return tl::unexpected{diagnostics{{.what = what, .hint = hint}}};
+  };
+  if (auto problems = prepare_to_load(given); has_errors(problems))
+    return tl::unexpected{std::move(problems)};
+  if (!names_a_place(given))
+    return refusal("nothing says where tools run",
+                   "pass --run-on NAME, or a workflow");
+  auto loaded = load_for_its_sandbox(given);
+  if (!loaded.whole)
+    return tl::unexpected{std::move(loaded.problems)};
+  print_problems(loaded.problems);
+  const auto& run_on = loaded.whole->run_on;
+  if (run_on.is_left_to_service)
+    return refusal("a hosted loop has no sandbox to offer",
+                   "name a sandbox provider");
+  if (site{&run_on}.needs_approval() && !given.yes)
+    return refusal(
+        "this sandbox's calls need approval, and a server has nobody to ask",
+        "pass --yes to allow them all");
+  return run_on;
+}
+
+int offer(const char* name, placement run_on,
+          const std::shared_ptr<visitors>& to, const arguments& given,
+          const environment& host) {
+  performance planned{
+      .whole = std::make_shared<const flow>(
+          flow{.name = name,
+               .run_on = std::move(run_on),
+               .body = share(step{.kind = steps::offer{to}})}),
+      .options = {.id = new_run_id(),
+                  .launch_directory = given.loading.launch_directory,
+                  .state_directory = config::state_directory(host)},
+      .codec = line_codec{secrets_in(host)}};
+  const auto folder =
+      planned.options.state_directory / "runs" / planned.options.id;
+  auto kept = journal::create(folder, name, {{"offered", true}}, planned.codec);
+  if (!kept)
+    return refuse(given, {{.what = kept.error().message}});
+  planned.kept = std::move(*kept);
+  const auto ended = carry_out(std::move(planned), given, host);
+  if (!ended) {
+    discard_journal(folder);
+    return refuse(given, ended.error());
+  }
+  return sum_up(given, ended->result, ended->signal, false);
+}
+
+} // namespace
+
+int mcp(arguments& given, const environment& host) {
+  auto run_on = place_to_offer(given);
+  if (!run_on)
+    return refuse(given, run_on.error());
+  return offer("mcp", std::move(*run_on), mcp_client_on_stdio(TROUPE_VERSION),
+               given, host);
+}
+
+int serve(arguments& given, const environment& host) {
+  const auto written = given.listen.value_or("127.0.0.1:7878");
+  const auto address = parse_address(written);
+  if (!address)
+    return refuse(
+        given,
+        {{.what = fmt::format("--listen takes HOST:PORT, not '{}'", written)}});
+  auto run_on = place_to_offer(given);
+  if (!run_on)
+    return refuse(given, run_on.error());
+  if (run_on->settings.tools)
+    return refuse(given, {{.what = "a server cannot honour 'tools'",
+                           .hint = "its clients send commands, not tool calls: "
+                                   "set it in their workflows"}});
+  auto courier =
+      start_listening(*address, given.certificates.value_or(""), host);
+  if (!courier)
+    return refuse(given,
+                  {{.what = fmt::format("cannot listen on {}: {}", written,
+                                        courier.error().message)}});
+  const auto bound = fmt::format(
+      "{}:{}\n", written.substr(0, written.rfind(':')), courier->port);
+  return offer(
+      "serve", std::move(*run_on),
+      clients_of(std::move(*courier), [bound] { print_result(bound); }), given,
+      host);
+}
+
+int certs(arguments& given, const environment& host) {
+  const auto folder = given.certificates.value_or("");
+  if (const auto made = make_certificates(folder, host); !made)
+    return refuse(given, {{.what = made.error().message}});
+  print_note(fmt::format("Wrote {}: a server needs ca.pem and server.*, and a "
+                         "client ca.pem and client.*\n",
+                         folder));
+  return exit_succeeded;
+}
+
+} // namespace troupe::core::cli

@@ -1,0 +1,174 @@
+// Between nodes there are only these messages, of types that every CAF has:
+//
+//   to the server:  (revision, client, its actor), and then (client, bytes)
+//   to a client:    (bytes), and at the end (true, why)
+
+#include <csignal>
+#include <mutex>
+#include <random>
+
+#include "courier/courier.hpp"
+#include "messages/protocols/caf_network.hpp"
+#include "providers/courier/parcel.hpp"
+#include "providers/io/descriptor.hpp"
+
+namespace troupe::core::courier {
+namespace {
+
+struct node {
+  static caf::actor_system_config& secured(caf::actor_system_config& config,
+                                           const credentials& own) {
+    compat::use_mutual_tls(config, own.authority, own.certificate, own.key);
+    return config;
+  }
+
+  explicit node(const credentials& own) : system(secured(config, own)) {}
+
+  caf::actor_system_config config;
+  caf::actor_system system;
+};
+
+template <class Take>
+void read_to_the_end(Take take) {
+  std::array<char, 256 * 1024> buffer;
+  for (ssize_t size = 0;
+       (size = ::read(STDIN_FILENO, buffer.data(), buffer.size())) > 0;)
+    take(std::string_view{buffer.data(), static_cast<std::size_t>(size)});
+}
+
+/// Shared by the published actor and the thread that reads our input.
+class register_of_clients {
+public:
+  bool add(std::uint64_t client, const caf::actor& handle) {
+    const std::lock_guard held{mutex_};
+    return handles_.emplace(client, handle).second;
+  }
+
+  caf::actor find(std::uint64_t client) {
+    const std::lock_guard held{mutex_};
+    const auto found = handles_.find(client);
+    return found == handles_.end() ? caf::actor{} : found->second;
+  }
+
+  /// Gives the client that had this address.
+  std::optional<std::uint64_t> remove(const caf::actor_addr& address) {
+    const std::lock_guard held{mutex_};
+    for (auto each = handles_.begin(); each != handles_.end(); ++each)
+      if (each->second.address() == address)
+        return handles_.extract(each).key();
+    return std::nullopt;
+  }
+
+  bool is_empty() {
+    const std::lock_guard held{mutex_};
+    return handles_.empty();
+  }
+
+private:
+  std::mutex mutex_;
+  std::unordered_map<std::uint64_t, caf::actor> handles_;
+};
+
+void hand_over(wire::parcel next) {
+  std::string frame;
+  wire::append_frame(frame, std::move(next));
+  write_all(STDOUT_FILENO, frame);
+}
+
+caf::behavior front_desk(caf::event_based_actor* self,
+                         register_of_clients* clients) {
+  return {
+      [=](std::uint64_t revision, std::uint64_t client,
+          const caf::actor& handle) {
+        if (!handle)
+          return;
+        if (revision != wire::revision)
+          return compat::post(handle, true,
+                              std::string{"the server is of another release of "
+                                          "troupe; use one on both sides"});
+        if (!clients->add(client, handle))
+          return;
+        compat::watch(*self, handle, [clients](const caf::actor_addr& address) {
+          if (const auto gone = clients->remove(address))
+            hand_over({.client = *gone, .is_last = true});
+        });
+        hand_over({client});
+      },
+      [](std::uint64_t client, std::string& bytes) {
+        if (!bytes.empty())
+          hand_over({client, std::move(bytes)});
+      },
+  };
+}
+
+caf::behavior mouthpiece(caf::event_based_actor* self,
+                         const caf::actor& server) {
+  compat::watch(*self, server,
+                [](const caf::actor_addr&) { give_up("its server has gone"); });
+  return {
+      [](const std::string& bytes) { write_all(STDOUT_FILENO, bytes); },
+      [](bool, const std::string& why) { give_up(why); },
+  };
+}
+
+} // namespace
+
+void listen(const std::string& host, std::uint16_t port,
+            const std::string& certificates) {
+  register_of_clients clients;
+  node own{credentials_in(certificates, "server")};
+  const auto desk = own.system.spawn(front_desk, &clients);
+  const auto bound = caf::openssl::publish(desk, port, host.c_str(), true);
+  if (!bound)
+    give_up("the port is taken, or the address is not this machine's (" +
+            to_string(bound.error()) + ")");
+  write_all(STDOUT_FILENO, std::to_string(*bound) + "\n");
+  wire::frame_reader<wire::parcel> parcels;
+  read_to_the_end([&](std::string_view bytes) {
+    parcels.feed(bytes, [&](wire::parcel next) {
+      const auto to = clients.find(next.client);
+      if (to && next.is_last) {
+        compat::post(to, true, std::move(next.bytes));
+      } else if (to) {
+        compat::post(to, std::move(next.bytes));
+      }
+    });
+  });
+  // A client hangs up once it has heard why it must.
+  for (int waited = 0; waited < 100 && !clients.is_empty(); ++waited)
+    ::usleep(5000);
+  ::_exit(0);
+}
+
+void connect(const std::string& host, std::uint16_t port,
+             const std::string& certificates) {
+  // CAF would wait for ever for a server that says nothing.
+  std::signal(SIGALRM, [](int) {
+    constexpr std::string_view why = "it has not answered in 15 s\n";
+    std::ignore = ::write(STDERR_FILENO, why.data(), why.size());
+    ::_exit(1);
+  });
+  ::alarm(15);
+  node own{credentials_in(certificates, "client")};
+  const auto server = caf::openssl::remote_actor(own.system, host, port);
+  if (!server && server.error() == caf::sec::cannot_connect_to_node &&
+      last_tls_error().empty())
+    give_up("nothing is listening there: is troupe serve running?");
+  if (!server)
+    give_up("it and we do not trust each other's certificates, or it is not a "
+            "troupe serve (" +
+            (last_tls_error().empty() ? to_string(server.error())
+                                      : last_tls_error()) +
+            ")");
+  ::alarm(0);
+  std::random_device chance;
+  const auto client = std::uniform_int_distribution<std::uint64_t>{}(chance);
+  const auto mouth = own.system.spawn(mouthpiece, *server);
+  compat::post(*server, wire::revision, client, mouth);
+  read_to_the_end([&](std::string_view bytes) {
+    compat::post(*server, client, std::string{bytes});
+  });
+  ::_exit(0);
+}
+
+} // namespace troupe::core::courier

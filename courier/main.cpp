@@ -1,0 +1,25 @@
+#include <csignal>
+#include <vector>
+
+#include "courier/courier.hpp"
+#include "providers/io/descriptor.hpp"
+
+void troupe::core::courier::give_up(const std::string& why) {
+  write_all(STDERR_FILENO, why + "\n");
+  ::_exit(1);
+}
+
+int main(int count, char** arguments) {
+  using namespace troupe::core;
+  std::signal(SIGPIPE, SIG_IGN);
+  const std::vector<std::string> words{arguments + 1, arguments + count};
+  if (words.size() == 2 && words[0] == "certify") {
+    courier::certify(words[1]);
+    return 0;
+  }
+  if (words.size() != 4)
+    courier::give_up("troupe starts this program; do not run it.");
+  const auto port = static_cast<std::uint16_t>(std::atoi(words[2].c_str()));
+  (words[0] == "listen" ? courier::listen : courier::connect)(words[1], port,
+                                                              words[3]);
+}

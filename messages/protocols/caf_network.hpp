@@ -1,0 +1,35 @@
+#pragma once
+
+// What `caf_version.hpp` is to CAF's core, for its I/O and OpenSSL modules.
+
+#include <caf/io/middleman.hpp>
+#include <caf/openssl/all.hpp>
+
+#include "messages/protocols/caf_version.hpp"
+
+namespace troupe::core::compat {
+
+/// With these three files, CAF lets no peer in without a trusted certificate.
+inline void use_mutual_tls(caf::actor_system_config& config,
+                           const std::string& authority,
+                           const std::string& certificate,
+                           const std::string& key) {
+#if CAF_MAJOR_VERSION < 1
+  config.load<caf::io::middleman>().load<caf::openssl::manager>();
+  config.openssl_cafile = authority;
+  config.openssl_certificate = certificate;
+  config.openssl_key = key;
+  config.set("scheduler.max-threads", 1).set("middleman.workers", 0);
+#else
+  caf::core::init_global_meta_objects();
+  caf::io::middleman::init_global_meta_objects();
+  config.load<caf::io::middleman>().load<caf::openssl::manager>();
+  config.set("caf.openssl.cafile", authority);
+  config.set("caf.openssl.certificate", certificate);
+  config.set("caf.openssl.key", key);
+  config.set("caf.scheduler.max-threads", 1).set("caf.middleman.workers", 0);
+#endif
+  share_work(config);
+}
+
+} // namespace troupe::core::compat

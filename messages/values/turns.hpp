@@ -1,0 +1,110 @@
+#pragma once
+
+// An agent's loop, with no I/O. The agent's actor runs it, or else a process in
+// the agent's container does.
+
+#include <utility>
+#include <variant>
+
+#include "messages/values/chat.hpp"
+
+namespace troupe::core {
+
+template <class Text>
+struct loop_begun {
+  std::vector<basic_message<Text>> opening;
+  std::uint64_t last_turn = 0;
+};
+
+template <class Text>
+struct model_replied {
+  basic_message<Text> said;
+  std::vector<std::uint8_t> only_reads; ///< For each of its calls.
+};
+
+template <class Text>
+struct call_settled {
+  std::uint64_t index = 0; ///< Among the calls of the last reply.
+  Text text;
+  bool failed = false;
+};
+
+template <class Text>
+using turn_news =
+    std::variant<loop_begun<Text>, model_replied<Text>, call_settled<Text>>;
+
+enum class move_kind : std::uint8_t { act, think, answer, run_out_of_turns };
+
+template <class Text>
+struct turn_move {
+  move_kind is = move_kind::act;
+  /// To think: what this request adds to the one before.
+  std::vector<basic_message<Text>> said;
+  /// To act: the calls that start now. If none, it is waiting for results.
+  std::vector<std::uint64_t> calls;
+};
+
+///   begun --> thinking --answer--> done
+///               |    ^
+///               v    | last result
+///   acting: the reply's calls in order, consecutive reads overlapping
+template <class Text>
+class turn_taker {
+public:
+  turn_move<Text> take(turn_news<Text> news) {
+    return std::visit([this](auto& each) { return on(each); }, news);
+  }
+
+private:
+  turn_move<Text> on(loop_begun<Text>& news) {
+    last_turn_ = news.last_turn;
+    unsent_ = std::move(news.opening);
+    return think();
+  }
+
+  turn_move<Text> on(model_replied<Text>& news) {
+    if (news.said.calls.empty())
+      return {move_kind::answer};
+    if (turn_ >= last_turn_)
+      return {move_kind::run_out_of_turns};
+    only_reads_ = std::move(news.only_reads);
+    started_ = 0;
+    unsent_.resize(1);
+    for (const auto& call : news.said.calls)
+      unsent_.push_back({.from = speaker::tool, .answers = call.id});
+    unsent_.front() = std::move(news.said);
+    return act();
+  }
+
+  turn_move<Text> on(call_settled<Text>& news) {
+    auto& result = unsent_.at(news.index + 1);
+    result.text = std::move(news.text);
+    result.failed = news.failed;
+    --running_;
+    return act();
+  }
+
+  turn_move<Text> act() {
+    turn_move<Text> next;
+    for (; started_ < only_reads_.size() &&
+           (running_ == 0 ||
+            (only_reads_[started_] && only_reads_[started_ - 1]));
+         ++running_)
+      next.calls.push_back(started_++);
+    return running_ > 0 ? next : think();
+  }
+
+  turn_move<Text> think() {
+    ++turn_;
+    return {move_kind::think, std::exchange(unsent_, {})};
+  }
+
+  std::uint64_t turn_ = 0;
+  std::uint64_t last_turn_ = 0;
+  std::vector<basic_message<Text>> unsent_;
+  std::vector<std::uint8_t> only_reads_;
+  std::size_t started_ = 0;
+  std::size_t running_ = 0;
+};
+
+} // namespace troupe::core

@@ -1,0 +1,213 @@
+#include "providers/courier/clients.hpp"
+
+#include <algorithm>
+
+#include "messages/values/overloaded.hpp"
+#include "providers/courier/parcel.hpp"
+#include "providers/io/child.hpp"
+#include "providers/sandboxes/launch.hpp"
+
+namespace troupe::core {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A client pings every 5 s.
+constexpr auto time_between_roll_calls = 5s;
+constexpr int roll_calls_to_miss = 6;
+
+constexpr std::size_t largest_parcel = 1024 * 1024;
+
+/// The overrides may be called on any thread; the rest runs on the loop.
+class attached_clients final : public visitors {
+public:
+  attached_clients(listening_courier courier, std::function<void()> on_open)
+      : courier_(std::move(courier)), on_open_(std::move(on_open)) {}
+
+  void admit(std::vector<tool_spec>, listener tell) override {
+    loop_.post([this, tell = std::move(tell)] {
+      tell_ = tell;
+      out_.emplace(loop_, std::move(courier_.to_clients));
+      in_.emplace(loop_, std::move(courier_.from_clients),
+                  [this](auto bytes) { on_bytes(bytes); });
+      exit_.emplace(loop_, courier_.id, [this](auto) { on_exit(); });
+      roll_call_.emplace(loop_, [this] { call_the_roll(); })
+          .start(time_between_roll_calls);
+      on_open_();
+    });
+  }
+
+  void answer(ticket id,
+              std::variant<sandbox_reply, tool_result> given) override {
+    if (answers_.push({id, std::get<sandbox_reply>(std::move(given))}))
+      loop_.post([this] {
+        answers_.drain([this](auto& next) {
+          pass_back(next.first, std::move(next.second));
+        });
+        flush();
+      });
+  }
+
+  void dismiss(std::string why) override {
+    loop_.post([this, why = std::move(why)] {
+      tell_ = nullptr;
+      while (!clients_.empty())
+        drop(clients_.begin()->first, why);
+      flush();
+      roll_call_.reset();
+      out_.reset();
+      in_.reset();
+    });
+  }
+
+private:
+  struct client {
+    wire::frame_reader<wire::request> frames;
+    std::vector<std::string> environment;
+    std::unordered_map<ticket, ticket> visits; ///< By its own ticket.
+    std::string unsent{wire::greeting};
+    int silent_roll_calls = 0;
+  };
+
+  void on_bytes(std::string_view bytes) {
+    parcels_.feed(bytes, [this](const wire::parcel& next) {
+      if (next.bytes.empty() && !next.is_last)
+        clients_.try_emplace(next.client);
+      const auto found = clients_.find(next.client);
+      if (found == clients_.end())
+        return;
+      found->second.silent_roll_calls = 0;
+      if (next.is_last ||
+          !found->second.frames.feed(next.bytes, [&](wire::request request) {
+            take(next.client, request);
+          }))
+        drop(next.client, "it sent something that is not a call");
+    });
+    flush();
+  }
+
+  void take(std::uint64_t from, wire::request& request) {
+    auto& sender = clients_.at(from);
+    std::visit(
+        overloaded{
+            [&](wire::configure& settings) {
+              // The defaults are not to override the server's `env`.
+              sender.environment = std::move(settings.environment);
+              for (const auto& usual : command_environment({}))
+                if (const auto found =
+                        std::ranges::find(sender.environment, usual);
+                    found != sender.environment.end())
+                  sender.environment.erase(found);
+            },
+            [&](wire::call& call) { start(from, call); },
+            [&](wire::cancel& call) {
+              if (const auto found = sender.visits.find(call.id);
+                  found != sender.visits.end())
+                news_.requests.push_back({found->second, visit_withdrawn{}});
+            },
+            [&](wire::ping&) { send(sender, wire::ping{}); },
+        },
+        request);
+  }
+
+  void start(std::uint64_t from, wire::call& call) {
+    auto& sender = clients_.at(from);
+    // The first would name folders of the server's own machine.
+    if (std::holds_alternative<cross_bridge>(call.what) ||
+        std::holds_alternative<take_turn>(call.what) ||
+        !sender.visits.emplace(call.id, ++last_visit_).second)
+      return send(sender, wire::refusal{
+                              call.id,
+                              {.message = "a server does not take this call"}});
+    if (auto* command = std::get_if<run_command>(&call.what))
+      command->environment = sender.environment;
+    askers_[last_visit_] = {from, call.id};
+    news_.requests.push_back({last_visit_, std::move(call.what)});
+  }
+
+  void pass_back(ticket visit, sandbox_reply reply) {
+    const auto asker = askers_.extract(visit);
+    if (!asker)
+      return;
+    const auto [from, id] = asker.mapped();
+    auto& to = clients_.at(from);
+    to.visits.erase(id);
+    if (!reply)
+      send(to, wire::refusal{id, std::move(reply.error())});
+    else if (!wire::append_frame(to.unsent, wire::response{wire::answer{
+                                                id, std::move(*reply)}}))
+      send(to,
+           wire::refusal{id, {.message = "the answer is too large to send"}});
+  }
+
+  static void send(client& to, wire::response message) {
+    wire::append_frame(to.unsent, std::move(message));
+  }
+
+  void drop(std::uint64_t which, const std::string& why) {
+    const auto gone = clients_.extract(which);
+    for (const auto& open : gone.mapped().visits) {
+      askers_.erase(open.second);
+      news_.requests.push_back({open.second, visit_withdrawn{}});
+    }
+    if (out_)
+      wire::append_frame(out_->pending(), wire::parcel{which, why, true});
+  }
+
+  void call_the_roll() {
+    roll_call_->start(time_between_roll_calls);
+    for (auto next = clients_.begin(); next != clients_.end();)
+      if (const auto each = next++;
+          ++each->second.silent_roll_calls > roll_calls_to_miss)
+        drop(each->first, "the server heard nothing from it for 30 s");
+    flush();
+  }
+
+  void on_exit() {
+    exit_.reset();
+    news_.ending = fail("its courier, which listens for clients, has died");
+    flush();
+  }
+
+  void flush() {
+    auto news = std::exchange(news_, {});
+    if (tell_ && (news.ending || !news.requests.empty()))
+      tell_(std::make_shared<visitor_news>(std::move(news)));
+    if (!out_)
+      return;
+    for (auto& [which, each] : clients_) {
+      for (std::size_t at = 0; at < each.unsent.size(); at += largest_parcel)
+        wire::append_frame(
+            out_->pending(),
+            wire::parcel{which, each.unsent.substr(at, largest_parcel)});
+      each.unsent = std::string{};
+    }
+    out_->flush();
+  }
+
+  listening_courier courier_;
+  std::function<void()> on_open_;
+  listener tell_;
+  wire::frame_reader<wire::parcel> parcels_;
+  std::map<std::uint64_t, client> clients_;
+  std::unordered_map<ticket, std::pair<std::uint64_t, ticket>> askers_;
+  ticket last_visit_ = 0;
+  visitor_news news_;
+  io::handoff<std::pair<ticket, sandbox_reply>> answers_;
+  std::optional<io::pipe_writer> out_;
+  std::optional<io::pipe_reader> in_;
+  std::optional<io::exit_watcher> exit_;
+  std::optional<io::timer> roll_call_;
+  io::loop loop_; ///< Last, so that its end, which waits for the courier's,
+                  ///< comes first.
+};
+
+} // namespace
+
+std::shared_ptr<visitors> clients_of(listening_courier courier,
+                                     std::function<void()> on_open) {
+  return std::make_shared<attached_clients>(std::move(courier),
+                                            std::move(on_open));
+}
+
+} // namespace troupe::core

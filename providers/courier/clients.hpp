@@ -1,0 +1,13 @@
+#pragma once
+
+#include "messages/values/visitors.hpp"
+#include "providers/courier/courier.hpp"
+
+namespace troupe::core {
+
+/// The flows that attach through a courier. Each takes the server for its
+/// guest. `on_open` is called, on another thread, once they are being served.
+std::shared_ptr<visitors> clients_of(listening_courier courier,
+                                     std::function<void()> on_open);
+
+} // namespace troupe::core

@@ -1,0 +1,76 @@
+#include "providers/courier/courier.hpp"
+
+#include <fmt/format.h>
+#include <sys/wait.h>
+
+#include "messages/values/text.hpp"
+#include "providers/guest/folder.hpp"
+#include "providers/io/program.hpp"
+#include "providers/io/spawn.hpp"
+#include "providers/sandboxes/keeper_process.hpp"
+#include "providers/store/host_files.hpp"
+
+namespace troupe::core {
+namespace {
+
+std::string path_of(const descriptor& file) {
+  return fmt::format("/proc/self/fd/{}", file.get());
+}
+
+} // namespace
+
+environment courier_environment(const environment& host) {
+  auto passed = host.all();
+  std::erase_if(passed, [](const auto& variable) {
+    return variable.first != "LD_LIBRARY_PATH" &&
+           !variable.first.starts_with("OPENSSL_");
+  });
+  return environment{std::move(passed)};
+}
+
+result<void> make_certificates(const std::filesystem::path& folder,
+                               const environment& host) {
+  if (courier_image().empty())
+    return fail(std::string{no_courier});
+  if (!make_private_folders(folder)) {
+    const auto why = reason();
+    return fail(fmt::format("cannot create {}: {}", folder.string(), why));
+  }
+  const auto program = executable_in_memory(courier_image());
+  return io::run_to_its_end({path_of(program), "certify", folder},
+                            courier_environment(host))
+      .map([](const std::string&) {});
+}
+
+result<listening_courier>
+start_listening(const network_address& address,
+                const std::filesystem::path& certificates,
+                const environment& host) {
+  if (courier_image().empty())
+    return fail(std::string{no_courier});
+  const auto program = executable_in_memory(courier_image());
+  const auto complaints = memory_file("complaints", "");
+  pipe_ends in;
+  pipe_ends out;
+  const std::vector<std::string> words{"troupe-courier", "listen", address.host,
+                                       std::to_string(address.port),
+                                       certificates};
+  const pid_t id =
+      spawn_process(path_of(program).c_str(), c_strings(words).data(),
+                    c_strings(courier_environment(host).entries()).data(),
+                    {in.reading.get(), out.writing.get(), complaints.get()});
+  if (id < 0)
+    return fail("cannot start the courier: " + reason());
+  out.writing = {};
+  std::string line;
+  for (char next = 0; ::read(out.reading.get(), &next, 1) == 1 && next != '\n';)
+    line += next;
+  if (const auto port = to_number(line))
+    return listening_courier{id, static_cast<std::uint16_t>(*port),
+                             std::move(in.writing), std::move(out.reading)};
+  in.writing = {};
+  ::waitpid(id, nullptr, 0);
+  return fail(excerpt(trim(guest::contents_of(path_of(complaints))), 500));
+}
+
+} // namespace troupe::core

@@ -1,0 +1,39 @@
+#pragma once
+
+// Starting the courier, the program that carries a sandbox's calls between
+// machines. All of this blocks.
+
+#include <filesystem>
+
+#include "messages/values/address.hpp"
+#include "messages/values/result.hpp"
+#include "providers/io/descriptor.hpp"
+#include "providers/io/environment.hpp"
+
+namespace troupe::core {
+
+inline constexpr std::string_view no_courier =
+    "this troupe was built without CAF's I/O and OpenSSL modules";
+
+/// It faces the network, so it gets no key.
+environment courier_environment(const environment& host);
+
+/// Makes an authority, and from it a certificate for servers and one for
+/// clients.
+result<void> make_certificates(const std::filesystem::path& folder,
+                               const environment& host);
+
+/// It ends when `to_clients` is closed.
+struct listening_courier {
+  pid_t id = -1;
+  std::uint16_t port = 0;
+  descriptor to_clients;
+  descriptor from_clients;
+};
+
+result<listening_courier>
+start_listening(const network_address& address,
+                const std::filesystem::path& certificates,
+                const environment& host);
+
+} // namespace troupe::core

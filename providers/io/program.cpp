@@ -1,0 +1,47 @@
+#include "providers/io/program.hpp"
+
+#include <thread>
+
+#include <fmt/format.h>
+#include <sys/wait.h>
+
+#include "messages/values/text.hpp"
+#include "providers/guest/folder.hpp"
+#include "providers/io/spawn.hpp"
+
+namespace troupe::core::io {
+
+result<std::string> run_to_its_end(const std::vector<std::string>& command,
+                                   const environment& variables) {
+  using namespace std::chrono_literals;
+  using clock = std::chrono::steady_clock;
+  const descriptor nothing{::open("/dev/null", O_RDONLY | O_CLOEXEC)};
+  const auto out = memory_file("out", "");
+  const auto err = memory_file("err", "");
+  const pid_t child =
+      spawn_process(command.front().c_str(), c_strings(command).data(),
+                    c_strings(variables.entries()).data(),
+                    {nothing.get(), out.get(), err.get()});
+  if (child < 0) {
+    const auto why = reason();
+    return fail(fmt::format("cannot run {}: {}", command.front(), why));
+  }
+  int status = -1;
+  for (const auto deadline = clock::now() + 20s;
+       ::waitpid(child, &status, WNOHANG) == 0;
+       std::this_thread::sleep_for(5ms))
+    if (clock::now() > deadline) {
+      ::kill(-child, SIGKILL);
+      ::waitpid(child, nullptr, 0);
+      return fail(command.front() + " does not answer");
+    }
+  const auto text_in = [](const descriptor& file) {
+    return guest::contents_of(fmt::format("/proc/self/fd/{}", file.get()));
+  };
+  if (status == 0)
+    return text_in(out);
+  return fail(excerpt(trim(text_in(err) + text_in(out)), 400),
+              fault::transient);
+}
+
+} // namespace troupe::core::io

@@ -1,0 +1,194 @@
+#include "providers/mcp/answering.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "messages/values/text.hpp"
+
+namespace troupe::core {
+namespace {
+
+enum rpc_error : int {
+  unparsable = -32700,
+  not_a_request = -32600,
+  no_such_method = -32601,
+  bad_parameters = -32602,
+  server_failed = -32603,
+  no_such_revision = -32022,
+};
+
+/// Newest first. All but the first begin with `initialize`.
+constexpr std::array<std::string_view, 5> revisions_served{
+    "2026-07-28", "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"};
+
+value offered_capabilities() {
+  return {{"tools", value::object()}};
+}
+
+} // namespace
+
+void mcp_answerer::take(std::string_view line) {
+  if (trim(line).empty())
+    return;
+  const auto message = parse_json(line);
+  if (!message)
+    return refuse_a_line("the line is not JSON");
+  if (!message->is_array() || message->empty())
+    return take_message(*message, nullptr);
+  const std::shared_ptr<value> batch{
+      new value(value::array()), [this](value* answers) {
+        if (!answers->empty())
+          lines.append(to_json(*answers)).push_back('\n');
+        delete answers;
+      }};
+  for (const auto& each : *message)
+    take_message(each, batch);
+}
+
+void mcp_answerer::refuse_a_line(std::string why) {
+  complain({}, unparsable, std::move(why));
+}
+
+void mcp_answerer::take_message(const value& message,
+                                std::shared_ptr<value> batch) {
+  const auto& id = field(message, "id");
+  const auto& method = field(message, "method");
+  const auto& parameters = field(message, "params");
+  asker from{.batch = std::move(batch)};
+  if (id.is_string() || id.is_number())
+    from.id = id;
+  // We ask nothing, and an answer gets none.
+  if (method.is_null() &&
+      (message.contains("result") || message.contains("error")))
+    return;
+  if (text_field(message, "jsonrpc") != "2.0" || !method.is_string() ||
+      (message.contains("id") && from.id.is_null()))
+    return complain(from, not_a_request, "this is not a JSON-RPC 2.0 request");
+  if (from.id.is_null())
+    return method == "notifications/cancelled"
+               ? withdraw(field(parameters, "requestId"))
+               : void();
+  if (tickets_.contains(to_json(id)))
+    return complain(from, not_a_request,
+                    "a request with this id is still open");
+  const auto& about = field(parameters, "_meta");
+  const auto& revision =
+      field(about, "io.modelcontextprotocol/protocolVersion");
+  from.names_its_revision = !revision.is_null() || method == "server/discover";
+  if (!revision.is_null() &&
+      std::ranges::count(revisions_served, to_text(revision)) == 0)
+    return complain(from, no_such_revision, "Unsupported protocol version",
+                    {{"supported", revisions_served}, {"requested", revision}});
+  if (!revision.is_null() &&
+      !field(about, "io.modelcontextprotocol/clientCapabilities").is_object())
+    return complain(from, bad_parameters,
+                    "_meta lacks the client's capabilities");
+  take_request(text_field(message, "method"), parameters, from);
+}
+
+void mcp_answerer::take_request(std::string_view method,
+                                const value& parameters, const asker& from) {
+  const auto cacheable = [&](value outcome) {
+    if (from.names_its_revision)
+      outcome.update({{"ttlMs", 0}, {"cacheScope", "private"}});
+    return outcome;
+  };
+  if (method == "initialize") {
+    const auto known =
+        std::find(revisions_served.begin() + 1, revisions_served.end(),
+                  text_field(parameters, "protocolVersion"));
+    reply(from,
+          {{"protocolVersion",
+            known != revisions_served.end() ? *known : revisions_served[1]},
+           {"capabilities", offered_capabilities()},
+           {"serverInfo", identity()}});
+  } else if (method == "server/discover") {
+    reply(from, cacheable({{"supportedVersions", revisions_served},
+                           {"capabilities", offered_capabilities()}}));
+  } else if (method == "ping") {
+    reply(from, value::object());
+  } else if (method == "tools/list" && !field(parameters, "cursor").is_null()) {
+    complain(from, bad_parameters, "the list has one page, and no cursor");
+  } else if (method == "tools/list") {
+    reply(from, cacheable({{"tools", tool_list()}}));
+  } else if (method == "tools/call") {
+    call_tool(parameters, from);
+  } else {
+    complain(from, no_such_method,
+             fmt::format("there is no method named '{}'", excerpt(method)));
+  }
+}
+
+value mcp_answerer::tool_list() const {
+  auto list = value::array();
+  for (const auto& spec : tools_)
+    list.push_back({{"name", spec.name},
+                    {"description", spec.description},
+                    {"inputSchema", spec.parameters},
+                    {"annotations", {{"readOnlyHint", spec.only_reads}}}});
+  return list;
+}
+
+void mcp_answerer::call_tool(const value& parameters, const asker& from) {
+  const std::string name{text_field(parameters, "name")};
+  const auto& arguments = field(parameters, "arguments");
+  if (std::ranges::count(tools_, name, &tool_spec::name) == 0)
+    return complain(from, bad_parameters,
+                    fmt::format("there is no tool named '{}'", excerpt(name)));
+  if (!arguments.is_null() && !arguments.is_object())
+    return complain(from, bad_parameters, "'arguments' must be an object");
+  open_.emplace(tickets_[to_json(from.id)] = ++last_ticket_, from);
+  requests.push_back({last_ticket_, tool_visit{name, share(arguments.is_null()
+                                                               ? value::object()
+                                                               : arguments)}});
+}
+
+void mcp_answerer::withdraw(const value& id) {
+  if (const auto known = tickets_.extract(to_json(id))) {
+    open_.erase(known.mapped());
+    requests.push_back({known.mapped(), visit_withdrawn{}});
+  }
+}
+
+void mcp_answerer::answer(ticket id, const tool_result& shown) {
+  if (const auto known = open_.extract(id)) {
+    tickets_.erase(to_json(known.mapped().id));
+    reply(
+        known.mapped(),
+        {{"content", value::array({{{"type", "text"}, {"text", shown.text}}})},
+         {"isError", shown.failed}});
+  }
+}
+
+void mcp_answerer::fail_open_calls(const std::string& why) {
+  tickets_.clear();
+  for (const auto& each : std::exchange(open_, {}))
+    complain(each.second, server_failed, why);
+}
+
+void mcp_answerer::reply(const asker& to, value outcome) {
+  if (to.names_its_revision)
+    outcome.update(
+        {{"resultType", "complete"},
+         {"_meta", {{"io.modelcontextprotocol/serverInfo", identity()}}}});
+  send(to, "result", std::move(outcome));
+}
+
+void mcp_answerer::complain(const asker& to, int code, std::string why,
+                            value details) {
+  value problem{{"code", code}, {"message", std::move(why)}};
+  if (!details.is_null())
+    problem["data"] = std::move(details);
+  send(to, "error", std::move(problem));
+}
+
+void mcp_answerer::send(const asker& to, const char* key, value content) {
+  value message{{"jsonrpc", "2.0"}, {"id", to.id}, {key, std::move(content)}};
+  if (to.batch)
+    to.batch->push_back(std::move(message));
+  else
+    lines.append(to_json(message)).push_back('\n');
+}
+
+} // namespace troupe::core

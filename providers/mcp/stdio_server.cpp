@@ -1,0 +1,159 @@
+#include "providers/mcp/stdio_server.hpp"
+
+#include <climits>
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "providers/io/descriptor.hpp"
+#include "providers/io/handoff.hpp"
+#include "providers/io/thread.hpp"
+#include "providers/mcp/answering.hpp"
+
+namespace troupe::core {
+namespace {
+
+/// The standard streams may be files, which libuv cannot watch, and are shared
+/// with the parent, so they must stay blocking. Hence a thread, and `poll`.
+class stdio_client final : public visitors {
+public:
+  explicit stdio_client(std::string version) : version_(std::move(version)) {}
+
+  ~stdio_client() override {
+    if (thread_.joinable())
+      thread_.join();
+  }
+
+  void admit(std::vector<tool_spec> tools, listener tell) override {
+    answerer_.emplace(std::move(tools), version_);
+    tell_ = std::move(tell);
+    thread_ = io::quiet_thread([this] { run(); });
+  }
+
+  void answer(ticket id,
+              std::variant<sandbox_reply, tool_result> given) override {
+    post([this, id, shown = std::get<tool_result>(std::move(given))] {
+      answerer_->answer(id, shown);
+    });
+  }
+
+  void dismiss(std::string why) override {
+    post([this, why = std::move(why)] {
+      answerer_->fail_open_calls(why);
+      tell_ = nullptr;
+      stop_reading();
+    });
+  }
+
+private:
+  using clock = std::chrono::steady_clock;
+
+  /// For the calls, and then for the output, of a client that has closed our
+  /// input.
+  static constexpr std::chrono::seconds grace{1};
+
+  /// JSON may spell one byte with six, but no honest call comes near that.
+  static constexpr std::size_t longest_line = 2 * largest_payload;
+
+  void post(std::function<void()> work) {
+    if (posted_.push(std::move(work)))
+      ::eventfd_write(wake_.get(), 1);
+  }
+
+  void stop_reading() {
+    is_reading_ = false;
+    deadline_ = clock::now() + grace;
+  }
+
+  void run() {
+    while (tell_ || (!unsent().empty() && clock::now() < deadline_)) {
+      // A client that does not read gets no more work done.
+      const bool reads = is_reading_ && unsent().size() < longest_line;
+      std::array<pollfd, 3> watched{
+          {{wake_.get(), POLLIN, 0},
+           {reads ? STDIN_FILENO : -1, POLLIN, 0},
+           {unsent().empty() ? -1 : STDOUT_FILENO, POLLOUT, 0}}};
+      ::poll(watched.data(), watched.size(), is_reading_ ? -1 : 50);
+      if (eventfd_t count = 0;
+          watched[0].revents != 0 && ::eventfd_read(wake_.get(), &count) == 0)
+        posted_.drain([](auto& work) { work(); });
+      if (watched[1].revents != 0 && is_reading_)
+        read_some();
+      if (watched[2].revents != 0)
+        write_some();
+      pass_on();
+    }
+  }
+
+  std::string_view unsent() const {
+    return std::string_view{answerer_->lines}.substr(sent_);
+  }
+
+  void read_some() {
+    std::array<char, 64 * 1024> buffer;
+    const auto size = ::read(STDIN_FILENO, buffer.data(), buffer.size());
+    if (size < 0 && errno == EAGAIN)
+      return;
+    if (size <= 0)
+      stop_reading();
+    std::string_view bytes =
+        size > 0
+            ? std::string_view{buffer.data(), static_cast<std::size_t>(size)}
+            : "\n";
+    while (!bytes.empty()) {
+      const auto end = bytes.find('\n');
+      if (line_.size() <= longest_line)
+        line_ += bytes.substr(0, end);
+      if (end == bytes.npos)
+        return;
+      bytes.remove_prefix(end + 1);
+      const auto line = std::exchange(line_, {});
+      line.size() > longest_line
+          ? answerer_->refuse_a_line("the line is over 128 MiB")
+          : answerer_->take(line);
+    }
+  }
+
+  void write_some() {
+    // No more than a pipe that has room takes at once.
+    const auto part = unsent().substr(0, PIPE_BUF);
+    const auto size = ::write(STDOUT_FILENO, part.data(), part.size());
+    if (size >= 0) {
+      sent_ += static_cast<std::size_t>(size);
+    } else if (errno != EAGAIN) {
+      sent_ = answerer_->lines.size();
+      if (is_reading_)
+        stop_reading();
+    }
+    if (sent_ >= answerer_->lines.size() / 2)
+      answerer_->lines.erase(0, std::exchange(sent_, 0));
+  }
+
+  void pass_on() {
+    visitor_news news{std::exchange(answerer_->requests, {})};
+    if (!is_reading_ &&
+        (!answerer_->has_open_calls() || clock::now() > deadline_))
+      news.ending.emplace();
+    if (tell_ && (news.ending || !news.requests.empty()))
+      tell_(std::make_shared<visitor_news>(std::move(news)));
+  }
+
+  std::string version_;
+  std::optional<mcp_answerer> answerer_;
+  listener tell_;
+  descriptor wake_{::eventfd(0, EFD_CLOEXEC)};
+  io::handoff<std::function<void()>> posted_;
+  std::string line_;
+  std::size_t sent_ = 0;
+  bool is_reading_ = true;
+  clock::time_point deadline_;
+  std::thread thread_;
+};
+
+} // namespace
+
+std::shared_ptr<visitors> mcp_client_on_stdio(std::string version) {
+  return std::make_shared<stdio_client>(std::move(version));
+}
+
+} // namespace troupe::core

@@ -1,0 +1,211 @@
+// A pod, through the user's own `kubectl`. The guest's stream goes over `exec`,
+// since the node would log all that `attach` carries.
+
+#include <fmt/format.h>
+
+#include "messages/values/text.hpp"
+#include "messages/values/value.hpp"
+#include "providers/io/program.hpp"
+#include "providers/sandboxes/launch.hpp"
+
+namespace troupe::core {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The pod ends with its guest, or if none comes.
+constexpr const char* first_process = R"sh(trap exit TERM; waited=0
+until [ -s /.troupe/pid ]; do [ $((waited += 1)) -le 120 ] || exit; sleep 1 & wait $!; done
+read guest </.troupe/pid; while kill -0 $guest; do sleep 1 & wait $!; done 2>/dev/null)sh";
+
+/// After its four arguments comes the `kubectl` command. It never exits with 0,
+/// so the keeper deletes the pod; with 1, there is none.
+constexpr const char* pod_launcher =
+    R"sh(manifest=$1 pod=$2 bootstrap=$3 patience=$4; shift 4
+state() {
+  found=$("$@" --request-timeout=20s get pod "$pod" --ignore-not-found </dev/null -o jsonpath='
+    {.status.phase} {.status.reason} {.status.message}
+    {.status.conditions[?(@.type=="PodScheduled")].reason} {.status.conditions[?(@.type=="PodScheduled")].message}
+    {.status.conditions[?(@.type=="DisruptionTarget")].reason} {.status.conditions[?(@.type=="DisruptionTarget")].message}
+    {.status.containerStatuses[0].state.*.reason} {.status.containerStatuses[0].state.*.message}') || exit 2
+  set -f; set -- $found; state=${*:-gone: it was evicted or deleted}
+}
+printf %s "$manifest" | "$@" --request-timeout=20s create --validate=false -f - >/dev/null || exit 1
+began=$(date +%s)
+until "$@" wait --for=condition=Ready --timeout=1s "pod/$pod" </dev/null >/dev/null 2>&1; do
+  told=$state; state "$@"
+  [ "$state" = "$told" ] || echo "its pod is $state" >&2
+  case $state in
+  Running*) break ;;
+  Pending*Unschedulable*) [ $(($(date +%s) - began)) -lt "$patience" ] || exit 2 ;;
+  Pending*Err*|Pending*BackOff*|Pending*Invalid*) exit 2 ;;
+  Pending*) ;;
+  *) exit 2 ;;
+  esac
+  sleep 0.2
+done
+"$@" exec -i "$pod" -- /bin/sh -c "$bootstrap" && exit 2
+for attempt in 1 2 3 4; do
+  state "$@"
+  [ "$state" = Running ] || { echo "its pod is $state" >&2; break; }
+  sleep 0.5
+done
+exit 2)sh";
+
+constexpr std::string_view pod_state_begins = "its pod is ";
+
+std::int64_t whole_seconds(std::chrono::milliseconds span) {
+  return std::chrono::ceil<std::chrono::seconds>(span).count();
+}
+
+std::string pod_name(const std::string& sandbox) {
+  auto name = lowercase(sandbox);
+  std::ranges::replace(name, '_', '-');
+  return name.erase(name.find_last_not_of('-') + 1);
+}
+
+value container_of(const sandbox_settings& settings, const std::string& image) {
+  auto limits = value::object();
+  if (settings.cpu)
+    limits["cpu"] = fmt::format("{:.0f}m", *settings.cpu * 1000);
+  if (settings.memory_mb)
+    limits["memory"] = fmt::format("{}Mi", *settings.memory_mb);
+  for (const auto& [resource, amount] : settings.pod.resources)
+    limits[resource] = amount;
+  return {
+      {"name", "sandbox"},
+      {"image", image},
+      {"imagePullPolicy", settings.pull == false ? "Never" : "IfNotPresent"},
+      {"command", {"/bin/sh", "-c", first_process}},
+      {"workingDir", "/workspace"},
+      {"resources", {{"limits", limits}}},
+      {"volumeMounts",
+       {{{"name", "workspace"}, {"mountPath", "/workspace"}},
+        {{"name", "troupe"}, {"mountPath", "/.troupe"}}}}};
+}
+
+value manifest_of(const sandbox_spec& spec, const std::string& image) {
+  const auto& pod = spec.settings.pod;
+  value wanted{
+      {"restartPolicy", "Never"},
+      {"automountServiceAccountToken", false},
+      {"enableServiceLinks", false},
+      {"terminationGracePeriodSeconds", 1},
+      {"activeDeadlineSeconds", whole_seconds(pod.deadline.value_or(24h))},
+      {"nodeSelector", {{"kubernetes.io/os", "linux"}}},
+      {"containers", value::array({container_of(spec.settings, image)})},
+      {"volumes",
+       {{{"name", "workspace"}, {"emptyDir", value::object()}},
+        {{"name", "troupe"}, {"emptyDir", value::object()}}}}};
+#if defined(__x86_64__)
+  wanted["nodeSelector"]["kubernetes.io/arch"] = "amd64";
+#elif defined(__aarch64__)
+  wanted["nodeSelector"]["kubernetes.io/arch"] = "arm64";
+#endif
+  for (const auto& [label, content] : pod.node_selector)
+    wanted["nodeSelector"][label] = content;
+  if (!pod.runtime_class.empty())
+    wanted["runtimeClassName"] = pod.runtime_class;
+  return {{"apiVersion", "v1"},
+          {"kind", "Pod"},
+          {"metadata",
+           {{"name", pod_name(spec.name)},
+            {"labels",
+             {{"app.kubernetes.io/managed-by", "troupe"},
+              {"troupe.run", spec.run}}}}},
+          {"spec", std::move(wanted)}};
+}
+
+/// With the context and the namespace written out. If the user switched either,
+/// a deletion would succeed, and delete nothing.
+std::vector<std::string> kubectl_for(const pod_settings& pod,
+                                     const environment& host) {
+  std::vector<std::string> command{"kubectl"};
+  if (!pod.context.empty())
+    command.push_back("--context=" + pod.context);
+  auto view = command;
+  view.insert(view.end(), {"config", "view", "--minify", "--output=json"});
+  const auto config =
+      parse_json(io::run_to_its_end(view, host).value_or("")).value_or(value{});
+  auto space = pod.space;
+  if (const auto& contexts = field(config, "contexts");
+      contexts.is_array() && !contexts.empty()) {
+    command.resize(1);
+    command.push_back(
+        fmt::format("--context={}", text_field(contexts[0], "name")));
+    const auto usual = text_field(field(contexts[0], "context"), "namespace");
+    space = !space.empty()  ? space
+            : usual.empty() ? "default"
+                            : std::string{usual};
+  }
+  if (!space.empty())
+    command.push_back("--namespace=" + space);
+  return command;
+}
+
+std::string explain_pod(const std::string& image, std::string_view printed) {
+  const auto lines = nonblank_lines(printed);
+  const auto last =
+      excerpt(lines.empty() ? "kubectl ended" : lines.back(), 600);
+  const auto says = [&](std::string_view words) {
+    return last.find(words) != last.npos;
+  };
+  if (says("kubectl") && says("not found"))
+    return "the kubectl command is not on PATH: install it, or use --run-on "
+           "docker";
+  if (says("Forbidden"))
+    return fmt::format(
+        "Kubernetes forbids the sandbox: {} (troupe needs to create, get, "
+        "list, watch and delete pods, and to use pods/exec)",
+        last);
+  if (says("Unschedulable"))
+    return fmt::format("no node can take the sandbox: check its resources and "
+                       "node_selector, or raise schedule_timeout ({})",
+                       last);
+  if (says("ErrImage") || says("ImagePull") || says("InvalidImageName"))
+    return fmt::format("the cluster cannot pull the image '{}': check its "
+                       "name, or choose another with --image ({})",
+                       image, last);
+  return "Kubernetes could not start the sandbox: " + last;
+}
+
+} // namespace
+
+launch_plan plan_kubernetes(const sandbox_spec& spec, const environment& host) {
+  const auto& pod = spec.settings.pod;
+  const auto image = spec.settings.image.value_or(std::string{default_image});
+  const auto kubectl = kubectl_for(pod, host);
+  const auto bootstrap =
+      fmt::format("{}head -c {} >/.troupe/guest && chmod 700 /.troupe/guest && "
+                  "echo $$ >/.troupe/pid && exec /.troupe/guest pod",
+                  check_of_the_machine(), guest_image().size());
+  std::vector<std::string> start{
+      "/bin/sh",
+      "-c",
+      pod_launcher,
+      "sh",
+      to_json(manifest_of(spec, image)),
+      pod_name(spec.name),
+      bootstrap,
+      std::to_string(whole_seconds(pod.schedule_timeout.value_or(2min)))};
+  start.insert(start.end(), kubectl.begin(), kubectl.end());
+  auto remove = kubectl;
+  remove.insert(remove.end(),
+                {"delete", "pod", "--ignore-not-found", pod_name(spec.name)});
+  return {
+      .description = "kubernetes, image " + image,
+      .orders = {.start = std::move(start), .remove = std::move(remove)},
+      .environment = host.entries(),
+      .engine_variables = {{"KUBECONFIG", host.first_of({"KUBECONFIG"})}},
+      .new_workspace = spec.folder / "workspace",
+      .sends_the_guest = true,
+      .over_a_network = true,
+      .is_progress =
+          [](std::string_view line) {
+            return line.starts_with(pod_state_begins);
+          },
+      .explain = [image](auto printed) { return explain_pod(image, printed); },
+  };
+}
+
+} // namespace troupe::core

@@ -1,0 +1,33 @@
+// The sandbox of a `troupe serve`. To the host, the courier is a guest like any
+// other.
+
+#include "messages/values/address.hpp"
+#include "messages/values/text.hpp"
+#include "providers/courier/courier.hpp"
+#include "providers/sandboxes/launch.hpp"
+
+namespace troupe::core {
+
+launch_plan plan_remote(const sandbox_spec& spec, const environment& host) {
+  const auto& settings = spec.settings;
+  const auto server =
+      parse_address(settings.address).value_or(network_address{});
+  const auto courier = temporary_folder(host) / spec.name;
+  return {
+      .description = "remote, at " + settings.address,
+      .orders = {.start = {courier, "connect", server.host,
+                           std::to_string(server.port), settings.certificates}},
+      .environment = courier_environment(host).entries(),
+      .guest_copy = courier,
+      .program = courier_image(),
+      .over_a_network = true,
+      .explain =
+          [address = settings.address](std::string_view printed) {
+            return "cannot attach to " + address + ": " +
+                   excerpt(courier_image().empty() ? no_courier : trim(printed),
+                           500);
+          },
+  };
+}
+
+} // namespace troupe::core
