@@ -222,6 +222,10 @@ sandbox_reply perform(const remote_shell& shell, const store_pieces& call) {
     const auto path = "./" + of.path;
     const auto word = shell_quoted(path);
     shell.run_if_long(script);
+    if (of.is == entry_kind::deleted) {
+      script += fmt::format("rm -rf {}\n", word);
+      continue;
+    }
     if (offset == 0)
       script += fmt::format("mkdir -p {}\n",
                             shell_quoted(path.substr(0, path.rfind('/'))));

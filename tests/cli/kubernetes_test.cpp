@@ -120,7 +120,7 @@ BOOST_FIXTURE_TEST_CASE(
 
 BOOST_FIXTURE_TEST_CASE(a_kill_at_any_moment_of_provisioning_leaves_no_pod,
                         on_a_cluster) {
-  for (int delay = 0; delay <= 2000; delay += 400) {
+  for (int delay = 200; delay <= 2200; delay += 400) {
     start(flow("run: " + nap.command()));
     BOOST_TEST(eventually([&] { return holds_a_lease(); }));
     std::this_thread::sleep_for(std::chrono::milliseconds{delay});

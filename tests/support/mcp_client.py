@@ -36,7 +36,9 @@ async def use(client):
 
 
 async def main(mode, command, *words):
-    server = StdioServerParameters(command=command, args=list(words), env={**os.environ})
+    server = StdioServerParameters(
+        command=command, args=list(words), env={**os.environ}
+    )
     async with Client(server, mode=mode) as client:
         print(client.protocol_version)
         await use(client)

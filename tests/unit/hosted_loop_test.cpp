@@ -122,7 +122,8 @@ BOOST_AUTO_TEST_CASE(nothing_falls_back_to_the_host) {
 BOOST_AUTO_TEST_CASE(where_says_who_thinks_where) {
   folder.write("inner.yaml", "agents: {b: {}}\nsteps: [agent: b]");
   BOOST_TEST(
-      prose_of("run_on: anthropic\nsteps: [{action: go, guardrail: kind}]") ==
+      prose_of(
+          "run_on: anthropic\nsteps: [{action: go, guardrail: Be kind.}]") ==
       "The flow is run from this machine, where keys stay.\n"
       "These think in Anthropic's Managed Agents (anthropic), with "
       "anthropic/claude-haiku-5-5: assistant.\n"

@@ -12,7 +12,9 @@ BOOST_AUTO_TEST_CASE(
   BOOST_TEST(problems_of("name: x\nrun_on: dokcer\nsteps: [run: x]") ==
              "2:9 error: no provider is named 'dokcer' | did you mean "
              "'docker'? the choices are local, "
-             "subprocess, inplace, sandlock, docker, podman, container, ssh\n");
+             "subprocess, inplace, sandlock, docker, podman, container, ssh, "
+             "kubernetes, remote, e2b, novita, daytona, flyio, agentcore, "
+             "modal, tenki, anthropic\n");
   for (const auto* bad :
        {"7", "[docker]", "{a: b}", "true", "false", "''", "none"})
     BOOST_TEST(has(problems_of(fmt::format("run_on: {}\nsteps: [run: x]", bad)),
