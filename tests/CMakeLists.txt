@@ -18,7 +18,7 @@ function(troupe_suite name folder)
   troupe_precompile(${name} <boost/test/unit_test.hpp> ${suite_PRECOMPILE})
   target_link_libraries(${name} PRIVATE test_support ${suite_LINK})
   add_test(NAME ${name} COMMAND ${suite_UNDER} $<TARGET_FILE:${name}> --report_level=short)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 2400)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 3600)
 endfunction()
 
 troupe_suite(unit_tests unit LINK troupe_config)

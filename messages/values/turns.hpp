@@ -52,7 +52,7 @@ template <class Text>
 class turn_taker {
 public:
   turn_move<Text> take(turn_news<Text> news) {
-    return std::visit([this](auto& each) { return on(each); }, news);
+    return std::visit([this](auto& each) { return this->on(each); }, news);
   }
 
 private:

@@ -102,6 +102,10 @@ std::size_t on_header(char* bytes, std::size_t, std::size_t size, void* self) {
   else if (name == "retry-after-ms" && to_number(text))
     wait = in_milliseconds(to_number(text).value_or(0));
   active.receiver->header(name, text);
+  if (active.request.stays_open && name == "grpc-status") {
+    active.satisfied = true;
+    active.idle.start(50ms); // For the headers that came with it.
+  }
   return size;
 }
 

@@ -34,7 +34,8 @@ struct http_request {
   /// HTTP/2 even in cleartext, as gRPC needs.
   bool http2 = false;
   /// Our half of an HTTP/2 stream stays open after the body. curl may then miss
-  /// the end of the reply, so cancel the request on its last message.
+  /// the end of the reply, so cancel the request on its last message. A gRPC
+  /// status also ends it, since a refusal has no message.
   bool stays_open = false;
 };
 

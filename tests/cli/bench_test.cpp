@@ -79,8 +79,9 @@ BOOST_FIXTURE_TEST_CASE(a_wrong_result_fails_it_and_prints_no_figure,
                         measurer) {
   const auto ended = troupe(
       {"bench", "--mix", "read", "--seconds", "60", "--beside",
-       "1:until [ -f .troupe-bench-*/read ]; do :; done; echo wrong | tee "
-       ".troupe-bench-*/read; sleep 600"});
+       std::string{
+           "1:until [ -f .troupe-bench-*/read ]; do :; done; echo wrong | tee "
+           ".troupe-bench-*/read; sleep 600"}});
   BOOST_TEST(ended.status == 1);
   BOOST_TEST(has(ended.err, "read_file gave a wrong result"), ended.err);
   BOOST_TEST(ended.out == "");

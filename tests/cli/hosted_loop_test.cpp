@@ -82,7 +82,8 @@ struct subscriber : user {
 const std::string three_calls = command_line("echo 1 >> log; echo a") +
                                 command_line("echo 2 >> log; echo b") +
                                 command_line("echo 3 >> log; echo c", "also");
-const std::string show_the_log = "run: 'echo {{previous_output}} $(cat log)'";
+const std::string show_the_log =
+    "run: 'echo $(printf %s {{previous_output}}) $(cat log)'";
 
 } // namespace
 

@@ -24,6 +24,7 @@ from .rest import Refusal
 from .sandbox import Gone
 
 TOOLSET = "agent_toolset_20260401"
+OWN_TOOLS = ("bash", "edit", "read", "write", "glob", "grep", "web_fetch", "web_search")
 CALLS = ("call", "ask", "deny", "unmarked", "busy", "revoke")
 USAGE = {
     "input_tokens": 70,
@@ -201,7 +202,7 @@ class Session:
                 decisions = {"ask": "ask", "deny": "deny", "unmarked": None}
                 return True, decisions.get(mode, "allow")
         for tool in self.agent["tools"]:
-            if tool["type"] == TOOLSET:
+            if tool["type"] == TOOLSET and name in OWN_TOOLS:
                 own = [each for each in tool["configs"] if each["name"] == name]
                 config = own[0] if own else tool["default_config"]
                 asks = config["permission_policy"]["type"] == "always_ask"
