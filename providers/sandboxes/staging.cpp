@@ -26,7 +26,8 @@ std::vector<std::string> setup_commands(const sandbox_settings& settings) {
     if (!packages.empty())
       all.push_back(std::move(command));
   };
-  install("[ -w /usr ] || root='sudo -n -E'; $root apt-get update -qq && $root "
+  install("[ -w /usr ] || ! command -v sudo >/dev/null || root='sudo -n -E'; "
+          "$root apt-get update -qq && $root "
           "apt-get install -y -qq --no-install-recommends",
           settings.apt);
   install("python3 -m pip install --quiet --disable-pip-version-check",

@@ -252,7 +252,15 @@ BOOST_DATA_TEST_CASE_F(customer, the_service_removes_a_sandbox_whose_owner_died,
   if (!use_in_sight(place))
     return;
   const endless_sleep nap;
-  start_napping(nap, place == std::string{"flyio"} ? "ttl: 4" : "");
+  if (place == std::string{"flyio"}) {
+    // The first renewal puts `ttl` in place of a new machine's minute.
+    start(flow("run: 'until test -s /tmp/.troupe-life; do sleep 0.01; done; " +
+                   nap.command() + "'",
+               "ttl: 4"));
+    BOOST_TEST_REQUIRE(eventually([&] { return nap.running() == 1; }));
+  } else {
+    start_napping(nap);
+  }
   lose_power();
   // docs/hosted.md promises these. Fly's watchdog keeps its own time.
   const std::map<std::string, int> hours{{"agentcore", 8}, {"modal", 24}};
@@ -276,11 +284,20 @@ BOOST_DATA_TEST_CASE_F(customer, the_expiry_moves_on_while_a_run_only_waits,
   };
   const bool is_fixed = place == std::string{"agentcore"};
   model.answer_with([&](const value&) {
-    service->post("/advance", {{"seconds", 1}});
-    const auto first = expiry();
-    return says(is_fixed || eventually([&] { return expiry() > first; })
-                    ? "kept"
-                    : "not renewed");
+    // A new sandbox has a minute. Tenki's must run down; elsewhere the first
+    // renewal may cut it to `ttl`, which does not count.
+    const double spare =
+        place == std::string{"tenki"}
+            ? service->sandboxes().at(0).at("expires_in").get<double>() - 10
+            : 1;
+    service->post("/advance", {{"seconds", spare}});
+    auto earliest = expiry();
+    const auto has_moved_on = [&] {
+      const auto now = expiry();
+      earliest = std::min(earliest, now);
+      return now > earliest;
+    };
+    return says(is_fixed || eventually(has_moved_on) ? "kept" : "not renewed");
   });
   BOOST_TEST(output_of(flow("run: touch f, action: wait, "
                             "run: 'ls; echo {{previous_output}}'",
