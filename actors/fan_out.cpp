@@ -9,8 +9,8 @@
 namespace troupe::core {
 namespace {
 
-/// Starting more in one handler would hold a scheduler thread for too long.
-constexpr std::size_t starts_in_one_turn = 64;
+/// Few, since a `fair_actor` takes many messages before it gives way.
+constexpr std::size_t starts_for_one_message = 2;
 
 constexpr std::size_t failures_named = 100;
 
@@ -43,8 +43,8 @@ void fan_out_actor::fan_out(std::size_t count, const steps::fan_out& together,
 }
 
 void fan_out_actor::fill_window() {
-  for (auto left = starts_in_one_turn; started_ < count_ && running_ < width_;
-       --left) {
+  for (auto left = starts_for_one_message;
+       started_ < count_ && running_ < width_; --left) {
     if (left == 0) {
       resuming_ = true;
       return yield([this] {

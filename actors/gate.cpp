@@ -1,6 +1,7 @@
 #include "actors/gate.hpp"
 
 #include "actors/exception_text.hpp"
+#include "actors/fair_actor.hpp"
 #include "actors/spending.hpp"
 #include "actors/throttle.hpp"
 
@@ -25,11 +26,11 @@ model_result failure(error why) {
 ///   in its run's lane --> in flight --> answered
 ///           ^                 |
 ///           +-- backing off (holding no slot)
-class gate_actor final : public gate_handle::base {
+class gate_actor final : public fair_actor<gate_handle> {
 public:
   gate_actor(caf::actor_config& config, std::shared_ptr<host> machine,
              std::size_t most_in_flight)
-      : gate_handle::base(config), machine_(std::move(machine)),
+      : fair_actor(config), machine_(std::move(machine)),
         throttle_(most_in_flight) {}
 
   behavior_type make_behavior() override {

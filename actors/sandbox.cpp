@@ -2,6 +2,7 @@
 
 #include "actors/call_queue.hpp"
 #include "actors/exception_text.hpp"
+#include "actors/fair_actor.hpp"
 
 namespace troupe::core {
 namespace {
@@ -13,10 +14,10 @@ namespace {
 ///     |                        |            |
 ///     |                        +--> lost <--+
 ///     +----------- close, from any phase ---------> closing --> closed
-class sandbox_actor final : public sandbox_handle::base {
+class sandbox_actor final : public fair_actor<sandbox_handle> {
 public:
   sandbox_actor(caf::actor_config& config, sandbox_setup setup)
-      : sandbox_handle::base(config), setup_(std::move(setup)),
+      : fair_actor(config), setup_(std::move(setup)),
         queue_(setup_.spec.settings.concurrency) {}
 
   behavior_type make_behavior() override {

@@ -46,7 +46,7 @@ step_handle spawn_step(caf::actor_system& system, step_setup setup) {
 }
 
 step_actor::step_actor(caf::actor_config& config, step_setup setup)
-    : step_handle::base(config), setup_(std::move(setup)) {}
+    : fair_actor(config), setup_(std::move(setup)) {}
 
 template <class Work>
 void step_actor::while_working(Work work) {

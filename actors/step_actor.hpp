@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/fair_actor.hpp"
 #include "actors/notebook.hpp"
 
 namespace troupe::core {
@@ -26,7 +27,7 @@ struct step_setup {
 ///
 ///   new --start--> working --finish, stop, throw--> ending --> answered
 ///                                 (withdraws its work, and waits for it)
-class step_actor : public step_handle::base {
+class step_actor : public fair_actor<step_handle> {
 public:
   step_actor(caf::actor_config& config, step_setup setup);
 

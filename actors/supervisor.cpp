@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "actors/exception_text.hpp"
+#include "actors/fair_actor.hpp"
 #include "actors/sandbox.hpp"
 #include "actors/step_actor.hpp"
 
@@ -22,12 +23,12 @@ constexpr std::size_t most_warnings = 1000;
 ///      |                                              |
 ///      +--root answers--> releasing <--root answers, or is overdue
 ///                             +--every sandbox is gone--> answered
-class supervisor_actor final : public supervisor_handle::base {
+class supervisor_actor final : public fair_actor<supervisor_handle> {
 public:
   supervisor_actor(caf::actor_config& config, std::shared_ptr<run_plan> plan,
                    std::function<void(run_result)> answer)
-      : supervisor_handle::base(config), plan_(std::move(plan)),
-        answer_(std::move(answer)) {}
+      : fair_actor(config), plan_(std::move(plan)), answer_(std::move(answer)) {
+  }
 
   behavior_type make_behavior() override {
     compat::on_exception(*this, [this](const std::exception_ptr& thrown) {

@@ -17,6 +17,8 @@ namespace troupe::core::compat {
 
 #if CAF_MAJOR_VERSION < 1
 
+using worker = caf::execution_unit;
+
 /// An actor that takes these messages and answers, if at all, with its own.
 template <class... Messages>
 using receiver = caf::typed_actor<caf::reacts_to<Messages>...>;
@@ -56,6 +58,8 @@ inline void share_work(caf::actor_system_config& config) {
 }
 
 #else
+
+using worker = caf::scheduler;
 
 template <class... Messages>
 using receiver = caf::typed_actor<caf::result<void>(Messages)...>;

@@ -68,6 +68,17 @@ BOOST_AUTO_TEST_CASE(a_very_wide_loop_keeps_a_bounded_number_of_actors) {
   BOOST_TEST(live_actors() < 4200U);
 }
 
+BOOST_AUTO_TEST_CASE(a_wide_loop_gives_way_on_a_scheduler_that_never_makes_it) {
+  messages_in_a_turn = std::numeric_limits<std::size_t>::max();
+  folder.write("items", times(2000, "x\n"));
+  BOOST_TEST(output_of("steps: [{run: '{{item}}', loop: {from_file: items, "
+                       "parallel: true}}]") +
+                 "\n" ==
+             times(2000, "x\n"));
+  BOOST_TEST(most_spawned_in_a_turn > 1U);
+  BOOST_TEST(most_spawned_in_a_turn <= 256U);
+}
+
 BOOST_AUTO_TEST_CASE(a_sequential_loop_hands_on_each_result_but_no_variable) {
   BOOST_TEST(
       output_of(

@@ -94,7 +94,10 @@ void rehearsal::settle() {
         actor != nullptr &&
         (!theatre_->newest || actor->id() > theatre_->newest.id()))
       theatre_->newest = actor->address();
-    theatre_->step();
+    const auto before = live_actors();
+    theatre_->step(messages_in_a_turn);
+    most_spawned_in_a_turn = std::max(most_spawned_in_a_turn,
+                                      std::max(before, live_actors()) - before);
   }
 }
 

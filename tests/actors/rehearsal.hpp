@@ -52,6 +52,8 @@ public:
   services outside;
   run_options options;
   std::size_t max_model_calls = 64;
+  std::size_t messages_in_a_turn = 1;
+  std::size_t most_spawned_in_a_turn = 0;
   std::optional<run_result> result;
   /// If set, messages and the world's doings come in a random order.
   std::optional<std::mt19937> shuffle;

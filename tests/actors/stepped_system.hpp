@@ -22,11 +22,22 @@ struct stepped_config : caf::actor_system_config {
   }
 };
 
+inline void resume_first(std::deque<caf::resumable*>& jobs, compat::worker* on,
+                         std::size_t messages) {
+  auto* job = jobs.front();
+  jobs.pop_front();
+  if (job->resume(on, messages) == caf::resumable::resume_later)
+    jobs.push_front(job);
+  else
+    intrusive_ptr_release(job);
+}
+
 #if CAF_MAJOR_VERSION < 1
 
 struct stepped_system {
-  /// Gives the first of `jobs` one message.
-  void step() { scheduler.run_once(); }
+  void step(std::size_t messages = 1) {
+    resume_first(jobs, system.dummy_execution_unit(), messages);
+  }
 
   stepped_config config;
   caf::actor_system system{config};
@@ -62,13 +73,8 @@ struct stepped_system {
     caf::detail::actor_system_access{made}.scheduler(std::move(list));
   }
 
-  void step() {
-    auto* job = jobs.front();
-    jobs.pop_front();
-    if (job->resume(scheduler, 1) == caf::resumable::resume_later)
-      jobs.push_front(job);
-    else
-      intrusive_ptr_release(job);
+  void step(std::size_t messages = 1) {
+    resume_first(jobs, scheduler, messages);
   }
 
   std::deque<caf::resumable*> jobs;
