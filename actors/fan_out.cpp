@@ -16,6 +16,26 @@ constexpr std::size_t failures_named = 100;
 
 constexpr std::size_t private_sandboxes_at_once = 16;
 
+constexpr std::size_t most_joined_in_a_handler = 1000;
+
+step_output
+joined(const std::vector<std::pair<shared_value, shared_value>>& texts_and_data,
+       std::string_view separator) {
+  std::string all;
+  auto results = value::array();
+  results.get_ref<value::array_t&>().reserve(texts_and_data.size());
+  bool first = true;
+  for (const auto& [text, data] : texts_and_data) {
+    results.push_back(text ? *data : value{});
+    if (text)
+      all.append(std::exchange(first, false) ? "" : separator)
+          .append(text_of(text));
+  }
+  auto output = step_output::of(share(std::move(all)));
+  output.list = share(std::move(results));
+  return output;
+}
+
 } // namespace
 
 void fan_out_actor::fan_out(std::size_t count, const steps::fan_out& together,
@@ -109,18 +129,18 @@ void fan_out_actor::go_on(bool wants_more) {
 }
 
 void fan_out_actor::join() {
-  std::string joined;
-  auto results = value::array();
-  results.get_ref<value::array_t&>().reserve(texts_and_data_.size());
-  bool first = true;
-  for (const auto& [text, data] : std::exchange(texts_and_data_, {})) {
-    results.push_back(text ? *data : value{});
-    if (text)
-      joined.append(std::exchange(first, false) ? "" : separator_)
-          .append(text_of(text));
-  }
-  auto whole = step_outcome::of(step_output::of(share(std::move(joined))));
-  whole.output.list = share(std::move(results));
+  if (texts_and_data_.size() <= most_joined_in_a_handler)
+    return finish_with(joined(std::exchange(texts_and_data_, {}), separator_));
+  offload([this, separator = separator_, results = std::move(texts_and_data_)](
+              const std::stop_token&) mutable -> std::function<void()> {
+    return [this, output = joined(std::exchange(results, {}), separator)] {
+      finish_with(output);
+    };
+  });
+}
+
+void fan_out_actor::finish_with(step_output output) {
+  auto whole = step_outcome::of(std::move(output));
   complete(whole);
   whole.set.insert_or_assign(std::string{list_variable_}, whole.output.list);
   finish(std::move(whole));

@@ -35,6 +35,7 @@ private:
   void on_branch(std::size_t slot, step_outcome outcome);
   void fill_window();
   void join();
+  void finish_with(step_output output);
   step_outcome failures_listed() const;
 
   std::size_t count_ = 0;
