@@ -113,6 +113,12 @@ add_executable(troupe cli/main.cpp)
 troupe_target(troupe)
 target_link_libraries(troupe PRIVATE troupe_cli)
 target_link_options(troupe PRIVATE LINKER:--as-needed)
+# Messages are freed by another thread than made them, which glibc's malloc is
+# slow at. The library leaves this choice to its host.
+find_library(TROUPE_MIMALLOC mimalloc)
+if(TROUPE_MIMALLOC AND NOT TROUPE_SANITIZE)
+  target_link_libraries(troupe PRIVATE ${TROUPE_MIMALLOC})
+endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(bench EXCLUDE_FROM_ALL)

@@ -18,6 +18,8 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t output_read_at_once = 64 * 1024;
 
+constexpr std::size_t bytes_of_a_flood = 64 * 1024 * 1024;
+
 /// Linux refuses any one argument of 128 KiB or more.
 constexpr std::size_t longest_argument = 128 * 1024 - 1;
 
@@ -137,10 +139,14 @@ void commands::start(ticket id, run_command call) {
     auto& pipe = output[stream].reading;
     const int number = command.pipes[stream] = pipe.get();
     stop_blocking(pipe);
-    epoll_event readable{.events = EPOLLIN, .data = {.fd = number}};
-    ::epoll_ctl(events_, EPOLL_CTL_ADD, number, &readable);
+    watch(number);
     pipes_.emplace(number, output_pipe{std::move(pipe), &command, stream});
   }
+}
+
+void commands::watch(int pipe) const {
+  epoll_event readable{.events = EPOLLIN, .data = {.fd = pipe}};
+  ::epoll_ctl(events_, EPOLL_CTL_ADD, pipe, &readable);
 }
 
 void commands::cancel(ticket id) {
@@ -157,7 +163,7 @@ void commands::reschedule(ticket id, running& command,
   deadlines_.emplace(command.deadline = deadline, id);
 }
 
-void commands::read_output(int pipe) {
+void commands::read_output(int pipe, bool calls_are_coming) {
   const auto found = pipes_.find(pipe);
   if (found == pipes_.end())
     return;
@@ -173,7 +179,27 @@ void commands::read_output(int pipe) {
       command->pipes[stream] = -1;
     ::epoll_ctl(events_, EPOLL_CTL_DEL, pipe, nullptr);
     pipes_.erase(found);
+  } else if (size > 0) {
+    const auto so_far = found->second.bytes_read +=
+        static_cast<std::size_t>(size);
+    if (calls_are_coming && so_far > bytes_of_a_flood) {
+      ::epoll_ctl(events_, EPOLL_CTL_DEL, pipe, nullptr);
+      if (floods_left_.empty())
+        return_to_floods_at_ = clock::now() + 1ms;
+      floods_left_.push_back(pipe);
+    }
   }
+}
+
+int commands::return_to_floods() {
+  if (floods_left_.empty())
+    return -1;
+  if (clock::now() < return_to_floods_at_)
+    return 1;
+  for (const int pipe : std::exchange(floods_left_, {}))
+    if (pipes_.contains(pipe))
+      watch(pipe);
+  return -1;
 }
 
 void commands::reap() {
@@ -195,7 +221,7 @@ void commands::finish(ticket id, int wait_status) {
     int waiting = 0;
     ::ioctl(pipe, FIONREAD, &waiting);
     for (; waiting > 0; waiting -= static_cast<int>(output_read_at_once))
-      read_output(pipe);
+      read_output(pipe, false);
     if (const auto open = pipes_.find(pipe); open != pipes_.end())
       open->second.command = nullptr;
   }

@@ -23,8 +23,13 @@ public:
   void start(ticket id, run_command call);
   void cancel(ticket id);
 
-  /// Reads once from a pipe, so that a flood cannot starve the others.
-  void read_output(int pipe);
+  /// Reads once from a pipe, so that a flood cannot starve the others. While
+  /// `calls_are_coming`, a flood is then left for a moment, to free the cores.
+  void read_output(int pipe, bool calls_are_coming);
+
+  /// Watches the floods that were left. Gives the milliseconds until it is time
+  /// for that, or -1.
+  int return_to_floods();
 
   /// Answers for every command whose shell has ended.
   void reap();
@@ -52,10 +57,12 @@ private:
     descriptor file;
     running* command = nullptr;
     std::size_t stream = 0;
+    std::size_t bytes_read = 0;
   };
 
   pid_t launch(ticket id, run_command& call,
                const std::array<pipe_ends, 2>& output);
+  void watch(int pipe) const;
   void reschedule(ticket id, running& command, clock::time_point deadline);
   void finish(ticket id, int wait_status);
   std::string mark_of(ticket id) const;
@@ -69,6 +76,8 @@ private:
   std::unordered_map<pid_t, ticket> shells_;
   std::unordered_map<int, output_pipe> pipes_;
   std::set<std::pair<clock::time_point, ticket>> deadlines_;
+  std::vector<int> floods_left_;
+  clock::time_point return_to_floods_at_;
 };
 
 } // namespace troupe::core::guest

@@ -94,6 +94,24 @@ result<file_version> scan(const regular_file& opened, std::string_view path,
                                       changed.tv_sec << 30 ^ changed.tv_nsec);
 }
 
+/// Two guests can share a folder, so the name is from the clock. It is kept
+/// until it is found taken, since a large folder is slow to search for new
+/// ones.
+std::pair<descriptor, std::string> open_draft(int folder, mode_t mode) {
+  const auto new_name = [] {
+    timespec now{};
+    ::clock_gettime(CLOCK_REALTIME, &now);
+    return ".troupe-" + std::to_string(now.tv_sec) + "-" +
+           std::to_string(now.tv_nsec);
+  };
+  for (static auto name = new_name();; name = new_name())
+    if (descriptor file{::openat(folder, name.c_str(),
+                                 O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                                 mode)};
+        file || errno != EEXIST)
+      return {std::move(file), name};
+}
+
 /// Puts a new file in place with one rename, keeping the old mode and owner.
 sandbox_reply store(const entry& place, std::string_view path,
                     std::string_view content,
@@ -103,14 +121,7 @@ sandbox_reply store(const entry& place, std::string_view path,
                                  AT_SYMLINK_NOFOLLOW) == 0;
   if (existed && !S_ISREG(old.st_mode))
     return fail(std::string{path} + " is not a regular file");
-  // Two guests can share a folder, so the name must be new each time.
-  timespec now{};
-  ::clock_gettime(CLOCK_REALTIME, &now);
-  const auto draft = ".troupe-" + std::to_string(now.tv_sec) + "-" +
-                     std::to_string(now.tv_nsec);
-  const descriptor file{::openat(place.folder, draft.c_str(),
-                                 O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                                 existed ? 0600 : 0666)};
+  const auto [file, draft] = open_draft(place.folder, existed ? 0600 : 0666);
   if (!file)
     return fail_on(path);
   if (existed)

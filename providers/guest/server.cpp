@@ -19,6 +19,7 @@ namespace troupe::core::guest {
 namespace {
 
 using clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
 
 /// Moves a standard stream out of the reach of `echo > /proc/1/fd/1`.
 descriptor take_over(int standard) {
@@ -48,10 +49,11 @@ public:
   void run() {
     std::array<epoll_event, 256> ready{};
     while (open_) {
-      const int next_limit = commands_.enforce_limits();
       const int patience = patience_left();
-      const int wait_ms =
-          next_limit < 0 ? patience : std::min(next_limit, patience);
+      int wait_ms = patience;
+      for (const int due :
+           {commands_.enforce_limits(), commands_.return_to_floods()})
+        wait_ms = due < 0 ? wait_ms : std::min(due, wait_ms);
       flush();
       const int count = ::epoll_wait(events_.get(), ready.data(), ready.size(),
                                      open_ ? wait_ms : 0);
@@ -62,7 +64,7 @@ public:
         else if (file == signals_.get())
           read_signals();
         else
-          commands_.read_output(file);
+          commands_.read_output(file, clock::now() < last_heard_ + 10ms);
       }
       // Only after a last look: it may be we who were frozen.
       if (open_ && patience == 0 && patience_left() == 0) {

@@ -105,6 +105,22 @@ BOOST_AUTO_TEST_CASE(many_large_calls_cross_in_both_directions_at_once) {
     }
 }
 
+BOOST_AUTO_TEST_CASE(a_flood_that_gives_way_to_other_calls_loses_no_byte) {
+  start();
+  next<sandbox_ready>();
+  session->submit(0, command("head -c 80000000 /dev/zero; echo last"));
+  std::optional<captured> flood;
+  for (ticket other = 1; !flood; ++other) {
+    session->submit(other, write_file{"f", "x"});
+    for (const auto& [id, reply] : next<calls_answered>().replies)
+      if (id == 0)
+        flood = std::get<command_outcome>(reply.value()).out;
+  }
+  BOOST_TEST(flood->tail.ends_with("last\n"));
+  BOOST_TEST(flood->head.size() + flood->left_out + flood->tail.size() ==
+             80'000'005U);
+}
+
 BOOST_AUTO_TEST_CASE(a_release_keeps_a_workspace_only_if_it_holds_files) {
   start();
   session->release();
