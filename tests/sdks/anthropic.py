@@ -14,7 +14,10 @@ steps:
   - agent: ours
     action: "drop\\ncall execute_command {\\"command\\":\\"echo two\\"}"
 """
-DIFFERENCES = {"input_schema": "The schemas are those of troupe's own tools."}
+DIFFERENCES = {
+    "input_schema": "The schemas are those of troupe's own tools.",
+    "header x-api-key": "The guide sends the key so, and the SDK as a bearer.",
+}
 
 ASKS = {"type": "always_ask"}
 TOOLS = [
@@ -86,7 +89,8 @@ def exercise():
         beta.environments.create(config=config, **mark)
     agent = beta.agents.create(model="claude-haiku-5-5", **mark)
     assert [each.id for each in beta.environments.list(limit=100)] == [place.id]
-    assert [each.id for each in beta.agents.list(limit=100)] == [agent.id]
+    agents = beta.agents.list(include_archived=True, limit=100)
+    assert [each.id for each in agents] == [agent.id]
 
     changes = {"model": "claude-opus-5-5", "system": "Be brief.", "tools": TOOLS}
     made = [

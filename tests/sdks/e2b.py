@@ -56,4 +56,4 @@ def exercise():
 
     boxes = exercise_fork(e2b)
     assert boxes[0].commands.run("whoami", user="root").stdout == "root\n"
-    delete(e2b, boxes)
+    delete(e2b, [*boxes, e2b.Sandbox.create(idempotency_key="once")])

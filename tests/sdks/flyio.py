@@ -12,6 +12,11 @@ import urllib.error
 import urllib.request
 from unittest import TestCase
 
+DIFFERENCES = {
+    "body.command": "Fly's blueprint for warm pools sends an argv, not the client's `cmd`.",
+    "query force": "The Machines API reference has this for the client's `kill`.",
+    "query metadata.": "The reference has this filter, which the client does not use.",
+}
 BYTES = bytes(range(256)) * 64
 MACHINES = "/apps/sdk/machines"
 raises = TestCase().assertRaisesRegex

@@ -2,6 +2,10 @@
 
 from unittest import TestCase
 
+DIFFERENCES = {
+    "x-modal-libmodal-version": "troupe calls as the Go SDK does, in its client.go.",
+    "SandboxListV2: body.app_id": "So does the Go SDK, in its sandbox.go.",
+}
 BYTES = bytes(range(256)) * 4096
 raises = TestCase().assertRaises
 
