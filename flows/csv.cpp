@@ -144,11 +144,11 @@ layout layout_with(std::string_view text, char delimiter,
     sample.push_back(std::move(*next));
   }
   const auto named_in = [&](const row& next) {
-    return static_cast<std::size_t>(std::count_if(
-        next.cells.begin(), next.cells.end(), [&](const auto& cell) {
-          return std::find(expected.begin(), expected.end(), trim(cell)) !=
-                 expected.end();
-        }));
+    std::set<std::string_view> named;
+    for (const auto& cell : next.cells)
+      if (std::ranges::find(expected, trim(cell)) != expected.end())
+        named.insert(trim(cell));
+    return named.size();
   };
   auto header = std::find_if(sample.begin(), sample.end(), named_in);
   if (header == sample.end())

@@ -47,6 +47,12 @@ BOOST_AUTO_TEST_CASE(a_table_inside_a_quoted_cell_is_not_taken_for_the_file) {
   BOOST_TEST(to_json(rows.value()) == R"([{"a":"x","b":"y\na,b\n1,2\n3,4"}])");
 }
 
+BOOST_AUTO_TEST_CASE(a_name_that_a_cell_repeats_does_not_outvote_the_header) {
+  const auto rows =
+      parse_csv("a;b\n\"x\";\"y\na,b,a\n\"\n", {"a", "b"}, 9, ignore);
+  BOOST_TEST(to_json(rows.value()) == R"([{"a":"x","b":"y\na,b,a\n"}])");
+}
+
 BOOST_AUTO_TEST_CASE(a_large_header_over_short_rows_cannot_fill_the_memory) {
   const auto text = "a," + times(100'000, "b") + "\n" + times(5000, "1,\n");
   const auto rows = parse_csv(text, {}, 1'000'000, ignore);
