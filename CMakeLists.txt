@@ -100,7 +100,8 @@ target_link_libraries(troupe_api
   PRIVATE troupe_actors troupe_config)
 target_compile_definitions(troupe_api INTERFACE TROUPE_FIRST_TYPE_ID=${TROUPE_FIRST_TYPE_ID})
 
-troupe_library(troupe_cli cli/*.cpp)
+troupe_library(troupe_cli cli/*.cpp cli/*/*.cpp)
+troupe_embed(troupe_cli cli/starter/troupe.script cli/starter/troupe.yaml cli/usage/troupe.1.in)
 troupe_precompile(troupe_cli)
 target_compile_definitions(troupe_cli PRIVATE TROUPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(troupe_cli PUBLIC troupe_actors troupe_config PRIVATE CLI11::CLI11)

@@ -59,6 +59,7 @@ void fan_out_actor::fan_out(std::size_t count, const steps::fan_out& together,
   is_private_ = together.is_private;
   separator_ = separator;
   list_variable_ = list_variable;
+  publish(events::branches_counted{count_});
   fill_window();
 }
 
@@ -92,6 +93,9 @@ void fan_out_actor::start_step_of(std::size_t index, const step& child,
 }
 
 void fan_out_actor::on_child(std::size_t slot, step_outcome outcome) {
+  ++ended_;
+  failed_or_skipped_ += outcome.why.message.empty() ? 0 : 1;
+  publish(events::branches_counted{count_, ended_, failed_or_skipped_});
   if (outcome.stops_the_flow() &&
       (!finish_on_failure_ || outcome.why.ends_the_run()))
     finish(std::move(outcome));

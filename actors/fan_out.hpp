@@ -41,6 +41,8 @@ private:
   std::size_t count_ = 0;
   std::size_t started_ = 0;
   std::size_t running_ = 0;
+  std::size_t ended_ = 0;
+  std::size_t failed_or_skipped_ = 0;
   std::size_t width_ = 0;
   bool resuming_ = false;
   bool finish_on_failure_ = false;

@@ -175,6 +175,7 @@ private:
     own.set_aside += next.set_aside = cost;
     next.in_flight = throttle_.current_wave();
     const auto id = next.asked.id;
+    next.asked.events->publish({next.asked.path, events::model_asked{}});
     try {
       next.withdraw = next.asked.who->complete(
           *next.asked.request,

@@ -197,6 +197,8 @@ private:
     }
     if (report.unchanged)
       result_.unchanged.push_back(*report.unchanged);
+    if (report.artifacts)
+      result_.artifacts = report.artifacts;
     if (report.kept_files)
       result_.kept_files.push_back(*report.kept_files);
     count_a_sandbox_out();

@@ -102,7 +102,7 @@ int bench(arguments& given, const environment& host) {
     return refuse(plainly, ended.error());
   if (ended->result.state == status::succeeded)
     present(given, site{&loaded.whole->run_on}.provider(), plot, ended->result);
-  return report(plainly, ended->result, ended->signal);
+  return conclude(plainly, *ended);
 }
 
 } // namespace troupe::core::cli

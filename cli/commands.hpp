@@ -34,6 +34,8 @@ struct arguments {
   std::optional<std::string> svg;
   std::optional<std::string> listen;
   std::optional<std::string> certificates;
+  std::optional<std::string> output;
+  std::string shell;
   double older_than_days = 30;
   bool no_journal = false;
   bool all = false;
@@ -47,10 +49,12 @@ struct arguments {
 /// Completes `given.loading`, from `given.defaults_from`.
 diagnostics prepare_to_load(arguments& given);
 
+int init(arguments& given, const environment& host);
 int run(arguments& given, const environment& host);
 int resume(arguments& given, const environment& host);
 int validate(arguments& given, const environment& host);
 int where(arguments& given, const environment& host);
+int report(arguments& given, const environment& host);
 int diff(arguments& given, const environment& host);
 int bench(arguments& given, const environment& host);
 int mcp(arguments& given, const environment& host);
@@ -60,6 +64,9 @@ int runs(arguments& given, const environment& host);
 int ps(arguments& given, const environment& host);
 int stop(arguments& given, const environment& host);
 int gc(arguments& given, const environment& host);
+int doctor(arguments& given, const environment& host);
+int schema(arguments& given, const environment& host);
+int completion(arguments& given, const environment& host);
 
 /// The whole command, given the words after its name.
 int main(std::vector<std::string> words, std::vector<own_provider> added = {});

@@ -60,7 +60,7 @@ int offer(const char* name, placement run_on,
     discard_journal(folder);
     return refuse(given, ended.error());
   }
-  return sum_up(given, ended->result, ended->signal, false);
+  return sum_up(given, *ended);
 }
 
 } // namespace

@@ -8,6 +8,7 @@
 #include "actors/runtime.hpp"
 #include "cli/approvals.hpp"
 #include "cli/interruptions.hpp"
+#include "cli/live/live_view.hpp"
 #include "cli/progress.hpp"
 #include "cli/terminal.hpp"
 #include "providers/store/event_log.hpp"
@@ -64,7 +65,7 @@ void close(event_stream& events, int signal) {
     return events.close();
   const auto closed = std::async(std::launch::async, [&] { events.close(); });
   if (closed.wait_for(std::chrono::seconds{2}) == std::future_status::timeout)
-    ::_exit(128 + signal);
+    exit_at_once(128 + signal);
 }
 
 tl::expected<run_ending, diagnostics> run_to_its_end(performance& planned,
@@ -84,8 +85,14 @@ tl::expected<run_ending, diagnostics> run_to_its_end(performance& planned,
   // These two end before the runtime, since they hold the runtime's actors.
   const auto approvals = given.yes ? always_yes() : person_at_terminal();
   const auto events = std::make_shared<event_stream>();
-  events->subscribe(std::make_shared<progress_view>(given.quiet, planned.codec),
-                    when_behind::drop_events);
+  const auto live = planned.has_steps && !given.quiet
+                        ? live_view::if_watched(host, planned.codec)
+                        : nullptr;
+  if (live)
+    events->subscribe(live, when_behind::hold_the_run);
+  events->subscribe(
+      std::make_shared<progress_view>(given.quiet || live, planned.codec),
+      when_behind::drop_events);
   for (const auto& file : files)
     events->subscribe(file.second, file.second == planned.kept
                                        ? when_behind::hold_the_calls
@@ -103,6 +110,7 @@ tl::expected<run_ending, diagnostics> run_to_its_end(performance& planned,
     return tl::unexpected{plan.error()};
   if (planned.options.keeps_workspaces)
     mark_as_last(planned.options.state_directory, planned.options.id);
+  const auto began = std::chrono::steady_clock::now();
   const auto cancel = engine.launch(std::move(*plan), [&](run_result result) {
     waiting->run_has_ended();
     answered.set_value(std::move(result));
@@ -111,11 +119,14 @@ tl::expected<run_ending, diagnostics> run_to_its_end(performance& planned,
   const int signal = waiting->wait();
   if (signal != 0) {
     cancel();
+    if (live)
+      live->show_stopping();
     // Told twice: leave now. Each sandbox's keeper finishes the job.
     if (waiting->wait() != 0)
-      ::_exit(128 + signal);
+      exit_at_once(128 + signal);
   }
-  run_ending ended{answered.get_future().get(), signal};
+  run_ending ended{answered.get_future().get(), signal,
+                   std::chrono::steady_clock::now() - began, planned.has_steps};
   waiting.reset();
   close(*events, signal);
   if (planned.kept)
@@ -123,70 +134,7 @@ tl::expected<run_ending, diagnostics> run_to_its_end(performance& planned,
   return ended;
 }
 
-void print_usage(const run_result& result) {
-  constexpr std::size_t most_agents_shown = 10;
-  const auto line = [](std::string_view who, const model_usage& used) {
-    const auto& tokens = used.tokens;
-    return fmt::format(
-        "{:<9} {}: {} in{}, {} out, {} model call{}\n", "tokens", who,
-        tokens.input,
-        tokens.cached > 0 ? fmt::format(" ({} cached)", tokens.cached) : "",
-        tokens.output, used.calls, used.calls == 1 ? "" : "s");
-  };
-  const auto& agents = result.usage_by_agent;
-  if (result.usage.tokens.input + result.usage.tokens.output == 0)
-    return;
-  if (agents.size() > 1 && agents.size() <= most_agents_shown)
-    for (const auto& [id, used] : agents)
-      print_note(line(id, used));
-  print_note(line("the run", result.usage));
-}
-
 } // namespace
-
-int refuse(const arguments& given, const diagnostics& problems) {
-  print_problems(problems);
-  const auto first =
-      std::find_if(problems.begin(), problems.end(), [](const auto& each) {
-        return each.level == severity::error;
-      });
-  if (given.json)
-    print_result(to_json(as_json(run_result{.error = first->what})) + "\n");
-  return exit_bad_input;
-}
-
-int sum_up(const arguments& given, const run_result& result, int signal,
-           bool can_resume) {
-  const bool succeeded = result.state == status::succeeded;
-  if (!given.quiet) {
-    print_usage(result);
-    for (const auto& folder : result.kept_files)
-      print_note(fmt::format("The workspace is kept in {}\n", folder.string()));
-    if (!succeeded && can_resume)
-      print_note(
-          fmt::format("To go on from here: troupe resume {}\n", result.run));
-  }
-  if (result.state == status::cancelled)
-    print_note("troupe: cancelled\n");
-  else if (!succeeded)
-    print_note(fmt::format("troupe: error: {}\n", result.error));
-  for (const auto& stray : result.unreleased)
-    print_note(fmt::format("troupe: error: {}\n", stray));
-  if (!result.unreleased.empty())
-    return exit_unreleased;
-  if (signal != 0)
-    return 128 + signal;
-  return succeeded ? exit_succeeded : exit_failed;
-}
-
-int report(const arguments& given, const run_result& result, int signal) {
-  const int ending = sum_up(given, result, signal, true);
-  const bool printed = given.json
-                           ? print_result(to_json(as_json(result)) + "\n")
-                           : result.state != status::succeeded ||
-                                 print_result(result.output + "\n");
-  return ending == exit_succeeded && !printed ? exit_failed : ending;
-}
 
 tl::expected<run_ending, diagnostics> carry_out(performance planned,
                                                 const arguments& given,
@@ -236,9 +184,9 @@ tl::expected<run_ending, diagnostics> carry_out(performance planned,
 
 int perform(performance planned, const arguments& given,
             const environment& host) {
+  planned.has_steps = true;
   const auto ended = carry_out(std::move(planned), given, host);
-  return ended ? report(given, ended->result, ended->signal)
-               : refuse(given, ended.error());
+  return ended ? conclude(given, *ended) : refuse(given, ended.error());
 }
 
 } // namespace troupe::core::cli

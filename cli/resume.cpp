@@ -76,7 +76,8 @@ int resume(arguments& given, const environment& host) {
     if (!given.quiet)
       print_note("That run has already succeeded.\n");
     warn_of_gaps(*past);
-    return report(given, result_in(*past, *run), 0);
+    return conclude(given,
+                    {.result = result_in(*past, *run), .has_steps = true});
   }
 
   if (given.events)

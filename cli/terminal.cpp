@@ -1,8 +1,7 @@
 #include "cli/terminal.hpp"
 
-#include <algorithm>
-
 #include <fmt/format.h>
+#include <poll.h>
 
 #include "messages/values/text.hpp"
 #include "providers/io/descriptor.hpp"
@@ -10,45 +9,26 @@
 namespace troupe::core::cli {
 namespace {
 
-constexpr std::size_t most_problems_shown = 200;
+// The cursor rests on a blank row above the panel. So the panel is erased
+// without counting its rows, which a resize may have wrapped, and whatever is
+// typed lands on none of them. No mode is left set that `kill -9` would strand.
+constexpr std::string_view erase_below = "\r\x1b[J";
 
-std::string_view line_of(std::string_view text, int number) {
-  for (; number > 1 && !text.empty(); --number)
-    text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
-  return text.substr(0, text.find('\n'));
-}
-
-std::size_t characters_in(std::string_view text) {
-  return static_cast<std::size_t>(
-      std::count_if(text.begin(), text.end(),
-                    [](unsigned char byte) { return (byte & 0xC0U) != 0x80; }));
-}
-
-std::string quote_source(const location& where) {
-  auto line = line_of(where.file->text, where.line);
-  // The line is left out rather than put a key into a log.
-  if (trim(line).empty() ||
-      lowercase(line).find("api_key") != std::string::npos)
-    return {};
-  auto at = std::min(static_cast<std::size_t>(where.column - 1), line.size());
-  const auto skipped = at > 100 ? at - 40 : 0;
-  line = line.substr(skipped, 140);
-  at -= skipped;
-  std::string shown{without_cut_end(line)};
-  std::replace(shown.begin(), shown.end(), '\t', ' ');
-  const auto word = line.substr(at, line.substr(at).find_first_of(" \t:,]}"));
-  const auto number = fmt::format("{:4}", where.line);
-  return fmt::format(
-      "{} | {}\n{:{}} | {}^{}\n", number, shown, "", number.size(),
-      std::string(characters_in(line.substr(0, at)), ' '),
-      std::string(std::max<std::size_t>(characters_in(word), 1) - 1, '~'));
-}
+std::mutex terminal_in_use;
+std::atomic<bool> panel_is_shown = false;
 
 } // namespace
 
+bool is_in_the_background() {
+  const auto foreground = ::tcgetpgrp(STDERR_FILENO);
+  return foreground > 0 && foreground != ::getpgrp();
+}
+
 std::unique_lock<std::mutex> hold_terminal() {
-  static std::mutex in_use;
-  return std::unique_lock{in_use};
+  std::unique_lock held{terminal_in_use};
+  if (panel_is_shown.exchange(false) && !is_in_the_background())
+    write_all(STDERR_FILENO, erase_below);
+  return held;
 }
 
 void print_note(std::string_view text) {
@@ -57,31 +37,33 @@ void print_note(std::string_view text) {
   write_all(STDERR_FILENO, safe);
 }
 
-std::string render(const diagnostic& problem) {
-  const auto& where = problem.where;
-  return fmt::format(
-      "{}: {}: {}\n{}{}",
-      where.file
-          ? fmt::format("{}:{}:{}", where.file->name, where.line, where.column)
-          : "troupe",
-      problem.level == severity::error ? "error" : "warning", problem.what,
-      where.file ? quote_source(where) : "",
-      problem.hint.empty() ? "" : "hint: " + problem.hint + "\n");
+void show_panel(const std::vector<std::string>& rows) {
+  // With wrapping off, a character that is wider than we think costs no row.
+  std::string bytes = "\x1b[?7l\r\x1b[K";
+  for (const auto& next : rows)
+    bytes.append("\r\n").append(next).append("\x1b[K");
+  bytes += fmt::format("\x1b[J\x1b[{}A\r\x1b[?7h", rows.size());
+  // A frame that had to wait for a question's answer would be stale.
+  const std::unique_lock held{terminal_in_use, std::try_to_lock};
+  if (held && !rows.empty() && !is_in_the_background())
+    panel_is_shown = write_all(STDERR_FILENO, bytes);
 }
 
-void print_problems(const diagnostics& problems) {
-  std::array<std::size_t, 2> seen{};
-  std::size_t left_out = 0;
-  // Counted apart, so that warnings cannot crowd out the errors.
-  for (const auto& problem : problems) {
-    if (++seen.at(static_cast<std::size_t>(problem.level)) >
-        most_problems_shown)
-      ++left_out;
-    else
-      print_note(render(problem));
-  }
-  if (left_out > 0)
-    print_note(fmt::format("troupe: and {} more\n", left_out));
+void leave_panel(const std::vector<std::string>& rows) {
+  std::string bytes;
+  for (const auto& next : rows)
+    bytes.append(next).push_back('\n');
+  const auto held = hold_terminal();
+  write_all(STDERR_FILENO, bytes);
+}
+
+void exit_at_once(int status) {
+  const std::unique_lock held{terminal_in_use, std::try_to_lock};
+  if (pollfd room{STDERR_FILENO, POLLOUT, 0}; held && panel_is_shown &&
+                                              !is_in_the_background() &&
+                                              ::poll(&room, 1, 0) == 1)
+    write_all(STDERR_FILENO, erase_below);
+  ::_exit(status);
 }
 
 bool print_result(std::string_view text) {

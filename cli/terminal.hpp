@@ -11,11 +11,23 @@ namespace troupe::core::cli {
 
 void print_note(std::string_view text);
 
-/// Keeps other threads from printing, as while a question is on the screen.
+/// Erases the panel and keeps other threads from printing, as while a question
+/// is on the screen.
 std::unique_lock<std::mutex> hold_terminal();
 
-/// `FILE:LINE:COLUMN: error: what`, the line itself, and the hint.
-std::string render(const diagnostic& problem);
+bool is_in_the_background();
+
+inline constexpr std::size_t rows_above_the_panel = 1;
+
+/// Puts these `row`s below all that has been printed, in place of the last
+/// ones.
+void show_panel(const std::vector<std::string>& rows);
+
+/// The same, for good.
+void leave_panel(const std::vector<std::string>& rows);
+
+/// Erases the panel if that takes no waiting.
+[[noreturn]] void exit_at_once(int status);
 
 void print_problems(const diagnostics& problems);
 

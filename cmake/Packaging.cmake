@@ -16,6 +16,21 @@ configure_file(cmake/troupe-config.cmake.in troupe-config.cmake @ONLY)
 write_basic_package_version_file(troupe-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/FindCAF.cmake "${PROJECT_BINARY_DIR}/troupe-config.cmake"
   "${PROJECT_BINARY_DIR}/troupe-config-version.cmake" DESTINATION "${package_folder}")
+if(NOT CMAKE_CROSSCOMPILING)
+  # The command writes these itself, so that they agree with it.
+  set(written "${PROJECT_BINARY_DIR}/written")
+  add_custom_command(TARGET troupe POST_BUILD
+    COMMAND "${CMAKE_COMMAND}" -E make_directory "${written}"
+    COMMAND troupe manual > "${written}/troupe.1"
+    COMMAND troupe completion bash > "${written}/troupe"
+    COMMAND troupe completion zsh > "${written}/_troupe"
+    COMMAND troupe completion fish > "${written}/troupe.fish")
+  set(data "${CMAKE_INSTALL_DATADIR}")
+  install(FILES "${written}/troupe.1" DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
+  install(FILES "${written}/troupe" DESTINATION "${data}/bash-completion/completions")
+  install(FILES "${written}/_troupe" DESTINATION "${data}/zsh/vendor-completions")
+  install(FILES "${written}/troupe.fish" DESTINATION "${data}/fish/vendor_completions.d")
+endif()
 install(DIRECTORY docs/ TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 

@@ -280,4 +280,14 @@ result<run_command> shell_template::render(const step_context& context,
   return command;
 }
 
+std::string shell_template::described(const run_command& rendered) const {
+  auto text = written_;
+  for (std::size_t at = 0; at < holes_.size(); ++at)
+    text.append("\n")
+        .append(holes_[at].source.text)
+        .append(" = ")
+        .append(rendered.arguments[at]);
+  return text;
+}
+
 } // namespace troupe::core

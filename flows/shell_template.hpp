@@ -18,6 +18,9 @@ public:
   result<run_command> render(const step_context& context,
                              const warner& warn) const;
 
+  /// For a person: the script as written, then a line for each value.
+  std::string described(const run_command& rendered) const;
+
   const std::string& written() const { return written_; }
 
 private:

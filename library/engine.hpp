@@ -66,7 +66,4 @@ core::run_options plain_options(const core::insider::runtime_parts& runtime,
 
 event as_public(const core::event& happened);
 
-/// False for what is only a run's own note.
-bool is_public(const core::event& happened);
-
 } // namespace troupe

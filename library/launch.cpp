@@ -244,11 +244,6 @@ core::run_options plain_options(const insider::runtime_parts& runtime,
           .names = made.names};
 }
 
-bool is_public(const core::event& happened) {
-  return !std::holds_alternative<core::events::noted>(happened.body) &&
-         !std::holds_alternative<core::events::call_sent>(happened.body);
-}
-
 event as_public(const core::event& happened) {
   auto fields = core::as_json(happened);
   return {std::string{core::text_field(fields, "type")}, happened.path,

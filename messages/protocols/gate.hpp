@@ -56,7 +56,7 @@ struct ask_model {
   std::shared_ptr<token_budget> budget;
   std::optional<std::uint64_t> max_tokens;
   model_client client;
-  std::shared_ptr<event_sink> events; ///< Told of each retry.
+  std::shared_ptr<event_sink> events; ///< Told of each attempt.
   std::string path;
 };
 

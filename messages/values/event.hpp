@@ -41,6 +41,7 @@ struct run_result {
   /// For each sandbox that may still exist: its name and how to reclaim it.
   std::vector<std::string> unreleased;
   std::vector<std::filesystem::path> kept_files;
+  std::optional<std::filesystem::path> artifacts; ///< If any file landed there.
   /// The folders of workspaces that are of use only to `resume`.
   std::vector<std::filesystem::path> unchanged;
 };
@@ -69,6 +70,23 @@ struct step_finished {
   std::string model;     ///< Only of a step that asked one.
   bool recalled = false; ///< It had ended before the run was resumed.
 };
+
+/// What a step was given: a prompt, a command, or a tool's arguments.
+struct briefed {
+  shared_value text;
+  std::string agent;
+  shared_value persona; ///< Only of an agent.
+};
+
+/// At the start of a fan-out, and as each of its branches ends.
+struct branches_counted {
+  std::size_t all = 0;
+  std::size_t ended = 0;
+  std::size_t failed = 0; ///< Even if the failure was skipped.
+};
+
+/// A request has left the gate's queue.
+struct model_asked {};
 
 struct model_answered {
   std::string model;
@@ -129,18 +147,29 @@ struct warning {
 } // namespace events
 
 struct event {
-  using body_type =
-      std::variant<events::run_started, events::run_finished,
-                   events::step_started, events::step_finished,
-                   events::model_answered, events::retrying,
-                   events::tool_started, events::tool_finished,
-                   events::sandbox_changed, events::warning,
-                   events::context_shortened, events::noted, events::call_sent>;
+  using body_type = std::variant<
+      events::run_started, events::run_finished, events::step_started,
+      events::step_finished, events::model_answered, events::retrying,
+      events::tool_started, events::tool_finished, events::sandbox_changed,
+      events::warning, events::context_shortened, events::noted,
+      events::call_sent, events::briefed, events::branches_counted,
+      events::model_asked>;
 
   std::string path; ///< Of the step; empty for the run itself.
   body_type body;
   std::chrono::system_clock::time_point time = std::chrono::system_clock::now();
 };
+
+/// Whether users' programs get it. The rest are for troupe's own readers, and
+/// may change.
+inline bool is_public(const event& happened) {
+  const auto& body = happened.body;
+  return !std::holds_alternative<events::noted>(body) &&
+         !std::holds_alternative<events::call_sent>(body) &&
+         !std::holds_alternative<events::briefed>(body) &&
+         !std::holds_alternative<events::branches_counted>(body) &&
+         !std::holds_alternative<events::model_asked>(body);
+}
 
 /// Where a run's events go. Any thread may call it, and no method blocks.
 class event_sink {

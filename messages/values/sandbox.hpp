@@ -151,6 +151,7 @@ struct sandbox_released {
   bool changes_lost = false;
   /// The folder of a workspace that is kept only because it is `resumable`.
   std::optional<std::filesystem::path> unchanged;
+  std::optional<std::filesystem::path> artifacts; ///< If any file landed there.
 };
 
 using sandbox_news =

@@ -4,6 +4,7 @@
 #include <clocale>
 #include <cmath>
 #include <cstring>
+#include <cwchar>
 #include <cwctype>
 
 #include <fmt/format.h>
@@ -77,6 +78,21 @@ std::string rewrite(std::string_view bytes, Write write) {
   return out;
 }
 
+/// One of our own: the process's belongs to whoever embeds us. May be null.
+locale_t unicode_locale() {
+  static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", {});
+  return unicode;
+}
+
+std::size_t columns_of(char32_t code) {
+  if (code < 0x80)
+    return 1;
+  auto* const before = uselocale(unicode_locale());
+  const int width = wcwidth(static_cast<wchar_t>(code));
+  uselocale(before);
+  return width < 0 ? 1 : static_cast<std::size_t>(width);
+}
+
 constexpr std::string_view replacement = "\xEF\xBF\xBD";
 
 } // namespace
@@ -96,8 +112,7 @@ std::string lowercase(std::string_view text) {
       out += byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte + 32) : byte;
       return;
     }
-    // A locale of our own: the process's belongs to whoever embeds us.
-    static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", {});
+    auto* const unicode = unicode_locale();
     const char32_t lower = unicode ? towlower_l(next.code, unicode) : next.code;
     if (lower < 0x80)
       out += static_cast<char>(lower);
@@ -197,6 +212,19 @@ std::string printable(std::string_view text) {
     else
       out += same;
   });
+}
+
+text_extent within_columns(std::string_view text, std::size_t columns) {
+  text_extent kept;
+  while (kept.bytes < text.size()) {
+    const auto next = first_character(text.substr(kept.bytes));
+    const auto width = columns_of(next.code);
+    if (kept.columns + width > columns)
+      break;
+    kept = {kept.bytes + std::max<std::size_t>(next.size, 1),
+            kept.columns + width};
+  }
+  return kept;
 }
 
 } // namespace troupe::core

@@ -41,4 +41,13 @@ std::string without_secrets(std::string url);
 /// terminal shows them and does not obey them.
 std::string printable(std::string_view text);
 
+struct text_extent {
+  std::size_t bytes = 0;
+  std::size_t columns = 0;
+};
+
+/// The longest start of printable text that a terminal shows in so many
+/// columns.
+text_extent within_columns(std::string_view text, std::size_t columns);
+
 } // namespace troupe::core

@@ -89,6 +89,20 @@ struct describer {
 
   void operator()(const events::noted&) const { line["type"] = "noted"; }
 
+  void operator()(const events::briefed& body) const {
+    line["type"] = "briefed";
+    if (!body.agent.empty())
+      line["agent"] = body.agent;
+  }
+
+  void operator()(const events::branches_counted&) const {
+    line["type"] = "branches_counted";
+  }
+
+  void operator()(const events::model_asked&) const {
+    line["type"] = "model_asked";
+  }
+
   void operator()(const events::call_sent& body) const {
     line["type"] = "call_sent";
     line["sandbox"] = body.sandbox;
@@ -185,8 +199,7 @@ std::optional<std::pair<std::string, value>> note_of(const event& happened) {
 }
 
 bool event_log::wants(const event& happened) const {
-  return !std::holds_alternative<events::noted>(happened.body) &&
-         !std::holds_alternative<events::call_sent>(happened.body);
+  return is_public(happened);
 }
 
 void event_log::read(const event& happened) {

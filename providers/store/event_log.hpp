@@ -19,7 +19,7 @@ value as_brief_json(const event& happened);
 /// `call_sent` has no content, and is not given here.
 std::optional<std::pair<std::string, value>> note_of(const event& happened);
 
-/// Writes events as JSON Lines, all but those that are only a run's own notes.
+/// Writes the public events as JSON Lines.
 class event_log final : public line_file {
 public:
   event_log(descriptor file, line_codec codec)

@@ -124,7 +124,21 @@ journal::journal(descriptor claimed, const journal_contents& so_far,
 
 bool journal::wants(const event& happened) const {
   const auto* noted = std::get_if<events::noted>(&happened.body);
-  return noted == nullptr || noted->name != note_names::prompt;
+  return noted != nullptr
+             ? noted->name != note_names::prompt
+             : !std::holds_alternative<events::branches_counted>(happened.body);
+}
+
+void journal::add_briefing(const events::briefed& given, value& line) {
+  // Only the report reads it, and a wide fan-out may repeat a long context.
+  constexpr std::size_t longest_briefing = 8 * 1024;
+  line["text"] = codec_.shown(to_text(*given.text), longest_briefing);
+  if (!given.persona)
+    return;
+  if (auto& last = personas_[given.agent]; !last || *last != *given.persona) {
+    last = given.persona;
+    line["persona"] = codec_.shown(text_of(last), longest_briefing);
+  }
 }
 
 void journal::add(const value& line) {
@@ -145,6 +159,8 @@ void journal::read(const event& happened) {
       ended != nullptr && ended->result.state == status::succeeded)
     read({.body = events::noted{std::string{output_note},
                                 share(ended->result.output)}});
+  if (const auto* given = std::get_if<events::briefed>(&happened.body))
+    add_briefing(*given, line);
   if (const auto* sent = std::get_if<events::call_sent>(&happened.body))
     line["note"] = sent->name;
   if (auto note = note_of(happened)) {

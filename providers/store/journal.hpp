@@ -52,11 +52,13 @@ public:
 
 private:
   void add(const value& line);
+  void add_briefing(const events::briefed& given, value& line);
 
   line_codec codec_;
   std::size_t size_before_;
   std::uint32_t checksum_;
   value changed_settings_;
+  bindings personas_; ///< The last written for each agent.
 };
 
 } // namespace troupe::core

@@ -164,6 +164,20 @@ std::string line_codec::restored(std::string_view text,
   return out.append(text);
 }
 
+std::string line_codec::shown(std::string_view text, std::size_t limit) const {
+  if (text.size() <= limit)
+    return shown(text);
+  auto cut = limit;
+  for (std::size_t checked = 0; std::exchange(checked, cut) != cut;)
+    for (const auto& each : secrets_) {
+      const auto at =
+          text.substr(0, cut + each.text.size() - 1).rfind(each.text);
+      if (at != text.npos && at + each.text.size() > cut)
+        cut = at;
+    }
+  return shown(without_cut_end(text.substr(0, cut))) + "...";
+}
+
 std::string line_codec::to_show(const value& content) const {
   auto line = to_json(content);
   if (!holds_a_secret(line))

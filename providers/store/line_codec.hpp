@@ -41,6 +41,9 @@ public:
     return withheld(text, false);
   }
 
+  /// The same for an excerpt, in which no cut may leave half of a secret.
+  std::string shown(std::string_view text, std::size_t limit) const;
+
 private:
   struct secret {
     std::string name;

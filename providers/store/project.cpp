@@ -266,6 +266,7 @@ sandbox_reply project::cross(const cross_bridge& call, tree& sandbox,
                                   : result<void>{};
   if (!copied)
     return fail(copied.error());
+  left_artifacts_ = left_artifacts_ || call.to == way::to_host;
   std::vector<std::pair<std::string, bool>> names;
   for (const auto& entry : *entries)
     if (entry.is != entry_kind::folder || entry.path != *path)
@@ -296,9 +297,14 @@ void project::collect(const manifest& present, tree& from) {
                                                  spec_.artifacts)))
       wanted.push_back(present[at]);
   folder_tree artifacts{spec_.artifacts};
+  left_artifacts_ = left_artifacts_ || !wanted.empty();
   if (const auto copied = copy_entries(wanted, from, artifacts); !copied)
     failure_ = fmt::format("cannot collect into {}: {}",
                            spec_.artifacts.string(), copied.error().message);
+}
+
+std::optional<fs::path> project::artifacts_left() const {
+  return left_artifacts_ ? std::optional{spec_.artifacts} : std::nullopt;
 }
 
 void project::finish_branch(sandbox_released& report) {
@@ -317,7 +323,8 @@ void project::finish(sandbox_released& report) {
     report = {.unconfirmed = report.unconfirmed,
               .failure = failure_,
               .warnings = warnings_,
-              .changes_lost = changes_lost_};
+              .changes_lost = changes_lost_,
+              .artifacts = artifacts_left()};
     return spec_.origin ? finish_branch(report) : void();
   }
   if (in_place_ && spec_.settings.collect.empty())
@@ -342,6 +349,7 @@ void project::finish(sandbox_released& report) {
   report.failure = failure_;
   report.warnings = warnings_;
   report.changes_lost = changes_lost_;
+  report.artifacts = artifacts_left();
   if (in_place_)
     return;
   report.unchanged.reset();

@@ -59,6 +59,7 @@ private:
   void finish_branch(sandbox_released& report);
   result<void> copy_seed(const std::atomic<bool>& stop);
   void collect(const manifest& present, tree& from);
+  std::optional<std::filesystem::path> artifacts_left() const;
   void note_missing_baselines(const manifest& changes);
 
   const sandbox_spec& spec_;
@@ -69,6 +70,7 @@ private:
   std::optional<manifest> as_sent_;
   bool was_ready_ = false;
   bool collected_ = false;
+  bool left_artifacts_ = false;
   bool changes_lost_ = false;
   std::optional<std::string> failure_;
   std::vector<std::string> warnings_;

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace troupe::core::cli {
+
+/// Each is its code in an SGR sequence.
+enum class ink : std::uint8_t {
+  plain = 0,
+  bold = 1,
+  faint = 2,
+  red = 31,
+  green = 32,
+  yellow = 33,
+  cyan = 36,
+};
+
+/// What a terminal can show.
+struct screen {
+  std::size_t columns = 80;
+  std::size_t rows = 24;
+  bool has_colour = true;
+  bool has_unicode = true;
+};
+
+/// One line of the view, which never wraps. All that is added to it stays text.
+class row {
+public:
+  row(const screen& on, std::size_t columns) : screen_(&on), room_(columns) {}
+
+  /// As much as fits, leaving `spare` columns.
+  row& add(std::string_view text, ink colour = ink::plain,
+           std::size_t spare = 0);
+
+  /// All of it or none.
+  row& add_if_it_fits(std::string_view text, ink colour = ink::plain);
+
+  /// Pads until only `columns` are left.
+  row& leave(std::size_t columns);
+
+  std::size_t room() const { return room_; }
+  const std::string& bytes() const { return bytes_; }
+
+private:
+  const screen* screen_;
+  std::size_t room_;
+  std::string bytes_;
+};
+
+} // namespace troupe::core::cli

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cli/usage/grammar.hpp"
+
+namespace troupe::core::cli {
+
+/// troupe(1), in roff.
+int print_manual(const grammar& known);
+
+} // namespace troupe::core::cli
