@@ -100,8 +100,7 @@ private:
     std::vector<chat_message> opening{
         {speaker::system,
          share(system_prompt(who(), context(), folder, warnings()))}};
-    if (plan().options.journaled)
-      publish(events::briefed{prompt_, who().id, opening.front().text});
+    brief(prompt_, who().id, opening.front().text);
     if (who().remembers)
       for (const auto& earlier : context().said.of(&who())) {
         opening.push_back({speaker::user, earlier.prompt});

@@ -32,8 +32,7 @@ private:
         static_cast<std::uint64_t>(limits.command_timeout.count());
     command->keep_out = run.probes ? shown_bytes : limits.payload_limit;
     command->keep_err = shown_bytes;
-    if (plan().options.journaled)
-      publish(events::briefed{share(run.command.described(*command))});
+    brief(share(run.command.described(*command)));
     call_sandbox(std::move(*command), note_names::result);
   }
 

@@ -383,6 +383,20 @@ void step_actor::publish(event::body_type body) const {
   plan().options.events->publish({path(), std::move(body)});
 }
 
+void step_actor::brief(shared_value text, std::string agent,
+                       shared_value persona) const {
+  if (!plan().options.journaled)
+    return;
+  // Or a queue of events would keep every branch's long prompt alive. Readers
+  // cut it again, early enough to see the whole of a key that they would split.
+  constexpr std::size_t longest = 12 * 1024;
+  for (auto* each : {&text, &persona})
+    if (*each && (*each)->is_string() && text_of(*each).size() > longest)
+      *each = share(text_of(*each).substr(0, longest));
+  publish(
+      events::briefed{std::move(text), std::move(agent), std::move(persona)});
+}
+
 warner step_actor::warnings() const {
   return [this](std::string message) {
     compat::post(plan().supervisor, warn_user{path(), std::move(message)});

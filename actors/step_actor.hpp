@@ -126,6 +126,10 @@ protected:
   void publish(event::body_type body) const;
   warner warnings() const;
 
+  /// Tells the report and the live view what this step was given.
+  void brief(shared_value text, std::string agent = {},
+             shared_value persona = nullptr) const;
+
   /// For a step whose call was sent before the run was resumed, and never
   /// answered.
   void warn_of_a_second_run() const {

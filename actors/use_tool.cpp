@@ -33,8 +33,7 @@ private:
                             name)});
     auto arguments =
         share(render_all(*written().arguments, context(), warnings()));
-    if (plan().options.journaled)
-      publish(events::briefed{arguments});
+    brief(arguments);
     publish(events::tool_started{"", name, arguments});
     if (used->server != nullptr)
       return send_call(0, *used, std::move(arguments), note_);

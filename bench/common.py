@@ -62,10 +62,16 @@ def paired(first: list[float], second: list[float]) -> list[tuple[float, float]]
     return list(zip(first, second, strict=True))
 
 
-def measured(command: list[str], expected: str | None = None) -> Usage:
+def measured(
+    command: list[str], expected: str | None = None, errors: int | None = None
+) -> Usage:
     began = time.perf_counter()
     with subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=errors,
+        text=True,
     ) as child:
         assert child.stdout is not None
         output = child.stdout.read()

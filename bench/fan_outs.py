@@ -2,12 +2,15 @@
 
 import os
 import sys
+import threading
+from contextlib import suppress
 from pathlib import Path
 
 from common import (
     BUILD,
     HERE,
     ROUNDS,
+    TROUPE,
     Comparison,
     Usage,
     helper,
@@ -19,6 +22,7 @@ from common import (
 )
 
 MEBIBYTE = 2**20
+LONG_INPUT = "word " * 10_000
 
 
 def agents() -> list[Comparison]:
@@ -65,7 +69,43 @@ def wide_run(count: int) -> Usage:
         "loop": {"from_file": "items", "parallel": True},
     }
     flow = {"llm": "script:script.yaml", "agents": {"a": {}}, "steps": [step]}
-    return run_flow(flow, "ok\n" * count, "word " * 10_000)
+    return run_flow(flow, "ok\n" * count, LONG_INPUT)
+
+
+def watched_run(count: int) -> Usage:
+    """The workflow that `wide_run` wrote, with its live view on a terminal."""
+    reader, terminal = os.openpty()
+    drawn = bytearray()
+
+    def keep_reading() -> None:
+        with suppress(OSError):
+            while more := os.read(reader, 65536):
+                drawn.extend(more)
+
+    reading = threading.Thread(target=keep_reading)
+    reading.start()
+    command = ["env", "TERM=xterm", TROUPE, "flow.yaml", LONG_INPUT]
+    used = measured(command, "ok\n" * count, errors=terminal)
+    os.close(terminal)
+    reading.join()
+    os.close(reader)
+    if f"{count:,}/{count:,}".encode() not in drawn:
+        sys.exit("the live view did not count every branch")
+    return used
+
+
+def live_view() -> list[Comparison]:
+    count = 100_000
+    rounds = [(wide_run(count), watched_run(count)) for _ in range(ROUNDS)]
+    processor = [(on.processor_seconds, off.processor_seconds) for off, on in rounds]
+    memory = [
+        (on.peak_bytes / MEBIBYTE, off.peak_bytes / MEBIBYTE) for off, on in rounds
+    ]
+    what = "100,000 branches in the live view, to --quiet:"
+    return [
+        Comparison(f"{what} CPU", "s", processor, most=1.25),
+        Comparison(f"{what} memory", "MiB", memory, most=1.25),
+    ]
 
 
 def width() -> list[Comparison]:

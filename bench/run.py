@@ -42,6 +42,7 @@ CASES: list[Case] = [
     fan_outs.agents,
     fan_outs.lambdas,
     fan_outs.width,
+    fan_outs.live_view,
     start_up.local_run,
     start_up.docker_run,
     start_up.first_result,

@@ -37,9 +37,12 @@ void print_note(std::string_view text) {
   write_all(STDERR_FILENO, safe);
 }
 
-void show_panel(const std::vector<std::string>& rows) {
+void show_panel(const std::vector<std::string>& rows, bool after_a_resize) {
   // With wrapping off, a character that is wider than we think costs no row.
   std::string bytes = "\x1b[?7l\r\x1b[K";
+  // Writing over the old rows does not flicker, but keeps their wrapping.
+  if (after_a_resize)
+    bytes += erase_below;
   for (const auto& next : rows)
     bytes.append("\r\n").append(next).append("\x1b[K");
   bytes += fmt::format("\x1b[J\x1b[{}A\r\x1b[?7h", rows.size());

@@ -21,7 +21,7 @@ inline constexpr std::size_t rows_above_the_panel = 1;
 
 /// Puts these `row`s below all that has been printed, in place of the last
 /// ones.
-void show_panel(const std::vector<std::string>& rows);
+void show_panel(const std::vector<std::string>& rows, bool after_a_resize);
 
 /// The same, for good.
 void leave_panel(const std::vector<std::string>& rows);

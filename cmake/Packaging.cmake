@@ -31,7 +31,7 @@ if(NOT CMAKE_CROSSCOMPILING)
   install(FILES "${written}/_troupe" DESTINATION "${data}/zsh/vendor-completions")
   install(FILES "${written}/troupe.fish" DESTINATION "${data}/fish/vendor_completions.d")
 endif()
-install(DIRECTORY docs/ TYPE DOC)
+install(DIRECTORY docs/ TYPE DOC PATTERN *.py EXCLUDE)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 
 set(CPACK_GENERATOR DEB)

@@ -30,7 +30,7 @@ function(troupe_suite name folder)
   endif()
 endfunction()
 
-troupe_suite(unit_tests unit LINK troupe_config)
+troupe_suite(unit_tests unit LINK troupe_cli)
 troupe_suite(actor_tests actors LINK troupe_actors troupe_config PRECOMPILE <caf/all.hpp>)
 troupe_suite(api_tests api LINK troupe::troupe)
 add_dependencies(api_tests troupe)

@@ -174,8 +174,10 @@ private:
              ink::plain, figures.size());
     if (const auto [text, colour] = activity_of(step); !text.empty())
       line.add("  " + text, colour, figures.size());
-    line.leave(figures.size())
-        .add(figures.substr(0, figures.find_last_not_of(' ') + 1), ink::faint);
+    if (!figures.empty())
+      line.leave(figures.size())
+          .add(figures.substr(0, figures.find_last_not_of(' ') + 1),
+               ink::faint);
     rows_.push_back({line.bytes(), step.ending.has_value()});
     add_what_is_inside(step, depth + 1);
   }

@@ -79,6 +79,7 @@ void live_view::show_stopping() {
 }
 
 void live_view::keep_drawing() {
+  std::size_t last_width = 0;
   std::unique_lock held{mutex_};
   while (
       !ended_.wait_for(held, between_frames, [this] { return has_ended_; })) {
@@ -87,7 +88,7 @@ void live_view::keep_drawing() {
     const auto frame = draw_frame(
         tree_, on, codec_, std::chrono::system_clock::now(), is_stopping_);
     held.unlock();
-    show_panel(frame);
+    show_panel(frame, std::exchange(last_width, on.columns) != on.columns);
     held.lock();
   }
 }

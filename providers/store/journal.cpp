@@ -131,13 +131,21 @@ bool journal::wants(const event& happened) const {
 
 void journal::add_briefing(const events::briefed& given, value& line) {
   // Only the report reads it, and a wide fan-out may repeat a long context.
-  constexpr std::size_t longest_briefing = 8 * 1024;
-  line["text"] = codec_.shown(to_text(*given.text), longest_briefing);
+  constexpr std::size_t allowance = 16 * 1024 * 1024;
+  const auto clipped = [this](const value& whole) {
+    const std::size_t longest = briefed_bytes_ < allowance ? 8 * 1024 : 256;
+    auto text = whole.is_string()
+                    ? codec_.shown(whole.get_ref<const std::string&>(), longest)
+                    : excerpt(codec_.to_show(whole), longest);
+    briefed_bytes_ += text.size();
+    return text;
+  };
+  line["text"] = clipped(*given.text);
   if (!given.persona)
     return;
   if (auto& last = personas_[given.agent]; !last || *last != *given.persona) {
     last = given.persona;
-    line["persona"] = codec_.shown(text_of(last), longest_briefing);
+    line["persona"] = clipped(*last);
   }
 }
 

@@ -58,6 +58,7 @@ private:
   std::size_t size_before_;
   std::uint32_t checksum_;
   value changed_settings_;
+  std::size_t briefed_bytes_ = 0;
   bindings personas_; ///< The last written for each agent.
 };
 

@@ -17,6 +17,12 @@ BOOST_FIXTURE_TEST_CASE(the_demo_needs_no_key_and_no_docker, user) {
   BOOST_TEST(model.requests().empty());
 }
 
+BOOST_FIXTURE_TEST_CASE(the_wide_example_counts_primes, user) {
+  BOOST_TEST(
+      troupe({TROUPE_SOURCE "/examples/wide.yaml", "--var", "count=100"}).out ==
+      "25 primes\n");
+}
+
 BOOST_FIXTURE_TEST_CASE(a_script_gives_its_answers_in_turn_and_repeats_the_last,
                         user) {
   folder.write("lines.yaml", "a: [one, say: 'two {{prompt}}']");
@@ -30,10 +36,14 @@ BOOST_FIXTURE_TEST_CASE(progress_is_one_line_for_each_step_and_quiet_has_none,
                         user) {
   const auto* two =
       "steps: [{name: \"fir\\e[2Jst\", action: a}, {action: b, when: 'false'}]";
+  const auto printed = run(two).err;
   BOOST_TEST(
-      std::regex_replace(run(two).err, std::regex{R"(\d+\.\d\d s)"}, "T") ==
+      std::regex_replace(printed, std::regex{R"([\d.]+ s\b)"}, "T") ==
       "ok        1:fir\\x1b[2Jst (T, gpt-4o-mini)\nskipped   2:action (T, "
-      "gpt-4o-mini)\ntokens    the run: 7 in, 3 out, 1 model call\n");
+      "gpt-4o-mini)\nsucceeded in T\ntokens    the run: 7 in, 3 out, 1 model "
+      "call\n"
+      "next      troupe report " +
+          last_run().filename().string() + "\n");
   BOOST_TEST(run(two, {"--quiet"}).err == "");
 }
 

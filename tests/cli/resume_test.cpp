@@ -252,7 +252,7 @@ BOOST_FIXTURE_TEST_CASE(it_collects_even_if_it_needs_no_sandbox, resuming) {
   model.answer_in_order({{.next = http_reply::then::goes_silent}, says("ok")});
   start(flow("run: echo hi > out.txt, action: a", "collect: ['*.txt']"));
   kill_when([&] { return model.requests().size() == 1; });
-  BOOST_TEST(has(troupe({"resume", "last"}).err, "The workspace is kept in"));
+  BOOST_TEST(has(troupe({"resume", "last"}).err, "\nworkspace /"));
   BOOST_TEST(folder.read("artifacts/out.txt") == "hi\n");
 }
 

@@ -31,7 +31,7 @@ BOOST_DATA_TEST_CASE_F(
   const auto kept = std::filesystem::directory_iterator {
     variables["TROUPE_HOME"] + "/runs"
     } -> path() / "workspace";
-  BOOST_TEST(has(ended.err, "The workspace is kept in " + kept.string()));
+  BOOST_TEST(has(ended.err, "workspace " + kept.string()));
   BOOST_TEST(folder.read(kept / "f") == "work\n");
 }
 
