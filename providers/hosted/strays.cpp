@@ -16,9 +16,10 @@ constexpr double seconds_in_flight = 120;
 
 /// An account with an I/O thread of its own.
 struct lone_account {
-  lone_account(const profile& service, const environment& host)
+  lone_account(const profile& service, const environment& host,
+               const std::stop_token& stop = {})
       : http(loop, host), paces(service, host),
-        at(service, {http, host, {}}, paces) {}
+        at(service, {http, host, stop}, paces) {}
 
   io::loop loop;
   io::http_client http;
@@ -48,11 +49,12 @@ bool lacks_a_lease(const std::string& label,
 
 /// The labels of hosted loops that have sessions, and no lease.
 result<std::set<std::string>>
-unleased_loops(const std::filesystem::path& leases, const environment& host) {
+unleased_loops(const std::filesystem::path& leases, const environment& host,
+               const std::stop_token& stop) {
   const auto owner = recorded_owner(leases, std::string{loop_host});
   if (!owner)
     return {};
-  auto labels = anthropic::labels_of(*owner, host);
+  auto labels = anthropic::labels_of(*owner, host, stop);
   const auto held = list_leases(leases);
   if (labels)
     std::erase_if(*labels,
@@ -60,7 +62,7 @@ unleased_loops(const std::filesystem::path& leases, const environment& host) {
   if (!labels || labels->empty())
     return labels;
   // Its run may have ended between the two looks.
-  return anthropic::labels_of(*owner, host).map([&](auto again) {
+  return anthropic::labels_of(*owner, host, stop).map([&](auto again) {
     std::erase_if(again, [&](auto& each) { return !labels->contains(each); });
     return again;
   });
@@ -88,15 +90,15 @@ result<void> remove_leased(const lease& terms, const environment& host) {
   });
 }
 
-census take_census(const std::filesystem::path& leases,
-                   const environment& host) {
+census take_census(const std::filesystem::path& leases, const environment& host,
+                   const std::stop_token& stop) {
   census taken;
   std::vector<found_lease> unleased;
   for (const auto& service : profiles()) {
     const auto owner = recorded_owner(leases, service.traits.name);
     if (!owner || !check_variables(service, host))
       continue;
-    lone_account own{service, host};
+    lone_account own{service, host, stop};
     const auto running = own.at.owned_by(*owner);
     if (!running) {
       taken.warnings.push_back("cannot look for sandboxes without a lease: " +
@@ -109,7 +111,7 @@ census take_census(const std::filesystem::path& leases,
       if (lacks_a_lease(found.label, held) && !own.at.is_gone(found.id))
         unleased.push_back(as_stray(leases, service.traits.name, found));
   }
-  if (const auto labels = unleased_loops(leases, host))
+  if (const auto labels = unleased_loops(leases, host, stop))
     for (const auto& label : *labels)
       unleased.push_back(as_stray(leases, std::string{loop_host}, {"", label}));
   else

@@ -2,6 +2,8 @@
 
 // Hosted sandboxes, from outside their runs. All of it blocks.
 
+#include <stop_token>
+
 #include "providers/io/environment.hpp"
 #include "providers/store/leases.hpp"
 
@@ -17,7 +19,7 @@ struct census {
 
 /// The leases, and then as strays this state folder's sandboxes that have none.
 /// Only services that it has used, and whose credentials are set, are asked.
-census take_census(const std::filesystem::path& leases,
-                   const environment& host);
+census take_census(const std::filesystem::path& leases, const environment& host,
+                   const std::stop_token& stop = {});
 
 } // namespace troupe::core::hosted

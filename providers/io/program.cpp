@@ -12,7 +12,8 @@
 namespace troupe::core::io {
 
 result<std::string> run_to_its_end(const std::vector<std::string>& command,
-                                   const environment& variables) {
+                                   const environment& variables,
+                                   const std::stop_token& stop) {
   using namespace std::chrono_literals;
   using clock = std::chrono::steady_clock;
   const descriptor nothing{::open("/dev/null", O_RDONLY | O_CLOEXEC)};
@@ -30,7 +31,7 @@ result<std::string> run_to_its_end(const std::vector<std::string>& command,
   for (const auto deadline = clock::now() + 20s;
        ::waitpid(child, &status, WNOHANG) == 0;
        std::this_thread::sleep_for(5ms))
-    if (clock::now() > deadline) {
+    if (clock::now() > deadline || stop.stop_requested()) {
       ::kill(-child, SIGKILL);
       ::waitpid(child, nullptr, 0);
       return fail(command.front() + " does not answer");

@@ -12,6 +12,11 @@ struct destination {
   std::string url(const wire_format& spoken, habits server = {}) const;
   std::vector<std::string> headers(const wire_format& spoken) const;
 
+  /// Whether to add `/v1` if a path is not found.
+  bool may_lack_v1() const {
+    return seller->api_path.empty() && !root.ends_with("/v1");
+  }
+
   /// Its address as it may be shown.
   std::string shown() const;
 

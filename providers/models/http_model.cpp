@@ -106,9 +106,7 @@ private:
   bool may_assume(habit shown) const {
     if (shown == habit::needs_responses)
       return to_.choice.api.empty();
-    return shown != habit::needs_v1 ||
-           (!first_refusal_ && to_.seller->api_path.empty() &&
-            !to_.root.ends_with("/v1"));
+    return shown != habit::needs_v1 || (!first_refusal_ && to_.may_lack_v1());
   }
 
   /// Only once the server has accepted them: a wrong guess must not spread.

@@ -41,28 +41,17 @@ bool tells_of_a_pull(std::string_view line) {
 
 std::string explain(const std::string& engine, const std::string& image,
                     bool may_pull, std::string_view printed) {
+  if (auto sentence = explain_engine(engine, printed); !sentence.empty())
+    return sentence;
   const auto text = lowercase(printed);
   const auto says = [&](std::string_view words) {
     return text.find(words) != std::string::npos;
   };
   const auto* name = engine == "docker" ? "Docker" : "Podman";
-  if (says("cannot run " + engine) || says(engine + ": not found"))
-    return fmt::format(
-        "the {} command is not on PATH: install {}, or use --run-on local",
-        engine, name);
-  if (says("permission denied while trying to connect"))
-    return "this user may not use Docker: join the 'docker' group, or use "
-           "--run-on local";
-  if (says("cannot connect to") ||
-      says("failed to connect to the docker api") ||
-      says("error during connect"))
-    return fmt::format(
-        "{} is not running: start it, check {}, or use --run-on local", name,
-        engine == "docker" ? "DOCKER_HOST" : "CONTAINER_HOST");
   if (says("bind source path does not exist"))
     return "the engine cannot see this machine's files: set "
            "TROUPE_REMOTE_ENGINE=on";
-  if (!may_pull && (says("no such image") || says("image not known")))
+  if (!may_pull && tells_of_a_missing_image(printed))
     return fmt::format(
         "the image '{}' is not on this machine, and 'pull' is false: pull it "
         "first, or choose another with --image",
@@ -153,16 +142,45 @@ std::vector<std::string> options_for(const sandbox_spec& spec) {
 
 } // namespace
 
-std::string any_engine(const environment& host) {
-  const auto path = host.first_of({"PATH"});
+std::string engine_of(const std::string& provider, const environment& host) {
+  if (provider != "container")
+    return provider;
   for (const char* engine : {"docker", "podman"})
-    for (std::size_t at = 0; at < path.size();
-         at = std::min(path.find(':', at), path.size()) + 1)
-      if (::access((fs::path{path.substr(at, path.find(':', at) - at)} / engine)
-                       .c_str(),
-                   X_OK) == 0)
-        return engine;
+    if (is_on_path(engine, host))
+      return engine;
   return "docker";
+}
+
+std::string explain_engine(const std::string& engine,
+                           std::string_view printed) {
+  const auto text = lowercase(printed);
+  const auto says = [&](std::string_view words) {
+    return text.find(words) != std::string::npos;
+  };
+  const auto* name = engine == "docker" ? "Docker" : "Podman";
+  if (says("cannot run " + engine) || says(engine + ": not found"))
+    return fmt::format(
+        "the {} command is not on PATH: install {}, or use --run-on local",
+        engine, name);
+  if (says("permission denied while trying to connect"))
+    return "this user may not use Docker: join the 'docker' group, or use "
+           "--run-on local";
+  if (engine == "podman" && says("connect: permission denied"))
+    return "this user may not use Podman's socket: get access to it, or unset "
+           "CONTAINER_HOST";
+  if (says("cannot connect to") ||
+      says("failed to connect to the docker api") ||
+      says("error during connect"))
+    return fmt::format(
+        "{} is not running: start it, check {}, or use --run-on local", name,
+        engine == "docker" ? "DOCKER_HOST" : "CONTAINER_HOST");
+  return {};
+}
+
+bool tells_of_a_missing_image(std::string_view printed) {
+  const auto text = lowercase(printed);
+  return text.find("no such image") != text.npos ||
+         text.find("image not known") != text.npos;
 }
 
 bool is_remote_engine(const std::string& engine, const environment& host) {

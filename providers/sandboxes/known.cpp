@@ -101,7 +101,7 @@ std::shared_ptr<sandbox_provider> known_provider(const std::string& name,
     return carrying(plan_kubernetes, workspace_is::elsewhere);
   if (name == "remote")
     return carrying(plan_remote, workspace_is::served);
-  const auto engine = name == "container" ? any_engine(host) : name;
+  const auto engine = engine_of(name, host);
   return carrying(
       [engine](const sandbox_spec& spec, const environment& seen) {
         return plan_container(engine, spec, seen);

@@ -116,33 +116,6 @@ value manifest_of(const sandbox_spec& spec, const std::string& image) {
           {"spec", std::move(wanted)}};
 }
 
-/// With the context and the namespace written out. If the user switched either,
-/// a deletion would succeed, and delete nothing.
-std::vector<std::string> kubectl_for(const pod_settings& pod,
-                                     const environment& host) {
-  std::vector<std::string> command{"kubectl"};
-  if (!pod.context.empty())
-    command.push_back("--context=" + pod.context);
-  auto view = command;
-  view.insert(view.end(), {"config", "view", "--minify", "--output=json"});
-  const auto config =
-      parse_json(io::run_to_its_end(view, host).value_or("")).value_or(value{});
-  auto space = pod.space;
-  if (const auto& contexts = field(config, "contexts");
-      contexts.is_array() && !contexts.empty()) {
-    command.resize(1);
-    command.push_back(
-        fmt::format("--context={}", text_field(contexts[0], "name")));
-    const auto usual = text_field(field(contexts[0], "context"), "namespace");
-    space = !space.empty()  ? space
-            : usual.empty() ? "default"
-                            : std::string{usual};
-  }
-  if (!space.empty())
-    command.push_back("--namespace=" + space);
-  return command;
-}
-
 std::string explain_pod(const std::string& image, std::string_view printed) {
   const auto lines = nonblank_lines(printed);
   const auto last =
@@ -170,6 +143,33 @@ std::string explain_pod(const std::string& image, std::string_view printed) {
 }
 
 } // namespace
+
+std::vector<std::string> kubectl_for(const pod_settings& pod,
+                                     const environment& host,
+                                     const std::stop_token& stop) {
+  std::vector<std::string> command{"kubectl"};
+  if (!pod.context.empty())
+    command.push_back("--context=" + pod.context);
+  auto view = command;
+  view.insert(view.end(), {"config", "view", "--minify", "--output=json"});
+  const auto config =
+      parse_json(io::run_to_its_end(view, host, stop).value_or(""))
+          .value_or(value{});
+  auto space = pod.space;
+  if (const auto& contexts = field(config, "contexts");
+      contexts.is_array() && !contexts.empty()) {
+    command.resize(1);
+    command.push_back(
+        fmt::format("--context={}", text_field(contexts[0], "name")));
+    const auto usual = text_field(field(contexts[0], "context"), "namespace");
+    space = !space.empty()  ? space
+            : usual.empty() ? "default"
+                            : std::string{usual};
+  }
+  if (!space.empty())
+    command.push_back("--namespace=" + space);
+  return command;
+}
 
 launch_plan plan_kubernetes(const sandbox_spec& spec, const environment& host) {
   const auto& pod = spec.settings.pod;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <stop_token>
+
 #include "messages/values/sandbox.hpp"
 #include "providers/guest/orders.hpp"
 #include "providers/io/environment.hpp"
@@ -39,12 +41,24 @@ launch_plan plan_remote(const sandbox_spec& spec, const environment& host);
 /// Blocks, to ask `kubectl` for its context.
 launch_plan plan_kubernetes(const sandbox_spec& spec, const environment& host);
 
+/// With the context and the namespace written out. If the user switched either,
+/// a deletion would succeed, and delete nothing. Blocks.
+std::vector<std::string> kubectl_for(const pod_settings& pod,
+                                     const environment& host,
+                                     const std::stop_token& stop = {});
+
 /// `engine` is `docker` or `podman`.
 launch_plan plan_container(const std::string& engine, const sandbox_spec& spec,
                            const environment& host);
 
-/// `docker` or `podman`, whichever is on `PATH`, Docker first.
-std::string any_engine(const environment& host);
+/// For `container`, `docker` or `podman`: whichever is on `PATH`, Docker first.
+std::string engine_of(const std::string& provider, const environment& host);
+
+/// What to mend, if what `engine` printed says that it is missing, forbidden or
+/// down. Else empty text.
+std::string explain_engine(const std::string& engine, std::string_view printed);
+
+bool tells_of_a_missing_image(std::string_view printed);
 
 /// Whether the engine cannot see this machine's files.
 bool is_remote_engine(const std::string& engine, const environment& host);
@@ -54,6 +68,8 @@ std::vector<std::string> command_environment(const sandbox_settings& settings);
 
 /// A line of shell that exits, saying why, unless the guest can run there.
 std::string check_of_the_machine();
+
+bool is_on_path(std::string_view program, const environment& host);
 
 std::filesystem::path temporary_folder(const environment& host);
 

@@ -85,10 +85,11 @@ model_server::~model_server() {
 void model_server::serve(int socket) {
   for (std::string received;;) {
     const auto head_end = received.find("\r\n\r\n");
-    const auto size = head_end == std::string::npos
-                          ? SIZE_MAX / 2
-                          : std::stoul(received.substr(
-                                received.find("Content-Length:") + 15, 20));
+    const auto length_at = received.find("Content-Length:");
+    const auto size = head_end == std::string::npos ? SIZE_MAX / 2
+                      : length_at > head_end
+                          ? 0
+                          : std::stoul(received.substr(length_at + 15, 20));
     if (received.size() < head_end + 4 + size) {
       if (read_more(socket, received))
         continue;

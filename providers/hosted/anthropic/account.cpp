@@ -228,9 +228,10 @@ outcome<void> account::remove(const std::string& session) {
 }
 
 /// Two first runs at once may each have made an agent.
-outcome<std::vector<hosted::listed>> account::sessions() {
+outcome<std::vector<hosted::listed>>
+account::sessions(const std::stop_token& stop) {
   const auto agents =
-      ids_in("/agents?include_archived=true&limit=100", made_by_troupe(), {});
+      ids_in("/agents?include_archived=true&limit=100", made_by_troupe(), stop);
   if (!agents)
     return snagged(agents.error());
   std::vector<hosted::listed> all;
@@ -240,9 +241,13 @@ outcome<std::vector<hosted::listed>> account::sessions() {
          std::string{text_field(field(item, "metadata"), "troupe_label")}});
   };
   for (const auto& agent : *agents)
-    if (const auto read = each_in(sessions_of(agent), take, {}); !read)
+    if (const auto read = each_in(sessions_of(agent), take, stop); !read)
       return snagged(read.error());
   return all;
+}
+
+outcome<void> account::try_a_listing(const std::stop_token& stop) const {
+  return api(stop).tell("GET", "/agents?limit=1");
 }
 
 outcome<void> account::remove_labelled(const std::string& label) {

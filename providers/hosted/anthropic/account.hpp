@@ -45,7 +45,11 @@ public:
   outcome<void> remove(const std::string& session);
 
   /// All that any troupe has made in the account.
-  outcome<std::vector<hosted::listed>> sessions();
+  outcome<std::vector<hosted::listed>>
+  sessions(const std::stop_token& stop = {});
+
+  /// One attempt, which changes nothing, to learn whether the key is accepted.
+  outcome<void> try_a_listing(const std::stop_token& stop) const;
 
   outcome<void> remove_labelled(const std::string& label);
 

@@ -20,14 +20,15 @@ result<void> remove_sessions(const std::string& label,
 }
 
 result<std::set<std::string>> labels_of(const std::string& owner,
-                                        const environment& host) {
+                                        const environment& host,
+                                        const std::stop_token& stop) {
   io::loop loop;
   io::http_client http{loop, host};
   const auto service = account::of(http, host);
   std::set<std::string> labels;
   if (!service)
     return labels;
-  const auto all = (*service)->sessions();
+  const auto all = (*service)->sessions(stop);
   if (!all)
     return fail((*service)->explain(all.error()));
   for (const auto& each : *all)

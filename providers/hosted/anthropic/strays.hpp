@@ -3,6 +3,7 @@
 // A run's sessions, from outside the run. All of it blocks.
 
 #include <set>
+#include <stop_token>
 
 #include "messages/values/result.hpp"
 #include "providers/io/environment.hpp"
@@ -13,6 +14,7 @@ result<void> remove_sessions(const std::string& label, const environment& host);
 
 /// The labels of an owner's sessions. None, if there is no key to ask with.
 result<std::set<std::string>> labels_of(const std::string& owner,
-                                        const environment& host);
+                                        const environment& host,
+                                        const std::stop_token& stop);
 
 } // namespace troupe::core::anthropic
