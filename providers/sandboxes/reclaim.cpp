@@ -32,7 +32,9 @@ bool bears(const fs::path& process, const std::string& mark) {
 
 /// A descriptor of the process is taken before its mark is checked again, so a
 /// reused process id gets no signal. True if any was found.
-bool kill_marked(const std::string& mark) {
+bool kill_processes_of(const std::string& sandbox) {
+  const auto mark =
+      fmt::format("{0}{1}={2}{0}", '\0', sandbox_variable, sandbox);
   bool found = false;
   std::error_code ignored;
   for (fs::directory_iterator each{"/proc", ignored};
@@ -51,9 +53,7 @@ bool kill_marked(const std::string& mark) {
 }
 
 result<void> end_processes(const std::string& sandbox) {
-  const auto mark =
-      fmt::format("{0}{1}={2}{0}", '\0', sandbox_variable, sandbox);
-  for (const auto deadline = clock::now() + 5s; kill_marked(mark);
+  for (const auto deadline = clock::now() + 5s; kill_processes_of(sandbox);
        std::this_thread::sleep_for(10ms))
     if (clock::now() > deadline)
       return fail("some of its processes do not die");
@@ -157,9 +157,14 @@ result<void> end_sandbox(const found_lease& any, const environment& host) {
 }
 
 result<void> end_at_once(const found_lease& any, const environment& host) {
-  if (any.is == found_lease::standing::live && any.problem.empty())
-    return remove_by_force(any.terms, host);
-  return end_sandbox(any, host);
+  if (any.is != found_lease::standing::live || !any.problem.empty())
+    return end_sandbox(any, host);
+  const auto& terms = any.terms;
+  const bool only_its_holder_can = terms.label.empty() &&
+                                   terms.remove.empty() &&
+                                   !kill_processes_of(terms.sandbox);
+  return only_its_holder_can ? end_sandbox(any, host)
+                             : remove_by_force(terms, host);
 }
 
 result<void> end_sandboxes_of(const std::string& run, const fs::path& leases,

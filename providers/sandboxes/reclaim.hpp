@@ -15,7 +15,8 @@ result<bool> reclaim_stray(const found_lease& stray, const environment& host);
 /// Asks its holders to release it, waits, and reclaims what they leave.
 result<void> end_sandbox(const found_lease& any, const environment& host);
 
-/// Does not ask. If it has holders, its lease is theirs to delete.
+/// Asks only if nothing else can reach the sandbox, as on `ssh`. If it has
+/// holders, its lease is theirs to delete.
 result<void> end_at_once(const found_lease& any, const environment& host);
 
 /// Before a run is resumed: its old commands may still be writing to the

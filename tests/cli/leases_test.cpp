@@ -18,6 +18,10 @@ constexpr auto leased_places =
 constexpr std::array<const char*, 6> kept_places{
     "local", "local-bare", "docker", "podman", "ssh", "kubernetes"};
 
+/// By a signal, by a command, and two that only their holder can end.
+constexpr std::array<const char*, 4> forced_places{"local", "docker", "ssh",
+                                                   "adapter"};
+
 struct owning : user {
   void start_sleeping(const std::string& settings = "") {
     start(flow("run: echo work > f; setsid " + nap.command() + " & wait",
@@ -77,6 +81,16 @@ BOOST_DATA_TEST_CASE_F(owning, ps_shows_a_sandbox_gc_spares_it_and_stop_ends_it,
   BOOST_TEST(has(ended.err, "was stopped by troupe stop"));
   BOOST_TEST(folder.read(last_run() / "workspace/f") == "work\n");
   BOOST_TEST(sandboxes_left() == "");
+}
+
+BOOST_DATA_TEST_CASE_F(owning, stop_by_force_ends_a_live_sandbox, forced_places,
+                       place) {
+  if (!use(place))
+    return;
+  start_sleeping();
+  BOOST_TEST(troupe_meanwhile({"stop", "--all", "--force"}).status == 0);
+  BOOST_TEST_REQUIRE(eventually([&] { return nap.running() == 0; }));
+  BOOST_TEST(wait().status == 1);
 }
 
 BOOST_DATA_TEST_CASE_F(owning, stop_does_without_an_owner_that_is_frozen,
