@@ -28,7 +28,9 @@ struct place {
   throw remote_shell::failure{std::move(why.value())};
 }
 
-place inspect(const remote_shell& shell, const std::string& written) {
+/// Nothing if it leads outside the workspace.
+std::optional<place> locate(const remote_shell& shell,
+                            const std::string& written) {
   if (written.find('\0') != std::string::npos)
     refuse(fail("a path cannot hold a NUL byte"));
   const auto relative = std::string{guest::without_prefix(written)};
@@ -45,9 +47,16 @@ elif [ -d "$p" ]; then echo " folder"; elif [ -e "$p" ] || [ -L "$p" ]; then ech
   found.path = from_base64(found.path);
   if (!(found.path + "/").starts_with(shell.workspace() + "/") ||
       (found.path + "/").find("/../") != std::string::npos)
-    refuse(guest::outside(written));
+    return std::nullopt;
   found.path.erase(0, shell.workspace().size() + 1);
   return found;
+}
+
+place inspect(const remote_shell& shell, const std::string& written) {
+  auto found = locate(shell, written);
+  if (!found)
+    refuse(guest::outside(written));
+  return std::move(*found);
 }
 
 place regular_file(const remote_shell& shell, const std::string& written) {
@@ -174,6 +183,13 @@ sandbox_reply perform(const remote_shell& shell, const find_files& call) {
   for (auto& entry : entries_in(shell, ". -type f"))
     if (pattern.matches(entry.path))
       found.names.push_back(std::move(entry.path));
+  // By name alone, since each look at a link costs a round trip.
+  std::istringstream links{found_by(shell, ". -type l -print0")};
+  for (std::string link; std::getline(links, link, '\0');)
+    if (pattern.matches(link.erase(0, std::string_view{"./"}.size())))
+      if (const auto target = locate(shell, link);
+          target && target->kind == "file")
+        found.names.push_back(link);
   std::sort(found.names.begin(), found.names.end());
   return found;
 }

@@ -143,4 +143,16 @@ BOOST_DATA_TEST_CASE_F(user, a_glob_gives_files_in_byte_order, places, place) {
       "B.c\na.c\ns/d.c/e.c");
 }
 
+BOOST_DATA_TEST_CASE_F(user, a_glob_gives_the_links_that_lead_to_a_file_inside,
+                       places, place) {
+  if (!use(place))
+    return;
+  BOOST_TEST(
+      output_of(
+          flow("run: 'mkdir d; touch a.c; ln -s a.c l.c; ln -s a.c l.h; "
+               "ln -s d folder.c; ln -s gone dangling.c; ln -s self.c self.c; "
+               "ln -s $(command -v sh) outside.c', "
+               "{run: 'echo {{item}}', loop: {glob: '*.c'}}")) == "a.c\nl.c");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
