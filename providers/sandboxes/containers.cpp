@@ -4,9 +4,7 @@
 #include <fmt/format.h>
 
 #include "messages/values/text.hpp"
-#include "messages/values/value.hpp"
 #include "providers/sandboxes/launch.hpp"
-#include "providers/store/host_files.hpp"
 
 namespace troupe::core {
 namespace {
@@ -68,54 +66,6 @@ std::string explain(const std::string& engine, const std::string& image,
   return {};
 }
 
-value json_file(const fs::path& path) {
-  return parse_json(read_text(path, 1U << 20U).value_or("")).value_or(value{});
-}
-
-fs::path docker_settings(const environment& host) {
-  const fs::path named = host.first_of({"DOCKER_CONFIG"});
-  return named.empty() ? fs::path{host.first_of({"HOME"})} / ".docker" : named;
-}
-
-std::string docker_context(const environment& host) {
-  auto context = host.first_of({"DOCKER_CONTEXT"});
-  if (context.empty())
-    context = text_field(json_file(docker_settings(host) / "config.json"),
-                         "currentContext");
-  return context.empty() ? "default" : context;
-}
-
-/// A removal sent to another engine would succeed, and remove nothing.
-environment::variables engine_variables(const std::string& engine,
-                                        const environment& host) {
-  environment::variables found;
-  for (const char* name :
-       {"DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "DOCKER_CERT_PATH",
-        "DOCKER_TLS", "DOCKER_TLS_VERIFY", "CONTAINER_HOST",
-        "CONTAINER_CONNECTION", "CONTAINER_SSHKEY", "CONTAINERS_CONF",
-        "CONTAINERS_STORAGE_CONF"})
-    found[name] = host.first_of({name});
-  if (engine == "docker" && found["DOCKER_HOST"].empty())
-    found["DOCKER_CONTEXT"] = docker_context(host);
-  return found;
-}
-
-/// Where the `docker` command will connect. Empty for its default socket.
-std::string docker_address(const environment& host) {
-  if (auto address = host.first_of({"DOCKER_HOST"}); !address.empty())
-    return address;
-  const auto settings = docker_settings(host);
-  const auto context = docker_context(host);
-  std::error_code ignored;
-  for (const auto& known :
-       fs::directory_iterator{settings / "contexts/meta", ignored})
-    if (const auto meta = json_file(known.path() / "meta.json");
-        text_field(meta, "Name") == context)
-      return std::string{
-          text_field(field(field(meta, "Endpoints"), "docker"), "Host")};
-  return {};
-}
-
 std::vector<std::string> options_for(const sandbox_spec& spec) {
   const auto& settings = spec.settings;
   // The guest is the container's first process: when its input closes the
@@ -141,15 +91,6 @@ std::vector<std::string> options_for(const sandbox_spec& spec) {
 }
 
 } // namespace
-
-std::string engine_of(const std::string& provider, const environment& host) {
-  if (provider != "container")
-    return provider;
-  for (const char* engine : {"docker", "podman"})
-    if (is_on_path(engine, host))
-      return engine;
-  return "docker";
-}
 
 std::string explain_engine(const std::string& engine,
                            std::string_view printed) {
@@ -183,23 +124,15 @@ bool tells_of_a_missing_image(std::string_view printed) {
          text.find("image not known") != text.npos;
 }
 
-bool is_remote_engine(const std::string& engine, const environment& host) {
-  const auto address =
-      engine == "docker"
-          ? docker_address(host)
-          : host.first_of({"CONTAINER_HOST", "CONTAINER_CONNECTION"});
-  return lowercase(host.first_of({"TROUPE_REMOTE_ENGINE"})) == "on" ||
-         (!address.empty() && !address.starts_with("unix:"));
-}
-
-launch_plan plan_container(const std::string& engine, const sandbox_spec& spec,
-                           const environment& host) {
+launch_plan plan_container(const container_engine& found,
+                           const sandbox_spec& spec, const environment& host) {
+  const auto& engine = found.name;
   const auto image = spec.settings.image.value_or(std::string{default_image});
   const auto workspace = spec.folder / "workspace";
   const auto guest = spec.folder / "guest";
   auto options = options_for(spec);
   std::vector<std::string> start;
-  if (is_remote_engine(engine, host)) {
+  if (found.is_remote) {
     // A volume with no name goes when its container does.
     options.push_back("--mount=type=volume,target=/workspace" +
                       (engine == "docker"
@@ -226,7 +159,7 @@ launch_plan plan_container(const std::string& engine, const sandbox_spec& spec,
       .orders = {.start = std::move(start),
                  .remove = {engine, "rm", "--force", "--volumes", spec.name}},
       .environment = host.entries(),
-      .engine_variables = engine_variables(engine, host),
+      .engine_variables = found.variables,
       .new_workspace = workspace,
       .guest_copy = guest,
       .is_progress = tells_of_a_pull,

@@ -101,13 +101,14 @@ std::shared_ptr<sandbox_provider> known_provider(const std::string& name,
     return carrying(plan_kubernetes, workspace_is::elsewhere);
   if (name == "remote")
     return carrying(plan_remote, workspace_is::served);
-  const auto engine = engine_of(name, host);
+  // Here, since a plan may be made on an actor's thread, which must not block.
+  const auto engine = find_engine(name, host);
   return carrying(
       [engine](const sandbox_spec& spec, const environment& seen) {
         return plan_container(engine, spec, seen);
       },
-      is_remote_engine(engine, host) ? workspace_is::elsewhere
-                                     : workspace_is::the_run_s_folder);
+      engine.is_remote ? workspace_is::elsewhere
+                       : workspace_is::the_run_s_folder);
 }
 
 } // namespace troupe::core

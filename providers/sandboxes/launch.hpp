@@ -5,6 +5,7 @@
 #include "messages/values/sandbox.hpp"
 #include "providers/guest/orders.hpp"
 #include "providers/io/environment.hpp"
+#include "providers/sandboxes/container_engine.hpp"
 #include "providers/sandboxes/guest_image.hpp"
 
 namespace troupe::core {
@@ -47,21 +48,14 @@ std::vector<std::string> kubectl_for(const pod_settings& pod,
                                      const environment& host,
                                      const std::stop_token& stop = {});
 
-/// `engine` is `docker` or `podman`.
-launch_plan plan_container(const std::string& engine, const sandbox_spec& spec,
-                           const environment& host);
-
-/// For `container`, `docker` or `podman`: whichever is on `PATH`, Docker first.
-std::string engine_of(const std::string& provider, const environment& host);
+launch_plan plan_container(const container_engine& found,
+                           const sandbox_spec& spec, const environment& host);
 
 /// What to mend, if what `engine` printed says that it is missing, forbidden or
 /// down. Else empty text.
 std::string explain_engine(const std::string& engine, std::string_view printed);
 
 bool tells_of_a_missing_image(std::string_view printed);
-
-/// Whether the engine cannot see this machine's files.
-bool is_remote_engine(const std::string& engine, const environment& host);
 
 /// What every command's environment gets, as `NAME=value`.
 std::vector<std::string> command_environment(const sandbox_settings& settings);
