@@ -1,6 +1,7 @@
 #include "providers/hosted/anthropic/account.hpp"
 
 #include <future>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -78,6 +79,7 @@ outcome<value> account::call(const char* method, const std::string& path,
 outcome<void> account::each_in(const std::string& path,
                                const std::function<void(const value&)>& take,
                                const std::stop_token& stop) {
+  std::set<std::string> seen;
   for (std::string cursor;;) {
     const auto page = call(
         "GET",
@@ -86,7 +88,7 @@ outcome<void> account::each_in(const std::string& path,
     if (!page)
       return snagged(page.error());
     const auto next = text_field(*page, "next_page");
-    if (!field(*page, "data").is_array() || (!next.empty() && next == cursor))
+    if (!field(*page, "data").is_array() || !seen.emplace(next).second)
       return snagged(snag::refused, "its reply is not a page of a list");
     for (const auto& item : field(*page, "data"))
       take(item);
