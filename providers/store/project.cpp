@@ -59,6 +59,22 @@ result<std::string> from_root(std::string_view written) {
   return path;
 }
 
+/// What troupe keeps in the state directory, as paths from `seed_from`. It goes
+/// by name, since the two may be one folder.
+std::set<std::string> state_within_seed(const sandbox_spec& spec) {
+  const auto from_seed = [&](const fs::path& path) {
+    std::error_code ignored;
+    return fs::relative(path, spec.settings.seed_from, ignored).string();
+  };
+  std::set<std::string> paths{from_seed(spec.folder.parent_path())};
+  if (spec.leases.empty())
+    return paths;
+  for (const char* name : {"runs", "last", "leases", "services"})
+    paths.insert(from_seed(spec.leases.parent_path() / name));
+  paths.erase("services"); // At the top, it may well be the project's own.
+  return paths;
+}
+
 auto prefixed(std::string words) {
   return [words = std::move(words)](error why) {
     why.message.insert(0, words + ": ");
@@ -100,15 +116,11 @@ result<void> project::copy_seed(const std::atomic<bool>& stop) {
   seeded_pair given{spec_.folder, "given"};
   auto done = replace_file(spec_.folder / "format", run_format_version);
   if (done && !settings.seed_from.empty()) {
-    // The state directory may itself lie inside the folder.
-    std::error_code ignored;
-    const auto state =
-        fs::relative(spec_.folder.parent_path(), settings.seed_from, ignored)
-            .string();
+    const auto state = state_within_seed(spec_);
     folder_tree source{settings.seed_from,
                        [&, kept = honouring_gitignore(settings.seed_from)](
                            const std::string& path, bool is_folder) {
-                         return path != state && kept(path, is_folder);
+                         return !state.contains(path) && kept(path, is_folder);
                        }};
     done = source.list("").and_then([&](const manifest& all) {
       return copy_entries(all, source, both, stop);

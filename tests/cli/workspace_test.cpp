@@ -185,6 +185,20 @@ BOOST_FIXTURE_TEST_CASE(a_full_disk_is_reported_as_that, user) {
       "cannot seed the workspace: large: No space left"));
 }
 
+BOOST_FIXTURE_TEST_CASE(a_state_directory_inside_the_seed_stays_out, user) {
+  const auto seeded_files = [&](const char* state) {
+    variables["TROUPE_HOME"] = folder.root / state;
+    return output_of("{run_on: local, sandbox: {seed_from: repo}, "
+                     "steps: [run: 'find . -type f']}");
+  };
+  folder.write("repo/services/own", "");
+  folder.write("repo/state/leases/other", "");
+  folder.write("repo/state/services/other", "");
+  BOOST_TEST(seeded_files("repo/state") == "./services/own");
+  fs::remove_all(folder.root / "repo/state");
+  BOOST_TEST(seeded_files("repo") == "./services/own");
+}
+
 BOOST_FIXTURE_TEST_CASE(diff_refuses_a_run_that_it_does_not_know_or_cannot_read,
                         user) {
   BOOST_TEST(troupe({"diff", "last"}).status == 2);
