@@ -4,20 +4,12 @@
 #include <sys/wait.h>
 
 #include "messages/values/text.hpp"
-#include "providers/guest/folder.hpp"
 #include "providers/io/program.hpp"
 #include "providers/io/spawn.hpp"
 #include "providers/sandboxes/keeper_process.hpp"
 #include "providers/store/host_files.hpp"
 
 namespace troupe::core {
-namespace {
-
-std::string path_of(const descriptor& file) {
-  return fmt::format("/proc/self/fd/{}", file.get());
-}
-
-} // namespace
 
 environment courier_environment(const environment& host) {
   auto passed = host.all();
@@ -37,7 +29,7 @@ result<void> make_certificates(const std::filesystem::path& folder,
     return fail(fmt::format("cannot create {}: {}", folder.string(), why));
   }
   const auto program = executable_in_memory(courier_image());
-  return io::run_to_its_end({path_of(program), "certify", folder},
+  return io::run_to_its_end({program.path(), "certify", folder},
                             courier_environment(host))
       .map([](const std::string&) {});
 }
@@ -56,7 +48,7 @@ start_listening(const network_address& address,
                                        std::to_string(address.port),
                                        certificates};
   const pid_t id =
-      spawn_process(path_of(program).c_str(), c_strings(words).data(),
+      spawn_process(program.path().c_str(), c_strings(words).data(),
                     c_strings(courier_environment(host).entries()).data(),
                     {in.reading.get(), out.writing.get(), complaints.get()});
   if (id < 0)
@@ -70,7 +62,7 @@ start_listening(const network_address& address,
                              std::move(in.writing), std::move(out.reading)};
   in.writing = {};
   ::waitpid(id, nullptr, 0);
-  return fail(excerpt(trim(guest::contents_of(path_of(complaints))), 500));
+  return fail(excerpt(trim(contents_of(complaints.path())), 500));
 }
 
 } // namespace troupe::core

@@ -43,14 +43,4 @@ void remove_tree(int parent, const std::string& name) {
   ::unlinkat(parent, name.c_str(), AT_REMOVEDIR);
 }
 
-std::string contents_of(const std::string& path) {
-  const descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
-  std::string text;
-  std::array<char, 4096> buffer;
-  for (ssize_t size = 0;
-       (size = ::read(file.get(), buffer.data(), buffer.size())) > 0;)
-    text.append(buffer.data(), static_cast<std::size_t>(size));
-  return text;
-}
-
 } // namespace troupe::core::guest

@@ -19,7 +19,4 @@ descriptor open_folder(int parent, const std::string& name);
 /// Deletes a file, or a folder and all in it, read-only parts included.
 void remove_tree(int parent, const std::string& name);
 
-/// All of a small file, such as one in /proc; empty if it cannot be read.
-std::string contents_of(const std::string& path);
-
 } // namespace troupe::core::guest

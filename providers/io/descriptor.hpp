@@ -39,6 +39,11 @@ public:
   int release() { return std::exchange(number_, -1); }
   explicit operator bool() const { return number_ >= 0; }
 
+  /// By which this process can open or run the file again.
+  std::string path() const {
+    return "/proc/self/fd/" + std::to_string(number_);
+  }
+
 private:
   int number_ = -1;
 };
@@ -71,6 +76,17 @@ inline bool write_all(int file, std::string_view bytes) {
       bytes.remove_prefix(static_cast<std::size_t>(written));
   }
   return true;
+}
+
+/// All of a small file, such as one in /proc; empty if it cannot be read.
+inline std::string contents_of(const std::string& path) {
+  const descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  std::string text;
+  std::array<char, 4096> buffer;
+  for (ssize_t size = 0;
+       (size = ::read(file.get(), buffer.data(), buffer.size())) > 0;)
+    text.append(buffer.data(), static_cast<std::size_t>(size));
+  return text;
 }
 
 /// A nameless file that holds `bytes` and is ready to be read.

@@ -6,7 +6,6 @@
 #include <sys/wait.h>
 
 #include "messages/values/text.hpp"
-#include "providers/guest/folder.hpp"
 #include "providers/io/spawn.hpp"
 
 namespace troupe::core::io {
@@ -36,13 +35,11 @@ result<std::string> run_to_its_end(const std::vector<std::string>& command,
       ::waitpid(child, nullptr, 0);
       return fail(command.front() + " does not answer");
     }
-  const auto text_in = [](const descriptor& file) {
-    return guest::contents_of(fmt::format("/proc/self/fd/{}", file.get()));
-  };
   if (status == 0)
-    return text_in(out);
-  return fail(excerpt(trim(text_in(err) + text_in(out)), 400),
-              fault::transient);
+    return contents_of(out.path());
+  return fail(
+      excerpt(trim(contents_of(err.path()) + contents_of(out.path())), 400),
+      fault::transient);
 }
 
 } // namespace troupe::core::io

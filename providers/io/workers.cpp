@@ -4,7 +4,7 @@
 #include <list>
 #include <mutex>
 
-#include "providers/guest/folder.hpp"
+#include "providers/io/descriptor.hpp"
 #include "providers/io/thread.hpp"
 
 namespace troupe::core::io {
@@ -25,7 +25,7 @@ std::size_t cores() {
 
 bool is_computing(pid_t thread) {
   const auto facts =
-      guest::contents_of("/proc/self/task/" + std::to_string(thread) + "/stat");
+      contents_of("/proc/self/task/" + std::to_string(thread) + "/stat");
   const auto name_ends = facts.rfind(')');
   return name_ends != facts.npos && facts.compare(name_ends, 3, ") R") == 0;
 }

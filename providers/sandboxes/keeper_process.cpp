@@ -54,11 +54,11 @@ result<keeper_process> spawn_keeper(const launch_plan& plan,
   pid_t id = -1;
   if (program && line && requests.reading && responses.reading &&
       complaints.reading && lifeline.reading)
-    id = spawn_process(
-        fmt::format("/proc/self/fd/{}", program.get()).c_str(),
-        c_strings(arguments).data(), c_strings(plan.environment).data(),
-        {requests.reading.get(), responses.writing.get(),
-         complaints.writing.get(), lifeline.reading.get(), line.get()});
+    id = spawn_process(program.path().c_str(), c_strings(arguments).data(),
+                       c_strings(plan.environment).data(),
+                       {requests.reading.get(), responses.writing.get(),
+                        complaints.writing.get(), lifeline.reading.get(),
+                        line.get()});
   if (id < 0)
     return fail(fmt::format(
         "cannot start {}: {}",

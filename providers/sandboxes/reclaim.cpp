@@ -26,7 +26,7 @@ using clock = std::chrono::steady_clock;
 constexpr auto time_to_release = 120s;
 
 bool bears(const fs::path& process, const std::string& mark) {
-  return ('\0' + guest::contents_of(process / "environ")).find(mark) !=
+  return ('\0' + contents_of(process / "environ")).find(mark) !=
          std::string::npos;
 }
 
@@ -46,7 +46,7 @@ bool kill_processes_of(const std::string& sandbox) {
     found = true;
     const descriptor process{
         ::open(each->path().c_str(), O_RDONLY | O_CLOEXEC)};
-    if (process && bears(fmt::format("/proc/self/fd/{}", process.get()), mark))
+    if (process && bears(process.path(), mark))
       ::syscall(SYS_pidfd_send_signal, process.get(), SIGKILL, nullptr, 0);
   }
   return found;
