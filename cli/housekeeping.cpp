@@ -9,7 +9,7 @@
 #include "cli/terminal.hpp"
 #include "messages/values/text.hpp"
 #include "providers/hosted/strays.hpp"
-#include "providers/sandboxes/reclaim.hpp"
+#include "providers/reclaim.hpp"
 #include "providers/store/run_list.hpp"
 #include "providers/store/runs.hpp"
 

@@ -4,7 +4,7 @@
 #include "cli/perform.hpp"
 #include "cli/settings.hpp"
 #include "cli/terminal.hpp"
-#include "providers/sandboxes/reclaim.hpp"
+#include "providers/reclaim.hpp"
 #include "providers/store/runs.hpp"
 
 namespace troupe::core::cli {

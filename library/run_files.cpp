@@ -1,6 +1,6 @@
 #include "library/run_files.hpp"
 
-#include "providers/sandboxes/reclaim.hpp"
+#include "providers/reclaim.hpp"
 #include "providers/store/recording.hpp"
 #include "providers/store/runs.hpp"
 

@@ -9,7 +9,7 @@
 #include "providers/sandboxes/guest_link.hpp"
 #include "providers/sandboxes/held_lease.hpp"
 #include "providers/sandboxes/keeper_process.hpp"
-#include "providers/sandboxes/reclaim.hpp"
+#include "providers/sandboxes/removal.hpp"
 
 namespace troupe::core {
 namespace {

@@ -25,7 +25,4 @@ result<void> end_sandboxes_of(const std::string& run,
                               const std::filesystem::path& leases,
                               const environment& host);
 
-/// Removes the sandbox itself, whoever holds its lease.
-result<void> remove_by_force(const lease& terms, const environment& host);
-
 } // namespace troupe::core

@@ -1,0 +1,91 @@
+#include "providers/reclaim.hpp"
+
+#include <chrono>
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "providers/hosted/strays.hpp"
+#include "providers/sandboxes/removal.hpp"
+
+namespace troupe::core {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using clock = std::chrono::steady_clock;
+
+/// Its owner may first copy a remote workspace back.
+constexpr auto time_to_release = 120s;
+
+result<void> remove_any(const lease& terms, const environment& host) {
+  return remove_by_force(terms, host,
+                         terms.label.empty() ? remove_unlabelled
+                                             : hosted::remove_leased);
+}
+
+} // namespace
+
+result<bool> reclaim_stray(const found_lease& stray, const environment& host) {
+  if (!stray.problem.empty())
+    return fail(stray.problem);
+  if (!stray.is_recorded)
+    return remove_any(stray.terms, host).map([] { return true; });
+  // One at a time: a resumed run's sandbox takes the name of its last one, and
+  // must not meet a removal that was meant for that.
+  const descriptor record{
+      ::open(stray.files.record.c_str(), O_RDWR | O_CLOEXEC)};
+  if (!record && errno != ENOENT)
+    return fail(stray.files.record.string() + ": " + reason());
+  if (struct stat facts{}; !record || ::flock(record.get(), LOCK_EX) != 0 ||
+                           ::fstat(record.get(), &facts) != 0 ||
+                           facts.st_nlink == 0 || line_to_holders(stray.files))
+    return false;
+  return remove_any(stray.terms, host).map([&] {
+    stray.files.remove();
+    return true;
+  });
+}
+
+result<void> end_sandbox(const found_lease& any, const environment& host) {
+  if (const auto line = line_to_holders(any.files)) {
+    write_all(line.get(), "!");
+    // It reports an error once the last holder has gone. One that is frozen
+    // never goes, but then its keeper deletes the pipe.
+    pollfd holders{line.get(), 0, 0};
+    struct stat facts {};
+    for (const auto deadline = clock::now() + time_to_release;
+         ::poll(&holders, 1, 20) <= 0;) {
+      if (::fstat(line.get(), &facts) == 0 && facts.st_nlink == 0)
+        return {};
+      if (clock::now() > deadline)
+        return fail(fmt::format("sandbox {0} is not yet released; try again "
+                                "with: troupe stop {0}",
+                                any.terms.sandbox));
+    }
+  }
+  return reclaim_stray(any, host).map([](bool) {});
+}
+
+result<void> end_at_once(const found_lease& any, const environment& host) {
+  if (any.is != found_lease::standing::live || !any.problem.empty())
+    return end_sandbox(any, host);
+  const auto& terms = any.terms;
+  const bool only_its_holder_can = terms.label.empty() &&
+                                   terms.remove.empty() &&
+                                   !kill_processes_of(terms.sandbox);
+  return only_its_holder_can ? end_sandbox(any, host) : remove_any(terms, host);
+}
+
+result<void> end_sandboxes_of(const std::string& run, const fs::path& leases,
+                              const environment& host) {
+  for (const auto& found : list_leases(leases))
+    if (found.terms.run == run)
+      if (auto gone = end_sandbox(found, host); !gone)
+        return gone;
+  return {};
+}
+
+} // namespace troupe::core
