@@ -5,7 +5,7 @@
 #include "messages/values/overloaded.hpp"
 #include "providers/courier/parcel.hpp"
 #include "providers/io/child.hpp"
-#include "providers/sandboxes/launch.hpp"
+#include "providers/io/shell_text.hpp"
 
 namespace troupe::core {
 namespace {

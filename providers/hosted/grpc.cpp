@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "messages/values/text.hpp"
+#include "providers/io/base64.hpp"
 #include "providers/io/libcurl.hpp"
-#include "providers/sandboxes/remote_shell.hpp"
 
 namespace troupe::core::hosted {
 namespace {

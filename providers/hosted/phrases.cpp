@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "providers/sandboxes/launch.hpp"
+#include "providers/io/shell_text.hpp"
 
 namespace troupe::core::hosted {
 

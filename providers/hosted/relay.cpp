@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "messages/values/text.hpp"
-#include "providers/sandboxes/remote_shell.hpp"
+#include "providers/io/base64.hpp"
 
 namespace troupe::core::hosted {
 namespace {

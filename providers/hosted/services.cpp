@@ -8,9 +8,9 @@
 #include "providers/hosted/labels.hpp"
 #include "providers/hosted/profiles.hpp"
 #include "providers/hosted/relay.hpp"
+#include "providers/io/shell_text.hpp"
 #include "providers/sandboxes/adapter.hpp"
 #include "providers/sandboxes/kept_lease.hpp"
-#include "providers/sandboxes/launch.hpp"
 #include "providers/sandboxes/staging.hpp"
 
 namespace troupe::core::hosted {

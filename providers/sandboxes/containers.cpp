@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "messages/values/text.hpp"
+#include "providers/io/shell_text.hpp"
 #include "providers/sandboxes/launch.hpp"
 
 namespace troupe::core {

@@ -5,23 +5,6 @@
 
 namespace troupe::core {
 
-std::vector<std::string> command_environment(const sandbox_settings& settings) {
-  // Nobody is there to quit a pager or an editor, or to type a password.
-  std::vector<std::string> entries{
-      "TERM=dumb",
-      "PAGER=cat",
-      "GIT_PAGER=cat",
-      "EDITOR=false",
-      "VISUAL=false",
-      "GIT_EDITOR=false",
-      "GIT_TERMINAL_PROMPT=0",
-      "DEBIAN_FRONTEND=noninteractive",
-  };
-  for (const auto& [name, content] : settings.env)
-    entries.push_back(fmt::format("{}={}", name, content));
-  return entries;
-}
-
 std::string check_of_the_machine() {
   utsname here{};
   ::uname(&here);
@@ -46,13 +29,6 @@ bool is_on_path(std::string_view program, const environment& host) {
 std::filesystem::path temporary_folder(const environment& host) {
   const std::filesystem::path named = host.first_of({"TMPDIR"});
   return named.is_absolute() ? named : "/tmp";
-}
-
-std::string shell_quoted(std::string_view text) {
-  std::string word = "'";
-  for (const char next : text)
-    word += next == '\'' ? std::string{"'\\''"} : std::string{next};
-  return word + "'";
 }
 
 } // namespace troupe::core

@@ -57,17 +57,11 @@ std::string explain_engine(const std::string& engine, std::string_view printed);
 
 bool tells_of_a_missing_image(std::string_view printed);
 
-/// What every command's environment gets, as `NAME=value`.
-std::vector<std::string> command_environment(const sandbox_settings& settings);
-
 /// A line of shell that exits, saying why, unless the guest can run there.
 std::string check_of_the_machine();
 
 bool is_on_path(std::string_view program, const environment& host);
 
 std::filesystem::path temporary_folder(const environment& host);
-
-/// One word of a POSIX shell.
-std::string shell_quoted(std::string_view text);
 
 } // namespace troupe::core

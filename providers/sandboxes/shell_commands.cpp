@@ -4,7 +4,8 @@
 
 #include "providers/guest/packages.hpp"
 #include "providers/guest/prefix.hpp"
-#include "providers/sandboxes/launch.hpp"
+#include "providers/io/base64.hpp"
+#include "providers/io/shell_text.hpp"
 #include "providers/sandboxes/shell_calls.hpp"
 
 namespace troupe::core::by_shell {

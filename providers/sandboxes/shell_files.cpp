@@ -6,7 +6,8 @@
 #include "providers/guest/file_rules.hpp"
 #include "providers/guest/glob.hpp"
 #include "providers/guest/tree.hpp"
-#include "providers/sandboxes/launch.hpp"
+#include "providers/io/base64.hpp"
+#include "providers/io/shell_text.hpp"
 #include "providers/sandboxes/shell_calls.hpp"
 
 namespace troupe::core::by_shell {

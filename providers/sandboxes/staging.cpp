@@ -5,7 +5,7 @@
 #include "messages/values/command_text.hpp"
 #include "messages/values/overloaded.hpp"
 #include "messages/values/text.hpp"
-#include "providers/sandboxes/launch.hpp"
+#include "providers/io/shell_text.hpp"
 #include "providers/sandboxes/path_guard.hpp"
 #include "providers/store/project.hpp"
 
