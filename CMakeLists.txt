@@ -70,7 +70,7 @@ troupe_load_late(troupe_providers TROUPE_LIBCURL "${libcurl_file}")
 troupe_load_late(troupe_providers TROUPE_LIBGIT2 "${libgit2_file}")
 add_dependencies(troupe_providers troupe-guest troupe_courier)
 set(guest_file "${PROJECT_BINARY_DIR}/troupe-guest")
-set_source_files_properties(providers/sandboxes/guest_image.cpp PROPERTIES
+set_source_files_properties(providers/io/guest_image.cpp PROPERTIES
   COMPILE_DEFINITIONS "TROUPE_GUEST_FILE=\"${guest_file}\";TROUPE_COURIER_FILE=\"${courier_file}\""
   OBJECT_DEPENDS "${guest_file};${courier_file}"
   SKIP_PRECOMPILE_HEADERS ON)

@@ -4,9 +4,9 @@
 #include <sys/wait.h>
 
 #include "messages/values/text.hpp"
+#include "providers/io/guest_image.hpp"
 #include "providers/io/program.hpp"
 #include "providers/io/spawn.hpp"
-#include "providers/sandboxes/keeper_process.hpp"
 #include "providers/store/host_files.hpp"
 
 namespace troupe::core {

@@ -41,4 +41,18 @@ inline pid_t spawn_process(const char* program, char* const* arguments,
   return failure == 0 ? child : -1;
 }
 
+/// A nameless program, to be run by its `path()`. Its number is above those
+/// that its own `streams` will take.
+inline descriptor executable_in_memory(std::string_view image,
+                                       int streams = 3) {
+  // MFD_EXEC, which newer kernels may demand and older ones refuse.
+  constexpr unsigned executable = 0x10;
+  descriptor file{::memfd_create("troupe-guest", MFD_CLOEXEC | executable)};
+  if (!file)
+    file = descriptor{::memfd_create("troupe-guest", MFD_CLOEXEC)};
+  if (!file || !write_all(file.get(), image))
+    return {};
+  return descriptor{::fcntl(file.get(), F_DUPFD_CLOEXEC, streams)};
+}
+
 } // namespace troupe::core

@@ -5,8 +5,8 @@
 
 #include "messages/values/text.hpp"
 #include "providers/io/child.hpp"
+#include "providers/io/guest_image.hpp"
 #include "providers/io/shell_text.hpp"
-#include "providers/sandboxes/guest_image.hpp"
 #include "providers/sandboxes/guest_link.hpp"
 #include "providers/sandboxes/held_lease.hpp"
 #include "providers/sandboxes/keeper_process.hpp"

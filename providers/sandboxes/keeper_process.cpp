@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "providers/io/guest_image.hpp"
 #include "providers/io/spawn.hpp"
-#include "providers/sandboxes/guest_image.hpp"
 #include "providers/store/runs.hpp"
 
 namespace troupe::core {
@@ -44,7 +44,8 @@ descriptor out_of_the_way(const descriptor& file) {
 
 result<keeper_process> spawn_keeper(const launch_plan& plan,
                                     const descriptor& lease) {
-  const auto program = executable_in_memory(guest_image());
+  const auto program =
+      executable_in_memory(guest_image(), wire::lease_descriptor + 1);
   const auto line = out_of_the_way(lease ? lease : program);
   pipe_ends requests;
   pipe_ends responses;
@@ -69,17 +70,6 @@ result<keeper_process> spawn_keeper(const launch_plan& plan,
 }
 
 } // namespace
-
-descriptor executable_in_memory(std::string_view image) {
-  // MFD_EXEC, which newer kernels may demand and older ones refuse.
-  constexpr unsigned executable = 0x10;
-  descriptor file{::memfd_create("troupe-guest", MFD_CLOEXEC | executable)};
-  if (!file)
-    file = descriptor{::memfd_create("troupe-guest", MFD_CLOEXEC)};
-  if (!file || !write_all(file.get(), image))
-    return {};
-  return out_of_the_way(file);
-}
 
 result<keeper_process> start_keeper(launch_plan& plan,
                                     const descriptor& lease) {

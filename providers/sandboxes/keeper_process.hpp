@@ -14,9 +14,6 @@ struct keeper_process {
   descriptor lifeline;
 };
 
-/// A nameless program, to be run as /proc/self/fd/N.
-descriptor executable_in_memory(std::string_view image);
-
 /// Makes the folders and files that the plan asks for, adds them to what its
 /// orders discard, and starts the keeper. The caller sends it those orders.
 result<keeper_process> start_keeper(launch_plan& plan,

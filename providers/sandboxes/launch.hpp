@@ -5,8 +5,8 @@
 #include "messages/values/sandbox.hpp"
 #include "providers/guest/orders.hpp"
 #include "providers/io/environment.hpp"
+#include "providers/io/guest_image.hpp"
 #include "providers/sandboxes/container_engine.hpp"
-#include "providers/sandboxes/guest_image.hpp"
 
 namespace troupe::core {
 

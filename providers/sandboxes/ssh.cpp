@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "messages/values/text.hpp"
+#include "providers/io/guest_image.hpp"
 #include "providers/io/shell_text.hpp"
-#include "providers/sandboxes/guest_image.hpp"
 #include "providers/sandboxes/launch.hpp"
 
 namespace troupe::core {

@@ -1,4 +1,4 @@
-#include "providers/sandboxes/guest_image.hpp"
+#include "providers/io/guest_image.hpp"
 
 asm(".pushsection .rodata\n"
     "troupe_guest_begin: .incbin \"" TROUPE_GUEST_FILE "\"\n"
