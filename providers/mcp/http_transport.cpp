@@ -5,9 +5,9 @@
 #include <fmt/format.h>
 
 #include "messages/values/text.hpp"
+#include "providers/io/server_events.hpp"
 #include "providers/mcp/shapes.hpp"
 #include "providers/mcp/transport.hpp"
-#include "providers/models/server_events.hpp"
 
 namespace troupe::core::mcp {
 namespace {

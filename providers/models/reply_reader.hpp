@@ -1,7 +1,7 @@
 #pragma once
 
+#include "providers/io/server_events.hpp"
 #include "providers/models/owned_request.hpp"
-#include "providers/models/server_events.hpp"
 
 namespace troupe::core {
 

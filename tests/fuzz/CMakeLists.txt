@@ -39,7 +39,8 @@ sources_in(providers/store journal journal_lines line_codec)
 sources_in(providers/models model_streams
   chat_reply chat_request messages_reply messages_request
   owned_request reply_reader request_parts responses_reply responses_request
-  server_errors server_events)
+  server_errors)
+sources_in(providers/io model_streams server_events)
 sources_in(flows templates
   condition embedded_json lookup shell_template text_template)
 

@@ -5,7 +5,7 @@
 #include "providers/hosted/anthropic/account.hpp"
 #include "providers/hosted/anthropic/briefing.hpp"
 #include "providers/hosted/anthropic/session_log.hpp"
-#include "providers/models/server_events.hpp"
+#include "providers/io/server_events.hpp"
 
 namespace troupe::core::anthropic {
 

@@ -1,4 +1,4 @@
-#include "providers/models/server_events.hpp"
+#include "providers/io/server_events.hpp"
 
 #include <utility>
 
