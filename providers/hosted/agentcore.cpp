@@ -7,6 +7,7 @@
 #include "providers/hosted/event_stream.hpp"
 #include "providers/hosted/phrases.hpp"
 #include "providers/hosted/profiles.hpp"
+#include "providers/hosted/urls.hpp"
 
 namespace troupe::core::hosted {
 namespace {

@@ -2,11 +2,9 @@
 
 #include <variant>
 
-#include <arpa/inet.h>
 #include <fmt/format.h>
 
 #include "messages/values/text.hpp"
-#include "providers/io/libcurl.hpp"
 
 namespace troupe::core::hosted {
 namespace {
@@ -88,26 +86,6 @@ snag usual_meaning(long status) {
     return status >= 500 && status != 501 && status != 507 ? snag::unsure
                                                            : snag::refused;
   }
-}
-
-/// As libcurl, which will dial it, reads the address.
-std::string part_of_url(const std::string& url, CURLUPart which) {
-  const std::unique_ptr<CURLU, void (*)(CURLU*)> parsed{curl_url(),
-                                                        curl_url_cleanup};
-  char* part = nullptr;
-  if (curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) != CURLUE_OK ||
-      curl_url_get(parsed.get(), which, &part, 0) != CURLUE_OK)
-    return {};
-  const std::unique_ptr<char, void (*)(void*)> owned{part, curl_free};
-  return lowercase(part);
-}
-
-bool is_on_loopback(const std::string& url) {
-  const auto name = part_of_url(url, CURLUPART_HOST);
-  in_addr number{};
-  return name == "localhost" || name == "[::1]" ||
-         (name.starts_with("127.") &&
-          ::inet_pton(AF_INET, name.c_str(), &number) == 1);
 }
 
 } // namespace
@@ -213,20 +191,6 @@ outcome<void> client::post_file(std::string_view path,
       "Content-Type: application/octet-stream\r\n\r\n{}\r\n--troupe--\r\n",
       text);
   return fetch(std::move(form)).map([](const reply&) {});
-}
-
-std::string url_encoded(std::string_view text) {
-  const std::unique_ptr<char, void (*)(void*)> escaped{
-      curl_easy_escape(nullptr, std::string{text}.c_str(),
-                       static_cast<int>(text.size())),
-      curl_free};
-  return escaped.get();
-}
-
-bool may_carry_keys(const std::string& named, const std::string& configured) {
-  const auto scheme = part_of_url(named, CURLUPART_SCHEME);
-  return scheme == "https" || (scheme == "http" && is_on_loopback(named) &&
-                               is_on_loopback(configured));
 }
 
 bool mentions(const trouble& why,

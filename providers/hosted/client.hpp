@@ -69,13 +69,6 @@ struct client {
   outcome<void> post_file(std::string_view path, std::string_view text) const;
 };
 
-/// Text as one part of a path or of a query.
-std::string url_encoded(std::string_view text);
-
-/// Whether credentials may go to an address that a service has `named`: over
-/// TLS, or on loopback if the `configured` address is there too.
-bool may_carry_keys(const std::string& named, const std::string& configured);
-
 /// Whether any of `parts`, given in lower case, occurs in the words.
 bool mentions(const trouble& why,
               std::initializer_list<std::string_view> parts);

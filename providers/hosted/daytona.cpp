@@ -5,6 +5,7 @@
 #include "messages/values/text.hpp"
 #include "providers/hosted/phrases.hpp"
 #include "providers/hosted/profiles.hpp"
+#include "providers/hosted/urls.hpp"
 
 namespace troupe::core::hosted {
 namespace {

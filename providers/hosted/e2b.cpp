@@ -6,6 +6,7 @@
 #include "providers/hosted/envelopes.hpp"
 #include "providers/hosted/phrases.hpp"
 #include "providers/hosted/profiles.hpp"
+#include "providers/hosted/urls.hpp"
 #include "providers/io/base64.hpp"
 
 namespace troupe::core::hosted {

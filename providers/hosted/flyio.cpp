@@ -6,6 +6,7 @@
 #include "messages/values/text.hpp"
 #include "providers/hosted/phrases.hpp"
 #include "providers/hosted/profiles.hpp"
+#include "providers/hosted/urls.hpp"
 #include "providers/sandboxes/shell_calls.hpp"
 
 namespace troupe::core::hosted {

@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "messages/values/text.hpp"
+#include "providers/hosted/urls.hpp"
 #include "providers/io/base64.hpp"
-#include "providers/io/libcurl.hpp"
 
 namespace troupe::core::hosted {
 namespace {
@@ -36,12 +36,6 @@ constexpr std::array<code_meaning, 17> code_meanings{{
     {"data loss", snag::unsure},
     {"unauthenticated", snag::refused_key},
 }};
-
-std::string percent_decoded(const std::string& text) {
-  const std::unique_ptr<char, void (*)(void*)> decoded{
-      curl_easy_unescape(nullptr, text.c_str(), 0, nullptr), curl_free};
-  return decoded.get();
-}
 
 } // namespace
 
@@ -114,13 +108,6 @@ outcome<void> grpc_reading::conclude(
   if (envelopes_.has_leftovers())
     return snagged(snag::unsure, "the reply ended within a message");
   return {};
-}
-
-std::string grpc_origin(std::string_view address) {
-  std::string url{trim(address)};
-  if (url.find("://") == std::string::npos)
-    url.insert(0, "https://");
-  return url.substr(0, url.find('/', url.find("://") + 3));
 }
 
 io::http_request grpc_request(const client& api, std::string_view method,

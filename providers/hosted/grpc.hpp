@@ -62,10 +62,6 @@ private:
   std::string flaw_;
 };
 
-/// `address` as gRPC clients read it: `https` unless it says otherwise, and
-/// with no path.
-std::string grpc_origin(std::string_view address);
-
 /// To be changed, and then given to `grpc_stream`.
 io::http_request grpc_request(const client& api, std::string_view method,
                               const proto& message);

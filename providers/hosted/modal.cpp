@@ -9,6 +9,7 @@
 #include "providers/hosted/modal_tasks.hpp"
 #include "providers/hosted/phrases.hpp"
 #include "providers/hosted/profiles.hpp"
+#include "providers/hosted/urls.hpp"
 
 namespace troupe::core::hosted {
 namespace {
@@ -21,15 +22,12 @@ client modal_api(const surroundings& around) {
   auto named = around.variables.first_of({"MODAL_SERVER_URL"});
   named = named.substr(0, named.find(',')); // The others are fallbacks.
   const auto origin = grpc_origin(named.empty() ? "api.modal.com" : named);
-  auto host = origin.substr(origin.find("://") + 3);
-  if (!host.ends_with(']'))
-    host = host.substr(0, host.rfind(':'));
   auto api = around.api(
       origin + "/modal.client.ModalClient",
       {"x-modal-token-id: " + around.variables.first_of({"MODAL_TOKEN_ID"}),
        "x-modal-token-secret: " +
            around.variables.first_of({"MODAL_TOKEN_SECRET"}),
-       "x-modal-host: " + host,
+       "x-modal-host: " + host_of_url(origin),
        // Modal has no type for other clients than its own. This is the Go
        // SDK's, with our name as build metadata.
        "x-modal-client-type: 9", "x-modal-client-version: 1.0.0",

@@ -5,6 +5,7 @@
 #include "providers/hosted/pass.hpp"
 #include "providers/hosted/phrases.hpp"
 #include "providers/hosted/profiles.hpp"
+#include "providers/hosted/urls.hpp"
 #include "providers/io/libcurl.hpp"
 
 namespace troupe::core::hosted {

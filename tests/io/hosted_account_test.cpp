@@ -1,5 +1,6 @@
 #include "providers/hosted/account.hpp"
 #include "providers/hosted/labels.hpp"
+#include "providers/hosted/urls.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/scratch.hpp"
 

@@ -7,6 +7,7 @@
 
 #include "messages/values/hosted_loops.hpp"
 #include "providers/hosted/account.hpp"
+#include "providers/hosted/urls.hpp"
 
 namespace troupe::core::anthropic {
 namespace {
