@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "messages/values/text.hpp"
-#include "providers/store/git.hpp"
+#include "providers/store/patch.hpp"
 
 namespace troupe::core {
 namespace {

@@ -10,8 +10,8 @@
 #include "providers/io/descriptor.hpp"
 #include "providers/io/handoff.hpp"
 #include "providers/io/thread.hpp"
-#include "providers/store/git.hpp"
 #include "providers/store/host_files.hpp"
+#include "providers/store/patch.hpp"
 
 namespace troupe::core::cli {
 namespace {

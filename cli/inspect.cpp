@@ -4,6 +4,7 @@
 #include "cli/terminal.hpp"
 #include "flows/whereabouts.hpp"
 #include "messages/values/text.hpp"
+#include "providers/store/patch.hpp"
 #include "providers/store/runs.hpp"
 
 namespace troupe::core::cli {

@@ -8,6 +8,7 @@
 
 #include "messages/values/text.hpp"
 #include "providers/guest/folder.hpp"
+#include "providers/store/git_merge.hpp"
 #include "providers/store/host_files.hpp"
 #include "providers/store/runs.hpp"
 

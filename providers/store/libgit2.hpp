@@ -1,6 +1,9 @@
 #pragma once
 
-// The functions of libgit2 that troupe calls.
+// The functions of libgit2 that troupe calls. None reads a repository's
+// configuration, so no repository can make troupe run a program.
+
+#include <memory>
 
 #include <git2.h>
 
@@ -32,3 +35,17 @@ TROUPE_LATE(TROUPE_LIBGIT2, git_repository_init);
 
 } // namespace troupe::core
 #endif
+
+namespace troupe::core {
+
+template <class T>
+using owned = std::unique_ptr<T, void (*)(T*)>;
+
+struct library_in_use {
+  library_in_use() { git_libgit2_init(); }
+  library_in_use(const library_in_use&) = delete;
+  library_in_use& operator=(const library_in_use&) = delete;
+  ~library_in_use() { git_libgit2_shutdown(); }
+};
+
+} // namespace troupe::core

@@ -9,6 +9,7 @@
 
 #include "providers/guest/folder.hpp"
 #include "providers/store/branches.hpp"
+#include "providers/store/git_merge.hpp"
 #include "providers/store/ignore_rules.hpp"
 #include "providers/store/runs.hpp"
 

@@ -8,10 +8,10 @@
 #include "providers/guest/file_rules.hpp"
 #include "providers/guest/glob.hpp"
 #include "providers/store/branches.hpp"
-#include "providers/store/git.hpp"
 #include "providers/store/host_files.hpp"
 #include "providers/store/merge.hpp"
 #include "providers/store/runs.hpp"
+#include "providers/store/tracked_files.hpp"
 
 namespace troupe::core {
 namespace {

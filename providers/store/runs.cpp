@@ -72,25 +72,4 @@ result<std::string> find_run(const fs::path& state, const std::string& given) {
                           excerpt(run), (state / "runs").string()));
 }
 
-result<patch> patch_of_run(const fs::path& state, const std::string& run) {
-  const auto folder = state / "runs" / run;
-  const auto format = read_text(folder / "format", 4096)
-                          .value_or(std::string{run_format_version});
-  if (format != run_format_version)
-    return fail(fmt::format(
-        "the run {} is stored in format {}, which needs a newer troupe", run,
-        trim(format)));
-  std::error_code ignored;
-  if (fs::exists(folder / "workspace", ignored))
-    return patch_between(folder / "seed", folder / "given",
-                         folder / "workspace");
-  for (const auto& other : fs::directory_iterator{state / "runs", ignored})
-    if (const auto name = other.path().filename().string();
-        name.starts_with(run + "-") &&
-        fs::exists(other.path() / "workspace", ignored))
-      return fail(fmt::format(
-          "only an agent's own sandbox changed; see: troupe diff {}", name));
-  return patch{};
-}
-
 } // namespace troupe::core

@@ -13,7 +13,7 @@
 
 #include <filesystem>
 
-#include "providers/store/git.hpp"
+#include "messages/values/result.hpp"
 
 namespace troupe::core {
 
@@ -36,9 +36,5 @@ result<void> make_workspace(const std::filesystem::path& workspace);
 
 /// Deletes a sandbox's workspace and baselines, and its folder if that is all.
 void discard_workspace(const std::filesystem::path& folder);
-
-/// What a run changed in its workspace, as a patch.
-result<patch> patch_of_run(const std::filesystem::path& state,
-                           const std::string& run);
 
 } // namespace troupe::core

@@ -1,30 +1,26 @@
-#include "providers/store/git.hpp"
+#include "providers/store/patch.hpp"
 
 #include <map>
 
+#include <fmt/format.h>
+
+#include "messages/values/text.hpp"
 #include "providers/guest/folder.hpp"
+#include "providers/store/host_files.hpp"
 #include "providers/store/ignore_rules.hpp"
 #include "providers/store/libgit2.hpp"
+#include "providers/store/runs.hpp"
+#include "providers/store/tracked_files.hpp"
 
 namespace troupe::core {
 namespace {
 
 namespace fs = std::filesystem;
 
-template <class T>
-using owned = std::unique_ptr<T, void (*)(T*)>;
-
 tl::unexpected<error> git_failure() {
   const auto* last = git_error_last();
   return fail(last != nullptr ? last->message : "libgit2 failed");
 }
-
-struct library_in_use {
-  library_in_use() { git_libgit2_init(); }
-  library_in_use(const library_in_use&) = delete;
-  library_in_use& operator=(const library_in_use&) = delete;
-  ~library_in_use() { git_libgit2_shutdown(); }
-};
 
 /// An empty repository in a temporary folder, for the calls that need one.
 class scratch_repository {
@@ -48,54 +44,6 @@ private:
   std::string folder_;
   git_repository* repository_ = nullptr;
 };
-
-/// What git would track of a folder, by the repository that it lies in, if any.
-class tracked_files {
-public:
-  explicit tracked_files(const fs::path& folder) : rules_(folder) {
-    auto top = folder;
-    while (top.has_relative_path() &&
-           ::access((top / ".git").c_str(), F_OK) != 0)
-      top = top.parent_path();
-    if (top != folder) {
-      // A repository that ignores the whole folder has nothing to say about it.
-      const auto inner = folder.lexically_relative(top).string();
-      if (!top.has_relative_path() || ignore_rules{top}.cover(inner, true))
-        return;
-      prefix_ = inner + "/";
-      rules_ = ignore_rules{top};
-    }
-    git_index* opened = nullptr;
-    git_index_open(&opened, (top / ".git/index").c_str());
-    index_.reset(opened);
-  }
-
-  bool include(const std::string& inside, bool is_folder) {
-    const auto path = prefix_ + inside;
-    const bool ignored = entered_ignored_ ? rules_.cover(path, is_folder)
-                                          : rules_.name(path, is_folder);
-    if (!ignored || !index_)
-      return !ignored;
-    // As after `git add --force`.
-    const bool added =
-        (is_folder ? git_index_find_prefix(nullptr, index_.get(),
-                                           (path + "/").c_str())
-                   : git_index_find(nullptr, index_.get(), path.c_str())) == 0;
-    entered_ignored_ = entered_ignored_ || (added && is_folder);
-    return added;
-  }
-
-private:
-  library_in_use library_;
-  ignore_rules rules_;
-  std::string prefix_;
-  owned<git_index> index_{nullptr, git_index_free};
-  bool entered_ignored_ = false;
-};
-
-bool in_a_git_folder(const std::string& path) {
-  return ("/" + path + "/").find("/.git/") != std::string::npos;
-}
 
 /// One side of a patch: the files and links of a folder.
 struct side {
@@ -203,16 +151,6 @@ result<std::string> as_patch(git_repository* repository, const side& before,
 
 } // namespace
 
-guest::entry_filter honouring_gitignore(const fs::path& root) {
-  return [rules = std::make_shared<tracked_files>(root)](
-             const std::string& path, bool is_folder) {
-    // A `.git` that is a file points at a folder of the host.
-    if (in_a_git_folder(path))
-      return path.starts_with(".git/") || (path == ".git" && is_folder);
-    return rules->include(path, is_folder);
-  };
-}
-
 result<patch> patch_between(const fs::path& before, const fs::path& given,
                             const fs::path& after) {
   const scratch_repository repository;
@@ -256,50 +194,25 @@ result<patch> patch_between(const fs::path& before, const fs::path& given,
   });
 }
 
-std::optional<std::string> merge_texts(std::string_view base,
-                                       std::string_view ours,
-                                       std::string_view theirs) {
-  if (ours == base || ours == theirs)
-    return std::string{theirs};
-  if (theirs == base)
-    return std::string{ours};
-  const library_in_use library;
-  const auto input = [](std::string_view text) {
-    return git_merge_file_input{.version = GIT_MERGE_FILE_INPUT_VERSION,
-                                .ptr = text.data(),
-                                .size = text.size()};
-  };
-  const std::array inputs{input(base), input(ours), input(theirs)};
-  for (const auto text : {base, ours, theirs})
-    if (text.substr(0, 8000).find('\0') != text.npos) // Git's own test.
-      return std::nullopt;
-  git_merge_file_result made{};
-  const owned<git_merge_file_result> held{&made, git_merge_file_result_free};
-  if (git_merge_file(&made, &inputs[0], &inputs[1], &inputs[2], nullptr) != 0 ||
-      made.automergeable == 0)
-    return std::nullopt;
-  return std::string{made.ptr, made.ptr + made.len};
-}
-
-bool stage_the_same(const fs::path& first, const fs::path& second) {
-  const library_in_use library;
-  const auto staged_in =
-      [](const fs::path& file) -> std::optional<std::string> {
-    git_index* opened = nullptr;
-    if (git_index_open(&opened, file.c_str()) != 0)
-      return std::nullopt;
-    const owned<git_index> index{opened, git_index_free};
-    std::string all;
-    for (std::size_t at = 0;
-         const auto* entry = git_index_get_byindex(opened, at); ++at)
-      all.append(std::begin(entry->id.id), std::end(entry->id.id))
-          .append(std::to_string(entry->mode))
-          .append(entry->path)
-          .push_back('\0');
-    return all;
-  };
-  const auto staged = staged_in(first);
-  return staged && staged == staged_in(second);
+result<patch> patch_of_run(const fs::path& state, const std::string& run) {
+  const auto folder = state / "runs" / run;
+  const auto format = read_text(folder / "format", 4096)
+                          .value_or(std::string{run_format_version});
+  if (format != run_format_version)
+    return fail(fmt::format(
+        "the run {} is stored in format {}, which needs a newer troupe", run,
+        trim(format)));
+  std::error_code ignored;
+  if (fs::exists(folder / "workspace", ignored))
+    return patch_between(folder / "seed", folder / "given",
+                         folder / "workspace");
+  for (const auto& other : fs::directory_iterator{state / "runs", ignored})
+    if (const auto name = other.path().filename().string();
+        name.starts_with(run + "-") &&
+        fs::exists(other.path() / "workspace", ignored))
+      return fail(fmt::format(
+          "only an agent's own sandbox changed; see: troupe diff {}", name));
+  return patch{};
 }
 
 std::string hunks_between(std::string_view before, std::string_view after) {

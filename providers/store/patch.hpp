@@ -1,0 +1,30 @@
+#pragma once
+
+// Differences, as git writes them. All of this blocks.
+
+#include <filesystem>
+#include <vector>
+
+#include "messages/values/result.hpp"
+
+namespace troupe::core {
+
+struct patch {
+  std::string text;                  ///< For `git apply`.
+  std::vector<std::string> left_out; ///< Each says which file, and why.
+};
+
+/// It does not speak of a file that is still as in `given`, nor of a new one
+/// that `after`'s own `.gitignore` names. A missing folder counts as empty.
+result<patch> patch_between(const std::filesystem::path& before,
+                            const std::filesystem::path& given,
+                            const std::filesystem::path& after);
+
+/// What a run changed in its workspace, as a patch.
+result<patch> patch_of_run(const std::filesystem::path& state,
+                           const std::string& run);
+
+/// The hunks between two texts, for a person.
+std::string hunks_between(std::string_view before, std::string_view after);
+
+} // namespace troupe::core
