@@ -5,9 +5,9 @@
 
 #include <fmt/format.h>
 
-#include "providers/guest/file_rules.hpp"
 #include "providers/guest/glob.hpp"
 #include "providers/store/branches.hpp"
+#include "providers/store/bridge.hpp"
 #include "providers/store/host_files.hpp"
 #include "providers/store/merge.hpp"
 #include "providers/store/runs.hpp"
@@ -46,19 +46,6 @@ private:
   folder_tree baseline_;
 };
 
-result<std::string> from_root(std::string_view written) {
-  auto path =
-      fs::path{guest::without_prefix(written)}.lexically_normal().string();
-  if (path.ends_with('/') && path.size() > 1)
-    path.pop_back();
-  if (path.empty() || path == ".")
-    return "";
-  if (!guest::is_plain_path(path))
-    return fail(fmt::format(
-        "{} must be a relative path that stays inside its folder", written));
-  return path;
-}
-
 /// What troupe keeps in the state directory, as paths from `seed_from`. It goes
 /// by name, since the two may be one folder.
 std::set<std::string> state_within_seed(const sandbox_spec& spec) {
@@ -73,6 +60,35 @@ std::set<std::string> state_within_seed(const sandbox_spec& spec) {
     paths.insert(from_seed(spec.leases.parent_path() / name));
   paths.erase("services"); // At the top, it may well be the project's own.
   return paths;
+}
+
+struct selection {
+  manifest entries;
+  std::vector<std::string> unmatched; ///< The patterns that chose nothing.
+};
+
+selection select_by(const std::vector<std::string>& patterns,
+                    const manifest& present) {
+  selection made;
+  std::vector<bool> chosen(present.size());
+  for (const auto& written : patterns) {
+    const guest::glob pattern{written};
+    // Parents come first, so a folder that matches is followed by all it holds.
+    std::optional<std::string> inside;
+    for (std::size_t at = 0; at < present.size(); ++at) {
+      const auto& path = present[at].path;
+      const bool carried = inside && path.starts_with(*inside);
+      if (!carried && pattern.matches(path))
+        inside = path + "/";
+      chosen[at] = chosen[at] || carried || inside == path + "/";
+    }
+    if (!inside)
+      made.unmatched.push_back(written);
+  }
+  for (std::size_t at = 0; at < present.size(); ++at)
+    if (chosen[at])
+      made.entries.push_back(present[at]);
+  return made;
 }
 
 auto prefixed(std::string words) {
@@ -260,54 +276,20 @@ sandbox_reply project::cross(const cross_bridge& call, tree& sandbox,
             return fail(*why);
           return listing{};
         });
-  const auto depth = [](const std::string& name) {
-    return std::count(name.begin(), name.end(), '/');
-  };
-  const auto listed_depth = path->empty() ? 0 : depth(*path) + 1;
-  folder_tree host{spec_.settings.project, [&](const std::string& name, bool) {
-                     return call.to != way::list_host ||
-                            depth(name) <= listed_depth;
-                   }};
-  folder_tree artifacts{spec_.artifacts};
-  const auto entries = (call.to == way::to_host ? sandbox : host).list(*path);
-  if (!entries)
-    return fail(entries.error());
-  const auto copied =
-      call.to == way::to_host     ? copy_out(*entries, sandbox, artifacts, stop)
-      : call.to == way::from_host ? copy_entries(*entries, host, sandbox, stop)
-                                  : result<void>{};
-  if (!copied)
-    return fail(copied.error());
-  left_artifacts_ = left_artifacts_ || call.to == way::to_host;
-  std::vector<std::pair<std::string, bool>> names;
-  for (const auto& entry : *entries)
-    if (entry.is != entry_kind::folder || entry.path != *path)
-      names.emplace_back(entry.path, entry.is == entry_kind::folder);
-  return guest::listing_of(std::move(names), call.max_bytes);
+  auto crossed = reach_the_host(spec_, call, *path, sandbox, stop);
+  left_artifacts_ = left_artifacts_ || (crossed && call.to == way::to_host);
+  return crossed;
 }
 
 void project::collect(const manifest& present, tree& from) {
-  std::vector<bool> chosen(present.size());
-  for (const auto& written : spec_.settings.collect) {
-    const guest::glob pattern{written};
-    // Parents come first, so a folder that matches is followed by all it holds.
-    std::optional<std::string> inside;
-    for (std::size_t at = 0; at < present.size(); ++at) {
-      const auto& path = present[at].path;
-      const bool carried = inside && path.starts_with(*inside);
-      if (!carried && pattern.matches(path))
-        inside = path + "/";
-      chosen[at] = chosen[at] || carried || inside == path + "/";
-    }
-    if (!inside)
-      warnings_.push_back(
-          fmt::format("nothing matches '{}' to collect", written));
-  }
-  manifest wanted;
-  for (std::size_t at = 0; at < present.size(); ++at)
-    if (chosen[at] && !(in_place_ && lies_within(workspace_ / present[at].path,
-                                                 spec_.artifacts)))
-      wanted.push_back(present[at]);
+  auto [wanted, unmatched] = select_by(spec_.settings.collect, present);
+  for (const auto& pattern : unmatched)
+    warnings_.push_back(
+        fmt::format("nothing matches '{}' to collect", pattern));
+  if (in_place_)
+    std::erase_if(wanted, [this](const tree_entry& entry) {
+      return lies_within(workspace_ / entry.path, spec_.artifacts);
+    });
   folder_tree artifacts{spec_.artifacts};
   left_artifacts_ = left_artifacts_ || !wanted.empty();
   if (const auto copied = copy_entries(wanted, from, artifacts); !copied)
