@@ -106,12 +106,11 @@ bool apply_seccomp(long abi, bool network, bool in_namespaces) {
   return applied;
 }
 
-/// With no new privileges, not even root gets them back.
+/// After `PR_SET_NO_NEW_PRIVS`, not even root gets them back.
 bool drop_capabilities() {
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
   std::array<__user_cap_data_struct, 2> none{};
-  return ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-         ::syscall(SYS_capset, &header, none.data()) == 0;
+  return ::syscall(SYS_capset, &header, none.data()) == 0;
 }
 
 } // namespace

@@ -66,8 +66,11 @@ public:
       lease_ = {};
     if (orders_->foreign)
       return keep_foreign();
-    const bool gone =
-        orders_->start.empty() ? keep_local(setting::bare) : keep_launched();
+    bool gone = true;
+    if (orders_->start.empty())
+      keep_local(setting::bare);
+    else
+      gone = keep_launched();
     for (const auto& path : orders_->discard)
       std::remove(path.c_str());
     if (!lifeline_ && !is_dismissed_ && !orders_->if_orphaned.empty())
@@ -85,7 +88,7 @@ public:
   }
 
 private:
-  bool keep_local(setting without_namespaces) {
+  void keep_local(setting without_namespaces) {
     const auto& scratch = orders_->scratch;
     ::mkdir(scratch.c_str(), 0700);
     if (::chdir(orders_->folder.c_str()) != 0)
@@ -96,7 +99,6 @@ private:
       outlive(guest, 2s);
     kill_descendants();
     remove_tree(AT_FDCWD, scratch);
-    return true;
   }
 
   pid_t fork_guest(setting where) {

@@ -11,8 +11,6 @@
 namespace troupe::core::hosted {
 
 struct envelope {
-  static constexpr std::uint8_t compressed = 0x01;
-  static constexpr std::uint8_t end_of_stream = 0x02; ///< Only in Connect.
   static constexpr std::size_t head_size = 5;
 
   std::uint8_t flags = 0;

@@ -16,7 +16,7 @@ struct code_meaning {
   snag is;
 };
 
-/// In the order of `grpc_code`.
+/// By gRPC's status code.
 constexpr std::array<code_meaning, 17> code_meanings{{
     {"ok", snag::unsure},
     {"cancelled", snag::unsure},
@@ -37,17 +37,20 @@ constexpr std::array<code_meaning, 17> code_meanings{{
     {"unauthenticated", snag::refused_key},
 }};
 
-} // namespace
+constexpr std::size_t grpc_ok = 0;
+constexpr std::size_t grpc_unknown = 2;
 
-std::optional<grpc_code> grpc_code_of(const reply& got) {
+/// Nothing if the reply has no `grpc-status`, whatever its HTTP status.
+std::optional<std::size_t> grpc_code_of(const reply& got) {
   const auto text = got.header("grpc-status");
   if (text.empty())
     return std::nullopt;
   auto code = code_meanings.size();
   std::from_chars(text.data(), text.data() + text.size(), code);
-  return code < code_meanings.size() ? static_cast<grpc_code>(code)
-                                     : grpc_code::unknown;
+  return code < code_meanings.size() ? code : grpc_unknown;
 }
+
+} // namespace
 
 proto_fields grpc_detail(const reply& got, std::string_view type) {
   const proto_fields status{from_base64(got.header("grpc-status-details-bin"))};
@@ -68,7 +71,7 @@ trouble grpc_trouble(const reply& got) {
       why.is = snag::unreached;
     return why;
   }
-  const auto& meaning = code_meanings.at(static_cast<std::size_t>(*code));
+  const auto& meaning = code_meanings.at(*code);
   const auto said = excerpt(percent_decoded(got.header("grpc-message")), 400);
   trouble why{
       meaning.is,
@@ -103,7 +106,7 @@ outcome<void> grpc_reading::conclude(
     return {};
   if (!flaw_.empty())
     return snagged(snag::unsure, flaw_);
-  if (grpc_code_of(got) != grpc_code::ok)
+  if (grpc_code_of(got) != grpc_ok)
     return snagged(judge(got));
   if (envelopes_.has_leftovers())
     return snagged(snag::unsure, "the reply ended within a message");

@@ -9,29 +9,6 @@
 
 namespace troupe::core::hosted {
 
-enum class grpc_code : std::uint8_t {
-  ok,
-  cancelled,
-  unknown,
-  invalid_argument,
-  deadline_exceeded,
-  not_found,
-  already_exists,
-  permission_denied,
-  resource_exhausted,
-  failed_precondition,
-  aborted,
-  out_of_range,
-  unimplemented,
-  internal,
-  unavailable,
-  data_loss,
-  unauthenticated,
-};
-
-/// Nothing if the reply has no `grpc-status`, whatever its HTTP status.
-std::optional<grpc_code> grpc_code_of(const reply& got);
-
 /// The detail of a failure whose type's name ends in `type`, if there is one.
 proto_fields grpc_detail(const reply& got, std::string_view type);
 

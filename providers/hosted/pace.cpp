@@ -23,8 +23,6 @@ std::chrono::milliseconds delay_after(int tries) {
       std::uniform_int_distribution{longest / 2, longest}(entropy)};
 }
 
-} // namespace
-
 bool pause_until(moment then, const std::stop_token& stop) {
   std::mutex unshared;
   std::unique_lock lock{unshared};
@@ -32,6 +30,8 @@ bool pause_until(moment then, const std::stop_token& stop) {
                                            [] { return false; });
   return !stop.stop_requested();
 }
+
+} // namespace
 
 bool pause_for(std::chrono::milliseconds delay, const std::stop_token& stop) {
   return pause_until(present() + delay, stop);

@@ -14,7 +14,6 @@ namespace troupe::core::hosted {
 using moment = std::chrono::steady_clock::time_point;
 
 /// False if it was stopped first.
-bool pause_until(moment then, const std::stop_token& stop);
 bool pause_for(std::chrono::milliseconds delay, const std::stop_token& stop);
 
 struct rate {

@@ -82,8 +82,7 @@ public:
 class http_client {
 public:
   /// Takes proxies and certificates from `host`, as the curl program would.
-  explicit http_client(
-      loop& owner, const environment& host = environment::of_this_process());
+  http_client(loop& owner, const environment& host);
   ~http_client();
 
   /// May be called on any thread.

@@ -91,10 +91,6 @@ std::vector<std::string> model_prefixes() {
   return of_all(&vendor::prefixes);
 }
 
-std::vector<std::string> key_variables() {
-  return of_all(&vendor::key_variables);
-}
-
 std::vector<std::string> address_variables() {
   return of_all(&vendor::address_variables);
 }

@@ -30,9 +30,6 @@ std::vector<std::string> model_prefixes();
 /// The default of the first vendor that the environment sets up.
 std::string default_model(const environment& host);
 
-/// Every variable that holds a vendor's key.
-std::vector<std::string> key_variables();
-
 /// Every variable that holds a vendor's address.
 std::vector<std::string> address_variables();
 

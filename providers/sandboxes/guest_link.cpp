@@ -23,18 +23,18 @@ std::size_t kind_of_answer(const sandbox_call& call) {
 
 } // namespace
 
-bool guest_link::send(wire::request request, std::string& out) {
+void guest_link::send(wire::request request, std::string& out) {
   const auto* call = std::get_if<wire::call>(&request);
-  if (call == nullptr)
-    return wire::append_frame(out, std::move(request));
+  if (call == nullptr) {
+    wire::append_frame(out, std::move(request));
+    return;
+  }
   const ticket id = call->id;
   const auto kind = kind_of_answer(call->what);
-  if (!wire::append_frame(out, std::move(request))) {
+  if (wire::append_frame(out, std::move(request)))
+    open_calls_.emplace(id, kind);
+  else
     answers_.replies.emplace_back(id, fail("the call is too large to send"));
-    return false;
-  }
-  open_calls_.emplace(id, kind);
-  return true;
 }
 
 bool guest_link::receive(std::string_view bytes) {

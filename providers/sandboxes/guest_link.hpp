@@ -11,8 +11,8 @@ namespace troupe::core {
 /// answer must be to a call that is open, and of the kind that the call asks.
 class guest_link {
 public:
-  /// Appends the request to `out`, unless it is too large to send.
-  bool send(wire::request request, std::string& out);
+  /// Appends the request to `out`, or refuses a call that is too large.
+  void send(wire::request request, std::string& out);
 
   /// Takes bytes from the guest. False if they break the protocol.
   bool receive(std::string_view bytes);

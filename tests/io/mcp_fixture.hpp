@@ -133,7 +133,7 @@ public:
 
   scratch folder;
   io::loop loop;
-  io::http_client http{loop};
+  io::http_client http{loop, environment{}};
   environment host{{{"PATH", environment::of_this_process().first_of({"PATH"})},
                     {"OPENAI_API_KEY", "canary"}}};
   mcp_settings settings{.name = "box"};

@@ -15,8 +15,9 @@ namespace {
 /// Each key is the name of its variable.
 result<destination> with_all_keys(model_choice choice,
                                   environment::variables more = {}) {
-  for (const auto& name : key_variables())
-    more[name] = name;
+  for (const auto& prefix : model_prefixes())
+    for (const auto& name : vendor_of(prefix + "/m")->key_variables)
+      more[name] = name;
   return destination::of(std::move(choice), environment{std::move(more)});
 }
 
