@@ -43,6 +43,15 @@ public:
 
   const variables& all() const { return variables_; }
 
+  /// Those of these that are set.
+  variables only(std::initializer_list<const char*> names) const {
+    variables some;
+    for (const char* name : names)
+      if (const auto found = variables_.find(name); found != variables_.end())
+        some.insert(*found);
+    return some;
+  }
+
   /// As `NAME=value`.
   std::vector<std::string> entries() const {
     std::vector<std::string> all;

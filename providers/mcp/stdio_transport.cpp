@@ -18,16 +18,14 @@ constexpr std::size_t largest_backlog = 4 * largest_message;
 constexpr std::size_t complaints_kept = std::size_t{64} << 10U;
 constexpr std::size_t complaints_quoted = 1000;
 
-std::vector<std::string> variables_for(const mcp_settings& settings,
-                                       const environment& host) {
-  environment::variables passed{{"LANG", "C.UTF-8"}};
-  for (const char* name : {"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TMPDIR",
-                           "TZ", "LANG", "LC_ALL"})
-    if (auto content = host.find(name))
-      passed[name] = std::move(*content);
+environment::variables variables_for(const mcp_settings& settings,
+                                     const environment& host) {
+  auto passed = host.only({"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TMPDIR",
+                           "TZ", "LANG", "LC_ALL"});
+  passed.emplace("LANG", "C.UTF-8");
   for (const auto& [name, content] : settings.env)
     passed[name] = content;
-  return environment{std::move(passed)}.entries();
+  return passed;
 }
 
 class stdio_transport final : public transport {

@@ -89,8 +89,7 @@ private:
     if (plan_.guest_copy)
       terms_.leftovers.push_back(*plan_.guest_copy);
     if (orders.start.empty())
-      plan_.environment.push_back(
-          fmt::format("{}={}", sandbox_variable, spec_.name));
+      plan_.environment[sandbox_variable] = spec_.name;
     if (spec_.leases.empty())
       return descriptor{};
     const lease_files files{spec_.leases, spec_.name};
@@ -209,12 +208,8 @@ private:
   void do_the_keeper_s_work(std::shared_ptr<guest_session> self) {
     alive_ = self;
     loop_.run_apart([this, self = std::move(self)] {
-      environment::variables variables;
-      for (const auto& entry : plan_.environment)
-        variables.emplace(entry.substr(0, entry.find('=')),
-                          entry.substr(entry.find('=') + 1));
       const bool gone =
-          remove_by_force(terms_, environment{variables}).has_value();
+          remove_by_force(terms_, environment{plan_.environment}).has_value();
       if (gone)
         drop_lease();
       loop_.post([this, self, gone] {

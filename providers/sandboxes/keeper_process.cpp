@@ -52,11 +52,12 @@ result<keeper_process> spawn_keeper(const launch_plan& plan,
   pipe_ends complaints;
   pipe_ends lifeline;
   const std::vector<std::string> arguments{wire::keeper_name, "keep"};
+  const auto variables = environment{plan.environment}.entries();
   pid_t id = -1;
   if (program && line && requests.reading && responses.reading &&
       complaints.reading && lifeline.reading)
     id = spawn_process(program.path().c_str(), c_strings(arguments).data(),
-                       c_strings(plan.environment).data(),
+                       c_strings(variables).data(),
                        {requests.reading.get(), responses.writing.get(),
                         complaints.writing.get(), lifeline.reading.get(),
                         line.get()});

@@ -17,7 +17,7 @@ result<keeper_process> start_watch(const lease_files& files, const lease& terms,
   launch_plan plan{.orders = {.start = {"/bin/sh", "-c", "read done || exit 2"},
                               .remove = terms.remove,
                               .lease = {files.record, files.line}},
-                   .environment = environment{variables}.entries()};
+                   .environment = std::move(variables)};
   auto keeper = start_keeper(plan, line);
   if (keeper) {
     std::string orders;

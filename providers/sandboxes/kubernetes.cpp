@@ -195,7 +195,7 @@ launch_plan plan_kubernetes(const sandbox_spec& spec, const environment& host) {
   return {
       .description = "kubernetes, image " + image,
       .orders = {.start = std::move(start), .remove = std::move(remove)},
-      .environment = host.entries(),
+      .environment = host.all(),
       .engine_variables = {{"KUBECONFIG", host.first_of({"KUBECONFIG"})}},
       .new_workspace = spec.folder / "workspace",
       .sends_the_guest = true,

@@ -14,8 +14,8 @@ namespace troupe::core {
 struct launch_plan {
   std::string description; ///< For a person, once the sandbox is ready.
   wire::orders orders;
-  /// Of the keeper, and so of what it starts. As `NAME=value`.
-  std::vector<std::string> environment;
+  /// Of the keeper, and so of what it starts.
+  core::environment::variables environment;
   /// The variables that point `orders.remove` at the right engine.
   environment::variables engine_variables;
   /// A folder to create first, and to keep afterwards unless it is empty.

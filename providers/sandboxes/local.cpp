@@ -9,11 +9,9 @@ namespace troupe::core {
 namespace {
 
 /// Enough of the host's environment to find and run the user's toolchains.
-std::vector<std::string> few_variables(const environment& host) {
-  std::vector<std::string> passed{"LANG=C.UTF-8"};
-  for (const char* name : {"PATH", "HOME"})
-    if (const auto content = host.find(name))
-      passed.push_back(std::string{name} + "=" + *content);
+environment::variables few_variables(const environment& host) {
+  auto passed = host.only({"PATH", "HOME"});
+  passed["LANG"] = "C.UTF-8";
   return passed;
 }
 
@@ -36,8 +34,8 @@ launch_plan plan_sandlock(const sandbox_spec& spec, const environment& host) {
   auto plan = plan_local(spec, host);
   plan.description = "sandlock";
   plan.environment = {
-      "LANG=C.UTF-8",
-      "PATH=/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"};
+      {"LANG", "C.UTF-8"},
+      {"PATH", "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"}};
   const auto cap =
       to_number(host.first_of({"TROUPE_LANDLOCK_ABI"})).value_or(1000);
   plan.orders.confined = {

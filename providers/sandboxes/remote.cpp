@@ -17,7 +17,7 @@ launch_plan plan_remote(const sandbox_spec& spec, const environment& host) {
       .description = "remote, at " + settings.address,
       .orders = {.start = {courier, "connect", server.host,
                            std::to_string(server.port), settings.certificates}},
-      .environment = courier_environment(host).entries(),
+      .environment = courier_environment(host).all(),
       .guest_copy = courier,
       .program = courier_image(),
       .over_a_network = true,

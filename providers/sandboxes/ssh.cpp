@@ -72,7 +72,7 @@ launch_plan plan_ssh(const sandbox_spec& spec, const environment& host) {
   return {
       .description = "ssh, on " + settings.host,
       .orders = {.start = std::move(start)},
-      .environment = host.entries(),
+      .environment = host.all(),
       .new_workspace = spec.folder / "workspace",
       .sends_the_guest = true,
       .over_a_network = true,
