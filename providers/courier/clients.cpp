@@ -132,12 +132,7 @@ private:
     const auto [from, id] = asker.mapped();
     auto& to = clients_.at(from);
     to.visits.erase(id);
-    if (!reply)
-      send(to, wire::refusal{id, std::move(reply.error())});
-    else if (!wire::append_frame(to.unsent, wire::response{wire::answer{
-                                                id, std::move(*reply)}}))
-      send(to,
-           wire::refusal{id, {.message = "the answer is too large to send"}});
+    wire::append_reply(to.unsent, id, std::move(reply));
   }
 
   static void send(client& to, wire::response message) {

@@ -143,6 +143,15 @@ bool append_frame(std::string& out, Message message) {
   return true;
 }
 
+/// Appends an answer or a refusal, so that no call goes without one.
+inline void append_reply(std::string& out, ticket id, sandbox_reply reply) {
+  if (!reply)
+    append_frame(out, response{refusal{id, std::move(reply.error())}});
+  else if (!append_frame(out, response{answer{id, std::move(*reply)}}))
+    append_frame(out, response{refusal{
+                          id, {.message = "the answer is too large to send"}}});
+}
+
 /// Cuts a stream into messages, however it was split on the way.
 template <class Message>
 class frame_reader {

@@ -100,10 +100,7 @@ private:
   }
 
   void answer(ticket id, sandbox_reply reply) {
-    if (reply)
-      send(wire::answer{id, std::move(*reply)});
-    else
-      send(wire::refusal{id, std::move(reply.error())});
+    wire::append_reply(out_buffer_.pending(), id, std::move(reply));
   }
 
   void flush() {
