@@ -9,6 +9,7 @@
 #include "providers/io/handoff.hpp"
 #include "providers/io/thread.hpp"
 #include "providers/mcp/answering.hpp"
+#include "providers/mcp/line_splitter.hpp"
 
 namespace troupe::core {
 namespace {
@@ -94,24 +95,10 @@ private:
     const auto size = ::read(STDIN_FILENO, buffer.data(), buffer.size());
     if (size < 0 && errno == EAGAIN)
       return;
-    if (size <= 0)
-      stop_reading();
-    std::string_view bytes =
-        size > 0
-            ? std::string_view{buffer.data(), static_cast<std::size_t>(size)}
-            : "\n";
-    while (!bytes.empty()) {
-      const auto end = bytes.find('\n');
-      if (line_.size() <= longest_line)
-        line_ += bytes.substr(0, end);
-      if (end == bytes.npos)
-        return;
-      bytes.remove_prefix(end + 1);
-      const auto line = std::exchange(line_, {});
-      line.size() > longest_line
-          ? answerer_->refuse_a_line("the line is over 128 MiB")
-          : answerer_->take(line);
-    }
+    if (size > 0)
+      return lines_.feed({buffer.data(), static_cast<std::size_t>(size)});
+    stop_reading();
+    lines_.end_line();
   }
 
   void write_some() {
@@ -143,7 +130,9 @@ private:
   listener tell_;
   descriptor wake_{::eventfd(0, EFD_CLOEXEC)};
   io::handoff<std::function<void()>> posted_;
-  std::string line_;
+  mcp::line_splitter lines_{
+      longest_line, [this](std::string_view line) { answerer_->take(line); },
+      [this] { answerer_->refuse_a_line("the line is over 128 MiB"); }};
   std::size_t sent_ = 0;
   bool is_reading_ = true;
   clock::time_point deadline_;

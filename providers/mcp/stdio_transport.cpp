@@ -4,6 +4,7 @@
 
 #include "messages/values/text.hpp"
 #include "providers/io/child.hpp"
+#include "providers/mcp/line_splitter.hpp"
 #include "providers/mcp/shapes.hpp"
 #include "providers/mcp/transport.hpp"
 #include "providers/sandboxes/keeper_process.hpp"
@@ -102,34 +103,20 @@ private:
 
   void on_output(std::string_view bytes) {
     if (bytes.empty()) {
-      end_line();
-      return hang_up();
-    }
-    while (told_ != nullptr) {
-      const auto end = bytes.find('\n');
-      extend_line(bytes.substr(0, end));
-      if (end == std::string_view::npos)
-        return;
-      end_line();
-      bytes.remove_prefix(end + 1);
+      lines_.end_line();
+      hang_up();
+    } else if (told_ != nullptr) {
+      lines_.feed(bytes);
     }
   }
 
-  void extend_line(std::string_view bytes) {
-    if (skipping_)
-      return;
-    line_ += bytes;
-    if (line_.size() <= largest_message)
-      return;
-    skipping_ = true;
-    line_.clear();
-    told_->on_unreadable("sent a message of over " +
-                         in_mebibytes(largest_message));
+  void on_too_long() {
+    if (told_ != nullptr)
+      told_->on_unreadable("sent a message of over " +
+                           in_mebibytes(largest_message));
   }
 
-  void end_line() {
-    skipping_ = false;
-    const auto line = std::exchange(line_, {});
+  void on_line(std::string_view line) {
     if (const auto message = parse_message(line); message && told_ != nullptr)
       told_->on_message(*message);
   }
@@ -167,8 +154,9 @@ private:
   launch_plan plan_;
   listener* told_ = nullptr;
   std::function<void()> closed_;
-  std::string line_;
-  bool skipping_ = false; ///< The rest of a line that is too long.
+  line_splitter lines_{largest_message,
+                       [this](std::string_view line) { on_line(line); },
+                       [this] { on_too_long(); }};
   std::string complaints_;
   std::optional<io::pipe_writer> lifeline_;
   std::optional<io::pipe_writer> input_;
