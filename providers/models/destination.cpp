@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include "messages/values/text.hpp"
+#include "providers/io/redactor.hpp"
 
 namespace troupe::core {
 namespace {
@@ -202,12 +203,9 @@ std::string destination::key_settings() const {
 }
 
 std::string destination::quoted(std::string words) const {
-  for (const auto& secret : secrets_of(*this))
-    // A shorter one is a placeholder such as "x", and occurs in any sentence.
-    if (secret.size() >= 6)
-      for (std::size_t at = 0;
-           (at = words.find(secret, at)) != std::string::npos;)
-        words.replace(at++, secret.size(), "[key]");
+  // A shorter one is a placeholder such as "x", and occurs in any sentence.
+  constexpr std::size_t shortest_key = 6;
+  words = redactor{secrets_of(*this), shortest_key, "[key]"}.hidden_in(words);
   std::replace_if(
       words.begin(), words.end(),
       [](char next) { return next == '\n' || next == '\r'; }, ' ');

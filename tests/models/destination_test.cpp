@@ -133,6 +133,13 @@ BOOST_AUTO_TEST_CASE(keeps_the_secrets_of_its_address_out_of_quotes) {
   BOOST_TEST(to.quoted("hunter2 abcdefg") == "[key] [key]");
 }
 
+BOOST_AUTO_TEST_CASE(keeps_a_key_out_of_quotes_as_json_spells_it_too) {
+  auto odd = with_all_keys({.name = "m"}).value();
+  odd.choice.api_key = R"(abc"def)";
+  const std::string said = R"(abc"def abc\"def)";
+  BOOST_TEST(odd.quoted(said) == "[key] [key]");
+}
+
 BOOST_AUTO_TEST_CASE(defaults_to_the_first_vendor_that_is_set_up) {
   environment::variables host;
   BOOST_TEST(default_model(environment{host}) == "gpt-4o-mini");
