@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include <boost/crc.hpp>
+#include "providers/io/checksum.hpp"
 
 namespace troupe::core::hosted {
 namespace {
@@ -19,9 +19,8 @@ std::size_t big_endian(std::string_view bytes) {
 
 bool ends_in_its_checksum(std::string_view bytes) {
   const auto covered = bytes.size() - checksum_size;
-  boost::crc_32_type digest;
-  digest.process_bytes(bytes.data(), covered);
-  return digest.checksum() == big_endian(bytes.substr(covered));
+  return crc32_of(bytes.substr(0, covered)) ==
+         big_endian(bytes.substr(covered));
 }
 
 bool read_headers(std::string_view rest, aws_event& into) {

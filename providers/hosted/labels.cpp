@@ -2,9 +2,9 @@
 
 #include <random>
 
-#include <boost/crc.hpp>
 #include <fmt/format.h>
 
+#include "providers/io/checksum.hpp"
 #include "providers/store/host_files.hpp"
 #include "providers/store/leases.hpp"
 
@@ -36,9 +36,7 @@ std::optional<std::string> recorded_owner(const fs::path& leases,
   // A copy of the folder, here or on another machine, has other leases.
   const auto identity = seed.string() + lease::name_of_this_machine() +
                         fs::canonical(leases.parent_path(), missing).string();
-  boost::crc_32_type digest;
-  digest.process_bytes(identity.data(), identity.size());
-  return fmt::format("troupe-{:08x}", digest.checksum());
+  return fmt::format("troupe-{:08x}", crc32_of(identity));
 }
 
 std::string owner_for(const fs::path& leases, const std::string& service) {

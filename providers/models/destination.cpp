@@ -178,7 +178,7 @@ std::vector<std::string> destination::headers(const wire_format& spoken) const {
   std::vector<std::string> all{"Content-Type: application/json"};
   const bool is_messages = &spoken == &messages_format;
   if (is_messages)
-    all.emplace_back("anthropic-version: 2023-06-01");
+    all.emplace_back(anthropic_version_header);
   if (choice.api_key.empty())
     return all;
   if (is_messages)

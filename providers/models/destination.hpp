@@ -4,6 +4,9 @@
 
 namespace troupe::core {
 
+inline constexpr const char* anthropic_version_header =
+    "anthropic-version: 2023-06-01";
+
 /// Where the requests for one choice of model go, and with what key.
 struct destination {
   /// Fails, naming the variable, if the address or the key is missing or unfit.

@@ -26,8 +26,9 @@ tl::unexpected<error> git_failure() {
 class scratch_repository {
 public:
   scratch_repository() {
-    std::error_code ignored;
-    folder_ = (fs::temp_directory_path(ignored) / "troupe-git-XXXXXX").string();
+    std::error_code missing;
+    const auto named = fs::temp_directory_path(missing);
+    folder_ = ((missing ? "/tmp" : named) / "troupe-git-XXXXXX").string();
     if (::mkdtemp(folder_.data()) != nullptr)
       git_repository_init(&repository_, folder_.c_str(), 1);
   }

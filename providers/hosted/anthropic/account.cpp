@@ -67,7 +67,7 @@ hosted::client account::api(const std::stop_token& stop) const {
   return {&http_,
           stop,
           to_.root,
-          {"x-api-key: " + to_.choice.api_key, "anthropic-version: 2023-06-01",
+          {"x-api-key: " + to_.choice.api_key, anthropic_version_header,
            "anthropic-beta: managed-agents-2026-04-01"}};
 }
 
