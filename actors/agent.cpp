@@ -8,6 +8,7 @@
 #include "flows/overflow.hpp"
 #include "flows/prompt.hpp"
 #include "messages/values/text.hpp"
+#include "messages/values/workspace_prefix.hpp"
 
 namespace troupe::core {
 namespace {
@@ -72,7 +73,7 @@ private:
     const auto* allowed = access();
     if (allowed == nullptr || allowed->tools.empty())
       return {};
-    return branch() != nullptr ? "/workspace"
+    return branch() != nullptr ? std::string{workspace_prefix}
                                : plan().sites[allowed->site].workspace(
                                      plan().map.sites[allowed->site]);
   }
@@ -92,7 +93,8 @@ private:
       request_->tools.push_back(offered.spec);
     const auto folder = workspace();
     // Every provider knows the usual name, so only another needs moving.
-    if (plan().options.recorded && !folder.empty() && folder != "/workspace")
+    if (plan().options.recorded && !folder.empty() &&
+        folder != workspace_prefix)
       notes().note(note_names::workspace, share(folder));
     request_->agent = who().id;
     request_->choice = who().choice;

@@ -49,7 +49,7 @@ private:
   void begin() override { gather_tools(); }
 
   void on_tools() override {
-    folder_ = ".troupe-bench-" + plan().id;
+    folder_ = ".troupe-bench-" + plan().options.id;
     payload_ = share(payload_of(wanted().bytes));
     for (const auto& script : wanted().beside)
       send({purpose::beside,

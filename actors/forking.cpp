@@ -29,7 +29,7 @@ struct forking_actor::fork_folder {
 void forking_actor::begin_forking() {
   // A resumed run must come to the same names.
   mark_ = fmt::format("{}{:016x}", site_plan::fork_mark,
-                      stable_digest(plan().id + path()));
+                      stable_digest(plan().options.id + path()));
   folder_ = std::make_shared<fork_folder>();
   folder_->machine = plan().machine;
   folder_->path = plan().sites[access()->site].spec.folder.native() + mark_;

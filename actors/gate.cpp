@@ -1,9 +1,9 @@
 #include "actors/gate.hpp"
 
-#include "actors/exception_text.hpp"
 #include "actors/fair_actor.hpp"
 #include "actors/spending.hpp"
 #include "actors/throttle.hpp"
+#include "messages/values/exception_text.hpp"
 
 namespace troupe::core {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "providers/guest/prefix.hpp"
+#include "messages/values/workspace_prefix.hpp"
 
 namespace troupe::core {
 namespace {
@@ -24,7 +24,7 @@ question question_about(const std::string& tool, const value& arguments,
     asked.subject += " " + write->path;
     asked.new_content = write->content;
     if (!in_place.empty())
-      asked.replaces = in_place / guest::without_prefix(write->path);
+      asked.replaces = in_place / without_prefix(write->path);
   } else if (const auto* edit = std::get_if<replace_text>(&call)) {
     asked.subject += " " + edit->path + with_marked_lines('-', edit->old_text) +
                      with_marked_lines('+', edit->new_text);

@@ -9,7 +9,7 @@
 namespace troupe::core {
 
 struct run_options {
-  std::string id;     ///< If empty, a new one.
+  std::string id;
   shared_value input; ///< Beats the flow's own, even if it is empty.
   bindings variables;
   /// What host paths are relative to. Must be absolute, as must the next.
@@ -29,6 +29,7 @@ struct run_options {
   std::shared_ptr<const past_run> resumed;
   /// Another run, whose models' replies stand in for any model.
   std::shared_ptr<const past_run> replayed;
+  std::vector<std::string> warnings; ///< To give as soon as it has started.
   bool keeps_workspaces = true;
   /// What the flow was checked against, if not the runtime's own names.
   std::shared_ptr<const catalogue> names;

@@ -23,20 +23,21 @@ public:
       : plan_(plan), outside_(outside) {}
 
   void add_site(const site& place) {
+    const auto& run = plan_.options.id;
+    const auto& state = plan_.options.state_directory;
     sandbox_spec spec{
-        .name = fmt::format("troupe-{}-{}", plan_.id, place.name),
-        .folder =
-            plan_.options.state_directory / "runs" /
-            (plan_.sites.empty() ? plan_.id : plan_.id + "-" + place.name),
+        .name = fmt::format("troupe-{}-{}", run, place.name),
+        .folder = run_folder(
+            state, plan_.sites.empty() ? run : run + "-" + place.name),
         .artifacts = plan_.options.launch_directory / "artifacts",
         .settings = place.asked->settings,
-        .run = plan_.id,
+        .run = run,
         .provider = place.provider(),
-        .leases = plan_.options.state_directory / "leases",
+        .leases = leases_folder(state),
         .resumable = plan_.options.journaled && plan_.options.keeps_workspaces,
         .disposable = !plan_.options.keeps_workspaces,
         .may_fork = place.is_forked};
-    if (plan_.options.state_directory.empty()) {
+    if (state.empty()) {
       const std::filesystem::path temporary =
           outside_.host_variable("TMPDIR").value_or("");
       spec.folder = (temporary.is_absolute() ? temporary : "/tmp") / spec.name;
@@ -144,10 +145,10 @@ private:
     if (!plan_.loops) {
       const auto& state = plan_.options.state_directory;
       auto made = outside_.loops_for(
-          {.name = fmt::format("troupe-{}-{}", plan_.id, loop_host),
-           .run = plan_.id,
+          {.name = fmt::format("troupe-{}-{}", plan_.options.id, loop_host),
+           .run = plan_.options.id,
            .provider = std::string{loop_host},
-           .leases = state.empty() ? state : state / "leases"});
+           .leases = state.empty() ? state : leases_folder(state)});
       if (!made)
         return fail(made.error());
       plan_.loops = std::move(*made);
@@ -191,7 +192,6 @@ plan_run(std::shared_ptr<const flow> whole, run_options options,
   if (auto problems = validate(*whole, names); has_errors(problems))
     return tl::unexpected{std::move(problems)};
   auto plan = std::make_shared<run_plan>();
-  plan->id = options.id.empty() ? new_run_id() : options.id;
   plan->names = &names;
   plan->budget->limit = options.max_tokens_total;
   plan->map = map_sites(*whole, names);

@@ -5,6 +5,8 @@
 #include "actors/run_options.hpp"
 #include "flows/sites.hpp"
 #include "messages/protocols/all.hpp"
+#include "messages/values/services.hpp"
+#include "messages/values/workspace_prefix.hpp"
 
 namespace troupe::core {
 
@@ -60,7 +62,7 @@ struct site_plan {
   /// so a folder of the user's goes by its real one.
   std::string workspace(const site& place) const {
     return place.is_in_place()             ? spec.settings.project.string()
-           : spec.settings.workdir.empty() ? "/workspace"
+           : spec.settings.workdir.empty() ? std::string{workspace_prefix}
                                            : spec.settings.workdir;
   }
 };
@@ -70,7 +72,6 @@ struct site_plan {
 struct run_plan {
   /// First, so that it goes last: its runtime waits for all who hold it.
   std::shared_ptr<host> machine;
-  std::string id;
   std::shared_ptr<const flow> whole;
   run_options options;
 

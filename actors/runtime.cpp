@@ -2,26 +2,22 @@
 
 #include <future>
 
-#include <troupe/caf.hpp>
-
 #include "actors/stage.hpp"
 
 namespace troupe::core {
 namespace {
 
-static_assert(caf::id_block::troupe::end <= caf::id_block::troupe_core::begin &&
-              caf::id_block::troupe_core::end <=
-                  TROUPE_FIRST_TYPE_ID + type_ids_reserved);
-
 struct own_config : caf::actor_system_config {
-  own_config() {
-    core::register_types(*this);
+  explicit own_config(type_registrar add_types) {
+    add_types(*this);
     // Work stealing polls, and would spend a share of a core while idle.
     compat::share_work(*this);
   }
 };
 
 struct own_system {
+  explicit own_system(type_registrar add_types) : config(add_types) {}
+
   own_config config;
   caf::actor_system system{config};
 };
@@ -30,14 +26,14 @@ struct own_system {
 
 void register_types(caf::actor_system_config& config) {
   compat::register_types<caf::id_block::troupe_core>(config);
-  compat::register_types<caf::id_block::troupe>(config);
 }
 
 /// Ended from the bottom up: the I/O thread may post to actors until it stops.
 struct runtime::parts {
   parts(services given, std::size_t max_model_calls,
-        caf::actor_system* borrowed)
-      : owned(borrowed != nullptr ? nullptr : std::make_unique<own_system>()),
+        caf::actor_system* borrowed, type_registrar add_types)
+      : owned(borrowed != nullptr ? nullptr
+                                  : std::make_unique<own_system>(add_types)),
         system(borrowed != nullptr ? *borrowed : owned->system),
         machine(given.machine), outside(std::move(given)),
         runs(system, max_model_calls) {
@@ -58,9 +54,9 @@ struct runtime::parts {
 };
 
 runtime::runtime(services outside, std::size_t max_model_calls,
-                 caf::actor_system* borrowed)
+                 caf::actor_system* borrowed, type_registrar add_types)
     : parts_(std::make_unique<parts>(std::move(outside), max_model_calls,
-                                     borrowed)) {}
+                                     borrowed, add_types)) {}
 
 runtime::~runtime() {
   cancel_all();

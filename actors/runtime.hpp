@@ -2,6 +2,7 @@
 
 #include "actors/run_options.hpp"
 #include "flows/flow.hpp"
+#include "messages/values/services.hpp"
 
 namespace caf {
 class actor_system;
@@ -12,15 +13,19 @@ namespace troupe::core {
 
 struct run_plan;
 
-/// The public messages and our own.
+/// Our own messages, without the public ones.
 void register_types(caf::actor_system_config& config);
+
+using type_registrar = void (*)(caf::actor_system_config&);
 
 /// The one way in, for the command and for `troupe::runtime`.
 class runtime {
 public:
-  /// It makes an actor system of its own, unless it is lent one.
+  /// It makes an actor system of its own, with `add_types`, unless it is lent
+  /// one.
   runtime(services outside, std::size_t max_model_calls,
-          caf::actor_system* borrowed = nullptr);
+          caf::actor_system* borrowed = nullptr,
+          type_registrar add_types = register_types);
 
   /// Cancels what still runs, and returns once every sandbox is released.
   ~runtime();

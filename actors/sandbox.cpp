@@ -1,8 +1,8 @@
 #include "actors/sandbox.hpp"
 
 #include "actors/call_queue.hpp"
-#include "actors/exception_text.hpp"
 #include "actors/fair_actor.hpp"
+#include "messages/values/exception_text.hpp"
 
 namespace troupe::core {
 namespace {

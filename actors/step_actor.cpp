@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "actors/exception_text.hpp"
+#include "messages/values/exception_text.hpp"
 
 namespace troupe::core {
 namespace {
@@ -197,11 +197,9 @@ ticket step_actor::call_sandbox(sandbox_call call, std::string_view note) {
   return made;
 }
 
-ticket step_actor::ask_sandbox(sandbox_call call, std::string_view note,
-                               std::function<void(sandbox_reply)> then) {
-  return sequels_
-      .emplace_back(call_sandbox(std::move(call), note), std::move(then))
-      .first;
+void step_actor::ask_sandbox(sandbox_call call, std::string_view note,
+                             std::function<void(sandbox_reply)> then) {
+  sequels_.emplace_back(call_sandbox(std::move(call), note), std::move(then));
 }
 
 void step_actor::pass_on_answer(call_answered answered) {

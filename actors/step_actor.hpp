@@ -62,8 +62,8 @@ protected:
   ticket call_sandbox(sandbox_call call, std::string_view note = {});
 
   /// The same, but the answer goes to `then` and not to `on_call`.
-  ticket ask_sandbox(sandbox_call call, std::string_view note,
-                     std::function<void(sandbox_reply)> then);
+  void ask_sandbox(sandbox_call call, std::string_view note,
+                   std::function<void(sandbox_reply)> then);
 
   /// It is still answered.
   void withdraw_call(ticket id) const;

@@ -4,10 +4,10 @@
 
 #include <fmt/format.h>
 
-#include "actors/exception_text.hpp"
 #include "actors/fair_actor.hpp"
 #include "actors/sandbox.hpp"
 #include "actors/step_actor.hpp"
+#include "messages/values/exception_text.hpp"
 
 namespace troupe::core {
 namespace {
@@ -82,8 +82,10 @@ private:
   void start() {
     const supervisor_handle self{this};
     plan_->supervisor = self;
-    publish({.body = events::run_started{plan_->id, plan_->whole->name,
+    publish({.body = events::run_started{plan_->options.id, plan_->whole->name,
                                          plan_->options.resumed != nullptr}});
+    for (const auto& message : plan_->options.warnings)
+      warn("", message);
     if (const auto limit = plan_->options.timeout)
       set_deadline(*limit, abort_run{fmt::format(
                                "the run passed its --timeout of {:g} s",
@@ -154,9 +156,7 @@ private:
         result_.error = outcome.why.message;
       else if (outcome.output.text)
         result_.output = text_of(outcome.output.text);
-      if (!outcome.stops_the_flow() && outcome.said &&
-          plan_->options.keep_history)
-        plan_->options.keep_history(*outcome.said);
+      said_ = outcome.said;
     }
     release();
   }
@@ -222,7 +222,7 @@ private:
   }
 
   void answer() {
-    result_.run = plan_->id;
+    result_.run = plan_->options.id;
     for (const auto& [id, meter] : plan_->meters)
       if (const auto used = meter.reading();
           used.calls + used.tokens.input + used.tokens.output > 0) {
@@ -235,6 +235,9 @@ private:
       warn("", fmt::format("the last replies took the run past its token "
                            "budget: {} used, and --max-tokens-total is {}",
                            budget.spent.load(), *budget.limit));
+    if (result_.state == status::succeeded && said_ &&
+        plan_->options.keep_history)
+      plan_->options.keep_history(*said_);
     publish({.body = events::run_finished{result_}});
     std::exchange(answer_, nullptr)(std::move(result_));
   }
@@ -251,6 +254,7 @@ private:
   std::size_t servers_left_ = 0;
   cancellation withdraw_deadline_;
   std::unordered_set<std::string> warned_;
+  std::optional<history> said_;
   run_result result_;
 };
 

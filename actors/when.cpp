@@ -3,7 +3,7 @@
 namespace troupe::core {
 namespace {
 
-/// Takes one of two branches. A missing one passes the previous output on.
+/// Takes one of two branches. An empty one passes the previous output on.
 class when_actor final : public step_actor {
 public:
   using step_actor::step_actor;
@@ -18,9 +18,8 @@ private:
 
   void take(bool holds) {
     const auto& when = kind<steps::when>();
-    if (const auto& branch = holds ? when.then : when.otherwise)
-      return start_child(0, *branch, context(), holds ? "then" : "else");
-    finish(step_outcome::of(context().previous));
+    start_child(0, holds ? *when.then : *when.otherwise, context(),
+                holds ? "then" : "else");
   }
 
   void on_child(std::size_t, step_outcome outcome) override {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "actors/run_journal.hpp"
 #include "cli/one_sandbox.hpp"
 #include "cli/perform.hpp"
 #include "cli/terminal.hpp"
@@ -50,8 +51,9 @@ int offer(const char* name, placement run_on,
                   .state_directory = config::state_directory(host)},
       .codec = line_codec{secrets_in(host)}};
   const auto folder =
-      planned.options.state_directory / "runs" / planned.options.id;
-  auto kept = journal::create(folder, name, {{"offered", true}}, planned.codec);
+      run_folder(planned.options.state_directory, planned.options.id);
+  auto kept =
+      begin_journal(planned.options, name, {{"offered", true}}, planned.codec);
   if (!kept)
     return refuse(given, {{.what = kept.error().message}});
   planned.kept = std::move(*kept);

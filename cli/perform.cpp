@@ -2,53 +2,19 @@
 
 #include <future>
 
-#include <fmt/format.h>
 #include <sys/resource.h>
 
+#include "actors/run_files.hpp"
 #include "actors/runtime.hpp"
 #include "cli/approvals.hpp"
 #include "cli/interruptions.hpp"
 #include "cli/live/live_view.hpp"
 #include "cli/progress.hpp"
 #include "cli/terminal.hpp"
-#include "providers/store/event_log.hpp"
-#include "providers/store/recording.hpp"
 #include "providers/store/runs.hpp"
 
 namespace troupe::core::cli {
 namespace {
-
-/// The files that a run's events go to, each with its name for a message.
-using outputs = std::vector<std::pair<std::string, std::shared_ptr<line_file>>>;
-
-template <class Writer>
-void open_output(const std::optional<std::string>& path, const char* flag,
-                 const char* contents, const arguments& given,
-                 const line_codec& codec, outputs& into,
-                 diagnostics& problems) {
-  if (!path)
-    return;
-  const auto is = [&](const std::string& other) {
-    std::error_code ignored;
-    return std::filesystem::is_regular_file(*path, ignored) &&
-           std::filesystem::equivalent(*path, other, ignored);
-  };
-  const bool is_workflow = !given.files.empty() && is(given.files.front());
-  if (is_workflow || (given.replay && is(*given.replay)) ||
-      (given.record && &path != &given.record && is(*given.record)))
-    return problems.push_back(
-        {.what = fmt::format("{} would overwrite {}", flag,
-                             is_workflow ? "the workflow itself"
-                                         : "the recording")});
-  descriptor file{
-      ::open(path->c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)};
-  const auto why = reason();
-  auto what = fmt::format("{} to {}", contents, *path);
-  if (!file)
-    problems.push_back({.what = fmt::format("cannot write {}: {}", what, why)});
-  into.emplace_back(std::move(what),
-                    std::make_shared<Writer>(std::move(file), codec));
-}
 
 /// Each model request in flight holds a socket.
 void allow_descriptors(std::size_t wanted) {
@@ -69,7 +35,7 @@ void close(event_stream& events, int signal) {
 }
 
 tl::expected<run_ending, diagnostics> run_to_its_end(performance& planned,
-                                                     const outputs& files,
+                                                     const run_files& files,
                                                      const arguments& given,
                                                      const environment& host) {
   const auto max_model_calls =
@@ -93,15 +59,9 @@ tl::expected<run_ending, diagnostics> run_to_its_end(performance& planned,
   events->subscribe(
       std::make_shared<progress_view>(given.quiet || live, planned.codec),
       when_behind::drop_events);
-  for (const auto& file : files)
-    events->subscribe(file.second, file.second == planned.kept
-                                       ? when_behind::hold_the_calls
-                                       : when_behind::hold_the_run);
   std::promise<cancellation> started;
-  if (planned.kept)
-    planned.kept->on_failure = [cancel = started.get_future().share()] {
-      cancel.get()();
-    };
+  files.subscribe(*events,
+                  [cancel = started.get_future().share()] { cancel.get()(); });
   auto options = planned.options;
   options.approvals = approvals;
   options.events = events;
@@ -129,8 +89,7 @@ tl::expected<run_ending, diagnostics> run_to_its_end(performance& planned,
                    std::chrono::steady_clock::now() - began, planned.has_steps};
   waiting.reset();
   close(*events, signal);
-  if (planned.kept)
-    planned.kept->on_failure = nullptr;
+  files.settle(ended.result, planned.codec);
   return ended;
 }
 
@@ -140,46 +99,18 @@ tl::expected<run_ending, diagnostics> carry_out(performance planned,
                                                 const arguments& given,
                                                 const environment& host) {
   auto& options = planned.options;
-  diagnostics problems;
-  if (given.replay) {
-    if (auto past = read_recording(*given.replay, planned.codec))
-      options.replayed = std::make_shared<const past_run>(std::move(*past));
-    else
-      return tl::unexpected{diagnostics{{.what = past.error().message}}};
-  }
-  const auto folder = options.state_directory / "runs" / options.id;
-  outputs files;
-  if (planned.kept)
-    files.emplace_back("the journal in " + folder.string(), planned.kept);
-  open_output<recorder>(given.record, "--record", "the recording", given,
-                        planned.codec, files, problems);
-  open_output<event_log>(given.events, "--events", "events", given,
-                         planned.codec, files, problems);
-  if (!problems.empty())
-    return tl::unexpected{std::move(problems)};
+  const auto files = run_files::open(
+      {.record = given.record,
+       .replay = given.replay,
+       .events = given.events,
+       .workflow = given.files.empty() ? "" : given.files.front(),
+       .option_prefix = "--"},
+      planned.kept, planned.codec, options);
+  if (!files)
+    return tl::unexpected{files.error()};
   options.max_tokens_total = given.max_tokens_total;
   options.timeout = given.timeout;
-  options.journaled = planned.kept != nullptr;
-  options.recorded = given.record.has_value();
-
-  auto ended = run_to_its_end(planned, files, given, host);
-  if (!ended)
-    return ended;
-  auto& result = ended->result;
-  result.error = planned.codec.shown(result.error);
-  for (const auto& [what, file] : files) {
-    if (!file->failure())
-      continue;
-    if (std::exchange(result.state, status::failed) == status::cancelled)
-      result.error.clear();
-    result.error += fmt::format("{}cannot write {}: {}",
-                                result.error.empty() ? "" : "; and ", what,
-                                *file->failure());
-  }
-  if (result.state == status::succeeded)
-    for (const auto& spare : result.unchanged)
-      discard_workspace(spare);
-  return ended;
+  return run_to_its_end(planned, *files, given, host);
 }
 
 int perform(performance planned, const arguments& given,

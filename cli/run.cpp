@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "actors/run_journal.hpp"
 #include "cli/perform.hpp"
 #include "cli/settings.hpp"
 #include "cli/terminal.hpp"
@@ -64,9 +65,9 @@ int run(arguments& given, const environment& host) {
   auto settings = freeze(given, options, host, keys);
   given.loading.files.reset();
   const line_codec codec{keys};
-  const auto folder = options.state_directory / "runs" / options.id;
-  const auto kept = journal::create(folder, loaded.whole->name,
-                                    std::exchange(settings, {}), codec);
+  const auto folder = run_folder(options.state_directory, options.id);
+  const auto kept =
+      begin_journal(options, loaded.whole->name, std::move(settings), codec);
   if (!kept)
     return refuse(given, {{.what = kept.error().message}});
   const int status = perform(

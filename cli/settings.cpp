@@ -70,11 +70,6 @@ value freeze(const arguments& given, const run_options& options,
   for (const auto& name : address_variables())
     if (const auto url = host.find(name); url && without_secrets(*url) == *url)
       addresses[name] = *url;
-  auto& variables = settings["variables"] = value::object();
-  for (const auto& [name, content] : options.variables)
-    variables[name] = *content;
-  if (options.input)
-    settings["input"] = *options.input;
   settings["files"] = loading.files->stored(host, found);
   return settings;
 }
@@ -115,10 +110,6 @@ result<environment> thaw(const value& settings, const environment& host,
   given.defaults_from = {text_field(defaults, "file"),
                          std::string{text_field(defaults, "model")},
                          std::string{text_field(defaults, "last_resort")}};
-  for (const auto& each : field(settings, "variables").items())
-    options.variables[each.key()] = share(each.value());
-  if (const auto& input = field(settings, "input"); !input.is_null())
-    options.input = share(input);
 
   // Else a run on a local server would go on at the vendor's. If one of that
   // vendor's addresses is set, the user is choosing, and ours might outrank it.

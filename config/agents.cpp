@@ -1,8 +1,6 @@
 #include <fmt/format.h>
 
 #include "config/loading.hpp"
-#include "flows/sites.hpp"
-#include "flows/suggest.hpp"
 #include "messages/values/text.hpp"
 
 namespace troupe::core::config {
@@ -148,47 +146,6 @@ std::vector<cast_member> read_agents(file_scope& file, const node& written) {
   for (const auto& item : written.items)
     cast.push_back(read_agent(file, "", *item, item->where));
   return cast;
-}
-
-std::vector<std::string> tools_called(const std::string& name,
-                                      const catalogue& names) {
-  if (find_tool(names, name) != nullptr)
-    return {name};
-  if (name == "execute" || name == "run_command" || name == "shell_tool")
-    return {"execute_command"};
-  if (name == "file_read_tool")
-    return {"read_file"};
-  if (name == "list_dir")
-    return {"list_files"};
-  if (name == "file_tool")
-    return {"read_file", "write_file", "str_replace", "list_files"};
-  return {};
-}
-
-std::vector<reference> read_tools(file_scope& file, fields& owner) {
-  const auto& names = file.load.options.names;
-  std::vector<reference> tools;
-  for (const auto* listed : owner.list({"tools"})) {
-    const std::string name{trim(listed->text)};
-    const auto found = find_binding(file.tools, name) != nullptr
-                           ? std::vector{name}
-                           : tools_called(name, names);
-    for (const auto& each : found)
-      tools.push_back({each, listed->where});
-    if (!found.empty())
-      continue;
-    auto known = tool_names(names);
-    for (const auto& bound : file.tools)
-      known.push_back(bound->name);
-    const auto near = closest(name, known);
-    file.report.foreign(
-        listed->where,
-        fmt::format("the tool '{}'", excerpt(to_text(to_value(*listed)))),
-        near ? fmt::format("did you mean '{}'?", *near)
-             : "bind it under the top-level 'tools' or 'mcp', here or in "
-               "config.yaml.");
-  }
-  return tools;
 }
 
 const std::shared_ptr<const agent>& default_agent(file_scope& file) {

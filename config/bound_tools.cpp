@@ -1,4 +1,5 @@
-// The top-level `tools` and `mcp`, of a workflow or of config.yaml.
+// The top-level `tools` and `mcp`, of a workflow or of config.yaml, and the
+// tools that a name stands for.
 
 #include <fmt/format.h>
 
@@ -228,6 +229,47 @@ bound_tools read_bound_tools(fields& top, reporter& report) {
         last != each.get() && (!last->server || last->server != each->server))
       report.error(last->where, fmt::format("'{}' is bound twice", last->name));
   return all;
+}
+
+std::vector<std::string> tools_called(const std::string& name,
+                                      const catalogue& names) {
+  if (find_tool(names, name) != nullptr)
+    return {name};
+  if (name == "execute" || name == "run_command" || name == "shell_tool")
+    return {"execute_command"};
+  if (name == "file_read_tool")
+    return {"read_file"};
+  if (name == "list_dir")
+    return {"list_files"};
+  if (name == "file_tool")
+    return {"read_file", "write_file", "str_replace", "list_files"};
+  return {};
+}
+
+std::vector<reference> read_tools(file_scope& file, fields& owner) {
+  const auto& names = file.load.options.names;
+  std::vector<reference> tools;
+  for (const auto* listed : owner.list({"tools"})) {
+    const std::string name{trim(listed->text)};
+    const auto found = find_binding(file.tools, name) != nullptr
+                           ? std::vector{name}
+                           : tools_called(name, names);
+    for (const auto& each : found)
+      tools.push_back({each, listed->where});
+    if (!found.empty())
+      continue;
+    auto known = tool_names(names);
+    for (const auto& bound : file.tools)
+      known.push_back(bound->name);
+    const auto near = closest(name, known);
+    file.report.foreign(
+        listed->where,
+        fmt::format("the tool '{}'", excerpt(to_text(to_value(*listed)))),
+        near ? fmt::format("did you mean '{}'?", *near)
+             : "bind it under the top-level 'tools' or 'mcp', here or in "
+               "config.yaml.");
+  }
+  return tools;
 }
 
 } // namespace troupe::core::config

@@ -34,6 +34,11 @@ std::optional<condition> read_condition(file_scope& file, fields& keys,
   return test;
 }
 
+void read_sequence(file_scope& file, fields& keys, step& into) {
+  keys.take({"sequence"});
+  into.kind = steps::sequence{read_steps(file, keys.take({"steps"}))};
+}
+
 void read_parallel(file_scope& file, fields& keys, step& into) {
   const auto* branches = keys.take({"parallel"});
   if (!branches->is_list())

@@ -59,4 +59,19 @@ defaults load_defaults(const default_sources& from, const catalogue& names,
   return found;
 }
 
+void apply_overrides(load_options& options, const node& written,
+                     diagnostics& problems) {
+  reporter report{false};
+  fields keys{&written, "the options", report};
+  options.fallback.tools = read_bound_tools(keys, report);
+  if (const auto* llm = keys.take({"llm"})) {
+    if (llm->is_scalar() && !llm->attached.has_value())
+      options.model = llm->text;
+    else
+      options.whole_model = read_model(*llm, options.fallback.llm, report);
+  }
+  problems.insert(problems.end(), report.problems.begin(),
+                  report.problems.end());
+}
+
 } // namespace troupe::core::config

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <set>
 
 #include "config/yaml.hpp"
 

@@ -38,6 +38,9 @@ public:
   /// variables that the files use as keys, are added to `found`.
   value stored(const environment& host, secrets& found) const;
 
+  /// Of all that was read, whatever its names, layout and keys.
+  std::uint64_t digest() const;
+
 private:
   bool is_thawed_ = false;
   std::map<std::string, node_ptr> files_;

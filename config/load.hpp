@@ -51,6 +51,14 @@ struct load_options {
   bool needs_no_steps = false; ///< The file is read only for its sandbox.
 };
 
+/// What C++ attaches to a step's `sequence`, to have its `steps` run in order.
+struct in_sequence {};
+
+/// Binds a mapping's `tools` for any file to name, and makes its `llm` the
+/// model of every agent.
+void apply_overrides(load_options& options, const node& written,
+                     diagnostics& problems);
+
 struct loaded {
   std::shared_ptr<const flow> whole; ///< Null if any problem is an error.
   diagnostics problems;              ///< All of them, in the order of the file.

@@ -65,6 +65,11 @@ model_choice settle_model(file_scope& file, model_choice choice,
 // bound_tools.cpp
 
 bound_tools read_bound_tools(fields& top, reporter& report);
+std::vector<reference> read_tools(file_scope& file, fields& owner);
+
+/// The tools that a name stands for; none if troupe does not know it.
+std::vector<std::string> tools_called(const std::string& name,
+                                      const catalogue& names);
 
 // placement.cpp
 
@@ -126,11 +131,6 @@ struct cast_member {
 };
 
 std::vector<cast_member> read_agents(file_scope& file, const node& written);
-std::vector<reference> read_tools(file_scope& file, fields& owner);
-
-/// The tools that a name stands for; none if troupe does not know it.
-std::vector<std::string> tools_called(const std::string& name,
-                                      const catalogue& names);
 
 /// The agent of an action-only step.
 const std::shared_ptr<const agent>& default_agent(file_scope& file);
@@ -160,6 +160,7 @@ std::optional<step> read_leaf(file_scope& file, fields& keys,
 
 // compound_steps.cpp
 
+void read_sequence(file_scope& file, fields& keys, step& into);
 void read_parallel(file_scope& file, fields& keys, step& into);
 void read_route(file_scope& file, fields& keys, step& into);
 void read_when(file_scope& file, fields& keys, step& into);

@@ -94,44 +94,6 @@ void find_host_paths(loading& load, placement& asked) {
   }
 }
 
-/// A default is for the providers that can honour it.
-void drop_unfit_defaults(sandbox_settings& settings,
-                         const provider_traits& traits) {
-  const sandbox_settings none;
-  const auto drop = [&](auto... members) {
-    ((settings.*members = none.*members), ...);
-  };
-  using all = sandbox_settings;
-  if (!traits.runs_images)
-    drop(&all::image, &all::cpu, &all::memory_mb, &all::pull, &all::apt);
-  if (!traits.over_ssh)
-    drop(&all::host, &all::ssh_config, &all::workdir);
-  if (!traits.runs_pods)
-    drop(&all::pod);
-  if (traits.is_served)
-    drop(&all::pip, &all::npm);
-  else
-    drop(&all::address, &all::certificates);
-  if (traits.in_place || traits.is_served)
-    drop(&all::seed_from, &all::files);
-  if (!traits.objections)
-    return;
-  for (const auto& unfit : traits.objections(settings)) {
-    if (unfit.key == "image")
-      drop(&all::image);
-    else if (unfit.key == "cpu")
-      drop(&all::cpu);
-    else if (unfit.key == "memory_mb")
-      drop(&all::memory_mb);
-    else if (unfit.key == "pull")
-      drop(&all::pull);
-    else if (unfit.key == "packages")
-      drop(&all::apt);
-    else if (unfit.key == "ttl")
-      drop(&all::ttl);
-  }
-}
-
 } // namespace
 
 void read_pairs(const node& written, const char* key,
@@ -162,10 +124,10 @@ std::optional<std::vector<reference>> read_allowed_tools(fields& owner,
   for (const auto* listed : owner.list({key})) {
     const std::string name{trim(listed->text)};
     const auto found = tools_called(name, names);
-    if (found.empty())
-      report.error(listed->where,
-                   fmt::format("no tool is named '{}'", excerpt(name)),
-                   suggest(name, tool_names(names)));
+    if (found.empty()) {
+      const auto unknown = unknown_tool(name, listed->where, tool_names(names));
+      report.error(unknown.where, unknown.what, unknown.hint);
+    }
     for (const auto& each : found)
       allowed.push_back({each, listed->where});
   }

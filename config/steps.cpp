@@ -265,7 +265,9 @@ std::optional<step> read_step(file_scope& file, const node& written,
   const auto name = keys.text({"name"}).value_or(task.name);
   const auto key = kind_key(file, keys);
   bool usable = true;
-  if (key == "loop")
+  if (attachment<in_sequence>(keys.peek({"sequence"})) != nullptr)
+    read_sequence(file, keys, made);
+  else if (key == "loop")
     read_loop(file, written, keys, task, made);
   else if (key == "repeat")
     read_repeat(file, keys, task, made);

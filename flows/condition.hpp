@@ -18,10 +18,6 @@ public:
   /// Fails if an ordering is asked of text that is not a number.
   result<bool> holds(const step_context& context, const warner& warn) const;
 
-  bool reads(std::string_view variable) const {
-    return left_.reads(variable) || right_.reads(variable);
-  }
-
   /// Why it is unlikely to mean what its author meant, or empty text.
   std::string doubt() const;
 

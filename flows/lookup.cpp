@@ -2,25 +2,16 @@
 
 #include <algorithm>
 #include <charconv>
-#include <random>
 
 #include <fmt/chrono.h>
+
+#include "messages/values/random_uuid.hpp"
 
 namespace troupe::core {
 namespace {
 
 constexpr std::array<std::string_view, 7> builtin_names{
     "today", "date", "now", "timestamp", "year", "month", "uuid"};
-
-std::string random_uuid() {
-  std::random_device random;
-  const auto first = random();
-  const auto second = random();
-  const auto third = random();
-  return fmt::format("{:08x}-{:04x}-4{:03x}-{:04x}-{:04x}{:08x}", first,
-                     second >> 16U, second & 0xFFFU, 0x8000U | third >> 18U,
-                     third & 0xFFFFU, random());
-}
 
 shared_value whole_name(std::string_view name, const step_context& context,
                         bool for_a_field) {

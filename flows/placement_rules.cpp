@@ -7,76 +7,115 @@
 #include "flows/suggest.hpp"
 #include "flows/validate.hpp"
 #include "messages/values/address.hpp"
+#include "messages/values/workspace_prefix.hpp"
 
 namespace troupe::core {
 namespace {
 
 bool leaves_the_workspace(const std::string& path) {
-  return (path.starts_with('/') && !path.starts_with("/workspace/")) ||
+  return (path.starts_with('/') &&
+          !path.starts_with(std::string{workspace_prefix} + '/')) ||
          ("/" + path + "/").find("/../") != std::string::npos;
 }
 
+/// One member of the settings, by the way to it.
+struct setting {
+  bool (*is_set)(const sandbox_settings&);
+  void (*clear)(sandbox_settings&); ///< Null for a safeguard.
+};
+
+template <auto... Way>
+constexpr setting setting_at{[](const sandbox_settings& all) {
+                               static const sandbox_settings none;
+                               return (all.*....*Way) != (none.*....*Way);
+                             },
+                             [](sandbox_settings& all) {
+                               const sandbox_settings none;
+                               (all.*....*Way) = (none.*....*Way);
+                             }};
+
+struct limited_key {
+  const char* key;
+  setting value;
+  bool is_honoured;
+  const char* hint;
+};
+
+/// The keys that not every provider can honour.
+std::vector<limited_key> limited_keys(const provider_traits& traits) {
+  using all = sandbox_settings;
+  using pod = pod_settings;
+  const auto* boxed = "remove it, or run on docker";
+  const auto* in_place =
+      "it works on your own files: remove it, or run on local";
+  const auto* remote = "remove it, or run on ssh";
+  const auto* pods = "remove it, or run on kubernetes";
+  const auto* served = "remove it, or run on remote";
+  const auto* theirs = "the sandbox is its server's: set it there";
+  const setting network_off{
+      [](const all& asked) { return asked.network == false; }, nullptr};
+  return {
+      {"image", setting_at<&all::image>, traits.runs_images, boxed},
+      {"cpu", setting_at<&all::cpu>, traits.runs_images, boxed},
+      {"memory_mb", setting_at<&all::memory_mb>, traits.runs_images, boxed},
+      {"pull", setting_at<&all::pull>, traits.runs_images, boxed},
+      {"packages", setting_at<&all::apt>, traits.runs_images,
+       "apt would change the machine itself: remove it, or run on docker"},
+      {"network", network_off, traits.cuts_network,
+       "remove it, or run on sandlock or docker"},
+      {"seed_from", setting_at<&all::seed_from>, !traits.in_place, in_place},
+      {"files", setting_at<&all::files>, !traits.in_place, in_place},
+      {"host", setting_at<&all::host>, traits.over_ssh, remote},
+      {"ssh_config", setting_at<&all::ssh_config>, traits.over_ssh, remote},
+      {"workdir", setting_at<&all::workdir>, traits.over_ssh, remote},
+      {"context", setting_at<&all::pod, &pod::context>, traits.runs_pods, pods},
+      {"namespace", setting_at<&all::pod, &pod::space>, traits.runs_pods, pods},
+      {"runtime_class", setting_at<&all::pod, &pod::runtime_class>,
+       traits.runs_pods, pods},
+      {"node_selector", setting_at<&all::pod, &pod::node_selector>,
+       traits.runs_pods, pods},
+      {"resources", setting_at<&all::pod, &pod::resources>, traits.runs_pods,
+       pods},
+      {"deadline", setting_at<&all::pod, &pod::deadline>, traits.runs_pods,
+       pods},
+      {"schedule_timeout", setting_at<&all::pod, &pod::schedule_timeout>,
+       traits.runs_pods, pods},
+      {"address", setting_at<&all::address>, traits.is_served, served},
+      {"certificates", setting_at<&all::certificates>, traits.is_served,
+       served},
+      {"seed_from", setting_at<&all::seed_from>, !traits.is_served, theirs},
+      {"files", setting_at<&all::files>, !traits.is_served, theirs},
+      {"packages", setting_at<&all::pip>, !traits.is_served, theirs},
+      {"packages", setting_at<&all::npm>, !traits.is_served, theirs},
+      // Only a provider's own objection limits this one.
+      {"ttl", setting_at<&all::ttl>, true, ""},
+  };
+}
+
 struct placement_checker {
+  const location& place_of(const char* key) const {
+    const auto written = asked.written.find(key);
+    return written == asked.written.end() ? asked.provider.where
+                                          : written->second;
+  }
+
   void complain(const char* key, std::string what,
                 std::string hint = {}) const {
-    const auto written = asked.written.find(key);
-    problems.push_back({written == asked.written.end() ? asked.provider.where
-                                                       : written->second,
-                        std::move(what), std::move(hint)});
+    problems.push_back({place_of(key), std::move(what), std::move(hint)});
   }
 
   void check_what_it_can_honour(const provider_traits& traits) const {
-    const auto only_if = [&](bool can, const char* key, bool is_set,
-                             const char* hint) {
-      if (is_set && !can)
-        complain(key,
-                 fmt::format("{} cannot honour '{}'",
-                             asked.provider.name.empty()
-                                 ? "the launch directory"
-                                 : traits.name,
-                             key),
-                 hint);
+    const auto refuse = [&](const char* key, const char* hint) {
+      complain(key,
+               fmt::format("{} cannot honour '{}'",
+                           asked.provider.name.empty() ? "the launch directory"
+                                                       : traits.name,
+                           key),
+               hint);
     };
-    const auto* boxed = "remove it, or run on docker";
-    only_if(traits.runs_images, "image", settings.image.has_value(), boxed);
-    only_if(traits.runs_images, "cpu", settings.cpu.has_value(), boxed);
-    only_if(traits.runs_images, "memory_mb", settings.memory_mb.has_value(),
-            boxed);
-    only_if(traits.runs_images, "pull", settings.pull.has_value(), boxed);
-    only_if(traits.runs_images, "packages", !settings.apt.empty(),
-            "apt would change the machine itself: remove it, or run on docker");
-    only_if(traits.cuts_network, "network", settings.network == false,
-            "remove it, or run on sandlock or docker");
-    const auto* in_place =
-        "it works on your own files: remove it, or run on local";
-    only_if(!traits.in_place, "seed_from", !settings.seed_from.empty(),
-            in_place);
-    only_if(!traits.in_place, "files", !settings.files.empty(), in_place);
-    const auto* remote = "remove it, or run on ssh";
-    only_if(traits.over_ssh, "host", !settings.host.empty(), remote);
-    only_if(traits.over_ssh, "ssh_config", !settings.ssh_config.empty(),
-            remote);
-    only_if(traits.over_ssh, "workdir", !settings.workdir.empty(), remote);
-    const auto& pod = settings.pod;
-    for (const auto& [key, is_set] :
-         {std::pair{"context", !pod.context.empty()},
-          {"namespace", !pod.space.empty()},
-          {"runtime_class", !pod.runtime_class.empty()},
-          {"node_selector", !pod.node_selector.empty()},
-          {"resources", !pod.resources.empty()},
-          {"deadline", pod.deadline.has_value()},
-          {"schedule_timeout", pod.schedule_timeout.has_value()}})
-      only_if(traits.runs_pods, key, is_set, "remove it, or run on kubernetes");
-    const auto* served = "remove it, or run on remote";
-    only_if(traits.is_served, "address", !settings.address.empty(), served);
-    only_if(traits.is_served, "certificates", !settings.certificates.empty(),
-            served);
-    for (const auto& [key, is_set] :
-         {std::pair{"seed_from", !settings.seed_from.empty()},
-          {"files", !settings.files.empty()},
-          {"packages", !settings.pip.empty() || !settings.npm.empty()}})
-      only_if(!traits.is_served, key, is_set,
-              "the sandbox is its server's: set it there");
+    for (const auto& each : limited_keys(traits))
+      if (!each.is_honoured && each.value.is_set(settings))
+        refuse(each.key, each.hint);
     if (traits.is_served &&
         (!parse_address(settings.address) || settings.certificates.empty()))
       complain(
@@ -85,7 +124,7 @@ struct placement_checker {
           "add 'sandbox: {address: HOST:PORT, certificates: FOLDER}'");
     if (traits.objections)
       for (const auto& [key, hint] : traits.objections(settings))
-        only_if(false, key.c_str(), true, hint.c_str());
+        refuse(key.c_str(), hint.c_str());
     if (!settings.network.value_or(!traits.offline) &&
         !(settings.apt.empty() && settings.pip.empty() && settings.npm.empty()))
       complain("packages", "packages cannot be installed with the network off",
@@ -123,8 +162,8 @@ struct placement_checker {
       inside("collect", pattern);
     for (const auto& name : settings.tools.value_or(std::vector<std::string>{}))
       if (find_tool(names, name) == nullptr)
-        complain("tools", fmt::format("no tool is named '{}'", name),
-                 suggest(name, tool_names(names)));
+        problems.push_back(
+            unknown_tool(name, place_of("tools"), tool_names(names)));
   }
 
   const placement& asked;
@@ -134,13 +173,19 @@ struct placement_checker {
 
 } // namespace
 
-std::vector<std::string> provider_names(const catalogue& names) {
-  std::vector<std::string> all;
-  all.reserve(names.providers.size() + 1);
-  for (const auto& known : names.providers)
-    all.push_back(known.name);
-  all.emplace_back(loop_host);
-  return all;
+void drop_unfit_defaults(sandbox_settings& settings,
+                         const provider_traits& traits) {
+  const auto keys = limited_keys(traits);
+  for (const auto& each : keys)
+    if (!each.is_honoured && each.value.clear != nullptr)
+      each.value.clear(settings);
+  if (!traits.objections)
+    return;
+  for (const auto& unfit : traits.objections(settings))
+    if (const auto found =
+            std::ranges::find(keys, unfit.key, &limited_key::key);
+        found != keys.end() && found->value.clear != nullptr)
+      found->value.clear(settings);
 }
 
 void validate(const placement& asked, const catalogue& names,

@@ -160,9 +160,7 @@ private:
       auto known = tool_names(names_);
       for (const auto& each : bound)
         known.push_back(each->name);
-      map.problems.push_back({named.where,
-                              fmt::format("no tool is named '{}'", named.name),
-                              suggest(named.name, known)});
+      map.problems.push_back(unknown_tool(named.name, named.where, known));
     } else if (found->touches_host &&
                map.sites[into.site].mode() == tool_mode::sandbox) {
       map.problems.push_back(
@@ -194,29 +192,6 @@ site_map map_sites(const flow& whole, const catalogue& names) {
   mapper.visit(*whole.body, mapper.site_of(whole.run_on, "shared"),
                &whole.tools);
   return std::move(mapper.map);
-}
-
-const provider_traits* find_provider(const catalogue& names,
-                                     std::string_view name) {
-  for (const auto& known : names.providers)
-    if (known.name == name)
-      return &known;
-  return nullptr;
-}
-
-const tool* find_tool(const catalogue& names, std::string_view name) {
-  for (const auto& known : names.tools)
-    if (known->spec().name == name)
-      return known.get();
-  return nullptr;
-}
-
-std::vector<std::string> tool_names(const catalogue& names) {
-  std::vector<std::string> all;
-  all.reserve(names.tools.size());
-  for (const auto& known : names.tools)
-    all.push_back(known->spec().name);
-  return all;
 }
 
 } // namespace troupe::core

@@ -81,9 +81,4 @@ struct site_map {
 
 site_map map_sites(const flow& whole, const catalogue& names);
 
-const provider_traits* find_provider(const catalogue& names,
-                                     std::string_view name);
-const tool* find_tool(const catalogue& names, std::string_view name);
-std::vector<std::string> tool_names(const catalogue& names);
-
 } // namespace troupe::core

@@ -57,4 +57,10 @@ std::string suggest(std::string_view written,
   return fmt::format("{}", fmt::join(parts, " "));
 }
 
+diagnostic unknown_tool(std::string_view name, location where,
+                        const std::vector<std::string>& known) {
+  return {std::move(where), fmt::format("no tool is named '{}'", excerpt(name)),
+          suggest(name, known)};
+}
+
 } // namespace troupe::core

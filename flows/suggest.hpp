@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "messages/values/diagnostic.hpp"
+
 namespace troupe::core {
 
 /// Edits, with a swap of neighbours as one, and ignoring case.
@@ -16,5 +18,8 @@ std::optional<std::string> closest(std::string_view written,
 /// "did you mean ...?" if one is close, then all of them if they are few.
 std::string suggest(std::string_view written,
                     const std::vector<std::string>& candidates);
+
+diagnostic unknown_tool(std::string_view name, location where,
+                        const std::vector<std::string>& known);
 
 } // namespace troupe::core

@@ -59,9 +59,8 @@ private:
 
   void check_tool(const reference& named) {
     if (find_tool(names_, named.name) == nullptr)
-      problems_.push_back({named.where,
-                           fmt::format("no tool is named '{}'", named.name),
-                           suggest(named.name, tool_names(names_))});
+      problems_.push_back(
+          unknown_tool(named.name, named.where, tool_names(names_)));
   }
 
   void check_arguments(const steps::use_tool& used, const tool& found) {

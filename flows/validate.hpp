@@ -16,7 +16,9 @@ void validate(const placement& asked, const catalogue& names,
 /// The problems of an agent's `run_on`, if it has one.
 void validate_hosted(const agent& who, diagnostics& problems);
 
-/// The names that `run_on` takes.
-std::vector<std::string> provider_names(const catalogue& names);
+/// A default is for the providers that can honour it. One that is a safeguard
+/// stays, to be refused.
+void drop_unfit_defaults(sandbox_settings& settings,
+                         const provider_traits& traits);
 
 } // namespace troupe::core

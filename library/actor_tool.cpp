@@ -1,5 +1,6 @@
 #include <troupe/caf.hpp>
 
+#include "library/own_parts.hpp"
 #include "messages/protocols/all.hpp"
 
 namespace troupe {
@@ -42,18 +43,24 @@ private:
 
 tool actor_tool(tool_spec spec, caf::actor server) {
   auto start =
-      [name = spec.name, server = std::move(server)](
-          const value& arguments,
+      [server = std::move(server)](
+          tool_request asked,
           std::function<void(expected<value>)> done) -> std::function<void()> {
     if (!server) {
       done(fail("the tool has no actor"));
       return nullptr;
     }
+    // The call outlives the pool's work, and so the token that came with that.
+    const std::stop_source unwanted;
+    asked.stop = unwanted.get_token();
     const caf::actor sent = server->home_system().spawn<messenger>(
-        server, tool_request{name, arguments}, std::move(done));
-    return [sent] { caf::anon_send_exit(sent, caf::exit_reason::kill); };
+        server, std::move(asked), std::move(done));
+    return [sent, unwanted] {
+      std::stop_source{unwanted}.request_stop();
+      caf::anon_send_exit(sent, caf::exit_reason::kill);
+    };
   };
-  return tool::without_blocking(std::move(spec), std::move(start));
+  return made_of({.spec = std::move(spec), .start = std::move(start)});
 }
 
 } // namespace troupe

@@ -6,10 +6,12 @@
 #include "actors/runtime.hpp"
 #include "library/insider.hpp"
 #include "providers/io/environment.hpp"
+#include "providers/store/line_codec.hpp"
 
 namespace troupe {
 
 class usher;
+struct workflow_source;
 
 /// What a runtime shares with its sandboxes and its runs, which may outlive it.
 struct runtime::parts {
@@ -26,6 +28,8 @@ struct runtime::parts {
 
   const runtime_options options;
   const core::environment host;
+  /// Withholds the secrets of `host` from errors, events and files.
+  const std::shared_ptr<const core::line_codec> codec;
   std::optional<core::runtime> engine;
   std::string problem; ///< Why there is no `engine`, if there never was.
   /// For `engine`'s `launch` and for `usher`, which one thread uses at a time.
@@ -61,9 +65,10 @@ launch(const std::shared_ptr<core::insider::runtime_parts>& runtime,
        launch_request asked);
 
 /// The options of a run of this workflow that asks for nothing.
-core::run_options plain_options(const core::insider::runtime_parts& runtime,
-                                const workflow& work);
+core::run_options
+plain_options(const core::insider::runtime_parts& runtime,
+              const std::shared_ptr<const workflow_source>& work);
 
-event as_public(const core::event& happened);
+event as_public(const core::event& happened, const core::line_codec& codec);
 
 } // namespace troupe

@@ -25,6 +25,8 @@ struct insider {
 
   static auto& name(const tool_ref& of) { return of.name_; }
   static auto& own(const tool_ref& of) { return of.own_; }
+  static auto& chosen(const troupe::llm& of) { return of.chosen_; }
+  static auto& steps(const troupe::body& of) { return of.steps_; }
   static auto& text(const expression& of) { return of.text_; }
   static auto& function(const expression& of) { return of.function_; }
   static auto& settings(const troupe::place& of) { return of.settings_; }

@@ -3,7 +3,7 @@
 #include "library/conversation.hpp"
 #include "library/own_parts.hpp"
 #include "library/owned_sandbox.hpp"
-#include "library/run_files.hpp"
+#include "library/stored_run.hpp"
 #include "library/workflow.hpp"
 #include "providers/store/event_log.hpp"
 #include "providers/store/runs.hpp"
@@ -37,8 +37,9 @@ run_result as_public(core::run_result ended) {
 
 class callback_reader final : public core::event_reader {
 public:
-  explicit callback_reader(std::function<void(const event&)> own)
-      : own_(std::move(own)) {}
+  callback_reader(std::function<void(const event&)> own,
+                  std::shared_ptr<const core::line_codec> codec)
+      : own_(std::move(own)), codec_(std::move(codec)) {}
 
   bool wants(const core::event& happened) const override {
     return is_public(happened);
@@ -46,7 +47,7 @@ public:
   void missed(std::size_t count) override { missed_ += count; }
 
   void read(const core::event& happened) override {
-    auto next = troupe::as_public(happened);
+    auto next = troupe::as_public(happened, *codec_);
     next.missed = std::exchange(missed_, 0);
     try {
       own_(next);
@@ -57,6 +58,7 @@ public:
 
 private:
   std::function<void(const event&)> own_;
+  std::shared_ptr<const core::line_codec> codec_;
   std::size_t missed_ = 0;
 };
 
@@ -75,14 +77,6 @@ struct run_events final : core::event_sink {
   }
   void when_stored(std::function<void()> then) override {
     stream.when_stored(std::move(then));
-  }
-
-  void subscribe(std::shared_ptr<core::event_reader> reader,
-                 core::when_behind policy) {
-    if (reader) {
-      has_readers = true;
-      stream.subscribe(std::move(reader), policy);
-    }
   }
 
   std::function<void(const core::event&)> overhear;
@@ -123,11 +117,12 @@ private:
 };
 
 core::result<core::run_options>
-options_for(const insider::runtime_parts& runtime, launch_request& asked) {
+options_for(const insider::runtime_parts& runtime,
+            const insider::workflow_parts& work, launch_request& asked) {
   const auto& given = asked.options;
   if (!given.variables.is_null() && !given.variables.is_object())
     return core::fail("'variables' must be a mapping");
-  auto options = plain_options(runtime, asked.work);
+  auto options = plain_options(runtime, work.source);
   for (const auto& each : given.variables.items())
     options.variables[each.key()] = core::share(each.value());
   if (asked.input)
@@ -158,27 +153,25 @@ core::result<void> borrow_sandboxes(const runtime_ptr& runtime,
 struct ending {
   void operator()(core::run_result ended) const {
     cancel->disconnect();
-    if (!events->has_readers)
-      return answer(as_public(std::move(ended)));
-    machine->compute<run_result>(
-        [events = events, files = files,
-         ended = std::move(ended)](const std::stop_token&) {
-          events->stream.close();
-          auto result = as_public(ended);
-          if (auto why = files->failure()) {
-            result.status = status::failed;
-            result.error = std::move(*why);
-          }
-          if (files->journal)
-            files->journal->close();
-          return result;
-        },
-        answer);
+    const bool has_spare_workspaces =
+        ended.state == core::status::succeeded && !ended.unchanged.empty();
+    const bool blocks = events->has_readers || has_spare_workspaces;
+    auto settle = [events = events, files = files, codec = codec,
+                   ended = std::move(ended)](const std::stop_token&) mutable {
+      events->stream.close();
+      files.settle(ended, *codec);
+      return as_public(std::move(ended));
+    };
+    if (blocks)
+      machine->compute<run_result>(std::move(settle), answer);
+    else
+      answer(settle({}));
   }
 
   core::host* machine;
   std::shared_ptr<run_events> events;
-  std::shared_ptr<run_files> files;
+  core::run_files files;
+  std::shared_ptr<const core::line_codec> codec;
   std::shared_ptr<off_switch> cancel;
   std::shared_ptr<std::stop_callback<core::cancellation>> on_stop;
   std::function<void(run_result)> answer;
@@ -186,43 +179,44 @@ struct ending {
 
 core::result<void> start(const runtime_ptr& runtime, launch_request& asked,
                          const std::shared_ptr<off_switch>& cancel) {
-  const auto& work = *insider::parts(asked.work);
-  if (!work.whole)
-    return core::fail(errors_in(work.problems));
+  const auto work = insider::workflow_parts::under(asked.work, runtime->host);
+  if (!work->whole)
+    return core::fail(errors_in(work->problems));
   const auto inside = runtime->enter();
   if (!inside)
     return core::fail(why_closed(*runtime));
-  auto options = options_for(*runtime, asked);
-  auto files = options ? run_files::open(*runtime, asked.options,
-                                         work.whole->name, *options)
-                       : core::fail(options.error());
-  if (!files)
-    return core::fail(files.error());
+  auto options = options_for(*runtime, *work, asked);
+  auto stored = options
+                    ? stored_run::open(*runtime, *work, asked.options, *options)
+                    : core::fail(options.error());
+  if (!stored)
+    return core::fail(stored.error());
   const auto events = std::make_shared<run_events>();
   options->events = events;
   auto& engine = *runtime->engine;
-  const auto plan = engine.plan(work.whole, std::move(*options));
+  const auto plan = engine.plan(work->whole, std::move(*options));
   if (auto ready = plan ? borrow_sandboxes(runtime, **plan)
                         : core::fail(errors_in(plan.error()));
       !ready) {
-    files->discard();
+    stored->discard();
     return ready;
   }
   if (asked.options.conversation)
     go_on_with(*asked.options.conversation, **plan);
 
   const auto press = [cancel] { cancel->press(); };
-  if (files->journal)
-    files->journal->on_failure = press;
+  const auto& on_event = asked.options.on_event;
   events->overhear = std::move(asked.overhear);
-  events->subscribe(files->journal, core::when_behind::hold_the_calls);
-  events->subscribe(files->recording, core::when_behind::hold_the_run);
-  if (asked.options.on_event)
-    events->subscribe(std::make_shared<callback_reader>(asked.options.on_event),
-                      core::when_behind::drop_events);
+  events->has_readers = on_event || !stored->files.empty();
+  stored->files.subscribe(events->stream, press);
+  if (on_event)
+    events->stream.subscribe(
+        std::make_shared<callback_reader>(on_event, runtime->codec),
+        core::when_behind::drop_events);
   ending end{&engine.machine(),
              events,
-             std::make_shared<run_files>(std::move(*files)),
+             std::move(stored->files),
+             runtime->codec,
              cancel,
              std::make_shared<std::stop_callback<core::cancellation>>(
                  asked.options.stop, press),
@@ -234,20 +228,23 @@ core::result<void> start(const runtime_ptr& runtime, launch_request& asked,
 
 } // namespace
 
-core::run_options plain_options(const insider::runtime_parts& runtime,
-                                const workflow& work) {
-  const auto& made = *insider::parts(work);
+core::run_options
+plain_options(const insider::runtime_parts& runtime,
+              const std::shared_ptr<const workflow_source>& work) {
   return {.id = core::new_run_id(),
-          .launch_directory = made.launch_directory,
+          .launch_directory = work->loading.launch_directory,
           .state_directory = runtime.options.state_directory,
           .keeps_workspaces = false,
-          .names = made.names};
+          .names = {work, &work->loading.names}};
 }
 
-event as_public(const core::event& happened) {
+event as_public(const core::event& happened, const core::line_codec& codec) {
   auto fields = core::as_json(happened);
-  return {std::string{core::text_field(fields, "type")}, happened.path,
-          std::move(fields)};
+  // Only a line that may have had a secret withheld is worth reading back.
+  if (const auto line = codec.to_show(fields); line.find("${") != line.npos)
+    fields = value::parse(line);
+  return {std::string{core::text_field(fields, "type")},
+          codec.shown(happened.path), std::move(fields)};
 }
 
 core::cancellation launch(const runtime_ptr& runtime, launch_request asked) {
@@ -259,7 +256,7 @@ core::cancellation launch(const runtime_ptr& runtime, launch_request asked) {
     started = core::fail(thrown.what()); // Such as that no thread can be had.
   }
   if (!started)
-    asked.answer({.error = started.error().message});
+    asked.answer({.error = runtime->codec->shown(started.error().message)});
   return [cancel] { cancel->press(); };
 }
 

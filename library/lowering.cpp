@@ -1,9 +1,8 @@
 #include "library/lowering.hpp"
 
-#include "flows/lookup.hpp"
-#include "flows/sites.hpp"
 #include "library/own_parts.hpp"
 #include "library/owned_sandbox.hpp"
+#include "messages/values/text.hpp"
 #include "providers/builtin.hpp"
 
 namespace troupe {
@@ -13,6 +12,14 @@ using core::insider;
 using core::config::node;
 
 constexpr const char* own_provider_name = "custom";
+
+/// `words` are a file's, in the order of the enumerators.
+template <class Enum>
+void set_word(value& into, const char* key, std::optional<Enum> given,
+              const std::vector<const char*>& words) {
+  if (given)
+    into[key] = words.at(static_cast<std::size_t>(*given));
+}
 
 value settings_of(const provider& given) {
   auto keys = value::object();
@@ -39,11 +46,9 @@ value settings_of(const provider& given) {
   set("timeout", given.timeout);
   set("ttl", given.ttl);
   set("concurrency", given.concurrency);
-  set("command_policy", given.command_policy);
-  set("approval", given.approval);
-  if (given.mode)
-    keys["mode"] = std::array{"sandbox", "local_dev", "off"}.at(
-        static_cast<std::size_t>(*given.mode));
+  set_word(keys, "command_policy", given.command_policy, {"open", "workdir"});
+  set_word(keys, "approval", given.approval, {"auto", "prompt"});
+  set_word(keys, "mode", given.mode, {"sandbox", "local_dev", "off"});
   set("host", given.host);
   set("ssh_config", given.ssh_config);
   set("workdir", given.workdir);
@@ -74,29 +79,11 @@ value settings_of(const mcp_server& given) {
 
 } // namespace
 
-value context::operator[](std::string_view name) const {
-  const auto found =
-      core::look_up(name, *static_cast<const core::step_context*>(inner_));
-  return found ? *found : value{};
-}
-
-std::string context::text(std::string_view name) const {
-  const auto found =
-      core::look_up(name, *static_cast<const core::step_context*>(inner_));
-  return found ? core::to_text(*found) : "";
-}
-
 lowering::lowering() {
   std::error_code ignored;
   loading.names = core::builtin_catalogue();
   loading.launch_directory = std::filesystem::current_path(ignored);
   loading.files = std::make_shared<core::config::frozen_files>();
-  // Not from config.yaml: a service must not depend on its account's habits.
-  auto sources =
-      core::config::find_defaults(core::environment::of_this_process());
-  sources.file.clear();
-  loading.fallback = core::config::load_defaults(sources, loading.names,
-                                                 *loading.files, problems);
 }
 
 /// No JSON text can spell a binary value, so none of the user's is taken for
@@ -159,13 +146,33 @@ void lowering::write(const place& where, const char* key, value& into) {
         attach("", own,
                own.lent ? own.lent.get() : static_cast<void*>(given.own.get()));
   if (!keys.empty() && into.contains("sandbox"))
-    problems.push_back({.what = "'run_on' and 'tools_run_on' both have "
-                                "settings, and there is one shared sandbox"});
+    problems.push_back(
+        {.what = fmt::format(
+             "'run_on' and '{}' both have settings, and there is one sandbox",
+             into.contains("compute") ? "compute" : key)});
   if (!keys.empty())
     into["sandbox"] = std::move(keys);
 }
 
-value lowering::write(const troupe::llm& chosen) {
+void lowering::write_loop_host(const place& where, value& into) {
+  const auto& given = insider::settings(where);
+  const auto* traits = core::find_provider(
+      loading.names, core::lowercase(core::trim(given.name)));
+  if (insider::owned(where) || given.own)
+    problems.push_back(
+        {.what = "an agent's loop cannot run on your own sandbox or provider",
+         .hint = "'compute' puts its tools there"});
+  else if ((traits == nullptr || !traits->runs_loops) &&
+           !settings_of(given).empty())
+    problems.push_back(
+        {.what = "an agent's 'run_on' has settings only on docker or podman",
+         .hint = "'compute' gives its tools a sandbox of their own"});
+  else
+    write(where, "run_on", into);
+}
+
+value lowering::write(const troupe::llm& written) {
+  const auto& chosen = insider::chosen(written);
   if (const auto* name = std::get_if<std::string>(&chosen))
     return name->empty() ? value{} : value(*name);
   if (const auto* own = std::get_if<std::shared_ptr<model>>(&chosen))
@@ -208,6 +215,14 @@ value lowering::write(const std::vector<step>& steps) {
   for (const auto& each : steps)
     listed.push_back(insider::parts(each)->write(*this));
   return listed;
+}
+
+value lowering::write(const body& steps) {
+  return write(insider::steps(steps));
+}
+
+value lowering::mark_of_a_sequence() {
+  return attach("in order", core::config::in_sequence{});
 }
 
 value lowering::write(const tool& own) {
@@ -255,12 +270,14 @@ std::string lowering::enlist(const agent& who) {
   set_if_given(keys, "llm", write(who.llm));
   keys["tools"] = enlist(who.tools);
   set_if_given(keys, "workspace_tools", who.workspace_tools);
-  set_if_given(keys, "tool_choice", who.tool_choice);
+  if (who.tool_choice != tool_choice::automatic)
+    keys["tool_choice"] =
+        who.tool_choice == tool_choice::none ? "none" : "required";
   set_if_given(keys, "max_iter", who.max_iter);
   set_if_given(keys, "max_rpm", who.max_rpm);
   set_if_given(keys, "max_execution_time", who.max_execution_time);
   write(who.compute, "compute", keys);
-  set_if_given(keys, "run_on", who.run_on);
+  write_loop_host(who.run_on, keys);
   auto name = who.name.empty() ? who.role : who.name;
   name = name.empty() ? "agent" : name;
   const auto [known, is_new] = scope_.agents.emplace(name, keys);

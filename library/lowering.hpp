@@ -12,8 +12,8 @@ class lowering {
 public:
   lowering();
 
-  /// What the loader is to be given. It gains the files and providers that the
-  /// description brings.
+  /// What the loader is to be given, but for the defaults. It gains the files
+  /// and providers that the description brings.
   core::config::load_options loading;
   core::diagnostics problems;
 
@@ -24,10 +24,12 @@ public:
   /// Puts `run_on` and `sandbox`, or `compute` and `sandbox`, into a mapping.
   void write(const place& where, const char* key, value& into);
 
-  value write(const troupe::llm& chosen);
+  value write(const troupe::llm& written);
   value write(const expression& written);
   value write(const std::vector<step>& steps);
+  value write(const body& steps);
   value write(const tool& own);
+  value mark_of_a_sequence();
 
   /// These two add to the file that is being written, and give names.
   std::string enlist(const agent& who);
@@ -52,6 +54,7 @@ private:
 
   value attach(std::string text, std::any held, const void* identity = nullptr);
   void enlist(const tool& own);
+  void write_loop_host(const place& where, value& into);
 
   scope scope_;
   std::size_t files_ = 0;

@@ -2,7 +2,8 @@
 
 #include <condition_variable>
 
-#include "actors/exception_text.hpp"
+#include "flows/lookup.hpp"
+#include "messages/values/exception_text.hpp"
 #include "providers/sandboxes/adapter.hpp"
 
 namespace troupe {
@@ -10,8 +11,12 @@ namespace {
 
 model_request as_public(const core::model_request& request) {
   model_request made{.agent = request.agent,
-                     .tool_choice = std::array{"auto", "none", "required"}.at(
-                         static_cast<std::size_t>(request.choice))};
+                     .tool_choice =
+                         request.choice == core::tool_choice::none
+                             ? tool_choice::none
+                         : request.choice == core::tool_choice::required
+                             ? tool_choice::required
+                             : tool_choice::automatic};
   for (const auto& said : request.messages) {
     auto& next = made.messages.emplace_back(
         message{.role = std::array{"system", "user", "assistant", "tool"}.at(
@@ -90,7 +95,7 @@ public:
         const sandbox_request& request) {
     std::thread worker{[self = shared_from_this(), own, request] {
       if (!self->hand_over(caught([&] { return own->provision(request); })))
-        std::ignore = caught([&] { return own->shutdown(request.name); });
+        std::ignore = caught([&] { return own->shutdown({request.name}); });
     }};
     const auto has_returned = [this] { return made_.has_value(); };
     std::unique_lock lock{guard_};
@@ -110,10 +115,8 @@ private:
   static auto caught(Work work) -> decltype(work()) {
     try {
       return work();
-    } catch (const std::exception& thrown) {
-      return fail(thrown.what());
     } catch (...) {
-      return fail("the provider threw an exception");
+      return fail(core::text_of(std::current_exception()));
     }
   }
 
@@ -148,7 +151,7 @@ public:
   void interrupt() override { stop_.request_stop(); }
 
   core::result<execution> execute(const std::string& script) override {
-    auto done = own_->execute(name_, script);
+    auto done = own_->execute({name_, script});
     if (!done)
       return core::fail(std::move(done.error().message));
     return execution{done->exit_status, std::move(done->out),
@@ -159,7 +162,7 @@ public:
     if (is_left_)
       return core::fail("its provider is still making it, and will be told to "
                         "shut it down when it has");
-    return own_->shutdown(name_).map_error(as_core_error);
+    return own_->shutdown({name_}).map_error(as_core_error);
   }
 
 private:
@@ -202,6 +205,18 @@ private:
 };
 
 } // namespace
+
+value context::operator[](std::string_view name) const {
+  const auto found =
+      core::look_up(name, *static_cast<const core::step_context*>(inner_));
+  return found ? *found : value{};
+}
+
+std::string context::text(std::string_view name) const {
+  const auto found =
+      core::look_up(name, *static_cast<const core::step_context*>(inner_));
+  return found ? core::to_text(*found) : "";
+}
 
 core::own_model as_core_model(std::shared_ptr<model> own) {
   return [name = own->name(), own](core::host& machine) {

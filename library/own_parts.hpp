@@ -12,6 +12,11 @@ namespace troupe {
 
 /// It has a `call`, a `start` or a `script`.
 struct tool::parts {
+  /// Returns at once, with the means to withdraw the call. `done` may be called
+  /// on any thread, at any time.
+  using asynchronous = std::function<std::function<void()>(
+      const tool_request&, std::function<void(expected<value>)> done)>;
+
   tool_spec spec;
   blocking call;
   asynchronous start;
@@ -19,6 +24,8 @@ struct tool::parts {
   std::string input;
   std::string problem; ///< Why it cannot be used, if it cannot.
 };
+
+tool made_of(core::insider::tool_parts made);
 
 core::own_tool servers_of(std::shared_ptr<const core::insider::tool_parts> own);
 

@@ -70,7 +70,7 @@ sandbox::parts::current(bool anew) {
   if (settings.mode == mode::local_dev)
     return core::fail(std::string{core::no_local_dev_when_lent});
   auto& engine = *runtime->engine;
-  auto plan = engine.plan(work.whole, plain_options(*runtime, checked_));
+  auto plan = engine.plan(work.whole, plain_options(*runtime, work.source));
   if (!plan)
     return core::fail(errors_in(plan.error()));
   if (life_)

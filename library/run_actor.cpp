@@ -4,6 +4,10 @@
 namespace troupe {
 namespace {
 
+static_assert(caf::id_block::troupe::end <= caf::id_block::troupe_core::begin &&
+              caf::id_block::troupe_core::end <=
+                  TROUPE_FIRST_TYPE_ID + type_ids_reserved);
+
 /// A subscriber is asked to confirm one event in so many, and loses events
 /// while it is too far behind.
 constexpr std::size_t events_in_a_batch = 256;
@@ -15,8 +19,10 @@ constexpr std::size_t most_batches_behind = 64;
 class run_face final : public caf::event_based_actor {
 public:
   run_face(caf::actor_config& config,
-           std::shared_ptr<std::atomic<bool>> is_heard, caf::actor subscriber)
-      : caf::event_based_actor(config), is_heard_(std::move(is_heard)) {
+           std::shared_ptr<std::atomic<bool>> is_heard, caf::actor subscriber,
+           std::shared_ptr<const core::line_codec> codec)
+      : caf::event_based_actor(config), is_heard_(std::move(is_heard)),
+        codec_(std::move(codec)) {
     if (subscriber)
       subscribers_.push_back({std::move(subscriber)});
   }
@@ -71,7 +77,7 @@ public:
   }
 
   void on_event(const core::event& happened) {
-    auto next = troupe::as_public(happened);
+    auto next = troupe::as_public(happened, *codec_);
     for (std::size_t at = 0; at < subscribers_.size(); ++at) {
       auto& each = subscribers_[at];
       if (each.batches_behind >= most_batches_behind) {
@@ -120,6 +126,7 @@ private:
   }
 
   std::shared_ptr<std::atomic<bool>> is_heard_;
+  std::shared_ptr<const core::line_codec> codec_;
   core::cancellation cancel_;
   bool is_cancelled_ = false;
   bool is_dismissed_ = false;
@@ -142,6 +149,7 @@ void tell(const caf::actor& face, Work work) {
 
 void register_types(caf::actor_system_config& config) {
   core::register_types(config);
+  core::compat::register_types<caf::id_block::troupe>(config);
 }
 
 run_actor detail::with_caf::start(runtime& on, const workflow& work,
@@ -154,8 +162,8 @@ run_actor detail::with_caf::start(runtime& on, const workflow& work,
   auto& engine = *runtime->engine;
   const auto is_heard =
       std::make_shared<std::atomic<bool>>(told.subscriber != nullptr);
-  const caf::actor face =
-      engine.system().spawn<run_face>(is_heard, std::move(told.subscriber));
+  const caf::actor face = engine.system().spawn<run_face>(
+      is_heard, std::move(told.subscriber), runtime->codec);
   {
     const std::lock_guard held{runtime->launching};
     if (!runtime->usher)

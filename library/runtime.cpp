@@ -1,13 +1,16 @@
 #include <future>
 
+#include <troupe/caf.hpp>
+
 #include "library/engine.hpp"
 #include "providers/builtin.hpp"
 
 namespace troupe {
 
 std::string_view to_string(status state) {
-  return std::array{"succeeded", "failed", "cancelled"}.at(
-      static_cast<std::size_t>(state));
+  return core::to_string(state == status::succeeded   ? core::status::succeeded
+                         : state == status::cancelled ? core::status::cancelled
+                                                      : core::status::failed);
 }
 
 runtime::parts::parts(caf::actor_system* borrowed, runtime_options given)
@@ -18,14 +21,15 @@ runtime::parts::parts(caf::actor_system* borrowed, runtime_options given)
         return std::move(given);
       }()),
       host(options.environment ? core::environment{*options.environment}
-                               : core::environment::of_this_process()) {
+                               : core::environment::of_this_process()),
+      codec(std::make_shared<const core::line_codec>(core::secrets_in(host))) {
   if (options.max_model_calls == 0)
     problem = "max_model_calls must be 1 or more";
   else if (borrowed != nullptr && !core::runtime::has_its_types())
     problem = "call troupe::register_types before the actor system is made";
   else
     engine.emplace(core::builtin_services(host), options.max_model_calls,
-                   borrowed);
+                   borrowed, troupe::register_types);
 }
 
 std::shared_lock<std::shared_mutex> runtime::parts::enter() {

@@ -3,7 +3,7 @@
 #include "library/owned_sandbox.hpp"
 #include "messages/values/command_text.hpp"
 #include "messages/values/text.hpp"
-#include "providers/guest/prefix.hpp"
+#include "messages/values/workspace_prefix.hpp"
 
 namespace troupe {
 namespace {
@@ -99,8 +99,8 @@ sandbox::add_files(const std::map<std::string, std::string>& files) {
 
 expected<void> sandbox::delete_files(const std::vector<std::string>& paths) {
   for (const auto& written : paths) {
-    auto path = std::filesystem::path{core::guest::without_prefix(written)}
-                    .lexically_normal();
+    auto path =
+        std::filesystem::path{core::without_prefix(written)}.lexically_normal();
     path = path.has_filename() ? path : path.parent_path();
     if (path.empty() || path.is_absolute() || path == "." ||
         *path.begin() == "..")

@@ -75,11 +75,16 @@ step step::with(step_options options) const {
 }
 
 step sequence(body steps) {
-  return when("true", std::move(steps)).with({.name = "sequence"});
+  return written_by([steps = std::move(steps)](lowering& low) {
+    auto keys = keyed("sequence", low.mark_of_a_sequence());
+    keys["steps"] = low.write(steps);
+    return keys;
+  });
 }
 
 step parallel(std::vector<step> branches, parallel_options options) {
-  return written_by([branches = std::move(branches), options](lowering& low) {
+  return written_by([branches = std::move(branches),
+                     options = std::move(options)](lowering& low) {
     auto keys = keyed("parallel", low.write(branches));
     set_if_given(keys, "max_workers", options.max_workers);
     if (options.finish_on_failure)
@@ -91,10 +96,10 @@ step parallel(std::vector<step> branches, parallel_options options) {
 }
 
 step route(routes choices) {
-  return route({}, std::move(choices));
+  return detail::route_by({}, std::move(choices));
 }
 
-step route(expression label, routes choices) {
+step detail::route_by(expression label, routes choices) {
   return written_by(
       [label = std::move(label), choices = std::move(choices)](lowering& low) {
         auto targets = value::object();
@@ -102,14 +107,10 @@ step route(expression label, routes choices) {
           if (targets.contains(name))
             low.problems.push_back(
                 {.what = fmt::format("two routes are labelled '{}'", name)});
-          targets[name] = low.write(taken.steps);
+          targets[name] = low.write(taken);
         }
         auto keys = keyed("route", std::move(targets));
-        if (!insider::text(label).empty())
-          low.problems.push_back(
-              {.what = "a route is chosen by a function, not by text"});
-        else
-          set_if_given(keys, "route_by", low.write(label));
+        set_if_given(keys, "route_by", low.write(label));
         return keys;
       });
 }
@@ -117,7 +118,7 @@ step route(expression label, routes choices) {
 step repeat(body steps, repeat_options options) {
   return written_by(
       [steps = std::move(steps), options = std::move(options)](lowering& low) {
-        auto keys = keyed("steps", low.write(steps.steps));
+        auto keys = keyed("steps", low.write(steps));
         set_if_given(keys, "until", low.write(options.until));
         set_if_given(keys, "until_run", options.until_run);
         set_if_given(keys, "max_iterations", options.max_iterations);
@@ -129,8 +130,8 @@ step when(expression condition, body then, body otherwise) {
   return written_by([condition = std::move(condition), then = std::move(then),
                      otherwise = std::move(otherwise)](lowering& low) {
     auto keys = keyed("condition", low.write(condition));
-    keys["then"] = low.write(then.steps);
-    keys["else"] = low.write(otherwise.steps);
+    keys["then"] = low.write(then);
+    keys["else"] = low.write(otherwise);
     return keyed("if", std::move(keys));
   });
 }
@@ -138,7 +139,7 @@ step when(expression condition, body then, body otherwise) {
 step loop(body steps, loop_options options) {
   return written_by(
       [steps = std::move(steps), options = std::move(options)](lowering& low) {
-        auto keys = keyed("steps", low.write(steps.steps));
+        auto keys = keyed("steps", low.write(steps));
         set_if_given(keys, "over", options.over);
         set_if_given(keys, "lines", options.lines);
         set_if_given(keys, "glob", options.glob);
@@ -187,12 +188,11 @@ step include(flow inner, include_options options) {
       });
 }
 
-step approve(std::string description, bool automatically) {
-  return written_by(
-      [description = std::move(description), automatically](lowering&) {
-        return keyed("approve", {{"description", description},
-                                 {"auto_approve", automatically}});
-      });
+step approve(std::string description, approve_options options) {
+  return written_by([description = std::move(description), options](lowering&) {
+    return keyed("approve", {{"description", description},
+                             {"auto_approve", options.automatic}});
+  });
 }
 
 } // namespace troupe

@@ -1,8 +1,8 @@
 #include <mutex>
 
-#include "actors/exception_text.hpp"
 #include "library/own_parts.hpp"
 #include "messages/values/command_text.hpp"
+#include "messages/values/exception_text.hpp"
 
 namespace troupe {
 namespace {
@@ -49,25 +49,33 @@ private:
   std::vector<core::cancellation> to_withdraw_;
 };
 
+value with_defaults(value arguments, const value& schema) {
+  if (arguments.is_object() || arguments.is_null())
+    for (const auto& each : core::field(schema, "properties").items())
+      if (const auto& usual = core::field(each.value(), "default");
+          !usual.is_null() && core::field(arguments, each.key()).is_null())
+        arguments[each.key()] = usual;
+  return arguments;
+}
+
 /// Runs on the pool.
-void carry_out(const tool_parts& own, const value& arguments,
-               const std::shared_ptr<open_call>& open, core::host& machine,
-               const std::stop_token& stop) {
+void carry_out(const tool_parts& own, const tool_request& asked,
+               const std::shared_ptr<open_call>& open, core::host& machine) {
   const auto answer = [open](const expected<value>& outcome) {
     open->answered = true;
     open->end(shown(outcome));
   };
   try {
     if (own.call)
-      return answer(own.call(arguments, stop));
-    const auto withdraw = [open, own_withdrawal = own.start(arguments, answer)](
+      return answer(own.call(asked));
+    const auto withdraw = [open, own_withdrawal = own.start(asked, answer)](
                               const std::stop_token&) {
       if (!open->answered && own_withdrawal)
         own_withdrawal();
     };
     if (!open->on_end(
             [&machine, withdraw] { machine.offload(withdraw, [] {}); }))
-      withdraw(stop);
+      withdraw(asked.stop);
   } catch (...) {
     answer(fail(core::text_of(std::current_exception())));
   }
@@ -108,9 +116,14 @@ public:
                            std::chrono::duration<double>{limit}.count()))));
     }));
     until_it_ends(machine_.offload(
-        [own = own_, open, arguments = std::move(arguments),
+        [own = own_, listed = listed_, open, arguments = std::move(arguments),
          &machine = machine_](const std::stop_token& stop) {
-          carry_out(*own, *arguments, open, machine, stop);
+          const auto& spec = listed->front();
+          carry_out(*own,
+                    {.tool = spec.name,
+                     .arguments = with_defaults(*arguments, spec.parameters),
+                     .stop = stop},
+                    open, machine);
         },
         [] {}));
     return [open] { open->end(std::nullopt); };
@@ -124,12 +137,12 @@ private:
   core::host& machine_;
 };
 
+} // namespace
+
 tool made_of(tool_parts made) {
   return core::insider::make<tool>(
       std::make_shared<const tool_parts>(std::move(made)));
 }
-
-} // namespace
 
 core::own_tool servers_of(std::shared_ptr<const tool_parts> own) {
   return
@@ -146,18 +159,16 @@ tool tool::untyped(tool_spec spec, blocking function) {
   return made_of({.spec = std::move(spec), .call = std::move(function)});
 }
 
-tool tool::without_blocking(tool_spec spec, asynchronous start) {
-  return made_of({.spec = std::move(spec), .start = std::move(start)});
-}
-
 tool tool::command(tool_spec spec, std::string script, std::string input) {
   return made_of({.spec = std::move(spec),
                   .script = std::move(script),
                   .input = std::move(input)});
 }
 
-tool tool::from_types(tool_spec spec, const std::vector<parameter>& names,
-                      std::vector<value> types, blocking function) {
+tool tool::from_types(
+    tool_spec spec, const std::vector<parameter>& names,
+    std::vector<value> types,
+    std::function<expected<value>(const value& listed)> function) {
   std::string problem;
   if (names.size() != types.size())
     problem = fmt::format(
@@ -174,13 +185,13 @@ tool tool::from_types(tool_spec spec, const std::vector<parameter>& names,
   }
   spec.parameters = {
       {"type", "object"}, {"properties", properties}, {"required", required}};
-  const auto in_order = [names, function = std::move(function)](
-                            const value& arguments, std::stop_token stop) {
-    auto listed = value::array();
-    for (const auto& each : names)
-      listed.push_back(core::field(arguments, each.name));
-    return function(listed, std::move(stop));
-  };
+  const auto in_order =
+      [names, function = std::move(function)](const tool_request& asked) {
+        auto listed = value::array();
+        for (const auto& each : names)
+          listed.push_back(core::field(asked.arguments, each.name));
+        return function(listed);
+      };
   return made_of({.spec = std::move(spec),
                   .call = in_order,
                   .problem = std::move(problem)});

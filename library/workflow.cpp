@@ -1,6 +1,5 @@
 #include "library/workflow.hpp"
 
-#include "config/loading.hpp"
 #include "flows/whereabouts.hpp"
 #include "library/lowering.hpp"
 #include "messages/values/text.hpp"
@@ -22,73 +21,42 @@ std::string one_line(const core::diagnostic& problem) {
       problem.what, hint.empty() ? "" : fmt::format(" ({})", hint));
 }
 
+std::string default_model_of(const core::environment& host) {
+  const auto found = core::config::find_defaults(host);
+  return found.model.empty() ? found.last_resort : found.model;
+}
+
 std::shared_ptr<const insider::workflow_parts>
-compiled(lowering& low, const std::string& file, const std::string& name) {
-  auto [whole, problems] = core::config::load_flow(file, low.loading);
-  for (auto& problem : low.problems)
-    if (std::none_of(problems.begin(), problems.end(), [&](const auto& known) {
-          return known.what == problem.what;
-        }))
-      problems.push_back(std::move(problem));
-  if (core::has_errors(problems)) {
-    whole = nullptr;
-  } else {
-    auto named = std::make_shared<core::flow>(*whole);
-    named->name = name.empty() ? "flow" : name;
-    whole = std::move(named);
-  }
-  return std::make_shared<insider::workflow_parts>(insider::workflow_parts{
-      std::move(whole), std::move(problems),
-      std::make_shared<const core::catalogue>(std::move(low.loading.names)),
-      low.loading.launch_directory});
+compiled(lowering& low, std::string file, std::string name,
+         core::config::node_ptr overrides = nullptr) {
+  auto files = low.loading.files;
+  return std::make_shared<const insider::workflow_parts>(
+      std::make_shared<const workflow_source>(workflow_source{
+          std::move(low.loading), std::move(low.problems), std::move(file),
+          std::move(name), std::move(overrides)}),
+      std::move(files), core::environment::of_this_process());
 }
 
 template <class Described>
 std::shared_ptr<const insider::workflow_parts>
 compiled(const Described& described) {
   lowering low;
-  const auto file = low.add(described);
-  return compiled(low, file, described.name);
+  auto file = low.add(described);
+  return compiled(low, std::move(file), described.name);
 }
 
-/// A name alone keeps the file's `sandbox`, as `--run-on` does.
-void replace_placement(lowering& low, const std::filesystem::path& file,
-                       const place& where) {
-  auto keys = value::object();
-  low.write(where, "run_on", keys);
+void replace_sandbox(lowering& low, const std::filesystem::path& file,
+                     const value& sandbox) {
   auto& files = *low.loading.files;
-  const auto root = keys.empty() ? nullptr : files.read(file, {}, low.problems);
+  const auto root = files.read(file, {}, low.problems);
   if (!root || !root->is_mapping())
     return;
   auto changed = *root;
-  std::erase_if(changed.entries, [&](const node::entry& entry) {
-    const auto key = core::lowercase(core::trim(entry.key->text));
-    return keys.contains(key == "compute" || key == "tools_run_on" ? "run_on"
-                                                                   : key);
+  std::erase_if(changed.entries, [](const node::entry& entry) {
+    return core::lowercase(core::trim(entry.key->text)) == "sandbox";
   });
-  const auto added = low.as_tree(keys);
-  changed.entries.insert(changed.entries.end(), added->entries.begin(),
-                         added->entries.end());
+  changed.entries.push_back({low.as_tree("sandbox"), low.as_tree(sandbox)});
   files.add(file, std::make_shared<const node>(std::move(changed)));
-}
-
-void apply(lowering& low, const load_options& options) {
-  auto& loading = low.loading;
-  loading.skip_unsupported = options.skip_unsupported;
-  core::config::reporter report{false};
-  auto tools = value::object();
-  for (const auto& own : options.tools)
-    tools[own.spec().name] = low.write(own);
-  const auto top = low.as_tree({{"tools", std::move(tools)}});
-  core::config::fields keys{top.get(), "'tools'", report};
-  loading.fallback.tools = core::config::read_bound_tools(keys, report);
-  if (const auto chosen = low.write(options.llm); chosen.is_string())
-    loading.model = chosen.get<std::string>();
-  else if (!chosen.is_null())
-    loading.whole_model = core::config::read_model(
-        *low.as_tree(chosen), loading.fallback.llm, report);
-  low.problems.insert(low.problems.end(), report.problems.begin(),
-                      report.problems.end());
 }
 
 } // namespace
@@ -101,6 +69,47 @@ std::string errors_in(const core::diagnostics& problems) {
   return lines;
 }
 
+workflow::parts::parts(std::shared_ptr<const workflow_source> from,
+                       std::shared_ptr<core::config::frozen_files> files,
+                       const core::environment& host)
+    : source(std::move(from)), default_model_(default_model_of(host)) {
+  auto loading = source->loading;
+  loading.files = std::move(files);
+  // Not from config.yaml: a service must not depend on its account's habits.
+  loading.fallback.llm = {.name = default_model_};
+  auto earlier = source->problems;
+  if (source->overrides)
+    core::config::apply_overrides(loading, *source->overrides, earlier);
+  auto loaded = core::config::load_flow(source->file, loading);
+  problems = std::move(loaded.problems);
+  for (auto& problem : earlier)
+    if (std::none_of(problems.begin(), problems.end(), [&](const auto& known) {
+          return known.what == problem.what;
+        }))
+      problems.push_back(std::move(problem));
+  if (core::has_errors(problems))
+    return;
+  auto named = std::make_shared<core::flow>(*loaded.whole);
+  named->name = source->name.empty() ? "flow" : source->name;
+  whole = std::move(named);
+}
+
+std::shared_ptr<const workflow::parts>
+workflow::parts::under(const workflow& work, const core::environment& host) {
+  const auto& first = work.parts_;
+  const auto wanted = default_model_of(host);
+  if (wanted == first->default_model_)
+    return first;
+  const std::lock_guard held{first->mutex_};
+  if (!first->remade_ || first->remade_->default_model_ != wanted)
+    first->remade_ = std::make_shared<const parts>(
+        first->source,
+        std::make_shared<core::config::frozen_files>(
+            *first->source->loading.files),
+        host);
+  return first->remade_;
+}
+
 workflow::workflow(const flow& described) : parts_(compiled(described)) {}
 workflow::workflow(const team& described) : parts_(compiled(described)) {}
 
@@ -110,9 +119,20 @@ workflow::workflow(const agent& described)
 expected<workflow> workflow::load(const std::filesystem::path& file,
                                   const load_options& options) {
   lowering low;
-  apply(low, options);
-  replace_placement(low, file, options.run_on);
-  const workflow loaded{compiled(low, file, file)};
+  low.loading.skip_unsupported = options.skip_unsupported;
+  auto keys = value::object();
+  low.write(options.run_on, "run_on", keys);
+  if (keys.contains("run_on"))
+    low.loading.run_on = core::to_text(keys["run_on"]);
+  if (keys.contains("sandbox"))
+    replace_sandbox(low, file, keys["sandbox"]);
+  for (const auto& own : options.tools)
+    keys["tools"][own.spec().name] = low.write(own);
+  set_if_given(keys, "llm", low.write(options.llm));
+  const auto overrides = low.as_tree(keys);
+  // Among the files, so that their digest tells of a change to these too.
+  low.loading.files->add("<options>", overrides);
+  const workflow loaded{compiled(low, file, file, overrides)};
   return loaded.validate().map([&] { return workflow{loaded}; });
 }
 
@@ -131,9 +151,10 @@ std::vector<std::string> workflow::warnings() const {
 }
 
 std::string workflow::where_does_it_run() const {
-  return parts_->whole
-             ? core::where_does_it_run(*parts_->whole, *parts_->names).prose
-             : errors_in(parts_->problems) + "\n";
+  return parts_->whole ? core::where_does_it_run(*parts_->whole,
+                                                 parts_->source->loading.names)
+                             .prose
+                       : errors_in(parts_->problems) + "\n";
 }
 
 std::string flow::where_does_it_run() const {

@@ -1,12 +1,14 @@
 #pragma once
 
-#include "messages/values/catalogue.hpp"
 #include "messages/values/plain_sandbox.hpp"
+#include "messages/values/services.hpp"
 #include "providers/io/environment.hpp"
 
 namespace troupe::core {
 
-/// A provider of the application's own, to stand beside the built-in ones.
+/// A test seam: it puts a provider beside the built-in ones, so that the
+/// conformance suite can reach the adapter through the command. Applications
+/// use `troupe::sandbox_provider`.
 struct own_provider {
   provider_traits traits;
   plain_sandbox_maker make;

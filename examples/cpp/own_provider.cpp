@@ -26,17 +26,20 @@ public:
   }
 
   troupe::expected<troupe::execution>
-  execute(const std::string& sandbox, const std::string& script) override {
+  execute(const troupe::execute_request& request) override {
+    const auto& sandbox = request.sandbox;
     const auto out = home_of(sandbox) / fmt::format("{}.out", ::gettid());
     const auto err = home_of(sandbox) / fmt::format("{}.err", ::gettid());
     const int status = shell(R"(sh -c "$1" </dev/null >"$2" 2>"$3")",
-                             {script, out, err}, sandbox);
+                             {request.script, out, err}, sandbox);
     if (status < 0)
       return troupe::fail("cannot start a shell");
     return troupe::execution{status, contents_of(out), contents_of(err)};
   }
 
-  troupe::expected<void> shutdown(const std::string& sandbox) override {
+  troupe::expected<void>
+  shutdown(const troupe::shutdown_request& request) override {
+    const auto& sandbox = request.sandbox;
     // Its processes are those that work in its folder.
     shell(R"(for p in /proc/[0-9]*; do
                case $(readlink $p/cwd 2>/dev/null)/ in "$1"/*) kill -9 ${p#/proc/} ;; esac

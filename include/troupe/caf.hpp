@@ -16,13 +16,6 @@ namespace troupe {
 /// troupe takes this many type IDs, from TROUPE_FIRST_TYPE_ID on.
 inline constexpr caf::type_id_t type_ids_reserved = 100;
 
-/// What an actor that is a tool is asked. It answers with a `std::string`, or
-/// with an error.
-struct tool_request {
-  std::string tool{};
-  value arguments{};
-};
-
 } // namespace troupe
 
 // These messages never leave the process.
@@ -73,8 +66,8 @@ struct audience {
   caf::actor subscriber{};
 };
 
-/// A tool that sends each call to an actor, as a `tool_request`. It holds the
-/// actor's handle.
+/// A tool that sends each call to an actor, as a `tool_request`. The actor
+/// answers with a `std::string`, or with an error. The tool holds its handle.
 tool actor_tool(tool_spec spec, caf::actor server);
 
 struct detail::with_caf {

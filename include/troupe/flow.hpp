@@ -64,16 +64,16 @@ struct agent {
   troupe::llm llm{};
   std::vector<tool_ref> tools{};
   std::optional<std::vector<std::string>> workspace_tools{};
-  std::string tool_choice{};
+  troupe::tool_choice tool_choice = troupe::tool_choice::automatic;
   std::optional<std::size_t> max_iter{};
   std::optional<std::size_t> max_rpm{};
   std::optional<duration> max_execution_time{};
   place compute{};
   /// Serves `runtime::execute_code`, and gives the model no tool.
   code_place code_sandbox{};
-  /// Where its loop runs: `anthropic`, or `docker`, which `compute` may
-  /// configure.
-  std::string run_on{};
+  /// Where its loop runs: `anthropic`; or `docker` or `podman`, which may have
+  /// settings.
+  place run_on{};
 
   std::string where_does_it_run() const;
 };
@@ -127,15 +127,17 @@ private:
 class body {
 public:
   body() = default;
-  body(std::initializer_list<step> listed) : steps(listed) {}
-  body(std::vector<step> listed) : steps(std::move(listed)) {}
+  body(std::initializer_list<step> listed) : steps_(listed) {}
+  body(std::vector<step> listed) : steps_(std::move(listed)) {}
 
   template <class One>
   requires(!std::is_same_v<One, body> && std::is_convertible_v<One, step>)
       body(One one)
-      : steps{step(std::move(one))} {}
+      : steps_{step(std::move(one))} {}
 
-  std::vector<step> steps;
+private:
+  friend core::insider;
+  std::vector<step> steps_;
 };
 
 struct flow {
@@ -175,7 +177,7 @@ struct team {
 };
 
 struct parallel_options {
-  std::optional<std::size_t> max_workers{};
+  value max_workers{}; ///< A number, or a template.
   bool finish_on_failure = false;
   bool private_workspaces = false; ///< `workspace: private`
 };
@@ -208,14 +210,25 @@ struct include_options {
   value variables{};
 };
 
+struct approve_options {
+  bool automatic = false; ///< `auto_approve`
+};
+
 /// Labels and their steps. The label `default` is taken if no other is.
 using routes = std::vector<std::pair<std::string, body>>;
+
+namespace detail {
+step route_by(expression label, routes choices);
+} // namespace detail
 
 step sequence(body steps);
 step parallel(std::vector<step> branches, parallel_options options = {});
 step route(routes choices);
 /// Chooses by what a function gives, in place of the previous output.
-step route(expression label, routes choices);
+template <std::invocable<const context&> Function>
+step route(Function label, routes choices) {
+  return detail::route_by(std::move(label), std::move(choices));
+}
 step repeat(body steps, repeat_options options = {});
 step when(expression condition, body then, body otherwise = {});
 step loop(body steps, loop_options options);
@@ -225,11 +238,11 @@ step run(std::string command, std::string input = {});
 step call(tool_ref used, value arguments = {});
 step include(std::string file, include_options options = {});
 step include(flow inner, include_options options = {});
-step approve(std::string description, bool automatically = false);
+step approve(std::string description, approve_options options = {});
 
 struct load_options {
-  place run_on{};            ///< Beats the file's.
-  troupe::llm llm{};         ///< The model of every agent.
+  place run_on{};    ///< As `--run-on`. Settings replace the file's `sandbox`.
+  troupe::llm llm{}; ///< The model of every agent.
   std::vector<tool> tools{}; ///< Bound for the file to name.
   bool skip_unsupported = false;
 };

@@ -24,12 +24,15 @@ struct message {
   std::string call_id{};          ///< Of a tool: the call that it answers.
 };
 
+/// Whether a model must call a tool. `automatic` is a file's `auto`.
+enum class tool_choice : std::uint8_t { automatic, none, required };
+
 struct model_request {
   std::string agent{};
   std::vector<message> messages{};
   /// A list of `{"name", "description", "parameters"}`.
   value tools = value::array();
-  std::string tool_choice{}; ///< `auto`, `none` or `required`.
+  troupe::tool_choice tool_choice = troupe::tool_choice::automatic;
   value output_schema{};
   std::stop_token stop{}; ///< Set once the reply is no longer wanted.
 };
@@ -68,6 +71,20 @@ struct llm_settings {
 };
 
 /// A name, which if empty means the default; settings; or your own.
-using llm = std::variant<std::string, llm_settings, std::shared_ptr<model>>;
+class llm {
+public:
+  llm() = default;
+  llm(const char* name) : chosen_(std::string{name}) {}
+  llm(std::string name) : chosen_(std::move(name)) {}
+  llm(llm_settings settings) : chosen_(std::move(settings)) {}
+
+  template <std::derived_from<model> Own>
+  llm(std::shared_ptr<Own> own)
+      : chosen_(std::shared_ptr<model>{std::move(own)}) {}
+
+private:
+  friend core::insider;
+  std::variant<std::string, llm_settings, std::shared_ptr<model>> chosen_;
+};
 
 } // namespace troupe

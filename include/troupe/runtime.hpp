@@ -51,7 +51,8 @@ struct run_options {
   bool keep_workspace = false;
   bool journal = false; ///< And the workspace is kept.
   /// The id of a journaled run of this same workflow, to go on with. Its input
-  /// and variables are those that it had.
+  /// and variables are those that it had. A workflow that has changed in more
+  /// than its keys is refused.
   std::string resume{};
 };
 
@@ -60,8 +61,8 @@ struct runtime_options {
   /// Holds leases for `troupe ps` and `gc`, and what runs ask to keep. Without
   /// one, workspaces are temporary folders.
   std::filesystem::path state_directory{};
-  /// Where keys, addresses and `${NAME}` are read; by default, a copy of the
-  /// process's.
+  /// Where keys, addresses, the default model and `${NAME}` are read; by
+  /// default, a copy of the process's.
   std::optional<std::map<std::string, std::string>> environment{};
 };
 

@@ -30,6 +30,15 @@ struct sandbox_request {
   std::stop_token stop{}; ///< Set once the sandbox is no longer wanted.
 };
 
+struct execute_request {
+  std::string sandbox{}; ///< The `name` that it was provisioned under.
+  std::string script{};
+};
+
+struct shutdown_request {
+  std::string sandbox{}; ///< The `name` that it was provisioned under.
+};
+
 /// A provider of the application's own. troupe builds every tool, time limits
 /// and file transfers on these three. They may block and throw, and are called
 /// from several threads at once.
@@ -45,12 +54,11 @@ public:
   /// Runs a script of up to 100 KB with `sh`, with no input and no time limit.
   /// It prints only ASCII, and under 2 MB of it. An error means that the
   /// sandbox is lost.
-  virtual expected<execution> execute(const std::string& sandbox,
-                                      const std::string& script) = 0;
+  virtual expected<execution> execute(const execute_request& request) = 0;
 
   /// Ends every process, and so every `execute` that still waits. Called after
   /// any `provision`, a failed one too. An error should say how to reclaim it.
-  virtual expected<void> shutdown(const std::string& sandbox) = 0;
+  virtual expected<void> shutdown(const shutdown_request& request) = 0;
 };
 
 /// Which tools an agent gets.
@@ -59,6 +67,13 @@ enum class mode : std::uint8_t {
   local_dev, ///< All.
   off,       ///< Only your own.
 };
+
+/// Whether a model's commands may name paths outside the workspace.
+enum class command_policy : std::uint8_t { open, workdir };
+
+/// Whether a model's commands and writes wait for a yes. `automatic` is a
+/// file's `auto`.
+enum class approval : std::uint8_t { automatic, prompt };
 
 struct packages {
   std::vector<std::string> apt{};
@@ -86,8 +101,8 @@ struct provider {
   std::optional<duration> timeout{};
   std::optional<duration> ttl{};
   std::optional<std::size_t> concurrency{};
-  std::string command_policy{};
-  std::string approval{};
+  std::optional<troupe::command_policy> command_policy{};
+  std::optional<troupe::approval> approval{};
   std::optional<troupe::mode> mode{};
   std::string host{};
   std::filesystem::path ssh_config{};

@@ -32,17 +32,18 @@ struct parameter {
   std::string description;
 };
 
+/// One call of a tool.
+struct tool_request {
+  std::string tool{};
+  value arguments{};      ///< Checked, and with their defaults.
+  std::stop_token stop{}; ///< Set once the result is no longer wanted.
+};
+
 /// A tool and what carries it out. Copies are the same tool. Its failure, an
 /// exception included, is a result for the model and never the end of a run.
 class tool {
 public:
-  using blocking =
-      std::function<expected<value>(const value& arguments, std::stop_token)>;
-
-  /// Returns at once, with the means to withdraw the call. `done` may be called
-  /// on any thread, at any time.
-  using asynchronous = std::function<std::function<void()>(
-      const value& arguments, std::function<void(expected<value>)> done)>;
+  using blocking = std::function<expected<value>(const tool_request&)>;
 
   /// A function with one typed parameter for each of `names`: text, `bool`, a
   /// number, a `value`, or a `std::vector` or `std::optional` of those. Their
@@ -52,11 +53,8 @@ public:
       : tool(typed(std::move(spec), std::move(names),
                    std::function{std::move(function)})) {}
 
-  /// The same with the arguments as they come, and a token that tells it when
-  /// its result is no longer wanted.
+  /// The same for a function of the whole request.
   static tool untyped(tool_spec spec, blocking function);
-
-  static tool without_blocking(tool_spec spec, asynchronous start);
 
   /// A command in the sandbox. A `{{parameter}}` reaches the shell as data.
   static tool command(tool_spec spec, std::string script,
@@ -70,8 +68,10 @@ private:
 
   explicit tool(std::shared_ptr<const parts> made) : parts_(std::move(made)) {}
 
-  static tool from_types(tool_spec spec, const std::vector<parameter>& names,
-                         std::vector<value> types, blocking function);
+  static tool
+  from_types(tool_spec spec, const std::vector<parameter>& names,
+             std::vector<value> types,
+             std::function<expected<value>(const value& listed)> function);
 
   template <class T>
   static constexpr bool is_optional = requires(T held) {
@@ -131,8 +131,7 @@ private:
     std::vector<value> types;
     (types.push_back(schema_of<std::decay_t<Parameters>>()), ...);
     return from_types(std::move(spec), names, std::move(types),
-                      [function = std::move(function)](const value& listed,
-                                                       const std::stop_token&) {
+                      [function = std::move(function)](const value& listed) {
                         return detail::value_from([&] {
                           return call(function, listed,
                                       std::index_sequence_for<Parameters...>{});

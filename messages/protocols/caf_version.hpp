@@ -1,7 +1,7 @@
 #pragma once
 
-// Every difference between CAF 0.17 and CAF 1.x that troupe meets. No other
-// file asks which one it is built with.
+// Every difference between CAF 0.17 and CAF 1.x that troupe's actors meet. Only
+// caf_network.hpp and the public caf.hpp also ask which one it is built with.
 
 #include <exception>
 #include <utility>

@@ -7,9 +7,6 @@ namespace troupe::core {
 /// Stops the steps. The run still answers only after its sandboxes are gone.
 struct cancel_run {};
 
-/// To a run's public actor: its owner, or its runtime, has gone.
-struct dismiss_run {};
-
 /// From a step. Each distinct message becomes one event.
 struct warn_user {
   std::string path;

@@ -51,18 +51,13 @@ struct catalogue {
   std::function<std::string(std::string_view)> key_variable_of;
 };
 
-class hosted_loops;
+/// Null if there is none.
+const provider_traits* find_provider(const catalogue& names,
+                                     std::string_view name);
+const tool* find_tool(const catalogue& names, std::string_view name);
 
-/// The outside world, as a run reaches it. Tests put fakes here.
-struct services {
-  catalogue names;
-  std::shared_ptr<host> machine;
-  std::function<std::shared_ptr<sandbox_provider>(const std::string&)> provider;
-  std::function<result<std::shared_ptr<model>>(const model_choice&)> model_for;
-  std::function<std::shared_ptr<tool_server>(mcp_settings)> server_for;
-  std::function<std::shared_ptr<sandbox_provider>(plain_sandbox_maker)> adapt;
-  std::function<std::optional<std::string>(const std::string&)> host_variable;
-  std::function<result<std::shared_ptr<hosted_loops>>(sandbox_spec)> loops_for;
-};
+/// The names that `run_on` takes.
+std::vector<std::string> provider_names(const catalogue& names);
+std::vector<std::string> tool_names(const catalogue& names);
 
 } // namespace troupe::core

@@ -63,9 +63,4 @@ model_reply reply_in(const value& note) {
   return reply;
 }
 
-std::uint64_t count_field(const value& object, std::string_view name) {
-  const auto& count = field(object, name);
-  return count.is_number_unsigned() ? count.get<std::uint64_t>() : 0;
-}
-
 } // namespace troupe::core

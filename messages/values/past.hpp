@@ -41,7 +41,4 @@ const shared_value& interrupted_call();
 value as_note(const model_reply& reply);
 model_reply reply_in(const value& note);
 
-/// The named field if it is a whole number, else 0.
-std::uint64_t count_field(const value& object, std::string_view name);
-
 } // namespace troupe::core

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "messages/values/host.hpp"
+#include "messages/values/sandbox.hpp"
 #include "messages/values/tool.hpp"
 
 namespace troupe::core {
@@ -11,14 +12,12 @@ namespace troupe::core {
 /// One entry of `mcp:`. It has a `command` or a `url`. In a flow, its texts may
 /// hold `${NAME}`; a server gets them filled in.
 struct mcp_settings {
-  using pairs = std::vector<std::pair<std::string, std::string>>;
-
   std::string name;
   std::vector<std::string> command; ///< No shell interprets it.
-  pairs env;
+  text_pairs env;
   std::filesystem::path directory; ///< Where the command starts.
   std::string url;
-  pairs headers;
+  text_pairs headers;
   /// For starting and listing, and for each call.
   std::chrono::milliseconds timeout = std::chrono::seconds{120};
 };

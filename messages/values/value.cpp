@@ -48,7 +48,7 @@ void append_fraction(std::string& out, const value& content) {
 }
 
 /// Writes what the library's `dump` does. That looks at text one byte at a
-/// time, and was most of the cost of an event.
+/// time, and would be most of the cost of an event.
 void append_json(std::string& out, const value& content) {
   const char* comma = "";
   switch (content.type()) {
@@ -130,6 +130,11 @@ std::string_view text_field(const value& object, std::string_view name) {
   if (!found.is_string())
     return {};
   return found.get_ref<const std::string&>();
+}
+
+std::uint64_t count_field(const value& object, std::string_view name) {
+  const auto& count = field(object, name);
+  return count.is_number_unsigned() ? count.get<std::uint64_t>() : 0;
 }
 
 } // namespace troupe::core

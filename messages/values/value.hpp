@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -37,5 +38,8 @@ const value& field(const value& object, std::string_view name);
 
 /// The named field if it is text, else empty text.
 std::string_view text_field(const value& object, std::string_view name);
+
+/// The named field if it is a whole number, else 0.
+std::uint64_t count_field(const value& object, std::string_view name);
 
 } // namespace troupe::core

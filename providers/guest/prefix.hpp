@@ -4,16 +4,12 @@
 #include <string>
 #include <string_view>
 
+#include "messages/values/workspace_prefix.hpp"
+
 namespace troupe::core::guest {
 
-inline constexpr std::string_view workspace_prefix = "/workspace";
-
-/// A path of the workspace, from its root. Any other is left as it is.
-inline std::string_view without_prefix(std::string_view path) {
-  if (path == workspace_prefix || path.starts_with("/workspace/"))
-    path.remove_prefix(std::min(path.size(), workspace_prefix.size() + 1));
-  return path;
-}
+using core::without_prefix;
+using core::workspace_prefix;
 
 inline bool is_name_character(char next) {
   const auto byte = static_cast<unsigned char>(next);

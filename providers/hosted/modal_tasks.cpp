@@ -1,10 +1,10 @@
 #include "providers/hosted/modal_tasks.hpp"
 
 #include <cmath>
-#include <random>
 
 #include <fmt/format.h>
 
+#include "messages/values/random_uuid.hpp"
 #include "providers/hosted/grpc.hpp"
 
 namespace troupe::core::hosted {
@@ -15,13 +15,6 @@ constexpr std::size_t largest_input_piece = std::size_t{1} << 20;
 constexpr std::size_t largest_task_output = std::size_t{16} << 20;
 /// A command keeps its sandbox from being idle, so none may last for ever.
 constexpr int longest_task_seconds = 120;
-
-std::string new_exec_id() {
-  std::random_device entropy;
-  return fmt::format("{:08x}-{:04x}-4{:03x}-a{:03x}-{:04x}{:08x}", entropy(),
-                     entropy() >> 16, entropy() >> 20, entropy() >> 20,
-                     entropy() >> 16, entropy());
-}
 
 /// One command. All but `start` name an offset or only ask, so they are safe to
 /// repeat, and a cut stream costs nothing.
@@ -114,7 +107,7 @@ private:
   }
 
   const modal_task& task_;
-  std::string id_ = new_exec_id();
+  std::string id_ = random_uuid();
   pace pace_;
 };
 

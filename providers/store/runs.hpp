@@ -19,6 +19,15 @@ namespace troupe::core {
 
 inline constexpr std::string_view run_format_version = "1\n";
 
+inline std::filesystem::path run_folder(const std::filesystem::path& state,
+                                        const std::string& name) {
+  return state / "runs" / name;
+}
+
+inline std::filesystem::path leases_folder(const std::filesystem::path& state) {
+  return state / "leases";
+}
+
 /// Sorts by time, and is unique among the runs of one second.
 std::string new_run_id();
 

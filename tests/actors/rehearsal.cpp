@@ -5,6 +5,7 @@
 #include "actors/stage.hpp"
 #include "config/load.hpp"
 #include "providers/builtin.hpp"
+#include "providers/store/runs.hpp"
 #include "tests/actors/stepped_system.hpp"
 
 namespace troupe::core::test {
@@ -24,7 +25,8 @@ rehearsal::rehearsal() : theatre_(std::make_unique<theatre>()) {
       .server_for = [this](const mcp_settings&) { return server; },
       .host_variable = [](const std::string&) { return std::nullopt; },
   };
-  options = {.launch_directory = folder.root,
+  options = {.id = new_run_id(),
+             .launch_directory = folder.root,
              .state_directory = folder.root / "state",
              .events = events};
 }

@@ -4,6 +4,7 @@
 
 #include "actors/run_options.hpp"
 #include "flows/flow.hpp"
+#include "messages/values/services.hpp"
 #include "tests/actors/fakes.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/scratch.hpp"

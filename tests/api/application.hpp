@@ -31,8 +31,8 @@ public:
     if (const auto brace = line.find(" {"); last.role == "tool") {
       reply.text = last.text;
     } else if (brace != std::string::npos) {
-      reply.calls = {
-          {line.substr(0, brace), troupe::value::parse(line.substr(brace))}};
+      reply.calls = {{.name = line.substr(0, brace),
+                      .arguments = troupe::value::parse(line.substr(brace))}};
     } else if (line == "tools?") {
       for (const auto& offered : request.tools)
         reply.text.append(offered["name"]).append(" ");

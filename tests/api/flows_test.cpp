@@ -78,7 +78,7 @@ BOOST_AUTO_TEST_CASE(text_decides_as_it_does_in_a_file) {
                              {troupe::sequence({adds_a_mark, adds_a_mark}),
                               troupe::include(
                                   inner, {.variables = {{"v", "given"}}})}),
-                         troupe::approve("Go on?", true)},
+                         troupe::approve("Go on?", {.automatic = true})},
                .run_on = "local",
                .variables = {{"n", 2}}}) == "b+++\n---\nb+ given");
 }

@@ -51,8 +51,8 @@ BOOST_AUTO_TEST_CASE(a_tool_that_throws_or_blocks_costs_only_its_call) {
                 "{}") == "Error: broken");
   const auto stopped = std::make_shared<std::atomic<bool>>();
   const auto stuck = tool::untyped({.name = "f", .timeout = 200ms},
-                                   [=](const auto&, auto stop) {
-                                     wait_for(stop);
+                                   [=](const troupe::tool_request& asked) {
+                                     wait_for(asked.stop);
                                      return troupe::value(*stopped = true);
                                    });
   BOOST_TEST(result_of(stuck, "{}") == "Error: timed out after 0.2 s");
@@ -166,12 +166,13 @@ BOOST_AUTO_TEST_CASE(
       request = given;
       throw std::runtime_error{"no capacity"};
     }
-    troupe::expected<troupe::execution> execute(const std::string&,
-                                                const std::string&) override {
+    troupe::expected<troupe::execution>
+    execute(const troupe::execute_request&) override {
       return troupe::fail("there is no sandbox");
     }
-    troupe::expected<void> shutdown(const std::string& name) override {
-      return troupe::fail("remove " + name + " by hand");
+    troupe::expected<void>
+    shutdown(const troupe::shutdown_request& asked) override {
+      return troupe::fail("remove " + asked.sandbox + " by hand");
     }
     troupe::sandbox_request request;
   };
@@ -194,13 +195,13 @@ BOOST_AUTO_TEST_CASE(
     provision(const troupe::sandbox_request&) override {
       return "/w";
     }
-    troupe::expected<troupe::execution> execute(const std::string&,
-                                                const std::string&) override {
+    troupe::expected<troupe::execution>
+    execute(const troupe::execute_request&) override {
       cancel.request_stop();
       wait_for(ended.get_token());
       return troupe::fail("it was shut down");
     }
-    troupe::expected<void> shutdown(const std::string&) override {
+    troupe::expected<void> shutdown(const troupe::shutdown_request&) override {
       ended.request_stop();
       return {};
     }
@@ -225,11 +226,11 @@ BOOST_AUTO_TEST_CASE(
       wait_for(freed.get_token());
       return "/w";
     }
-    troupe::expected<troupe::execution> execute(const std::string&,
-                                                const std::string&) override {
+    troupe::expected<troupe::execution>
+    execute(const troupe::execute_request&) override {
       return troupe::fail("nothing is to run");
     }
-    troupe::expected<void> shutdown(const std::string&) override {
+    troupe::expected<void> shutdown(const troupe::shutdown_request&) override {
       ++shutdowns;
       return {};
     }

@@ -1,0 +1,105 @@
+#include "actors/run_files.hpp"
+
+#include <fmt/format.h>
+
+#include "providers/store/event_log.hpp"
+#include "providers/store/recording.hpp"
+#include "providers/store/runs.hpp"
+
+namespace troupe::core {
+namespace {
+
+/// What writing to one of the wanted files would destroy; null if nothing.
+const char* overwritten_by(const std::optional<std::filesystem::path>& output,
+                           const wanted_files& wanted) {
+  const auto is = [&](const std::optional<std::filesystem::path>& other) {
+    std::error_code ignored;
+    return other && &other != &output && is_regular_file(*output, ignored) &&
+           equivalent(*output, *other, ignored);
+  };
+  return is(wanted.workflow)                      ? "the workflow itself"
+         : is(wanted.replay) || is(wanted.record) ? "the recording"
+                                                  : nullptr;
+}
+
+template <class Writer>
+std::shared_ptr<line_file> make_writer(descriptor file,
+                                       const line_codec& codec) {
+  return std::make_shared<Writer>(std::move(file), codec);
+}
+
+} // namespace
+
+tl::expected<run_files, diagnostics>
+run_files::open(const wanted_files& wanted, std::shared_ptr<journal> kept,
+                const line_codec& codec, run_options& into) {
+  if (wanted.replay) {
+    auto past = read_recording(*wanted.replay, codec);
+    if (!past)
+      return tl::unexpected{diagnostics{{.what = past.error().message}}};
+    into.replayed = std::make_shared<const past_run>(std::move(*past));
+  }
+  into.journaled = kept != nullptr;
+  into.recorded = wanted.record.has_value();
+  run_files made;
+  made.journal_ = std::move(kept);
+  if (made.journal_)
+    made.outputs_.push_back(
+        {"the journal in " + run_folder(into.state_directory, into.id).string(),
+         made.journal_});
+  diagnostics problems;
+  const auto add = [&](const std::optional<std::filesystem::path>& path,
+                       const char* option, const char* contents, auto make) {
+    if (!path)
+      return;
+    if (const auto* lost = overwritten_by(path, wanted))
+      return problems.push_back(
+          {.what = fmt::format("{}{} would overwrite {}", wanted.option_prefix,
+                               option, lost)});
+    descriptor file{
+        ::open(path->c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)};
+    const auto why = reason();
+    auto what = fmt::format("{} to {}", contents, path->string());
+    if (!file)
+      return problems.push_back(
+          {.what = fmt::format("cannot write {}: {}", what, why)});
+    made.outputs_.push_back({std::move(what), make(std::move(file), codec)});
+  };
+  add(wanted.record, "record", "the recording", make_writer<recorder>);
+  add(wanted.events, "events", "events", make_writer<event_log>);
+  if (!problems.empty())
+    return tl::unexpected{std::move(problems)};
+  return made;
+}
+
+void run_files::subscribe(event_stream& events,
+                          cancellation on_journal_failure) const {
+  if (journal_)
+    journal_->on_failure = std::move(on_journal_failure);
+  for (const auto& each : outputs_)
+    events.subscribe(each.file, each.file == journal_
+                                    ? when_behind::hold_the_calls
+                                    : when_behind::hold_the_run);
+}
+
+void run_files::settle(run_result& result, const line_codec& codec) const {
+  if (journal_)
+    journal_->on_failure = nullptr;
+  result.error = codec.shown(result.error);
+  for (const auto& [what, file] : outputs_) {
+    if (!file->failure())
+      continue;
+    if (std::exchange(result.state, status::failed) == status::cancelled)
+      result.error.clear();
+    result.error += fmt::format("{}cannot write {}: {}",
+                                result.error.empty() ? "" : "; and ", what,
+                                *file->failure());
+  }
+  if (result.state == status::succeeded)
+    for (const auto& spare : result.unchanged)
+      discard_workspace(spare);
+  for (const auto& each : outputs_)
+    each.file->close();
+}
+
+} // namespace troupe::core

@@ -1,0 +1,266 @@
+// Frozen files as a journal holds them: without their keys.
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "config/frozen_files.hpp"
+#include "flows/host_references.hpp"
+#include "messages/values/digest.hpp"
+#include "messages/values/text.hpp"
+
+namespace troupe::core::config {
+namespace {
+
+/// The keys and indexes that lead from the top of a file to one value.
+using trail = std::vector<std::string>;
+
+std::string placeholder_for(std::string_view variable) {
+  return fmt::format(R"("\0{}")", variable);
+}
+
+/// YAML takes JSON's strings, but for a few characters that it wants escaped.
+std::string in_quotes(std::string_view text) {
+  auto json = to_json(text);
+  for (const auto& [raw, escaped] :
+       {std::pair<std::string_view, std::string_view>{"\x7F", "\\x7F"},
+        {"\xC2\x85", "\\u0085"}})
+    for (std::size_t at = 0; (at = json.find(raw, at)) != json.npos;)
+      json.replace(at, raw.size(), escaped);
+  return json;
+}
+
+bool may_hold_a_key(const trail& way, const std::string& text) {
+  const auto part = [&](std::size_t from_end) {
+    return way.size() > from_end
+               ? lowercase(trim(way[way.size() - 1 - from_end]))
+               : "";
+  };
+  const auto name = part(0);
+  const bool has_a_password =
+      text.find("://") != text.npos &&
+      text.substr(0, text.find('?')) != without_secrets(text);
+  const bool is_a_mere_setting =
+      text == "true" || text == "false" || (text.size() < 8 && to_number(text));
+  const bool is_an_address =
+      name == "base_url" || (name == "url" && part(2) == "mcp");
+  return name == "api_key" || (part(1) == "headers" && part(3) == "mcp") ||
+         (part(1) == "env" &&
+          (has_a_password || (names_a_secret(name) && !is_a_mere_setting))) ||
+         (is_an_address && without_secrets(text) != text);
+}
+
+/// Writes a tree as YAML in flow style, each value on the line that it had.
+class freezer {
+public:
+  freezer(const environment& host, secrets& found)
+      : host_(host), found_(found) {}
+
+  std::string freeze(const std::string& file, const node& root) {
+    file_ = file;
+    line_ = 1;
+    text_.clear();
+    write(root, nullptr);
+    return text_;
+  }
+
+  value keys = value::array();
+  value variables = value::array();
+
+private:
+  void move_to(const node& next) {
+    for (; line_ < next.where.line; ++line_)
+      text_ += "\n ";
+  }
+
+  void write(const node& next, const node* parent) {
+    move_to(next);
+    if (next.is_scalar())
+      return write_scalar(next, parent);
+    if (!next.is_list() && !next.is_mapping()) {
+      text_ += '~';
+      return;
+    }
+    text_ += next.is_list() ? '[' : '{';
+    for (std::size_t at = 0; at < next.items.size(); ++at)
+      write_below(std::to_string(at), *next.items[at], next);
+    for (const auto& [key, content] : next.entries) {
+      move_to(*key);
+      // A key that is not marked may be only so long.
+      text_.append(key->text.size() > 100 ? "? " : "")
+          .append(in_quotes(key->text))
+          .append(": ");
+      write_below(key->text, *content, next);
+    }
+    text_ += next.is_list() ? ']' : '}';
+  }
+
+  void write_below(std::string name, const node& next, const node& parent) {
+    way_.push_back(std::move(name));
+    write(next, &parent);
+    way_.pop_back();
+    text_ += ", ";
+  }
+
+  void write_scalar(const node& next, const node* parent) {
+    if (!trim(next.text).empty() && may_hold_a_key(way_, next.text) &&
+        !refers_to_variables(next.text))
+      text_ += placeholder_for(withhold(next.text, *parent));
+    else if (!next.quoted && (next.boolean() || to_number(next.text)))
+      text_ += next.text;
+    else
+      text_ += in_quotes(next.text);
+  }
+
+  bool refers_to_variables(const std::string& text) {
+    bool refers = false;
+    std::ignore = fill_host_references(text, [&](const std::string& name) {
+      refers = true;
+      variables.push_back(name);
+      return std::optional{found_[name] = host_.find(name).value_or("")};
+    });
+    return refers;
+  }
+
+  std::string withhold(const std::string& key, const node& beside) {
+    auto variable = fmt::format("TROUPE_KEY_{}", keys.size() + 1);
+    found_[variable] = key;
+    // The vendor's own variable may stand in only at the vendor's own address.
+    const bool has_a_default =
+        lowercase(trim(way_.back())) == "api_key" &&
+        std::none_of(beside.entries.begin(), beside.entries.end(),
+                     [](const auto& entry) {
+                       return lowercase(trim(entry.key->text)) == "base_url";
+                     }) &&
+        std::any_of(beside.entries.begin(), beside.entries.end(),
+                    [](const auto& entry) {
+                      return lowercase(trim(entry.key->text)) == "model";
+                    });
+    keys.push_back({{"variable", variable},
+                    {"file", file_},
+                    {"at", way_},
+                    {"optional", has_a_default}});
+    return variable;
+  }
+
+  const environment& host_;
+  secrets& found_;
+  std::string file_;
+  std::string text_;
+  int line_ = 1;
+  trail way_;
+};
+
+const node* below(const node* parent, const std::string& name) {
+  if (parent == nullptr)
+    return nullptr;
+  for (const auto& [key, content] : parent->entries)
+    if (key->text == name)
+      return content.get();
+  const auto index = to_number(name).value_or(-1);
+  return index >= 0 && index < static_cast<double>(parent->items.size())
+             ? parent->items[static_cast<std::size_t>(index)].get()
+             : nullptr;
+}
+
+result<std::string> fetch_key(const value& key, const node* root,
+                              const environment& host) {
+  const std::string variable{text_field(key, "variable")};
+  if (auto given = host.find(variable))
+    return std::move(*given);
+  trail way;
+  for (const auto& name : field(key, "at"))
+    root = below(root, way.emplace_back(to_text(name)));
+  if (root != nullptr && root->is_scalar())
+    return root->text;
+  if (field(key, "optional") == true)
+    return "";
+  return fail(fmt::format("keys are not stored, and {} no longer has the one "
+                          "at {}: put it back, or export it as {}",
+                          text_field(key, "file"), fmt::join(way, "."),
+                          variable));
+}
+
+/// Spells a tree out, less its keys and all that is only layout.
+void spell(const node& next, trail& way, std::string& into) {
+  if (next.is_scalar() && !may_hold_a_key(way, next.text))
+    into += to_json(next.text);
+  into += next.is_list() ? '[' : '(';
+  const auto spell_below = [&](std::string name, const node& inner) {
+    into += to_json(name);
+    way.push_back(std::move(name));
+    spell(inner, way, into);
+    way.pop_back();
+  };
+  for (const auto& item : next.items)
+    spell_below("", *item);
+  for (const auto& [key, content] : next.entries)
+    spell_below(key->text, *content);
+  into += ')';
+}
+
+} // namespace
+
+result<secrets> frozen_files::fetch_keys(const value& stored,
+                                         const environment& host) {
+  secrets found;
+  for (const auto& name : field(stored, "variables"))
+    found[to_text(name)] = host.find(to_text(name)).value_or("");
+  frozen_files as_they_are_now;
+  diagnostics ignored;
+  for (const auto& key : field(stored, "keys")) {
+    const auto root =
+        as_they_are_now.read(text_field(key, "file"), {}, ignored);
+    auto fetched = fetch_key(key, root.get(), host);
+    if (!fetched)
+      return fail(fetched.error());
+    found[std::string{text_field(key, "variable")}] = std::move(*fetched);
+  }
+  return found;
+}
+
+result<frozen_files> frozen_files::thaw(const value& stored,
+                                        const secrets& keys) {
+  frozen_files thawed;
+  thawed.is_thawed_ = true;
+  for (const auto& path : field(stored, "paths").items())
+    thawed.real_paths_[path.key()] = to_text(path.value());
+  for (const auto& file : field(stored, "texts").items()) {
+    auto text = to_text(file.value());
+    diagnostics problems;
+    for (const auto& [variable, key] : keys) {
+      const auto hole = placeholder_for(variable);
+      if (const auto at = text.find(hole); at != text.npos)
+        text.replace(at, hole.size(), in_quotes(key));
+    }
+    auto& root = thawed.files_[file.key()] =
+        parse_yaml({file.key(), std::move(text)}, problems);
+    if (!root)
+      return fail(fmt::format("its copy of {} cannot be read: {}", file.key(),
+                              problems.back().what));
+  }
+  return thawed;
+}
+
+value frozen_files::stored(const environment& host, secrets& found) const {
+  freezer writer{host, found};
+  auto texts = value::object();
+  for (const auto& [file, root] : files_)
+    texts[file] = writer.freeze(file, *root);
+  auto paths = value::object();
+  for (const auto& [written, real] : real_paths_)
+    paths[written] = real;
+  return {{"keys", std::move(writer.keys)},
+          {"variables", std::move(writer.variables)},
+          {"paths", std::move(paths)},
+          {"texts", std::move(texts)}};
+}
+
+std::uint64_t frozen_files::digest() const {
+  std::string all;
+  trail way;
+  for (const auto& file : files_)
+    spell(*file.second, way, all);
+  return stable_digest(all);
+}
+
+} // namespace troupe::core::config

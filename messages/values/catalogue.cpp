@@ -1,0 +1,39 @@
+#include "messages/values/catalogue.hpp"
+
+#include "messages/values/hosted_loops.hpp"
+
+namespace troupe::core {
+
+const provider_traits* find_provider(const catalogue& names,
+                                     std::string_view name) {
+  for (const auto& known : names.providers)
+    if (known.name == name)
+      return &known;
+  return nullptr;
+}
+
+const tool* find_tool(const catalogue& names, std::string_view name) {
+  for (const auto& known : names.tools)
+    if (known->spec().name == name)
+      return known.get();
+  return nullptr;
+}
+
+std::vector<std::string> tool_names(const catalogue& names) {
+  std::vector<std::string> all;
+  all.reserve(names.tools.size());
+  for (const auto& known : names.tools)
+    all.push_back(known->spec().name);
+  return all;
+}
+
+std::vector<std::string> provider_names(const catalogue& names) {
+  std::vector<std::string> all;
+  all.reserve(names.providers.size() + 1);
+  for (const auto& known : names.providers)
+    all.push_back(known.name);
+  all.emplace_back(loop_host);
+  return all;
+}
+
+} // namespace troupe::core

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "messages/values/catalogue.hpp"
+
+namespace troupe::core {
+
+class hosted_loops;
+
+/// The outside world, as a run reaches it. Tests put fakes here.
+struct services {
+  catalogue names;
+  std::shared_ptr<host> machine;
+  std::function<std::shared_ptr<sandbox_provider>(const std::string&)> provider;
+  std::function<result<std::shared_ptr<model>>(const model_choice&)> model_for;
+  std::function<std::shared_ptr<tool_server>(mcp_settings)> server_for;
+  std::function<std::shared_ptr<sandbox_provider>(plain_sandbox_maker)> adapt;
+  std::function<std::optional<std::string>(const std::string&)> host_variable;
+  std::function<result<std::shared_ptr<hosted_loops>>(sandbox_spec)> loops_for;
+};
+
+} // namespace troupe::core
