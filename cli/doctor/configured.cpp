@@ -1,0 +1,97 @@
+#include "cli/doctor/configured.hpp"
+
+#include <fmt/format.h>
+
+#include "flows/sites.hpp"
+
+namespace troupe::core::cli {
+namespace {
+
+constexpr std::size_t most_config_problems = 5;
+
+/// Without the line itself, which may hold a key.
+finding as_finding(const diagnostic& problem) {
+  const auto& [file, line, column] = problem.where;
+  const bool is_error = problem.level == severity::error;
+  return {is_error ? health::no : health::ok,
+          fmt::format(
+              "{}{}{}: {}",
+              file ? fmt::format("{}:{}:{}: ", file->name, line, column) : "",
+              is_error ? "" : "warning: ", problem.what,
+              problem.hint.empty() ? "correct or remove it" : problem.hint)};
+}
+
+config::loaded load_one_step(const char* step, config::load_options loading) {
+  const auto* name = "a workflow";
+  diagnostics none;
+  loading.files = std::make_shared<config::frozen_files>();
+  loading.files->add(
+      name, config::parse_yaml({name, fmt::format("steps: [{}]", step)}, none));
+  return config::load_flow(name, loading);
+}
+
+/// It is no fault of the defaults to leave these to a workflow.
+void fill_what_a_workflow_gives(sandbox_settings& settings,
+                                const provider_traits& traits) {
+  if (traits.over_ssh && settings.host.empty())
+    settings.host = "any";
+  if (traits.is_served && settings.address.empty())
+    settings.address = "any:1";
+  if (traits.is_served && settings.certificates.empty())
+    settings.certificates = ".";
+  if (traits.in_place && settings.project.empty())
+    settings.project = ".";
+}
+
+} // namespace
+
+std::vector<named_finding> config_findings(const std::filesystem::path& file,
+                                           const diagnostics& problems) {
+  const auto* name = "config.yaml";
+  if (problems.empty())
+    return {{name,
+             {health::ok,
+              config::frozen_files{}.has(file) ? file.string() + " loads"
+              : file.empty()                   ? "there is none, and no HOME"
+                             : "there is none at " + file.string()}}};
+  std::vector<named_finding> lines;
+  for (const auto level : {severity::error, severity::warning})
+    for (const auto& problem : problems)
+      if (problem.level == level && lines.size() < most_config_problems)
+        lines.push_back({name, as_finding(problem)});
+  if (lines.size() < problems.size())
+    lines.back().found.said =
+        fmt::format("and {} more", problems.size() - lines.size());
+  return lines;
+}
+
+tl::expected<sandbox_settings, finding>
+default_settings_on(const std::string& provider, config::load_options loading) {
+  auto& usual = loading.fallback;
+  const auto written = usual.run_on.settings;
+  usual.loops_run_on = {};
+  usual.llm = config::defaults{}.llm;
+  usual.tools.clear();
+  loading.run_on = provider;
+  if (const auto* traits = find_provider(loading.names, provider))
+    fill_what_a_workflow_gives(usual.run_on.settings, *traits);
+  const auto [whole, problems] = load_one_step("run: ':'", std::move(loading));
+  if (!whole)
+    return tl::unexpected{as_finding(
+        *std::ranges::find(problems, severity::error, &diagnostic::level))};
+  auto settings = whole->run_on.settings;
+  settings.host = written.host;
+  settings.address = written.address;
+  settings.certificates = written.certificates;
+  return settings;
+}
+
+model_choice model_of_a_plain_workflow(const config::load_options& loading) {
+  const auto whole = load_one_step("action: go", loading).whole;
+  if (!whole)
+    return loading.fallback.llm;
+  const auto& only = std::get<steps::sequence>(whole->body->kind).steps.front();
+  return std::get<steps::ask>(only->kind).who->llm;
+}
+
+} // namespace troupe::core::cli

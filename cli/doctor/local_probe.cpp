@@ -1,0 +1,99 @@
+// The providers whose commands are processes of this machine.
+
+#include <fmt/format.h>
+
+#include "cli/doctor/probes.hpp"
+#include "cli/doctor/trial_folder.hpp"
+#include "messages/values/command_text.hpp"
+#include "messages/values/text.hpp"
+#include "providers/guest/prefix.hpp"
+#include "providers/io/handoff.hpp"
+#include "providers/sandboxes/launch.hpp"
+
+namespace troupe::core::cli {
+namespace {
+
+/// Staging keeps the first ticket for its own calls.
+constexpr ticket trial_ticket = 2;
+
+/// Returns once the sandbox is gone again.
+sandbox_reply run_once(sandbox_provider& provider, sandbox_spec spec,
+                       const run_command& command,
+                       const std::stop_token& stop) {
+  const auto news = std::make_shared<io::inbox<sandbox_news>>();
+  const auto session = provider.provision(
+      std::move(spec), [news](auto next) { news->push(std::move(next)); });
+  const std::stop_callback recall{stop,
+                                  [&] { news->push(sandbox_recalled{}); }};
+  std::optional<sandbox_reply> reply;
+  while (!reply) {
+    const auto next = news->take();
+    if (std::holds_alternative<sandbox_ready>(next))
+      session->submit(trial_ticket, command);
+    else if (const auto* answers = std::get_if<calls_answered>(&next))
+      reply = answers->replies.front().second;
+    else if (const auto* failed = std::get_if<sandbox_failed>(&next))
+      reply = fail(failed->why);
+    else if (std::holds_alternative<sandbox_recalled>(next))
+      reply = fail("cancelled", fault::cancelled);
+  }
+  session->release();
+  while (!std::holds_alternative<sandbox_released>(news->take())) {
+  }
+  return std::move(*reply);
+}
+
+std::string how_to_mount(const environment& host) {
+  return plan_local({}, host).orders.try_namespaces ? "allow user namespaces"
+                                                    : "unset TROUPE_NAMESPACES";
+}
+
+} // namespace
+
+finding probe_local(const provider_traits& traits, const examination& with) {
+  const auto temporary = temporary_folder(with.host);
+  const trial_folder trial{temporary};
+  if (trial.path.empty())
+    return {health::untried,
+            fmt::format("cannot write in {}: set TMPDIR to a folder that you "
+                        "can write to",
+                        temporary.string()),
+            trial.problem};
+  sandbox_spec spec{.name = trial.path.filename().string() + "-" + traits.name,
+                    .folder = trial.path,
+                    .provider = traits.name,
+                    .disposable = true};
+  if (traits.in_place)
+    spec.settings.project = trial.path;
+  const auto reply = run_once(
+      *with.outside.provider(traits.name), std::move(spec),
+      {.script = "pwd -P",
+       .time_limit_ms = std::chrono::milliseconds{time_to_probe}.count(),
+       .keep_out = shown_bytes,
+       .keep_err = shown_bytes},
+      with.stop);
+  if (!reply && reply.error().kind == fault::cancelled)
+    return no_answer_from("its sandbox",
+                          "try again when this machine is less busy");
+  if (!reply) {
+    const auto& why = reply.error().message;
+    return {health::no, why.find("--run-on") == why.npos
+                            ? why + "; use --run-on docker"
+                            : why};
+  }
+  const auto& outcome = std::get<command_outcome>(*reply);
+  if (!succeeded(outcome))
+    return {health::no,
+            fmt::format("a command failed with {}: check /bin/sh, or use "
+                        "--run-on docker",
+                        describe_ending(outcome)),
+            outcome.err.head};
+  if (traits.in_place || trim(outcome.out.head) == guest::workspace_prefix)
+    return {health::ok, "ran a command"};
+  return {health::ok,
+          "ran a command, but /workspace is mapped, not mounted, so script "
+          "files cannot name it: " +
+              how_to_mount(with.host)};
+}
+
+} // namespace troupe::core::cli

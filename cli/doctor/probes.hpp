@@ -1,0 +1,63 @@
+#pragma once
+
+// What `troupe doctor` tries. Each probe blocks, may run beside the others, and
+// creates nothing that it does not remove.
+
+#include <stop_token>
+
+#include "cli/commands.hpp"
+#include "cli/doctor/finding.hpp"
+#include "providers/hosted/vendor.hpp"
+
+namespace troupe::core::cli {
+
+inline constexpr std::chrono::seconds time_to_probe{6};
+
+struct examination {
+  const environment& host;
+  const services& outside;
+  io::http_client& http;
+  std::stop_token stop; ///< Set after `time_to_probe`, or by a signal.
+};
+
+inline finding no_answer_from(std::string_view who, std::string_view remedy) {
+  return {health::no, std::string{who} + " did not answer in " +
+                          std::to_string(time_to_probe.count()) +
+                          " s: " + std::string{remedy}};
+}
+
+// state_probes.cpp
+
+finding probe_state_folder(const examination& with);
+finding probe_strays(const examination& with);
+
+// sandbox_probes.cpp
+
+/// `settings` are those that a workflow with no `sandbox` would get there.
+finding probe_provider(const provider_traits& traits,
+                       const sandbox_settings& settings,
+                       const examination& with);
+
+// local_probe.cpp
+
+/// Provisions a sandbox of this machine, and runs a command in it.
+finding probe_local(const provider_traits& traits, const examination& with);
+
+// hosted_probes.cpp
+
+finding probe_service(const hosted::profile& service, const examination& with);
+finding probe_hosted_loop(const examination& with);
+
+// model_probes.cpp
+
+/// The main prefix of each vendor.
+std::vector<std::string> vendor_prefixes();
+
+/// The variable that would set a vendor up. Empty if there is one to try.
+std::string variable_missing_for(const std::string& prefix,
+                                 const environment& host);
+
+finding probe_vendor(const std::string& prefix, const examination& with);
+finding probe_model(model_choice choice, const examination& with);
+
+} // namespace troupe::core::cli

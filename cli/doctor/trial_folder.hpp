@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "providers/guest/folder.hpp"
+
+namespace troupe::core::cli {
+
+/// A new private folder, deleted with all that is in it when this is.
+class trial_folder {
+public:
+  explicit trial_folder(const std::filesystem::path& parent) {
+    if (std::string name = parent / "troupe-doctor-XXXXXX";
+        ::mkdtemp(name.data()) != nullptr)
+      path = name;
+    else
+      problem = reason();
+  }
+  trial_folder(const trial_folder&) = delete;
+  trial_folder& operator=(const trial_folder&) = delete;
+  ~trial_folder() {
+    if (!path.empty())
+      guest::remove_tree(AT_FDCWD, path);
+  }
+
+  std::filesystem::path path; ///< Empty if it could not be made.
+  std::string problem;
+};
+
+} // namespace troupe::core::cli
