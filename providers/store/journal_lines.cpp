@@ -113,8 +113,9 @@ result<value> parse_journal_header(std::string_view line) {
   return result<value>{tl::in_place, std::move(header)};
 }
 
-result<journal_contents> parse_journal(std::string_view bytes,
-                                       const line_codec& codec) {
+result<journal_contents> visit_journal(std::string_view bytes,
+                                       const line_codec& codec,
+                                       const journal_visitor& visit) {
   journal_contents found;
   auto header = parse_journal_header(bytes.substr(0, bytes.find('\n')));
   if (!header)
@@ -137,11 +138,16 @@ result<journal_contents> parse_journal(std::string_view bytes,
         break;
       return fail(fmt::format("line {} is damaged", number));
     }
-    take(std::move(*line), found);
+    visit(std::move(*line), found);
     found.size += end + 1;
     found.checksum = checksum;
   }
   return found;
+}
+
+result<journal_contents> parse_journal(std::string_view bytes,
+                                       const line_codec& codec) {
+  return visit_journal(bytes, codec, take);
 }
 
 } // namespace troupe::core

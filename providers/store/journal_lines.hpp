@@ -5,6 +5,8 @@
 // second the run's settings, and the rest are events, or settings that a resume
 // changed. An event that leaves a note has `note` and `content`.
 
+#include <functional>
+
 #include "messages/values/past.hpp"
 #include "providers/store/line_codec.hpp"
 
@@ -36,7 +38,16 @@ struct journal_contents {
 /// Fails unless it is a header of a format that this troupe reads.
 result<value> parse_journal_header(std::string_view line);
 
+using journal_visitor = std::function<void(value line, journal_contents& into)>;
+
+/// Verifies each line and gives it to `visit`, the header first. Of the
+/// contents, it fills in only the header, the lost secrets, size and checksum.
 /// A last line that is torn is left out. Any other damage is an error.
+result<journal_contents> visit_journal(std::string_view bytes,
+                                       const line_codec& codec,
+                                       const journal_visitor& visit);
+
+/// Fails as `visit_journal` does.
 result<journal_contents> parse_journal(std::string_view bytes,
                                        const line_codec& codec);
 

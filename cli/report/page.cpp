@@ -1,0 +1,112 @@
+#include "cli/report/page.hpp"
+
+#include <random>
+
+#include <fmt/format.h>
+
+namespace troupe::core::cli {
+namespace {
+
+constexpr std::string_view page_markup =
+#include "page.html.inc"
+    ;
+
+constexpr std::string_view page_style =
+#include "page.css.inc"
+    ;
+
+// They make one module, in this order.
+// clang-format off
+constexpr std::string_view page_script =
+#include "run.js.inc"
+#include "elements.js.inc"
+#include "charts.js.inc"
+#include "timeline.js.inc"
+#include "conversation.js.inc"
+#include "troubles.js.inc"
+#include "page.js.inc"
+    ;
+// clang-format on
+
+template <class Items, class Append>
+void append_json_list(std::string& json, const Items& items, Append append) {
+  json += '[';
+  const char* separator = "";
+  for (const auto& item : items) {
+    json += std::exchange(separator, ",");
+    append(item);
+  }
+  json += ']';
+}
+
+std::int64_t row_or_none(std::optional<std::size_t> row) {
+  return row ? static_cast<std::int64_t>(*row) : -1;
+}
+
+void append_entry(std::string& json, const timeline_entry& entry) {
+  json += fmt::format(R"(["{}",{},{},{},{},{},{})", entry.kind, entry.start,
+                      entry.end - entry.start,
+                      entry.sent ? entry.end - *entry.sent : -1, entry.state,
+                      entry.name, entry.text);
+  if (entry.kind == "model")
+    json += fmt::format(",[{},{}]", entry.tokens.input, entry.tokens.output);
+  if (entry.kind == "tool")
+    append_json_list(json += ',', entry.arguments, [&](const auto& each) {
+      json += fmt::format("[{},{}]", each.first, each.second);
+    });
+  json += ']';
+}
+
+/// As run.js reads it. Lists stand for records, at a third of the size.
+std::string timeline_as_json(const timeline& whole) {
+  auto json = fmt::format(
+      R"({{"name":{},"id":{},"state":{},"error":{},"output":{},"sittings":)",
+      whole.name, whole.run, whole.state, whole.error, whole.output);
+  append_json_list(json, whole.sittings, [&](const timeline_sitting& each) {
+    json += fmt::format("[{},{},{}]", each.began, each.start, each.end);
+  });
+  append_json_list(json += R"(,"rows":)", whole.rows, [&](const auto& row) {
+    json += fmt::format("[{},{},{},{},", row_or_none(row.parent), row.label,
+                        row.kind, row.agent);
+    append_json_list(json, row.entries,
+                     [&](const auto& entry) { append_entry(json, entry); });
+    json += ']';
+  });
+  append_json_list(
+      json += R"(,"warnings":)", whole.warnings, [&](const auto& each) {
+        json += fmt::format("[{},{}]", row_or_none(each.first), each.second);
+      });
+  append_json_list(
+      json += R"(,"usage":)", whole.usage_by_agent, [&](const auto& each) {
+        const auto& [tokens, calls] = each.second;
+        json += fmt::format("[{},{},{},{},{}]", each.first, calls, tokens.input,
+                            tokens.output, tokens.cached);
+      });
+  return json.append(R"(,"texts":)").append(whole.texts.as_json()).append("}");
+}
+
+/// Only a `<` can end a script element or begin a comment in it, and JSON has
+/// one only inside a string.
+std::string inert_in_html(std::string_view json) {
+  std::string inert;
+  inert.reserve(json.size());
+  for (auto at = json.find('<'); at != json.npos; at = json.find('<')) {
+    inert.append(json.substr(0, at)).append("\\u003c");
+    json.remove_prefix(at + 1);
+  }
+  return inert.append(json);
+}
+
+} // namespace
+
+std::string report_page(const timeline& whole) {
+  std::random_device random;
+  const auto nonce = fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(),
+                                 random(), random());
+  return fmt::format(fmt::runtime(page_markup), fmt::arg("nonce", nonce),
+                     fmt::arg("style", page_style),
+                     fmt::arg("script", page_script),
+                     fmt::arg("run", inert_in_html(timeline_as_json(whole))));
+}
+
+} // namespace troupe::core::cli

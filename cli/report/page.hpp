@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cli/report/timeline.hpp"
+
+namespace troupe::core::cli {
+
+/// A web page that needs no other file, and may load none.
+std::string report_page(const timeline& whole);
+
+} // namespace troupe::core::cli

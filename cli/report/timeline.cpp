@@ -1,0 +1,470 @@
+#include "cli/report/timeline.hpp"
+
+#include <cmath>
+
+#include "providers/builtin.hpp"
+#include "providers/store/journal.hpp"
+
+namespace troupe::core::cli {
+namespace {
+
+/// A step that ends this soon after its last result had begun nothing more.
+constexpr run_time too_brief_to_be_a_wait = 1000;
+constexpr std::size_t most_named_arguments = 32;
+
+double seconds_in(const value& line, std::string_view name) {
+  const auto& number = field(line, name);
+  return number.is_number() ? std::clamp(number.get<double>(), 0.0, 1e11) : 0;
+}
+
+run_time as_run_time(double seconds) {
+  return std::llround(seconds * 1e6);
+}
+
+token_usage tokens_in(const value& usage) {
+  return {count_field(usage, "input_tokens"),
+          count_field(usage, "output_tokens"),
+          count_field(usage, "cached_tokens")};
+}
+
+/// The kind of entry that a step of this kind spends its own time on.
+std::string_view errand_of(std::string_view step_kind) {
+  return step_kind == "agent"      ? "model"
+         : step_kind == "run"      ? "command"
+         : step_kind == "approve"  ? "approval"
+         : step_kind == "function" ? "function"
+                                   : "";
+}
+
+/// Takes a journal's lines in order.
+class timeline_builder {
+public:
+  explicit timeline_builder(const secrets& keys)
+      : made_{.texts = report_texts{keys}} {
+    for (const auto& each : builtin_catalogue().tools)
+      if (!each->spec().only_reads)
+        tools_that_are_sent_.insert(add(each->spec().name));
+  }
+
+  void take(const value& line) {
+    const auto type = text_field(line, "type");
+    if (made_.sittings.empty())
+      return take_header(line);
+    if (type == "run_started")
+      return begin_sitting(line);
+    if (!field(line, "time").is_number())
+      return;
+    move_to(seconds_in(line, "time"));
+    const auto path = text_field(line, "path");
+    if (type == "step_started")
+      return begin_life(path, text_field(line, "kind"));
+    if (type == "sandbox_changed")
+      return change_sandbox(line);
+    if (type == "run_finished")
+      return finish_run(line);
+    const auto row = row_over(path);
+    if (type == "warning")
+      made_.warnings.emplace_back(row, add(line, "message"));
+    if (row)
+      take_for_step(steps_[*row], type, line);
+    else if (text_field(line, "note") == output_note)
+      made_.output = add(line, "content");
+  }
+
+  timeline finish(bool is_running) {
+    if (made_.state == 0 && is_running)
+      move_to(std::chrono::duration<double>{
+          std::chrono::system_clock::now().time_since_epoch()}
+                  .count());
+    if (made_.state == 0)
+      made_.state = add(is_running ? "running" : "interrupted");
+    end_sitting();
+    return std::move(made_);
+  }
+
+private:
+  /// A call that a reply asked for, or a tool step's own.
+  struct asked_call {
+    std::string id;
+    std::string note; ///< Its name in `call_sent` and `tool_finished`.
+    std::vector<std::pair<text_id, text_id>> arguments;
+    std::optional<std::size_t> entry; ///< While it is in flight.
+  };
+
+  /// What a row is in the middle of. Entries are given by their place in it.
+  struct progress {
+    std::size_t row = 0;
+    std::string_view errand;
+    std::optional<std::size_t> life;
+    /// Its errand, which becomes an entry only when it ends: until then the
+    /// step may turn out to have been recalled, or to be doing something else.
+    std::optional<timeline_entry> pending;
+    std::vector<asked_call> calls; ///< Those with no result yet.
+    text_id brief = 0;
+    bool has_a_sandbox = false;
+  };
+
+  text_id add(std::string_view text) { return made_.texts.add(text); }
+
+  text_id add(const value& line, std::string_view name) {
+    return add(text_field(line, name));
+  }
+
+  std::vector<timeline_entry>& entries(const progress& step) {
+    return made_.rows[step.row].entries;
+  }
+
+  std::size_t enter(const progress& step, timeline_entry entry) {
+    entries(step).push_back(std::move(entry));
+    return entries(step).size() - 1;
+  }
+
+  void close(timeline_entry& entry, std::string_view state, text_id text) {
+    entry.end = std::max(now_, entry.sent.value_or(entry.start));
+    entry.state = add(state);
+    entry.text = text;
+  }
+
+  void take_header(const value& header) {
+    made_.name = add(header, "name");
+    made_.run = add(header, "run");
+    made_.sittings.push_back({.began = seconds_in(header, "time")});
+  }
+
+  /// Lines from different threads may be a little out of order, and a clock may
+  /// be set back. The run's time never goes back.
+  void move_to(double unix_seconds) {
+    auto& sitting = made_.sittings.back();
+    now_ = std::max(now_,
+                    sitting.start + as_run_time(unix_seconds - sitting.began));
+    sitting.end = now_;
+  }
+
+  void begin_sitting(const value& line) {
+    end_sitting();
+    if (!std::exchange(has_started_, true))
+      made_.sittings.clear();
+    made_.sittings.push_back({seconds_in(line, "time"), now_, now_});
+    if (const auto name = add(line, "name"); name != 0)
+      made_.name = name;
+    made_.state = made_.error = made_.output = 0;
+    tells_of_asking_ = false;
+  }
+
+  void end_sitting() {
+    for (auto& step : steps_)
+      end_life(step, "", 0);
+    provisioning_ = 0;
+  }
+
+  /// Its usage also counts the requests that failed.
+  void finish_run(const value& line) {
+    made_.state = add(line, "status");
+    made_.error = add(line, "error");
+    for (const auto& [agent, used] :
+         field(field(line, "usage"), "agents").items())
+      made_.usage_by_agent[add(agent)] = {tokens_in(used),
+                                          count_field(used, "model_calls")};
+  }
+
+  /// The step with this path, else the nearest above it.
+  std::optional<std::size_t> row_over(std::string_view path) const {
+    for (auto end = path.size(); end != path.npos; end = path.rfind('/')) {
+      path = path.substr(0, end);
+      if (const auto found = by_path_.find(path); found != by_path_.end())
+        return found->second;
+    }
+    return std::nullopt;
+  }
+
+  std::size_t add_row(std::optional<std::size_t> parent, std::string_view label,
+                      std::string_view kind) {
+    made_.rows.push_back({parent, add(label), add(kind)});
+    steps_.push_back({.row = steps_.size(), .errand = errand_of(kind)});
+    paths_.emplace_back();
+    return steps_.back().row;
+  }
+
+  void begin_life(std::string_view path, std::string_view kind) {
+    auto row = row_over(path);
+    if (!row || paths_[*row] != path) {
+      row = add_row(row, path.substr(row ? paths_[*row].size() + 1 : 0), kind);
+      by_path_.emplace(paths_.back() = path, *row);
+    }
+    // A judge starts only once its step has an answer, perhaps a recalled one.
+    if (const auto parent = made_.rows[*row].parent)
+      steps_[*parent].pending.reset();
+    auto& step = steps_[*row];
+    end_life(step, "", 0);
+    step.life = enter(step, {.kind = "life", .start = now_});
+    begin_errand(step, now_);
+  }
+
+  void end_life(progress& step, std::string_view state, text_id error) {
+    if (!step.life)
+      return;
+    const bool was_cut_off = state.empty() || state == "cancelled";
+    if (auto& last = step.pending; last && state != "recalled") {
+      const bool waited = now_ - last->start >= too_brief_to_be_a_wait &&
+                          (error != 0 || last->kind == "approval");
+      if (now_ >= last->start && (last->sent || was_cut_off || waited))
+        end_errand(step, state == "skipped" && error != 0 ? "failed" : state,
+                   0);
+    }
+    for (auto& call : step.calls)
+      end_call(step, call, was_cut_off ? state : "cancelled", 0);
+    // A back-off is entered with its full length.
+    for (auto at = *step.life; at < entries(step).size(); ++at)
+      entries(step)[at].end = std::min(entries(step)[at].end, now_);
+    close(entries(step)[*step.life], state, error);
+    step.life.reset();
+    step.pending.reset();
+    step.has_a_sandbox = false;
+  }
+
+  void begin_errand(progress& step, run_time start) {
+    if (step.errand.empty())
+      return;
+    step.pending = {.kind = step.errand, .start = start};
+    if (step.errand == "function")
+      step.pending->sent = start;
+  }
+
+  /// Null if it had none.
+  timeline_entry* end_errand(progress& step, std::string_view state,
+                             text_id text) {
+    if (!step.pending)
+      return nullptr;
+    auto ended = std::move(*step.pending);
+    step.pending.reset();
+    ended.start = std::min(ended.start, now_);
+    // A replay, or an older journal, does not tell when a request left.
+    if (ended.kind == "model" && !ended.sent && !tells_of_asking_)
+      ended.sent = ended.start;
+    close(ended, state, text);
+    return &entries(step)[enter(step, std::move(ended))];
+  }
+
+  void send_errand(progress& step) {
+    if (!step.pending)
+      step.pending = {.kind = step.errand, .start = now_};
+    step.pending->start = std::min(step.pending->start, now_);
+    step.pending->sent = now_;
+  }
+
+  void take_for_step(progress& step, std::string_view type, const value& line) {
+    if (type == "step_finished") {
+      end_life(step,
+               field(line, "recalled") == true ? "recalled"
+                                               : text_field(line, "status"),
+               add(line, "error"));
+    } else if (type == "briefed") {
+      take_brief(step, line);
+    } else if (type == "model_asked" && step.errand == "model") {
+      tells_of_asking_ = true;
+      send_errand(step);
+    } else if (type == "model_answered") {
+      take_reply(step, line);
+    } else if (type == "context_shortened") {
+      end_errand(step, "failed",
+                 add("it did not fit the model's context, and was shortened"));
+      begin_errand(step, now_);
+    } else if (type == "retrying") {
+      back_off(step, line);
+    } else if (type == "tool_started") {
+      begin_call(step, line);
+    } else if (type == "call_sent") {
+      send_call(step, line);
+    } else if (type == "tool_finished") {
+      finish_call(step, line);
+    } else if (type == "noted" &&
+               text_field(line, "note") == note_names::result) {
+      take_result(step, field(line, "content"));
+    } else if (type == "warning") {
+      enter(step, {.kind = "warning",
+                   .start = now_,
+                   .end = now_,
+                   .text = add(line, "message")});
+    }
+  }
+
+  void take_brief(progress& step, const value& line) {
+    if (step.errand.empty()) {
+      step.calls = {{.note = std::string{note_names::result},
+                     .arguments = arguments_in(text_field(line, "text"))}};
+      return;
+    }
+    const auto agent = made_.rows[step.row].agent = add(line, "agent");
+    if (line.contains("persona"))
+      personas_[agent] = add(line, "persona");
+    // A resumed step is given the same again.
+    if (const auto text = add(line, "text");
+        std::exchange(step.brief, text) != text)
+      enter(step, {.kind = "prompt",
+                   .start = now_,
+                   .end = now_,
+                   .name = personas_[agent],
+                   .text = text});
+  }
+
+  void take_reply(progress& step, const value& line) {
+    const auto reply = reply_in(field(line, "content"));
+    const auto tokens = tokens_in(field(line, "usage"));
+    const auto agent = made_.rows[step.row].agent = add(line, "agent");
+    if (text_field(line, "model") != "replayed")
+      made_.usage_by_agent[agent].add(tokens);
+    if (!step.pending)
+      begin_errand(step, now_);
+    if (auto* answered = end_errand(step, "succeeded", add(reply.text))) {
+      answered->name = add(line, "model");
+      answered->tokens = tokens;
+    }
+    step.calls.clear();
+    for (const auto& call : reply.calls)
+      step.calls.push_back(
+          {call.id,
+           note_names::call(count_field(line, "turn"), step.calls.size()),
+           arguments_in(call.arguments)});
+  }
+
+  /// One without a name, unless they are a JSON object.
+  std::vector<std::pair<text_id, text_id>> arguments_in(std::string_view json) {
+    const auto parsed = parse_json(json).value_or(value{});
+    if (!parsed.is_object() || parsed.size() > most_named_arguments)
+      return {{0, add(json)}};
+    std::vector<std::pair<text_id, text_id>> named;
+    for (const auto& [name, content] : parsed.items())
+      named.emplace_back(add(name), add(to_text(content)));
+    return named;
+  }
+
+  /// A command's note is its output, a probe's complaint, or else `false`.
+  void take_result(progress& step, const value& note) {
+    const bool failed = step.errand == "command" && !note.is_string();
+    end_errand(step, failed ? "failed" : "succeeded",
+               !failed ? add(to_text(note)) : add(note, "complaint"));
+  }
+
+  void back_off(progress& step, const value& line) {
+    end_errand(step, "failed", add(line, "error"));
+    const auto until = now_ + as_run_time(seconds_in(line, "seconds"));
+    enter(step, {.kind = "backoff",
+                 .start = now_,
+                 .end = until,
+                 .state = add("succeeded"),
+                 .text = add(line, "error")});
+    begin_errand(step, until);
+  }
+
+  void begin_call(progress& step, const value& line) {
+    step.pending.reset();
+    const auto id = text_field(line, "call");
+    auto call = std::ranges::find_if(step.calls, [&](const asked_call& each) {
+      return each.id == id && !each.entry;
+    });
+    if (call == step.calls.end())
+      call = step.calls.insert(
+          call, {std::string{id}, std::string{note_names::result}});
+    call->entry = enter(step, {.kind = "tool",
+                               .start = now_,
+                               .name = add(line, "tool"),
+                               .arguments = call->arguments});
+  }
+
+  static auto call_noted_in(progress& step, const value& line) {
+    return std::ranges::find(step.calls, text_field(line, "note"),
+                             &asked_call::note);
+  }
+
+  void send_call(progress& step, const value& line) {
+    step.has_a_sandbox |= !text_field(line, "sandbox").empty();
+    if (step.errand == "command")
+      return send_errand(step);
+    const auto call = call_noted_in(step, line);
+    if (const auto at = call == step.calls.end() ? std::nullopt : call->entry) {
+      entries(step)[*at].sent = now_;
+      tools_that_are_sent_.insert(entries(step)[*at].name);
+    }
+  }
+
+  void finish_call(progress& step, const value& line) {
+    const auto call = call_noted_in(step, line);
+    if (call == step.calls.end())
+      return;
+    end_call(step, *call,
+             field(line, "failed") == true ? "failed" : "succeeded",
+             add(field(line, "content"), "result"));
+    step.calls.erase(call);
+    if (step.calls.empty())
+      begin_errand(step, now_);
+  }
+
+  void end_call(progress& step, asked_call& call, std::string_view state,
+                text_id text) {
+    if (!call.entry)
+      return;
+    auto& entry = entries(step)[*call.entry];
+    call.entry.reset();
+    // A call that only reads has no `call_sent`, and waits only for a sandbox.
+    if (!entry.sent && !tools_that_are_sent_.contains(entry.name)) {
+      if (step.has_a_sandbox)
+        entry.sent = entry.start;
+      else if (provisioning_ == 0 || state == "succeeded")
+        entry.sent = std::max(entry.start, last_provisioned_);
+    }
+    close(entry, state, text);
+  }
+
+  void change_sandbox(const value& line) {
+    const auto name = text_field(line, "sandbox");
+    const auto state = text_field(line, "state");
+    const auto [known, is_new] = sandboxes_.emplace(name, steps_.size());
+    if (is_new)
+      add_row(std::nullopt, name, "sandbox");
+    auto& sandbox = steps_[known->second];
+    const auto detail = add(line, "detail");
+    if (state == "provisioning") {
+      sandbox.life = enter(sandbox, {.kind = "life", .start = now_});
+      sandbox.pending = {.kind = "provisioning", .start = now_, .sent = now_};
+      ++provisioning_;
+      return;
+    }
+    const bool is_lost = state == "lost";
+    if (end_errand(sandbox,
+                   state == "ready" ? "succeeded"
+                   : is_lost        ? "failed"
+                                    : "cancelled",
+                   is_lost ? 0 : detail) != nullptr) {
+      --provisioning_;
+      last_provisioned_ = now_;
+    }
+    if (state != "ready")
+      end_life(sandbox, is_lost ? "failed" : "succeeded", detail);
+  }
+
+  timeline made_;
+  run_time now_ = 0;
+  bool has_started_ = false;
+  bool tells_of_asking_ = false;
+  std::vector<progress> steps_;   ///< One for each row.
+  std::deque<std::string> paths_; ///< Likewise, for `by_path_` to point at.
+  std::unordered_map<std::string_view, std::size_t> by_path_;
+  std::map<std::string, std::size_t> sandboxes_;
+  std::size_t provisioning_ = 0;
+  run_time last_provisioned_ = 0;
+  std::set<text_id> tools_that_are_sent_;
+  std::map<text_id, text_id> personas_; ///< The latest of each agent.
+};
+
+} // namespace
+
+result<timeline> timeline_of(std::string_view journal, bool is_running,
+                             const secrets& keys) {
+  timeline_builder builder{keys};
+  return visit_journal(
+             journal, line_codec{},
+             [&](const value& line, journal_contents&) { builder.take(line); })
+      .map([&](const journal_contents&) { return builder.finish(is_running); });
+}
+
+} // namespace troupe::core::cli

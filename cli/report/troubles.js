@@ -1,0 +1,78 @@
+// What went wrong, which the page tells before anything else.
+
+/** A trouble is a {step, text}; the step is absent if it is the run's own. */
+function findTroubles() {
+  const lastStart = run.sittings.at(-1).start;
+  const deepest = (test) => run.rows.filter((step) => test(step) && !step.children.some(test));
+  const endedLately = (state) => (step) => step.state === state && step.lives.at(-1)?.start >= lastStart;
+  const wasOvercome = (step) =>
+    step !== run.root && (["succeeded", "skipped"].includes(step.state) || wasOvercome(step.parent));
+
+  const causes = run.state === "succeeded" ? [] : deepest(endedLately("failed"))
+    .filter((step) => !wasOvercome(step))
+    .sort((one, other) => one.lives.at(-1).end - other.lives.at(-1).end)
+    .map((step) => troubleIn(step.lives.at(-1)));
+  const isCause = new Set(causes.map(({ entry }) => entry));
+
+  // A run's error mostly repeats its cause's.
+  const repeats = ({ entry }) => plain(run.error).includes(plain(entry.text).slice(0, 100));
+  if (run.error && !causes.some(repeats)) causes.push({ text: run.error });
+
+  const isMishap = (entry) => entry.text && !isCause.has(entry) &&
+    (entry.kind === "backoff" || entry.kind === "life" && ["failed", "skipped"].includes(entry.state));
+  const hasError = (step) => step.lives.some((life) => life.text && life.state !== "cancelled");
+  const overcome = run.rows.filter((step) => !step.children.some(hasError))
+    .flatMap((step) => step.entries.filter(isMishap).map(troubleIn));
+
+  const stoppedAs = run.state === "failed" && isCause.size === 0 ? "cancelled" : run.state;
+  const inFlight = ["interrupted", "running", "cancelled"].includes(stoppedAs)
+    ? deepest(endedLately(stoppedAs)).map((step) => ({ step, text: doing(step) })).filter(({ text }) => text)
+    : [];
+  return { causes, inFlight, overcome };
+}
+
+/** Without the step's path, so that the same error in many branches is told once. */
+function troubleIn(entry) {
+  const { step, text } = entry;
+  const prefix = `step ${step.path} failed: `;
+  const cut = (start) => (start.startsWith(prefix) ? start.slice(prefix.length) : start);
+  return { step, entry, text: typeof text === "string" ? cut(text) : [cut(text[0]), text[1], text[2]] };
+}
+
+function doing(step) {
+  const { start, end } = step.lives.at(-1);
+  const call = step.calls.findLast((each) => each.start >= start &&
+    (each.kind === "backoff" ? each.end === end : each.isOpen || each.state === "cancelled"));
+  if (!call) return step.kind === "sandbox" ? "" : "Between calls";
+  const name = call.kind === "tool" ? callName(call) : "its command";
+  return {
+    model: call.wasSent ? "The model was answering" : "Waiting for its turn at the model",
+    approval: "Waiting for approval",
+    backoff: "Waiting to retry",
+    provisioning: "Provisioning",
+    function: "Running its function",
+  }[call.kind] ?? (call.wasSent ? `Running ${name}` : `Waiting to run ${name}`);
+}
+
+function troubleList(troubles, textSpec) {
+  const groups = new Map();
+  for (const { step, text } of troubles) {
+    if (!groups.has(plain(text))) groups.set(plain(text), { text, steps: new Set() });
+    if (step) groups.get(plain(text)).steps.add(step);
+  }
+  return appendSome(element("div"), [...groups.values()], 4, ({ text, steps }) => element("div.trouble",
+    steps.size > 0 && appendSome(element("div.links"), [...steps], 4, (step) => stepLink(step)),
+    textBlock(text, textSpec)));
+}
+
+function showTroubles({ causes, inFlight, overcome }) {
+  const add = (id, troubles, title, textSpec) => troubles.length > 0 && byId("troubles").append(
+    withAttributes(element("details.card",
+      element("summary", element("h2", title), element("span.badge", count(troubles.length))),
+      troubleList(troubles, textSpec)), { id, open: id === "overcome" ? undefined : "" }));
+  const when = { running: "when this report was written", interrupted: "when the run was interrupted" };
+  add("failures", causes, run.state === "cancelled" ? "Why it stopped" : "What failed", "pre");
+  add("in-flight", inFlight, `In flight ${when[run.state] ?? "when the run was stopped"}`, "pre.prose");
+  add("warnings", run.warnings, "Warnings", "pre.prose");
+  add("overcome", overcome, "Failures that were retried, skipped or resumed", "pre");
+}
