@@ -101,7 +101,9 @@ target_link_libraries(troupe_api
 target_compile_definitions(troupe_api INTERFACE TROUPE_FIRST_TYPE_ID=${TROUPE_FIRST_TYPE_ID})
 
 troupe_library(troupe_cli cli/*.cpp cli/*/*.cpp)
-troupe_embed(troupe_cli cli/starter/troupe.script cli/starter/troupe.yaml cli/usage/troupe.1.in)
+file(GLOB report_page CONFIGURE_DEPENDS cli/report/*.css cli/report/*.html cli/report/*.js)
+troupe_embed(troupe_cli ${report_page} cli/starter/troupe.script cli/starter/troupe.yaml
+  cli/usage/troupe.1.in config/workflow.schema.json)
 troupe_precompile(troupe_cli)
 target_compile_definitions(troupe_cli PRIVATE TROUPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(troupe_cli PUBLIC troupe_actors troupe_config PRIVATE CLI11::CLI11)

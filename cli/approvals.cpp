@@ -6,6 +6,7 @@
 #include <termios.h>
 
 #include "cli/terminal.hpp"
+#include "messages/values/sandbox_calls.hpp"
 #include "messages/values/text.hpp"
 #include "providers/io/descriptor.hpp"
 #include "providers/io/handoff.hpp"

@@ -2,7 +2,7 @@
 
 #include "actors/run_journal.hpp"
 #include "library/workflow.hpp"
-#include "providers/sandboxes/reclaim.hpp"
+#include "providers/reclaim.hpp"
 #include "providers/store/runs.hpp"
 
 namespace troupe {

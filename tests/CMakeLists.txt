@@ -71,6 +71,15 @@ target_compile_definitions(cli_tests PRIVATE
   TROUPE_SOURCE="${PROJECT_SOURCE_DIR}")
 set_tests_properties(io_tests PROPERTIES LABELS threads)
 
+# Debian's own Python, which is the one that has Debian's modules.
+find_program(TROUPE_SYSTEM_PYTHON python3 HINTS /usr/bin REQUIRED)
+foreach(script report schema)
+  add_test(NAME ${script} COMMAND "${TROUPE_SYSTEM_PYTHON}" -B
+    "${CMAKE_CURRENT_SOURCE_DIR}/${script}.py" $<TARGET_FILE:troupe>)
+endforeach()
+add_test(NAME includes COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/includes.py"
+  "${PROJECT_SOURCE_DIR}")
+
 # Enough trials to meet each fault in each place; `./dev test chaos` runs 1,000.
 add_test(NAME chaos COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/with-services"
   python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/chaos.py" $<TARGET_FILE:troupe> --trials 18)

@@ -144,5 +144,9 @@ class Chromium:
 
     def complaints(self):
         """All that reached the console, refusals by the page's policy included."""
-        kinds = ["Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded"]
+        kinds = [
+            "Runtime.exceptionThrown",
+            "Runtime.consoleAPICalled",
+            "Log.entryAdded",
+        ]
         return [each for kind in kinds for each in self.seen(kind)]

@@ -60,11 +60,9 @@ MAY_INCLUDE = {
     "examples": ["include", "CAF"],
     "bench": ["messages", "flows", "providers", "config", "actors", "include", "CAF"],
     "tests": [
-        *["messages", "flows", "providers", "config", "actors", "include"],
+        *["messages", "flows", "providers", "config", "actors", "cli", "include"],
         *["CAF", "curl", "libuv"],
     ],
-    # It is the command, with one more provider.
-    "tests/adapted_troupe.cpp": [VALUES, "providers", "cli"],
 }
 
 # Each subfolder of these needs a row of its own.

@@ -147,7 +147,7 @@ class Command(Runs):
 
     def test_a_file_that_cannot_be_written_is_a_failure(self):
         os.mkfifo(self.folder / "pipe")
-        for name in ["missing/page.html", "state", "pipe"]:
+        for name in ["state/last/page.html", "state", "pipe"]:
             said = self.troupe("report", "last", "-o", name, status=1)
             self.assertIn(f"cannot write {name}", said)
 
@@ -323,7 +323,10 @@ class Page(Runs):
         self.run_steps([{"run": "printf start%0100000dend 0"}])
         page = self.open_report()
         self.assert_in_order(
-            page.text("#output"), "start0", f"{100_008 - 32_768:,} bytes left out", "0end"
+            page.text("#output"),
+            "start0",
+            f"{100_008 - 32_768:,} bytes left out",
+            "0end",
         )
 
     def test_a_run_is_shown_while_running_then_killed_then_resumed(self):

@@ -6,7 +6,7 @@
 #include "cli/doctor/trial_folder.hpp"
 #include "messages/values/command_text.hpp"
 #include "messages/values/text.hpp"
-#include "providers/guest/prefix.hpp"
+#include "messages/values/workspace_prefix.hpp"
 #include "providers/io/handoff.hpp"
 #include "providers/sandboxes/launch.hpp"
 
@@ -88,7 +88,7 @@ finding probe_local(const provider_traits& traits, const examination& with) {
                         "--run-on docker",
                         describe_ending(outcome)),
             outcome.err.head};
-  if (traits.in_place || trim(outcome.out.head) == guest::workspace_prefix)
+  if (traits.in_place || trim(outcome.out.head) == workspace_prefix)
     return {health::ok, "ran a command"};
   return {health::ok,
           "ran a command, but /workspace is mapped, not mounted, so script "

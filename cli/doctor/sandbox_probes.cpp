@@ -10,6 +10,7 @@
 #include "providers/courier/courier.hpp"
 #include "providers/hosted/profiles.hpp"
 #include "providers/io/program.hpp"
+#include "providers/sandboxes/container_engine.hpp"
 #include "providers/sandboxes/known.hpp"
 #include "providers/sandboxes/launch.hpp"
 

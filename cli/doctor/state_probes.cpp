@@ -5,6 +5,7 @@
 #include "cli/doctor/probes.hpp"
 #include "cli/doctor/trial_folder.hpp"
 #include "providers/hosted/strays.hpp"
+#include "providers/store/runs.hpp"
 
 namespace troupe::core::cli {
 namespace {
@@ -22,7 +23,7 @@ std::filesystem::path nearest_existing(std::filesystem::path folder) {
 finding probe_state_folder(const examination& with) {
   const auto state = config::state_directory(with.host);
   // A run under sudo may have left any one of them to root.
-  for (const auto& wanted : {state, state / "runs", state / "leases"}) {
+  for (const auto& wanted : {state, state / "runs", leases_folder(state)}) {
     const auto folder = nearest_existing(wanted);
     if (const trial_folder trial{folder}; trial.path.empty())
       return {health::no,
@@ -39,7 +40,7 @@ finding probe_state_folder(const examination& with) {
 finding probe_strays(const examination& with) {
   using standing = found_lease::standing;
   const auto [all, warnings] = hosted::take_census(
-      config::state_directory(with.host) / "leases", with.host, with.stop);
+      leases_folder(config::state_directory(with.host)), with.host, with.stop);
   if (const auto strays =
           std::ranges::count(all, standing::stray, &found_lease::is);
       strays > 0)

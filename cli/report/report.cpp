@@ -1,4 +1,4 @@
-#include "cli/report/report.hpp"
+// `troupe report`: from a journal to a file.
 
 #include <fmt/format.h>
 
@@ -29,28 +29,6 @@ result<std::string> page_of_journal(const fs::path& path,
       .map([](const timeline& whole) { return report_page(whole); });
 }
 
-/// Unlike `replace_file`, it lets nobody else read the file, even for a moment.
-result<void> replace_privately(const fs::path& path, std::string_view content) {
-  std::error_code failure;
-  // Renaming over something like /dev/null would destroy it.
-  if (const auto old = fs::status(path, failure);
-      fs::exists(old) && !fs::is_regular_file(old))
-    return fail("it is not a regular file");
-  const auto target = fs::weakly_canonical(path, failure);
-  if (failure)
-    return fail(failure.message());
-  auto draft = (target.parent_path() / ".troupe-XXXXXX").string();
-  const descriptor file{::mkostemp(draft.data(), O_CLOEXEC)};
-  if (!file)
-    return fail(reason());
-  if (write_all(file.get(), content) &&
-      ::rename(draft.c_str(), target.c_str()) == 0)
-    return {};
-  const auto why = reason();
-  ::unlink(draft.c_str());
-  return fail(why);
-}
-
 int give_up_report(exit_status status, std::string why) {
   print_problems({{.what = std::move(why)}});
   return status;
@@ -58,15 +36,14 @@ int give_up_report(exit_status status, std::string why) {
 
 } // namespace
 
-int write_report(const std::string& run,
-                 const std::optional<std::string>& output,
-                 const environment& host) {
+int report(arguments& given, const environment& host) {
   const auto state = config::state_directory(host);
-  const auto id = find_run(state, run);
+  const auto id = find_run(state, given.run);
   if (!id)
     return give_up_report(exit_bad_input, id.error().message);
-  const auto journal = state / "runs" / *id / journal_name;
-  const auto file = output.value_or(fmt::format("troupe-report-{}.html", *id));
+  const auto journal = run_folder(state, *id) / journal_name;
+  const auto file =
+      given.output.value_or(fmt::format("troupe-report-{}.html", *id));
   if (std::error_code ignored;
       file != "-" && fs::equivalent(file, journal, ignored))
     return give_up_report(
@@ -78,10 +55,8 @@ int write_report(const std::string& run,
                           fmt::format("cannot report on {}: {}: {}", *id,
                                       journal.string(), page.error().message));
   if (file != "-")
-    if (const auto written = replace_privately(file, *page); !written)
-      return give_up_report(
-          exit_failed,
-          fmt::format("cannot write {}: {}", file, written.error().message));
+    if (const auto written = replace_file(file, *page, 0600); !written)
+      return give_up_report(exit_failed, written.error().message);
   return print_result(file == "-" ? *page : file + "\n") ? exit_succeeded
                                                          : exit_failed;
 }

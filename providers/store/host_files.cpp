@@ -94,7 +94,8 @@ bool make_private_folders(const fs::path& folder) {
                     make_private_folders(folder.parent_path()) && make());
 }
 
-result<void> replace_file(const fs::path& path, std::string_view content) {
+result<void> replace_file(const fs::path& path, std::string_view content,
+                          std::optional<unsigned> mode) {
   const auto cannot = [&](const std::string& why) {
     return fail(fmt::format("cannot write {}: {}", path.string(), why));
   };
@@ -111,9 +112,11 @@ result<void> replace_file(const fs::path& path, std::string_view content) {
     return cannot(failure.message());
   const auto draft = target.parent_path() /
                      fmt::format(".troupe-{:08x}", std::random_device{}());
-  const descriptor file{
-      ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)};
-  if (file && (!existed || ::fchmod(file.get(), old.st_mode & 0777U) == 0) &&
+  const descriptor file{::open(draft.c_str(),
+                               O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                               mode.value_or(0666))};
+  if (file &&
+      (!existed || mode || ::fchmod(file.get(), old.st_mode & 0777U) == 0) &&
       write_all(file.get(), content) &&
       ::rename(draft.c_str(), target.c_str()) == 0)
     return {};

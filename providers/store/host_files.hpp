@@ -3,6 +3,7 @@
 // Files of the machine that troupe runs on. Every function here blocks.
 
 #include <filesystem>
+#include <optional>
 
 #include "messages/values/result.hpp"
 
@@ -24,8 +25,10 @@ bool lies_within(const std::filesystem::path& inner,
 /// fails.
 bool make_private_folders(const std::filesystem::path& folder);
 
-/// Replaces a file in one step, making its folders first.
+/// Replaces a file in one step, making its folders first. Without a `mode`, it
+/// keeps the one that it had.
 result<void> replace_file(const std::filesystem::path& path,
-                          std::string_view content);
+                          std::string_view content,
+                          std::optional<unsigned> mode = {});
 
 } // namespace troupe::core

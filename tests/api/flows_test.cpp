@@ -220,4 +220,69 @@ BOOST_AUTO_TEST_CASE(a_recording_replays_without_its_model) {
                  {.replay = folder.root / "tape"}) == "hi;");
 }
 
+BOOST_AUTO_TEST_CASE(a_recording_is_not_overwritten_by_its_own_replay) {
+  const troupe::agent a{.name = "a", .llm = model};
+  run(a, "hi", {.record = folder.root / "tape"});
+  const auto before = folder.read("tape");
+  BOOST_TEST(has(runtime
+                     .run(a, "hi",
+                          {.record = folder.root / "." / "tape",
+                           .replay = folder.root / "tape"})
+                     .error,
+                 "would overwrite the recording"));
+  BOOST_TEST(folder.read("tape") == before);
+}
+
+BOOST_AUTO_TEST_CASE(a_changed_workflow_is_not_resumed) {
+  auto kept = settings();
+  kept.state_directory = folder.root;
+  troupe::runtime keeper{kept};
+  const auto saying = [](const std::string& word) {
+    return flow{.steps = {troupe::run("echo " + word), troupe::run("false")},
+                .run_on = "local"};
+  };
+  const auto id = keeper.run(saying("old"), "", {.journal = true}).id;
+  BOOST_TEST(has(keeper.run(saying("new"), {}, {.resume = id}).error,
+                 "the workflow has changed"));
+  BOOST_TEST(
+      has(keeper.run(saying("old"), {}, {.resume = id}).error, "exit 1"));
+}
+
+BOOST_AUTO_TEST_CASE(a_key_is_withheld_from_errors_and_events) {
+  const std::string key = "sk-test-4f9a1c77d2e84b0b9a35";
+  auto keyed = settings();
+  keyed.environment->emplace("OPENAI_API_KEY", key);
+  std::string heard;
+  const auto result = troupe::runtime{keyed}.run(
+      flow{.steps = {[&](const context&) -> troupe::expected<void> {
+             return troupe::fail("refused " + key);
+           }}},
+      "", {.on_event = [&](const auto& next) { heard += next.fields.dump(); }});
+  for (const auto& text : {result.error, heard}) {
+    BOOST_TEST(has(text, "refused ${OPENAI_API_KEY}"));
+    BOOST_TEST(!has(text, key));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_default_model_is_that_of_the_runtimes_environment) {
+  const troupe::workflow work = troupe::agent{.name = "a"};
+  for (const std::string reply : {"one", "two"}) {
+    auto chosen = settings();
+    chosen.environment->emplace(
+        "MODEL_NAME",
+        "script:" + folder.write(reply, "default: [" + reply + "]").string());
+    BOOST_TEST(output_of(troupe::runtime{chosen}.run(work, "hi")) == reply);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_tool_of_your_own_is_given_its_defaults) {
+  const auto count = troupe::tool::untyped(
+      {.name = "count",
+       .parameters = troupe::value::parse(R"({"type": "object", "properties":
+         {"n": {"type": "integer", "default": 3}}})")},
+      [](const troupe::tool_request& asked) { return asked.arguments; });
+  BOOST_TEST(run(troupe::agent{.name = "a", .llm = model, .tools = {count}},
+                 "count {}") == R"({"n":3})");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
