@@ -112,7 +112,7 @@ class Runs(unittest.TestCase):
         checksum, sealed = 0, b""
         for line in lines:
             del line["crc"]
-            body = json.dumps(line).encode()[:-1]
+            body = json.dumps(line, ensure_ascii=False).encode()[:-1]
             checksum = zlib.crc32(checksum.to_bytes(4, "little") + body)
             sealed += body + b',"crc":"%08x"}\n' % checksum
         self.journal().write_bytes(sealed)
@@ -269,13 +269,12 @@ class Page(Runs):
         self.assertIn("waited 4 s, worked 3 s", self.conversation("2:run"))
         self.assertEqual(page.each("#totals b"), ["6 s", "17 s", "16 s", "5 s"])
         # The run step waits from 32 s to 36 s of 39, and then works.
+        [pixels] = page.each(
+            row("2:run") + " canvas",
+            "[...it.getContext('2d').getImageData(0, 14, it.width, 1).data]",
+        )
         waiting, working = (
-            page.each(
-                row("2:run") + " canvas",
-                "[...it.getContext('2d')"
-                f".getImageData(it.width * {second} / 39, 14, 1, 1).data]",
-            )[0]
-            for second in [34, 37.5]
+            pixels[int(len(pixels) / 4 * second / 39) * 4 :] for second in [34, 37.5]
         )
         self.assertGreater(waiting[0], waiting[1])
         self.assertLess(working[0], working[1])
@@ -297,7 +296,9 @@ class Page(Runs):
                 {"name": "<b>", "run": "cat said >&2; exit 1"},
             ],
             status=1,
-            name=MARKUP,
+        )
+        self.rewrite_journal(
+            lambda lines: [it.update(name=MARKUP) for it in lines if "name" in it]
         )
         page = self.open_report()
         self.assertIn(MARKUP, page.evaluate("document.title"))
