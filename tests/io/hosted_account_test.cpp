@@ -17,7 +17,7 @@ struct toy_service {
   int creations = 0;
 };
 
-struct toy_vendor final : vendor {
+struct toy_vendor final : hosted::vendor {
   explicit toy_vendor(toy_service& given) : state(given) {}
 
   outcome<std::string> create(const order& wanted) override {
