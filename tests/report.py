@@ -133,6 +133,11 @@ class Command(Runs):
         self.assertTrue(page.read_text().startswith("<!doctype html>"))
         self.assertEqual(set(self.folder.iterdir()), {page, self.state})
 
+    def test_a_new_file_may_be_named_in_any_way(self):
+        for name in ["bare.html", "new/folder/page.html", self.folder / "whole.html"]:
+            self.assertEqual(self.troupe("report", "last", "-o", name), f"{name}\n")
+            self.assertTrue((self.folder / name).read_text().endswith("</html>\n"))
+
     def test_a_dash_is_standard_output(self):
         page = self.troupe("report", self.id, "-o", "-")
         self.assertTrue(page.endswith("</html>\n"))

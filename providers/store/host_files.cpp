@@ -105,7 +105,8 @@ result<void> replace_file(const fs::path& path, std::string_view content,
   if (existed && !S_ISREG(old.st_mode))
     return cannot("it is not a regular file");
   std::error_code failure;
-  const auto target = fs::weakly_canonical(path, failure);
+  // Without the dot, a new file's bare name would have no folder.
+  const auto target = fs::weakly_canonical("." / path, failure);
   if (!failure)
     fs::create_directories(target.parent_path(), failure);
   if (failure)
