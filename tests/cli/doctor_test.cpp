@@ -416,7 +416,8 @@ BOOST_AUTO_TEST_CASE(a_password_in_an_address_is_never_shown) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
-BOOST_AUTO_TEST_SUITE(kubernetes, *boost::unit_test::disabled())
+// Off unless it is named, as kubernetes_test.cpp declares.
+BOOST_AUTO_TEST_SUITE(kubernetes)
 
 BOOST_FIXTURE_TEST_CASE(the_doctor_says_whether_a_context_may_create_pods,
                         patient) {
