@@ -7,9 +7,9 @@
 
 #include "providers/io/descriptor.hpp"
 #include "providers/io/handoff.hpp"
+#include "providers/io/line_splitter.hpp"
 #include "providers/io/thread.hpp"
 #include "providers/mcp/answering.hpp"
-#include "providers/mcp/line_splitter.hpp"
 
 namespace troupe::core {
 namespace {
@@ -130,7 +130,7 @@ private:
   listener tell_;
   descriptor wake_{::eventfd(0, EFD_CLOEXEC)};
   io::handoff<std::function<void()>> posted_;
-  mcp::line_splitter lines_{
+  line_splitter lines_{
       longest_line, [this](std::string_view line) { answerer_->take(line); },
       [this] { answerer_->refuse_a_line("the line is over 128 MiB"); }};
   std::size_t sent_ = 0;

@@ -4,7 +4,7 @@
 
 #include "messages/values/text.hpp"
 #include "providers/io/child.hpp"
-#include "providers/mcp/line_splitter.hpp"
+#include "providers/io/line_splitter.hpp"
 #include "providers/mcp/shapes.hpp"
 #include "providers/mcp/transport.hpp"
 #include "providers/sandboxes/keeper_process.hpp"

@@ -6,6 +6,7 @@
 #include "messages/values/text.hpp"
 #include "providers/io/child.hpp"
 #include "providers/io/guest_image.hpp"
+#include "providers/io/line_splitter.hpp"
 #include "providers/io/shell_text.hpp"
 #include "providers/sandboxes/guest_link.hpp"
 #include "providers/sandboxes/held_lease.hpp"
@@ -165,7 +166,11 @@ private:
     if (serving() || !requests_)
       return;
     silent_beats_ = 0;
-    for (const auto line : nonblank_lines(bytes))
+    start_up_lines_.feed(bytes);
+  }
+
+  void on_start_up_line(std::string_view whole) {
+    for (const auto line : nonblank_lines(whole))
       if (plan_.is_progress && plan_.is_progress(line))
         tell_(sandbox_progress{excerpt(line)});
   }
@@ -281,6 +286,8 @@ private:
   io::handoff<wire::request> outbox_;
   guest_link link_;
   std::string printed_;
+  line_splitter start_up_lines_{
+      4096, [this](auto line) { on_start_up_line(line); }, [] {}};
   int silent_beats_ = 0;
   bool releasing_ = false;
   bool unconfirmed_ = false;

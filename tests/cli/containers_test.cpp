@@ -61,6 +61,16 @@ BOOST_FIXTURE_TEST_CASE(
   BOOST_TEST(has(ended.err, "provisioning: 1: Pulling from remote"));
 }
 
+BOOST_FIXTURE_TEST_CASE(progress_that_arrives_in_pieces_is_shown_whole, user) {
+  const auto engine = folder.write(
+      "bin/docker", "#!/bin/sh\n[ $1 = run ] || exit 0\nprintf '1: ' >&2\n"
+                    "sleep 0.3\necho Pulling from afar >&2\nexit 125\n");
+  std::filesystem::permissions(engine, std::filesystem::perms::owner_all);
+  variables["PATH"].insert(0, (folder.root / "bin:").string());
+  BOOST_TEST(has(run("{run_on: docker, steps: [run: x]}").err,
+                 "provisioning: 1: Pulling from afar\n"));
+}
+
 BOOST_FIXTURE_TEST_CASE(a_context_that_points_elsewhere_is_taken_for_remote,
                         user) {
   if (!use("docker"))

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-namespace troupe::core::mcp {
+namespace troupe::core {
 
 /// Cuts a stream into lines, however it was split on the way.
 class line_splitter {
@@ -49,4 +49,4 @@ private:
   bool skipping_ = false;
 };
 
-} // namespace troupe::core::mcp
+} // namespace troupe::core
