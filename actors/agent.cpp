@@ -293,11 +293,16 @@ private:
     const auto arguments =
         share(parsed ? std::move(*parsed) : value(next.call.arguments));
     publish(events::tool_started{next.call.id, next.call.name, arguments});
-    if (before)
+    if (before) {
+      publish(events::warning{fmt::format(
+          "its call of {} was interrupted, and may not have run; the model is "
+          "told so, and decides whether to repeat it",
+          excerpt(next.call.name))});
       return on_result(
           index, tool_failure("this call was interrupted. It may have run in "
                               "full, in part or not at all: check before you "
                               "make it again"));
+    }
     if (next.used == nullptr && who().has_service_tools)
       return on_result(index, {"(left to the service, which runs it)"});
     if (next.used == nullptr)

@@ -124,6 +124,8 @@ BOOST_AUTO_TEST_CASE(tells_the_model_of_an_interrupted_call_and_runs_the_rest) {
   BOOST_TEST(text_of(sent.at(3).text) == "one");
   BOOST_TEST(sent.at(4).answers == "b");
   BOOST_TEST(has(text_of(sent.at(4).text), "Error: this call was interrupted"));
+  BOOST_TEST_REQUIRE(warnings().size() == 1U);
+  BOOST_TEST(has(warnings()[0], "call of execute_command was interrupted"));
 }
 
 BOOST_AUTO_TEST_CASE(
