@@ -56,6 +56,8 @@ BOOST_AUTO_TEST_CASE(every_command_has_examples_and_they_run) {
   folder.write(".config/troupe/config.yaml",
                "sandbox: {image: 'troupe-test:1'}");
   model.answer_with([](const value& body) {
+    if (body.is_null()) // The doctor asks for a list of models.
+      return http_reply{.body = R"({"data":[]})"};
     return text_field(field(body, "messages").back(), "role") == "tool"
                ? says("done")
                : calls("write_file", {{"path", "a.txt"}, {"content", "a\n"}});
