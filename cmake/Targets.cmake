@@ -15,12 +15,20 @@ function(troupe_warnings target)
     "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
 endfunction()
 
+if(TROUPE_SANITIZE)
+  include(CheckLinkerFlag)
+  check_linker_flag(CXX -fuse-ld=gold TROUPE_HAS_GOLD)
+endif()
+
 function(troupe_target target)
   troupe_warnings(${target})
   if(TROUPE_SANITIZE)
     target_compile_options(${target} PRIVATE
       -fsanitize=${TROUPE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
-    target_link_options(${target} PRIVATE -fsanitize=${TROUPE_SANITIZE})
+    # Sanitizers add millions of pointers, which a position-independent program
+    # relocates at each start, and which the usual linker is slow to lay out.
+    target_link_options(${target} PRIVATE -fsanitize=${TROUPE_SANITIZE} -no-pie
+      $<$<BOOL:${TROUPE_HAS_GOLD}>:-fuse-ld=gold>)
   endif()
 endfunction()
 

@@ -10,7 +10,7 @@ troupe_unite(test_support)
 
 # One program for each folder, so that the I/O layer can be built without CAF.
 function(troupe_suite name folder)
-  cmake_parse_arguments(suite "IN_HALVES" "" "LINK;PRECOMPILE" ${ARGN})
+  cmake_parse_arguments(suite "IN_PARTS" "" "LINK;PRECOMPILE" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${name} ${sources})
   troupe_target(${name})
@@ -18,11 +18,11 @@ function(troupe_suite name folder)
   troupe_precompile(${name} <boost/test/unit_test.hpp> ${suite_PRECOMPILE})
   target_link_libraries(${name} PRIVATE test_support ${suite_LINK})
   set(command $<TARGET_FILE:${name}> --report_level=short)
-  if(suite_IN_HALVES)
-    foreach(half 0 1)
-      add_test(NAME ${name}_${half} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/with-services"
-        env TROUPE_TEST_HALF=${half} ${command})
-      set_tests_properties(${name}_${half} PROPERTIES TIMEOUT 3600 COST 1000)
+  if(suite_IN_PARTS)
+    foreach(part 1 2 3)
+      add_test(NAME ${name}_${part} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/with-services"
+        env TROUPE_TEST_PART=${part}/3 ${command})
+      set_tests_properties(${name}_${part} PROPERTIES TIMEOUT 3600 COST 1000)
     endforeach()
   else()
     add_test(NAME ${name} COMMAND ${command})
@@ -30,6 +30,7 @@ function(troupe_suite name folder)
   endif()
 endfunction()
 
+troupe_suite(cli_tests cli IN_PARTS) # The slowest to compile goes first.
 troupe_suite(unit_tests unit LINK troupe_cli)
 troupe_suite(actor_tests actors LINK troupe_actors troupe_config PRECOMPILE <caf/all.hpp>)
 troupe_suite(api_tests api LINK troupe::troupe)
@@ -38,7 +39,6 @@ target_compile_definitions(api_tests PRIVATE TROUPE_PROGRAM="$<TARGET_FILE:troup
 troupe_suite(model_tests models)
 troupe_suite(io_tests io)
 target_compile_definitions(io_tests PRIVATE TROUPE_SOURCE="${PROJECT_SOURCE_DIR}")
-troupe_suite(cli_tests cli IN_HALVES)
 add_executable(adapted_troupe adapted_troupe.cpp)
 troupe_target(adapted_troupe)
 target_link_libraries(adapted_troupe PRIVATE troupe_cli)
@@ -64,7 +64,9 @@ if(TROUPE_INSTALL)
     "-DCMAKE_EXE_LINKER_FLAGS=${sanitizer_flag}")
 endif()
 
-add_dependencies(cli_tests troupe adapted_troupe ${programs})
+# With the programs that it runs, which it need not wait for to compile.
+add_custom_target(cli_suite)
+add_dependencies(cli_suite cli_tests troupe adapted_troupe ${programs})
 target_compile_definitions(cli_tests PRIVATE
   TROUPE_PROGRAM="$<TARGET_FILE:troupe>" TROUPE_ADAPTED="$<TARGET_FILE:adapted_troupe>"
   TROUPE_BUILD="${CMAKE_CURRENT_BINARY_DIR}"
