@@ -61,7 +61,7 @@ public:
     while (!orders_ && lifeline_)
       read_lifeline();
     if (!orders_)
-      return 0;
+      return tidy_up(precaution_.tidying, true);
     if (orders_->lease.empty())
       lease_ = {};
     if (orders_->foreign)
@@ -71,15 +71,7 @@ public:
       keep_local(setting::bare);
     else
       gone = keep_launched();
-    for (const auto& path : orders_->discard)
-      std::remove(path.c_str());
-    if (!lifeline_ && !is_dismissed_ && !orders_->if_orphaned.empty())
-      remove_tree(AT_FDCWD, orders_->if_orphaned);
-    if (!gone)
-      return wire::exit_unconfirmed;
-    for (const auto& path : orders_->lease)
-      ::unlink(path.c_str());
-    return 0;
+    return tidy_up(*orders_, gone);
   }
 
   void run_remotely(wire::orders given) {
@@ -88,6 +80,18 @@ public:
   }
 
 private:
+  int tidy_up(const wire::orders& given, bool gone) const {
+    for (const auto& path : given.discard)
+      std::remove(path.c_str());
+    if (!lifeline_ && !is_dismissed_ && !given.if_orphaned.empty())
+      remove_tree(AT_FDCWD, given.if_orphaned);
+    if (!gone)
+      return wire::exit_unconfirmed;
+    for (const auto& path : given.lease)
+      ::unlink(path.c_str());
+    return 0;
+  }
+
   void keep_local(setting without_namespaces) {
     const auto& scratch = orders_->scratch;
     ::mkdir(scratch.c_str(), 0700);
@@ -279,6 +283,8 @@ private:
     const auto note = [this](wire::keeper_message message) {
       if (auto* given = std::get_if<wire::orders>(&message))
         orders_ = std::move(*given);
+      else if (auto* early = std::get_if<wire::precaution>(&message))
+        precaution_ = std::move(*early);
       else if (std::holds_alternative<wire::serving>(message))
         serving_ = true;
       else
@@ -294,6 +300,7 @@ private:
   descriptor null_{::open("/dev/null", O_RDWR | O_CLOEXEC)};
   descriptor child_ended_;
   wire::frame_reader<wire::keeper_message> messages_;
+  wire::precaution precaution_;
   std::optional<wire::orders> orders_;
   bool serving_ = false;
   bool is_dismissed_ = false;

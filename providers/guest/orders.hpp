@@ -47,6 +47,12 @@ struct orders {
   std::string if_orphaned;
 };
 
+/// Waits on the lifeline from the keeper's start: what to delete if the owner
+/// dies before it gives its orders.
+struct precaution {
+  orders tidying;
+};
+
 /// The guest has greeted, so it may have files to hand back when it is told to
 /// go.
 struct serving {};
@@ -54,7 +60,7 @@ struct serving {};
 /// The owner is about to close the lifeline, and lives on.
 struct dismissed {};
 
-using keeper_message = std::variant<orders, serving, dismissed>;
+using keeper_message = std::variant<orders, serving, dismissed, precaution>;
 
 inline auto fields(dismissed&) {
   return std::tie();
@@ -67,6 +73,10 @@ inline auto fields(confinement& x) {
 inline auto fields(orders& x) {
   return std::tie(x.start, x.remove, x.folder, x.scratch, x.try_namespaces,
                   x.confined, x.discard, x.foreign, x.lease, x.if_orphaned);
+}
+
+inline auto fields(precaution& x) {
+  return std::tie(x.tidying);
 }
 
 inline auto fields(serving&) {

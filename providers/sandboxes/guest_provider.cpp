@@ -48,20 +48,18 @@ public:
   }
 
   void start() {
-    auto line = take_its_lease();
-    if (!line)
-      return give_up(line.error().message);
+    settle_terms();
     plan_.keeps_an_empty_workspace = spec_.resumable;
     if (spec_.disposable && plan_.new_workspace)
       plan_.orders.if_orphaned = spec_.folder;
-    auto keeper = start_keeper(plan_, *line);
-    if (!keeper) {
-      drop_lease();
+    auto keeper = spec_.leases.empty()
+                      ? start_keeper(plan_)
+                      : start_keeper(plan_, {spec_.leases, spec_.name}, terms_);
+    if (!keeper)
       return give_up(keeper.error().message);
-    }
     alive_ = shared_from_this();
-    if (*line)
-      lease_.emplace(loop_, std::move(*line), [this] {
+    if (keeper->lease)
+      lease_.emplace(loop_, std::move(keeper->lease), [this] {
         if (tell_)
           tell_(sandbox_recalled{});
       });
@@ -81,8 +79,8 @@ public:
   }
 
 private:
-  result<descriptor> take_its_lease() {
-    auto& orders = plan_.orders;
+  void settle_terms() {
+    const auto& orders = plan_.orders;
     terms_.remove = orders.remove;
     terms_.environment = plan_.engine_variables;
     if (!orders.scratch.empty())
@@ -91,12 +89,6 @@ private:
       terms_.leftovers.push_back(*plan_.guest_copy);
     if (orders.start.empty())
       plan_.environment[sandbox_variable] = spec_.name;
-    if (spec_.leases.empty())
-      return descriptor{};
-    const lease_files files{spec_.leases, spec_.name};
-    orders.lease.push_back(files.record);
-    orders.lease.push_back(files.line);
-    return take_lease(files, terms_);
   }
 
   void drop_lease() const {

@@ -2,6 +2,7 @@
 
 #include "providers/io/descriptor.hpp"
 #include "providers/sandboxes/launch.hpp"
+#include "providers/store/leases.hpp"
 
 namespace troupe::core {
 
@@ -12,11 +13,16 @@ struct keeper_process {
   descriptor responses;
   descriptor complaints;
   descriptor lifeline;
+  descriptor lease; ///< The pipe to hold, if it was given a lease.
 };
 
-/// Makes the folders and files that the plan asks for, adds them to what its
-/// orders discard, and starts the keeper. The caller sends it those orders.
-result<keeper_process> start_keeper(launch_plan& plan,
-                                    const descriptor& lease = {});
+/// Starts the keeper, and then makes the folders and files that the plan asks
+/// for, which it adds to what its orders discard. The caller sends it those
+/// orders. If the caller dies first, the keeper deletes what was made.
+result<keeper_process> start_keeper(launch_plan& plan);
+
+/// The same, and one of those files is the lease.
+result<keeper_process> start_keeper(launch_plan& plan, const lease_files& files,
+                                    const lease& terms);
 
 } // namespace troupe::core

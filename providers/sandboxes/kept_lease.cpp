@@ -9,16 +9,14 @@ namespace troupe::core {
 namespace {
 
 result<keeper_process> start_watch(const lease_files& files, const lease& terms,
-                                   const environment& host,
-                                   const descriptor& line) {
+                                   const environment& host) {
   auto variables = host.all();
   variables["TROUPE_HOME"] = files.record.parent_path().parent_path();
   // It stands in for a launcher: it fails if its input ends without a word.
   launch_plan plan{.orders = {.start = {"/bin/sh", "-c", "read done || exit 2"},
-                              .remove = terms.remove,
-                              .lease = {files.record, files.line}},
+                              .remove = terms.remove},
                    .environment = std::move(variables)};
-  auto keeper = start_keeper(plan, line);
+  auto keeper = start_keeper(plan, files, terms);
   if (keeper) {
     std::string orders;
     wire::append_frame(orders, wire::keeper_message{plan.orders});
@@ -48,17 +46,23 @@ result<void> kept_lease::take(const std::filesystem::path& folder,
   if (folder.empty())
     return {};
   const lease_files files{folder, terms.sandbox};
-  auto line = take_lease(files, terms);
-  if (!line)
-    return fail(line.error());
-  files_ = files;
-  if (!terms.remove.empty()) {
-    auto keeper = start_watch(files, terms, host, *line);
+  descriptor line;
+  if (terms.remove.empty()) {
+    auto opened = open_lease(files);
+    if (!opened)
+      return fail(opened.error());
+    if (auto recorded = record_lease(files, terms); !recorded)
+      return recorded;
+    line = std::move(*opened);
+  } else {
+    auto keeper = start_watch(files, terms, host);
     if (!keeper)
       return fail(keeper.error());
+    line = std::move(keeper->lease);
     keeper_ = std::move(*keeper);
   }
-  loop_.post([&loop = loop_, held = held_, file = line->release(),
+  files_ = files;
+  loop_.post([&loop = loop_, held = held_, file = line.release(),
               on_recall = std::move(on_recall)] {
     held->emplace(loop, descriptor{file}, on_recall);
   });

@@ -64,6 +64,12 @@ result<void> write_record(const lease_files& files, const lease& terms) {
                       line_codec{}.to_store(as_json(terms)) + "\n");
 }
 
+std::string cannot_lease(const lease_files& files, const std::string& why) {
+  return fmt::format("cannot write the sandbox's lease in {} ({}): set "
+                     "TROUPE_HOME to a folder that you can write to",
+                     files.line.parent_path().string(), why);
+}
+
 } // namespace
 
 std::string lease::name_of_this_machine() {
@@ -77,22 +83,24 @@ void lease_files::remove() const {
   ::unlink(line.c_str());
 }
 
-result<descriptor> take_lease(const lease_files& files, const lease& terms) {
-  const auto cannot = [&](const std::string& why) {
-    return fail(fmt::format("cannot write the sandbox's lease in {} ({}): set "
-                            "TROUPE_HOME to a folder that you can write to",
-                            files.line.parent_path().string(), why));
-  };
-  // The pipe comes first, so that a record without a holder is truly a stray.
+result<descriptor> open_lease(const lease_files& files) {
   if (!make_private_folders(files.line.parent_path()) ||
       (::mkfifo(files.line.c_str(), 0600) != 0 && errno != EEXIST))
-    return cannot(reason());
+    return fail(cannot_lease(files, reason()));
   descriptor line{::open(files.line.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC)};
-  const auto written = line ? write_record(files, terms) : fail(reason());
-  if (written)
+  if (line)
     return line;
+  const auto why = reason();
   files.remove();
-  return cannot(written.error().message);
+  return fail(cannot_lease(files, why));
+}
+
+result<void> record_lease(const lease_files& files, const lease& terms) {
+  const auto written = write_record(files, terms);
+  if (written)
+    return {};
+  files.remove();
+  return fail(cannot_lease(files, written.error().message));
 }
 
 void amend_lease(const lease_files& files, const lease& terms) {

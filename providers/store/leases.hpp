@@ -55,8 +55,12 @@ struct lease_files {
   std::filesystem::path line;
 };
 
-/// Writes the lease, and gives the pipe to hold.
-result<descriptor> take_lease(const lease_files& files, const lease& terms);
+/// Makes the pipe to hold. It comes first, so that a record without a holder is
+/// truly a stray.
+result<descriptor> open_lease(const lease_files& files);
+
+/// On failure, deletes the pipe too.
+result<void> record_lease(const lease_files& files, const lease& terms);
 
 /// Does its best: the terms that were written first must be enough.
 void amend_lease(const lease_files& files, const lease& terms);

@@ -70,15 +70,26 @@ BOOST_DATA_TEST_CASE_F(user, a_kill_at_any_moment_of_provisioning_leaks_nothing,
                        engines, place) {
   if (!use(place))
     return;
-  const auto has_a_sandbox = [&] { return holds_a_lease(); };
-  for (int delay = 10; delay <= 210; delay += 40) {
+  const auto has_recorded_a_lease = [&] {
+    std::error_code ignored;
+    for (const auto& file :
+         std::filesystem::directory_iterator{state() / "leases", ignored})
+      if (file.path().extension() == ".json")
+        return true;
+    return false;
+  };
+  for (const int delay : {0, 0, 10, 50, 90, 130, 170, 210}) {
     start(flow("run: " + endless_sleep{}.command()));
-    BOOST_TEST(eventually(has_a_sandbox));
+    // With no pause between looks, the kill can beat the keeper's orders.
+    const auto deadline =
+        std::chrono::steady_clock::now() + std::chrono::seconds{30};
+    while (!has_recorded_a_lease())
+      BOOST_TEST_REQUIRE((std::chrono::steady_clock::now() < deadline));
     std::this_thread::sleep_for(std::chrono::milliseconds{delay});
     ::killpg(process, SIGKILL);
     wait();
     // The keeper deletes the lease last of all.
-    BOOST_TEST(eventually([&] { return !has_a_sandbox(); }));
+    BOOST_TEST(eventually([&] { return !holds_a_lease(); }));
     BOOST_TEST(sandboxes_left() == "");
   }
 }
