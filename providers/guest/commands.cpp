@@ -9,7 +9,6 @@
 
 #include "providers/guest/folder.hpp"
 #include "providers/guest/process_tree.hpp"
-#include "providers/io/spawn.hpp"
 
 namespace troupe::core::guest {
 namespace {
@@ -42,7 +41,9 @@ long memory_kills() {
   const auto counts = contents_of("/sys/fs/cgroup/memory.events") +
                       contents_of("/sys/fs/cgroup/memory/memory.oom_control");
   const auto at = counts.find(label);
-  return at == std::string::npos ? 0 : std::atol(&counts[at + label.size()]);
+  return at == std::string::npos
+             ? 0
+             : std::strtol(&counts[at + label.size()], nullptr, 10);
 }
 
 std::optional<std::string> objection_to(const run_command& call) {
@@ -54,6 +55,11 @@ std::optional<std::string> objection_to(const run_command& call) {
       return "a value in a command must be under 128 KiB and hold no NUL "
              "byte; pass it with `stdin:` instead";
   return std::nullopt;
+}
+
+tl::unexpected<error> cannot_start(int why) {
+  return fail(why == ENOENT ? "the sandbox has no /bin/sh to run commands"
+                            : "cannot start /bin/sh: " + reason(why));
 }
 
 } // namespace
@@ -69,9 +75,10 @@ void commands::set_environment(const std::vector<std::string>& additions) {
     ::setenv(entry.substr(0, equals).c_str(), entry.substr(equals + 1).c_str(),
              1);
   }
-  environment_.clear();
+  shell::words all;
   for (char** entry = environ; *entry != nullptr; ++entry)
-    environment_.emplace_back(*entry);
+    all.emplace_back(*entry);
+  environment_ = std::make_shared<const shell::words>(std::move(all));
 }
 
 std::string commands::mark_of(ticket id) const {
@@ -79,27 +86,14 @@ std::string commands::mark_of(ticket id) const {
 }
 
 pid_t commands::launch(ticket id, run_command& call,
-                       const std::array<pipe_ends, 2>& output) {
+                       const std::array<pipe_ends, 2>& output,
+                       std::unique_ptr<shell>& started) {
   const auto input =
       call.input.empty() ? descriptor{} : memory_file("input", call.input);
   if (!output[0].writing || !output[1].writing ||
       (!input && !call.input.empty()))
     return -1;
-  const int in = input ? input.get() : no_input_.get();
-  const int out = output[0].writing.get();
-  const int err = output[1].writing.get();
-  make_room_above(err);
-
-  auto mark = mark_of(id);
-  auto environment = c_strings(environment_);
-  for (auto& entry : call.environment) {
-    const auto name = std::string_view{entry}.substr(0, entry.find('=') + 1);
-    std::erase_if(environment, [&](const char* other) {
-      return other != nullptr && std::string_view{other}.starts_with(name);
-    });
-    environment.insert(environment.begin(), entry.data());
-  }
-  environment.insert(environment.begin(), mark.data());
+  make_room_above(output[1].writing.get());
 
   const bool too_long = call.script.size() > longest_argument;
   const auto script =
@@ -110,29 +104,29 @@ pid_t commands::launch(ticket id, run_command& call,
   words.insert(words.begin(),
                {"sh", "-c", "--",
                 too_long ? ". /proc/self/fd/3" : std::move(call.script), "sh"});
-  const auto arguments = c_strings(words);
-  return too_long
-             ? spawn_process("/bin/sh", arguments.data(), environment.data(),
-                             {in, out, err, script.get()})
-             : spawn_process("/bin/sh", arguments.data(), environment.data(),
-                             {in, out, err});
+  call.environment.push_back(mark_of(id));
+  started = std::make_unique<shell>(std::move(words),
+                                    std::move(call.environment), environment_);
+  return started->start({input ? input.get() : no_input_.get(),
+                         output[0].writing.get(), output[1].writing.get(),
+                         script.get()});
 }
 
 void commands::start(ticket id, run_command call) {
   if (auto objection = objection_to(call))
     return answer_(id, fail(std::move(*objection)));
   std::array<pipe_ends, 2> output;
-  const pid_t shell = launch(id, call, output);
-  if (shell < 0)
-    return answer_(id, fail(errno == ENOENT
-                                ? "the sandbox has no /bin/sh to run commands"
-                                : "cannot start /bin/sh: " + reason()));
+  std::unique_ptr<shell> started;
+  const pid_t process = launch(id, call, output, started);
+  if (process < 0)
+    return answer_(id, cannot_start(errno));
 
-  running fresh{.shell = shell,
+  running fresh{.process = process,
+                .started = std::move(started),
                 .time_limit_ms = call.time_limit_ms,
                 .output = {capture{call.keep_out}, capture{call.keep_err}}};
   auto& command = running_.emplace(id, std::move(fresh)).first->second;
-  shells_.emplace(shell, id);
+  shells_.emplace(process, id);
   reschedule(id, command,
              clock::now() + std::chrono::milliseconds{call.time_limit_ms});
   for (std::size_t stream = 0; stream < 2; ++stream) {
@@ -205,14 +199,14 @@ int commands::return_to_floods() {
 void commands::reap() {
   int wait_status = 0;
   for (pid_t ended = 0; (ended = ::waitpid(-1, &wait_status, WNOHANG)) > 0;)
-    if (const auto shell = shells_.find(ended); shell != shells_.end())
-      finish(shell->second, wait_status);
+    if (const auto found = shells_.find(ended); found != shells_.end())
+      finish(found->second, wait_status);
 }
 
 void commands::finish(ticket id, int wait_status) {
   auto held = running_.extract(id);
   auto& command = held.mapped();
-  shells_.erase(command.shell);
+  shells_.erase(command.process);
   deadlines_.erase({command.deadline, id});
   for (const int pipe : command.pipes) {
     if (pipe < 0)
@@ -227,6 +221,8 @@ void commands::finish(ticket id, int wait_status) {
   }
   if (command.cancelled)
     return answer_(id, fail("cancelled", fault::cancelled));
+  if (const int why = command.started->failure(); why != 0)
+    return answer_(id, cannot_start(why));
 
   command_outcome outcome{.out = command.output[0].take(),
                           .err = command.output[1].take()};
@@ -261,7 +257,7 @@ int commands::enforce_limits() {
       continue;
     }
     command.killed = true;
-    doomed.push_back({command.shell, mark_of(id)});
+    doomed.push_back({command.process, mark_of(id)});
     reschedule(id, command, now + 5s);
   }
   if (!doomed.empty())

@@ -7,6 +7,7 @@
 
 #include "messages/values/sandbox_calls.hpp"
 #include "providers/guest/capture.hpp"
+#include "providers/guest/shell.hpp"
 #include "providers/io/descriptor.hpp"
 
 namespace troupe::core::guest {
@@ -42,7 +43,8 @@ private:
   using clock = std::chrono::steady_clock;
 
   struct running {
-    pid_t shell = 0;
+    pid_t process = 0;
+    std::unique_ptr<shell> started;
     std::uint64_t time_limit_ms = 0;
     clock::time_point deadline;
     std::array<capture, 2> output;
@@ -61,7 +63,8 @@ private:
   };
 
   pid_t launch(ticket id, run_command& call,
-               const std::array<pipe_ends, 2>& output);
+               const std::array<pipe_ends, 2>& output,
+               std::unique_ptr<shell>& started);
   void watch(int pipe) const;
   void reschedule(ticket id, running& command, clock::time_point deadline);
   void finish(ticket id, int wait_status);
@@ -71,7 +74,8 @@ private:
   answer_to answer_;
   descriptor no_input_;
   long memory_kills_reported_;
-  std::vector<std::string> environment_;
+  std::shared_ptr<const shell::words> environment_ =
+      std::make_shared<const shell::words>();
   std::unordered_map<ticket, running> running_;
   std::unordered_map<pid_t, ticket> shells_;
   std::unordered_map<int, output_pipe> pipes_;

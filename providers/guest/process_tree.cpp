@@ -63,12 +63,18 @@ void kill_trees(Chosen is_chosen) {
   }
 }
 
+/// A shell that has only just been started does not lead its group yet.
+void signal_shell(pid_t shell, int signal) {
+  ::kill(shell, signal);
+  ::kill(-shell, signal);
+}
+
 } // namespace
 
 void kill_marked(const std::vector<lineage>& doomed) {
   // Stopped first: a shell must not run its next command when its child dies.
   for (const auto& command : doomed)
-    ::kill(-command.session, SIGSTOP);
+    signal_shell(command.session, SIGSTOP);
   kill_trees([&](const process& next) {
     const auto environment = read_proc(next.id, "environ");
     return std::any_of(doomed.begin(), doomed.end(), [&](const auto& command) {
@@ -78,7 +84,7 @@ void kill_marked(const std::vector<lineage>& doomed) {
   });
   // This much works even where /proc is missing.
   for (const auto& command : doomed)
-    ::kill(-command.session, SIGKILL);
+    signal_shell(command.session, SIGKILL);
 }
 
 void kill_descendants() {

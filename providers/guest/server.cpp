@@ -34,6 +34,9 @@ descriptor take_signals() {
   sigset_t all;
   sigfillset(&all);
   ::sigprocmask(SIG_SETMASK, &all, nullptr);
+  // Commands would inherit a signal that whoever started us has ignored.
+  for (int number = 1; number < NSIG; ++number)
+    std::signal(number, SIG_DFL);
   return descriptor{::signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK)};
 }
 

@@ -1,6 +1,8 @@
 #include <condition_variable>
 #include <deque>
 
+#include <fmt/format.h>
+
 #include "providers/sandboxes/guest_provider.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/scratch.hpp"
@@ -87,6 +89,63 @@ BOOST_AUTO_TEST_CASE(
   BOOST_TEST((next<calls_answered>().replies.at(0).second.error().kind ==
               fault::cancelled));
   BOOST_TEST(eventually([&] { return nap.running() == 0; }));
+}
+
+BOOST_AUTO_TEST_CASE(a_cancel_reaches_a_command_that_has_only_just_started) {
+  const endless_sleep nap;
+  start();
+  next<sandbox_ready>();
+  constexpr ticket count = 200;
+  for (ticket id = 0; id < count; ++id) {
+    session->submit(id, command(nap.command()));
+    session->cancel(id);
+  }
+  for (ticket answered = 0; answered < count;)
+    for (const auto& [id, reply] : next<calls_answered>().replies) {
+      BOOST_TEST((!reply && reply.error().kind == fault::cancelled));
+      ++answered;
+    }
+  BOOST_TEST(eventually([&] { return nap.running() == 0; }));
+}
+
+BOOST_AUTO_TEST_CASE(commands_started_together_each_keep_their_own_words) {
+  start();
+  next<sandbox_ready>();
+  constexpr ticket count = 200;
+  for (ticket id = 0; id < count; ++id) {
+    auto call = command(R"sh(echo "$1 $OWN $(cat)")sh");
+    call.input = std::to_string(id);
+    call.arguments = {call.input};
+    call.environment = {"OWN=" + call.input};
+    session->submit(id, std::move(call));
+  }
+  for (ticket answered = 0; answered < count;)
+    for (const auto& [id, reply] : next<calls_answered>().replies) {
+      BOOST_TEST(std::get<command_outcome>(reply.value()).out.head ==
+                 fmt::format("{0} {0} {0}\n", id));
+      ++answered;
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_shell_that_cannot_start_is_an_error_not_an_exit_code) {
+  start();
+  next<sandbox_ready>();
+  auto call = command("true");
+  // More than Linux allows one variable, even with pages of 64 KiB.
+  call.environment = {"HUGE=" + std::string(3'000'000, 'x')};
+  session->submit(1, std::move(call));
+  const auto reply = next<calls_answered>().replies.at(0).second;
+  BOOST_REQUIRE(!reply);
+  BOOST_TEST(reply.error().message.starts_with("cannot start /bin/sh: "));
+}
+
+BOOST_AUTO_TEST_CASE(a_command_does_not_inherit_the_guest_s_blocked_signals) {
+  start();
+  next<sandbox_ready>();
+  session->submit(1, command("exec grep SigBlk /proc/self/status"));
+  const auto reply = next<calls_answered>().replies.at(0).second;
+  BOOST_TEST(std::get<command_outcome>(reply.value()).out.head ==
+             "SigBlk:\t0000000000000000\n");
 }
 
 BOOST_AUTO_TEST_CASE(many_large_calls_cross_in_both_directions_at_once) {

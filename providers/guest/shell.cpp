@@ -1,0 +1,78 @@
+#include "providers/guest/shell.hpp"
+
+#include <csignal>
+
+#include <sched.h>
+#include <sys/syscall.h>
+
+#include "providers/io/descriptor.hpp"
+
+namespace troupe::core::guest {
+namespace {
+
+// The child shares the guest's `errno`. Of its calls only `execve` can fail, so
+// that one must leave `errno` alone, or else the guest must wait.
+#ifdef __x86_64__
+constexpr int wait_if_need_be = 0;
+
+int execute(const char* program, char** arguments, char** environment) {
+  long result = SYS_execve;
+  asm volatile("syscall"
+               : "+a"(result)
+               : "D"(program), "S"(arguments), "d"(environment)
+               : "rcx", "r11", "memory");
+  return static_cast<int>(-result);
+}
+#else
+constexpr int wait_if_need_be = CLONE_VFORK;
+
+int execute(const char* program, char** arguments, char** environment) {
+  ::execve(program, arguments, environment);
+  return errno;
+}
+#endif
+
+} // namespace
+
+shell::shell(words arguments, words own, std::shared_ptr<const words> common)
+    : arguments_(std::move(arguments)), own_(std::move(own)),
+      common_(std::move(common)), argument_list_(c_strings(arguments_)),
+      environment_list_(c_strings(*common_)) {
+  for (auto& entry : own_) {
+    const auto name = std::string_view{entry}.substr(0, entry.find('=') + 1);
+    std::erase_if(environment_list_, [&](const char* other) {
+      return other != nullptr && std::string_view{other}.starts_with(name);
+    });
+    environment_list_.insert(environment_list_.begin(), entry.data());
+  }
+}
+
+pid_t shell::start(const std::array<int, 4>& streams) {
+  streams_ = streams;
+  const auto clone_with = [this](int flags) {
+    return ::clone(become_the_shell, stack_.data() + stack_.size(),
+                   CLONE_VM | SIGCHLD | flags, this);
+  };
+  const pid_t child = clone_with(wait_if_need_be);
+  // QEMU shares memory only between threads.
+  return child < 0 && errno == EINVAL ? clone_with(CLONE_VFORK) : child;
+}
+
+int shell::become_the_shell(void* self) {
+  auto& given = *static_cast<shell*>(self);
+  ::setsid();
+  for (int position = 0; const int stream : given.streams_) {
+    if (stream == position)
+      ::fcntl(stream, F_SETFD, 0);
+    else if (stream >= 0)
+      ::dup2(stream, position);
+    ++position;
+  }
+  const sigset_t none{};
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  given.failure_ = execute("/bin/sh", given.argument_list_.data(),
+                           given.environment_list_.data());
+  return 127;
+}
+
+} // namespace troupe::core::guest
