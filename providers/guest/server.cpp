@@ -104,6 +104,10 @@ private:
 
   void answer(ticket id, sandbox_reply reply) {
     wire::append_reply(out_buffer_.pending(), id, std::move(reply));
+    // troupe can then work on the first answers while we make the rest.
+    constexpr std::size_t worth_a_write = 8 * 1024;
+    if (!awaits_room_ && out_buffer_.pending().size() >= worth_a_write)
+      flush();
   }
 
   void flush() {
@@ -119,6 +123,9 @@ private:
     const auto size = ::read(in_.get(), buffer.data(), buffer.size());
     if (size < 0 && errno == EAGAIN)
       return;
+    // Once will do: a call that follows a deletion is sent after its answer.
+    if (where_ >= setting::bare)
+      files_.restore_if_deleted();
     if (size <= 0 ||
         !requests_.feed({buffer.data(), static_cast<std::size_t>(size)},
                         [this](wire::request next) { handle(next); }))
@@ -151,8 +158,6 @@ private:
   }
 
   void start(ticket id, sandbox_call& call) {
-    if (where_ >= setting::bare)
-      files_.restore_if_deleted();
     std::visit(
         overloaded{
             [&](run_command& command) {
