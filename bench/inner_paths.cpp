@@ -51,9 +51,14 @@ void make_a_journal_line(benchmark::State& state) {
                        events::tool_finished{"call-1", share(lines_of(state))}};
   const line_codec codec{{{"OPENAI_API_KEY", "a-key-of-some-length-123"}}};
   std::uint32_t checksum = 0;
-  while (state.KeepRunning())
-    benchmark::DoNotOptimize(
-        sealed(codec.to_store(as_json(happened)), checksum));
+  std::string text;
+  while (state.KeepRunning()) {
+    stored_line line{codec, std::move(text)};
+    add_in_brief(line, happened);
+    add_any_note(line, happened);
+    text = sealed(std::move(line).finish(), checksum);
+    benchmark::DoNotOptimize(text);
+  }
   state.SetBytesProcessed(state.iterations() * state.range(0));
 }
 BENCHMARK(make_a_journal_line)->Range(16, 32 * 1024L);

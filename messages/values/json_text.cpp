@@ -1,7 +1,11 @@
 #include "messages/values/json_text.hpp"
 
+#include <bit>
+#include <charconv>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #include "messages/values/text.hpp"
 
@@ -9,44 +13,67 @@ namespace troupe::core {
 namespace {
 
 void append_escape(std::string& out, char byte) {
-  constexpr std::string_view named = "\"\\\n\t\r\b\f";
-  constexpr std::string_view names = "\"\\ntrbf";
+  constexpr std::string_view named = "\n\"\\\t\r\b\f";
+  constexpr std::string_view names = "n\"\\trbf";
   constexpr std::string_view digits = "0123456789abcdef";
   out += '\\';
-  if (const auto at = named.find(byte); at != named.npos)
-    out += names[at];
-  else
-    out.append("u00").append({digits[byte / 16], digits[byte % 16]});
+  for (std::size_t at = 0; at < named.size(); ++at)
+    if (named[at] == byte)
+      return out.push_back(names[at]);
+  out.append("u00").append({digits[byte / 16], digits[byte % 16]});
 }
 
 bool needs_escape(char byte) {
   return static_cast<unsigned char>(byte) < ' ' || byte == '"' || byte == '\\';
 }
 
-/// The same for eight bytes at once.
-bool any_needs_escape(const char* bytes) {
+/// The place of the first byte from `at` that needs an escape, or the end.
+std::size_t next_to_escape(std::string_view text, std::size_t at) {
   constexpr std::uint64_t each_byte = 0x0101010101010101;
-  std::uint64_t word = 0;
-  std::memcpy(&word, bytes, sizeof word);
+  // The lowest byte that it marks is right; a borrow may mark higher ones.
   const auto below = [](std::uint64_t all, std::uint64_t limit) {
     return (all - each_byte * limit) & ~all & each_byte * 0x80;
   };
-  return (below(word, ' ') | below(word ^ each_byte * '"', 1) |
-          below(word ^ each_byte * '\\', 1)) != 0;
+  if constexpr (std::endian::native == std::endian::little)
+    for (std::uint64_t word = 0; at + 8 <= text.size(); at += 8) {
+      std::memcpy(&word, &text[at], sizeof word);
+      if (const auto marks = below(word, ' ') |
+                             below(word ^ each_byte * '"', 1) |
+                             below(word ^ each_byte * '\\', 1))
+        return at + static_cast<std::size_t>(std::countr_zero(marks)) / 8;
+    }
+  while (at < text.size() && !needs_escape(text[at]))
+    ++at;
+  return at;
 }
 
 void append_escaped(std::string& out, std::string_view text) {
-  for (std::size_t at = 0;;) {
-    const auto from = at;
-    while (at + 8 <= text.size() && !any_needs_escape(&text[at]))
-      at += 8;
-    while (at < text.size() && !needs_escape(text[at]))
-      ++at;
-    out.append(text.data() + from, at - from);
+  for (std::size_t from = 0;;) {
+    const auto at = next_to_escape(text, from);
+    out += text.substr(from, at - from);
     if (at == text.size())
       return;
-    append_escape(out, text[at++]);
+    append_escape(out, text[at]);
+    from = at + 1;
   }
+}
+
+template <class Number>
+void append_number(std::string& out, Number number) {
+  std::array<char, 64> digits{};
+  out.append(digits.data(),
+             std::to_chars(digits.begin(), digits.end(), number).ptr);
+}
+
+/// Every event has a time, and the library builds a whole printer for each.
+void append_fraction(std::string& out, const value& content) {
+  const auto number = content.get<double>();
+  if (!(number >= 1e-4 && number < 1e15) || std::trunc(number) == number)
+    return void(out += content.dump());
+  std::array<char, 64> digits{};
+  out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number,
+                                          std::chars_format::fixed)
+                                .ptr);
 }
 
 } // namespace
@@ -58,6 +85,42 @@ void append_json_text(std::string& out, std::string_view text) {
   else
     append_escaped(out, valid_utf8(text));
   out += '"';
+}
+
+void append_json(std::string& out, const value& content) {
+  const char* comma = "";
+  switch (content.type()) {
+  case value::value_t::object:
+    out += '{';
+    for (const auto& [key, inner] : content.get_ref<const value::object_t&>()) {
+      append_json_text(out += std::exchange(comma, ","), key);
+      append_json(out += ':', inner);
+    }
+    out += '}';
+    return;
+  case value::value_t::array:
+    out += '[';
+    for (const auto& item : content.get_ref<const value::array_t&>())
+      append_json(out += std::exchange(comma, ","), item);
+    out += ']';
+    return;
+  case value::value_t::string:
+    return append_json_text(out, content.get_ref<const std::string&>());
+  case value::value_t::number_unsigned:
+    return append_number(out, content.get<std::uint64_t>());
+  case value::value_t::number_integer:
+    return append_number(out, content.get<std::int64_t>());
+  case value::value_t::number_float:
+    return append_fraction(out, content);
+  case value::value_t::boolean:
+    out += content.get<bool>() ? "true" : "false";
+    return;
+  case value::value_t::null:
+    out += "null";
+    return;
+  default:
+    out += content.dump();
+  }
 }
 
 } // namespace troupe::core

@@ -49,12 +49,16 @@ character first_character(std::string_view bytes) {
                                                   : character{code, size};
 }
 
-bool starts_with_eight_of_ascii(std::string_view bytes) {
-  std::uint64_t word = 0;
-  if (bytes.size() < sizeof word)
+template <std::size_t Words>
+bool starts_with_ascii(std::string_view bytes) {
+  std::array<std::uint64_t, Words> words{};
+  if (bytes.size() < sizeof words)
     return false;
-  std::memcpy(&word, bytes.data(), sizeof word);
-  return (word & 0x8080808080808080) == 0;
+  std::memcpy(words.data(), bytes.data(), sizeof words);
+  std::uint64_t any = 0;
+  for (const auto word : words)
+    any |= word;
+  return (any & 0x8080808080808080) == 0;
 }
 
 void append_wide(std::string& out, char32_t code) {
@@ -144,9 +148,13 @@ std::optional<double> to_number(std::string_view text) {
 }
 
 bool is_utf8(std::string_view bytes) {
+  while (starts_with_ascii<4>(bytes))
+    bytes.remove_prefix(32);
   while (!bytes.empty()) {
-    const auto size =
-        starts_with_eight_of_ascii(bytes) ? 8 : first_character(bytes).size;
+    const auto size = static_cast<unsigned char>(bytes.front()) >= 0x80
+                          ? first_character(bytes).size
+                      : starts_with_ascii<1>(bytes) ? 8
+                                                    : 1;
     if (size == 0)
       return false;
     bytes.remove_prefix(size);

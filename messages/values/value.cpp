@@ -1,9 +1,5 @@
 #include "messages/values/value.hpp"
 
-#include <charconv>
-#include <cmath>
-#include <utility>
-
 #include "messages/values/json_text.hpp"
 
 template class nlohmann::basic_json<nlohmann::ordered_map>;
@@ -29,62 +25,6 @@ bool nests_too_deep(std::string_view json, int deepest) {
   return false;
 }
 
-template <class Number>
-void append_number(std::string& out, Number number) {
-  std::array<char, 64> digits{};
-  out.append(digits.data(),
-             std::to_chars(digits.begin(), digits.end(), number).ptr);
-}
-
-/// Every event has a time, and the library builds a whole printer for each.
-void append_fraction(std::string& out, const value& content) {
-  const auto number = content.get<double>();
-  if (!(number >= 1e-4 && number < 1e15) || std::trunc(number) == number)
-    return void(out += content.dump());
-  std::array<char, 64> digits{};
-  out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number,
-                                          std::chars_format::fixed)
-                                .ptr);
-}
-
-/// Writes what the library's `dump` does. That looks at text one byte at a
-/// time, and would be most of the cost of an event.
-void append_json(std::string& out, const value& content) {
-  const char* comma = "";
-  switch (content.type()) {
-  case value::value_t::object:
-    out += '{';
-    for (const auto& [key, inner] : content.get_ref<const value::object_t&>()) {
-      append_json_text(out += std::exchange(comma, ","), key);
-      append_json(out += ':', inner);
-    }
-    out += '}';
-    return;
-  case value::value_t::array:
-    out += '[';
-    for (const auto& item : content.get_ref<const value::array_t&>())
-      append_json(out += std::exchange(comma, ","), item);
-    out += ']';
-    return;
-  case value::value_t::string:
-    return append_json_text(out, content.get_ref<const std::string&>());
-  case value::value_t::number_unsigned:
-    return append_number(out, content.get<std::uint64_t>());
-  case value::value_t::number_integer:
-    return append_number(out, content.get<std::int64_t>());
-  case value::value_t::number_float:
-    return append_fraction(out, content);
-  case value::value_t::boolean:
-    out += content.get<bool>() ? "true" : "false";
-    return;
-  case value::value_t::null:
-    out += "null";
-    return;
-  default:
-    out += content.dump();
-  }
-}
-
 } // namespace
 
 shared_value share(value content) {
@@ -99,9 +39,8 @@ std::string to_text(const value& content) {
   return content.is_string() ? content.get<std::string>() : to_json(content);
 }
 
-std::string to_json(const value& content, std::size_t likely_size) {
+std::string to_json(const value& content) {
   std::string json;
-  json.reserve(likely_size);
   append_json(json, content);
   return json;
 }

@@ -28,7 +28,7 @@ const std::string& text_of(const shared_value& text);
 std::string to_text(const value& content);
 
 /// Compact JSON that is valid UTF-8 whatever bytes the value holds.
-std::string to_json(const value& content, std::size_t likely_size = 0);
+std::string to_json(const value& content);
 
 /// Nothing, unless all of `text` is JSON nested at most so deep.
 std::optional<value> parse_json(std::string_view text, int deepest = 200);

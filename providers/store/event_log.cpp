@@ -30,9 +30,11 @@ double seconds(std::chrono::nanoseconds span) {
 }
 
 /// Adds an event's type and its own fields to a line.
+template <class Line>
 struct describer {
-  value& line;
-  bool brief = false;
+  static constexpr bool brief = std::is_same_v<Line, stored_line>;
+
+  Line& line;
 
   void add_long(const char* name, const shared_value& content) const {
     if (!brief)
@@ -48,9 +50,10 @@ struct describer {
 
   void operator()(const events::run_finished& body) const {
     line["type"] = "run_finished";
-    line.update(as_json(body.result));
-    if (brief)
-      line.erase("output");
+    const auto result = as_json(body.result);
+    for (const auto& [name, content] : result.get_ref<const value::object_t&>())
+      if (!brief || name != "output")
+        line[name] = content;
   }
 
   void operator()(const events::step_started& body) const {
@@ -143,25 +146,26 @@ struct describer {
   }
 };
 
-value describe(const event& happened, bool brief) {
-  auto line = value::object();
-  // A mapping copies its members whenever it grows.
-  line.get_ref<value::object_t&>().reserve(14);
+template <class Line>
+void describe(Line& line, const event& happened) {
   line["v"] = event_format_version;
   line["time"] = seconds(happened.time.time_since_epoch());
   line["path"] = happened.path;
-  std::visit(describer{line, brief}, happened.body);
-  return line;
+  std::visit(describer<Line>{line}, happened.body);
 }
 
 } // namespace
 
 value as_json(const event& happened) {
-  return describe(happened, false);
+  auto line = value::object();
+  // A mapping copies its members whenever it grows.
+  line.get_ref<value::object_t&>().reserve(14);
+  describe(line, happened);
+  return line;
 }
 
-value as_brief_json(const event& happened) {
-  return describe(happened, true);
+void add_in_brief(stored_line& line, const event& happened) {
+  describe(line, happened);
 }
 
 value as_json(const run_result& result) {
@@ -181,21 +185,24 @@ value as_json(const run_result& result) {
   };
 }
 
-std::optional<std::pair<std::string, value>> note_of(const event& happened) {
+void add_any_note(stored_line& line, const event& happened) {
   const auto& body = happened.body;
-  if (const auto* noted = std::get_if<events::noted>(&body))
-    return {{noted->name, *noted->content}};
-  if (const auto* answered = std::get_if<events::model_answered>(&body))
-    return {{note_names::reply(answered->turn), as_note(*answered->reply)}};
-  if (const auto* done = std::get_if<events::tool_finished>(&body)) {
-    // Braces would copy the result twice more.
-    auto note = value::object();
-    note.get_ref<value::object_t&>().reserve(2);
-    note["failed"] = done->failed;
-    note["result"] = *done->result;
-    return {{done->note, std::move(note)}};
+  if (const auto* noted = std::get_if<events::noted>(&body)) {
+    line["note"] = noted->name;
+    line["content"] = *noted->content;
+  } else if (const auto* answered =
+                 std::get_if<events::model_answered>(&body)) {
+    line["note"] = note_names::reply(answered->turn);
+    line["content"] = as_note(*answered->reply);
+  } else if (const auto* done = std::get_if<events::tool_finished>(&body)) {
+    line["note"] = done->note;
+    line.nest("content", [&] {
+      line["failed"] = done->failed;
+      line["result"] = *done->result;
+    });
+  } else if (const auto* sent = std::get_if<events::call_sent>(&body)) {
+    line["note"] = sent->name;
   }
-  return std::nullopt;
 }
 
 bool event_log::wants(const event& happened) const {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "providers/store/line_codec.hpp"
 #include "providers/store/line_file.hpp"
+#include "providers/store/stored_line.hpp"
 
 namespace troupe::core {
 
@@ -11,13 +11,13 @@ inline constexpr int event_format_version = 1;
 value as_json(const event& happened);
 value as_json(const run_result& result);
 
-/// The same without what is long, which is either in its note or can be worked
-/// out from the notes.
-value as_brief_json(const event& happened);
+/// Adds the event without what is long, which is either in its note or can be
+/// worked out from the notes.
+void add_in_brief(stored_line& line, const event& happened);
 
-/// The note that an event leaves for a later run, and its name. That of a
-/// `call_sent` has no content, and is not given here.
-std::optional<std::pair<std::string, value>> note_of(const event& happened);
+/// Adds the `note` that an event leaves for a later run, and its `content`.
+/// That of a `call_sent` has no content.
+void add_any_note(stored_line& line, const event& happened);
 
 /// Writes the public events as JSON Lines.
 class event_log final : public line_file {

@@ -129,7 +129,7 @@ bool journal::wants(const event& happened) const {
              : !std::holds_alternative<events::branches_counted>(happened.body);
 }
 
-void journal::add_briefing(const events::briefed& given, value& line) {
+void journal::add_briefing(const events::briefed& given, stored_line& line) {
   // Only the report reads it, and a wide fan-out may repeat a long context.
   constexpr std::size_t allowance = 16 * 1024 * 1024;
   const auto clipped = [this](const value& whole) {
@@ -149,33 +149,33 @@ void journal::add_briefing(const events::briefed& given, value& line) {
   }
 }
 
-void journal::add(const value& line) {
-  add_line(sealed(codec_.to_store(line), checksum_));
+void journal::add(std::string line) {
+  last_line_ = sealed(std::move(line), checksum_);
+  add_line(last_line_);
 }
 
 void journal::read(const event& happened) {
-  auto line = as_brief_json(happened);
-  if (std::holds_alternative<events::run_started>(happened.body)) {
+  const bool starts =
+      std::holds_alternative<events::run_started>(happened.body);
+  if (starts) {
     // Drops a torn line.
     std::ignore = ::ftruncate(file(), static_cast<off_t>(size_before_));
     if (!changed_settings_.empty())
-      add(settings_line(changed_settings_));
-    line["boot"] = boot_id();
+      add(codec_.to_store(settings_line(changed_settings_)));
   }
   // A line apart, so that a list of runs need not read it.
   if (const auto* ended = std::get_if<events::run_finished>(&happened.body);
       ended != nullptr && ended->result.state == status::succeeded)
     read({.body = events::noted{std::string{output_note},
                                 share(ended->result.output)}});
+  stored_line line{codec_, std::move(last_line_)};
+  add_in_brief(line, happened);
+  if (starts)
+    line["boot"] = boot_id();
   if (const auto* given = std::get_if<events::briefed>(&happened.body))
     add_briefing(*given, line);
-  if (const auto* sent = std::get_if<events::call_sent>(&happened.body))
-    line["note"] = sent->name;
-  if (auto note = note_of(happened)) {
-    line["note"] = std::move(note->first);
-    line["content"] = std::move(note->second);
-  }
-  add(line);
+  add_any_note(line, happened);
+  add(std::move(line).finish());
 }
 
 void journal::flush() {

@@ -2,6 +2,7 @@
 
 #include "providers/store/journal_lines.hpp"
 #include "providers/store/line_file.hpp"
+#include "providers/store/stored_line.hpp"
 
 namespace troupe::core {
 
@@ -51,10 +52,11 @@ public:
   std::function<void()> on_failure;
 
 private:
-  void add(const value& line);
-  void add_briefing(const events::briefed& given, value& line);
+  void add(std::string line);
+  void add_briefing(const events::briefed& given, stored_line& line);
 
   line_codec codec_;
+  std::string last_line_; ///< The next is written over it.
   std::size_t size_before_;
   std::uint32_t checksum_;
   value changed_settings_;

@@ -1,9 +1,9 @@
 #include "providers/store/journal_lines.hpp"
 
 #include <fmt/format.h>
-#include <zlib.h>
 
 #include "messages/values/text.hpp"
+#include "providers/io/checksum.hpp"
 
 namespace troupe::core {
 namespace {
@@ -11,19 +11,11 @@ namespace {
 constexpr std::string_view seal_pattern = R"(,"crc":"{:08x}"}})";
 constexpr std::size_t seal_size = 18;
 
-std::uint32_t extended(std::uint32_t crc, std::string_view bytes) {
-  // zlib takes a null pointer to mean "start again".
-  return bytes.empty() ? crc
-                       : static_cast<std::uint32_t>(::crc32_z(
-                             crc, reinterpret_cast<const Bytef*>(bytes.data()),
-                             bytes.size()));
-}
-
 std::uint32_t checksum_of(std::string_view body, std::uint32_t before) {
   std::array<char, 4> chain{};
   for (unsigned byte = 0; byte < chain.size(); ++byte)
     chain.at(byte) = static_cast<char>(before >> (8 * byte));
-  return extended(extended(0, {chain.data(), chain.size()}), body);
+  return crc32_of(body, crc32_of({chain.data(), chain.size()}));
 }
 
 bool is_sealed(std::string_view line, std::uint32_t& checksum) {
@@ -46,7 +38,7 @@ bool was_whole(std::string_view last_line, std::uint32_t checksum) {
   for (auto at = last_line.find(seal_begins);
        at != last_line.npos && at + seal_size < last_line.size();
        at = last_line.find(seal_begins, at + 1)) {
-    crc = extended(crc, last_line.substr(from, at - from));
+    crc = crc32_of(last_line.substr(from, at - from), crc);
     from = at;
     // A note's own content may have a field of this name.
     if (last_line.ends_with('\n') ||

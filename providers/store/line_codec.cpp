@@ -5,6 +5,7 @@
 
 #include <boost/crc.hpp>
 
+#include "messages/values/json_text.hpp"
 #include "messages/values/text.hpp"
 
 namespace troupe::core {
@@ -186,15 +187,35 @@ std::string line_codec::to_show(const value& content) const {
       content, [&](std::string_view text) { return withheld(text, false); }));
 }
 
-std::string line_codec::to_store(const value& content) const {
-  auto line = to_json(content, 1000);
+bool line_codec::can_be_stored(std::string_view json) const {
   constexpr std::string_view in_place_of_a_stray_byte = "\xEF\xBF\xBD";
   // `find` is the faster where the first byte is rare.
-  if (!holds_a_secret(line) && line.find(private_lead) == line.npos &&
-      line.find(in_place_of_a_stray_byte) == line.npos)
-    return line;
-  return to_json(with_each_text(
-      content, [&](std::string_view text) { return withheld(text, true); }));
+  return !holds_a_secret(json) && json.find(private_lead) == json.npos &&
+         json.find(in_place_of_a_stray_byte) == json.npos;
+}
+
+std::string line_codec::to_store(const value& content) const {
+  std::string line;
+  append_stored(line, content);
+  return line;
+}
+
+void line_codec::append_stored(std::string& out, const value& content) const {
+  const auto start = out.size();
+  append_json(out, content);
+  if (!can_be_stored(std::string_view{out}.substr(start)))
+    append_json(out.erase(start),
+                with_each_text(content, [&](std::string_view text) {
+                  return withheld(text, true);
+                }));
+}
+
+void line_codec::append_stored_text(std::string& out,
+                                    std::string_view text) const {
+  const auto start = out.size();
+  append_json_text(out, text);
+  if (!can_be_stored(std::string_view{out}.substr(start)))
+    append_json_text(out.erase(start), withheld(text, true));
 }
 
 std::optional<value> line_codec::restore(std::string_view line,

@@ -30,6 +30,8 @@ public:
   /// For `restore`, which gives back every byte, UTF-8 or not. Secrets and
   /// stray bytes travel as characters of the private plane 16.
   std::string to_store(const value& content) const;
+  void append_stored(std::string& out, const value& content) const;
+  void append_stored_text(std::string& out, std::string_view text) const;
 
   /// A secret that is not known here, or has changed, comes back as
   /// `withheld:NAME`, and its name is added to `lost`.
@@ -53,6 +55,7 @@ private:
   };
 
   bool holds_a_secret(std::string_view line) const;
+  bool can_be_stored(std::string_view json) const;
   std::string withheld(std::string_view text, bool reversibly) const;
   std::string restored(std::string_view text,
                        std::set<std::string>* lost) const;

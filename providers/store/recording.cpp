@@ -25,13 +25,15 @@ bool recorder::wants(const event& happened) const {
 }
 
 void recorder::read(const event& happened) {
-  if (const auto note = note_of(happened))
-    return add_line(codec_.to_store({{"path", happened.path},
-                                     {"note", note->first},
-                                     {"content", note->second}}));
-  empty_the_file();
-  add_line(to_json(
-      {{"format", recording_format_name}, {"v", recording_format_version}}));
+  if (std::holds_alternative<events::run_started>(happened.body)) {
+    empty_the_file();
+    return add_line(to_json(
+        {{"format", recording_format_name}, {"v", recording_format_version}}));
+  }
+  stored_line line{codec_};
+  line["path"] = happened.path;
+  add_any_note(line, happened);
+  add_line(std::move(line).finish());
 }
 
 result<past_run> read_recording(const std::filesystem::path& file,

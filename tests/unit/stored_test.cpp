@@ -1,4 +1,5 @@
 #include "providers/store/journal_lines.hpp"
+#include "providers/store/stored_line.hpp"
 #include "tests/support/property.hpp"
 #include "tests/unit/loading.hpp"
 
@@ -23,6 +24,19 @@ std::string journal_of(const std::vector<std::string>& events,
   return text;
 }
 
+/// `parts`, with secrets and the characters that stand for them in between.
+std::string awkward_text(const std::vector<std::string>& parts,
+                         const std::vector<unsigned char>& picks) {
+  const std::array<std::string, 5> awkward{"sk-\"1234567", "\xF4\x8F\xBC\x80",
+                                           "\xF4\x8F\xBA\x80", "\xEF\xBF\xBD",
+                                           "${KEY}"};
+  std::string text;
+  for (std::size_t at = 0; at < parts.size(); ++at)
+    text.append(parts[at]).append(at < picks.size() ? awkward.at(picks[at] % 5U)
+                                                    : "");
+  return text;
+}
+
 } // namespace
 
 BOOST_AUTO_TEST_SUITE(a_stored_line)
@@ -30,17 +44,32 @@ BOOST_AUTO_TEST_SUITE(a_stored_line)
 BOOST_AUTO_TEST_CASE(gives_back_every_byte_and_holds_no_secret) {
   for_all([](const std::vector<std::string>& parts,
              const std::vector<unsigned char>& picks) {
-    const std::array<std::string, 5> awkward{"sk-\"1234567", "\xF4\x8F\xBC\x80",
-                                             "\xF4\x8F\xBA\x80", "\xEF\xBF\xBD",
-                                             "${KEY}"};
-    std::string text;
-    for (std::size_t at = 0; at < parts.size(); ++at)
-      text.append(parts[at]).append(
-          at < picks.size() ? awkward.at(picks[at] % 5U) : "");
+    const auto text = awkward_text(parts, picks);
     const value content{{text, value::array({text})}};
     const auto line = codec.to_store(content);
     RC_ASSERT(line.find("1234567") == std::string::npos);
     RC_ASSERT(codec.restore(line).value() == content);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(is_the_same_when_written_a_field_at_a_time) {
+  for_all([](const std::vector<std::string>& parts,
+             const std::vector<unsigned char>& picks, int number) {
+    const auto text = awkward_text(parts, picks);
+    const value mapping{{text, value::array({text})}};
+    stored_line line{codec, "left over"};
+    line["text"] = text;
+    line.nest("empty", [] {});
+    line.nest("inner", [&] {
+      line["number"] = number;
+      line["mapping"] = mapping;
+    });
+    line["flag"] = true;
+    const value whole{{"text", text},
+                      {"empty", value::object()},
+                      {"inner", {{"number", number}, {"mapping", mapping}}},
+                      {"flag", true}};
+    RC_ASSERT(std::move(line).finish() == codec.to_store(whole));
   });
 }
 

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "messages/values/json_text.hpp"
+#include "providers/store/line_codec.hpp"
+
+namespace troupe::core {
+
+/// Makes what `line_codec::to_store` makes of a mapping, a field at a time. A
+/// `value` in between would be most of the cost of an event.
+class stored_line {
+public:
+  /// What a field's content is assigned to, once.
+  class slot {
+  public:
+    explicit slot(stored_line& line) : line_(line) {}
+
+    template <class Content>
+    slot& operator=(const Content& content) {
+      if constexpr (std::is_same_v<Content, value>)
+        line_.codec_.append_stored(line_.text_, content);
+      else if constexpr (std::is_convertible_v<Content, std::string_view>)
+        line_.codec_.append_stored_text(line_.text_, content);
+      else
+        append_json(line_.text_, value(content));
+      return *this;
+    }
+
+  private:
+    stored_line& line_;
+  };
+
+  /// `room` is any text that is done with, for its memory.
+  explicit stored_line(const line_codec& codec, std::string room = {})
+      : codec_(codec), text_(std::move(room)) {
+    text_ = '{';
+  }
+
+  /// `name` is one of our own, with nothing to escape, and is not used twice.
+  slot operator[](std::string_view name) {
+    if (text_.back() != '{')
+      text_ += ',';
+    ((text_ += '"') += name) += "\":";
+    return slot{*this};
+  }
+
+  /// The fields that `add_fields` adds make a mapping of this name.
+  template <class AddFields>
+  void nest(std::string_view name, AddFields add_fields) {
+    (*this)[name];
+    text_ += '{';
+    add_fields();
+    text_ += '}';
+  }
+
+  std::string finish() && { return std::move(text_ += '}'); }
+
+private:
+  const line_codec& codec_;
+  std::string text_;
+};
+
+} // namespace troupe::core
