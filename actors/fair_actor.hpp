@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "messages/protocols/caf_version.hpp"
+#include "actors/time_slice.hpp"
 
 namespace troupe::core {
 
@@ -16,11 +16,12 @@ public:
 
   caf::resumable::resume_result resume(compat::worker* on,
                                        std::size_t most_messages) override {
-    return Handle::base::resume(on, std::min(most_messages, longest_turn));
+    time_slice slice{this->home_system()};
+    return Handle::base::resume(on, std::min(most_messages, longest_slice));
   }
 
 private:
-  static constexpr std::size_t longest_turn = 64;
+  static constexpr std::size_t longest_slice = 64;
 };
 
 } // namespace troupe::core

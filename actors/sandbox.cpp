@@ -159,7 +159,7 @@ private:
     if (!client)
       return;
     if (const auto& asker = client.mapped().client)
-      compat::post(asker, call_answered{id, std::move(reply)});
+      time_slice::post(asker, call_answered{id, std::move(reply)});
     if (setup_.loans && clients_.empty())
       idle_since_ = setup_.machine->now();
     for (auto& each : barriers_)

@@ -193,7 +193,7 @@ ticket step_actor::call_sandbox(sandbox_call call, std::string_view note) {
     message.path = path();
     message.note = note;
   }
-  compat::post(sandbox(), std::move(message));
+  time_slice::post(sandbox(), std::move(message));
   return made;
 }
 

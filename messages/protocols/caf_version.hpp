@@ -29,6 +29,23 @@ void post(const Handle& to, Parts... message) {
   caf::anon_send(to, std::move(message)...);
 }
 
+/// Takes the scheduler's place for `post_through`: if the message wakes its
+/// receiver, `delay` gets that, and has to pass it to `schedule`.
+class go_between : public worker {
+public:
+  virtual void delay(caf::resumable* woken) = 0;
+  void exec_later(caf::resumable* woken) final { delay(woken); }
+};
+
+template <class Handle, class Message>
+void post_through(go_between& first, const Handle& to, Message message) {
+  to->eq_impl(caf::make_message_id(), nullptr, &first, std::move(message));
+}
+
+inline void schedule(caf::actor_system& system, caf::resumable* woken) {
+  system.scheduler().enqueue(woken);
+}
+
 /// With no time limit, since a timeout would hold the asker until it was due.
 template <class Self, class Message>
 auto request(Self& self, const caf::actor& to, Message message) {
@@ -67,6 +84,25 @@ using receiver = caf::typed_actor<caf::result<void>(Messages)...>;
 template <class Handle, class... Parts>
 void post(const Handle& to, Parts... message) {
   caf::anon_mail(std::move(message)...).send(to);
+}
+
+class go_between : public worker {
+public:
+  void schedule(caf::resumable* woken) final { delay(woken); }
+  void start() final {}
+  void stop() final {}
+};
+
+template <class Handle, class Message>
+void post_through(go_between& first, const Handle& to, Message message) {
+  caf::actor_cast<caf::abstract_actor*>(to)->enqueue(
+      caf::make_mailbox_element(nullptr, caf::make_message_id(),
+                                std::move(message)),
+      &first);
+}
+
+inline void schedule(caf::actor_system& system, caf::resumable* woken) {
+  system.scheduler().schedule(woken);
 }
 
 template <class Self, class Message>
