@@ -5,6 +5,7 @@ agents COUNT           prints the processor time of a parallel flow's run
 step                   runs one command on `local`, as a whole program
 """
 
+import logging
 import os
 import sys
 import time
@@ -36,6 +37,8 @@ def tools(provider: str, image: str) -> None:
     from praisonaiagents.managed.protocols import ComputeConfig
     from praisonaiagents.managed.shared_compute import SharedCompute
 
+    # Otherwise it warns of a full connection pool on nearly every call.
+    logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)
     # Its default is to cap a container at one core.
     config = ComputeConfig(image=image, cpu=os.cpu_count())
     if provider == "local":
