@@ -93,8 +93,9 @@ private:
         (printed.empty() || outcome.how != ending::exited))
       printed += fmt::format("{}({})", printed.empty() ? "" : "\n",
                              describe_ending(outcome));
-    end_with(succeeded(outcome) ? share(std::move(printed))
-                                : share({{"complaint", std::move(printed)}}));
+    if (succeeded(outcome))
+      return end_with(share(std::move(printed)));
+    end_with(share({{"complaint", std::move(printed)}}));
   }
 };
 

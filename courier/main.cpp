@@ -19,7 +19,7 @@ int main(int count, char** arguments) {
   }
   if (words.size() != 4)
     courier::give_up("troupe starts this program; do not run it.");
-  const auto port = static_cast<std::uint16_t>(std::atoi(words[2].c_str()));
+  const auto port = static_cast<std::uint16_t>(std::stoi(words[2]));
   (words[0] == "listen" ? courier::listen : courier::connect)(words[1], port,
                                                               words[3]);
 }

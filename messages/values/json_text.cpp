@@ -1,5 +1,6 @@
 #include "messages/values/json_text.hpp"
 
+#include <array>
 #include <bit>
 #include <charconv>
 #include <cmath>

@@ -1,5 +1,6 @@
 #include "messages/values/text.hpp"
 
+#include <array>
 #include <charconv>
 #include <clocale>
 #include <cmath>

@@ -39,6 +39,7 @@ std::optional<Message> receive_on(const descriptor& socket) {
   // A copy of the guest's descriptors would keep its streams and pipes open.
   const auto inherited = entries_of(open_folder(AT_FDCWD, "/proc/self/fd"));
   for (const auto& entry : inherited)
+    // NOLINTNEXTLINE: the kernel wrote the number.
     if (const int file = std::atoi(entry.first.c_str()); file != socket.get())
       ::close(file);
   turn_taker<std::string> taker;

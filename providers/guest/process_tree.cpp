@@ -24,6 +24,8 @@ std::string read_proc(pid_t id, const char* name) {
   return contents_of("/proc/" + std::to_string(id) + "/" + name);
 }
 
+// NOLINTBEGIN(bugprone-unchecked-string-to-number-conversion): the kernel wrote
+// the numbers, and an entry that is not a process gives 0.
 by_parent list_processes() {
   by_parent all;
   for (const auto& entry : entries_of(open_folder(AT_FDCWD, "/proc"))) {
@@ -39,6 +41,7 @@ by_parent list_processes() {
   }
   return all;
 }
+// NOLINTEND(bugprone-unchecked-string-to-number-conversion)
 
 /// Kills until a look finds nobody new, since a process may fork meanwhile.
 template <class Chosen>

@@ -40,7 +40,7 @@ struct workers::shared : std::enable_shared_from_this<shared> {
         quiet_thread([self = shared_from_this()] { self->serve(); }).detach();
         ++threads;
       }
-    } catch (const std::system_error&) {
+    } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch)
       // The system allows no more. Those that there are will get to the work.
     }
   }
@@ -72,7 +72,7 @@ struct workers::shared : std::enable_shared_from_this<shared> {
       if (const auto work = std::exchange(next.work, nullptr);
           next.done != nullptr)
         work(next.stop.get_token());
-    } catch (...) {
+    } catch (...) { // NOLINT(bugprone-empty-catch)
       // Work that has anything to say of a failure catches it itself.
     }
     if (const auto done = next.take_done())

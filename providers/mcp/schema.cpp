@@ -10,7 +10,7 @@ const value& resolved(const value& schema, const value& root) {
   const auto reference = text_field(schema, "$ref");
   const auto slash = reference.rfind('/');
   if (!reference.starts_with("#/") || slash < 2)
-    return schema;
+    return schema; // NOLINT: like `field`, it is never given a temporary.
   return field(field(root, reference.substr(2, slash - 2)),
                reference.substr(slash + 1));
 }

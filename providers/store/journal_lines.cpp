@@ -80,8 +80,10 @@ void take(value line, journal_contents& into) {
          count_field(line, "estimated_tokens")});
   if (const std::string name{text_field(line, "note")}; !name.empty()) {
     auto& note = past.notes[std::string{text_field(line, "path")}][name];
-    note = type == "call_sent" ? interrupted_call()
-                               : share(std::move(line["content"]));
+    if (type == "call_sent")
+      note = interrupted_call();
+    else
+      note = share(std::move(line["content"]));
   }
 }
 

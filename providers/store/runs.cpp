@@ -58,7 +58,7 @@ void mark_as_last(const fs::path& state, const std::string& run) {
 }
 
 result<std::string> find_run(const fs::path& state, const std::string& given) {
-  const std::string run =
+  std::string run =
       given == "last"
           ? std::string{trim(read_text(state / "last", 4096).value_or(""))}
           : given;

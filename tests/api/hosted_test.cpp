@@ -258,6 +258,7 @@ BOOST_AUTO_TEST_CASE(a_thousand_flows_leave_it_as_it_was) {
   const auto run_flows = [&](std::size_t count) {
     for (std::size_t done = 0; done < count; done += 20) {
       std::vector<troupe::run_actor> runs;
+      runs.reserve(20);
       for (std::size_t at = 0; at < 20; ++at)
         runs.push_back(
             runtime->start(kinds.at(at % 4), "go", {}, {.owner = owner}));

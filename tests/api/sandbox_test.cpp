@@ -83,6 +83,7 @@ BOOST_AUTO_TEST_CASE(flush_waits_for_earlier_calls_and_collects) {
   BOOST_TEST(eventually([&] { return launch.holds("began"); }));
   BOOST_TEST(!!box.flush());
   BOOST_TEST(launch.read("artifacts/a.out") == "seeded");
+  BOOST_TEST(!!slow.get());
   sh("echo late > b.out");
   BOOST_TEST(!!box.stop());
   BOOST_TEST(launch.read("artifacts/b.out") == "late\n");

@@ -21,7 +21,7 @@ struct toy_vendor final : hosted::vendor {
   explicit toy_vendor(toy_service& given) : state(given) {}
 
   outcome<std::string> create(const order& wanted) override {
-    const auto id = std::to_string(++state.creations);
+    auto id = std::to_string(++state.creations);
     if (state.losses.empty() || state.losses.front() == snag::unsure)
       state.running.push_back({id, wanted.label});
     if (state.losses.empty())
