@@ -123,9 +123,7 @@ private:
     const auto size = ::read(in_.get(), buffer.data(), buffer.size());
     if (size < 0 && errno == EAGAIN)
       return;
-    // Once will do: a call that follows a deletion is sent after its answer.
-    if (where_ >= setting::bare)
-      files_.restore_if_deleted();
+    has_checked_workspace_ = false;
     if (size <= 0 ||
         !requests_.feed({buffer.data(), static_cast<std::size_t>(size)},
                         [this](wire::request next) { handle(next); }))
@@ -158,6 +156,9 @@ private:
   }
 
   void start(ticket id, sandbox_call& call) {
+    // Once a read will do: what follows a deletion is sent after its answer.
+    if (where_ >= setting::bare && !std::exchange(has_checked_workspace_, true))
+      files_.restore_if_deleted();
     std::visit(
         overloaded{
             [&](run_command& command) {
@@ -200,6 +201,7 @@ private:
   wire::frame_reader<wire::request> requests_;
   send_buffer out_buffer_;
   bool awaits_room_ = false;
+  bool has_checked_workspace_ = false;
   bool open_ = true;
 };
 

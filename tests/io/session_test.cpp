@@ -108,6 +108,23 @@ BOOST_AUTO_TEST_CASE(a_cancel_reaches_a_command_that_has_only_just_started) {
   BOOST_TEST(eventually([&] { return nap.running() == 0; }));
 }
 
+BOOST_AUTO_TEST_CASE(only_a_call_brings_back_a_deleted_workspace) {
+  const endless_sleep nap;
+  start();
+  next<sandbox_ready>();
+  session->submit(1, command(nap.command()));
+  auto replace = command(R"(old=$PWD; cd "$1"; rm -r "$old"; touch gone
+      until [ -e go ]; do sleep 0.01; done; mkdir "$old" && echo made)");
+  replace.arguments = {folder.root.string()};
+  session->submit(2, std::move(replace));
+  BOOST_TEST(eventually([&] { return folder.holds("gone"); }));
+  session->cancel(1);
+  next<calls_answered>();
+  folder.write("go", "");
+  const auto reply = next<calls_answered>().replies.at(0).second;
+  BOOST_TEST(std::get<command_outcome>(reply.value()).out.head == "made\n");
+}
+
 BOOST_AUTO_TEST_CASE(commands_started_together_each_keep_their_own_words) {
   start();
   next<sandbox_ready>();
