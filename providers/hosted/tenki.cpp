@@ -51,6 +51,13 @@ std::time_t time_at_service(const reply& got) {
   return told > 0 ? told : std::time(nullptr);
 }
 
+/// Runs `$0` in a session of its own, so that a cut stream cannot kill it
+/// halfway. The end of the stream may be lost (see `stays_open`), so both
+/// outputs end in the mark `$1`, and the stream is kept until we have read it.
+constexpr const char* run_and_mark_the_end =
+    R"(setsid sh -c "$0" & wait $!; printf %03d%s $? "$1" >&2; )"
+    R"(printf %s "$1"; exec sleep 2)";
+
 /// Follows the frames of one `Run`.
 struct tenki_run {
   bool take(const proto_fields& frame) {
@@ -58,10 +65,29 @@ struct tenki_run {
     done.out += frame.text(/*stdout*/ 2);
     done.err += frame.text(/*stderr*/ 3);
     exit = frame.part(/*exit*/ 4);
-    return !exit && done.out.size() + done.err.size() <= largest_run_output;
+    return !exit && !is_marked() &&
+           done.out.size() + done.err.size() <= largest_run_output;
+  }
+
+  bool is_marked() const {
+    return done.out.ends_with(mark) && done.err.ends_with(mark) &&
+           done.err.size() >= status_digits + mark.size();
+  }
+
+  outcome<execution> unmarked() {
+    const auto status_at = done.err.size() - mark.size() - status_digits;
+    const auto status = to_number(done.err.substr(status_at, status_digits));
+    if (!status || *status < 0 || *status > 255)
+      return snagged(snag::unsure, "the command's exit code is garbled");
+    done.status = static_cast<int>(*status);
+    done.err.resize(status_at);
+    done.out.resize(done.out.size() - mark.size());
+    return std::move(done);
   }
 
   outcome<execution> conclude(const outcome<reply>& got) {
+    if (is_marked())
+      return unmarked();
     if (!got && (!has_started || met(got, snag::stopped)))
       return snagged(got.error());
     if (!exit)
@@ -81,6 +107,9 @@ struct tenki_run {
     return std::move(done);
   }
 
+  static constexpr std::size_t status_digits = 3;
+
+  std::string mark;
   bool has_started = false;
   execution done;
   proto_fields exit;
@@ -126,35 +155,49 @@ public:
     if (!found->is_running)
       return false;
     // The edge learns of a session a little after it has started.
-    const auto probe =
-        on_files("Stat", about_it().text(/*path*/ 2, tenki_home));
+    const auto probe = look_at_home();
     if (!probe && !met(probe, snag::unreached))
       return snagged(probe.error());
     return probe.has_value();
   }
 
   outcome<execution> run(const std::string& script) override {
-    // In a session of its own, so that a cut stream cannot kill it halfway.
+    const auto mark = "@ end of " + id_;
     const auto start = about_it()
                            .text(/*cmd*/ 2, "sh")
                            .text(2, "-c")
-                           .text(2, R"(setsid sh -c "$0" & wait $!)")
+                           .text(2, run_and_mark_the_end)
                            .text(2, script)
+                           .text(2, mark)
                            .number(/*timeout_ms*/ 7, 60'000);
     const auto message =
         proto{}.part(/*frame*/ 1, proto{}.part(/*start*/ 1, start));
-    return data_plane_.use([&](const client& api) {
+    bool has_started = false;
+    auto done = data_plane_.use([&](const client& api) {
       auto request = grpc_request(api, "Run", message);
       // As Tenki's SDKs do: a process dies with its stream, and closing our
       // half may count as that.
       request.stays_open = true;
       request.idle_limit = std::chrono::seconds{45};
-      tenki_run frames;
-      return frames.conclude(
+      request.first_limit =
+          std::chrono::seconds{3 << std::min(4, silences_.load())};
+      tenki_run frames{.mark = mark};
+      const auto got =
           grpc_stream(api, std::move(request), [&](const proto_fields& next) {
             return frames.take(next.part(/*frame*/ 1));
-          }));
+          });
+      has_started = frames.has_started;
+      return frames.conclude(got);
     });
+    if (has_started) {
+      silences_ = 0;
+    } else if (met(done, snag::unsure)) {
+      // A refusal may have been lost. If it was of the credential, this call
+      // hears that too, and has it replaced.
+      ++silences_;
+      std::ignore = look_at_home();
+    }
+    return done;
   }
 
   outcome<void> upload(const std::string& path,
@@ -267,9 +310,15 @@ private:
     });
   }
 
+  outcome<proto_fields> look_at_home() {
+    return on_files("Stat", about_it().text(/*path*/ 2, tenki_home));
+  }
+
   surroundings around_;
   client api_;
   std::string id_;
+  /// Runs in a row that never began. Each doubles the wait, for a slow link.
+  std::atomic<int> silences_ = 0;
   pass data_plane_{[this] { return find_data_plane(); }};
 };
 

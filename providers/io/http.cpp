@@ -218,7 +218,8 @@ public:
     active->receiver = std::move(receiver);
     configure(*active);
     network_.apply_to(active->easy.get(), active->request.url);
-    active->idle.start(active->request.idle_limit);
+    active->idle.start(
+        active->request.first_limit.value_or(active->request.idle_limit));
     curl_multi_add_handle(multi_, active->easy.get());
   }
 

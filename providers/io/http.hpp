@@ -24,6 +24,8 @@ struct http_request {
   std::string body;
   /// The longest wait for the next bytes of the reply.
   std::chrono::milliseconds idle_limit = std::chrono::minutes{10};
+  /// Takes its place until the first bytes of the body.
+  std::optional<std::chrono::milliseconds> first_limit;
   std::string method = "POST"; ///< A GET or a DELETE has no body.
   /// curl sends a request again if a reused connection turns out to be dead,
   /// though the server may have acted on it. This one gets a new connection.
@@ -36,6 +38,9 @@ struct http_request {
   /// Our half of an HTTP/2 stream stays open after the body. curl may then miss
   /// the end of the reply, so cancel the request on its last message. A gRPC
   /// status also ends it, since a refusal has no message.
+  ///
+  /// A server that ends such a stream resets it, and libcurl 7.88 and 8.0 drop
+  /// whatever came in one read with the reset: a last message, or a refusal.
   bool stays_open = false;
 };
 

@@ -5,6 +5,7 @@ Each call runs on a thread of its own, as in the fakes that speak HTTP.
 
 import asyncio
 import concurrent.futures
+import contextlib
 import email.utils
 import inspect
 import json
@@ -93,6 +94,14 @@ class Call:
         concurrent.futures.wait([arrival, self.over], return_when="FIRST_COMPLETED")
         return None if arrival.cancel() or arrival.exception() else arrival.result()
 
+    def end_in_one_packet(self):
+        """What is left of the reply, and the reset of a stream that the client still
+        holds open, then arrive together, as they often do over a network."""
+        if self._stream._cardinality.client_streaming:
+            connection = self._stream._stream._transport.get_extra_info("socket")
+            with contextlib.suppress(OSError):
+                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 1)
+
 
 class RpcService(Service):
     def authenticate(self, name, message, call):
@@ -157,6 +166,7 @@ class RpcService(Service):
             await self._send(replies, gives, stream, entry["fault"])
         except NoRoute:
             entry["status"] = 404
+            call.end_in_one_packet()
             await wire.send_headers([(":status", "404")], end_stream=True)
             stream._send_trailing_metadata_done = True
             if wire.closable:
@@ -166,6 +176,7 @@ class RpcService(Service):
         except (GRPCError, Gone) as raised:
             refusal = self.injected("gone") if isinstance(raised, Gone) else raised
             entry["status"], entry["refusal"] = refusal.status.name, refusal.message
+            call.end_in_one_packet()
             raise refusal from None
         finally:
             call.over.set_result(None)
@@ -197,3 +208,8 @@ class RpcService(Service):
                 break
         if fault == "cut_stream":
             raise Dropped
+        if not date and stream._cardinality.client_streaming:
+            # As Go's servers do, where grpclib would leave the stream half open.
+            await stream.send_trailing_metadata()
+            if stream._stream.closable:
+                stream._stream.reset_nowait()

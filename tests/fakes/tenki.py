@@ -288,4 +288,5 @@ class Fake(RpcService):
             end = {"signal": signal.Signals(-status).name}
         else:
             end = {"exit_code": status}
+        call.end_in_one_packet()
         yield {"frame": {"exit": end}}
