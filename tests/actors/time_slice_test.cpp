@@ -14,10 +14,8 @@ struct two_sleepers : stepped_system {
 
   two_sleepers() { settle(); }
 
-  listener spawn_listener(std::string& heard) {
-    return system.spawn([&heard]() -> listener::behavior_type {
-      return {[&heard](const std::string& text) { heard += text; }};
-    });
+  static listener::behavior_type hear(listener::pointer, std::string* heard) {
+    return {[heard](const std::string& text) { *heard += text; }};
   }
 
   void settle() {
@@ -27,8 +25,8 @@ struct two_sleepers : stepped_system {
 
   std::string first_heard;
   std::string second_heard;
-  listener first = spawn_listener(first_heard);
-  listener second = spawn_listener(second_heard);
+  listener first = system.spawn(hear, &first_heard);
+  listener second = system.spawn(hear, &second_heard);
 };
 
 } // namespace
