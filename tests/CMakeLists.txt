@@ -43,6 +43,8 @@ add_executable(adapted_troupe adapted_troupe.cpp)
 troupe_target(adapted_troupe)
 target_link_libraries(adapted_troupe PRIVATE troupe_cli)
 
+add_subdirectory(release)
+
 # Programs that see only the public headers.
 add_subdirectory(../examples/cpp examples)
 add_custom_command(OUTPUT snippets.cpp snippets.expected

@@ -1,0 +1,2 @@
+run_on: local
+steps: [run: echo kept | tee file]
