@@ -77,7 +77,7 @@ set_tests_properties(io_tests PROPERTIES LABELS threads)
 
 # Debian's own Python, which is the one that has Debian's modules.
 find_program(TROUPE_SYSTEM_PYTHON python3 HINTS /usr/bin REQUIRED)
-foreach(script report schema)
+foreach(script report schema tutorial)
   add_test(NAME ${script} COMMAND "${TROUPE_SYSTEM_PYTHON}" -B
     "${CMAKE_CURRENT_SOURCE_DIR}/${script}.py" $<TARGET_FILE:troupe>)
 endforeach()
