@@ -48,18 +48,20 @@ target_compile_options(troupe-guest PRIVATE -O2 -ffunction-sections -fdata-secti
 target_link_options(troupe-guest PRIVATE -static -s -Wl,--gc-sections)
 target_link_libraries(troupe-guest PRIVATE tl::expected "${seccomp_archive}")
 
-include(cmake/Courier.cmake)
+include(cmake/RemoteProxy.cmake)
 
-troupe_library(troupe_values messages/values/*.cpp)
+troupe_library(troupe_values messages/*/*.cpp)
 target_link_libraries(troupe_values
-  PUBLIC fmt::fmt nlohmann_json::nlohmann_json tl::expected Threads::Threads)
+  PUBLIC fmt::fmt nlohmann_json::nlohmann_json tl::expected Threads::Threads
+  PRIVATE $<BUILD_INTERFACE:Boost::headers>)
 
 troupe_library(troupe_flows flows/*.cpp)
 target_link_libraries(troupe_flows PUBLIC troupe_values)
 
 troupe_library(troupe_providers
-  providers/*.cpp providers/courier/*.cpp providers/io/*.cpp providers/mcp/*.cpp providers/models/*.cpp
-  providers/sandboxes/*.cpp providers/store/*.cpp providers/tools/*.cpp
+  providers/*.cpp providers/io/*.cpp providers/journal/*.cpp providers/mcp/*.cpp
+  providers/models/*.cpp providers/models/*/*.cpp providers/sandboxes/*.cpp providers/sandboxes/*/*.cpp
+  providers/state/*.cpp providers/tools/*.cpp providers/workspace/*.cpp
   providers/guest/folder.cpp providers/guest/tree.cpp)
 target_link_libraries(troupe_providers
   PUBLIC troupe_values PkgConfig::libuv CURL::libcurl PRIVATE $<BUILD_INTERFACE:Boost::headers> PkgConfig::libgit2 ZLIB::ZLIB)
@@ -68,19 +70,21 @@ get_target_property(libcurl_file CURL::libcurl LOCATION)
 list(GET libgit2_LINK_LIBRARIES 0 libgit2_file)
 troupe_load_late(troupe_providers TROUPE_LIBCURL "${libcurl_file}")
 troupe_load_late(troupe_providers TROUPE_LIBGIT2 "${libgit2_file}")
-add_dependencies(troupe_providers troupe-guest troupe_courier)
+add_dependencies(troupe_providers troupe-guest troupe_remote_proxy)
 set(guest_file "${PROJECT_BINARY_DIR}/troupe-guest")
 set_source_files_properties(providers/io/guest_image.cpp PROPERTIES
-  COMPILE_DEFINITIONS "TROUPE_GUEST_FILE=\"${guest_file}\";TROUPE_COURIER_FILE=\"${courier_file}\""
-  OBJECT_DEPENDS "${guest_file};${courier_file}"
+  COMPILE_DEFINITIONS "TROUPE_GUEST_FILE=\"${guest_file}\";TROUPE_REMOTE_PROXY_FILE=\"${remote_proxy_file}\""
+  OBJECT_DEPENDS "${guest_file};${remote_proxy_file}"
   SKIP_PRECOMPILE_HEADERS ON)
 
-include(cmake/Hosted.cmake)
+# Only headers, and none of ours shows them: the installed package needs no more.
+find_path(protozero_folder protozero/pbf_reader.hpp REQUIRED)
+target_include_directories(troupe_providers SYSTEM PRIVATE "${protozero_folder}")
 
 troupe_library(troupe_config config/*.cpp)
 target_link_libraries(troupe_config PUBLIC troupe_flows troupe_providers PRIVATE PkgConfig::yaml_cpp)
 
-troupe_library(troupe_actors actors/*.cpp)
+troupe_library(troupe_actors actors/*.cpp actors/*/*.cpp)
 target_link_libraries(troupe_actors PUBLIC troupe_flows troupe_providers CAF::core)
 target_compile_definitions(troupe_actors PUBLIC TROUPE_FIRST_TYPE_ID=${TROUPE_FIRST_TYPE_ID})
 
@@ -89,15 +93,19 @@ foreach(library troupe_flows troupe_providers troupe_config)
 endforeach()
 troupe_precompile(troupe_actors <caf/all.hpp>)
 
+troupe_library(troupe_runtime runtime/*.cpp)
+target_link_libraries(troupe_runtime PUBLIC troupe_actors troupe_config)
+troupe_precompile(troupe_runtime)
+
 # The public API. Its users see include/ and nothing else of this tree.
-troupe_library(troupe_api library/*.cpp)
+troupe_library(troupe_api runtime/api/*.cpp)
 troupe_precompile(troupe_api)
 add_library(troupe::troupe ALIAS troupe_api)
 set_target_properties(troupe_api PROPERTIES EXPORT_NAME troupe
   INTERFACE_INCLUDE_DIRECTORIES "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 target_link_libraries(troupe_api
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json tl::expected CAF::core
-  PRIVATE troupe_actors troupe_config)
+  PRIVATE troupe_runtime)
 target_compile_definitions(troupe_api INTERFACE TROUPE_FIRST_TYPE_ID=${TROUPE_FIRST_TYPE_ID})
 
 troupe_library(troupe_cli cli/*.cpp cli/*/*.cpp)
@@ -106,9 +114,9 @@ troupe_embed(troupe_cli ${report_page} cli/starter/troupe.script cli/starter/tro
   cli/usage/troupe.1.in config/workflow.schema.json)
 troupe_precompile(troupe_cli)
 target_compile_definitions(troupe_cli PRIVATE TROUPE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(troupe_cli PUBLIC troupe_actors troupe_config PRIVATE CLI11::CLI11)
+target_link_libraries(troupe_cli PUBLIC troupe_runtime PRIVATE CLI11::CLI11)
 
-foreach(library values flows providers config actors api cli)
+foreach(library values flows providers config actors runtime api cli)
   troupe_unite(troupe_${library})
 endforeach()
 

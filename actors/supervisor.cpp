@@ -4,10 +4,10 @@
 
 #include <fmt/format.h>
 
-#include "actors/fair_actor.hpp"
-#include "actors/sandbox.hpp"
-#include "actors/step_actor.hpp"
-#include "messages/values/exception_text.hpp"
+#include "actors/base/fair_actor.hpp"
+#include "actors/base/step_actor.hpp"
+#include "actors/sandbox/sandbox_actor.hpp"
+#include "messages/text/exception_text.hpp"
 
 namespace troupe::core {
 namespace {

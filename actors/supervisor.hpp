@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/run_plan.hpp"
+#include "actors/base/run_plan.hpp"
 
 namespace troupe::core {
 

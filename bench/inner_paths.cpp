@@ -2,11 +2,11 @@
 
 #include <benchmark/benchmark.h>
 
-#include "actors/call_queue.hpp"
+#include "actors/sandbox/call_queue.hpp"
 #include "flows/text_template.hpp"
 #include "providers/guest/framing.hpp"
-#include "providers/store/event_log.hpp"
-#include "providers/store/journal_lines.hpp"
+#include "providers/journal/event_log.hpp"
+#include "providers/journal/journal_lines.hpp"
 
 namespace {
 

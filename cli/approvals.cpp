@@ -6,13 +6,13 @@
 #include <termios.h>
 
 #include "cli/terminal.hpp"
+#include "messages/text/text.hpp"
 #include "messages/values/sandbox_calls.hpp"
-#include "messages/values/text.hpp"
 #include "providers/io/descriptor.hpp"
-#include "providers/io/handoff.hpp"
+#include "providers/io/host_files.hpp"
+#include "providers/io/mpsc_queue.hpp"
 #include "providers/io/thread.hpp"
-#include "providers/store/host_files.hpp"
-#include "providers/store/patch.hpp"
+#include "providers/workspace/patch.hpp"
 
 namespace troupe::core::cli {
 namespace {

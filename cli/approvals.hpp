@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "messages/values/approval.hpp"
+#include "messages/interfaces/approver.hpp"
 
 namespace troupe::core::cli {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/sweep.hpp"
+#include "cli/bench/bench_matrix.hpp"
 #include "config/load.hpp"
 #include "providers/builtin.hpp"
 

@@ -1,17 +1,17 @@
-#include "cli/perform.hpp"
+#include "cli/foreground_run.hpp"
 
 #include <future>
 
 #include <sys/resource.h>
 
-#include "actors/run_files.hpp"
-#include "actors/runtime.hpp"
 #include "cli/approvals.hpp"
 #include "cli/interruptions.hpp"
 #include "cli/live/live_view.hpp"
 #include "cli/progress.hpp"
 #include "cli/terminal.hpp"
-#include "providers/store/runs.hpp"
+#include "providers/state/runs.hpp"
+#include "runtime/engine.hpp"
+#include "runtime/run_files.hpp"
 
 namespace troupe::core::cli {
 namespace {

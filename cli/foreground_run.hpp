@@ -2,9 +2,9 @@
 
 // What `run`, `resume` and `bench` share: carrying a run out.
 
-#include "actors/run_options.hpp"
+#include "actors/base/run_options.hpp"
 #include "cli/summary.hpp"
-#include "providers/store/journal.hpp"
+#include "providers/journal/journal.hpp"
 
 namespace troupe::core::cli {
 

@@ -1,8 +1,8 @@
-#include "cli/settings.hpp"
+#include "cli/frozen_settings.hpp"
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/io/descriptor.hpp"
 #include "providers/models/vendors.hpp"
 

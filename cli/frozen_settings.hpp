@@ -2,7 +2,7 @@
 
 // What a run freezes in its journal, so that `resume` does the same thing.
 
-#include "actors/run_options.hpp"
+#include "actors/base/run_options.hpp"
 #include "cli/commands.hpp"
 
 namespace troupe::core::cli {

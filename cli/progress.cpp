@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "cli/terminal.hpp"
+#include "messages/text/text.hpp"
 #include "messages/values/overloaded.hpp"
-#include "messages/values/text.hpp"
 
 namespace troupe::core::cli {
 namespace {

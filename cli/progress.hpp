@@ -1,7 +1,7 @@
 #pragma once
 
-#include "providers/store/event_stream.hpp"
-#include "providers/store/line_codec.hpp"
+#include "providers/journal/event_bus.hpp"
+#include "providers/journal/line_codec.hpp"
 
 namespace troupe::core::cli {
 

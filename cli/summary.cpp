@@ -4,7 +4,7 @@
 
 #include "cli/amounts.hpp"
 #include "cli/terminal.hpp"
-#include "providers/store/event_log.hpp"
+#include "providers/journal/event_log.hpp"
 
 namespace troupe::core::cli {
 namespace {

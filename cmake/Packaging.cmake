@@ -6,7 +6,8 @@ set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/troupe")
 # A CAF outside the system's folders must still be found once this is installed.
 set_target_properties(troupe PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS troupe)
-install(TARGETS troupe_api troupe_actors troupe_config troupe_flows troupe_providers troupe_values
+install(TARGETS troupe_api troupe_runtime troupe_actors troupe_config troupe_flows troupe_providers
+  troupe_values
   EXPORT troupe_targets
   ARCHIVE DESTINATION "${CMAKE_INSTALL_LIBDIR}/troupe"
   INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")

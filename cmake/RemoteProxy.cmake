@@ -1,6 +1,6 @@
-# The courier, for `troupe serve` and `run_on: remote`. Sets `courier_file`, which is
+# The remote proxy, for `troupe serve` and `run_on: remote`. Sets `remote_proxy_file`, which is
 # empty if CAF lacks the modules for it.
-set(courier_file "${PROJECT_BINARY_DIR}/troupe-courier")
+set(remote_proxy_file "${PROJECT_BINARY_DIR}/troupe-remote-proxy")
 find_package(OpenSSL 3)
 if(TARGET CAF::openssl)
   set(caf_network CAF::openssl CAF::io)
@@ -14,16 +14,16 @@ endif()
 
 if(NOT caf_network OR NOT OpenSSL_FOUND)
   message(WARNING "Without CAF's I/O and OpenSSL modules, troupe cannot serve or attach")
-  file(CONFIGURE OUTPUT "${courier_file}" CONTENT "")
-  add_custom_target(troupe_courier)
+  file(CONFIGURE OUTPUT "${remote_proxy_file}" CONTENT "")
+  add_custom_target(troupe_remote_proxy)
   return()
 endif()
 
-file(GLOB courier_sources CONFIGURE_DEPENDS courier/*.cpp)
-add_executable(troupe_courier ${courier_sources})
-troupe_target(troupe_courier)
-set_target_properties(troupe_courier PROPERTIES OUTPUT_NAME troupe-courier
+file(GLOB proxy_sources CONFIGURE_DEPENDS actors/remote/proxy/*.cpp)
+add_executable(troupe_remote_proxy ${proxy_sources})
+troupe_target(troupe_remote_proxy)
+set_target_properties(troupe_remote_proxy PROPERTIES OUTPUT_NAME troupe-remote-proxy
   RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}>")
-target_link_options(troupe_courier PRIVATE -s)
-target_link_libraries(troupe_courier PRIVATE
+target_link_options(troupe_remote_proxy PRIVATE -s)
+target_link_libraries(troupe_remote_proxy PRIVATE
   ${caf_network} CAF::core OpenSSL::SSL OpenSSL::Crypto tl::expected Threads::Threads ${CMAKE_DL_LIBS})

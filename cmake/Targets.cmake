@@ -52,7 +52,7 @@ function(troupe_library target)
 endfunction()
 
 # Defines `macro` as the name by which a shared library is loaded, for
-# providers/io/late_library.hpp. A static one has no such name, and is just linked.
+# providers/io/lazy_library.hpp. A static one has no such name, and is just linked.
 function(troupe_load_late target macro library)
   execute_process(COMMAND "${CMAKE_OBJDUMP}" -p "${library}" OUTPUT_VARIABLE facts ERROR_QUIET)
   if(facts MATCHES "SONAME +([^\n]+)")

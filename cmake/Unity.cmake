@@ -1,6 +1,7 @@
 # Most of a file's compile time goes on headers and templates that its neighbours
 # share, so a folder's files are compiled several at a time. No two files of one
 # folder may therefore use the same private name.
+# With ACROSS_FOLDERS, all of the target's files count as one folder's.
 function(troupe_unite target)
   if(NOT TROUPE_UNITY)
     return()
@@ -16,6 +17,9 @@ function(troupe_unite target)
   foreach(source IN LISTS sources)
     get_filename_component(folder "${source}" DIRECTORY)
     get_filename_component(folder "${folder}" NAME)
+    if("ACROSS_FOLDERS" IN_LIST ARGN)
+      set(folder all)
+    endif()
     math(EXPR seen_${folder} "${seen_${folder}} + 1")
     math(EXPR batch "(${seen_${folder}} - 1) / ${files_in_batch}")
     set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${folder}_${batch})

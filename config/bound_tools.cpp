@@ -7,7 +7,7 @@
 #include "flows/host_references.hpp"
 #include "flows/lookup.hpp"
 #include "flows/suggest.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core::config {
 namespace {

@@ -1,5 +1,5 @@
 #include "config/loading.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core::config {
 

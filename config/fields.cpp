@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "flows/suggest.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core::config {
 namespace {

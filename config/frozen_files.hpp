@@ -3,7 +3,7 @@
 #include "config/yaml.hpp"
 #include "messages/values/result.hpp"
 #include "providers/io/environment.hpp"
-#include "providers/store/line_codec.hpp"
+#include "providers/journal/line_codec.hpp"
 
 namespace troupe::core::config {
 

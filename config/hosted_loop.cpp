@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "config/loading.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/models/vendors.hpp"
 
 namespace troupe::core::config {

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "config/loading.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core::config {
 namespace {

@@ -6,7 +6,7 @@
 #include "flows/judges.hpp"
 #include "flows/suggest.hpp"
 #include "flows/validate.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core::config {
 namespace {

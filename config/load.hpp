@@ -4,7 +4,7 @@
 
 #include "config/frozen_files.hpp"
 #include "flows/flow.hpp"
-#include "messages/values/catalogue.hpp"
+#include "messages/interfaces/catalogue.hpp"
 #include "providers/io/environment.hpp"
 
 namespace troupe::core::config {

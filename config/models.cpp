@@ -2,7 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "config/loading.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/models/request_parts.hpp"
 #include "providers/models/vendors.hpp"
 

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
 #include "config/loading.hpp"
-#include "flows/sites.hpp"
+#include "flows/placement_map.hpp"
 #include "flows/suggest.hpp"
 #include "flows/validate.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core::config {
 namespace {

@@ -3,7 +3,7 @@
 #include "config/loading.hpp"
 #include "flows/judges.hpp"
 #include "flows/suggest.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core::config {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "config/frozen_files.hpp"
 #include "flows/host_references.hpp"
+#include "messages/text/text.hpp"
 #include "messages/values/digest.hpp"
-#include "messages/values/text.hpp"
 
 namespace troupe::core::config {
 namespace {

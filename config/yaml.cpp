@@ -7,8 +7,8 @@
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
-#include "messages/values/text.hpp"
-#include "providers/store/host_files.hpp"
+#include "messages/text/text.hpp"
+#include "providers/io/host_files.hpp"
 
 namespace troupe::core::config {
 namespace {

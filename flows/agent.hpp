@@ -1,9 +1,9 @@
 #pragma once
 
 #include "flows/text_template.hpp"
+#include "messages/interfaces/hosted_loops.hpp"
+#include "messages/interfaces/plain_sandbox.hpp"
 #include "messages/values/diagnostic.hpp"
-#include "messages/values/hosted_loops.hpp"
-#include "messages/values/plain_sandbox.hpp"
 
 namespace troupe::core {
 

@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "messages/values/command_text.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/command_text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core {
 namespace {

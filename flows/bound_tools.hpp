@@ -3,8 +3,8 @@
 // The user's own tools: the entries of `tools:` and `mcp:`.
 
 #include "flows/shell_template.hpp"
+#include "messages/interfaces/tool_server.hpp"
 #include "messages/values/diagnostic.hpp"
-#include "messages/values/tool_server.hpp"
 
 namespace troupe::core {
 

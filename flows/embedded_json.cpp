@@ -1,6 +1,6 @@
 #include "flows/embedded_json.hpp"
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "flows/validate.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core {
 

@@ -4,7 +4,7 @@
 
 #include "flows/csv.hpp"
 #include "flows/embedded_json.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core {
 namespace {

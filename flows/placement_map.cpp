@@ -1,4 +1,4 @@
-#include "flows/sites.hpp"
+#include "flows/placement_map.hpp"
 
 #include <algorithm>
 

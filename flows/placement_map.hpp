@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "flows/flow.hpp"
-#include "messages/values/catalogue.hpp"
+#include "messages/interfaces/catalogue.hpp"
 
 namespace troupe::core {
 

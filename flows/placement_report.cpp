@@ -1,4 +1,4 @@
-#include "flows/whereabouts.hpp"
+#include "flows/placement_report.hpp"
 
 #include <set>
 
@@ -6,8 +6,8 @@
 #include <fmt/ranges.h>
 
 #include "flows/host_references.hpp"
-#include "flows/sites.hpp"
-#include "messages/values/text.hpp"
+#include "flows/placement_map.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "flows/flow.hpp"
-#include "messages/values/catalogue.hpp"
+#include "messages/interfaces/catalogue.hpp"
 
 namespace troupe::core {
 

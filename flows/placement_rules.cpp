@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "flows/host_references.hpp"
-#include "flows/sites.hpp"
+#include "flows/placement_map.hpp"
 #include "flows/suggest.hpp"
 #include "flows/validate.hpp"
 #include "messages/values/address.hpp"

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "flows/agent.hpp"
+#include "flows/bench_case.hpp"
 #include "flows/condition.hpp"
 #include "flows/shell_template.hpp"
-#include "flows/trial.hpp"
-#include "messages/values/visitors.hpp"
+#include "messages/interfaces/clients.hpp"
 
 namespace troupe::core {
 

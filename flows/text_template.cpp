@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "flows/lookup.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core {
 namespace {

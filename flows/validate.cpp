@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "flows/sites.hpp"
+#include "flows/placement_map.hpp"
 #include "flows/suggest.hpp"
 
 namespace troupe::core {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "messages/values/plain_sandbox.hpp"
-#include "messages/values/services.hpp"
+#include "messages/interfaces/plain_sandbox.hpp"
+#include "messages/interfaces/services.hpp"
 #include "providers/io/environment.hpp"
 
 namespace troupe::core {

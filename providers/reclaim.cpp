@@ -7,7 +7,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "providers/hosted/strays.hpp"
+#include "providers/sandboxes/hosted/orphans.hpp"
 #include "providers/sandboxes/removal.hpp"
 
 namespace troupe::core {

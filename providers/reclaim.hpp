@@ -4,7 +4,7 @@
 // any number of processes may do it at once.
 
 #include "providers/io/environment.hpp"
-#include "providers/store/leases.hpp"
+#include "providers/state/leases.hpp"
 
 namespace troupe::core {
 

@@ -1,8 +1,8 @@
-#include "actors/runtime.hpp"
+#include "runtime/engine.hpp"
 
 #include <future>
 
-#include "actors/stage.hpp"
+#include "runtime/run_registry.hpp"
 
 namespace troupe::core {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "actors/run_options.hpp"
+#include "actors/base/run_options.hpp"
 #include "flows/flow.hpp"
-#include "messages/values/services.hpp"
+#include "messages/interfaces/services.hpp"
 
 namespace caf {
 class actor_system;

@@ -1,11 +1,11 @@
-#include "actors/run_plan.hpp"
+#include "actors/base/run_plan.hpp"
 
 #include <fmt/format.h>
 
-#include "actors/spending.hpp"
+#include "actors/model_gate/budget.hpp"
 #include "flows/host_references.hpp"
 #include "flows/validate.hpp"
-#include "providers/store/runs.hpp"
+#include "providers/state/runs.hpp"
 
 namespace troupe::core {
 namespace {

@@ -1,10 +1,10 @@
-#include "actors/run_files.hpp"
+#include "runtime/run_files.hpp"
 
 #include <fmt/format.h>
 
-#include "providers/store/event_log.hpp"
-#include "providers/store/recording.hpp"
-#include "providers/store/runs.hpp"
+#include "providers/journal/event_log.hpp"
+#include "providers/journal/recording.hpp"
+#include "providers/state/runs.hpp"
 
 namespace troupe::core {
 namespace {

@@ -3,9 +3,9 @@
 // The files that a run's events go to, for the command and the library alike.
 // No actor may open them, or settle any.
 
-#include "actors/run_options.hpp"
+#include "actors/base/run_options.hpp"
 #include "messages/values/diagnostic.hpp"
-#include "providers/store/journal.hpp"
+#include "providers/journal/journal.hpp"
 
 namespace troupe::core {
 

@@ -1,9 +1,9 @@
-#include "actors/run_journal.hpp"
+#include "runtime/run_journal.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "providers/store/runs.hpp"
+#include "providers/state/runs.hpp"
 
 namespace troupe::core {
 namespace {

@@ -3,8 +3,8 @@
 // Beginning a run's journal and going on with one, for the command and the
 // library alike. All of it blocks, so no actor may call it.
 
-#include "actors/run_options.hpp"
-#include "providers/store/journal.hpp"
+#include "actors/base/run_options.hpp"
+#include "providers/journal/journal.hpp"
 
 namespace troupe::core {
 

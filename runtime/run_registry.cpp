@@ -1,6 +1,6 @@
-#include "actors/stage.hpp"
+#include "runtime/run_registry.hpp"
 
-#include "actors/gate.hpp"
+#include "actors/model_gate/model_gate.hpp"
 #include "actors/supervisor.hpp"
 
 namespace troupe::core {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "actors/run_plan.hpp"
+#include "actors/base/run_plan.hpp"
 
 namespace troupe::core {
 

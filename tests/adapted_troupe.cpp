@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 
 #include "cli/commands.hpp"
+#include "providers/io/host_files.hpp"
 #include "providers/io/spawn.hpp"
-#include "providers/store/host_files.hpp"
 
 namespace {
 

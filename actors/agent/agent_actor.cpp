@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
-#include "actors/far_turns.hpp"
-#include "actors/questions.hpp"
-#include "actors/replay.hpp"
-#include "actors/tool_user.hpp"
+#include "actors/agent/approval_requests.hpp"
+#include "actors/agent/remote_turn_codec.hpp"
+#include "actors/agent/replay.hpp"
+#include "actors/agent/tool_user.hpp"
 #include "flows/embedded_json.hpp"
 #include "flows/overflow.hpp"
 #include "flows/prompt.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "messages/values/workspace_prefix.hpp"
 
 namespace troupe::core {

@@ -1,4 +1,4 @@
-#include "actors/questions.hpp"
+#include "actors/agent/approval_requests.hpp"
 
 #include <fmt/format.h>
 

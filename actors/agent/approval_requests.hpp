@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "messages/values/approval.hpp"
-#include "messages/values/tool.hpp"
+#include "messages/interfaces/approver.hpp"
+#include "messages/interfaces/tool.hpp"
 
 namespace troupe::core {
 

@@ -1,4 +1,4 @@
-#include "actors/far_turns.hpp"
+#include "actors/agent/remote_turn_codec.hpp"
 
 #include "messages/values/overloaded.hpp"
 

@@ -2,7 +2,7 @@
 
 // An agent's turns, on their way to a process in a sandbox and back.
 
-#include "messages/values/model.hpp"
+#include "messages/interfaces/model.hpp"
 
 namespace troupe::core {
 

@@ -1,9 +1,9 @@
-#include "actors/replay.hpp"
+#include "actors/agent/replay.hpp"
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
-#include "providers/store/patch.hpp"
+#include "messages/text/text.hpp"
+#include "providers/workspace/patch.hpp"
 
 namespace troupe::core {
 namespace {

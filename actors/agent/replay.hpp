@@ -2,7 +2,7 @@
 
 // Holding a replayed step to its recording.
 
-#include "actors/notebook.hpp"
+#include "actors/base/checkpoints.hpp"
 
 namespace troupe::core {
 

@@ -1,4 +1,4 @@
-#include "actors/tool_user.hpp"
+#include "actors/agent/tool_user.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "actors/notebook.hpp"
+#include "actors/base/checkpoints.hpp"
 
 #include <fmt/format.h>
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "actors/time_slice.hpp"
+#include "actors/base/time_slice.hpp"
 
 namespace troupe::core {
 

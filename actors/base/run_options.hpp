@@ -2,9 +2,9 @@
 
 #include <filesystem>
 
-#include "messages/values/approval.hpp"
-#include "messages/values/catalogue.hpp"
-#include "messages/values/past.hpp"
+#include "messages/interfaces/approver.hpp"
+#include "messages/interfaces/catalogue.hpp"
+#include "messages/values/replay_state.hpp"
 
 namespace troupe::core {
 

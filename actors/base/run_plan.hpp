@@ -2,10 +2,10 @@
 
 #include <atomic>
 
-#include "actors/run_options.hpp"
-#include "flows/sites.hpp"
+#include "actors/base/run_options.hpp"
+#include "flows/placement_map.hpp"
+#include "messages/interfaces/services.hpp"
 #include "messages/protocols/all.hpp"
-#include "messages/values/services.hpp"
 #include "messages/values/workspace_prefix.hpp"
 
 namespace troupe::core {

@@ -1,8 +1,8 @@
-#include "actors/step_actor.hpp"
+#include "actors/base/step_actor.hpp"
 
 #include <fmt/format.h>
 
-#include "messages/values/exception_text.hpp"
+#include "messages/text/exception_text.hpp"
 
 namespace troupe::core {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "actors/fair_actor.hpp"
-#include "actors/notebook.hpp"
+#include "actors/base/checkpoints.hpp"
+#include "actors/base/fair_actor.hpp"
 
 namespace troupe::core {
 

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "actors/latencies.hpp"
-#include "actors/tool_user.hpp"
-#include "messages/values/command_text.hpp"
-#include "messages/values/text.hpp"
+#include "actors/agent/tool_user.hpp"
+#include "actors/bench/latencies.hpp"
+#include "messages/text/command_text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core {
 namespace {

@@ -1,4 +1,4 @@
-#include "actors/spending.hpp"
+#include "actors/model_gate/budget.hpp"
 
 #include <fmt/format.h>
 

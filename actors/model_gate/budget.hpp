@@ -2,7 +2,7 @@
 
 // Holding a run to its `token_budget`.
 
-#include "messages/protocols/gate.hpp"
+#include "messages/protocols/model_gate.hpp"
 
 namespace troupe::core {
 

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "messages/protocols/gate.hpp"
+#include "messages/protocols/model_gate.hpp"
 
 namespace troupe::core {
 

@@ -1,9 +1,9 @@
-#include "actors/gate.hpp"
+#include "actors/model_gate/model_gate.hpp"
 
-#include "actors/fair_actor.hpp"
-#include "actors/spending.hpp"
-#include "actors/throttle.hpp"
-#include "messages/values/exception_text.hpp"
+#include "actors/base/fair_actor.hpp"
+#include "actors/model_gate/budget.hpp"
+#include "actors/model_gate/concurrency_window.hpp"
+#include "messages/text/exception_text.hpp"
 
 namespace troupe::core {
 namespace {

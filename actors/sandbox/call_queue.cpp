@@ -1,4 +1,4 @@
-#include "actors/call_queue.hpp"
+#include "actors/sandbox/call_queue.hpp"
 
 namespace troupe::core {
 

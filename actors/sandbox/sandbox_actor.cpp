@@ -1,8 +1,8 @@
-#include "actors/sandbox.hpp"
+#include "actors/sandbox/sandbox_actor.hpp"
 
-#include "actors/call_queue.hpp"
-#include "actors/fair_actor.hpp"
-#include "messages/values/exception_text.hpp"
+#include "actors/base/fair_actor.hpp"
+#include "actors/sandbox/call_queue.hpp"
+#include "messages/text/exception_text.hpp"
 
 namespace troupe::core {
 namespace {

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "actors/step_actor.hpp"
+#include "actors/base/step_actor.hpp"
 
 namespace troupe::core {
 namespace {

@@ -1,10 +1,10 @@
-#include "actors/fan_out.hpp"
+#include "actors/steps/fan_out.hpp"
 
 #include <cmath>
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/forking.hpp"
+#include "actors/steps/private_workspaces.hpp"
 
 namespace troupe::core {
 

@@ -1,9 +1,9 @@
-#include "actors/host_paths.hpp"
+#include "actors/steps/host_paths.hpp"
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
-#include "providers/store/host_files.hpp"
+#include "messages/text/text.hpp"
+#include "providers/io/host_files.hpp"
 
 namespace troupe::core {
 

@@ -1,4 +1,4 @@
-#include "actors/step_actor.hpp"
+#include "actors/base/step_actor.hpp"
 
 namespace troupe::core {
 namespace {

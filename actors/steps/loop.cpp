@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
-#include "actors/fan_out.hpp"
-#include "actors/host_paths.hpp"
-#include "actors/running_total.hpp"
+#include "actors/steps/fan_out.hpp"
+#include "actors/steps/host_paths.hpp"
+#include "actors/steps/sequence_state.hpp"
 #include "flows/lookup.hpp"
 #include "flows/loop_items.hpp"
-#include "providers/store/host_files.hpp"
+#include "providers/io/host_files.hpp"
 
 namespace troupe::core {
 namespace {

@@ -1,4 +1,4 @@
-#include "actors/fan_out.hpp"
+#include "actors/steps/fan_out.hpp"
 
 namespace troupe::core {
 namespace {

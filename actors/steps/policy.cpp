@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
-#include "actors/host_paths.hpp"
-#include "actors/step_actor.hpp"
+#include "actors/base/step_actor.hpp"
+#include "actors/steps/host_paths.hpp"
 #include "flows/judges.hpp"
-#include "messages/values/text.hpp"
-#include "providers/store/host_files.hpp"
+#include "messages/text/text.hpp"
+#include "providers/io/host_files.hpp"
 
 namespace troupe::core {
 namespace {

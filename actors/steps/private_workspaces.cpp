@@ -1,9 +1,9 @@
-#include "actors/forking.hpp"
+#include "actors/steps/private_workspaces.hpp"
 
 #include <fmt/format.h>
 
-#include "actors/sandbox.hpp"
-#include "providers/store/branches.hpp"
+#include "actors/sandbox/sandbox_actor.hpp"
+#include "providers/workspace/branches.hpp"
 
 namespace troupe::core {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/step_actor.hpp"
+#include "actors/base/step_actor.hpp"
 
 namespace troupe::core {
 

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "actors/running_total.hpp"
-#include "actors/step_actor.hpp"
-#include "messages/values/text.hpp"
+#include "actors/base/step_actor.hpp"
+#include "actors/steps/sequence_state.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core {
 namespace {

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "actors/step_actor.hpp"
-#include "messages/values/text.hpp"
+#include "actors/base/step_actor.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core {
 namespace {

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "actors/step_actor.hpp"
-#include "messages/values/command_text.hpp"
-#include "messages/values/text.hpp"
+#include "actors/base/step_actor.hpp"
+#include "messages/text/command_text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core {
 namespace {

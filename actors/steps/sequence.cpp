@@ -1,5 +1,5 @@
-#include "actors/running_total.hpp"
-#include "actors/step_actor.hpp"
+#include "actors/base/step_actor.hpp"
+#include "actors/steps/sequence_state.hpp"
 
 namespace troupe::core {
 namespace {

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "actors/tool_user.hpp"
+#include "actors/agent/tool_user.hpp"
 
 namespace troupe::core {
 namespace {

@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 
-#include "cli/figures.hpp"
+#include "cli/bench/bench_report.hpp"
+#include "cli/foreground_run.hpp"
 #include "cli/one_sandbox.hpp"
-#include "cli/perform.hpp"
 #include "cli/terminal.hpp"
-#include "flows/sites.hpp"
-#include "messages/values/text.hpp"
-#include "providers/store/runs.hpp"
+#include "flows/placement_map.hpp"
+#include "messages/text/text.hpp"
+#include "providers/state/runs.hpp"
 
 namespace troupe::core::cli {
 namespace {

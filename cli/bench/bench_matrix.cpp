@@ -1,11 +1,11 @@
-#include "cli/sweep.hpp"
+#include "cli/bench/bench_matrix.hpp"
 
 #include <cmath>
 
 #include <fmt/format.h>
 
+#include "messages/text/text.hpp"
 #include "messages/values/sandbox_calls.hpp"
-#include "messages/values/text.hpp"
 
 namespace troupe::core::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "flows/trial.hpp"
+#include "flows/bench_case.hpp"
 #include "messages/values/result.hpp"
 
 namespace troupe::core::cli {

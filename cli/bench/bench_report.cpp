@@ -1,4 +1,4 @@
-#include "cli/figures.hpp"
+#include "cli/bench/bench_report.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "cli/sweep.hpp"
+#include "cli/bench/bench_matrix.hpp"
 
 namespace troupe::core::cli {
 namespace {

@@ -7,11 +7,11 @@
 
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
-#include "messages/values/text.hpp"
-#include "providers/hosted/strays.hpp"
+#include "messages/text/text.hpp"
 #include "providers/reclaim.hpp"
-#include "providers/store/run_list.hpp"
-#include "providers/store/runs.hpp"
+#include "providers/sandboxes/hosted/orphans.hpp"
+#include "providers/state/run_list.hpp"
+#include "providers/state/runs.hpp"
 
 namespace troupe::core::cli {
 namespace {

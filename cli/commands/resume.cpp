@@ -1,9 +1,9 @@
-#include "actors/run_journal.hpp"
-#include "cli/perform.hpp"
-#include "cli/settings.hpp"
+#include "cli/foreground_run.hpp"
+#include "cli/frozen_settings.hpp"
 #include "cli/terminal.hpp"
 #include "providers/reclaim.hpp"
-#include "providers/store/runs.hpp"
+#include "providers/state/runs.hpp"
+#include "runtime/run_journal.hpp"
 
 namespace troupe::core::cli {
 namespace {

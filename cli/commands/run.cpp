@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 
-#include "actors/run_journal.hpp"
-#include "cli/perform.hpp"
-#include "cli/settings.hpp"
+#include "cli/foreground_run.hpp"
+#include "cli/frozen_settings.hpp"
 #include "cli/terminal.hpp"
-#include "messages/values/text.hpp"
-#include "providers/store/host_files.hpp"
-#include "providers/store/runs.hpp"
+#include "messages/text/text.hpp"
+#include "providers/io/host_files.hpp"
+#include "providers/state/runs.hpp"
+#include "runtime/run_journal.hpp"
 
 namespace troupe::core::cli {
 namespace {

@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "actors/run_journal.hpp"
+#include "cli/foreground_run.hpp"
 #include "cli/one_sandbox.hpp"
-#include "cli/perform.hpp"
 #include "cli/terminal.hpp"
-#include "flows/sites.hpp"
-#include "providers/courier/clients.hpp"
+#include "flows/placement_map.hpp"
 #include "providers/mcp/stdio_server.hpp"
-#include "providers/store/runs.hpp"
+#include "providers/sandboxes/remote/remote_clients.hpp"
+#include "providers/state/runs.hpp"
+#include "runtime/run_journal.hpp"
 
 namespace troupe::core::cli {
 namespace {

@@ -2,10 +2,10 @@
 
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
-#include "flows/whereabouts.hpp"
-#include "messages/values/text.hpp"
-#include "providers/store/patch.hpp"
-#include "providers/store/runs.hpp"
+#include "flows/placement_report.hpp"
+#include "messages/text/text.hpp"
+#include "providers/state/runs.hpp"
+#include "providers/workspace/patch.hpp"
 
 namespace troupe::core::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "flows/sites.hpp"
+#include "flows/placement_map.hpp"
 
 namespace troupe::core::cli {
 namespace {

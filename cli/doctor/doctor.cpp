@@ -10,7 +10,7 @@
 #include "cli/doctor/probes.hpp"
 #include "cli/interruptions.hpp"
 #include "cli/terminal.hpp"
-#include "messages/values/hosted_loops.hpp"
+#include "messages/interfaces/hosted_loops.hpp"
 
 namespace troupe::core::cli {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
-#include "providers/store/line_codec.hpp"
+#include "messages/text/text.hpp"
+#include "providers/journal/line_codec.hpp"
 
 namespace troupe::core::cli {
 namespace {

@@ -5,10 +5,10 @@
 #include <fmt/ranges.h>
 
 #include "cli/doctor/probes.hpp"
-#include "messages/values/hosted_loops.hpp"
-#include "providers/hosted/account.hpp"
-#include "providers/hosted/anthropic/account.hpp"
-#include "providers/hosted/labels.hpp"
+#include "messages/interfaces/hosted_loops.hpp"
+#include "providers/models/managed_agents/account.hpp"
+#include "providers/sandboxes/hosted/account.hpp"
+#include "providers/sandboxes/hosted/labels.hpp"
 
 namespace troupe::core::cli {
 namespace {

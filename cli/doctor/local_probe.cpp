@@ -4,11 +4,11 @@
 
 #include "cli/doctor/probes.hpp"
 #include "cli/doctor/trial_folder.hpp"
-#include "messages/values/command_text.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/command_text.hpp"
+#include "messages/text/text.hpp"
 #include "messages/values/workspace_prefix.hpp"
-#include "providers/io/handoff.hpp"
-#include "providers/sandboxes/launch.hpp"
+#include "providers/io/mpsc_queue.hpp"
+#include "providers/sandboxes/launch_plan.hpp"
 
 namespace troupe::core::cli {
 namespace {

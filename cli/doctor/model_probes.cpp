@@ -4,7 +4,7 @@
 
 #include "cli/doctor/probes.hpp"
 #include "flows/host_references.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/models/destination.hpp"
 #include "providers/models/server_errors.hpp"
 

@@ -7,7 +7,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/doctor/finding.hpp"
-#include "providers/hosted/vendor.hpp"
+#include "providers/sandboxes/hosted/vendor.hpp"
 
 namespace troupe::core::cli {
 

@@ -6,13 +6,13 @@
 
 #include "cli/doctor/probes.hpp"
 #include "cli/doctor/trial_folder.hpp"
-#include "messages/values/text.hpp"
-#include "providers/courier/courier.hpp"
-#include "providers/hosted/profiles.hpp"
+#include "messages/text/text.hpp"
 #include "providers/io/program.hpp"
 #include "providers/sandboxes/container_engine.hpp"
-#include "providers/sandboxes/known.hpp"
-#include "providers/sandboxes/launch.hpp"
+#include "providers/sandboxes/hosted/profiles.hpp"
+#include "providers/sandboxes/launch_plan.hpp"
+#include "providers/sandboxes/registry.hpp"
+#include "providers/sandboxes/remote/proxy_process.hpp"
 
 namespace troupe::core::cli {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "cli/doctor/probes.hpp"
 #include "cli/doctor/trial_folder.hpp"
-#include "providers/hosted/strays.hpp"
-#include "providers/store/runs.hpp"
+#include "providers/sandboxes/hosted/orphans.hpp"
+#include "providers/state/runs.hpp"
 
 namespace troupe::core::cli {
 namespace {

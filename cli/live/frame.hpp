@@ -2,7 +2,7 @@
 
 #include "cli/live/row.hpp"
 #include "cli/live/run_tree.hpp"
-#include "providers/store/line_codec.hpp"
+#include "providers/journal/line_codec.hpp"
 
 namespace troupe::core::cli {
 

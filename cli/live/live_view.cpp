@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "cli/terminal.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/io/thread.hpp"
 
 namespace troupe::core::cli {

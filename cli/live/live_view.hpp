@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "cli/live/frame.hpp"
-#include "providers/store/event_stream.hpp"
+#include "providers/journal/event_bus.hpp"
 
 namespace troupe::core::cli {
 

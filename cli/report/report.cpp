@@ -6,9 +6,9 @@
 #include "cli/report/page.hpp"
 #include "cli/report/timeline.hpp"
 #include "cli/terminal.hpp"
-#include "providers/store/host_files.hpp"
-#include "providers/store/journal.hpp"
-#include "providers/store/runs.hpp"
+#include "providers/io/host_files.hpp"
+#include "providers/journal/journal.hpp"
+#include "providers/state/runs.hpp"
 
 namespace troupe::core::cli {
 namespace {

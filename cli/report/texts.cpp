@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "messages/values/json_text.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/json_text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <deque>
 #include <unordered_map>
 
-#include "providers/store/line_codec.hpp"
+#include "providers/journal/line_codec.hpp"
 
 namespace troupe::core::cli {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "providers/builtin.hpp"
-#include "providers/store/journal.hpp"
+#include "providers/journal/journal.hpp"
 
 namespace troupe::core::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/terminal.hpp"
-#include "providers/store/run_list.hpp"
+#include "providers/state/run_list.hpp"
 
 namespace troupe::core::cli {
 namespace {

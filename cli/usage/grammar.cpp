@@ -4,7 +4,7 @@
 
 #include "cli/usage/completion.hpp"
 #include "cli/usage/manual.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core::cli {
 namespace {

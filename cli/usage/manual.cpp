@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/terminal.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core::cli {
 namespace {

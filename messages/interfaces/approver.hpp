@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "messages/values/host.hpp"
+#include "messages/interfaces/executor.hpp"
 
 namespace troupe::core {
 

@@ -1,6 +1,6 @@
-#include "messages/values/catalogue.hpp"
+#include "messages/interfaces/catalogue.hpp"
 
-#include "messages/values/hosted_loops.hpp"
+#include "messages/interfaces/hosted_loops.hpp"
 
 namespace troupe::core {
 

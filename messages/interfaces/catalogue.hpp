@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "messages/values/model.hpp"
-#include "messages/values/plain_sandbox.hpp"
-#include "messages/values/tool_server.hpp"
+#include "messages/interfaces/model.hpp"
+#include "messages/interfaces/plain_sandbox.hpp"
+#include "messages/interfaces/tool_server.hpp"
 
 namespace troupe::core {
 

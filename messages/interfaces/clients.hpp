@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "messages/values/tool.hpp"
+#include "messages/interfaces/tool.hpp"
 
 namespace troupe::core {
 

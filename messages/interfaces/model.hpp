@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "messages/interfaces/executor.hpp"
+#include "messages/interfaces/tool.hpp"
 #include "messages/values/chat.hpp"
-#include "messages/values/host.hpp"
-#include "messages/values/tool.hpp"
 #include "messages/values/value.hpp"
 
 namespace troupe::core {

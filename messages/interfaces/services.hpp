@@ -1,6 +1,6 @@
 #pragma once
 
-#include "messages/values/catalogue.hpp"
+#include "messages/interfaces/catalogue.hpp"
 
 namespace troupe::core {
 

@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <vector>
 
-#include "messages/values/host.hpp"
+#include "messages/interfaces/executor.hpp"
+#include "messages/interfaces/tool.hpp"
 #include "messages/values/sandbox.hpp"
-#include "messages/values/tool.hpp"
 
 namespace troupe::core {
 

@@ -2,7 +2,7 @@
 
 // Every protocol, registered with CAF. Include this before sending anything.
 
-#include "messages/protocols/run_face.hpp"
+#include "messages/protocols/run_handle.hpp"
 #include "messages/protocols/supervisor.hpp"
 
 // The first twenty IDs are for the public messages.

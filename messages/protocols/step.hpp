@@ -1,6 +1,6 @@
 #pragma once
 
-#include "messages/protocols/gate.hpp"
+#include "messages/protocols/model_gate.hpp"
 #include "messages/protocols/sandbox.hpp"
 #include "messages/values/context.hpp"
 

@@ -1,4 +1,4 @@
-#include "providers/io/base64.hpp"
+#include "messages/text/base64.hpp"
 
 #include <algorithm>
 

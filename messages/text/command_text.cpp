@@ -1,8 +1,8 @@
-#include "messages/values/command_text.hpp"
+#include "messages/text/command_text.hpp"
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core {
 

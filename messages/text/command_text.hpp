@@ -2,7 +2,7 @@
 
 // What a command did, put into words for a model or a person.
 
-#include "messages/values/tool.hpp"
+#include "messages/interfaces/tool.hpp"
 
 namespace troupe::core {
 

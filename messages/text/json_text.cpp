@@ -1,4 +1,4 @@
-#include "messages/values/json_text.hpp"
+#include "messages/text/json_text.hpp"
 
 #include <array>
 #include <bit>
@@ -8,7 +8,7 @@
 #include <cstring>
 #include <utility>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core {
 namespace {

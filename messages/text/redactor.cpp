@@ -1,4 +1,4 @@
-#include "providers/io/redactor.hpp"
+#include "messages/text/redactor.hpp"
 
 #include <algorithm>
 

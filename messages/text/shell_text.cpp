@@ -1,4 +1,4 @@
-#include "providers/io/shell_text.hpp"
+#include "messages/text/shell_text.hpp"
 
 #include <fmt/format.h>
 

@@ -1,8 +1,8 @@
-#include "providers/io/server_events.hpp"
+#include "messages/text/sse_parser.hpp"
 
 #include <utility>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core {
 

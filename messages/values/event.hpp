@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "messages/values/model.hpp"
+#include "messages/interfaces/model.hpp"
 
 namespace troupe::core {
 

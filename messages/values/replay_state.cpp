@@ -1,4 +1,4 @@
-#include "messages/values/past.hpp"
+#include "messages/values/replay_state.hpp"
 
 #include <fmt/format.h>
 

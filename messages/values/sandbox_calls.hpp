@@ -9,9 +9,9 @@
 #include <variant>
 #include <vector>
 
+#include "messages/values/agent_loop.hpp"
+#include "messages/values/file_versions.hpp"
 #include "messages/values/result.hpp"
-#include "messages/values/sightings.hpp"
-#include "messages/values/turns.hpp"
 
 namespace troupe::core {
 

@@ -1,6 +1,6 @@
 #include "messages/values/value.hpp"
 
-#include "messages/values/json_text.hpp"
+#include "messages/text/json_text.hpp"
 
 template class nlohmann::basic_json<nlohmann::ordered_map>;
 

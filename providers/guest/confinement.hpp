@@ -4,7 +4,7 @@
 #include <string>
 
 #include "messages/values/result.hpp"
-#include "providers/guest/orders.hpp"
+#include "providers/guest/watchdog_config.hpp"
 
 namespace troupe::core::guest {
 

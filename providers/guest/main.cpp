@@ -4,8 +4,8 @@
 
 #include <string_view>
 
-#include "providers/guest/keeper.hpp"
 #include "providers/guest/server.hpp"
+#include "providers/guest/watchdog.hpp"
 #include "providers/io/descriptor.hpp"
 
 int main(int count, char** arguments) {

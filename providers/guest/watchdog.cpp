@@ -1,4 +1,4 @@
-#include "providers/guest/keeper.hpp"
+#include "providers/guest/watchdog.hpp"
 
 #include <chrono>
 #include <climits>
@@ -14,9 +14,9 @@
 #include "providers/guest/confinement.hpp"
 #include "providers/guest/folder.hpp"
 #include "providers/guest/namespaces.hpp"
-#include "providers/guest/orders.hpp"
 #include "providers/guest/process_tree.hpp"
 #include "providers/guest/server.hpp"
+#include "providers/guest/watchdog_config.hpp"
 #include "providers/io/spawn.hpp"
 
 namespace troupe::core::guest {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "providers/io/descriptor.hpp"
-#include "providers/io/loop.hpp"
+#include "providers/io/event_loop.hpp"
 
 namespace troupe::core::io {
 

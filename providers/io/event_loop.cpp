@@ -1,4 +1,4 @@
-#include "providers/io/loop.hpp"
+#include "providers/io/event_loop.hpp"
 
 #include <system_error>
 

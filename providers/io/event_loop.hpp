@@ -6,8 +6,8 @@
 
 #include <uv.h>
 
-#include "messages/values/host.hpp"
-#include "providers/io/handoff.hpp"
+#include "messages/interfaces/executor.hpp"
+#include "providers/io/mpsc_queue.hpp"
 
 namespace troupe::core::io {
 

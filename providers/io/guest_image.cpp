@@ -3,7 +3,7 @@
 asm(".pushsection .rodata\n"
     "troupe_guest_begin: .incbin \"" TROUPE_GUEST_FILE "\"\n"
     "troupe_guest_end:\n"
-    "troupe_courier_begin: .incbin \"" TROUPE_COURIER_FILE "\"\n"
+    "troupe_courier_begin: .incbin \"" TROUPE_REMOTE_PROXY_FILE "\"\n"
     "troupe_courier_end:\n"
     ".popsection");
 

@@ -1,4 +1,4 @@
-#include "providers/store/host_files.hpp"
+#include "providers/io/host_files.hpp"
 
 #include <random>
 
@@ -6,7 +6,7 @@
 #include <iconv.h>
 #include <sys/stat.h>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/io/descriptor.hpp"
 
 namespace troupe::core {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/io/libcurl.hpp"
 
 namespace troupe::core::io {

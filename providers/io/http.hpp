@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "providers/io/environment.hpp"
-#include "providers/io/loop.hpp"
+#include "providers/io/event_loop.hpp"
 
 namespace troupe::core::io {
 

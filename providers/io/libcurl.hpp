@@ -4,7 +4,7 @@
 
 #include <curl/curl.h>
 
-#include "providers/io/late_library.hpp"
+#include "providers/io/lazy_library.hpp"
 
 #ifdef TROUPE_LIBCURL
 namespace troupe::core {

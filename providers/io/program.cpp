@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 #include <sys/wait.h>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/io/spawn.hpp"
 
 namespace troupe::core::io {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "providers/io/loop.hpp"
+#include "providers/io/event_loop.hpp"
 
 namespace troupe::core::io {
 

@@ -1,10 +1,10 @@
-#include "providers/store/event_stream.hpp"
+#include "providers/journal/event_bus.hpp"
 
 #include <algorithm>
 
 #include <semaphore.h>
 
-#include "providers/io/handoff.hpp"
+#include "providers/io/mpsc_queue.hpp"
 #include "providers/io/thread.hpp"
 
 namespace troupe::core {

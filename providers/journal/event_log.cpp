@@ -1,6 +1,6 @@
-#include "providers/store/event_log.hpp"
+#include "providers/journal/event_log.hpp"
 
-#include "messages/values/past.hpp"
+#include "messages/values/replay_state.hpp"
 
 namespace troupe::core {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "providers/store/line_file.hpp"
-#include "providers/store/stored_line.hpp"
+#include "providers/journal/line_file.hpp"
+#include "providers/journal/stored_line.hpp"
 
 namespace troupe::core {
 

@@ -1,11 +1,11 @@
-#include "providers/store/journal.hpp"
+#include "providers/journal/journal.hpp"
 
 #include <fmt/format.h>
 #include <sys/stat.h>
 
-#include "messages/values/text.hpp"
-#include "providers/store/event_log.hpp"
-#include "providers/store/host_files.hpp"
+#include "messages/text/text.hpp"
+#include "providers/io/host_files.hpp"
+#include "providers/journal/event_log.hpp"
 
 namespace troupe::core {
 namespace {

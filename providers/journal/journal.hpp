@@ -1,8 +1,8 @@
 #pragma once
 
-#include "providers/store/journal_lines.hpp"
-#include "providers/store/line_file.hpp"
-#include "providers/store/stored_line.hpp"
+#include "providers/journal/journal_lines.hpp"
+#include "providers/journal/line_file.hpp"
+#include "providers/journal/stored_line.hpp"
 
 namespace troupe::core {
 

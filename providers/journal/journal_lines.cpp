@@ -1,8 +1,8 @@
-#include "providers/store/journal_lines.hpp"
+#include "providers/journal/journal_lines.hpp"
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/io/checksum.hpp"
 
 namespace troupe::core {

@@ -7,8 +7,8 @@
 
 #include <functional>
 
-#include "messages/values/past.hpp"
-#include "providers/store/line_codec.hpp"
+#include "messages/values/replay_state.hpp"
+#include "providers/journal/line_codec.hpp"
 
 namespace troupe::core {
 

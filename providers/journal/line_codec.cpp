@@ -1,12 +1,12 @@
-#include "providers/store/line_codec.hpp"
+#include "providers/journal/line_codec.hpp"
 
 #include <algorithm>
 #include <cstring>
 
 #include <boost/crc.hpp>
 
-#include "messages/values/json_text.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/json_text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core {
 namespace {

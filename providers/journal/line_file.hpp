@@ -1,7 +1,7 @@
 #pragma once
 
 #include "providers/io/descriptor.hpp"
-#include "providers/store/event_stream.hpp"
+#include "providers/journal/event_bus.hpp"
 
 namespace troupe::core {
 

@@ -1,10 +1,10 @@
-#include "providers/store/recording.hpp"
+#include "providers/journal/recording.hpp"
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
-#include "providers/store/event_log.hpp"
-#include "providers/store/host_files.hpp"
+#include "messages/text/text.hpp"
+#include "providers/io/host_files.hpp"
+#include "providers/journal/event_log.hpp"
 
 namespace troupe::core {
 namespace {

@@ -3,9 +3,9 @@
 // What `--record` writes and `--replay` reads: a header, then one line for each
 // note, `{"path", "note", "content"}`, in no particular order.
 
-#include "messages/values/past.hpp"
-#include "providers/store/line_codec.hpp"
-#include "providers/store/line_file.hpp"
+#include "messages/values/replay_state.hpp"
+#include "providers/journal/line_codec.hpp"
+#include "providers/journal/line_file.hpp"
 
 namespace troupe::core {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "messages/values/json_text.hpp"
-#include "providers/store/line_codec.hpp"
+#include "messages/text/json_text.hpp"
+#include "providers/journal/line_codec.hpp"
 
 namespace troupe::core {
 

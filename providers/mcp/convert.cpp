@@ -1,11 +1,11 @@
-#include "providers/mcp/shapes.hpp"
+#include "providers/mcp/convert.hpp"
 
 #include <charconv>
 
 #include <fmt/format.h>
 
-#include "messages/values/command_text.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/command_text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/mcp/schema.hpp"
 
 namespace troupe::core::mcp {

@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
-#include "providers/io/server_events.hpp"
-#include "providers/mcp/shapes.hpp"
+#include "messages/text/sse_parser.hpp"
+#include "messages/text/text.hpp"
+#include "providers/mcp/convert.hpp"
 #include "providers/mcp/transport.hpp"
 
 namespace troupe::core::mcp {

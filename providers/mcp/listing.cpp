@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
-#include "providers/mcp/shapes.hpp"
+#include "messages/text/text.hpp"
+#include "providers/mcp/convert.hpp"
 #include "providers/mcp/transport.hpp"
 
 namespace troupe::core::mcp {

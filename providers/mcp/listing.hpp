@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "messages/values/tool_server.hpp"
+#include "messages/interfaces/tool_server.hpp"
 
 namespace troupe::core::mcp {
 

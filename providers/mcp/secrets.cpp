@@ -1,6 +1,6 @@
 #include "providers/mcp/secrets.hpp"
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core::mcp {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "messages/values/tool_server.hpp"
-#include "providers/io/redactor.hpp"
+#include "messages/interfaces/tool_server.hpp"
+#include "messages/text/redactor.hpp"
 
 namespace troupe::core::mcp {
 

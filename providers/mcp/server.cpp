@@ -1,10 +1,10 @@
-#include "providers/mcp/answering.hpp"
+#include "providers/mcp/server.hpp"
 
 #include <algorithm>
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "messages/values/visitors.hpp"
+#include "messages/interfaces/clients.hpp"
 
 namespace troupe::core {
 

@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "messages/values/text.hpp"
-#include "providers/mcp/shapes.hpp"
+#include "messages/text/text.hpp"
+#include "providers/mcp/convert.hpp"
 
 namespace troupe::core::mcp {
 namespace {

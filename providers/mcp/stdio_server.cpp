@@ -5,11 +5,11 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
+#include "messages/text/line_splitter.hpp"
 #include "providers/io/descriptor.hpp"
-#include "providers/io/handoff.hpp"
-#include "providers/io/line_splitter.hpp"
+#include "providers/io/mpsc_queue.hpp"
 #include "providers/io/thread.hpp"
-#include "providers/mcp/answering.hpp"
+#include "providers/mcp/server.hpp"
 
 namespace troupe::core {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "messages/values/visitors.hpp"
+#include "messages/interfaces/clients.hpp"
 
 namespace troupe::core {
 

@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
+#include "messages/text/line_splitter.hpp"
+#include "messages/text/text.hpp"
 #include "providers/io/child.hpp"
-#include "providers/io/line_splitter.hpp"
-#include "providers/mcp/shapes.hpp"
+#include "providers/mcp/convert.hpp"
 #include "providers/mcp/transport.hpp"
-#include "providers/sandboxes/keeper_process.hpp"
+#include "providers/sandboxes/watchdog_process.hpp"
 
 namespace troupe::core::mcp {
 namespace {

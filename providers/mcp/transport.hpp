@@ -1,6 +1,6 @@
 #pragma once
 
-#include "messages/values/tool_server.hpp"
+#include "messages/interfaces/tool_server.hpp"
 #include "providers/io/environment.hpp"
 #include "providers/io/http.hpp"
 

@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "messages/values/text.hpp"
-#include "providers/io/redactor.hpp"
+#include "messages/text/redactor.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core {
 namespace {

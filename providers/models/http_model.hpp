@@ -1,9 +1,9 @@
 #pragma once
 
-#include "messages/values/model.hpp"
+#include "messages/interfaces/model.hpp"
 #include "providers/io/environment.hpp"
 #include "providers/io/http.hpp"
-#include "providers/models/habits.hpp"
+#include "providers/models/quirks.hpp"
 
 namespace troupe::core {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "messages/values/json_text.hpp"
+#include "messages/text/json_text.hpp"
 
 namespace troupe::core {
 

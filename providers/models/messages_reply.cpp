@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/models/wire_format.hpp"
 
 namespace troupe::core {

@@ -1,4 +1,4 @@
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/models/request_parts.hpp"
 
 namespace troupe::core {

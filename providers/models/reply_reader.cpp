@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/models/server_errors.hpp"
 
 namespace troupe::core {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "providers/io/server_events.hpp"
+#include "messages/text/sse_parser.hpp"
 #include "providers/models/owned_request.hpp"
 
 namespace troupe::core {

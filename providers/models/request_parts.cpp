@@ -1,6 +1,6 @@
 #include "providers/models/request_parts.hpp"
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core {
 

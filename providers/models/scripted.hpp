@@ -1,6 +1,6 @@
 #pragma once
 
-#include "messages/values/model.hpp"
+#include "messages/interfaces/model.hpp"
 
 namespace troupe::core {
 

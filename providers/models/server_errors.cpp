@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core {
 namespace {

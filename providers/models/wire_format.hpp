@@ -1,6 +1,6 @@
 #pragma once
 
-#include "providers/models/habits.hpp"
+#include "providers/models/quirks.hpp"
 #include "providers/models/reply_reader.hpp"
 
 namespace troupe::core {

@@ -1,9 +1,9 @@
 #include "providers/sandboxes/container_engine.hpp"
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "messages/values/value.hpp"
-#include "providers/sandboxes/launch.hpp"
-#include "providers/store/host_files.hpp"
+#include "providers/io/host_files.hpp"
+#include "providers/sandboxes/launch_plan.hpp"
 
 namespace troupe::core {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
-#include "providers/io/shell_text.hpp"
-#include "providers/sandboxes/launch.hpp"
+#include "messages/text/shell_text.hpp"
+#include "messages/text/text.hpp"
+#include "providers/sandboxes/launch_plan.hpp"
 
 namespace troupe::core {
 namespace {

@@ -3,15 +3,15 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "messages/values/text.hpp"
+#include "messages/text/line_splitter.hpp"
+#include "messages/text/shell_text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/io/child.hpp"
 #include "providers/io/guest_image.hpp"
-#include "providers/io/line_splitter.hpp"
-#include "providers/io/shell_text.hpp"
 #include "providers/sandboxes/guest_link.hpp"
 #include "providers/sandboxes/held_lease.hpp"
-#include "providers/sandboxes/keeper_process.hpp"
 #include "providers/sandboxes/removal.hpp"
+#include "providers/sandboxes/watchdog_process.hpp"
 
 namespace troupe::core {
 namespace {

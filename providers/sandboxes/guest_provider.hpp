@@ -1,7 +1,7 @@
 #pragma once
 
-#include "providers/io/loop.hpp"
-#include "providers/sandboxes/launch.hpp"
+#include "providers/io/event_loop.hpp"
+#include "providers/sandboxes/launch_plan.hpp"
 
 namespace troupe::core {
 

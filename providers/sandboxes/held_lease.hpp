@@ -1,8 +1,8 @@
 #pragma once
 
 #include "messages/values/sandbox.hpp"
-#include "providers/io/loop.hpp"
-#include "providers/store/leases.hpp"
+#include "providers/io/event_loop.hpp"
+#include "providers/state/leases.hpp"
 
 namespace troupe::core {
 

@@ -3,10 +3,10 @@
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "messages/values/value.hpp"
 #include "providers/io/program.hpp"
-#include "providers/sandboxes/launch.hpp"
+#include "providers/sandboxes/launch_plan.hpp"
 
 namespace troupe::core {
 namespace {

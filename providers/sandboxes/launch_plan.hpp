@@ -3,7 +3,7 @@
 #include <stop_token>
 
 #include "messages/values/sandbox.hpp"
-#include "providers/guest/orders.hpp"
+#include "providers/guest/watchdog_config.hpp"
 #include "providers/io/environment.hpp"
 #include "providers/io/guest_image.hpp"
 #include "providers/sandboxes/container_engine.hpp"

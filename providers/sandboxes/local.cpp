@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "messages/values/text.hpp"
-#include "providers/sandboxes/launch.hpp"
+#include "messages/text/text.hpp"
+#include "providers/sandboxes/launch_plan.hpp"
 
 namespace troupe::core {
 namespace {

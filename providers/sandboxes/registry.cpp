@@ -1,4 +1,4 @@
-#include "providers/sandboxes/known.hpp"
+#include "providers/sandboxes/registry.hpp"
 
 #include "providers/sandboxes/guest_provider.hpp"
 #include "providers/sandboxes/staging.hpp"

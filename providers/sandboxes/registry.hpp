@@ -1,8 +1,8 @@
 #pragma once
 
-#include "messages/values/catalogue.hpp"
+#include "messages/interfaces/catalogue.hpp"
 #include "providers/io/environment.hpp"
-#include "providers/io/loop.hpp"
+#include "providers/io/event_loop.hpp"
 
 namespace troupe::core {
 

@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 #include <sys/syscall.h>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/guest/folder.hpp"
 #include "providers/io/program.hpp"
 

@@ -4,7 +4,7 @@
 // blocks.
 
 #include "providers/io/environment.hpp"
-#include "providers/store/leases.hpp"
+#include "providers/state/leases.hpp"
 
 namespace troupe::core {
 

@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "messages/values/command_text.hpp"
+#include "messages/text/command_text.hpp"
+#include "messages/text/shell_text.hpp"
+#include "messages/text/text.hpp"
 #include "messages/values/overloaded.hpp"
-#include "messages/values/text.hpp"
-#include "providers/io/shell_text.hpp"
 #include "providers/sandboxes/path_guard.hpp"
-#include "providers/store/project.hpp"
+#include "providers/workspace/project.hpp"
 
 namespace troupe::core {
 namespace {

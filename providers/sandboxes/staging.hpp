@@ -1,8 +1,8 @@
 #pragma once
 
 #include "messages/values/sandbox.hpp"
-#include "providers/io/loop.hpp"
-#include "providers/store/project.hpp"
+#include "providers/io/event_loop.hpp"
+#include "providers/workspace/project.hpp"
 
 namespace troupe::core {
 

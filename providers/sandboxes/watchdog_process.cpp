@@ -1,11 +1,11 @@
-#include "providers/sandboxes/keeper_process.hpp"
+#include "providers/sandboxes/watchdog_process.hpp"
 
 #include <fmt/format.h>
 #include <sys/wait.h>
 
 #include "providers/io/guest_image.hpp"
 #include "providers/io/spawn.hpp"
-#include "providers/store/runs.hpp"
+#include "providers/state/runs.hpp"
 
 namespace troupe::core {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "providers/io/descriptor.hpp"
-#include "providers/sandboxes/launch.hpp"
-#include "providers/store/leases.hpp"
+#include "providers/sandboxes/launch_plan.hpp"
+#include "providers/state/leases.hpp"
 
 namespace troupe::core {
 

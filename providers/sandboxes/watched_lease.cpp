@@ -1,4 +1,4 @@
-#include "providers/sandboxes/kept_lease.hpp"
+#include "providers/sandboxes/watched_lease.hpp"
 
 #include <csignal>
 #include <future>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "providers/sandboxes/held_lease.hpp"
-#include "providers/sandboxes/keeper_process.hpp"
+#include "providers/sandboxes/watchdog_process.hpp"
 
 namespace troupe::core {
 

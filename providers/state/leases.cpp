@@ -1,12 +1,12 @@
-#include "providers/store/leases.hpp"
+#include "providers/state/leases.hpp"
 
 #include <fmt/format.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-#include "messages/values/past.hpp"
-#include "providers/store/host_files.hpp"
-#include "providers/store/line_codec.hpp"
+#include "messages/values/replay_state.hpp"
+#include "providers/io/host_files.hpp"
+#include "providers/journal/line_codec.hpp"
 
 namespace troupe::core {
 namespace {

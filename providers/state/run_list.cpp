@@ -1,11 +1,11 @@
-#include "providers/store/run_list.hpp"
+#include "providers/state/run_list.hpp"
 
 #include <fmt/format.h>
 #include <sys/stat.h>
 
 #include "providers/guest/folder.hpp"
-#include "providers/store/journal.hpp"
-#include "providers/store/runs.hpp"
+#include "providers/journal/journal.hpp"
+#include "providers/state/runs.hpp"
 
 namespace troupe::core {
 namespace {

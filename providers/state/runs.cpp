@@ -1,13 +1,13 @@
-#include "providers/store/runs.hpp"
+#include "providers/state/runs.hpp"
 
 #include <random>
 
 #include <fmt/chrono.h>
 #include <sys/stat.h>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/guest/folder.hpp"
-#include "providers/store/host_files.hpp"
+#include "providers/io/host_files.hpp"
 
 namespace troupe::core {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "messages/values/tool.hpp"
+#include "messages/interfaces/tool.hpp"
 
 namespace troupe::core {
 

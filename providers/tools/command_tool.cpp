@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "messages/values/command_text.hpp"
+#include "messages/text/command_text.hpp"
 #include "providers/tools/checked_tool.hpp"
 #include "providers/tools/workspace_tools.hpp"
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/tools/checked_tool.hpp"
 #include "providers/tools/workspace_tools.hpp"
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "messages/values/command_text.hpp"
+#include "messages/text/command_text.hpp"
 
 namespace troupe::core {
 

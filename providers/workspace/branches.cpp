@@ -1,4 +1,4 @@
-#include "providers/store/branches.hpp"
+#include "providers/workspace/branches.hpp"
 
 #include <algorithm>
 #include <map>
@@ -6,11 +6,11 @@
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/guest/folder.hpp"
-#include "providers/store/git_merge.hpp"
-#include "providers/store/host_files.hpp"
-#include "providers/store/runs.hpp"
+#include "providers/io/host_files.hpp"
+#include "providers/state/runs.hpp"
+#include "providers/workspace/git_merge.hpp"
 
 namespace troupe::core {
 namespace {

@@ -10,7 +10,7 @@
 //   merged/           the last two, for what the merge does to the shared
 //   workspace
 
-#include "providers/store/trees.hpp"
+#include "providers/workspace/trees.hpp"
 
 namespace troupe::core {
 

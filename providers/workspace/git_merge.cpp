@@ -1,8 +1,8 @@
-#include "providers/store/git_merge.hpp"
+#include "providers/workspace/git_merge.hpp"
 
 #include <array>
 
-#include "providers/store/libgit2.hpp"
+#include "providers/workspace/libgit2.hpp"
 
 namespace troupe::core {
 

@@ -1,4 +1,4 @@
-#include "providers/store/bridge.hpp"
+#include "providers/workspace/host_transfer.hpp"
 
 #include <algorithm>
 

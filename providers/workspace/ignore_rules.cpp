@@ -1,8 +1,8 @@
-#include "providers/store/ignore_rules.hpp"
+#include "providers/workspace/ignore_rules.hpp"
 
 #include <sstream>
 
-#include "providers/store/host_files.hpp"
+#include "providers/io/host_files.hpp"
 
 namespace troupe::core {
 namespace {

@@ -7,7 +7,7 @@
 
 #include <git2.h>
 
-#include "providers/io/late_library.hpp"
+#include "providers/io/lazy_library.hpp"
 
 #ifdef TROUPE_LIBGIT2
 namespace troupe::core {

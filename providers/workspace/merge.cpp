@@ -1,4 +1,4 @@
-#include "providers/store/merge.hpp"
+#include "providers/workspace/merge.hpp"
 
 #include <algorithm>
 #include <map>
@@ -8,10 +8,10 @@
 #include <fmt/ranges.h>
 
 #include "providers/guest/folder.hpp"
-#include "providers/store/branches.hpp"
-#include "providers/store/git_merge.hpp"
-#include "providers/store/ignore_rules.hpp"
-#include "providers/store/runs.hpp"
+#include "providers/state/runs.hpp"
+#include "providers/workspace/branches.hpp"
+#include "providers/workspace/git_merge.hpp"
+#include "providers/workspace/ignore_rules.hpp"
 
 namespace troupe::core {
 namespace {

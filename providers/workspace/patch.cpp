@@ -1,16 +1,16 @@
-#include "providers/store/patch.hpp"
+#include "providers/workspace/patch.hpp"
 
 #include <map>
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/guest/folder.hpp"
-#include "providers/store/host_files.hpp"
-#include "providers/store/ignore_rules.hpp"
-#include "providers/store/libgit2.hpp"
-#include "providers/store/runs.hpp"
-#include "providers/store/tracked_files.hpp"
+#include "providers/io/host_files.hpp"
+#include "providers/state/runs.hpp"
+#include "providers/workspace/ignore_rules.hpp"
+#include "providers/workspace/libgit2.hpp"
+#include "providers/workspace/tracked_files.hpp"
 
 namespace troupe::core {
 namespace {

@@ -1,4 +1,4 @@
-#include "providers/store/project.hpp"
+#include "providers/workspace/project.hpp"
 
 #include <algorithm>
 #include <set>
@@ -6,12 +6,12 @@
 #include <fmt/format.h>
 
 #include "providers/guest/glob.hpp"
-#include "providers/store/branches.hpp"
-#include "providers/store/bridge.hpp"
-#include "providers/store/host_files.hpp"
-#include "providers/store/merge.hpp"
-#include "providers/store/runs.hpp"
-#include "providers/store/tracked_files.hpp"
+#include "providers/io/host_files.hpp"
+#include "providers/state/runs.hpp"
+#include "providers/workspace/branches.hpp"
+#include "providers/workspace/host_transfer.hpp"
+#include "providers/workspace/merge.hpp"
+#include "providers/workspace/tracked_files.hpp"
 
 namespace troupe::core {
 namespace {

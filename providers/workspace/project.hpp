@@ -1,7 +1,7 @@
 #pragma once
 
 #include "messages/values/sandbox.hpp"
-#include "providers/store/trees.hpp"
+#include "providers/workspace/trees.hpp"
 
 namespace troupe::core {
 

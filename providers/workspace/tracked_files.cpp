@@ -1,7 +1,7 @@
-#include "providers/store/tracked_files.hpp"
+#include "providers/workspace/tracked_files.hpp"
 
-#include "providers/store/ignore_rules.hpp"
-#include "providers/store/libgit2.hpp"
+#include "providers/workspace/ignore_rules.hpp"
+#include "providers/workspace/libgit2.hpp"
 
 namespace troupe::core {
 namespace {

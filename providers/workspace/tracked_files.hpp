@@ -1,6 +1,6 @@
 #pragma once
 
-#include "providers/store/trees.hpp"
+#include "providers/workspace/trees.hpp"
 
 namespace troupe::core {
 

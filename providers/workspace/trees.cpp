@@ -1,4 +1,4 @@
-#include "providers/store/trees.hpp"
+#include "providers/workspace/trees.hpp"
 
 #include <unordered_map>
 

@@ -1,7 +1,7 @@
 #include <troupe/caf.hpp>
 
-#include "library/own_parts.hpp"
 #include "messages/protocols/all.hpp"
+#include "runtime/api/extensions.hpp"
 
 namespace troupe {
 namespace {

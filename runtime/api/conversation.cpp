@@ -1,4 +1,4 @@
-#include "library/conversation.hpp"
+#include "runtime/api/conversation.hpp"
 
 namespace troupe {
 

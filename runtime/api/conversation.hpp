@@ -2,8 +2,8 @@
 
 #include <mutex>
 
-#include "actors/run_plan.hpp"
-#include "library/insider.hpp"
+#include "actors/base/run_plan.hpp"
+#include "runtime/api/private_access.hpp"
 
 namespace troupe {
 

@@ -1,10 +1,10 @@
-#include "library/own_parts.hpp"
+#include "runtime/api/extensions.hpp"
 
 #include <condition_variable>
 
 #include "flows/lookup.hpp"
-#include "messages/values/exception_text.hpp"
-#include "providers/sandboxes/adapter.hpp"
+#include "messages/text/exception_text.hpp"
+#include "providers/sandboxes/shell_adapter/adapter.hpp"
 
 namespace troupe {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "flows/agent.hpp"
 #include "flows/bound_tools.hpp"
-#include "library/insider.hpp"
-#include "messages/values/approval.hpp"
+#include "messages/interfaces/approver.hpp"
+#include "runtime/api/private_access.hpp"
 
 namespace troupe {
 

@@ -1,12 +1,12 @@
 // One run of the library's, from its options to its result.
 
-#include "library/conversation.hpp"
-#include "library/own_parts.hpp"
-#include "library/owned_sandbox.hpp"
-#include "library/stored_run.hpp"
-#include "library/workflow.hpp"
-#include "providers/store/event_log.hpp"
-#include "providers/store/runs.hpp"
+#include "providers/journal/event_log.hpp"
+#include "providers/state/runs.hpp"
+#include "runtime/api/conversation.hpp"
+#include "runtime/api/extensions.hpp"
+#include "runtime/api/owned_sandbox.hpp"
+#include "runtime/api/stored_run.hpp"
+#include "runtime/api/workflow.hpp"
 
 namespace troupe {
 namespace {

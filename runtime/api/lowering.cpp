@@ -1,9 +1,9 @@
-#include "library/lowering.hpp"
+#include "runtime/api/lowering.hpp"
 
-#include "library/own_parts.hpp"
-#include "library/owned_sandbox.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/builtin.hpp"
+#include "runtime/api/extensions.hpp"
+#include "runtime/api/owned_sandbox.hpp"
 
 namespace troupe {
 namespace {

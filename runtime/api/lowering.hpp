@@ -1,7 +1,7 @@
 #pragma once
 
 #include "config/load.hpp"
-#include "library/insider.hpp"
+#include "runtime/api/private_access.hpp"
 
 namespace troupe {
 

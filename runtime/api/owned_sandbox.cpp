@@ -1,10 +1,10 @@
-#include "library/owned_sandbox.hpp"
+#include "runtime/api/owned_sandbox.hpp"
 
 #include <future>
 
-#include "actors/run_plan.hpp"
-#include "actors/sandbox.hpp"
-#include "library/workflow.hpp"
+#include "actors/base/run_plan.hpp"
+#include "actors/sandbox/sandbox_actor.hpp"
+#include "runtime/api/workflow.hpp"
 
 namespace troupe {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "library/engine.hpp"
+#include "runtime/api/runtime_state.hpp"
 
 namespace troupe::core {
 struct site_plan;

@@ -1,4 +1,4 @@
-#include "library/usher.hpp"
+#include "runtime/api/owner_monitor.hpp"
 
 #include <unordered_set>
 

@@ -1,5 +1,5 @@
-#include "library/engine.hpp"
-#include "library/usher.hpp"
+#include "runtime/api/owner_monitor.hpp"
+#include "runtime/api/runtime_state.hpp"
 
 namespace troupe {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <troupe/caf.hpp>
 
-#include "library/engine.hpp"
 #include "providers/builtin.hpp"
+#include "runtime/api/runtime_state.hpp"
 
 namespace troupe {
 

@@ -3,10 +3,10 @@
 #include <mutex>
 #include <shared_mutex>
 
-#include "actors/runtime.hpp"
-#include "library/insider.hpp"
 #include "providers/io/environment.hpp"
-#include "providers/store/line_codec.hpp"
+#include "providers/journal/line_codec.hpp"
+#include "runtime/api/private_access.hpp"
+#include "runtime/engine.hpp"
 
 namespace troupe {
 

@@ -1,9 +1,9 @@
 // What an application asks of its own sandbox, as calls.
 
-#include "library/owned_sandbox.hpp"
-#include "messages/values/command_text.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/command_text.hpp"
+#include "messages/text/text.hpp"
 #include "messages/values/workspace_prefix.hpp"
+#include "runtime/api/owned_sandbox.hpp"
 
 namespace troupe {
 namespace {

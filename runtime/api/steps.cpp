@@ -1,6 +1,6 @@
 // Each kind of step, as the keys that a file would have for it.
 
-#include "library/lowering.hpp"
+#include "runtime/api/lowering.hpp"
 
 namespace troupe {
 namespace {

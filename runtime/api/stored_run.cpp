@@ -1,9 +1,9 @@
-#include "library/stored_run.hpp"
+#include "runtime/api/stored_run.hpp"
 
-#include "actors/run_journal.hpp"
-#include "library/workflow.hpp"
 #include "providers/reclaim.hpp"
-#include "providers/store/runs.hpp"
+#include "providers/state/runs.hpp"
+#include "runtime/api/workflow.hpp"
+#include "runtime/run_journal.hpp"
 
 namespace troupe {
 namespace {

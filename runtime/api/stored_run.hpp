@@ -1,7 +1,7 @@
 #pragma once
 
-#include "actors/run_files.hpp"
-#include "library/engine.hpp"
+#include "runtime/api/runtime_state.hpp"
+#include "runtime/run_files.hpp"
 
 namespace troupe {
 

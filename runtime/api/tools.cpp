@@ -1,8 +1,8 @@
 #include <mutex>
 
-#include "library/own_parts.hpp"
-#include "messages/values/command_text.hpp"
-#include "messages/values/exception_text.hpp"
+#include "messages/text/command_text.hpp"
+#include "messages/text/exception_text.hpp"
+#include "runtime/api/extensions.hpp"
 
 namespace troupe {
 namespace {

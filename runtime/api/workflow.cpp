@@ -1,8 +1,8 @@
-#include "library/workflow.hpp"
+#include "runtime/api/workflow.hpp"
 
-#include "flows/whereabouts.hpp"
-#include "library/lowering.hpp"
-#include "messages/values/text.hpp"
+#include "flows/placement_report.hpp"
+#include "messages/text/text.hpp"
+#include "runtime/api/lowering.hpp"
 
 namespace troupe {
 namespace {

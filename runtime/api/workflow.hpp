@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "config/load.hpp"
-#include "library/insider.hpp"
+#include "runtime/api/private_access.hpp"
 
 namespace troupe {
 

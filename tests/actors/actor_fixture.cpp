@@ -1,11 +1,11 @@
-#include "tests/actors/rehearsal.hpp"
+#include "tests/actors/actor_fixture.hpp"
 
 #include <caf/actor_registry.hpp>
 
-#include "actors/stage.hpp"
 #include "config/load.hpp"
 #include "providers/builtin.hpp"
-#include "providers/store/runs.hpp"
+#include "providers/state/runs.hpp"
+#include "runtime/run_registry.hpp"
 #include "tests/actors/stepped_system.hpp"
 
 namespace troupe::core::test {

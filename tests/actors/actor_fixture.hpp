@@ -2,9 +2,9 @@
 
 #include <random>
 
-#include "actors/run_options.hpp"
+#include "actors/base/run_options.hpp"
 #include "flows/flow.hpp"
-#include "messages/values/services.hpp"
+#include "messages/interfaces/services.hpp"
 #include "tests/actors/fakes.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/scratch.hpp"

@@ -5,8 +5,8 @@
 #include <deque>
 #include <map>
 
-#include "messages/values/approval.hpp"
-#include "messages/values/catalogue.hpp"
+#include "messages/interfaces/approver.hpp"
+#include "messages/interfaces/catalogue.hpp"
 #include "messages/values/event.hpp"
 
 namespace troupe::core::test {

@@ -1,5 +1,5 @@
-#include "messages/values/text.hpp"
-#include "tests/actors/rehearsal.hpp"
+#include "messages/text/text.hpp"
+#include "tests/actors/actor_fixture.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;

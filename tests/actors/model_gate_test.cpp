@@ -1,6 +1,6 @@
 #include <set>
 
-#include "tests/actors/rehearsal.hpp"
+#include "tests/actors/actor_fixture.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;

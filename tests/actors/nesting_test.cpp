@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "tests/actors/rehearsal.hpp"
+#include "tests/actors/actor_fixture.hpp"
 #include "tests/support/property.hpp"
 
 using namespace troupe::core;

@@ -1,4 +1,4 @@
-#include "tests/actors/rehearsal.hpp"
+#include "tests/actors/actor_fixture.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;

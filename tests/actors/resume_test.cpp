@@ -1,7 +1,7 @@
 #include <set>
 
-#include "providers/store/journal.hpp"
-#include "tests/actors/rehearsal.hpp"
+#include "providers/journal/journal.hpp"
+#include "tests/actors/actor_fixture.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;

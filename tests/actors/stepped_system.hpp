@@ -4,8 +4,8 @@
 
 #include <deque>
 
-#include "actors/runtime.hpp"
 #include "messages/protocols/all.hpp"
+#include "runtime/engine.hpp"
 
 #if CAF_MAJOR_VERSION >= 1
 #include <caf/detail/actor_system_access.hpp>

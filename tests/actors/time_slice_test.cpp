@@ -1,4 +1,4 @@
-#include "actors/time_slice.hpp"
+#include "actors/base/time_slice.hpp"
 
 #include <boost/test/unit_test.hpp>
 

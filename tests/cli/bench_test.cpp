@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "tests/cli/user.hpp"
 
 using namespace troupe::core;

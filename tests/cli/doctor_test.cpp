@@ -5,9 +5,9 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/io/environment.hpp"
-#include "providers/store/leases.hpp"
+#include "providers/state/leases.hpp"
 #include "tests/cli/user.hpp"
 
 using namespace troupe::core;

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "tests/cli/tmux.hpp"
 
 using namespace troupe::core;

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/io/environment.hpp"
 #include "tests/cli/user.hpp"
 

@@ -1,6 +1,6 @@
 #include <regex>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "tests/cli/tmux.hpp"
 
 using namespace troupe::core;

@@ -1,5 +1,5 @@
-#include "flows/whereabouts.hpp"
-#include "tests/unit/loading.hpp"
+#include "flows/placement_report.hpp"
+#include "tests/config/loading.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;

@@ -1,6 +1,6 @@
-#include "flows/sites.hpp"
-#include "flows/whereabouts.hpp"
-#include "tests/unit/loading.hpp"
+#include "flows/placement_map.hpp"
+#include "flows/placement_report.hpp"
+#include "tests/config/loading.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;

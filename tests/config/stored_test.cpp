@@ -1,7 +1,7 @@
-#include "providers/store/journal_lines.hpp"
-#include "providers/store/stored_line.hpp"
+#include "providers/journal/journal_lines.hpp"
+#include "providers/journal/stored_line.hpp"
+#include "tests/config/loading.hpp"
 #include "tests/support/property.hpp"
-#include "tests/unit/loading.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;

@@ -1,5 +1,5 @@
 #include "flows/csv.hpp"
-#include "providers/store/host_files.hpp"
+#include "providers/io/host_files.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/scratch.hpp"
 

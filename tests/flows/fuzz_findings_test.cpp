@@ -4,8 +4,8 @@
 
 #include "flows/csv.hpp"
 #include "flows/shell_template.hpp"
+#include "providers/journal/journal_lines.hpp"
 #include "providers/sandboxes/guest_link.hpp"
-#include "providers/store/journal_lines.hpp"
 #include "tests/support/checks.hpp"
 
 using namespace troupe::core;

@@ -28,19 +28,20 @@ function(sources_in folder result)
   set(${result} ${${result}} ${ARGN} PARENT_SCOPE)
 endfunction()
 
-sources_in(messages/values shared context json_text past text value)
+sources_in(messages/values shared context replay_state value)
+sources_in(messages/text shared json_text text)
 add_library(values STATIC ${shared})
 target_precompile_headers(values PRIVATE
   <fmt/format.h> "${root}/messages/values/context.hpp")
 
 sources_in(flows csv csv)
 sources_in(providers/sandboxes guest_frames guest_link)
-sources_in(providers/store journal journal_lines line_codec)
+sources_in(providers/journal journal journal_lines line_codec)
 sources_in(providers/models model_streams
   chat_reply chat_request messages_reply messages_request
   owned_request reply_reader request_parts responses_reply responses_request
   server_errors)
-sources_in(providers/io model_streams server_events)
+sources_in(messages/text model_streams sse_parser)
 sources_in(flows templates
   condition embedded_json lookup shell_template text_template)
 

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "flows/csv.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
 using namespace troupe::core;

@@ -1,8 +1,8 @@
 // The input is a journal as it is, the lines of one before they are sealed, and
 // a value for the codec to store.
 
-#include "messages/values/text.hpp"
-#include "providers/store/journal_lines.hpp"
+#include "messages/text/text.hpp"
+#include "providers/journal/journal_lines.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
 using namespace troupe::core;

@@ -8,7 +8,7 @@
 #include "flows/condition.hpp"
 #include "flows/embedded_json.hpp"
 #include "flows/shell_template.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
 using namespace troupe::core;

@@ -1,6 +1,6 @@
-#include "messages/values/command_text.hpp"
+#include "messages/text/command_text.hpp"
+#include "messages/text/text.hpp"
 #include "messages/values/context.hpp"
-#include "messages/values/text.hpp"
 #include "providers/guest/capture.hpp"
 #include "providers/guest/prefix.hpp"
 #include "tests/support/checks.hpp"

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "providers/io/descriptor.hpp"
-#include "providers/store/host_files.hpp"
+#include "providers/io/host_files.hpp"
 
 namespace troupe::core::test {
 namespace {

@@ -7,10 +7,10 @@
 #include <mutex>
 #include <random>
 
-#include "courier/courier.hpp"
+#include "actors/remote/proxy/remote_proxy.hpp"
 #include "messages/protocols/caf_network.hpp"
-#include "providers/courier/parcel.hpp"
 #include "providers/io/descriptor.hpp"
+#include "providers/sandboxes/remote/proxy_frame.hpp"
 
 namespace troupe::core::courier {
 namespace {

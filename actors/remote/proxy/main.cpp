@@ -1,7 +1,7 @@
 #include <csignal>
 #include <vector>
 
-#include "courier/courier.hpp"
+#include "actors/remote/proxy/remote_proxy.hpp"
 #include "providers/io/descriptor.hpp"
 
 void troupe::core::courier::give_up(const std::string& why) {

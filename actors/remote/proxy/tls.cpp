@@ -7,7 +7,7 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
-#include "courier/courier.hpp"
+#include "actors/remote/proxy/remote_proxy.hpp"
 #include "providers/io/descriptor.hpp"
 
 namespace troupe::core::courier {

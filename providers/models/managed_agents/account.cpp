@@ -1,13 +1,13 @@
-#include "providers/hosted/anthropic/account.hpp"
+#include "providers/models/managed_agents/account.hpp"
 
 #include <future>
 #include <set>
 
 #include <fmt/format.h>
 
-#include "messages/values/hosted_loops.hpp"
-#include "providers/hosted/account.hpp"
-#include "providers/hosted/urls.hpp"
+#include "messages/interfaces/hosted_loops.hpp"
+#include "providers/sandboxes/hosted/account.hpp"
+#include "providers/sandboxes/hosted/urls.hpp"
 
 namespace troupe::core::anthropic {
 namespace {

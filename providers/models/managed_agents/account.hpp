@@ -1,7 +1,7 @@
 #pragma once
 
-#include "providers/hosted/vendor.hpp"
 #include "providers/models/destination.hpp"
+#include "providers/sandboxes/hosted/vendor.hpp"
 
 namespace troupe::core::anthropic {
 

@@ -1,12 +1,12 @@
-#include "providers/hosted/anthropic/loops.hpp"
+#include "providers/models/managed_agents/loops.hpp"
 
 #include <list>
 
 #include <fmt/format.h>
 
-#include "providers/hosted/anthropic/session.hpp"
-#include "providers/hosted/labels.hpp"
-#include "providers/sandboxes/kept_lease.hpp"
+#include "providers/models/managed_agents/session.hpp"
+#include "providers/sandboxes/hosted/labels.hpp"
+#include "providers/sandboxes/watched_lease.hpp"
 
 namespace troupe::core::anthropic {
 namespace {

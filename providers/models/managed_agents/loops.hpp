@@ -1,6 +1,6 @@
 #pragma once
 
-#include "messages/values/hosted_loops.hpp"
+#include "messages/interfaces/hosted_loops.hpp"
 #include "providers/io/http.hpp"
 
 namespace troupe::core::anthropic {

@@ -1,7 +1,7 @@
-#include "providers/hosted/anthropic/strays.hpp"
+#include "providers/models/managed_agents/orphans.hpp"
 
-#include "providers/hosted/anthropic/account.hpp"
-#include "providers/hosted/labels.hpp"
+#include "providers/models/managed_agents/account.hpp"
+#include "providers/sandboxes/hosted/labels.hpp"
 
 namespace troupe::core::anthropic {
 

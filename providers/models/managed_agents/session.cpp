@@ -1,4 +1,4 @@
-#include "providers/hosted/anthropic/session.hpp"
+#include "providers/models/managed_agents/session.hpp"
 
 namespace troupe::core::anthropic {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <variant>
 
-#include "providers/hosted/anthropic/account.hpp"
-#include "providers/hosted/anthropic/briefing.hpp"
-#include "providers/hosted/anthropic/session_log.hpp"
-#include "providers/io/server_events.hpp"
+#include "messages/text/sse_parser.hpp"
+#include "providers/models/managed_agents/account.hpp"
+#include "providers/models/managed_agents/session_log.hpp"
+#include "providers/models/managed_agents/session_setup.hpp"
 
 namespace troupe::core::anthropic {
 

@@ -1,11 +1,11 @@
-#include "providers/hosted/anthropic/session_log.hpp"
+#include "providers/models/managed_agents/session_log.hpp"
 
 #include <algorithm>
 
 #include <fmt/format.h>
 
-#include "messages/values/past.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
+#include "messages/values/replay_state.hpp"
 #include "providers/models/request_parts.hpp"
 
 namespace troupe::core::anthropic {

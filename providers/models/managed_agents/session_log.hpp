@@ -2,7 +2,7 @@
 
 #include <unordered_set>
 
-#include "messages/values/model.hpp"
+#include "messages/interfaces/model.hpp"
 
 namespace troupe::core::anthropic {
 

@@ -1,4 +1,4 @@
-#include "providers/hosted/anthropic/briefing.hpp"
+#include "providers/models/managed_agents/session_setup.hpp"
 
 #include <set>
 #include <span>

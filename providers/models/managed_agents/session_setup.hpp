@@ -2,7 +2,7 @@
 
 // What a new session is told.
 
-#include "messages/values/hosted_loops.hpp"
+#include "messages/interfaces/hosted_loops.hpp"
 #include "providers/models/owned_request.hpp"
 
 namespace troupe::core::anthropic {

@@ -1,13 +1,13 @@
-#include "providers/hosted/account.hpp"
+#include "providers/sandboxes/hosted/account.hpp"
 
 #include <set>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "messages/values/text.hpp"
-#include "providers/hosted/labels.hpp"
-#include "providers/store/line_codec.hpp"
+#include "messages/text/text.hpp"
+#include "providers/journal/line_codec.hpp"
+#include "providers/sandboxes/hosted/labels.hpp"
 
 namespace troupe::core::hosted {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "providers/hosted/vendor.hpp"
+#include "providers/sandboxes/hosted/vendor.hpp"
 
 namespace troupe::core::hosted {
 

@@ -1,4 +1,4 @@
-#include "providers/hosted/trouble.hpp"
+#include "providers/sandboxes/hosted/api_error.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "providers/hosted/event_stream.hpp"
+#include "providers/sandboxes/hosted/aws_event_stream.hpp"
 
 #include <array>
 

@@ -6,7 +6,7 @@
 #include <map>
 #include <vector>
 
-#include "providers/hosted/trouble.hpp"
+#include "providers/sandboxes/hosted/api_error.hpp"
 
 namespace troupe::core::hosted {
 

@@ -1,10 +1,10 @@
-#include "providers/hosted/client.hpp"
+#include "providers/sandboxes/hosted/client.hpp"
 
 #include <variant>
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core::hosted {
 namespace {

@@ -6,8 +6,8 @@
 #include <map>
 
 #include "messages/values/value.hpp"
-#include "providers/hosted/trouble.hpp"
 #include "providers/io/http.hpp"
+#include "providers/sandboxes/hosted/api_error.hpp"
 
 namespace troupe::core::hosted {
 

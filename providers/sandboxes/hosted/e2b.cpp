@@ -3,11 +3,11 @@
 
 #include <fmt/format.h>
 
-#include "providers/hosted/envelopes.hpp"
-#include "providers/hosted/phrases.hpp"
-#include "providers/hosted/profiles.hpp"
-#include "providers/hosted/urls.hpp"
-#include "providers/io/base64.hpp"
+#include "messages/text/base64.hpp"
+#include "providers/sandboxes/hosted/envelopes.hpp"
+#include "providers/sandboxes/hosted/profiles.hpp"
+#include "providers/sandboxes/hosted/urls.hpp"
+#include "providers/sandboxes/hosted/vendor_helpers.hpp"
 
 namespace troupe::core::hosted {
 namespace {

@@ -1,11 +1,11 @@
-#include "providers/hosted/relay.hpp"
+#include "providers/sandboxes/hosted/exec_poller.hpp"
 
 #include <sstream>
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
-#include "providers/io/base64.hpp"
+#include "messages/text/base64.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core::hosted {
 namespace {

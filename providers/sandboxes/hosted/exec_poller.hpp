@@ -3,7 +3,7 @@
 #include <condition_variable>
 #include <list>
 
-#include "providers/hosted/vendor.hpp"
+#include "providers/sandboxes/hosted/vendor.hpp"
 
 namespace troupe::core::hosted {
 

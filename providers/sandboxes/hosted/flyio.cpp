@@ -3,11 +3,11 @@
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
-#include "providers/hosted/phrases.hpp"
-#include "providers/hosted/profiles.hpp"
-#include "providers/hosted/urls.hpp"
-#include "providers/sandboxes/shell_calls.hpp"
+#include "messages/text/text.hpp"
+#include "providers/sandboxes/hosted/profiles.hpp"
+#include "providers/sandboxes/hosted/urls.hpp"
+#include "providers/sandboxes/hosted/vendor_helpers.hpp"
+#include "providers/sandboxes/shell_adapter/shell_calls.hpp"
 
 namespace troupe::core::hosted {
 namespace {

@@ -1,12 +1,12 @@
-#include "providers/hosted/grpc.hpp"
+#include "providers/sandboxes/hosted/grpc.hpp"
 
 #include <charconv>
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
-#include "providers/hosted/urls.hpp"
-#include "providers/io/base64.hpp"
+#include "messages/text/base64.hpp"
+#include "messages/text/text.hpp"
+#include "providers/sandboxes/hosted/urls.hpp"
 
 namespace troupe::core::hosted {
 namespace {

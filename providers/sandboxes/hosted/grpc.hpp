@@ -3,9 +3,9 @@
 // gRPC over `client`, whose address ends in the name of a service. Each call is
 // one attempt, and blocks.
 
-#include "providers/hosted/client.hpp"
-#include "providers/hosted/envelopes.hpp"
-#include "providers/hosted/protobuf.hpp"
+#include "providers/sandboxes/hosted/client.hpp"
+#include "providers/sandboxes/hosted/envelopes.hpp"
+#include "providers/sandboxes/hosted/protobuf.hpp"
 
 namespace troupe::core::hosted {
 

@@ -1,12 +1,12 @@
-#include "providers/hosted/labels.hpp"
+#include "providers/sandboxes/hosted/labels.hpp"
 
 #include <random>
 
 #include <fmt/format.h>
 
 #include "providers/io/checksum.hpp"
-#include "providers/store/host_files.hpp"
-#include "providers/store/leases.hpp"
+#include "providers/io/host_files.hpp"
+#include "providers/state/leases.hpp"
 
 namespace troupe::core::hosted {
 namespace {

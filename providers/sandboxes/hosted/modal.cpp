@@ -4,12 +4,12 @@
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
-#include "providers/hosted/grpc.hpp"
-#include "providers/hosted/modal_tasks.hpp"
-#include "providers/hosted/phrases.hpp"
-#include "providers/hosted/profiles.hpp"
-#include "providers/hosted/urls.hpp"
+#include "messages/text/text.hpp"
+#include "providers/sandboxes/hosted/grpc.hpp"
+#include "providers/sandboxes/hosted/modal_tasks.hpp"
+#include "providers/sandboxes/hosted/profiles.hpp"
+#include "providers/sandboxes/hosted/urls.hpp"
+#include "providers/sandboxes/hosted/vendor_helpers.hpp"
 
 namespace troupe::core::hosted {
 namespace {

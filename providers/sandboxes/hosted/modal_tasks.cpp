@@ -1,11 +1,11 @@
-#include "providers/hosted/modal_tasks.hpp"
+#include "providers/sandboxes/hosted/modal_tasks.hpp"
 
 #include <cmath>
 
 #include <fmt/format.h>
 
 #include "messages/values/random_uuid.hpp"
-#include "providers/hosted/grpc.hpp"
+#include "providers/sandboxes/hosted/grpc.hpp"
 
 namespace troupe::core::hosted {
 namespace {

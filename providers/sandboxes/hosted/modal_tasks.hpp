@@ -2,8 +2,8 @@
 
 // Commands in a Modal sandbox, through the router on the machine that holds it.
 
-#include "providers/hosted/pass.hpp"
-#include "providers/hosted/vendor.hpp"
+#include "providers/sandboxes/hosted/token_cache.hpp"
+#include "providers/sandboxes/hosted/vendor.hpp"
 
 namespace troupe::core::hosted {
 

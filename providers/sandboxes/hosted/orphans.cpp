@@ -1,12 +1,12 @@
-#include "providers/hosted/strays.hpp"
+#include "providers/sandboxes/hosted/orphans.hpp"
 
 #include <fmt/format.h>
 
-#include "messages/values/hosted_loops.hpp"
-#include "providers/hosted/account.hpp"
-#include "providers/hosted/anthropic/strays.hpp"
-#include "providers/hosted/labels.hpp"
-#include "providers/hosted/profiles.hpp"
+#include "messages/interfaces/hosted_loops.hpp"
+#include "providers/models/managed_agents/orphans.hpp"
+#include "providers/sandboxes/hosted/account.hpp"
+#include "providers/sandboxes/hosted/labels.hpp"
+#include "providers/sandboxes/hosted/profiles.hpp"
 
 namespace troupe::core::hosted {
 namespace {

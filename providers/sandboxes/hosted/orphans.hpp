@@ -5,7 +5,7 @@
 #include <stop_token>
 
 #include "providers/io/environment.hpp"
-#include "providers/store/leases.hpp"
+#include "providers/state/leases.hpp"
 
 namespace troupe::core::hosted {
 

@@ -1,4 +1,4 @@
-#include "providers/hosted/profiles.hpp"
+#include "providers/sandboxes/hosted/profiles.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "providers/hosted/protobuf.hpp"
+#include "providers/sandboxes/hosted/protobuf.hpp"
 
 #include <algorithm>
 

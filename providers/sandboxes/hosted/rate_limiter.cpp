@@ -1,4 +1,4 @@
-#include "providers/hosted/pace.hpp"
+#include "providers/sandboxes/hosted/rate_limiter.hpp"
 
 #include <algorithm>
 #include <condition_variable>

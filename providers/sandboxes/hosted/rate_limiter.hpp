@@ -7,7 +7,7 @@
 #include <mutex>
 #include <stop_token>
 
-#include "providers/hosted/trouble.hpp"
+#include "providers/sandboxes/hosted/api_error.hpp"
 
 namespace troupe::core::hosted {
 

@@ -1,17 +1,17 @@
-#include "providers/hosted/services.hpp"
+#include "providers/sandboxes/hosted/services.hpp"
 
 #include <shared_mutex>
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
-#include "providers/hosted/labels.hpp"
-#include "providers/hosted/profiles.hpp"
-#include "providers/hosted/relay.hpp"
-#include "providers/io/shell_text.hpp"
-#include "providers/sandboxes/adapter.hpp"
-#include "providers/sandboxes/kept_lease.hpp"
+#include "messages/text/shell_text.hpp"
+#include "messages/text/text.hpp"
+#include "providers/sandboxes/hosted/exec_poller.hpp"
+#include "providers/sandboxes/hosted/labels.hpp"
+#include "providers/sandboxes/hosted/profiles.hpp"
+#include "providers/sandboxes/shell_adapter/adapter.hpp"
 #include "providers/sandboxes/staging.hpp"
+#include "providers/sandboxes/watched_lease.hpp"
 
 namespace troupe::core::hosted {
 namespace {

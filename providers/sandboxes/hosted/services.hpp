@@ -2,7 +2,7 @@
 
 #include <condition_variable>
 
-#include "providers/hosted/account.hpp"
+#include "providers/sandboxes/hosted/account.hpp"
 
 namespace troupe::core::hosted {
 

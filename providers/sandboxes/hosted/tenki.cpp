@@ -1,12 +1,12 @@
 // Tenki's sessions, over gRPC.
 
-#include "messages/values/text.hpp"
-#include "providers/hosted/grpc.hpp"
-#include "providers/hosted/pass.hpp"
-#include "providers/hosted/phrases.hpp"
-#include "providers/hosted/profiles.hpp"
-#include "providers/hosted/urls.hpp"
+#include "messages/text/text.hpp"
 #include "providers/io/libcurl.hpp"
+#include "providers/sandboxes/hosted/grpc.hpp"
+#include "providers/sandboxes/hosted/profiles.hpp"
+#include "providers/sandboxes/hosted/token_cache.hpp"
+#include "providers/sandboxes/hosted/urls.hpp"
+#include "providers/sandboxes/hosted/vendor_helpers.hpp"
 
 namespace troupe::core::hosted {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "providers/hosted/client.hpp"
+#include "providers/sandboxes/hosted/client.hpp"
 
 namespace troupe::core::hosted {
 

@@ -1,10 +1,10 @@
-#include "providers/hosted/urls.hpp"
+#include "providers/sandboxes/hosted/urls.hpp"
 
 #include <memory>
 
 #include <arpa/inet.h>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/io/libcurl.hpp"
 
 namespace troupe::core::hosted {

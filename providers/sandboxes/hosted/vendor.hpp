@@ -3,9 +3,9 @@
 // All that one hosted service has to say for itself. Pacing, retries, polling,
 // paging, leases and the wrapper round commands are the same for all.
 
-#include "messages/values/catalogue.hpp"
-#include "providers/hosted/client.hpp"
-#include "providers/hosted/pace.hpp"
+#include "messages/interfaces/catalogue.hpp"
+#include "providers/sandboxes/hosted/client.hpp"
+#include "providers/sandboxes/hosted/rate_limiter.hpp"
 
 namespace troupe::core::hosted {
 

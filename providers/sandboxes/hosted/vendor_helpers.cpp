@@ -1,10 +1,10 @@
-#include "providers/hosted/phrases.hpp"
+#include "providers/sandboxes/hosted/vendor_helpers.hpp"
 
 #include <cmath>
 
 #include <fmt/format.h>
 
-#include "providers/io/shell_text.hpp"
+#include "messages/text/shell_text.hpp"
 
 namespace troupe::core::hosted {
 

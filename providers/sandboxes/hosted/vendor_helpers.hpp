@@ -2,7 +2,7 @@
 
 // What several vendors say, or read, in the same way.
 
-#include "providers/hosted/vendor.hpp"
+#include "providers/sandboxes/hosted/vendor.hpp"
 
 namespace troupe::core::hosted {
 

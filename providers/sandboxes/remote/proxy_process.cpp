@@ -1,13 +1,13 @@
-#include "providers/courier/courier.hpp"
+#include "providers/sandboxes/remote/proxy_process.hpp"
 
 #include <fmt/format.h>
 #include <sys/wait.h>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/io/guest_image.hpp"
+#include "providers/io/host_files.hpp"
 #include "providers/io/program.hpp"
 #include "providers/io/spawn.hpp"
-#include "providers/store/host_files.hpp"
 
 namespace troupe::core {
 

@@ -1,10 +1,10 @@
 // The sandbox of a `troupe serve`. To the host, the courier is a guest like any
 // other.
 
+#include "messages/text/text.hpp"
 #include "messages/values/address.hpp"
-#include "messages/values/text.hpp"
-#include "providers/courier/courier.hpp"
-#include "providers/sandboxes/launch.hpp"
+#include "providers/sandboxes/launch_plan.hpp"
+#include "providers/sandboxes/remote/proxy_process.hpp"
 
 namespace troupe::core {
 

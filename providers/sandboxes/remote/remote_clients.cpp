@@ -1,11 +1,11 @@
-#include "providers/courier/clients.hpp"
+#include "providers/sandboxes/remote/remote_clients.hpp"
 
 #include <algorithm>
 
+#include "messages/text/shell_text.hpp"
 #include "messages/values/overloaded.hpp"
-#include "providers/courier/parcel.hpp"
 #include "providers/io/child.hpp"
-#include "providers/io/shell_text.hpp"
+#include "providers/sandboxes/remote/proxy_frame.hpp"
 
 namespace troupe::core {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "messages/values/visitors.hpp"
-#include "providers/courier/courier.hpp"
+#include "messages/interfaces/clients.hpp"
+#include "providers/sandboxes/remote/proxy_process.hpp"
 
 namespace troupe::core {
 

@@ -1,10 +1,10 @@
-#include "providers/sandboxes/adapter.hpp"
+#include "providers/sandboxes/shell_adapter/adapter.hpp"
 
 #include <set>
 
 #include "messages/values/overloaded.hpp"
-#include "providers/sandboxes/kept_lease.hpp"
-#include "providers/sandboxes/shell_calls.hpp"
+#include "providers/sandboxes/shell_adapter/shell_calls.hpp"
+#include "providers/sandboxes/watched_lease.hpp"
 
 namespace troupe::core {
 namespace {

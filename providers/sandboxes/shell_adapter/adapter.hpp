@@ -1,9 +1,9 @@
 #pragma once
 
-#include "messages/values/plain_sandbox.hpp"
+#include "messages/interfaces/plain_sandbox.hpp"
 #include "providers/io/environment.hpp"
-#include "providers/io/loop.hpp"
-#include "providers/store/leases.hpp"
+#include "providers/io/event_loop.hpp"
+#include "providers/state/leases.hpp"
 
 namespace troupe::core {
 

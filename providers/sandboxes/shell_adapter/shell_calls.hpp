@@ -3,7 +3,7 @@
 // A sandbox's calls, done with nothing but a POSIX shell and the usual tools.
 // Each blocks, and may throw `remote_shell::failure`.
 
-#include "providers/sandboxes/remote_shell.hpp"
+#include "providers/sandboxes/shell_adapter/shell_channel.hpp"
 
 namespace troupe::core::by_shell {
 

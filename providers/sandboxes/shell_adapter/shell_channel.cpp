@@ -1,10 +1,10 @@
-#include "providers/sandboxes/remote_shell.hpp"
+#include "providers/sandboxes/shell_adapter/shell_channel.hpp"
 
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
-#include "providers/io/base64.hpp"
-#include "providers/io/shell_text.hpp"
+#include "messages/text/base64.hpp"
+#include "messages/text/shell_text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "messages/values/plain_sandbox.hpp"
+#include "messages/interfaces/plain_sandbox.hpp"
 
 namespace troupe::core {
 

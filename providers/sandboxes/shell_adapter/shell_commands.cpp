@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "messages/text/base64.hpp"
+#include "messages/text/shell_text.hpp"
 #include "providers/guest/packages.hpp"
 #include "providers/guest/prefix.hpp"
-#include "providers/io/base64.hpp"
-#include "providers/io/shell_text.hpp"
-#include "providers/sandboxes/shell_calls.hpp"
+#include "providers/sandboxes/shell_adapter/shell_calls.hpp"
 
 namespace troupe::core::by_shell {
 namespace {

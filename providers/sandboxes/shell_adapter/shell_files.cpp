@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include "messages/text/base64.hpp"
+#include "messages/text/shell_text.hpp"
 #include "providers/guest/file_rules.hpp"
 #include "providers/guest/glob.hpp"
 #include "providers/guest/tree.hpp"
-#include "providers/io/base64.hpp"
-#include "providers/io/shell_text.hpp"
-#include "providers/sandboxes/shell_calls.hpp"
+#include "providers/sandboxes/shell_adapter/shell_calls.hpp"
 
 namespace troupe::core::by_shell {
 namespace {

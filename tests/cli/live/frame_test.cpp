@@ -2,7 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "cli/live/frame.hpp"
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "tests/support/checks.hpp"
 
 using namespace troupe::core;

@@ -1,7 +1,7 @@
 #include <future>
 
-#include "providers/io/loop.hpp"
-#include "providers/store/event_stream.hpp"
+#include "providers/io/event_loop.hpp"
+#include "providers/journal/event_bus.hpp"
 #include "tests/support/checks.hpp"
 
 using namespace troupe::core;

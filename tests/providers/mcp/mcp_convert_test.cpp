@@ -1,6 +1,6 @@
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
+#include "providers/mcp/convert.hpp"
 #include "providers/mcp/schema.hpp"
-#include "providers/mcp/shapes.hpp"
 #include "tests/support/checks.hpp"
 
 using namespace troupe::core;

@@ -4,7 +4,7 @@
 
 #include <sys/wait.h>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/io/spawn.hpp"
 #include "providers/mcp/client.hpp"
 #include "tests/support/checks.hpp"

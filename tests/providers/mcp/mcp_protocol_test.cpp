@@ -1,4 +1,4 @@
-#include "tests/io/mcp_fixture.hpp"
+#include "tests/providers/mcp/mcp_fixture.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;

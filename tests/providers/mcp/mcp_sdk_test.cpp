@@ -1,4 +1,4 @@
-#include "tests/io/mcp_fixture.hpp"
+#include "tests/providers/mcp/mcp_fixture.hpp"
 #include "tests/support/skip.hpp"
 
 using namespace troupe::core;

@@ -1,4 +1,4 @@
-#include "providers/hosted/anthropic/account.hpp"
+#include "providers/models/managed_agents/account.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/model_server.hpp"
 

@@ -1,6 +1,6 @@
 #include <cstdio>
 
-#include "tests/io/model_talk.hpp"
+#include "tests/providers/models/model_fixture.hpp"
 #include "tests/support/scratch.hpp"
 
 using namespace troupe::core;

@@ -1,4 +1,4 @@
-#include "tests/io/model_talk.hpp"
+#include "tests/providers/models/model_fixture.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;

@@ -1,7 +1,7 @@
 #include <boost/crc.hpp>
 #include <boost/test/unit_test.hpp>
 
-#include "providers/hosted/event_stream.hpp"
+#include "providers/sandboxes/hosted/aws_event_stream.hpp"
 
 using namespace troupe::core::hosted;
 using namespace std::string_literals;

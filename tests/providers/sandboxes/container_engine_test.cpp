@@ -1,4 +1,4 @@
-#include "providers/sandboxes/launch.hpp"
+#include "providers/sandboxes/launch_plan.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/scratch.hpp"
 

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <sys/wait.h>
 
-#include "providers/hosted/relay.hpp"
+#include "providers/io/host_files.hpp"
 #include "providers/io/spawn.hpp"
-#include "providers/store/host_files.hpp"
+#include "providers/sandboxes/hosted/exec_poller.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/scratch.hpp"
 

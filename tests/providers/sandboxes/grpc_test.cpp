@@ -1,7 +1,7 @@
-#include "providers/hosted/grpc.hpp"
+#include "providers/sandboxes/hosted/grpc.hpp"
 
-#include "providers/hosted/modal_tasks.hpp"
-#include "providers/hosted/urls.hpp"
+#include "providers/sandboxes/hosted/modal_tasks.hpp"
+#include "providers/sandboxes/hosted/urls.hpp"
 #include "tests/support/checks.hpp"
 
 using namespace troupe::core;

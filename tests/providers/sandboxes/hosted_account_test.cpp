@@ -1,6 +1,6 @@
-#include "providers/hosted/account.hpp"
-#include "providers/hosted/labels.hpp"
-#include "providers/hosted/urls.hpp"
+#include "providers/sandboxes/hosted/account.hpp"
+#include "providers/sandboxes/hosted/labels.hpp"
+#include "providers/sandboxes/hosted/urls.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/scratch.hpp"
 

@@ -1,4 +1,4 @@
-#include "tests/api/application.hpp"
+#include "tests/runtime/api/application.hpp"
 
 using namespace app;
 

@@ -3,7 +3,7 @@
 
 #include <troupe/caf.hpp>
 
-#include "tests/api/application.hpp"
+#include "tests/runtime/api/application.hpp"
 
 #ifdef __SANITIZE_ADDRESS__
 extern "C" std::size_t __sanitizer_get_current_allocated_bytes();

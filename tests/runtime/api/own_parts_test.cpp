@@ -1,7 +1,7 @@
 #include <latch>
 #include <numeric>
 
-#include "tests/api/application.hpp"
+#include "tests/runtime/api/application.hpp"
 
 using namespace app;
 using troupe::flow;

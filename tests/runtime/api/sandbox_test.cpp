@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tests/api/application.hpp"
+#include "tests/runtime/api/application.hpp"
 
 using namespace app;
 using troupe::flow;

@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 
 #include "providers/io/spawn.hpp"
-#include "tests/api/application.hpp"
+#include "tests/runtime/api/application.hpp"
 
 BOOST_FIXTURE_TEST_SUITE(sharing, app::with_runtime)
 

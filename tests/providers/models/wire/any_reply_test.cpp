@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "messages/values/text.hpp"
+#include "messages/text/text.hpp"
 #include "providers/models/json_writer.hpp"
-#include "tests/models/streams.hpp"
+#include "tests/providers/models/wire/streams.hpp"
 #include "tests/support/property.hpp"
 
 using namespace troupe::core;

@@ -1,6 +1,6 @@
 // What tests/fuzz/model_streams.cpp found.
 
-#include "tests/models/streams.hpp"
+#include "tests/providers/models/wire/streams.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;

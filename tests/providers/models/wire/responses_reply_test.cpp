@@ -1,4 +1,4 @@
-#include "tests/models/streams.hpp"
+#include "tests/providers/models/wire/streams.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;

@@ -1,6 +1,6 @@
 #include "providers/models/server_errors.hpp"
 
-#include "tests/models/streams.hpp"
+#include "tests/providers/models/wire/streams.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;

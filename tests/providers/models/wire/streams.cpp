@@ -1,4 +1,4 @@
-#include "tests/models/streams.hpp"
+#include "tests/providers/models/wire/streams.hpp"
 
 #include <fmt/format.h>
 
