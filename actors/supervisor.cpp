@@ -60,13 +60,13 @@ public:
   void on_exit() override {
     if (root_)
       compat::post(std::exchange(root_, {}), stop_step{});
-    if (withdraw_deadline_)
-      withdraw_deadline_();
+    if (cancel_deadline_)
+      cancel_deadline_();
     if (phase_ != phase::releasing)
       for (const auto& server : plan_->servers)
         server.second->stop([] {});
     if (phase_ != phase::releasing && plan_->loops)
-      plan_->loops->stop([machine = plan_->machine](const auto&) {});
+      plan_->loops->stop([executor = plan_->executor](const auto&) {});
     if (answer_) {
       result_.state = status::failed;
       if (result_.error.empty())
@@ -82,7 +82,7 @@ private:
   void start() {
     const supervisor_handle self{this};
     plan_->supervisor = self;
-    publish({.body = events::run_started{plan_->options.id, plan_->whole->name,
+    publish({.body = events::run_started{plan_->options.id, plan_->flow->name,
                                          plan_->options.resumed != nullptr}});
     for (const auto& message : plan_->options.warnings)
       warn("", message);
@@ -90,7 +90,7 @@ private:
       set_deadline(*limit, abort_run{fmt::format(
                                "the run passed its --timeout of {:g} s",
                                std::chrono::duration<double>{*limit}.count())});
-    for (auto& place : plan_->sites) {
+    for (auto& place : plan_->placements) {
       if (place.is_lent)
         continue;
       auto& sandbox = place.sandbox;
@@ -98,27 +98,27 @@ private:
                                          .spec = place.spec,
                                          .events = plan_->options.events,
                                          .owner = self,
-                                         .machine = plan_->machine});
+                                         .executor = plan_->executor});
       plan_->actors_in_use.push_back(ends_with_its_users(sandbox));
       ++sandboxes_left_;
       compat::watch(*this, sandbox, [this](const auto&) { on_sandbox_down(); });
     }
     if (plan_->loops)
-      plan_->loops->on_recall([self] {
+      plan_->loops->on_stop_request([self] {
         compat::post(self, abort_run{"its hosted sessions were ended from "
                                      "outside the run, by troupe stop"});
       });
     const std::string no_path;
-    notebook notes;
-    notes.open(*plan_, no_path, true);
+    core::checkpoints checkpoints;
+    checkpoints.open(*plan_, no_path, true);
     bindings defined;
     auto context = open_flow(
-        *plan_->whole, variables{}.with(plan_->options.variables),
+        *plan_->flow, variables{}.with(plan_->options.variables),
         plan_->options.input,
         [this](const std::string& message) { warn("", message); }, defined,
-        &notes);
-    context.said = plan_->options.said;
-    root_ = spawn_step(system(), {plan_, plan_->whole->body.get()});
+        &checkpoints);
+    context.history = plan_->options.history;
+    root_ = spawn_step(system(), {plan_, plan_->flow->body.get()});
     compat::post(root_, start_step{std::move(context), "", self});
   }
 
@@ -139,10 +139,10 @@ private:
 
   template <class Message>
   void set_deadline(std::chrono::milliseconds delay, Message message) {
-    if (withdraw_deadline_)
-      withdraw_deadline_();
-    withdraw_deadline_ =
-        plan_->machine->after(delay, [self = supervisor_handle{this}, message] {
+    if (cancel_deadline_)
+      cancel_deadline_();
+    cancel_deadline_ = plan_->executor->after(
+        delay, [self = supervisor_handle{this}, message] {
           compat::post(self, message);
         });
   }
@@ -156,7 +156,7 @@ private:
         result_.error = outcome.why.message;
       else if (outcome.output.text)
         result_.output = text_of(outcome.output.text);
-      said_ = outcome.said;
+      history_ = outcome.history;
     }
     release();
   }
@@ -173,11 +173,11 @@ private:
       ++sandboxes_left_;
       // Holding the machine keeps the runtime, even if this actor is killed.
       plan_->loops->stop([self = supervisor_handle{this},
-                          machine = plan_->machine](const auto& report) {
+                          executor = plan_->executor](const auto& report) {
         compat::post(self, sandbox_closed{report});
       });
     }
-    for (const auto& place : plan_->sites)
+    for (const auto& place : plan_->placements)
       if (place.sandbox && !place.is_lent)
         compat::post(place.sandbox, close_sandbox{});
     answer_if_released();
@@ -235,9 +235,9 @@ private:
       warn("", fmt::format("the last replies took the run past its token "
                            "budget: {} used, and --max-tokens-total is {}",
                            budget.spent.load(), *budget.limit));
-    if (result_.state == status::succeeded && said_ &&
+    if (result_.state == status::succeeded && history_ &&
         plan_->options.keep_history)
-      plan_->options.keep_history(*said_);
+      plan_->options.keep_history(*history_);
     publish({.body = events::run_finished{result_}});
     std::exchange(answer_, nullptr)(std::move(result_));
   }
@@ -252,9 +252,9 @@ private:
   step_handle root_;
   std::size_t sandboxes_left_ = 0;
   std::size_t servers_left_ = 0;
-  cancellation withdraw_deadline_;
+  cancellation cancel_deadline_;
   std::unordered_set<std::string> warned_;
-  std::optional<history> said_;
+  std::optional<history> history_;
   run_result result_;
 };
 

@@ -36,8 +36,8 @@ BENCHMARK(frame_a_write_and_read_it_back)->Range(1024, 1024 * 1024L);
 
 void pass_a_call_through_a_queue_of(benchmark::State& state) {
   call_queue queue{64};
-  ticket last = 0;
-  while (last < static_cast<ticket>(state.range(0)))
+  request_id last = 0;
+  while (last < static_cast<request_id>(state.range(0)))
     queue.add(++last, run_command{});
   while (state.KeepRunning()) {
     queue.add(++last, run_command{});
@@ -55,7 +55,7 @@ void make_a_journal_line(benchmark::State& state) {
   while (state.KeepRunning()) {
     stored_line line{codec, std::move(text)};
     add_in_brief(line, happened);
-    add_any_note(line, happened);
+    add_any_checkpoint(line, happened);
     text = sealed(std::move(line).finish(), checksum);
     benchmark::DoNotOptimize(text);
   }
@@ -65,12 +65,12 @@ BENCHMARK(make_a_journal_line)->Range(16, 32 * 1024L);
 
 void fork_a_context_and_fill_a_template(benchmark::State& state) {
   const step_context base{
-      .names = variables{}.with({{"input", share(lines_of(state))}})};
+      .variables = variables{}.with({{"input", share(lines_of(state))}})};
   const text_template action{"Review {{item}}, number {{loop_index}}."};
   const warner silent = [](const std::string&) {};
   while (state.KeepRunning()) {
     auto branch = base;
-    branch.names = branch.names.with(
+    branch.variables = branch.variables.with(
         {{"item", share("a.cpp")}, {"loop_index", share(17)}});
     benchmark::DoNotOptimize(action.render(branch, silent));
   }

@@ -18,13 +18,14 @@ namespace troupe::core::cli {
 namespace {
 
 class yes_sayer final : public approver {
-  cancellation ask(question, std::function<void(verdict)> answer) override {
-    answer(verdict::yes);
+  cancellation ask(approval_request,
+                   std::function<void(decision)> answer) override {
+    answer(decision::yes);
     return [] {};
   }
 };
 
-std::string subject_of(const question& asked) {
+std::string subject_of(const approval_request& asked) {
   if (!asked.new_content)
     return asked.subject;
   std::error_code ignored;
@@ -38,7 +39,7 @@ std::string subject_of(const question& asked) {
 }
 
 /// Every line of the subject is marked, so that none can pose as ours.
-std::string prompt_for(const question& asked) {
+std::string prompt_for(const approval_request& asked) {
   auto text = fmt::format("\n{} asks:\n  | ", asked.path);
   for (const char next : subject_of(asked))
     text += next == '\n' ? std::string{"\n  | "} : std::string{next};
@@ -56,8 +57,8 @@ public:
     thread_.join();
   }
 
-  cancellation ask(question asked,
-                   std::function<void(verdict)> answer) override {
+  cancellation ask(approval_request asked,
+                   std::function<void(decision)> answer) override {
     const auto withdrawn = std::make_shared<std::atomic<bool>>(false);
     queue_.push({std::move(asked), std::move(answer), withdrawn});
     ::eventfd_write(wake_->get(), 1);
@@ -69,8 +70,8 @@ public:
 
 private:
   struct pending {
-    question asked;
-    std::function<void(verdict)> answer;
+    approval_request asked;
+    std::function<void(decision)> answer;
     std::shared_ptr<std::atomic<bool>> withdrawn;
   };
 
@@ -79,7 +80,7 @@ private:
       bool took_any = false;
       queue_.drain([&](pending& next) {
         took_any = true;
-        if (const auto given = all_allowed_ ? verdict::yes : put(next))
+        if (const auto given = all_allowed_ ? decision::yes : put(next))
           next.answer(*given);
       });
       if (closing_)
@@ -90,7 +91,7 @@ private:
   }
 
   /// Nothing, if the question is withdrawn first.
-  std::optional<verdict> put(const pending& next) {
+  std::optional<decision> put(const pending& next) {
     const auto moot = [&] { return *next.withdrawn || closing_; };
     if (moot())
       return std::nullopt;
@@ -102,12 +103,12 @@ private:
       std::array<char, 4096> line{};
       const auto size = ::read(terminal_.get(), line.data(), line.size());
       if (size <= 0)
-        return verdict::nobody_to_ask;
+        return decision::nobody_to_ask;
       const auto word =
           lowercase(trim({line.data(), static_cast<std::size_t>(size)}));
       all_allowed_ = word == "a" || word == "all";
-      return all_allowed_ || word == "y" || word == "yes" ? verdict::yes
-                                                          : verdict::no;
+      return all_allowed_ || word == "y" || word == "yes" ? decision::yes
+                                                          : decision::no;
     }
     // A half-typed answer must not land on the next question.
     ::tcflush(terminal_.get(), TCIFLUSH);
@@ -129,7 +130,7 @@ private:
   descriptor terminal_;
   std::shared_ptr<descriptor> wake_ =
       std::make_shared<descriptor>(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
-  io::handoff<pending> queue_;
+  io::mpsc_queue<pending> queue_;
   std::atomic<bool> closing_ = false;
   bool all_allowed_ = false;
   std::thread thread_ = io::quiet_thread([this] { run(); });

@@ -30,7 +30,7 @@ struct arguments {
   std::vector<own_provider> added;
   std::string run;                    ///< An id, or `last`.
   std::vector<std::string> sandboxes; ///< Or the ids of their runs.
-  sweep measured;
+  bench_matrix measured;
   std::optional<std::string> svg;
   std::optional<std::string> listen;
   std::optional<std::string> certificates;

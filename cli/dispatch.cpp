@@ -91,13 +91,13 @@ int dispatch(std::vector<std::string> words, std::vector<own_provider> added) {
 
 diagnostics prepare_to_load(arguments& given) {
   auto& loading = given.loading;
-  loading.names = builtin_catalogue(given.added);
+  loading.catalogue = builtin_catalogue(given.added);
   loading.launch_directory = std::filesystem::current_path();
   if (!loading.files)
     loading.files = std::make_shared<config::frozen_files>();
   diagnostics problems;
-  loading.fallback = config::load_defaults(given.defaults_from, loading.names,
-                                           *loading.files, problems);
+  loading.fallback = config::load_defaults(
+      given.defaults_from, loading.catalogue, *loading.files, problems);
   return problems;
 }
 

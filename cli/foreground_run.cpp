@@ -26,7 +26,7 @@ void allow_descriptors(std::size_t wanted) {
 }
 
 /// After a signal, a reader that has stalled may not keep the process alive.
-void close(event_stream& events, int signal) {
+void close(event_bus& events, int signal) {
   if (signal == 0)
     return events.close();
   const auto closed = std::async(std::launch::async, [&] { events.close(); });
@@ -34,7 +34,7 @@ void close(event_stream& events, int signal) {
     exit_at_once(128 + signal);
 }
 
-tl::expected<run_ending, diagnostics> run_to_its_end(performance& planned,
+tl::expected<run_ending, diagnostics> run_to_its_end(foreground_run& planned,
                                                      const run_files& files,
                                                      const arguments& given,
                                                      const environment& host) {
@@ -44,13 +44,13 @@ tl::expected<run_ending, diagnostics> run_to_its_end(performance& planned,
   std::optional<interruptions> waiting{std::in_place};
   std::promise<run_result> answered;
   std::error_code unknown;
-  runtime engine{builtin_services(
-                     host, given.added,
-                     std::filesystem::read_symlink("/proc/self/exe", unknown)),
-                 max_model_calls};
+  core::engine engine{builtin_services(host, given.added,
+                                       std::filesystem::read_symlink(
+                                           "/proc/self/exe", unknown)),
+                      max_model_calls};
   // These two end before the runtime, since they hold the runtime's actors.
   const auto approvals = given.yes ? always_yes() : person_at_terminal();
-  const auto events = std::make_shared<event_stream>();
+  const auto events = std::make_shared<event_bus>();
   const auto live = planned.has_steps && !given.quiet
                         ? live_view::if_watched(host, planned.codec)
                         : nullptr;
@@ -65,7 +65,7 @@ tl::expected<run_ending, diagnostics> run_to_its_end(performance& planned,
   auto options = planned.options;
   options.approvals = approvals;
   options.events = events;
-  auto plan = engine.plan(std::move(planned.whole), std::move(options));
+  auto plan = engine.plan(std::move(planned.flow), std::move(options));
   if (!plan)
     return tl::unexpected{plan.error()};
   if (planned.options.keeps_workspaces)
@@ -95,9 +95,9 @@ tl::expected<run_ending, diagnostics> run_to_its_end(performance& planned,
 
 } // namespace
 
-tl::expected<run_ending, diagnostics> carry_out(performance planned,
-                                                const arguments& given,
-                                                const environment& host) {
+tl::expected<run_ending, diagnostics>
+run_in_foreground(foreground_run planned, const arguments& given,
+                  const environment& host) {
   auto& options = planned.options;
   const auto files = run_files::open(
       {.record = given.record,
@@ -113,10 +113,10 @@ tl::expected<run_ending, diagnostics> carry_out(performance planned,
   return run_to_its_end(planned, *files, given, host);
 }
 
-int perform(performance planned, const arguments& given,
-            const environment& host) {
+int run_and_conclude(foreground_run planned, const arguments& given,
+                     const environment& host) {
   planned.has_steps = true;
-  const auto ended = carry_out(std::move(planned), given, host);
+  const auto ended = run_in_foreground(std::move(planned), given, host);
   return ended ? conclude(given, *ended) : refuse(given, ended.error());
 }
 

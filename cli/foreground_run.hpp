@@ -8,8 +8,8 @@
 
 namespace troupe::core::cli {
 
-struct performance {
-  std::shared_ptr<const flow> whole;
+struct foreground_run {
+  std::shared_ptr<const core::flow> flow;
   run_options options;
   line_codec codec;
   std::shared_ptr<journal> kept; ///< Only a benchmark can do without.
@@ -18,11 +18,12 @@ struct performance {
 
 /// Prints only progress. If it fails, nothing was started.
 tl::expected<run_ending, diagnostics>
-carry_out(performance planned, const arguments& given, const environment& host);
+run_in_foreground(foreground_run planned, const arguments& given,
+                  const environment& host);
 
 /// Carries out and concludes. Gives the exit status; if that is
 /// `exit_bad_input`, nothing was started.
-int perform(performance planned, const arguments& given,
-            const environment& host);
+int run_and_conclude(foreground_run planned, const arguments& given,
+                     const environment& host);
 
 } // namespace troupe::core::cli

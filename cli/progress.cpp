@@ -22,7 +22,7 @@ bool progress_view::wants(const event& happened) const {
       overloaded{
           [](const events::warning&) { return true; },
           [&](const events::step_finished& body) {
-            return !quiet_ && !body.recalled;
+            return !quiet_ && !body.restored;
           },
           [&](const events::context_shortened&) { return !quiet_; },
           [&](const events::retrying&) { return !quiet_; },

@@ -28,7 +28,7 @@ bool names_a_place_for_loops(const node::entry* written,
 }
 
 void read_compute(file_scope& file, fields& keys, agent& who) {
-  const auto& names = file.load.options.names;
+  const auto& names = file.load.options.catalogue;
   auto provider =
       read_provider(keys, {"tools_run_on", "compute"}, names, file.report);
   if (names_a_place_for_loops(keys.peek({"run_on", "backend"}), names)) {
@@ -97,7 +97,7 @@ cast_member read_agent(file_scope& file, const std::string& id,
     who.run_on = read_loop_host(file, keys);
   settle_hosted(file, who);
   who.workspace_tools = read_allowed_tools(
-      keys, "workspace_tools", file.load.options.names, file.report);
+      keys, "workspace_tools", file.load.options.catalogue, file.report);
   keys.accept({"verbose", "cache", "stream", "streaming"});
   keys.foreign({"toolsets",
                 "handoff",

@@ -94,8 +94,8 @@ bound_tool read_command(const node& name, const node& written,
   keys.finish(severity::error);
   if (own != nullptr) {
     bound.served_as = bound.name;
-    bound.own = [make = *own, spec](host& machine) {
-      return make(spec, machine);
+    bound.own = [make = *own, spec](executor& executor) {
+      return make(spec, executor);
     };
     return bound;
   }
@@ -247,7 +247,7 @@ std::vector<std::string> tools_called(const std::string& name,
 }
 
 std::vector<reference> read_tools(file_scope& file, fields& owner) {
-  const auto& names = file.load.options.names;
+  const auto& names = file.load.options.catalogue;
   std::vector<reference> tools;
   for (const auto* listed : owner.list({"tools"})) {
     const std::string name{trim(listed->text)};

@@ -43,11 +43,11 @@ void run_on_keys::replace_by(std::string name) {
   tools = {std::move(name)};
 }
 
-placement no_place_for_tools(loading& load, reference loops,
-                             const node* sandbox) {
+placement_request no_place_for_tools(loading& load, reference loops,
+                                     const node* sandbox) {
   const auto& usual = load.options.fallback.run_on;
-  placement settled{.provider = {.where = loops.where},
-                    .is_left_to_service = true};
+  placement_request settled{.provider = {.where = loops.where},
+                            .is_left_to_service = true};
   // Other defaults are dropped, but these three are somebody's safeguards.
   for (const auto& [key, restricts] :
        {std::pair{"network", usual.settings.network == false},
@@ -58,15 +58,15 @@ placement no_place_for_tools(loading& load, reference loops,
   if (!load.options.collect.empty())
     settled.written["collect"] = {};
   settled.settings.mode = usual.settings.mode;
-  read_sandbox(sandbox, settled, load.options.names, load.report);
+  read_sandbox(sandbox, settled, load.options.catalogue, load.report);
   return settled;
 }
 
 reference read_loop_host(file_scope& file, fields& keys) {
   const auto* written = keys.peek({"run_on", "backend"});
   if (written != nullptr && provider_named(written->content->text) == loop_host)
-    return read_provider(keys, {"run_on", "backend"}, file.load.options.names,
-                         file.report);
+    return read_provider(keys, {"run_on", "backend"},
+                         file.load.options.catalogue, file.report);
   keys.refuse(
       {"run_on", "backend"},
       fmt::format("only docker, podman and {} can host an agent's loop; "

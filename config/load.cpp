@@ -66,7 +66,7 @@ private:
 
   void read_placement(flow& made) {
     const auto& options = file_.load.options;
-    auto places = read_run_on(top_, options.names, report_);
+    auto places = read_run_on(top_, options.catalogue, report_);
     auto& [loops, provider, is_for_tools_alone] = places;
     const auto* sandbox = top_.take({"sandbox"});
     const bool names_none = provider.name.empty() && loops.name.empty();
@@ -304,7 +304,7 @@ loaded load_flow(const fs::path& file, const load_options& options) {
     load.report.error({}, "--image needs a provider that runs images",
                       "add --run-on docker, or leave it out");
   if (whole)
-    for (auto& problem : validate(*whole, options.names))
+    for (auto& problem : validate(*whole, options.catalogue))
       problems.push_back(std::move(problem));
   tidy(problems);
   return {has_errors(problems) ? nullptr : std::move(whole),

@@ -13,7 +13,7 @@ namespace troupe::core::config {
 struct defaults {
   model_choice llm{.name = "gpt-4o-mini"};
   location llm_where;
-  placement run_on;
+  placement_request run_on;
   reference loops_run_on;
   bound_tools tools;
   std::size_t max_model_calls = 64;
@@ -35,7 +35,7 @@ defaults load_defaults(const default_sources& from, const catalogue& names,
 std::filesystem::path state_directory(const environment& host);
 
 struct load_options {
-  catalogue names;
+  core::catalogue catalogue;
   std::filesystem::path launch_directory;
   defaults fallback;
   /// If null, each load has its own.
@@ -60,8 +60,8 @@ void apply_overrides(load_options& options, const node& written,
                      diagnostics& problems);
 
 struct loaded {
-  std::shared_ptr<const flow> whole; ///< Null if any problem is an error.
-  diagnostics problems;              ///< All of them, in the order of the file.
+  std::shared_ptr<const core::flow> flow; ///< Null if any problem is an error.
+  diagnostics problems; ///< All of them, in the order of the file.
 };
 
 /// Reads and checks a workflow and all that it includes. Starts nothing.

@@ -81,12 +81,12 @@ void read_pairs(const node& written, const char* key,
 reference read_provider(fields& owner, key_names keys, const catalogue& names,
                         reporter& report);
 
-void read_sandbox(const node* written, placement& into, const catalogue& names,
-                  reporter& report);
+void read_sandbox(const node* written, placement_request& into,
+                  const catalogue& names, reporter& report);
 
 /// The defaults, then the `sandbox` mapping, then the command line.
-placement settle_placement(loading& load, reference provider,
-                           const node* sandbox, bool is_shared = false);
+placement_request settle_placement(loading& load, reference provider,
+                                   const node* sandbox, bool is_shared = false);
 
 /// In lower case, and by its main name.
 std::string provider_named(std::string_view written);
@@ -112,8 +112,8 @@ struct run_on_keys {
 run_on_keys read_run_on(fields& top, const catalogue& names, reporter& report);
 
 /// Of a flow whose loops are hosted, and that has no `tools_run_on`.
-placement no_place_for_tools(loading& load, reference loops,
-                             const node* sandbox);
+placement_request no_place_for_tools(loading& load, reference loops,
+                                     const node* sandbox);
 
 /// An agent's `run_on`, or else its file's.
 reference read_loop_host(file_scope& file, fields& keys);
@@ -125,7 +125,7 @@ void settle_hosted(const file_scope& file, agent& who);
 
 /// An agent, and the tasks written under it.
 struct cast_member {
-  std::shared_ptr<const agent> who;
+  std::shared_ptr<const core::agent> agent;
   const node::entry* tasks = nullptr;
   location where;
 };
@@ -140,7 +140,7 @@ const std::shared_ptr<const agent>& default_agent(file_scope& file);
 /// What a task takes from where it stands.
 struct task_of {
   std::string name;
-  std::shared_ptr<const agent> who;
+  std::shared_ptr<const core::agent> agent;
 };
 
 /// Nothing if it was dropped or is broken.

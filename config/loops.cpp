@@ -48,7 +48,7 @@ task_of with_bare_step(file_scope& file, fields& keys, task_of task) {
   if (const auto* bare = keys.peek({"step"});
       bare && bare->content->is_scalar())
     if (const auto made = read_step(file, *keys.take({"step"})))
-      task.who = std::get<steps::ask>(made->kind).who;
+      task.agent = std::get<steps::ask>(made->kind).agent;
   return task;
 }
 

@@ -104,7 +104,7 @@ model_choice settle_model(file_scope& file, model_choice choice,
     return choice;
   const auto where = options.model ? location{} : written_at;
   const auto supported = [&](const std::string& name) {
-    const auto& known = options.names.model_prefixes;
+    const auto& known = options.catalogue.model_prefixes;
     return name.starts_with(script_prefix) ||
            std::find(known.begin(), known.end(), prefix_of(name)) !=
                known.end();
@@ -117,7 +117,7 @@ model_choice settle_model(file_scope& file, model_choice choice,
         fmt::format("the known prefixes are {}. For another server that speaks "
                     "OpenAI's API, write openai/NAME and give its base_url; or "
                     "use --model.",
-                    fmt::join(options.names.model_prefixes, ", ")));
+                    fmt::join(options.catalogue.model_prefixes, ", ")));
     for (const auto& next : {file.default_llm.name, options.fallback.llm.name,
                              defaults{}.llm.name})
       if (!supported(choice.name))

@@ -71,7 +71,7 @@ void read_permissions(fields& keys, sandbox_settings& into,
 }
 
 /// Makes the host's paths absolute, and checks that they are there.
-void find_host_paths(loading& load, placement& asked) {
+void find_host_paths(loading& load, placement_request& asked) {
   auto& settings = asked.settings;
   for (const auto& [key, path] :
        {std::pair{"seed_from", &settings.seed_from},
@@ -149,8 +149,8 @@ reference read_provider(fields& owner, key_names keys, const catalogue& names,
   return named;
 }
 
-void read_sandbox(const node* written, placement& into, const catalogue& names,
-                  reporter& report) {
+void read_sandbox(const node* written, placement_request& into,
+                  const catalogue& names, reporter& report) {
   fields keys{written, "'sandbox'", report};
   if (written != nullptr)
     for (const auto& entry : written->entries)
@@ -186,16 +186,17 @@ void read_sandbox(const node* written, placement& into, const catalogue& names,
   keys.finish(severity::error);
 }
 
-placement settle_placement(loading& load, reference provider,
-                           const node* sandbox, bool is_shared) {
+placement_request settle_placement(loading& load, reference provider,
+                                   const node* sandbox, bool is_shared) {
   const auto& options = load.options;
   auto settled = options.fallback.run_on;
   settled.provider = std::move(provider);
-  const auto* traits = find_provider(options.names, site{&settled}.provider());
+  const auto* traits =
+      find_provider(options.catalogue, placement{&settled}.provider());
   auto& settings = settled.settings;
   if (traits != nullptr)
     drop_unfit_defaults(settings, *traits);
-  read_sandbox(sandbox, settled, options.names, load.report);
+  read_sandbox(sandbox, settled, options.catalogue, load.report);
   if (traits != nullptr && traits->runs_images && options.image) {
     settings.image = options.image;
     load.image_was_used = true;
@@ -207,7 +208,7 @@ placement settle_placement(loading& load, reference provider,
   settings.collect.insert(settings.collect.end(), options.collect.begin(),
                           options.collect.end());
   find_host_paths(load, settled);
-  validate(settled, load.options.names, load.report.problems);
+  validate(settled, load.options.catalogue, load.report.problems);
   return settled;
 }
 

@@ -48,7 +48,7 @@ shared_value read_schema(file_scope& file, fields& keys) {
 step read_ask(file_scope& file, fields& keys, const task_of& task) {
   const auto* id = keys.take({"agent"});
   const auto who = id != nullptr && !id->is_empty() ? find_agent(file, *id)
-                   : task.who                       ? task.who
+                   : task.agent                     ? task.agent
                                                     : default_agent(file);
   const auto action = keys.text({"action", "description", "task"});
   auto made =
@@ -92,7 +92,7 @@ step read_run(file_scope& file, fields& keys) {
 step read_tool_use(file_scope& file, fields& keys) {
   const auto& where = keys.peek({"tool"})->content->where;
   const std::string name{trim(keys.text({"tool"}).value_or(""))};
-  const auto known = tools_called(name, file.load.options.names);
+  const auto known = tools_called(name, file.load.options.catalogue);
   const auto* written = keys.take({"args"});
   if (written != nullptr && !written->is_mapping())
     file.report.error(written->where, "'args' must map names to values");
@@ -207,7 +207,7 @@ std::string_view kind_key(file_scope& file, fields& keys) {
 
 step asking(file_scope& file, const std::shared_ptr<const agent>& who,
             std::optional<text_template> action) {
-  return {.kind = steps::ask{.who = who,
+  return {.kind = steps::ask{.agent = who,
                              .action = std::move(action),
                              .stepwise = file.stepwise},
           .name = who->name,
@@ -225,7 +225,7 @@ std::optional<step> read_leaf(file_scope& file, fields& keys,
     made = read_run(file, keys);
   else if (keys.peek({"tool"}))
     made = read_tool_use(file, keys);
-  else if (task.who || keys.peek({"agent", "action", "description", "task"}))
+  else if (task.agent || keys.peek({"agent", "action", "description", "task"}))
     made = read_ask(file, keys, task);
   if (const auto* second = keys.peek({"run", "tool", "agent", "action"});
       second && first)
@@ -252,8 +252,8 @@ std::optional<step> read_step(file_scope& file, const node& written,
   }
   step made;
   if (written.is_scalar()) {
-    made = task.who ? asking(file, task.who, file.parse(written.text))
-                    : asking(file, find_agent(file, written), std::nullopt);
+    made = task.agent ? asking(file, task.agent, file.parse(written.text))
+                      : asking(file, find_agent(file, written), std::nullopt);
     if (!task.name.empty())
       made.name = made.label = task.name;
     return made;

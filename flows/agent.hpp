@@ -26,7 +26,7 @@ inline constexpr std::string_view no_local_dev_when_lent =
     "a sandbox that the application owns cannot have 'mode: local_dev'";
 
 /// Where tools are asked to run.
-struct placement {
+struct placement_request {
   reference provider; ///< In lower case. Empty if none is named.
   sandbox_settings settings;
   /// Where each setting was written, by its key.
@@ -54,7 +54,7 @@ struct agent {
   std::size_t max_iter = 20;
   std::optional<std::size_t> max_rpm;
   std::optional<std::chrono::milliseconds> max_execution_time;
-  placement compute;
+  placement_request compute;
   bool remembers = true;
   reference run_on; ///< The service that hosts its loop, if any.
   /// Its loop runs in `compute`, with its tools. `run_on` is then empty.

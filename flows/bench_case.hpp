@@ -15,7 +15,7 @@ struct call_mix {
 };
 
 /// One measurement of `troupe bench`.
-struct trial {
+struct bench_case {
   call_mix mix;
   std::size_t bytes = 0; ///< Of each read and write.
   std::size_t in_flight = 1;

@@ -43,7 +43,7 @@ public:
     const auto holes = checked_arguments(spec_, arguments);
     if (!holes)
       return fail(holes.error());
-    const step_context context{.names = variables{}.with(*holes)};
+    const step_context context{.variables = variables{}.with(*holes)};
     const warner ignore = [](const std::string&) {};
     auto command = written_.command.render(context, ignore);
     if (!command)

@@ -10,7 +10,7 @@ namespace troupe::core {
 
 /// Makes the server of one tool of the application's own.
 using own_tool =
-    std::function<std::shared_ptr<tool_server>(const tool_spec&, host&)>;
+    std::function<std::shared_ptr<tool_server>(const tool_spec&, executor&)>;
 
 /// What a name stands for: a command in the sandbox, tools of an MCP server, or
 /// a function.
@@ -22,7 +22,7 @@ struct bound_tool {
   std::shared_ptr<const mcp_settings> server;
   /// What the server calls the tool. If empty, the name stands for all of them.
   std::string served_as;
-  std::function<std::shared_ptr<tool_server>(host&)> own;
+  std::function<std::shared_ptr<tool_server>(executor&)> own;
 
   /// The same for all names that one server serves.
   const void* server_key() const {

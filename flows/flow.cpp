@@ -21,7 +21,7 @@ void collect_names(const value& written, std::vector<std::string>& names) {
 }
 
 step_context knowing(step_context context, bindings more) {
-  context.names = context.names.with(std::move(more));
+  context.variables = context.variables.with(std::move(more));
   return context;
 }
 
@@ -66,10 +66,10 @@ step_context open_flow(const flow& opened, const variables& outer,
         opened.topic ? share(opened.topic->written()) : as_written["input"];
   fill_variables(
       opened, outer,
-      {.names = outer.with(std::move(as_written)), .builtins = builtins}, warn,
-      defined);
+      {.variables = outer.with(std::move(as_written)), .builtins = builtins},
+      warn, defined);
 
-  step_context context{.names = outer.with(defined), .builtins = builtins};
+  step_context context{.variables = outer.with(defined), .builtins = builtins};
   const auto rendered = [&](const std::optional<text_template>& text,
                             bindings known) -> shared_value {
     if (!text)
@@ -82,19 +82,20 @@ step_context open_flow(const flow& opened, const variables& outer,
   auto chosen = input;
   if (!chosen)
     chosen = rendered(opened.input, {{implied_topic, topic_key}});
-  for (const auto& next : {topic_key, context.names.find("input"), share("")})
+  for (const auto& next :
+       {topic_key, context.variables.find("input"), share("")})
     chosen = chosen ? chosen : next;
   defined["input"] = chosen;
   bindings visible = defined;
   visible[implied_topic] = topic_key ? topic_key : chosen;
-  context.names = outer.with(std::move(visible));
+  context.variables = outer.with(std::move(visible));
 
   // Frozen, so that a persona reads the same in every request.
   auto frozen = builtin_values(builtins);
   std::erase_if(frozen, [&](const auto& builtin) {
-    return context.names.find(builtin.first) != nullptr;
+    return context.variables.find(builtin.first) != nullptr;
   });
-  context.opening = context.names.with(std::move(frozen));
+  context.opening = context.variables.with(std::move(frozen));
   return context;
 }
 

@@ -12,7 +12,7 @@ struct flow {
   std::optional<text_template> topic;
   /// In written order. Every text inside a value is a template.
   std::vector<std::pair<std::string, shared_value>> variables;
-  placement run_on;
+  placement_request run_on;
   /// All that its steps may name, inherited ones too.
   bound_tools tools;
   step_ptr body;

@@ -19,7 +19,7 @@ step helper(const agent& default_agent, const std::string& label,
             .compute = {.provider = {std::string{no_provider}}},
             .remembers = false};
   return {.kind =
-              steps::ask{.who = std::make_shared<const agent>(std::move(who)),
+              steps::ask{.agent = std::make_shared<const agent>(std::move(who)),
                          .action = std::move(action),
                          .context = std::vector<reference>{}},
           .label = label};

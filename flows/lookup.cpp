@@ -21,10 +21,10 @@ shared_value whole_name(std::string_view name, const step_context& context,
            : for_a_field  ? previous.data
                           : previous.text;
   }
-  if (auto bound = context.names.find(name))
+  if (auto bound = context.variables.find(name))
     return bound;
   if (name == "topic")
-    return context.names.find(implied_topic);
+    return context.variables.find(implied_topic);
   if (std::find(builtin_names.begin(), builtin_names.end(), name) !=
       builtin_names.end())
     return builtin_values(context.builtins)[std::string{name}];

@@ -15,12 +15,14 @@ bool lists(const std::vector<reference>& tools, const tool& wanted) {
   });
 }
 
-class site_mapper {
+class placement_mapper {
 public:
-  explicit site_mapper(const catalogue& names) : names_(names) {}
+  explicit placement_mapper(const catalogue& catalogue)
+      : catalogue_(catalogue) {}
 
-  std::size_t site_of(const placement& asked, std::string_view owner) {
-    const auto [known, added] = indexes_.emplace(&asked, map.sites.size());
+  std::size_t placement_of(const placement_request& asked,
+                           std::string_view owner) {
+    const auto [known, added] = indexes_.emplace(&asked, map.placements.size());
     if (added) {
       std::string name{owner.substr(0, 40)};
       std::replace_if(
@@ -29,9 +31,9 @@ public:
             return next >= 0x80 || !std::isalnum(next);
           },
           '_');
-      if (!map.sites.empty())
-        name = fmt::format("{}-{}", map.sites.size(), name);
-      map.sites.push_back({&asked, std::move(name)});
+      if (!map.placements.empty())
+        name = fmt::format("{}-{}", map.placements.size(), name);
+      map.placements.push_back({&asked, std::move(name)});
     }
     return known->second;
   }
@@ -40,10 +42,10 @@ public:
     map.steps.push_back(&next);
     if (has_private_workspaces(next)) {
       place_fork(next, shared);
-    } else if (std::holds_alternative<steps::offer>(next.kind)) {
+    } else if (std::holds_alternative<steps::serve>(next.kind)) {
       auto& access = map.access[&next] = {shared};
-      for (const auto& offered : names_.tools)
-        if (map.sites[shared].offers(*offered))
+      for (const auto& offered : catalogue_.tools)
+        if (map.placements[shared].offers(*offered))
           access.tools.push_back(offered.get());
     } else if (const auto* asked = std::get_if<steps::ask>(&next.kind)) {
       place_agent(next, *asked, shared, *bound);
@@ -56,26 +58,27 @@ public:
       need_a_sandbox(shared, next.where, "this step");
     } else if (std::holds_alternative<steps::bench>(next.kind)) {
       map.access[&next] = {shared,
-                           {find_tool(names_, "execute_command"),
-                            find_tool(names_, "read_file"),
-                            find_tool(names_, "write_file")}};
+                           {find_tool(catalogue_, "execute_command"),
+                            find_tool(catalogue_, "read_file"),
+                            find_tool(catalogue_, "write_file")}};
     } else if (const auto* included = std::get_if<steps::include>(&next.kind)) {
       // A file that asks for a sandbox never lands on the host.
       const auto& inner = *included->inner;
-      if (!map.sites[shared].is_chosen() && site{&inner.run_on}.is_chosen())
-        shared = site_of(inner.run_on, inner.name);
+      if (!map.placements[shared].is_chosen() &&
+          placement{&inner.run_on}.is_chosen())
+        shared = placement_of(inner.run_on, inner.name);
       bound = &inner.tools;
     }
     for (const auto* child : children_of(next))
       visit(*child, shared, bound);
   }
 
-  site_map map;
+  placement_map map;
 
 private:
   void need_a_sandbox(std::size_t at, const location& where,
                       std::string_view user) {
-    if (map.sites[at].asked->is_left_to_service)
+    if (map.placements[at].asked->is_left_to_service)
       lack_a_sandbox(where, user);
   }
 
@@ -88,11 +91,11 @@ private:
   }
 
   void place_fork(const step& next, std::size_t shared) {
-    auto& place = map.sites[shared];
+    auto& place = map.placements[shared];
     place.is_forked = true;
     map.access[&next] = {shared};
     need_a_sandbox(shared, next.where, "'workspace: private'");
-    if (const auto* traits = find_provider(names_, place.provider());
+    if (const auto* traits = find_provider(catalogue_, place.provider());
         traits != nullptr && traits->is_served)
       map.problems.push_back({next.where,
                               "'workspace: private' needs more sandboxes, and "
@@ -102,17 +105,18 @@ private:
 
   void place_agent(const step& next, const steps::ask& asked,
                    std::size_t shared, const bound_tools& bound) {
-    const auto& who = *asked.who;
+    const auto& who = *asked.agent;
     const auto& own = who.compute.provider.name;
-    const bool has_a_site =
+    const bool has_a_placement =
         own != no_provider && !who.has_service_tools &&
-        !(own.empty() && map.sites[shared].asked->is_left_to_service);
-    step_access access{
-        own.empty() || !has_a_site ? shared : site_of(who.compute, who.id)};
-    const auto& place = map.sites[access.site];
-    const bool attaches = has_a_site && place.mode() != tool_mode::off;
+        !(own.empty() && map.placements[shared].asked->is_left_to_service);
+    step_access access{own.empty() || !has_a_placement
+                           ? shared
+                           : placement_of(who.compute, who.id)};
+    const auto& place = map.placements[access.placement_index];
+    const bool attaches = has_a_placement && place.mode() != tool_mode::off;
     access.reserves_names = attaches && !place.is_launch_directory();
-    for (const auto& offered : names_.tools)
+    for (const auto& offered : catalogue_.tools)
       if (attaches && place.offers(*offered) &&
           (!who.workspace_tools || lists(*who.workspace_tools, *offered)) &&
           (!place.is_launch_directory() || lists(who.tools, *offered) ||
@@ -123,9 +127,9 @@ private:
         if (const auto* found = find_binding(bound, named.name);
             who.has_service_tools && found != nullptr && found->command)
           lack_a_sandbox(named.where, fmt::format("'{}'", named.name));
-        else if (find_tool(names_, named.name) == nullptr ||
+        else if (find_tool(catalogue_, named.name) == nullptr ||
                  (!attaches && find_binding(bound, named.name) != nullptr))
-          add_bound(named, bound, has_a_site, severity::warning, access);
+          add_bound(named, bound, has_a_placement, severity::warning, access);
     if (!access.tools.empty() || !access.served.empty() ||
         who.thinks_in_its_sandbox)
       map.access[&next] = std::move(access);
@@ -134,8 +138,8 @@ private:
   void place_call(const step& next, const reference& named, std::size_t shared,
                   const bound_tools& bound) {
     auto& access = map.access[&next] = {shared};
-    const auto& place = map.sites[shared];
-    const auto* found = find_tool(names_, named.name);
+    const auto& place = map.placements[shared];
+    const auto* found = find_tool(catalogue_, named.name);
     if (found == nullptr || (place.mode() == tool_mode::off &&
                              find_binding(bound, named.name) != nullptr)) {
       add_bound(named, bound, true, severity::error, access);
@@ -150,26 +154,28 @@ private:
   }
 
   void add_bound(const reference& named, const bound_tools& bound,
-                 bool has_a_site, severity if_withheld, step_access& into) {
+                 bool has_a_placement, severity if_withheld,
+                 step_access& into) {
     const auto* found = find_binding(bound, named.name);
     const auto add = [](auto& all, const auto* more) {
       if (std::find(all.begin(), all.end(), more) == all.end())
         all.push_back(more);
     };
     if (found == nullptr) {
-      auto known = tool_names(names_);
+      auto known = tool_names(catalogue_);
       for (const auto& each : bound)
         known.push_back(each->name);
       map.problems.push_back(unknown_tool(named.name, named.where, known));
     } else if (found->touches_host &&
-               map.sites[into.site].mode() == tool_mode::sandbox) {
+               map.placements[into.placement_index].mode() ==
+                   tool_mode::sandbox) {
       map.problems.push_back(
           {named.where,
            fmt::format("'{}' touches the host, so it is withheld", named.name),
            "'sandbox: {mode: local_dev}' allows it", if_withheld});
     } else if (!found->command) {
       add(into.served, found);
-    } else if (has_a_site) {
+    } else if (has_a_placement) {
       add(into.tools, found->command.get());
     } else {
       map.problems.push_back(
@@ -181,16 +187,16 @@ private:
     }
   }
 
-  const catalogue& names_;
-  std::unordered_map<const placement*, std::size_t> indexes_;
+  const catalogue& catalogue_;
+  std::unordered_map<const placement_request*, std::size_t> indexes_;
 };
 
 } // namespace
 
-site_map map_sites(const flow& whole, const catalogue& names) {
-  site_mapper mapper{names};
-  mapper.visit(*whole.body, mapper.site_of(whole.run_on, "shared"),
-               &whole.tools);
+placement_map map_placements(const flow& flow, const catalogue& catalogue) {
+  placement_mapper mapper{catalogue};
+  mapper.visit(*flow.body, mapper.placement_of(flow.run_on, "shared"),
+               &flow.tools);
   return std::move(mapper.map);
 }
 

@@ -9,8 +9,8 @@
 namespace troupe::core {
 
 /// One place where tools run: a sandbox, or the launch directory.
-struct site {
-  const placement* asked = nullptr;
+struct placement {
+  const placement_request* asked = nullptr;
   std::string name; ///< `shared`, or whose it is. Unique, and a safe file name.
   bool is_forked = false; ///< By a step with private workspaces.
 
@@ -58,7 +58,7 @@ struct site {
 
 /// What one step may do, and where.
 struct step_access {
-  std::size_t site = 0;
+  std::size_t placement_index = 0;
   std::vector<const tool*> tools;
   /// Its tools that are served outside the sandbox.
   std::vector<const bound_tool*> served;
@@ -69,8 +69,8 @@ struct step_access {
 
 /// Where every step's tools land, decided before anything runs. It points into
 /// the flow and the catalogue that it was made from.
-struct site_map {
-  std::vector<site> sites; ///< The flow's own comes first.
+struct placement_map {
+  std::vector<placement> placements; ///< The flow's own comes first.
   /// Every step, in written order, those of included files too.
   std::vector<const step*> steps;
   /// Only of the steps that can reach a site.
@@ -79,6 +79,6 @@ struct site_map {
   diagnostics problems;
 };
 
-site_map map_sites(const flow& whole, const catalogue& names);
+placement_map map_placements(const flow& flow, const catalogue& catalogue);
 
 } // namespace troupe::core

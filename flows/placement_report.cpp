@@ -28,7 +28,7 @@ private:
   std::set<std::string> seen_;
 };
 
-std::string provider_or_host(const site& place) {
+std::string provider_or_host(const placement& place) {
   if (place.asked->is_left_to_service)
     return std::string{loop_host};
   return place.is_launch_directory() ? "host" : place.provider();
@@ -42,7 +42,8 @@ void note_references(std::string_view text, std::string_view purpose,
   });
 }
 
-void note_host_use(const step& next, const catalogue& names, notes& on_host) {
+void note_host_use(const step& next, const catalogue& catalogue,
+                   notes& on_host) {
   using source = steps::loop::source;
   if (const auto& file = next.policy.output_file)
     on_host.add(fmt::format("writes {} (output_file)", file->written()));
@@ -52,8 +53,8 @@ void note_host_use(const step& next, const catalogue& names, notes& on_host) {
   if (const auto* included = std::get_if<steps::include>(&next.kind))
     on_host.add(fmt::format("reads {} (include)", included->inner->name));
   if (const auto* asked = std::get_if<steps::ask>(&next.kind)) {
-    const auto& llm = asked->who->llm;
-    const auto variable = names.key_variable_of(llm.name);
+    const auto& llm = asked->agent->llm;
+    const auto variable = catalogue.key_variable_of(llm.name);
     if (!llm.base_url.empty())
       on_host.add(fmt::format("sends prompts and {} to {} (base_url)",
                               !llm.api_key.empty() ? "its api_key"
@@ -80,7 +81,7 @@ void note_host_use(const mcp_settings& server, notes& on_host) {
       note_references(each.second, purpose, on_host);
 }
 
-void note_host_use(const site& place, notes& on_host) {
+void note_host_use(const placement& place, notes& on_host) {
   const auto& settings = place.asked->settings;
   for (const auto& variable : settings.env)
     note_references(variable.second, "and gives it to commands", on_host);
@@ -101,10 +102,10 @@ void note_host_use(const site& place, notes& on_host) {
                             settings.ssh_config.string()));
 }
 
-std::string describe(const site& place, bool is_shared,
+std::string describe(const placement& place, bool is_shared,
                      const std::vector<std::string>& users,
-                     const catalogue& names) {
-  const auto& traits = *find_provider(names, place.provider());
+                     const catalogue& catalogue) {
+  const auto& traits = *find_provider(catalogue, place.provider());
   const auto& settings = place.asked->settings;
   const auto folder = settings.project.empty() ? "the launch directory"
                                                : settings.project.string();
@@ -195,9 +196,10 @@ std::string describe_service_tools(const notes& users) {
 
 } // namespace
 
-whereabouts where_does_it_run(const flow& whole, const catalogue& names) {
-  const auto map = map_sites(whole, names);
-  std::vector<notes> users(map.sites.size());
+placement_report where_does_it_run(const flow& flow,
+                                   const catalogue& catalogue) {
+  const auto map = map_placements(flow, catalogue);
+  std::vector<notes> users(map.placements.size());
   thinkers here;
   thinkers hosted;
   thinkers contained;
@@ -207,7 +209,7 @@ whereabouts where_does_it_run(const flow& whole, const catalogue& names) {
   notes on_host;
   auto agents = value::array();
   for (const auto* next : map.steps) {
-    note_host_use(*next, names, on_host);
+    note_host_use(*next, catalogue, on_host);
     const auto access = map.access.find(next);
     const bool reaches = access != map.access.end();
     if (reaches)
@@ -217,15 +219,16 @@ whereabouts where_does_it_run(const flow& whole, const catalogue& names) {
             : void(on_host.add("calls your own tool " + served->name));
     const bool placed = reaches && (access->second.served.empty() ||
                                     !access->second.tools.empty());
-    auto& listed = placed ? users[access->second.site] : without_tools;
+    auto& listed =
+        placed ? users[access->second.placement_index] : without_tools;
     if (has_private_workspaces(*next)) {
-      const auto& forked = map.sites[access->second.site];
+      const auto& forked = map.placements[access->second.placement_index];
       forks.add(fmt::format(
           "Each branch of the step {} has a sandbox of its own ({}), which "
           "starts as a copy of the workspace and is merged back.",
           next->label, forked.provider_of_branches()));
     } else if (const auto* asked = std::get_if<steps::ask>(&next->kind)) {
-      const auto& who = *asked->who;
+      const auto& who = *asked->agent;
       auto& alike = who.thinks_in_its_sandbox ? contained
                     : who.run_on.name.empty() ? here
                                               : hosted;
@@ -236,7 +239,8 @@ whereabouts where_does_it_run(const flow& whole, const catalogue& names) {
             {{"agent", who.id},
              {"model", who.llm.name},
              {"tools_run_on",
-              placed ? provider_or_host(map.sites[access->second.site])
+              placed ? provider_or_host(
+                           map.placements[access->second.placement_index])
               : who.has_service_tools ? who.run_on.name
                                       : "none"},
              {"thinks_on", who.thinks_in_its_sandbox ? who.compute.provider.name
@@ -250,11 +254,11 @@ whereabouts where_does_it_run(const flow& whole, const catalogue& names) {
   auto prose = describe(here, hosted, contained);
   if (!with_service_tools.lines.empty())
     prose += describe_service_tools(with_service_tools);
-  for (std::size_t at = 0; at < map.sites.size(); ++at) {
-    const auto& place = map.sites[at];
+  for (std::size_t at = 0; at < map.placements.size(); ++at) {
+    const auto& place = map.placements[at];
     note_host_use(place, on_host);
     if (!place.is_launch_directory() || !users[at].lines.empty())
-      prose += "\n" + describe(place, at == 0, users[at].lines, names);
+      prose += "\n" + describe(place, at == 0, users[at].lines, catalogue);
   }
   if (!forks.lines.empty())
     prose += fmt::format("\n{}\n", fmt::join(forks.lines, "\n"));
@@ -265,8 +269,8 @@ whereabouts where_does_it_run(const flow& whole, const catalogue& names) {
     prose += fmt::format("\nOn this machine, outside any sandbox, it:\n  {}\n",
                          fmt::join(on_host.lines, "\n  "));
   return {std::move(prose),
-          {{"thinks_on", whole.hosts_loops ? loop_host : "host"},
-           {"tools_run_on", provider_or_host(map.sites.front())},
+          {{"thinks_on", flow.hosts_loops ? loop_host : "host"},
+           {"tools_run_on", provider_or_host(map.placements.front())},
            {"agents", std::move(agents)},
            {"on_host", on_host.lines}}};
 }

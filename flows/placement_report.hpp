@@ -6,11 +6,12 @@
 namespace troupe::core {
 
 /// Where a valid flow thinks and works, and what it does on the host.
-struct whereabouts {
+struct placement_report {
   std::string prose;
   value facts; ///< The same, for programs.
 };
 
-whereabouts where_does_it_run(const flow& whole, const catalogue& names);
+placement_report where_does_it_run(const flow& flow,
+                                   const catalogue& catalogue);
 
 } // namespace troupe::core

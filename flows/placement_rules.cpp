@@ -140,7 +140,7 @@ struct placement_checker {
                "add 'sandbox: {project: FOLDER}', or pass -C FOLDER");
   }
 
-  void check_values(const catalogue& names) const {
+  void check_values(const catalogue& catalogue) const {
     for (const auto& [variable, content] : settings.env)
       if (!is_variable_name(variable) ||
           content.find('\0') != std::string::npos)
@@ -161,12 +161,12 @@ struct placement_checker {
     for (const auto& pattern : settings.collect)
       inside("collect", pattern);
     for (const auto& name : settings.tools.value_or(std::vector<std::string>{}))
-      if (find_tool(names, name) == nullptr)
+      if (find_tool(catalogue, name) == nullptr)
         problems.push_back(
-            unknown_tool(name, place_of("tools"), tool_names(names)));
+            unknown_tool(name, place_of("tools"), tool_names(catalogue)));
   }
 
-  const placement& asked;
+  const placement_request& asked;
   diagnostics& problems;
   const sandbox_settings& settings = asked.settings;
 };
@@ -188,7 +188,7 @@ void drop_unfit_defaults(sandbox_settings& settings,
       found->value.clear(settings);
 }
 
-void validate(const placement& asked, const catalogue& names,
+void validate(const placement_request& asked, const catalogue& catalogue,
               diagnostics& problems) {
   if (asked.is_left_to_service) {
     for (const auto& [key, where] : asked.written)
@@ -204,15 +204,15 @@ void validate(const placement& asked, const catalogue& names,
          fmt::format("{} hosts an agent's loop, and is not a sandbox",
                      loop_host),
          fmt::format("write 'run_on: {}'", loop_host)});
-  const auto* traits = find_provider(names, site{&asked}.provider());
+  const auto* traits = find_provider(catalogue, placement{&asked}.provider());
   if (traits == nullptr)
     return problems.push_back(
         {asked.provider.where,
          fmt::format("no provider is named '{}'", asked.provider.name),
-         suggest(asked.provider.name, provider_names(names))});
+         suggest(asked.provider.name, provider_names(catalogue))});
   const placement_checker checker{asked, problems};
   checker.check_what_it_can_honour(*traits);
-  checker.check_values(names);
+  checker.check_values(catalogue);
 }
 
 } // namespace troupe::core

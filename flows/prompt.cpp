@@ -13,7 +13,7 @@ std::string outputs_of(const std::vector<reference>& shown,
   std::string joined;
   for (const auto& earlier : shown) {
     // A step that was skipped has left nothing to show.
-    const auto output = context.names.find(earlier.name + "_output");
+    const auto output = context.variables.find(earlier.name + "_output");
     if (!output)
       continue;
     joined += joined.empty() ? "" : "\n\n";
@@ -28,7 +28,7 @@ std::string outputs_of(const std::vector<reference>& shown,
 
 std::string system_prompt(const agent& who, const step_context& context,
                           std::string_view workspace, const warner& warn) {
-  const step_context at_opening{.names = context.opening};
+  const step_context at_opening{.variables = context.opening};
   const auto persona = who.instructions.render(at_opening, warn);
   const auto goal =
       who.goal.empty() ? persona : who.goal.render(at_opening, warn);
@@ -60,7 +60,7 @@ std::string user_prompt(const steps::ask& asked, const step_context& context,
     prompt += asked.action->render(context, warn);
   else if (has_previous)
     prompt += text_of(previous.text);
-  else if (const auto input = context.names.find("input"))
+  else if (const auto input = context.variables.find("input"))
     prompt += to_text(*input);
 
   constexpr std::string_view heading = "Context from previous step:\n";

@@ -17,7 +17,7 @@ namespace steps {
 
 struct ask {
   static constexpr std::string_view key = "agent";
-  std::shared_ptr<const agent> who;
+  std::shared_ptr<const core::agent> agent;
   /// By default the previous output, or the input when there is none.
   std::optional<text_template> action;
   text_template expected_output;
@@ -53,14 +53,14 @@ struct function {
 /// ask for one.
 struct bench {
   static constexpr std::string_view key = "bench";
-  trial wanted;
+  bench_case wanted;
 };
 
 /// Takes calls from other programs until they have gone. No file can ask for
 /// one.
-struct offer {
+struct serve {
   static constexpr std::string_view key = "offer";
-  std::shared_ptr<visitors> to;
+  std::shared_ptr<sandbox_clients> to;
 };
 
 struct sequence {
@@ -156,7 +156,7 @@ struct step {
       std::variant<steps::sequence, steps::ask, steps::run, steps::use_tool,
                    steps::parallel, steps::loop, steps::route, steps::repeat,
                    steps::when, steps::include, steps::approve, steps::function,
-                   steps::bench, steps::offer>;
+                   steps::bench, steps::serve>;
 
   any_kind kind;
   /// Its output is kept as `<name>_output`. Empty on what troupe adds itself.

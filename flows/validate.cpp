@@ -12,9 +12,9 @@ namespace {
 
 class step_checker {
 public:
-  step_checker(const catalogue& names, const site_map& map,
+  step_checker(const catalogue& catalogue, const placement_map& map,
                diagnostics& problems)
-      : names_(names), map_(map), problems_(problems) {}
+      : catalogue_(catalogue), map_(map), problems_(problems) {}
 
   void check(const step& next) {
     if (const auto* asked = std::get_if<steps::ask>(&next.kind))
@@ -43,8 +43,8 @@ public:
 
 private:
   void check(const steps::ask& asked) {
-    validate_hosted(*asked.who, problems_);
-    if (const auto& allowed = asked.who->workspace_tools)
+    validate_hosted(*asked.agent, problems_);
+    if (const auto& allowed = asked.agent->workspace_tools)
       for (const auto& each : *allowed)
         check_tool(each);
     if (!asked.context)
@@ -58,9 +58,9 @@ private:
   }
 
   void check_tool(const reference& named) {
-    if (find_tool(names_, named.name) == nullptr)
+    if (find_tool(catalogue_, named.name) == nullptr)
       problems_.push_back(
-          unknown_tool(named.name, named.where, tool_names(names_)));
+          unknown_tool(named.name, named.where, tool_names(catalogue_)));
   }
 
   void check_arguments(const steps::use_tool& used, const tool& found) {
@@ -81,8 +81,8 @@ private:
                                           used.tool.name, to_text(needed))});
   }
 
-  const catalogue& names_;
-  const site_map& map_;
+  const catalogue& catalogue_;
+  const placement_map& map_;
   diagnostics& problems_;
   std::set<std::string> earlier_;
   std::vector<std::string> in_order_;
@@ -90,18 +90,18 @@ private:
 
 } // namespace
 
-diagnostics validate(const flow& whole, const catalogue& names) {
-  const auto map = map_sites(whole, names);
+diagnostics validate(const flow& flow, const catalogue& catalogue) {
+  const auto map = map_placements(flow, catalogue);
   auto problems = map.problems;
-  for (const auto& used : map.sites)
-    validate(*used.asked, names, problems);
-  step_checker{names, map, problems}.check(*whole.body);
+  for (const auto& used : map.placements)
+    validate(*used.asked, catalogue, problems);
+  step_checker{catalogue, map, problems}.check(*flow.body);
   try {
     bindings defined;
     open_flow(
-        whole, {}, nullptr, [](const std::string&) {}, defined);
+        flow, {}, nullptr, [](const std::string&) {}, defined);
   } catch (const std::length_error& too_long) {
-    problems.push_back({whole.where, too_long.what()});
+    problems.push_back({flow.where, too_long.what()});
   }
   return problems;
 }

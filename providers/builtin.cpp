@@ -18,7 +18,7 @@ namespace {
 struct outside_world {
   environment variables;
   std::string program;
-  io::loop loop{};
+  io::event_loop loop{};
   io::http_client http{loop, variables};
   http_models models{http, variables};
   hosted::service_pool hosted_sandboxes{loop, http, variables, program};
@@ -27,22 +27,22 @@ struct outside_world {
 } // namespace
 
 catalogue builtin_catalogue(const std::vector<own_provider>& added) {
-  catalogue names{.providers = known_providers(),
-                  .tools = {command_tool()},
-                  .model_prefixes = model_prefixes(),
-                  .key_variable_of = [](std::string_view name) {
-                    const auto* its = vendor_of(name);
-                    return its == nullptr || its->key_variables.empty()
-                               ? ""
-                               : its->key_variables.front();
-                  }};
+  catalogue catalogue{.providers = known_providers(),
+                      .tools = {command_tool()},
+                      .model_prefixes = model_prefixes(),
+                      .key_variable_of = [](std::string_view name) {
+                        const auto* its = vendor_of(name);
+                        return its == nullptr || its->key_variables.empty()
+                                   ? ""
+                                   : its->key_variables.front();
+                      }};
   for (const auto& more : {file_tools(), bridge_tools()})
-    names.tools.insert(names.tools.end(), more.begin(), more.end());
+    catalogue.tools.insert(catalogue.tools.end(), more.begin(), more.end());
   for (const auto& service : hosted::profiles())
-    names.providers.push_back(service.traits);
+    catalogue.providers.push_back(service.traits);
   for (const auto& own : added)
-    names.providers.push_back(own.traits);
-  return names;
+    catalogue.providers.push_back(own.traits);
+  return catalogue;
 }
 
 services builtin_services(environment host, std::vector<own_provider> added,
@@ -72,8 +72,8 @@ services builtin_services(environment host, std::vector<own_provider> added,
     return world->models.model_for(std::move(choice));
   };
   return {
-      .names = builtin_catalogue(added),
-      .machine = {owner, &world->loop},
+      .catalogue = builtin_catalogue(added),
+      .executor = {owner, &world->loop},
       .provider = provider,
       .model_for = model_for,
       .server_for =

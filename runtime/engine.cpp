@@ -29,65 +29,66 @@ void register_types(caf::actor_system_config& config) {
 }
 
 /// Ended from the bottom up: the I/O thread may post to actors until it stops.
-struct runtime::parts {
-  parts(services given, std::size_t max_model_calls,
+struct engine::parts {
+  parts(core::services given, std::size_t max_model_calls,
         caf::actor_system* borrowed, type_registrar add_types)
       : owned(borrowed != nullptr ? nullptr
                                   : std::make_unique<own_system>(add_types)),
         system(borrowed != nullptr ? *borrowed : owned->system),
-        machine(given.machine), outside(std::move(given)),
+        executor(given.executor), services(std::move(given)),
         runs(system, max_model_calls) {
     // A borrowed system cannot be asked when our actors are done. But each that
     // could still reach the machine holds this.
     const auto last_gone = std::make_shared<std::promise<void>>();
     unused = last_gone->get_future();
-    outside.machine = {machine.get(),
-                       [last_gone](host*) { last_gone->set_value(); }};
+    services.executor = {executor.get(), [last_gone](core::executor*) {
+                           last_gone->set_value();
+                         }};
   }
 
   std::unique_ptr<own_system> owned;
   caf::actor_system& system;
-  std::shared_ptr<host> machine;
-  services outside;
+  std::shared_ptr<core::executor> executor;
+  core::services services;
   std::future<void> unused;
-  stage runs;
+  run_registry runs;
 };
 
-runtime::runtime(services outside, std::size_t max_model_calls,
-                 caf::actor_system* borrowed, type_registrar add_types)
-    : parts_(std::make_unique<parts>(std::move(outside), max_model_calls,
+engine::engine(services services, std::size_t max_model_calls,
+               caf::actor_system* borrowed, type_registrar add_types)
+    : parts_(std::make_unique<parts>(std::move(services), max_model_calls,
                                      borrowed, add_types)) {}
 
-runtime::~runtime() {
+engine::~engine() {
   cancel_all();
-  parts_->outside.machine.reset();
+  parts_->services.executor.reset();
   parts_->unused.wait();
 }
 
-bool runtime::has_its_types() {
+bool engine::has_its_types() {
   return compat::is_registered<caf::id_block::troupe_core>();
 }
 
 tl::expected<std::shared_ptr<run_plan>, diagnostics>
-runtime::plan(std::shared_ptr<const flow> whole, run_options options) const {
-  return plan_run(std::move(whole), std::move(options), parts_->outside);
+engine::plan(std::shared_ptr<const flow> flow, run_options options) const {
+  return plan_run(std::move(flow), std::move(options), parts_->services);
 }
 
-cancellation runtime::launch(std::shared_ptr<run_plan> plan,
-                             std::function<void(run_result)> answer) {
+cancellation engine::launch(std::shared_ptr<run_plan> plan,
+                            std::function<void(run_result)> answer) {
   return [supervisor = parts_->runs.start(std::move(plan), std::move(answer))] {
     compat::post(supervisor, cancel_run{});
   };
 }
 
-void runtime::cancel_all() {
+void engine::cancel_all() {
   parts_->runs.close();
 }
-caf::actor_system& runtime::system() const {
+caf::actor_system& engine::system() const {
   return parts_->system;
 }
-host& runtime::machine() const {
-  return *parts_->machine;
+executor& engine::executor() const {
+  return *parts_->executor;
 }
 
 } // namespace troupe::core

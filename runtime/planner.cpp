@@ -19,16 +19,16 @@ class no_events final : public event_sink {
 
 class resolver {
 public:
-  resolver(run_plan& plan, const services& outside)
-      : plan_(plan), outside_(outside) {}
+  resolver(run_plan& plan, const services& services)
+      : plan_(plan), services_(services) {}
 
-  void add_site(const site& place) {
+  void add_placement(const placement& place) {
     const auto& run = plan_.options.id;
     const auto& state = plan_.options.state_directory;
     sandbox_spec spec{
         .name = fmt::format("troupe-{}-{}", run, place.name),
         .folder = run_folder(
-            state, plan_.sites.empty() ? run : run + "-" + place.name),
+            state, plan_.placements.empty() ? run : run + "-" + place.name),
         .artifacts = plan_.options.launch_directory / "artifacts",
         .settings = place.asked->settings,
         .run = run,
@@ -39,7 +39,7 @@ public:
         .may_fork = place.is_forked};
     if (state.empty()) {
       const std::filesystem::path temporary =
-          outside_.host_variable("TMPDIR").value_or("");
+          services_.host_variable("TMPDIR").value_or("");
       spec.folder = (temporary.is_absolute() ? temporary : "/tmp") / spec.name;
       spec.leases.clear();
     }
@@ -51,40 +51,41 @@ public:
       if (!path->empty())
         *path = plan_.options.launch_directory / *path;
     settings.guards_paths = settings.guards_paths.value_or(
-        find_provider(*plan_.names, place.provider())->guards_paths);
+        find_provider(*plan_.catalogue, place.provider())->guards_paths);
     const auto written = place.asked->written.find("env");
     for (auto& variable : spec.settings.env)
       fill(variable.second, written == place.asked->written.end()
                                 ? location{}
                                 : written->second);
     const auto& own = place.asked->own;
-    auto provider = own.make ? outside_.adapt(own.make)
-                             : outside_.provider(place.provider());
-    if (const auto& past = plan_.options.resumed;
-        past && past->sandboxes.contains(spec.name))
-      spec.earlier = past->sandboxes.at(spec.name);
+    auto provider = own.make ? services_.adapt(own.make)
+                             : services_.provider(place.provider());
+    if (const auto& earlier = plan_.options.resumed;
+        earlier && earlier->sandboxes.contains(spec.name))
+      spec.earlier = earlier->sandboxes.at(spec.name);
     if (const auto can = provider->can_provision(spec); !can)
       complain({}, can.error().message);
-    auto& made = plan_.sites.emplace_back(
-        site_plan{std::move(provider), std::move(spec)});
+    auto& made = plan_.placements.emplace_back(
+        placement_plan{std::move(provider), std::move(spec)});
     if (!place.is_forked)
       return;
     made.provider_of_branches =
-        place.is_in_place() ? outside_.provider(place.provider_of_branches())
+        place.is_in_place() ? services_.provider(place.provider_of_branches())
                             : made.provider;
     if (plan_.options.resumed)
       check_branches(made, *plan_.options.resumed);
   }
 
   /// A branch that has made all of its calls would not find this out itself.
-  void check_branches(const site_plan& forked, const past_run& past) {
+  void check_branches(const placement_plan& forked,
+                      const replay_state& earlier) {
     const auto start =
-        fmt::format("{}{}", forked.spec.name, site_plan::fork_mark);
+        fmt::format("{}{}", forked.spec.name, placement_plan::fork_mark);
     const auto is_abandoned = [&](const auto& known) {
       return known.first.starts_with(start) &&
              known.second == earlier_sandbox::abandoned;
     };
-    if (std::ranges::any_of(past.sandboxes, is_abandoned))
+    if (std::ranges::any_of(earlier.sandboxes, is_abandoned))
       if (const auto can = forked.provider_of_branches->can_provision(
               {.earlier = earlier_sandbox::abandoned,
                .origin = branch_origin{}});
@@ -97,7 +98,7 @@ public:
       return;
     if (bound.own)
       return void(plan_.servers[bound.server_key()] =
-                      bound.own(*plan_.machine));
+                      bound.own(*plan_.executor));
     auto settings = *bound.server;
     settings.directory = plan_.options.launch_directory / settings.directory;
     fill(settings.url, bound.where);
@@ -107,11 +108,11 @@ public:
       for (auto& each : *pairs)
         fill(each.second, bound.where);
     plan_.servers[bound.server_key()] =
-        outside_.server_for(std::move(settings));
+        services_.server_for(std::move(settings));
   }
 
-  void count_what_was_spent(const past_run& past) {
-    for (const auto& [id, used] : past.usage_by_agent) {
+  void count_what_was_spent(const replay_state& earlier) {
+    for (const auto& [id, used] : earlier.usage_by_agent) {
       plan_.meters[id].add(used.tokens, used.calls);
       charge(*plan_.budget, used.tokens);
     }
@@ -128,14 +129,15 @@ public:
     if (plan_.options.replayed || !fill(choice.base_url, who.llm_where) ||
         !fill(choice.api_key, who.llm_where))
       return;
-    auto thinker = who.run_on.name.empty() ? outside_.model_for(choice)
-                                           : hosted_model(who);
-    if (!thinker)
-      return complain(who.llm_where, thinker.error().message);
-    planned.thinker = std::move(*thinker);
-    planned.model_name = planned.thinker->name();
+    auto model = who.run_on.name.empty() ? services_.model_for(choice)
+                                         : hosted_model(who);
+    if (!model)
+      return complain(who.llm_where, model.error().message);
+    planned.model = std::move(*model);
+    planned.model_name = planned.model->name();
     if (who.max_rpm)
-      planned.paced_by = std::make_shared<pace>(pace{*who.max_rpm});
+      planned.rpm_limit =
+          std::make_shared<rpm_limiter>(rpm_limiter{*who.max_rpm});
   }
 
   diagnostics problems;
@@ -144,7 +146,7 @@ private:
   result<std::shared_ptr<model>> hosted_model(const agent& who) {
     if (!plan_.loops) {
       const auto& state = plan_.options.state_directory;
-      auto made = outside_.loops_for(
+      auto made = services_.loops_for(
           {.name = fmt::format("troupe-{}-{}", plan_.options.id, loop_host),
            .run = plan_.options.id,
            .provider = std::string{loop_host},
@@ -164,7 +166,7 @@ private:
   }
 
   bool fill(std::string& text, const location& where) {
-    auto filled = fill_host_references(text, outside_.host_variable);
+    auto filled = fill_host_references(text, services_.host_variable);
     if (filled)
       text = std::move(*filled);
     else
@@ -180,33 +182,34 @@ private:
   }
 
   run_plan& plan_;
-  const services& outside_;
+  const services& services_;
 };
 
 } // namespace
 
 tl::expected<std::shared_ptr<run_plan>, diagnostics>
-plan_run(std::shared_ptr<const flow> whole, run_options options,
-         const services& outside) {
-  const auto& names = options.names ? *options.names : outside.names;
-  if (auto problems = validate(*whole, names); has_errors(problems))
+plan_run(std::shared_ptr<const flow> flow, run_options options,
+         const services& services) {
+  const auto& catalogue =
+      options.catalogue ? *options.catalogue : services.catalogue;
+  if (auto problems = validate(*flow, catalogue); has_errors(problems))
     return tl::unexpected{std::move(problems)};
   auto plan = std::make_shared<run_plan>();
-  plan->names = &names;
+  plan->catalogue = &catalogue;
   plan->budget->limit = options.max_tokens_total;
-  plan->map = map_sites(*whole, names);
-  plan->whole = std::move(whole);
+  plan->map = map_placements(*flow, catalogue);
+  plan->flow = std::move(flow);
   plan->options = std::move(options);
-  plan->machine = outside.machine;
+  plan->executor = services.executor;
   if (!plan->options.events)
     plan->options.events = std::make_shared<no_events>();
 
-  resolver parts{*plan, outside};
-  for (const auto& place : plan->map.sites)
-    parts.add_site(place);
+  resolver parts{*plan, services};
+  for (const auto& place : plan->map.placements)
+    parts.add_placement(place);
   for (const auto* next : plan->map.steps)
     if (const auto* asked = std::get_if<steps::ask>(&next->kind))
-      parts.add_agent(*asked->who);
+      parts.add_agent(*asked->agent);
   for (const auto& reach : plan->map.access)
     for (const auto* served : reach.second.served)
       parts.add_server(*served);

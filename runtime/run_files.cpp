@@ -34,10 +34,10 @@ tl::expected<run_files, diagnostics>
 run_files::open(const wanted_files& wanted, std::shared_ptr<journal> kept,
                 const line_codec& codec, run_options& into) {
   if (wanted.replay) {
-    auto past = read_recording(*wanted.replay, codec);
-    if (!past)
-      return tl::unexpected{diagnostics{{.what = past.error().message}}};
-    into.replayed = std::make_shared<const past_run>(std::move(*past));
+    auto earlier = read_recording(*wanted.replay, codec);
+    if (!earlier)
+      return tl::unexpected{diagnostics{{.what = earlier.error().message}}};
+    into.replayed = std::make_shared<const replay_state>(std::move(*earlier));
   }
   into.journaled = kept != nullptr;
   into.recorded = wanted.record.has_value();
@@ -72,7 +72,7 @@ run_files::open(const wanted_files& wanted, std::shared_ptr<journal> kept,
   return made;
 }
 
-void run_files::subscribe(event_stream& events,
+void run_files::subscribe(event_bus& events,
                           cancellation on_journal_failure) const {
   if (journal_)
     journal_->on_failure = std::move(on_journal_failure);

@@ -27,7 +27,7 @@ public:
 
   bool empty() const { return outputs_.empty(); }
 
-  void subscribe(event_stream& events, cancellation on_journal_failure) const;
+  void subscribe(event_bus& events, cancellation on_journal_failure) const;
 
   /// Once the stream has closed. It withholds secrets from the error, adds what
   /// could not be written, and drops the workspaces that no resume will need.

@@ -51,38 +51,40 @@ result<void> claimed_run::read(const line_codec& codec) {
   auto contents = read_journal(file.get(), codec);
   if (!contents)
     return fail(in_journal_of(*this, contents.error()));
-  past = std::move(*contents);
+  contents = std::move(*contents);
   return {};
 }
 
 result<std::shared_ptr<journal>> claimed_run::go_on(value changed_settings,
                                                     const line_codec& codec,
                                                     run_options& into) {
-  if (const auto& lost = past.lost_from_settings; !lost.empty())
+  if (const auto& lost = contents.lost_from_settings; !lost.empty())
     return fail(refusal(fmt::format(
         "its workflow or input held the value of {}, which was taken for a "
         "key and not stored: give that the value it had",
         fmt::join(lost, " and "))));
   into.id = id;
-  const auto& input = field(past.settings, "input");
+  const auto& input = field(contents.settings, "input");
   into.input = input.is_null() ? nullptr : share(input);
   into.variables.clear();
-  for (const auto& each : field(past.settings, "variables").items())
+  for (const auto& each : field(contents.settings, "variables").items())
     into.variables[each.key()] = share(each.value());
-  into.resumed = std::make_shared<const past_run>(std::move(past.past));
-  return std::make_shared<journal>(std::move(file), past,
+  into.resumed =
+      std::make_shared<const replay_state>(std::move(contents.replay));
+  return std::make_shared<journal>(std::move(file), contents,
                                    std::move(changed_settings), codec);
 }
 
 std::vector<std::string> claimed_run::gaps() const {
   std::vector<std::string> all;
-  all.reserve(past.lost_from_notes.size() + 1);
-  for (const auto& name : past.lost_from_notes)
+  all.reserve(contents.lost_from_checkpoints.size() + 1);
+  for (const auto& name : contents.lost_from_checkpoints)
     all.push_back(fmt::format(
         "an earlier result held the value of {0}, which has changed "
         "or is not set; it now reads withheld:{0}",
         name));
-  if (past.ending.is_null() && !past.boot.empty() && past.boot != boot_id())
+  if (contents.ending.is_null() && !contents.boot.empty() &&
+      contents.boot != boot_id())
     all.emplace_back("the machine has restarted since this run was "
                      "interrupted, so its last moments may be missing "
                      "from its journal or from its files");

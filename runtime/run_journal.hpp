@@ -38,7 +38,7 @@ struct claimed_run {
   std::string id;
   std::filesystem::path folder;
   descriptor file;
-  journal_contents past;
+  journal_contents contents;
 };
 
 } // namespace troupe::core

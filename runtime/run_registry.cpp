@@ -5,15 +5,15 @@
 
 namespace troupe::core {
 
-supervisor_handle stage::start(std::shared_ptr<run_plan> planned,
-                               std::function<void(run_result)> answer) {
+supervisor_handle run_registry::start(std::shared_ptr<run_plan> planned,
+                                      std::function<void(run_result)> answer) {
   auto& plan = *planned;
   for (auto& [who, bound] : plan.agents) {
-    if (!bound.thinker)
+    if (!bound.model)
       continue;
-    auto& [gate, in_use] = gates_[bound.thinker->endpoint()];
+    auto& [gate, in_use] = gates_[bound.model->endpoint()];
     if (!gate) {
-      gate = spawn_gate(system_, plan.machine, max_model_calls_);
+      gate = spawn_model_gate(system_, plan.executor, max_model_calls_);
       in_use = ends_with_its_users(gate);
     }
     plan.actors_in_use.push_back(in_use);
@@ -22,7 +22,7 @@ supervisor_handle stage::start(std::shared_ptr<run_plan> planned,
   // Wide enough to keep every gate and sandbox full, so that the bound on
   // memory does not show in the order or the speed of the work.
   auto in_flight = max_model_calls_ * gates_.size();
-  for (const auto& place : plan.sites)
+  for (const auto& place : plan.placements)
     in_flight += place.spec.settings.concurrency;
   plan.widest_fan_out = std::max<std::size_t>(4096, 2 * in_flight);
 
@@ -34,7 +34,7 @@ supervisor_handle stage::start(std::shared_ptr<run_plan> planned,
   return supervisor;
 }
 
-void stage::close() {
+void run_registry::close() {
   for (const auto& run : std::exchange(runs_, {}))
     compat::post(run.second, cancel_run{});
   gates_.clear();

@@ -7,9 +7,9 @@
 namespace troupe::core {
 
 /// The runs of one runtime on one actor system, and the gates that they share.
-class stage {
+class run_registry {
 public:
-  stage(caf::actor_system& system, std::size_t max_model_calls)
+  run_registry(caf::actor_system& system, std::size_t max_model_calls)
       : system_(system), max_model_calls_(max_model_calls) {}
 
   supervisor_handle start(std::shared_ptr<run_plan> plan,
@@ -21,7 +21,8 @@ public:
 private:
   caf::actor_system& system_;
   std::size_t max_model_calls_;
-  std::map<std::string, std::pair<gate_handle, std::shared_ptr<void>>> gates_;
+  std::map<std::string, std::pair<model_gate_handle, std::shared_ptr<void>>>
+      gates_;
   /// A plan expires when its run has ended.
   std::vector<std::pair<std::weak_ptr<const run_plan>, supervisor_handle>>
       runs_;

@@ -31,7 +31,7 @@ private:
   };
 
   const steps::ask& asked() const { return kind<steps::ask>(); }
-  const agent& who() const { return *asked().who; }
+  const agent& who() const { return *asked().agent; }
 
   void begin() override {
     prompt_ = share(user_prompt(asked(), context(), warnings()));
@@ -44,9 +44,9 @@ private:
                  {"output_json",
                   asked().output_schema ? *asked().output_schema : ""}});
       if (options.recorded)
-        notes().note(note_names::prompt, prompt);
+        checkpoints().record(checkpoint_names::prompt, prompt);
       if (options.replayed)
-        if (const auto same = check_prompt(notes(), *prompt); !same)
+        if (const auto same = check_prompt(checkpoints(), *prompt); !same)
           return fail_step(same.error());
     }
     if (auto reply = answer_from_before())
@@ -60,7 +60,8 @@ private:
       return std::nullopt;
     shared_value last;
     for (std::size_t turn = 1;
-         auto next = notes().recall(note_names::reply(turn)); ++turn)
+         auto next = checkpoints().lookup(checkpoint_names::reply(turn));
+         ++turn)
       last = std::move(next);
     if (auto reply = reply_in(last ? *last : value{});
         last && reply.calls.empty() && !is_useless(reply))
@@ -73,9 +74,10 @@ private:
     const auto* allowed = access();
     if (allowed == nullptr || allowed->tools.empty())
       return {};
-    return branch() != nullptr ? std::string{workspace_prefix}
-                               : plan().sites[allowed->site].workspace(
-                                     plan().map.sites[allowed->site]);
+    return branch() != nullptr
+               ? std::string{workspace_prefix}
+               : plan().placements[allowed->placement_index].workspace(
+                     plan().map.placements[allowed->placement_index]);
   }
 
   /// A time limit or a sibling's failure may yet be skipped, so a replay must
@@ -83,8 +85,8 @@ private:
   void on_stop() override {
     if (plan().options.recorded)
       for (const auto turn : {turn_, turn_ + 1})
-        notes().note(note_names::refusal(turn),
-                     share("it was stopped here in the recording"));
+        checkpoints().record(checkpoint_names::refusal(turn),
+                             share("it was stopped here in the recording"));
   }
 
   void on_tools() override {
@@ -95,7 +97,7 @@ private:
     // Every provider knows the usual name, so only another needs moving.
     if (plan().options.recorded && !folder.empty() &&
         folder != workspace_prefix)
-      notes().note(note_names::workspace, share(folder));
+      checkpoints().record(checkpoint_names::workspace, share(folder));
     request_->agent = who().id;
     request_->choice = who().choice;
     request_->output_schema = asked().output_schema;
@@ -104,71 +106,71 @@ private:
          share(system_prompt(who(), context(), folder, warnings()))}};
     brief(prompt_, who().id, opening.front().text);
     if (who().remembers)
-      for (const auto& earlier : context().said.of(&who())) {
+      for (const auto& earlier : context().history.of(&who())) {
         opening.push_back({speaker::user, earlier.prompt});
         opening.push_back({speaker::assistant, earlier.reply});
       }
     opening.push_back({speaker::user, prompt_});
     last_turn_ = who().max_iter;
-    if (const auto spent = notes().recall(turns_spent);
+    if (const auto spent = checkpoints().lookup(turns_spent);
         spent && spent->is_number_unsigned())
       last_turn_ += spent->get<std::size_t>();
     tell(loop_begun<shared_value>{std::move(opening), last_turn_});
   }
 
-  void tell(turn_news<shared_value> news) {
+  void tell(loop_input<shared_value> input) {
     if (who().thinks_in_its_sandbox)
-      return tell_its_process(std::move(news));
+      return tell_its_process(std::move(input));
     // A move may lead straight to news, and a long run of those is no
     // recursion.
-    moves_.push_back(taker_.take(std::move(news)));
-    if (moves_.size() > 1)
+    actions_.push_back(loop_.take(std::move(input)));
+    if (actions_.size() > 1)
       return;
-    for (std::size_t at = 0; at < moves_.size(); ++at)
-      carry_out(std::move(moves_[at]));
-    moves_ = decltype(moves_){};
+    for (std::size_t at = 0; at < actions_.size(); ++at)
+      carry_out(std::move(actions_[at]));
+    actions_ = decltype(actions_){};
   }
 
-  void tell_its_process(turn_news<shared_value> news) {
-    if (std::holds_alternative<loop_begun<shared_value>>(news))
-      call_sandbox_at_the_end(take_turn{id()});
-    ask_sandbox(take_turn{id(), for_the_sandbox(std::move(news))}, {},
+  void tell_its_process(loop_input<shared_value> input) {
+    if (std::holds_alternative<loop_begun<shared_value>>(input))
+      call_sandbox_at_the_end(advance_agent_loop{id()});
+    ask_sandbox(advance_agent_loop{id(), for_the_sandbox(std::move(input))}, {},
                 [this](sandbox_reply reply) {
                   if (!reply)
                     return fail_step(reply.error());
                   carry_out(from_the_sandbox(
-                      std::get<turn_move<std::string>>(std::move(*reply))));
+                      std::get<loop_action<std::string>>(std::move(*reply))));
                 });
   }
 
   /// Commands can tamper with a process beside them. So it gets no more turns
   /// than `max_iter`, and no call but the model's, once.
-  bool is_due(const turn_move<shared_value>& next) {
+  bool is_due(const loop_action<shared_value>& next) {
     const auto may_start = [this](std::uint64_t index) {
       return index < calls_.size() &&
              !std::exchange(calls_[index].has_started, true);
     };
-    if (next.is == move_kind::act)
+    if (next.is == action_kind::act)
       return std::ranges::all_of(next.calls, may_start);
-    if (next.is == move_kind::think)
+    if (next.is == action_kind::think)
       return turn_ == 0 || (reply_ && unsettled_ == 0 && turn_ < last_turn_);
-    return reply_ && (next.is == move_kind::answer) == reply_->calls.empty();
+    return reply_ && (next.is == action_kind::answer) == reply_->calls.empty();
   }
 
-  void carry_out(turn_move<shared_value> next) {
+  void carry_out(loop_action<shared_value> next) {
     if (!is_due(next))
       return fail_step(
           {.message = "the agent's process made a move out of turn"});
-    if (next.is == move_kind::act) {
+    if (next.is == action_kind::act) {
       for (const auto index : next.calls)
         start(index);
-    } else if (next.is == move_kind::think) {
-      std::ranges::move(next.said, std::back_inserter(request_->messages));
+    } else if (next.is == action_kind::think) {
+      std::ranges::move(next.messages, std::back_inserter(request_->messages));
       think();
-    } else if (next.is == move_kind::answer) {
+    } else if (next.is == action_kind::answer) {
       finish(outcome_of(*reply_));
     } else {
-      notes().note(turns_spent, share(turn_));
+      checkpoints().record(turns_spent, share(turn_));
       fail_step({.message = fmt::format(
                      "the agent reached its limit of {} model rounds "
                      "without an answer; raise max_iter if it needs more",
@@ -188,16 +190,18 @@ private:
 
   void seek_a_reply() {
     // Through the mailbox, or a long conversation would be one deep call.
-    if (const auto before = plan().options.resumed
-                                ? notes().recall(note_names::reply(turn_))
-                                : nullptr)
+    if (const auto before =
+            plan().options.resumed
+                ? checkpoints().lookup(checkpoint_names::reply(turn_))
+                : nullptr)
       if (auto reply = reply_in(*before); !is_useless(reply))
         return yield([this, reply = std::move(reply)] {
           follow(std::make_shared<const model_reply>(reply));
         });
     if (plan().options.replayed)
-      return yield(
-          [this] { on_model(recorded_reply(notes(), turn_, workspace())); });
+      return yield([this] {
+        on_model(recorded_reply(checkpoints(), turn_, workspace()));
+      });
     // The gate reads the request only until it answers, so it is not copied.
     call_model(who(), request_);
   }
@@ -207,7 +211,7 @@ private:
       return follow(announce(std::move(*reply)));
     auto& [why, retry_after, cause, usage] = reply.error();
     plan().agents.at(&who()).meter->add(usage, 0);
-    if (cause == setback::context_overflow) {
+    if (cause == model_error_kind::context_overflow) {
       if (const auto cut = shorten(request_->messages); cut.bytes > 0) {
         publish(cut);
         return call_model(who(), request_);
@@ -217,7 +221,8 @@ private:
     if (why.kind != fault::fatal) {
       why.kind = fault::refused;
       if (plan().options.recorded)
-        notes().note(note_names::refusal(turn_), share(why.message));
+        checkpoints().record(checkpoint_names::refusal(turn_),
+                             share(why.message));
     }
     fail_step(why);
   }
@@ -226,7 +231,7 @@ private:
 
   std::shared_ptr<const model_reply> announce(model_reply reply) {
     const auto& planned = plan().agents.at(&who());
-    if (planned.thinker)
+    if (planned.model)
       planned.meter->add(reply.usage);
     auto shared = std::make_shared<const model_reply>(std::move(reply));
     publish(
@@ -247,19 +252,20 @@ private:
     reply_ = std::move(reply);
     if (request_->choice == tool_choice::required)
       request_->choice = tool_choice::automatic;
-    model_replied<shared_value> news{{.from = speaker::assistant,
-                                      .text = share(reply_->text),
-                                      .calls = reply_->calls,
-                                      .carried = reply_->carried}};
+    model_replied<shared_value> input{
+        {.from = speaker::assistant,
+         .text = share(reply_->text),
+         .calls = reply_->calls,
+         .provider_state = reply_->provider_state}};
     calls_.clear();
     for (const auto& call : reply_->calls) {
       calls_.push_back({call, who().choice == tool_choice::none
                                   ? nullptr
                                   : tool_named(call.name)});
-      news.only_reads.push_back(only_reads(calls_.back()) ? 1 : 0);
+      input.only_reads.push_back(only_reads(calls_.back()) ? 1 : 0);
     }
     unsettled_ = calls_.size();
-    tell(std::move(news));
+    tell(std::move(input));
   }
 
   step_outcome outcome_of(const model_reply& reply) const {
@@ -274,7 +280,7 @@ private:
         warnings()("a reply holds no JSON, so output_json keeps its text");
     }
     if (who().remembers)
-      outcome.said = context().said.with({&who(), prompt_, text});
+      outcome.history = context().history.with({&who(), prompt_, text});
     return outcome;
   }
 
@@ -284,8 +290,8 @@ private:
 
   void start(std::size_t index) {
     auto& next = calls_[index];
-    const auto note = note_names::call(turn_, index);
-    const auto before = notes().recall(note);
+    const auto checkpoint = checkpoint_names::call(turn_, index);
+    const auto before = checkpoints().lookup(checkpoint);
     if (before && before != interrupted_call())
       return pass_on({index, share(text_field(*before, "result")),
                       field(*before, "failed") == true});
@@ -314,30 +320,32 @@ private:
           index, tool_failure("the arguments are not a whole JSON object, "
                               "so nothing was run; make the call again"));
     if (next.used->server != nullptr)
-      return send_call(index, *next.used, arguments, note);
+      return send_call(index, *next.used, arguments, checkpoint);
     auto call = next.used->in_sandbox->plan(*arguments, session());
     if (!call)
       return on_result(index, tool_failure(call.error().message));
-    if (only_reads(next) || !plan().map.sites[access()->site].needs_approval())
-      return send_call(index, *next.used, arguments, std::move(*call), note);
+    if (only_reads(next) ||
+        !plan().map.placements[access()->placement_index].needs_approval())
+      return send_call(index, *next.used, arguments, std::move(*call),
+                       checkpoint);
     seek_approval(index, arguments, std::move(*call));
   }
 
   void seek_approval(std::size_t index, const shared_value& arguments,
                      sandbox_call call) {
-    const auto at = access()->site;
-    auto asked =
-        question_about(calls_[index].call.name, *arguments, call,
-                       plan().map.sites[at].is_in_place() && branch() == nullptr
-                           ? plan().sites[at].spec.settings.project
-                           : "");
+    const auto at = access()->placement_index;
+    auto asked = approval_request_for(
+        calls_[index].call.name, *arguments, call,
+        plan().map.placements[at].is_in_place() && branch() == nullptr
+            ? plan().placements[at].spec.settings.project
+            : "");
     ask_person(std::move(asked), [this, index, arguments,
-                                  call = std::move(call)](verdict given) {
+                                  call = std::move(call)](decision given) {
       const auto& next = calls_[index];
-      if (given == verdict::yes)
+      if (given == decision::yes)
         send_call(index, *next.used, arguments, call,
-                  note_names::call(turn_, index));
-      else if (given == verdict::no)
+                  checkpoint_names::call(turn_, index));
+      else if (given == decision::no)
         on_result(index, tool_failure("the user did not allow this call"));
       else
         fail_step(
@@ -350,12 +358,13 @@ private:
 
   void on_result(std::size_t index, tool_result shown) override {
     const auto& done = calls_[index];
-    auto note = note_names::call(turn_, index);
-    if (auto change = changed_result(notes(), note, done.call.name, shown.text))
+    auto checkpoint = checkpoint_names::call(turn_, index);
+    if (auto change = changed_result(checkpoints(), checkpoint, done.call.name,
+                                     shown.text))
       warnings()(std::move(*change));
     auto text = share(std::move(shown.text));
     publish(events::tool_finished{done.call.id, text, shown.failed,
-                                  std::move(note)});
+                                  std::move(checkpoint)});
     pass_on({index, std::move(text), shown.failed});
   }
 
@@ -368,8 +377,8 @@ private:
   shared_value prompt_;
   std::size_t turn_ = 0;
   std::size_t last_turn_ = 0; ///< A resumed step gets `max_iter` more.
-  turn_taker<shared_value> taker_;
-  std::vector<turn_move<shared_value>> moves_;
+  agent_loop<shared_value> loop_;
+  std::vector<loop_action<shared_value>> actions_;
   std::shared_ptr<const model_reply> reply_; ///< Null while it thinks.
   std::vector<pending_call> calls_;
   std::size_t unsettled_ = 0;

@@ -16,10 +16,11 @@ std::string with_marked_lines(char mark, std::string_view text) {
 
 } // namespace
 
-question question_about(const std::string& tool, const value& arguments,
-                        const sandbox_call& call,
-                        const std::filesystem::path& in_place) {
-  question asked{.subject = tool};
+approval_request approval_request_for(const std::string& tool,
+                                      const value& arguments,
+                                      const sandbox_call& call,
+                                      const std::filesystem::path& in_place) {
+  approval_request asked{.subject = tool};
   if (const auto* write = std::get_if<write_file>(&call)) {
     asked.subject += " " + write->path;
     asked.new_content = write->content;

@@ -11,13 +11,13 @@ basic_message<std::string> spelt_out(chat_message said) {
           std::move(said.calls),
           std::move(said.answers),
           said.failed,
-          said.carried ? to_json(*said.carried) : ""};
+          said.provider_state ? to_json(*said.provider_state) : ""};
 }
 
 } // namespace
 
-turn_news<std::string> for_the_sandbox(turn_news<shared_value> news) {
-  using sent = turn_news<std::string>;
+loop_input<std::string> for_the_sandbox(loop_input<shared_value> input) {
+  using sent = loop_input<std::string>;
   return std::visit(
       overloaded{
           [](loop_begun<shared_value>& begun) -> sent {
@@ -27,25 +27,27 @@ turn_news<std::string> for_the_sandbox(turn_news<shared_value> news) {
             return made;
           },
           [](model_replied<shared_value>& reply) -> sent {
-            return model_replied<std::string>{spelt_out(std::move(reply.said)),
-                                              std::move(reply.only_reads)};
+            return model_replied<std::string>{
+                spelt_out(std::move(reply.message)),
+                std::move(reply.only_reads)};
           },
           [](call_settled<shared_value>& call) -> sent {
             return call_settled<std::string>{call.index, text_of(call.text),
                                              call.failed};
           },
       },
-      news);
+      input);
 }
 
-turn_move<shared_value> from_the_sandbox(turn_move<std::string> made) {
-  turn_move<shared_value> taken{.is = made.is, .calls = std::move(made.calls)};
-  for (auto& said : made.said) {
-    auto carried = parse_json(said.carried);
-    taken.said.push_back({std::min(said.from, speaker::tool),
-                          share(std::move(said.text)), std::move(said.calls),
-                          std::move(said.answers), said.failed,
-                          carried ? share(std::move(*carried)) : nullptr});
+loop_action<shared_value> from_the_sandbox(loop_action<std::string> made) {
+  loop_action<shared_value> taken{.is = made.is,
+                                  .calls = std::move(made.calls)};
+  for (auto& said : made.messages) {
+    auto provider_state = parse_json(said.provider_state);
+    taken.messages.push_back(
+        {std::min(said.from, speaker::tool), share(std::move(said.text)),
+         std::move(said.calls), std::move(said.answers), said.failed,
+         provider_state ? share(std::move(*provider_state)) : nullptr});
   }
   return taken;
 }

@@ -6,7 +6,7 @@
 
 namespace troupe::core {
 
-turn_news<std::string> for_the_sandbox(turn_news<shared_value> news);
-turn_move<shared_value> from_the_sandbox(turn_move<std::string> made);
+loop_input<std::string> for_the_sandbox(loop_input<shared_value> input);
+loop_action<shared_value> from_the_sandbox(loop_action<std::string> made);
 
 } // namespace troupe::core

@@ -46,8 +46,9 @@ void move_folder(std::string& json, const std::string& from,
 
 } // namespace
 
-result<void> check_prompt(const notebook& notes, const value& prompt) {
-  const auto recorded = notes.replay(note_names::prompt);
+result<void> check_prompt(const checkpoints& checkpoints, const value& prompt) {
+  const auto recorded =
+      checkpoints.lookup_in_recording(checkpoint_names::prompt);
   if (!recorded)
     return fail(fmt::format("the recording has no such step: {}", advice),
                 fault::fatal);
@@ -62,28 +63,31 @@ result<void> check_prompt(const notebook& notes, const value& prompt) {
   return {};
 }
 
-model_result recorded_reply(const notebook& notes, std::size_t turn,
+model_result recorded_reply(const checkpoints& checkpoints, std::size_t turn,
                             const std::string& workspace) {
-  if (const auto note = notes.replay(note_names::reply(turn))) {
-    auto reply = reply_in(*note);
-    if (const auto before = notes.replay(note_names::workspace);
+  if (const auto checkpoint =
+          checkpoints.lookup_in_recording(checkpoint_names::reply(turn))) {
+    auto reply = reply_in(*checkpoint);
+    if (const auto before =
+            checkpoints.lookup_in_recording(checkpoint_names::workspace);
         before && !workspace.empty())
       for (auto& call : reply.calls)
         move_folder(call.arguments, to_text(*before), workspace);
     return reply;
   }
-  if (const auto refusal = notes.replay(note_names::refusal(turn)))
+  if (const auto refusal =
+          checkpoints.lookup_in_recording(checkpoint_names::refusal(turn)))
     return tl::unexpected{model_failure{{.message = to_text(*refusal)}}};
   return tl::unexpected{model_failure{
       {fault::fatal,
        fmt::format("the recording ends before turn {}: {}", turn, advice)}}};
 }
 
-std::optional<std::string> changed_result(const notebook& notes,
-                                          const std::string& note,
+std::optional<std::string> changed_result(const checkpoints& checkpoints,
+                                          const std::string& checkpoint,
                                           std::string_view tool,
                                           std::string_view result) {
-  const auto recorded = notes.replay(note);
+  const auto recorded = checkpoints.lookup_in_recording(checkpoint);
   if (!recorded || text_field(*recorded, "result") == result)
     return std::nullopt;
   return fmt::format("the result of {} is not the one in the recording:\n{}",

@@ -7,16 +7,16 @@
 namespace troupe::core {
 
 /// Fails, showing the difference, unless the recorded step had this prompt.
-result<void> check_prompt(const notebook& notes, const value& prompt);
+result<void> check_prompt(const checkpoints& checkpoints, const value& prompt);
 
 /// What the model answered on that turn, be it a refusal. Where its calls name
 /// the folder that it was told of, they name `workspace` instead.
-model_result recorded_reply(const notebook& notes, std::size_t turn,
+model_result recorded_reply(const checkpoints& checkpoints, std::size_t turn,
                             const std::string& workspace);
 
 /// A warning, unless the call under that note had this result.
-std::optional<std::string> changed_result(const notebook& notes,
-                                          const std::string& note,
+std::optional<std::string> changed_result(const checkpoints& checkpoints,
+                                          const std::string& checkpoint,
                                           std::string_view tool,
                                           std::string_view result);
 

@@ -46,7 +46,7 @@ result<void> tool_user::offer(const bound_tool& bound,
     }
     auto name = wants_all ? fit_tool_name(spec.name) : bound.name;
     const auto* taken = tool_named(name);
-    const bool is_replaced = find_tool(*plan().names, name) != nullptr &&
+    const bool is_replaced = find_tool(*plan().catalogue, name) != nullptr &&
                              (access()->reserves_names ||
                               (taken != nullptr && taken->server == nullptr));
     const bool is_there = taken != nullptr && taken->server == server &&
@@ -80,14 +80,15 @@ const offered_tool* tool_user::tool_named(std::string_view name) const {
 
 void tool_user::send_call(std::size_t slot, const offered_tool& used,
                           shared_value arguments, sandbox_call call,
-                          const std::string& note) {
+                          const std::string& checkpoint) {
   open_.push_back(
-      {call_sandbox(std::move(call), used.spec->only_reads ? "" : note), slot,
-       used.in_sandbox, std::move(arguments)});
+      {call_sandbox(std::move(call), used.spec->only_reads ? "" : checkpoint),
+       slot, used.in_sandbox, std::move(arguments)});
 }
 
 void tool_user::send_call(std::size_t slot, const offered_tool& used,
-                          shared_value arguments, const std::string& note) {
+                          shared_value arguments,
+                          const std::string& checkpoint) {
   const auto send = [this, slot, &used, arguments = std::move(arguments)] {
     await(
         [&](auto done) {
@@ -100,7 +101,7 @@ void tool_user::send_call(std::size_t slot, const offered_tool& used,
   };
   if (!plan().options.journaled || used.spec->only_reads)
     return send();
-  publish(events::call_sent{note});
+  publish(events::call_sent{checkpoint});
   await(
       [&](auto stored) {
         plan().options.events->when_stored(stored);
@@ -109,7 +110,7 @@ void tool_user::send_call(std::size_t slot, const offered_tool& used,
       send);
 }
 
-void tool_user::on_call(ticket id, sandbox_reply reply) {
+void tool_user::on_call(request_id id, sandbox_reply reply) {
   const auto found = std::find_if(open_.begin(), open_.end(),
                                   [id](auto& each) { return each.id == id; });
   std::iter_swap(found, open_.end() - 1);

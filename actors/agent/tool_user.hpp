@@ -33,9 +33,9 @@ protected:
   /// the name under which the caller will publish it.
   void send_call(std::size_t slot, const offered_tool& used,
                  shared_value arguments, sandbox_call call,
-                 const std::string& note);
+                 const std::string& checkpoint);
   void send_call(std::size_t slot, const offered_tool& used,
-                 shared_value arguments, const std::string& note);
+                 shared_value arguments, const std::string& checkpoint);
 
   /// A tool's failure is a result. Having no sandbox is not: it ends the step.
   virtual void on_result(std::size_t slot, tool_result shown) = 0;
@@ -47,7 +47,7 @@ protected:
 
 private:
   struct open_call {
-    ticket id = 0;
+    request_id id = 0;
     std::size_t slot = 0;
     const tool* used = nullptr;
     shared_value arguments;
@@ -55,7 +55,7 @@ private:
 
   void list_server(std::size_t index);
   result<void> offer(const bound_tool& bound, const tool_list& listed);
-  void on_call(ticket id, sandbox_reply reply) final;
+  void on_call(request_id id, sandbox_reply reply) final;
 
   std::vector<offered_tool> tools_;
   std::vector<std::shared_ptr<const void>> specs_; ///< Keeps `tools_` valid.

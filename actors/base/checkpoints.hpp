@@ -6,7 +6,7 @@ namespace troupe::core {
 
 /// One step's notes: what it tells a later run, and what an earlier one told
 /// it.
-class notebook final : public builtin_source {
+class checkpoints final : public builtin_source {
 public:
   /// The plan and the path must outlive their use. `is_inner` marks a step that
   /// shares its path with its `policy`.
@@ -16,13 +16,13 @@ public:
     is_inner_ = is_inner;
   }
 
-  void note(std::string_view name, shared_value content) const;
+  void record(std::string_view name, shared_value content) const;
 
   /// From before this run was resumed; null if there is no such note.
-  shared_value recall(std::string_view name) const;
+  shared_value lookup(std::string_view name) const;
 
   /// The same from the recording, if this run is a replay.
-  shared_value replay(std::string_view name) const;
+  shared_value lookup_in_recording(std::string_view name) const;
 
   bindings next_builtins() override;
 

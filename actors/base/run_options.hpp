@@ -26,17 +26,17 @@ struct run_options {
   bool journaled = false;
   bool recorded = false;
   /// This same run, as far as it got before.
-  std::shared_ptr<const past_run> resumed;
+  std::shared_ptr<const replay_state> resumed;
   /// Another run, whose models' replies stand in for any model.
-  std::shared_ptr<const past_run> replayed;
+  std::shared_ptr<const replay_state> replayed;
   std::vector<std::string> warnings; ///< To give as soon as it has started.
   bool keeps_workspaces = true;
   /// What the flow was checked against, if not the runtime's own names.
-  std::shared_ptr<const catalogue> names;
+  std::shared_ptr<const core::catalogue> catalogue;
   /// What the agents remember at the start, and who is told what they do at
   /// the end of a run that succeeds.
-  history said;
-  std::function<void(const history&)> keep_history;
+  core::history history;
+  std::function<void(const core::history&)> keep_history;
 };
 
 } // namespace troupe::core

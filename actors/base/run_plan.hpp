@@ -39,14 +39,14 @@ std::shared_ptr<void> ends_with_its_users(Handle actor) {
 }
 
 struct agent_plan {
-  std::shared_ptr<model> thinker; ///< Null in a replay.
+  std::shared_ptr<core::model> model; ///< Null in a replay.
   std::string model_name;
   usage_meter* meter = nullptr;
-  gate_handle gate;
-  std::shared_ptr<pace> paced_by;
+  model_gate_handle gate;
+  std::shared_ptr<rpm_limiter> rpm_limit;
 };
 
-struct site_plan {
+struct placement_plan {
   std::shared_ptr<sandbox_provider> provider;
   sandbox_spec spec;
   sandbox_handle sandbox;
@@ -60,7 +60,7 @@ struct site_plan {
 
   /// What a model is told that its folder is. Build trees store absolute paths,
   /// so a folder of the user's goes by its real one.
-  std::string workspace(const site& place) const {
+  std::string workspace(const placement& place) const {
     return place.is_in_place()             ? spec.settings.project.string()
            : spec.settings.workdir.empty() ? std::string{workspace_prefix}
                                            : spec.settings.workdir;
@@ -71,17 +71,17 @@ struct site_plan {
 /// in before the first step starts; after that only the counters change.
 struct run_plan {
   /// First, so that it goes last: its runtime waits for all who hold it.
-  std::shared_ptr<host> machine;
-  std::shared_ptr<const flow> whole;
+  std::shared_ptr<core::executor> executor;
+  std::shared_ptr<const core::flow> flow;
   run_options options;
 
-  site_map map;
-  std::vector<site_plan> sites; ///< In the order of `map.sites`.
+  placement_map map;
+  std::vector<placement_plan> placements; ///< In the order of `map.sites`.
   std::unordered_map<const agent*, agent_plan> agents;
   /// By `bound_tool::server_key`.
   std::unordered_map<const void*, std::shared_ptr<tool_server>> servers;
   std::shared_ptr<hosted_loops> loops; ///< Null unless a loop is hosted.
-  const catalogue* names = nullptr;
+  const core::catalogue* catalogue = nullptr;
   supervisor_handle supervisor;
   std::vector<std::shared_ptr<void>>
       actors_in_use; ///< See `ends_with_its_users`.
@@ -94,7 +94,7 @@ struct run_plan {
 
 /// Resolves every model, provider and `${NAME}`, and starts nothing.
 tl::expected<std::shared_ptr<run_plan>, diagnostics>
-plan_run(std::shared_ptr<const flow> whole, run_options options,
+plan_run(std::shared_ptr<const flow> flow, run_options options,
          const services& outside);
 
 } // namespace troupe::core

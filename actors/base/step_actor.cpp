@@ -63,8 +63,8 @@ step_actor::behavior_type step_actor::make_behavior() {
   return {
       [this](start_step& start) {
         start_ = std::move(start);
-        notes_.open(plan(), path(), !setup_.outermost);
-        start_.context.builtins = &notes_;
+        checkpoints_.open(plan(), path(), !setup_.outermost);
+        start_.context.builtins = &checkpoints_;
         while_working(
             [this] { when_events_allow([this] { announce_and_begin(); }); });
       },
@@ -115,7 +115,7 @@ void step_actor::when_events_allow(std::function<void()> then) {
 }
 
 void step_actor::announce_and_begin() {
-  began_ = plan().machine->now();
+  began_ = plan().executor->now();
   if (setup_.outermost && !definition().label.empty())
     publish(events::step_started{kind_of(definition())});
   begin();
@@ -147,18 +147,18 @@ void step_actor::start_actor(std::size_t slot, step_setup setup,
   children_.emplace(slot, std::move(child));
 }
 
-ticket step_actor::open(gate_handle gate) {
-  ticket made = 0;
+request_id step_actor::open(model_gate_handle gate) {
+  request_id made = 0;
   // Numbers come round again, perhaps while a long call still has its own.
   do
-    made = ticket_of(id(), tickets_made_++);
-  while (tickets_made_ > tickets_of_one_actor &&
+    made = request_id_of(id(), ids_made_++);
+  while (ids_made_ > request_ids_of_one_actor &&
          std::ranges::count(requests_, made, &open_request::id) > 0);
   requests_.push_back({made, std::move(gate)});
   return made;
 }
 
-void step_actor::close(ticket id) {
+void step_actor::close(request_id id) {
   if (const auto found = std::ranges::find(requests_, id, &open_request::id);
       found != requests_.end())
     requests_.erase(found);
@@ -171,35 +171,39 @@ const step_access* step_actor::access() const {
 
 const private_sandbox* step_actor::branch() const {
   const auto* own = setup_.branch.get();
-  while (own != nullptr && own->site != access()->site)
+  while (own != nullptr && own->placement_index != access()->placement_index)
     own = own->outer.get();
   return own;
 }
 
 const sandbox_handle& step_actor::sandbox() const {
   const auto* own = branch();
-  return own != nullptr ? own->actor : plan().sites[access()->site].sandbox;
+  return own != nullptr ? own->actor
+                        : plan().placements[access()->placement_index].sandbox;
 }
 
 tool_session step_actor::new_tool_session() const {
-  const auto& settings = plan().sites[access()->site].spec.settings;
+  const auto& settings =
+      plan().placements[access()->placement_index].spec.settings;
   return {settings.timeout, settings.payload_limit()};
 }
 
-ticket step_actor::call_sandbox(sandbox_call call, std::string_view note) {
+request_id step_actor::call_sandbox(sandbox_call call,
+                                    std::string_view checkpoint) {
   const auto made = open({});
   submit_call message{made, std::move(call), step_handle{this}};
-  if (plan().options.journaled && !note.empty()) {
+  if (plan().options.journaled && !checkpoint.empty()) {
     message.path = path();
-    message.note = note;
+    message.checkpoint = checkpoint;
   }
   time_slice::post(sandbox(), std::move(message));
   return made;
 }
 
-void step_actor::ask_sandbox(sandbox_call call, std::string_view note,
+void step_actor::ask_sandbox(sandbox_call call, std::string_view checkpoint,
                              std::function<void(sandbox_reply)> then) {
-  sequels_.emplace_back(call_sandbox(std::move(call), note), std::move(then));
+  sequels_.emplace_back(call_sandbox(std::move(call), checkpoint),
+                        std::move(then));
 }
 
 void step_actor::pass_on_answer(call_answered answered) {
@@ -213,7 +217,7 @@ void step_actor::pass_on_answer(call_answered answered) {
   then(std::move(answered.reply));
 }
 
-void step_actor::withdraw_call(ticket id) const {
+void step_actor::cancel_sandbox_call(request_id id) const {
   compat::post(sandbox(), cancel_call{id});
 }
 
@@ -232,11 +236,11 @@ void step_actor::call_model(const agent& who,
   compat::post(
       planned.gate,
       ask_model{.id = open(planned.gate),
-                .who = planned.thinker,
+                .model = planned.model,
                 .request = std::move(request),
                 .retries = {policy.max_retries.value_or(default_retries),
                             policy.retry_delay},
-                .paced_by = planned.paced_by,
+                .rpm_limit = planned.rpm_limit,
                 .budget = plan().budget,
                 .max_tokens = who.llm.max_tokens,
                 .client = step_handle{this},
@@ -252,14 +256,15 @@ std::function<void(std::function<void()>)> step_actor::way_back() {
 
 void step_actor::after(std::chrono::milliseconds delay,
                        std::function<void()> then) {
-  await([&](auto due) { return plan().machine->after(delay, due); },
+  await([&](auto due) { return plan().executor->after(delay, due); },
         std::move(then));
 }
 
-void step_actor::ask_person(question asked, std::function<void(verdict)> then) {
+void step_actor::ask_person(approval_request asked,
+                            std::function<void(decision)> then) {
   const auto& approvals = plan().options.approvals;
   if (!approvals)
-    return then(verdict::nobody_to_ask);
+    return then(decision::nobody_to_ask);
   asked.path = path();
   await([&](auto answer) { return approvals->ask(std::move(asked), answer); },
         std::move(then));
@@ -268,7 +273,7 @@ void step_actor::ask_person(question asked, std::function<void(verdict)> then) {
 void step_actor::offload(
     std::function<std::function<void()>(std::stop_token)> work) {
   using sequel = std::function<void()>;
-  waits_.push_back(plan().machine->compute<sequel>(
+  waits_.push_back(plan().executor->compute<sequel>(
       [work = std::move(work)](std::stop_token stop) -> sequel {
         try {
           return work(std::move(stop));
@@ -282,37 +287,37 @@ void step_actor::offload(
 }
 
 void step_actor::call_native(const native& function, step_context seen,
-                             std::string note,
+                             std::string checkpoint,
                              std::function<void(result<shared_value>)> then) {
-  if (auto before = notes_.recall(note))
+  if (auto before = checkpoints_.lookup(checkpoint))
     return yield(
         [then = std::move(then), before = std::move(before)] { then(before); });
   // The function may outlive this actor.
   seen.builtins = nullptr;
-  offload(
-      [this, function, seen = std::move(seen), note = std::move(note),
-       then = std::move(then)](std::stop_token stop) -> std::function<void()> {
-        result<shared_value> given;
-        try {
-          given = (*function)(seen, std::move(stop));
-        } catch (...) {
-          given = fail(text_of(std::current_exception()), fault::transient);
-        }
-        return [this, given = std::move(given), note, then] {
-          if (given)
-            notes_.note(note, *given);
-          then(given);
-        };
-      });
+  offload([this, function, seen = std::move(seen),
+           checkpoint = std::move(checkpoint), then = std::move(then)](
+              std::stop_token stop) -> std::function<void()> {
+    result<shared_value> given;
+    try {
+      given = (*function)(seen, std::move(stop));
+    } catch (...) {
+      given = fail(text_of(std::current_exception()), fault::transient);
+    }
+    return [this, given = std::move(given), checkpoint, then] {
+      if (given)
+        checkpoints_.record(checkpoint, *given);
+      then(given);
+    };
+  });
 }
 
 void step_actor::decide(const condition& test, const step_context& seen,
-                        std::string note,
+                        std::string checkpoint,
                         std::function<void(result<bool>)> then) {
   if (!test.function())
     return then(test.holds(seen, warnings()));
   call_native(
-      test.function(), seen, std::move(note),
+      test.function(), seen, std::move(checkpoint),
       [then = std::move(then)](const result<shared_value>& given) {
         if (given && !(*given)->is_boolean())
           return then(fail("its condition must give true or false"));
@@ -328,7 +333,7 @@ void step_actor::finish(step_outcome outcome) {
   if (ending_)
     return;
   ending_ = std::make_unique<step_outcome>(std::move(outcome));
-  withdraw_work();
+  cancel_work();
 }
 
 error step_actor::named(const error& why) const {
@@ -338,17 +343,17 @@ error step_actor::named(const error& why) const {
                         : why.message};
 }
 
-void step_actor::withdraw_work() {
+void step_actor::cancel_work() {
   for (const auto& child : children_)
     compat::post(child.second, stop_step{});
   for (const auto& [id, gate] : requests_) {
     if (gate)
       compat::post(gate, cancel_request{id});
     else
-      withdraw_call(id);
+      cancel_sandbox_call(id);
   }
-  for (const auto& withdraw : std::exchange(waits_, {}))
-    withdraw();
+  for (const auto& cancel : std::exchange(waits_, {}))
+    cancel();
 }
 
 void step_actor::answer_if_idle() {
@@ -369,9 +374,9 @@ void step_actor::answer() {
           .output = outcome.state == status::succeeded ? outcome.output.text
                                                        : nullptr,
           .error = outcome.why.message,
-          .took = plan().machine->now() - *began_,
-          .model = asked ? plan().agents.at(asked->who.get()).model_name : "",
-          .recalled = recalled_});
+          .took = plan().executor->now() - *began_,
+          .model = asked ? plan().agents.at(asked->agent.get()).model_name : "",
+          .restored = restored_});
   }
   compat::post(std::exchange(start_.parent, {}),
                step_done{start_.slot, std::move(outcome)});

@@ -7,7 +7,7 @@ namespace troupe::core {
 
 /// A branch's own sandbox, which stands in for a site's.
 struct private_sandbox {
-  std::size_t site = 0;
+  std::size_t placement_index = 0;
   sandbox_handle actor;
   std::shared_ptr<void> in_use; ///< See `ends_with_its_users`.
   std::shared_ptr<const private_sandbox> outer;
@@ -38,7 +38,7 @@ protected:
   /// None of these four is called once the step is ending.
   virtual void begin() = 0;
   virtual void on_child(std::size_t /*slot*/, step_outcome) {}
-  virtual void on_call(ticket, sandbox_reply) {}
+  virtual void on_call(request_id, sandbox_reply) {}
   virtual void on_model(model_result) {}
 
   /// An answer that came while the step was ending. It is paid for.
@@ -59,14 +59,14 @@ protected:
 
   /// A call that can change something names the `note` that will hold its
   /// result, so that a resumed run knows what may have run.
-  ticket call_sandbox(sandbox_call call, std::string_view note = {});
+  request_id call_sandbox(sandbox_call call, std::string_view checkpoint = {});
 
   /// The same, but the answer goes to `then` and not to `on_call`.
-  void ask_sandbox(sandbox_call call, std::string_view note,
+  void ask_sandbox(sandbox_call call, std::string_view checkpoint,
                    std::function<void(sandbox_reply)> then);
 
   /// It is still answered.
-  void withdraw_call(ticket id) const;
+  void cancel_sandbox_call(request_id id) const;
 
   /// However the step ends. Nobody waits for the answer.
   void call_sandbox_at_the_end(sandbox_call call);
@@ -88,19 +88,20 @@ protected:
   }
 
   /// Calls `then` with a person's answer, unless the step ends first.
-  void ask_person(question asked, std::function<void(verdict)> then);
+  void ask_person(approval_request asked, std::function<void(decision)> then);
 
   /// Runs `work` on another thread. What it returns is then run on this actor,
   /// unless the step ends first. It must not touch the actor itself.
   void offload(std::function<std::function<void()>(std::stop_token)> work);
 
   /// Calls a function of the application's, unless a resumed run has `note`.
-  void call_native(const native& function, step_context seen, std::string note,
+  void call_native(const native& function, step_context seen,
+                   std::string checkpoint,
                    std::function<void(result<shared_value>)> then);
 
   /// Calls `then` at once, unless the condition is a function.
-  void decide(const condition& test, const step_context& seen, std::string note,
-              std::function<void(result<bool>)> then);
+  void decide(const condition& test, const step_context& seen,
+              std::string checkpoint, std::function<void(result<bool>)> then);
 
   /// Calls `then` once no reader of events that may lose nothing is far behind.
   void when_events_allow(std::function<void()> then);
@@ -112,7 +113,7 @@ protected:
 
   /// Finishes as the step did before the run was resumed.
   void finish_as_before(step_outcome outcome) {
-    recalled_ = true;
+    restored_ = true;
     finish(std::move(outcome));
   }
 
@@ -155,15 +156,15 @@ protected:
   /// first.
   std::function<void(std::function<void()>)> way_back();
 
-  notebook& notes() { return notes_; }
+  core::checkpoints& checkpoints() { return checkpoints_; }
 
   /// What the tools of this step start from.
   tool_session new_tool_session() const;
 
 private:
   struct open_request {
-    ticket id = 0;
-    gate_handle gate; ///< Null for a call to the sandbox.
+    request_id id = 0;
+    model_gate_handle gate; ///< Null for a call to the sandbox.
   };
 
   template <class Work>
@@ -172,11 +173,11 @@ private:
   void announce_and_begin();
   void start_actor(std::size_t slot, step_setup setup, step_context given,
                    std::string path);
-  ticket open(gate_handle gate);
-  void close(ticket id);
+  request_id open(model_gate_handle gate);
+  void close(request_id id);
   const sandbox_handle& sandbox() const;
   void pass_on_answer(call_answered answered);
-  void withdraw_work();
+  void cancel_work();
   void answer_if_idle();
   void answer();
 
@@ -185,11 +186,12 @@ private:
   std::optional<std::chrono::steady_clock::time_point> began_;
   std::unordered_map<std::size_t, step_handle> children_;
   std::vector<open_request> requests_;
-  std::vector<std::pair<ticket, std::function<void(sandbox_reply)>>> sequels_;
+  std::vector<std::pair<request_id, std::function<void(sandbox_reply)>>>
+      sequels_;
   std::vector<cancellation> waits_;
-  notebook notes_;
-  std::uint32_t tickets_made_ = 0;
-  bool recalled_ = false;
+  core::checkpoints checkpoints_;
+  std::uint32_t ids_made_ = 0;
+  bool restored_ = false;
   std::unique_ptr<step_outcome> ending_;
 };
 
@@ -210,7 +212,7 @@ step_handle spawn_kind(caf::actor_system&, step_setup, const steps::include&);
 step_handle spawn_kind(caf::actor_system&, step_setup, const steps::approve&);
 step_handle spawn_kind(caf::actor_system&, step_setup, const steps::function&);
 step_handle spawn_kind(caf::actor_system&, step_setup, const steps::bench&);
-step_handle spawn_kind(caf::actor_system&, step_setup, const steps::offer&);
+step_handle spawn_kind(caf::actor_system&, step_setup, const steps::serve&);
 
 bool needs_policy_actor(const step& any);
 step_handle spawn_policy(caf::actor_system& system, step_setup setup);

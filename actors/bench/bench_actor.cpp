@@ -43,8 +43,8 @@ private:
     instant due;
   };
 
-  const trial& wanted() const { return kind<steps::bench>().wanted; }
-  instant now() const { return plan().machine->now(); }
+  const bench_case& wanted() const { return kind<steps::bench>().wanted; }
+  instant now() const { return plan().executor->now(); }
 
   void begin() override { gather_tools(); }
 
@@ -164,7 +164,7 @@ private:
       read->max_bytes = read->max_lines = wanted().bytes + 1;
     publish(events::tool_started{"", next.tool,
                                  is_shown_whole() ? arguments : nullptr});
-    send_call(++last_slot_, used, arguments, std::move(*planned), note_);
+    send_call(++last_slot_, used, arguments, std::move(*planned), checkpoint_);
     calls_.emplace(last_slot_, std::move(next));
   }
 
@@ -178,8 +178,8 @@ private:
                                   excerpt(shown.text))});
     if (shown.text.size() > shown_bytes)
       shown.text = excerpt(shown.text, shown_bytes);
-    publish(
-        events::tool_finished{"", share(std::move(shown.text)), false, note_});
+    publish(events::tool_finished{"", share(std::move(shown.text)), false,
+                                  checkpoint_});
     if (done.made_for == purpose::beside)
       return send(std::move(done));
     if (done.made_for == purpose::chore)
@@ -229,7 +229,7 @@ private:
         share((before ? text_of(before) : "") + to_json(figures) + "\n"))));
   }
 
-  const std::string note_{note_names::result};
+  const std::string checkpoint_{checkpoint_names::result};
   std::string folder_;
   shared_value payload_;
   std::minstd_rand random_; // NOLINT: the same calls every time, on purpose.

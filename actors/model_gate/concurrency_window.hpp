@@ -8,14 +8,14 @@ namespace troupe::core {
 
 /// How hard an endpoint may be pressed. A 429 pauses all requests and halves
 /// the number allowed in flight; each answer then adds one back.
-class throttle {
+class concurrency_window {
 public:
   using time_point = std::chrono::steady_clock::time_point;
 
   /// Requests that left together are refused together, and count as one.
   using wave = std::uint64_t;
 
-  explicit throttle(std::size_t most) : most_(most), allowed_(most) {}
+  explicit concurrency_window(std::size_t most) : most_(most), allowed_(most) {}
 
   std::size_t allowed() const { return allowed_; }
   time_point paused_until() const { return paused_until_; }

@@ -26,12 +26,13 @@ model_result failure(error why) {
 ///   in its run's lane --> in flight --> answered
 ///           ^                 |
 ///           +-- backing off (holding no slot)
-class gate_actor final : public fair_actor<gate_handle> {
+class model_gate_actor final : public fair_actor<model_gate_handle> {
 public:
-  gate_actor(caf::actor_config& config, std::shared_ptr<host> machine,
-             std::size_t most_in_flight)
-      : fair_actor(config), machine_(std::move(machine)),
-        throttle_(most_in_flight) {}
+  model_gate_actor(caf::actor_config& config,
+                   std::shared_ptr<executor> executor,
+                   std::size_t most_in_flight)
+      : fair_actor(config), executor_(std::move(executor)),
+        window_(most_in_flight) {}
 
   behavior_type make_behavior() override {
     return {
@@ -40,13 +41,13 @@ public:
           auto& own = lanes_[asked.budget.get()];
           ++own.requests;
           own.waiting.push_back(id);
-          offer_a_turn(asked.budget.get());
+          schedule_lane(asked.budget.get());
           requests_.emplace(id, request{.asked = std::move(asked),
                                         .answers_at_last_failure = answers_});
           admit();
         },
-        [this](cancel_request withdrawn) {
-          answer(withdrawn.id, failure({fault::cancelled, "cancelled"}));
+        [this](cancel_request cancelled) {
+          answer(cancelled.id, failure({fault::cancelled, "cancelled"}));
           admit();
         },
         [this](attempt_ended& ended) {
@@ -57,14 +58,14 @@ public:
           put_first(due.id);
           admit();
         },
-        [this](pace_eased& news) {
+        [this](rpm_slot_freed& news) {
           for (auto& held = news.eased->held_back; !held.empty();
                held.pop_back())
             put_first(held.back());
           admit();
         },
         [this](pause_over) {
-          withdraw_pause_ = nullptr;
+          cancel_pause_ = nullptr;
           admit();
         },
     };
@@ -74,9 +75,9 @@ public:
     while (!requests_.empty())
       answer(requests_.begin()->first,
              failure({.message = "the model's gate has stopped"}));
-    if (withdraw_pause_)
-      withdraw_pause_();
-    machine_.reset();
+    if (cancel_pause_)
+      cancel_pause_();
+    executor_.reset();
   }
 
 private:
@@ -85,55 +86,56 @@ private:
     std::size_t retries = 0;
     std::size_t forgiven = 0;
     std::uint64_t answers_at_last_failure = 0;
-    std::optional<throttle::wave> in_flight;
+    std::optional<concurrency_window::wave> in_flight;
     std::uint64_t set_aside = 0;
-    token_usage used;      ///< By all of its attempts.
-    cancellation withdraw; ///< Of the attempt, or of the back-off.
+    token_usage used;    ///< By all of its attempts.
+    cancellation cancel; ///< Of the attempt, or of the back-off.
   };
 
   /// One run's requests. Runs take turns, so a wide one starves no other.
   struct lane {
-    std::deque<ticket> waiting; ///< May still name requests that were answered.
+    std::deque<request_id>
+        waiting; ///< May still name requests that were answered.
     std::size_t requests = 0;
     std::size_t in_flight = 0;
     std::uint64_t set_aside = 0;
-    bool awaits_a_turn = false;
+    bool is_scheduled = false;
   };
 
   using run_key = const token_budget*;
 
-  void offer_a_turn(run_key run) {
+  void schedule_lane(run_key run) {
     if (auto& own = lanes_.at(run);
-        !own.waiting.empty() && !std::exchange(own.awaits_a_turn, true))
-      turns_.push_back(run);
+        !own.waiting.empty() && !std::exchange(own.is_scheduled, true))
+      scheduled_.push_back(run);
   }
 
-  void put_first(ticket id) {
+  void put_first(request_id id) {
     if (const auto found = requests_.find(id); found != requests_.end()) {
       const auto* run = found->second.asked.budget.get();
       lanes_.at(run).waiting.push_front(id);
-      offer_a_turn(run);
+      schedule_lane(run);
     }
   }
 
   void admit() {
-    while (!turns_.empty() && in_flight_ < throttle_.allowed() && !paused()) {
-      const auto* run = turns_.front();
-      turns_.pop_front();
+    while (!scheduled_.empty() && in_flight_ < window_.allowed() && !paused()) {
+      const auto* run = scheduled_.front();
+      scheduled_.pop_front();
       if (const auto found = lanes_.find(run); found != lanes_.end())
-        take_turn(run, found->second);
+        admit_from(run, found->second);
     }
   }
 
   bool paused() {
-    const auto left = throttle_.paused_until() - machine_->now();
-    if (left > 0ms && !withdraw_pause_)
-      withdraw_pause_ = send_after(left, pause_over{});
+    const auto left = window_.paused_until() - executor_->now();
+    if (left > 0ms && !cancel_pause_)
+      cancel_pause_ = send_after(left, pause_over{});
     return left > 0ms;
   }
 
-  void take_turn(run_key run, lane& own) {
-    own.awaits_a_turn = false;
+  void admit_from(run_key run, lane& own) {
+    own.is_scheduled = false;
     while (!own.waiting.empty() && !requests_.contains(own.waiting.front()))
       own.waiting.pop_front();
     if (own.waiting.empty())
@@ -145,18 +147,18 @@ private:
         run->spent + own.set_aside + cost > *run->limit)
       return;
     own.waiting.pop_front();
-    offer_a_turn(run);
+    schedule_lane(run);
     if (auto why = exhaustion(*run))
       answer(next.asked.id, failure(std::move(*why)));
-    else if (pace_allows(next.asked))
+    else if (rpm_allows(next.asked))
       attempt(next, own, cost);
   }
 
-  bool pace_allows(const ask_model& asked) {
-    if (!asked.paced_by)
+  bool rpm_allows(const ask_model& asked) {
+    if (!asked.rpm_limit)
       return true;
-    auto& [per_minute, starts, held_back] = *asked.paced_by;
-    const auto now = machine_->now();
+    auto& [per_minute, starts, held_back] = *asked.rpm_limit;
+    const auto now = executor_->now();
     while (!starts.empty() && starts.front() + 1min <= now)
       starts.pop_front();
     if (starts.size() < per_minute && held_back.empty()) {
@@ -164,7 +166,7 @@ private:
       return true;
     }
     if (held_back.empty())
-      send_after(starts.front() + 1min - now, pace_eased{asked.paced_by});
+      send_after(starts.front() + 1min - now, rpm_slot_freed{asked.rpm_limit});
     held_back.push_back(asked.id);
     return false;
   }
@@ -173,13 +175,13 @@ private:
     ++in_flight_;
     ++own.in_flight;
     own.set_aside += next.set_aside = cost;
-    next.in_flight = throttle_.current_wave();
+    next.in_flight = window_.current_wave();
     const auto id = next.asked.id;
     next.asked.events->publish({next.asked.path, events::model_asked{}});
     try {
-      next.withdraw = next.asked.who->complete(
+      next.cancel = next.asked.model->complete(
           *next.asked.request,
-          [self = gate_handle{this}, id](model_result outcome) {
+          [self = model_gate_handle{this}, id](model_result outcome) {
             compat::post(self, attempt_ended{id, std::move(outcome)});
           });
     } catch (...) {
@@ -195,18 +197,18 @@ private:
     --in_flight_;
     --own.in_flight;
     own.set_aside -= landed.set_aside;
-    offer_a_turn(landed.asked.budget.get());
+    schedule_lane(landed.asked.budget.get());
   }
 
-  void settle(ticket id, model_result outcome) {
+  void settle(request_id id, model_result outcome) {
     const auto found = requests_.find(id);
     if (found == requests_.end() || !found->second.in_flight)
       return;
     auto& ended = found->second;
-    ended.withdraw = nullptr;
+    ended.cancel = nullptr;
     if (outcome) {
       ++answers_;
-      throttle_.on_answer(*ended.in_flight);
+      window_.on_answer(*ended.in_flight);
       charge(ended.asked, *outcome);
     } else {
       charge(*ended.asked.budget, outcome.error().usage);
@@ -224,10 +226,10 @@ private:
         failed.retry_after > longest_wait)
       return false;
     const auto& allowed = ended.asked.retries;
-    const bool is_rate_limit = failed.kind == setback::rate_limit;
+    const bool is_rate_limit = failed.kind == model_error_kind::rate_limit;
     if (is_rate_limit)
-      throttle_.on_refusal(*ended.in_flight, in_flight_, machine_->now(),
-                           failed.retry_after, allowed);
+      window_.on_refusal(*ended.in_flight, in_flight_, executor_->now(),
+                         failed.retry_after, allowed);
     // While the endpoint answers others, a 429 is bad luck and not a fault.
     const bool others_got_through =
         std::exchange(ended.answers_at_last_failure, answers_) != answers_;
@@ -243,11 +245,11 @@ private:
     ended.asked.events->publish(
         {ended.asked.path,
          events::retrying{std::move(failed.why.message), delay}});
-    ended.withdraw = send_after(delay, retry_due{ended.asked.id});
+    ended.cancel = send_after(delay, retry_due{ended.asked.id});
     return true;
   }
 
-  void answer(ticket id, model_result reply) {
+  void answer(request_id id, model_result reply) {
     const auto held = requests_.extract(id);
     if (!held)
       return;
@@ -256,33 +258,35 @@ private:
     if (const auto* run = ended.asked.budget.get();
         --lanes_.at(run).requests == 0)
       lanes_.erase(run);
-    if (ended.withdraw)
-      ended.withdraw();
+    if (ended.cancel)
+      ended.cancel();
     compat::post(ended.asked.client, model_answered{id, std::move(reply)});
   }
 
   template <class Message>
   cancellation send_after(std::chrono::nanoseconds delay, Message message) {
-    return machine_->after(
-        std::chrono::ceil<std::chrono::milliseconds>(delay),
-        [self = gate_handle{this}, message] { compat::post(self, message); });
+    return executor_->after(std::chrono::ceil<std::chrono::milliseconds>(delay),
+                            [self = model_gate_handle{this}, message] {
+                              compat::post(self, message);
+                            });
   }
 
-  std::shared_ptr<host> machine_;
-  throttle throttle_;
-  cancellation withdraw_pause_;
+  std::shared_ptr<executor> executor_;
+  concurrency_window window_;
+  cancellation cancel_pause_;
   std::size_t in_flight_ = 0;
   std::uint64_t answers_ = 0;
-  std::unordered_map<ticket, request> requests_;
+  std::unordered_map<request_id, request> requests_;
   std::unordered_map<run_key, lane> lanes_;
-  std::deque<run_key> turns_; ///< May still name runs that have no lane.
+  std::deque<run_key> scheduled_; ///< May still name runs that have no lane.
 };
 
 } // namespace
 
-gate_handle spawn_gate(caf::actor_system& system, std::shared_ptr<host> machine,
-                       std::size_t most_in_flight) {
-  return system.spawn<gate_actor>(std::move(machine), most_in_flight);
+model_gate_handle spawn_model_gate(caf::actor_system& system,
+                                   std::shared_ptr<executor> executor,
+                                   std::size_t most_in_flight) {
+  return system.spawn<model_gate_actor>(std::move(executor), most_in_flight);
 }
 
 } // namespace troupe::core

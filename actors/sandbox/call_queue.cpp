@@ -2,7 +2,7 @@
 
 namespace troupe::core {
 
-void call_queue::add(ticket id, sandbox_call call) {
+void call_queue::add(request_id id, sandbox_call call) {
   auto& in = concurrency_ == 1 || std::holds_alternative<run_command>(call)
                  ? commands_
                  : files_;
@@ -18,7 +18,7 @@ call_queue::entry* call_queue::first_of(lane& from) {
   return nullptr;
 }
 
-std::optional<std::pair<ticket, sandbox_call>> call_queue::next() {
+std::optional<std::pair<request_id, sandbox_call>> call_queue::next() {
   auto* command =
       commands_.running < concurrency_ ? first_of(commands_) : nullptr;
   auto* chosen = first_of(files_);
@@ -34,12 +34,12 @@ std::optional<std::pair<ticket, sandbox_call>> call_queue::next() {
   return started;
 }
 
-bool call_queue::is_running(ticket id) const {
+bool call_queue::is_running(request_id id) const {
   const auto found = entries_.find(id);
   return found != entries_.end() && !found->second.unstarted;
 }
 
-void call_queue::remove(ticket id) {
+void call_queue::remove(request_id id) {
   if (const auto held = entries_.extract(id); held && !held.mapped().unstarted)
     --held.mapped().in->running;
 }

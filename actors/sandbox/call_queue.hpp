@@ -14,20 +14,20 @@ class call_queue {
 public:
   explicit call_queue(std::size_t concurrency) : concurrency_(concurrency) {}
 
-  void add(ticket id, sandbox_call call);
+  void add(request_id id, sandbox_call call);
 
   /// A call that may start now. It counts as running until `remove`.
-  std::optional<std::pair<ticket, sandbox_call>> next();
+  std::optional<std::pair<request_id, sandbox_call>> next();
 
-  bool is_running(ticket id) const;
-  void remove(ticket id);
+  bool is_running(request_id id) const;
+  void remove(request_id id);
 
 private:
   /// Enough to fill the stream, and few enough that a cancel is soon heard.
   static constexpr std::size_t file_calls_at_once = 128;
 
   struct lane {
-    std::deque<ticket> waiting; ///< May still name calls that were removed.
+    std::deque<request_id> waiting; ///< May still name calls that were removed.
     std::size_t running = 0;
   };
 
@@ -43,7 +43,7 @@ private:
   std::uint64_t arrivals_ = 0;
   lane commands_;
   lane files_;
-  std::unordered_map<ticket, entry> entries_;
+  std::unordered_map<request_id, entry> entries_;
 };
 
 } // namespace troupe::core

@@ -34,7 +34,7 @@ public:
         [this](intents_stored) { guarded([&] { send_stored(); }); },
         [this](provider_reported& report) {
           guarded([&] {
-            std::visit([this](auto& news) { on(news); }, report.news);
+            std::visit([this](auto& update) { on(update); }, report.update);
           });
         },
     };
@@ -42,8 +42,8 @@ public:
 
   void on_exit() override {
     refuse_all({fault::sandbox_lost, "the sandbox's actor was killed"});
-    if (withdraw_idle_timer_)
-      withdraw_idle_timer_();
+    if (cancel_idle_timer_)
+      cancel_idle_timer_();
     const bool was_open = session_ != nullptr;
     release_session();
     if (setup_.on_released)
@@ -58,7 +58,7 @@ private:
   struct caller {
     sandbox_client client;
     std::string path;
-    std::string note;
+    std::string checkpoint;
     std::uint64_t arrival = 0;
   };
 
@@ -92,7 +92,7 @@ private:
       return;
     clients_.emplace(call.id,
                      caller{std::move(call.client), std::move(call.path),
-                            std::move(call.note), arrivals_++});
+                            std::move(call.checkpoint), arrivals_++});
     queue_.add(call.id, std::move(call.call));
     if (phase_ == phase::idle)
       provision();
@@ -108,8 +108,8 @@ private:
 
   void open_session() {
     session_ = setup_.provider->provision(
-        setup_.spec, [self = sandbox_handle{this}](sandbox_news news) {
-          compat::post(self, provider_reported{std::move(news)});
+        setup_.spec, [self = sandbox_handle{this}](sandbox_update update) {
+          compat::post(self, provider_reported{std::move(update)});
         });
   }
 
@@ -117,16 +117,16 @@ private:
     if (phase_ != phase::ready)
       return;
     while (auto next = queue_.next()) {
-      auto& [client, path, note, arrival] = clients_.at(next->first);
+      auto& [client, path, checkpoint, arrival] = clients_.at(next->first);
       // A call with no intent to store still keeps its place in the order.
-      if (note.empty() && unsent_.empty()) {
+      if (checkpoint.empty() && unsent_.empty()) {
         session_->submit(next->first, std::move(next->second));
         continue;
       }
-      if (!note.empty())
+      if (!checkpoint.empty())
         setup_.events->publish(
             {std::move(path),
-             events::call_sent{std::move(note), setup_.spec.name}});
+             events::call_sent{std::move(checkpoint), setup_.spec.name}});
       unsent_.push_back(std::move(*next));
     }
     if (being_stored_ == 0 && !unsent_.empty()) {
@@ -144,7 +144,7 @@ private:
     start_calls();
   }
 
-  void cancel(ticket id) {
+  void cancel(request_id id) {
     if (queue_.is_running(id) &&
         std::none_of(unsent_.begin(), unsent_.end(),
                      [id](const auto& held) { return held.first == id; }))
@@ -153,7 +153,7 @@ private:
     start_calls();
   }
 
-  void answer(ticket id, sandbox_reply reply) {
+  void answer(request_id id, sandbox_reply reply) {
     queue_.remove(id);
     const auto client = clients_.extract(id);
     if (!client)
@@ -161,7 +161,7 @@ private:
     if (const auto& asker = client.mapped().client)
       time_slice::post(asker, call_answered{id, std::move(reply)});
     if (setup_.loans && clients_.empty())
-      idle_since_ = setup_.machine->now();
+      idle_since_ = setup_.executor->now();
     for (auto& each : barriers_)
       each.calls_left -=
           client.mapped().arrival < each.first_later_arrival ? 1 : 0;
@@ -182,7 +182,7 @@ private:
   }
 
   void review_idleness_in(std::chrono::nanoseconds delay) {
-    withdraw_idle_timer_ = setup_.machine->after(
+    cancel_idle_timer_ = setup_.executor->after(
         std::chrono::ceil<std::chrono::milliseconds>(delay),
         [self = sandbox_handle{this}] { compat::post(self, idleness_due{}); });
   }
@@ -195,61 +195,61 @@ private:
       return review_idleness_in(ttl);
     const auto left =
         std::max(idle_since_, setup_.loans->last_returned.load()) + ttl -
-        setup_.machine->now();
+        setup_.executor->now();
     if (left.count() > 0)
       return review_idleness_in(left);
     close("the sandbox was idle for its whole ttl, and has expired");
   }
 
-  void on(const sandbox_progress& news) {
+  void on(const sandbox_progress& update) {
     if (phase_ == phase::provisioning)
-      enter(phase_, "provisioning", news.line);
+      enter(phase_, "provisioning", update.line);
   }
 
-  void on(const sandbox_ready& news) {
+  void on(const sandbox_ready& update) {
     if (phase_ == phase::provisioning)
-      enter(phase::ready, "ready", news.description);
+      enter(phase::ready, "ready", update.description);
     start_calls();
   }
 
-  void on(calls_answered& news) {
-    for (auto& [id, reply] : news.replies)
+  void on(calls_answered& update) {
+    for (auto& [id, reply] : update.replies)
       answer(id, std::move(reply));
     start_calls();
   }
 
-  void on(const sandbox_failed& news) {
+  void on(const sandbox_failed& update) {
     if (phase_ >= phase::lost)
       return;
-    enter(phase::lost, "lost", news.why);
+    enter(phase::lost, "lost", update.why);
     if (clients_.empty())
-      setup_.events->publish({.body = events::warning{news.why}});
-    refuse_all({fault::sandbox_lost, news.why});
+      setup_.events->publish({.body = events::warning{update.why}});
+    refuse_all({fault::sandbox_lost, update.why});
     if (setup_.loans)
-      close(news.why);
+      close(update.why);
   }
 
-  void on(const sandbox_recalled&) {
+  void on(const sandbox_stop_requested&) {
     if (!setup_.owner)
       return close("the sandbox was stopped by troupe stop");
     compat::post(setup_.owner, abort_run{"its sandbox " + setup_.spec.name +
                                          " was stopped by troupe stop"});
   }
 
-  void on(const sandbox_released& news) {
+  void on(const sandbox_released& update) {
     phase_ = phase::closing;
     setup_.events->publish(
         {.body = events::sandbox_changed{setup_.spec.name, "closed",
-                                         news.unconfirmed.value_or(""),
-                                         news.changes_lost}});
-    report(news);
+                                         update.unconfirmed.value_or(""),
+                                         update.changes_lost}});
+    report(update);
   }
 
   void close(std::string why = "the sandbox has been stopped") {
     if (std::exchange(phase_, phase::closing) == phase::closing)
       return;
-    if (withdraw_idle_timer_)
-      std::exchange(withdraw_idle_timer_, nullptr)();
+    if (cancel_idle_timer_)
+      std::exchange(cancel_idle_timer_, nullptr)();
     if (setup_.loans)
       setup_.loans->has_ended = true;
     // A run that closes its own has stopped its steps. One that borrows has
@@ -285,13 +285,13 @@ private:
       answer(clients_.begin()->first, fail(refusal_));
   }
 
-  void report(sandbox_released news) {
+  void report(sandbox_released update) {
     if (answers_to_its_owner())
-      compat::post(setup_.owner, sandbox_closed{news});
+      compat::post(setup_.owner, sandbox_closed{update});
     setup_.owner = nullptr;
     if (setup_.on_released)
-      std::exchange(setup_.on_released, nullptr)(std::move(news));
-    setup_.machine.reset();
+      std::exchange(setup_.on_released, nullptr)(std::move(update));
+    setup_.executor.reset();
     setup_.spec.origin.reset();
   }
 
@@ -305,15 +305,15 @@ private:
   phase phase_ = phase::idle;
   std::shared_ptr<sandbox_session> session_;
   call_queue queue_;
-  std::unordered_map<ticket, caller> clients_;
+  std::unordered_map<request_id, caller> clients_;
   /// Calls whose turn has come, and which wait for the journal. It has been
   /// asked about the first `being_stored_` of them.
-  std::deque<std::pair<ticket, sandbox_call>> unsent_;
+  std::deque<std::pair<request_id, sandbox_call>> unsent_;
   std::size_t being_stored_ = 0;
   std::uint64_t arrivals_ = 0;
   std::deque<barrier> barriers_;
   std::chrono::steady_clock::time_point idle_since_;
-  cancellation withdraw_idle_timer_;
+  cancellation cancel_idle_timer_;
   error refusal_; ///< What every call is told once the sandbox has gone.
 };
 

@@ -20,7 +20,7 @@ struct sandbox_setup {
   /// In place of an owner. It then also ends when idle for its ttl.
   std::shared_ptr<sandbox_loans> loans;
   std::function<void(sandbox_released)> on_released;
-  std::shared_ptr<host> machine; ///< Held until it is released.
+  std::shared_ptr<core::executor> executor; ///< Held until it is released.
 };
 
 /// Costs nothing but the actor until its first call.

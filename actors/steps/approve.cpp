@@ -15,18 +15,18 @@ public:
 private:
   void begin() override {
     const auto& approve = kind<steps::approve>();
-    if (approve.automatic || notes().recall(approved))
+    if (approve.automatic || checkpoints().lookup(approved))
       return finish(step_outcome::of(context().previous));
     ask_person({.subject = approve.description.render(context(), warnings())},
-               [this](verdict given) { go_by(given); });
+               [this](decision given) { go_by(given); });
   }
 
-  void go_by(verdict given) {
-    if (given == verdict::yes) {
-      notes().note(approved, share(true));
+  void go_by(decision given) {
+    if (given == decision::yes) {
+      checkpoints().record(approved, share(true));
       return finish(step_outcome::of(context().previous));
     }
-    fail_step({.message = given == verdict::no
+    fail_step({.message = given == decision::no
                               ? "approval was refused"
                               : "it needs approval and there is nobody to ask: "
                                 "run it in a terminal, or pass --yes"});

@@ -6,9 +6,9 @@ namespace troupe::core {
 
 /// What `parallel` and `loop` share: branches started through a window, and
 /// results kept in written order whichever ends first.
-class fan_out_actor : public forking_actor {
+class fan_out_actor : public private_workspaces_actor {
 public:
-  using forking_actor::forking_actor;
+  using private_workspaces_actor::private_workspaces_actor;
 
 protected:
   /// `list_variable` is where the results are left, beside the joined output.

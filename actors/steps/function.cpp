@@ -11,7 +11,7 @@ public:
 private:
   void begin() override {
     call_native(kind<steps::function>().call, context(),
-                std::string{note_names::result},
+                std::string{checkpoint_names::result},
                 [this](const result<shared_value>& given) {
                   given ? finish(step_outcome::of(output_of(*given)))
                         : fail_step(given.error());

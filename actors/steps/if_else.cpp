@@ -4,7 +4,7 @@ namespace troupe::core {
 namespace {
 
 /// Takes one of two branches. An empty one passes the previous output on.
-class when_actor final : public step_actor {
+class if_else_actor final : public step_actor {
 public:
   using step_actor::step_actor;
 
@@ -31,7 +31,7 @@ private:
 
 step_handle spawn_kind(caf::actor_system& system, step_setup setup,
                        const steps::when&) {
-  return spawn_as<when_actor>(system, std::move(setup));
+  return spawn_as<if_else_actor>(system, std::move(setup));
 }
 
 } // namespace troupe::core

@@ -17,8 +17,8 @@ private:
         defined_.insert_or_assign(entry.key(), share(std::move(entry.value())));
     }
     bindings own;
-    auto given = open_flow(*included.inner, context().names.with(defined_),
-                           input(), warnings(), own, &notes());
+    auto given = open_flow(*included.inner, context().variables.with(defined_),
+                           input(), warnings(), own, &checkpoints());
     given.feedback = context().feedback;
     defined_.merge(own);
     start_child(0, *included.inner->body, std::move(given));
@@ -30,14 +30,14 @@ private:
     const auto& previous = context().previous.text;
     return previous && !text_of(previous).empty()
                ? previous
-               : context().names.find("input");
+               : context().variables.find("input");
   }
 
   void on_child(std::size_t, step_outcome outcome) override {
     outcome.set.merge(defined_);
     outcome.set.erase("input");
     // Its agents are its own, and its history began empty.
-    outcome.said.reset();
+    outcome.history.reset();
     finish(std::move(outcome));
   }
 

@@ -26,7 +26,8 @@ private:
 
   void begin() override {
     base_ = context();
-    if (auto before = notes().recall(items_read); before && before->is_array())
+    if (auto before = checkpoints().lookup(items_read);
+        before && before->is_array())
       return run_over(std::move(before));
     switch (loop().from) {
     case source::list:
@@ -98,7 +99,7 @@ private:
     });
   }
 
-  void on_call(ticket, sandbox_reply reply) override {
+  void on_call(request_id, sandbox_reply reply) override {
     if (!reply)
       return fail_step(reply.error());
     run_over(share(value(std::get<listing>(*reply).names)));
@@ -106,8 +107,8 @@ private:
 
   void run_over(shared_value items) {
     items_ = std::move(items);
-    if (loop().from >= source::file && !notes().recall(items_read))
-      notes().note(items_read, items_);
+    if (loop().from >= source::file && !checkpoints().lookup(items_read))
+      checkpoints().record(items_read, items_);
     if (items_->empty() && loop().from >= source::file)
       warnings()(
           fmt::format("{} gives the loop no items", loop().named.written()));
@@ -119,7 +120,7 @@ private:
 
   step_context context_of(std::size_t index) const {
     auto given = handed_on_.apply_to(base_);
-    given.names = given.names.with(
+    given.variables = given.variables.with(
         {{loop().var_name, shared_value{items_, &(*items_)[index]}},
          {"loop_index", share(index)}});
     return given;
@@ -147,12 +148,12 @@ private:
   }
 
   void complete(step_outcome& whole) override {
-    whole.said = handed_on_.take(context()).said;
+    whole.history = handed_on_.take(context()).history;
   }
 
   step_context base_;
   shared_value items_;
-  running_total handed_on_;
+  sequence_state handed_on_;
 };
 
 } // namespace

@@ -37,7 +37,7 @@ private:
   const step_policy& policy() const { return definition().policy; }
 
   void begin() override {
-    if (const auto why = notes().recall(skipped_for))
+    if (const auto why = checkpoints().lookup(skipped_for))
       return finish_as_before(
           {.state = status::skipped, .why = {.message = to_text(*why)}});
     if (!policy().only_if)
@@ -58,7 +58,7 @@ private:
                      std::chrono::duration<double>{*limit}.count())});
       });
     feedback_ = context().feedback;
-    if (const auto before = notes().recall(next_attempt)) {
+    if (const auto before = checkpoints().lookup(next_attempt)) {
       attempt_ = count_field(*before, "number");
       retries_ = count_field(*before, "retries");
       const auto& feedback = field(*before, "feedback");
@@ -68,10 +68,10 @@ private:
   }
 
   void note_next_attempt() {
-    notes().note(next_attempt,
-                 share({{"number", attempt_},
-                        {"retries", retries_},
-                        {"feedback", feedback_ ? *feedback_ : value{}}}));
+    checkpoints().record(
+        next_attempt, share({{"number", attempt_},
+                             {"retries", retries_},
+                             {"feedback", feedback_ ? *feedback_ : value{}}}));
   }
 
   /// A resume gets all of its retries again. It takes a failed attempt up where
@@ -118,7 +118,7 @@ private:
       return judge(guardrail, *policy().guardrail);
     if (passed < reviewer && policy().reviewer)
       return judge(reviewer, *policy().reviewer);
-    if (policy().output_file && !notes().recall(output_written))
+    if (policy().output_file && !checkpoints().lookup(output_written))
       return write_output(*policy().output_file);
     finish(std::move(kept_));
   }
@@ -126,8 +126,8 @@ private:
   void judge(slot as, const step& judging) {
     auto given = context();
     given.feedback = nullptr;
-    given.names =
-        given.names.with({{std::string{judged_variable}, kept_.output.text}});
+    given.variables = given.variables.with(
+        {{std::string{judged_variable}, kept_.output.text}});
     start_child(as, judging, std::move(given), place());
   }
 
@@ -174,7 +174,7 @@ private:
       return [this, written] {
         if (!written)
           return give_up(written.error());
-        notes().note(output_written, share(true));
+        checkpoints().record(output_written, share(true));
         finish(std::move(kept_));
       };
     });
@@ -189,7 +189,7 @@ private:
       note_giving_up(std::move(rejection));
       return finish(step_outcome::failure(std::move(why)));
     }
-    notes().note(skipped_for, share(why.message));
+    checkpoints().record(skipped_for, share(why.message));
     finish({.state = status::skipped, .why = std::move(why)});
   }
 

@@ -8,31 +8,32 @@
 namespace troupe::core {
 namespace {
 
-constexpr std::string_view merged_note = "merged";
+constexpr std::string_view merged_checkpoint = "merged";
 
 } // namespace
 
 /// Its last holder, the step or a branch's sandbox, deletes it if nothing will
 /// want it again.
-struct forking_actor::fork_folder {
+struct private_workspaces_actor::fork_folder {
   ~fork_folder() {
     if (!stays)
-      machine->offload(
+      executor->offload(
           [path = path](const std::stop_token&) { discard_fork(path); }, [] {});
   }
 
-  std::shared_ptr<host> machine;
+  std::shared_ptr<core::executor> executor;
   std::filesystem::path path;
   std::atomic<bool> stays = false;
 };
 
-void forking_actor::begin_forking() {
+void private_workspaces_actor::begin_forking() {
   // A resumed run must come to the same names.
-  mark_ = fmt::format("{}{:016x}", site_plan::fork_mark,
+  mark_ = fmt::format("{}{:016x}", placement_plan::fork_mark,
                       stable_digest(plan().options.id + path()));
   folder_ = std::make_shared<fork_folder>();
-  folder_->machine = plan().machine;
-  folder_->path = plan().sites[access()->site].spec.folder.native() + mark_;
+  folder_->executor = plan().executor;
+  folder_->path =
+      plan().placements[access()->placement_index].spec.folder.native() + mark_;
   folder_->stays = plan().options.journaled;
   at_the_end([this] {
     for (const auto& each : std::exchange(open_, {}))
@@ -42,9 +43,9 @@ void forking_actor::begin_forking() {
   });
 }
 
-sandbox_spec forking_actor::spec_of(const std::string& name) {
-  const auto& place = plan().map.sites[access()->site];
-  auto spec = plan().sites[access()->site].spec;
+sandbox_spec private_workspaces_actor::spec_of(const std::string& name) {
+  const auto& place = plan().map.placements[access()->placement_index];
+  auto spec = plan().placements[access()->placement_index].spec;
   auto& settings = spec.settings;
   spec.name += fmt::format("{}-{}", mark_, name);
   spec.folder = folder_->path / name;
@@ -52,9 +53,9 @@ sandbox_spec forking_actor::spec_of(const std::string& name) {
   spec.resumable = true;
   spec.disposable = false;
   spec.earlier = earlier_sandbox::none;
-  if (const auto& past = plan().options.resumed;
-      past && past->sandboxes.contains(spec.name))
-    spec.earlier = past->sandboxes.at(spec.name);
+  if (const auto& earlier = plan().options.resumed;
+      earlier && earlier->sandboxes.contains(spec.name))
+    spec.earlier = earlier->sandboxes.at(spec.name);
   spec.origin = {base_of(folder_->path),
                  [this, back = way_back()](const auto& then) {
                    back([this, then] { when_copied(then); });
@@ -69,9 +70,11 @@ sandbox_spec forking_actor::spec_of(const std::string& name) {
   return spec;
 }
 
-void forking_actor::start_in_private(std::size_t slot, const step& child,
-                                     step_context given, std::string_view place,
-                                     std::string name) {
+void private_workspaces_actor::start_in_private(std::size_t slot,
+                                                const step& child,
+                                                step_context given,
+                                                std::string_view place,
+                                                std::string name) {
   if (!folder_)
     begin_forking();
   auto spec = spec_of(name);
@@ -83,7 +86,8 @@ void forking_actor::start_in_private(std::size_t slot, const step& child,
   const auto in_use = std::make_shared<std::shared_ptr<void>>();
   const auto actor = spawn_sandbox(
       system(),
-      {.provider = plan().sites[access()->site].provider_of_branches,
+      {.provider =
+           plan().placements[access()->placement_index].provider_of_branches,
        .spec = std::move(spec),
        .events = plan().options.events,
        .owner = supervisor,
@@ -95,14 +99,15 @@ void forking_actor::start_in_private(std::size_t slot, const step& child,
                           sandbox_closed{{.unconfirmed = report.unconfirmed,
                                           .warnings = report.warnings}});
            },
-       .machine = plan().machine});
+       .executor = plan().executor});
   *in_use = ends_with_its_users(actor);
-  const private_sandbox own{access()->site, actor, in_use};
+  const private_sandbox own{access()->placement_index, actor, in_use};
   open_[slot] = {std::move(name), own};
   start_child(slot, child, std::move(given), place, own);
 }
 
-void forking_actor::when_copied(std::function<void(result<void>)> then) {
+void private_workspaces_actor::when_copied(
+    std::function<void(result<void>)> then) {
   if (copied_)
     return then(*copied_);
   awaiting_the_copy_.push_back(std::move(then));
@@ -117,14 +122,15 @@ void forking_actor::when_copied(std::function<void(result<void>)> then) {
               });
 }
 
-void forking_actor::close_branch(std::size_t slot, std::function<void()> then) {
+void private_workspaces_actor::close_branch(std::size_t slot,
+                                            std::function<void()> then) {
   auto& branch = open_.at(slot);
   branch.when_closed = std::move(then);
   compat::post(branch.sandbox.actor, close_sandbox{});
 }
 
-void forking_actor::on_closed(std::size_t slot,
-                              const sandbox_released& report) {
+void private_workspaces_actor::on_closed(std::size_t slot,
+                                         const sandbox_released& report) {
   const auto closed = std::move(open_.extract(slot).mapped());
   if (report.failure || !closed.when_closed)
     return fail_step({fault::fatal, fmt::format("in branch {}: {}", closed.name,
@@ -135,16 +141,16 @@ void forking_actor::on_closed(std::size_t slot,
   closed.when_closed();
 }
 
-void forking_actor::merge_branches(std::function<void()> then) {
+void private_workspaces_actor::merge_branches(std::function<void()> then) {
   if (with_a_workspace_.empty())
     return then();
-  if (const auto before = notes().recall(merged_note);
+  if (const auto before = checkpoints().lookup(merged_checkpoint);
       before && *before == true)
     return tidy_up(std::move(then));
   cross_bridge call{cross_bridge::way::merge, folder_->path};
   for (const auto& each : with_a_workspace_)
     call.branches.push_back(each.second);
-  ask_sandbox(std::move(call), merged_note,
+  ask_sandbox(std::move(call), merged_checkpoint,
               [this, then = std::move(then)](const sandbox_reply& reply) {
                 if (!reply) {
                   folder_->stays = true;
@@ -152,13 +158,13 @@ void forking_actor::merge_branches(std::function<void()> then) {
                 }
                 for (const auto& warning : std::get<listing>(*reply).names)
                   warnings()(warning);
-                notes().note(merged_note, share(true));
+                checkpoints().record(merged_checkpoint, share(true));
                 tidy_up(then);
               });
 }
 
 /// Not before the journal knows that the branches are no longer needed.
-void forking_actor::tidy_up(std::function<void()> then) {
+void private_workspaces_actor::tidy_up(std::function<void()> then) {
   await(
       [&](auto stored) {
         plan().options.events->when_stored(stored);

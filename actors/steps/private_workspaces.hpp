@@ -9,7 +9,7 @@ namespace troupe::core {
 /// its changes beside that copy.
 ///
 ///   start_in_private --> close_branch, for each; then merge_branches
-class forking_actor : public step_actor {
+class private_workspaces_actor : public step_actor {
 public:
   using step_actor::step_actor;
 

@@ -68,13 +68,13 @@ private:
   void on_check(step_outcome outcome) {
     if (outcome.state == status::succeeded)
       return succeed();
-    const auto spent = notes().recall(rounds_spent);
+    const auto spent = checkpoints().lookup(rounds_spent);
     if (rounds_ <
         repeat().max_iterations + (spent && spent->is_number_unsigned()
                                        ? spent->get<std::size_t>()
                                        : 0))
       return start_round(std::move(outcome.output));
-    notes().note(rounds_spent, share(rounds_));
+    checkpoints().record(rounds_spent, share(rounds_));
     fail_step({.message = fmt::format(
                    "the limit of {} rounds was reached and until_run still "
                    "fails: {}",
@@ -89,7 +89,7 @@ private:
 
   std::string place() const { return fmt::format("round-{}", rounds_); }
 
-  running_total total_;
+  sequence_state total_;
   std::size_t rounds_ = 0;
 };
 

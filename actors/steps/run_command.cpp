@@ -8,14 +8,14 @@ namespace troupe::core {
 namespace {
 
 /// Runs the author's own command, with no model.
-class run_actor final : public step_actor {
+class run_command_actor final : public step_actor {
 public:
   using step_actor::step_actor;
 
 private:
   /// Its note holds its output, or the complaint of a probe, or else `false`.
   void begin() override {
-    const auto before = notes().recall(note_names::result);
+    const auto before = checkpoints().lookup(checkpoint_names::result);
     if (before == interrupted_call())
       warn_of_a_second_run();
     else if (before && !before->is_boolean())
@@ -33,27 +33,28 @@ private:
     command->keep_out = run.probes ? shown_bytes : limits.payload_limit;
     command->keep_err = shown_bytes;
     brief(share(run.command.described(*command)));
-    call_sandbox(std::move(*command), note_names::result);
+    call_sandbox(std::move(*command), checkpoint_names::result);
   }
 
-  static step_outcome outcome_in(const shared_value& note) {
-    if (note->is_string())
-      return step_outcome::of(step_output::of(note));
+  static step_outcome outcome_in(const shared_value& checkpoint) {
+    if (checkpoint->is_string())
+      return step_outcome::of(step_output::of(checkpoint));
     return {.state = status::skipped,
-            .output = step_output::of(share(text_field(*note, "complaint")))};
+            .output =
+                step_output::of(share(text_field(*checkpoint, "complaint")))};
   }
 
-  void end_with(const shared_value& note) {
-    notes().note(note_names::result, note);
-    finish(outcome_in(note));
+  void end_with(const shared_value& checkpoint) {
+    checkpoints().record(checkpoint_names::result, checkpoint);
+    finish(outcome_in(checkpoint));
   }
 
-  void on_call(ticket, sandbox_reply reply) override {
+  void on_call(request_id, sandbox_reply reply) override {
     const auto* ended = reply ? &std::get<command_outcome>(*reply) : nullptr;
     if (ended ? !kind<steps::run>().probes &&
                     (!succeeded(*ended) || ended->out.left_out > 0)
               : reply.error().kind == fault::refused)
-      notes().note(note_names::result, share(false));
+      checkpoints().record(checkpoint_names::result, share(false));
     if (!reply)
       return fail_step(reply.error());
     auto& outcome = std::get<command_outcome>(*reply);
@@ -103,7 +104,7 @@ private:
 
 step_handle spawn_kind(caf::actor_system& system, step_setup setup,
                        const steps::run&) {
-  return spawn_as<run_actor>(system, std::move(setup));
+  return spawn_as<run_command_actor>(system, std::move(setup));
 }
 
 } // namespace troupe::core

@@ -38,7 +38,7 @@ private:
     return kind<steps::sequence>().steps;
   }
 
-  running_total total_;
+  sequence_state total_;
   std::size_t numbered_ = 0;
 };
 

@@ -5,23 +5,23 @@
 namespace troupe::core {
 
 /// What steps that run one after another have left so far.
-class running_total {
+class sequence_state {
 public:
   /// The context of the next one.
   step_context apply_to(step_context base) const {
-    base.names = base.names.with(total_.set);
+    base.variables = base.variables.with(total_.set);
     if (total_.output.text)
       base.previous = total_.output;
-    if (total_.said)
-      base.said = *total_.said;
+    if (total_.history)
+      base.history = *total_.history;
     return base;
   }
 
   void add(step_outcome next) {
     for (auto& [name, content] : next.set)
       total_.set.insert_or_assign(name, std::move(content));
-    if (next.said)
-      total_.said = std::move(next.said);
+    if (next.history)
+      total_.history = std::move(next.history);
     if (next.state == status::succeeded) {
       total_.state = status::succeeded;
       if (next.output.text)

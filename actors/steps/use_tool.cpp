@@ -14,7 +14,7 @@ private:
   const steps::use_tool& written() const { return kind<steps::use_tool>(); }
 
   void begin() override {
-    const auto before = notes().recall(note_);
+    const auto before = checkpoints().lookup(checkpoint_);
     if (before == interrupted_call())
       warn_of_a_second_run();
     else if (before && field(*before, "failed") == false)
@@ -36,17 +36,17 @@ private:
     brief(arguments);
     publish(events::tool_started{"", name, arguments});
     if (used->server != nullptr)
-      return send_call(0, *used, std::move(arguments), note_);
+      return send_call(0, *used, std::move(arguments), checkpoint_);
     auto call = plan_of(*used->in_sandbox, *arguments);
     if (!call)
       return fail_step(call.error());
-    send_call(0, *used, std::move(arguments), std::move(*call), note_);
+    send_call(0, *used, std::move(arguments), std::move(*call), checkpoint_);
   }
 
   result<sandbox_call> plan_of(const tool& used, const value& arguments) {
     auto call = used.plan(arguments, session());
     if (!call || !written().command ||
-        &used != find_tool(*plan().names, "execute_command"))
+        &used != find_tool(*plan().catalogue, "execute_command"))
       return call;
     // As in a `run:` step, a value reaches the shell as data.
     return written().command->render(context(), warnings()).map([&](auto safe) {
@@ -59,13 +59,13 @@ private:
 
   void on_result(std::size_t, tool_result shown) override {
     const auto text = share(std::move(shown.text));
-    publish(events::tool_finished{"", text, shown.failed, note_});
+    publish(events::tool_finished{"", text, shown.failed, checkpoint_});
     if (shown.failed)
       return fail_step({fault::transient, text_of(text)});
     finish(step_outcome::of(step_output::of(text)));
   }
 
-  const std::string note_{note_names::result};
+  const std::string checkpoint_{checkpoint_names::result};
 };
 
 } // namespace

@@ -11,7 +11,7 @@
 namespace troupe::core::cli {
 namespace {
 
-std::string label_of(const trial& wanted) {
+std::string label_of(const bench_case& wanted) {
   const auto& mix = wanted.mix;
   return fmt::format("{}{}, {} in flight", mix.name,
                      mix.reads + mix.writes > 0 ? " " + size_name(wanted.bytes)
@@ -19,17 +19,17 @@ std::string label_of(const trial& wanted) {
                      wanted.in_flight);
 }
 
-std::shared_ptr<const flow> flow_of(placement run_on,
-                                    const std::vector<trial>& trials) {
+std::shared_ptr<const flow> flow_of(placement_request run_on,
+                                    const std::vector<bench_case>& cases) {
   auto& settings = run_on.settings;
   steps::sequence in_turn;
-  for (const auto& wanted : trials) {
+  for (const auto& wanted : cases) {
     in_turn.steps.push_back(
         share(step{.kind = steps::bench{wanted}, .label = label_of(wanted)}));
     if (!run_on.written.contains("concurrency"))
       settings.concurrency = std::max(settings.concurrency, wanted.in_flight);
   }
-  settings.concurrency += trials.front().beside.size();
+  settings.concurrency += cases.front().beside.size();
   settings.collect.clear();
   return std::make_shared<const flow>(
       flow{.name = "bench",
@@ -40,17 +40,17 @@ std::shared_ptr<const flow> flow_of(placement run_on,
 /// Replaces the lines that the trials left with what the user asked to see.
 void present(const arguments& given, const std::string& provider,
              const descriptor& plot, run_result& result) {
-  auto trials = value::array();
+  auto cases = value::array();
   for (const auto line : nonblank_lines(result.output))
-    trials.push_back(parse_json(line).value());
+    cases.push_back(parse_json(line).value());
   result.output = given.json ? to_json({{"provider", provider},
                                         {"journal", !given.no_journal},
-                                        {"trials", trials}})
-                             : table_of(trials);
+                                        {"trials", cases}})
+                             : table_of(cases);
   if (!plot)
     return;
   std::ignore = ::ftruncate(plot.get(), 0);
-  if (!write_all(plot.get(), plot_of(trials, provider))) {
+  if (!write_all(plot.get(), plot_of(cases, provider))) {
     result.error = fmt::format("cannot write {}: {}", *given.svg, reason());
     result.state = status::failed;
     print_result(result.output + "\n");
@@ -64,15 +64,15 @@ int bench(arguments& given, const environment& host) {
   auto plainly = given;
   plainly.json = false;
   plainly.quiet = true;
-  const auto trials = trials_of(given.measured);
-  if (!trials)
-    return refuse(plainly, {{.what = trials.error().message}});
+  const auto cases = cases_of(given.measured);
+  if (!cases)
+    return refuse(plainly, {{.what = cases.error().message}});
   if (const auto problems = prepare_to_load(given); has_errors(problems))
     return refuse(plainly, problems);
   if (!names_a_place(given))
     given.loading.run_on = "local";
   const auto loaded = load_for_its_sandbox(given);
-  if (!loaded.whole)
+  if (!loaded.flow)
     return refuse(plainly, loaded.problems);
   descriptor plot;
   if (given.svg) {
@@ -83,8 +83,8 @@ int bench(arguments& given, const environment& host) {
                                                    *given.svg, why)}});
   }
 
-  performance planned{
-      .whole = flow_of(loaded.whole->run_on, *trials),
+  foreground_run planned{
+      .flow = flow_of(loaded.flow->run_on, *cases),
       .options = {.id = new_run_id(),
                   .launch_directory = given.loading.launch_directory,
                   .state_directory = config::state_directory(host),
@@ -97,11 +97,12 @@ int bench(arguments& given, const environment& host) {
       return refuse(plainly, {{.what = unnamed.error().message}});
     planned.kept = std::move(*unnamed);
   }
-  auto ended = carry_out(std::move(planned), given, host);
+  auto ended = run_in_foreground(std::move(planned), given, host);
   if (!ended)
     return refuse(plainly, ended.error());
   if (ended->result.state == status::succeeded)
-    present(given, site{&loaded.whole->run_on}.provider(), plot, ended->result);
+    present(given, placement{&loaded.flow->run_on}.provider(), plot,
+            ended->result);
   return conclude(plainly, *ended);
 }
 

@@ -98,7 +98,7 @@ commands_in(const std::vector<std::string>& given) {
 
 } // namespace
 
-result<std::vector<trial>> trials_of(const sweep& asked) {
+result<std::vector<bench_case>> cases_of(const bench_matrix& asked) {
   const auto sizes = list_in(asked.sizes.value_or("1K"), size_in,
                              "--size takes sizes from 1 to 64M, as in 512,64K");
   const auto widths = list_in(
@@ -112,7 +112,7 @@ result<std::vector<trial>> trials_of(const sweep& asked) {
                 : !widths ? widths.error()
                           : beside.error());
   const std::chrono::milliseconds length{std::llround(asked.seconds * 1000)};
-  std::vector<trial> all;
+  std::vector<bench_case> all;
   for (const auto& written :
        asked.mixes.empty()
            ? std::vector<std::string>{"command", "read", "write"}

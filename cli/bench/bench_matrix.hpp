@@ -8,7 +8,7 @@
 namespace troupe::core::cli {
 
 /// What `troupe bench` is asked to measure, as it was typed.
-struct sweep {
+struct bench_matrix {
   std::vector<std::string> mixes;
   std::vector<std::string> beside;
   std::optional<std::string> sizes;
@@ -18,7 +18,7 @@ struct sweep {
 };
 
 /// Each mix, at each size, with each number of calls in flight.
-result<std::vector<trial>> trials_of(const sweep& asked);
+result<std::vector<bench_case>> cases_of(const bench_matrix& asked);
 
 /// Such as `512`, `64K` or `1M`, as `--size` takes it.
 std::string size_name(std::size_t bytes);

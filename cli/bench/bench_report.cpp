@@ -11,15 +11,15 @@
 namespace troupe::core::cli {
 namespace {
 
-double figure(const value& trial, std::string_view name) {
-  return field(trial, name).get<double>();
+double figure(const value& bench_case, std::string_view name) {
+  return field(bench_case, name).get<double>();
 }
 
 /// Holds only what `--mix` accepts, so it is safe in markup.
-std::string work_of(const value& trial) {
-  const auto& bytes = field(trial, "bytes");
+std::string work_of(const value& bench_case) {
+  const auto& bytes = field(bench_case, "bytes");
   return fmt::format(
-      "{}{}{}", text_field(trial, "mix"), bytes.is_null() ? "" : " ",
+      "{}{}{}", text_field(bench_case, "mix"), bytes.is_null() ? "" : " ",
       bytes.is_null() ? "" : size_name(bytes.get<std::size_t>()));
 }
 
@@ -52,28 +52,28 @@ struct log_axis {
 
 struct series {
   std::string name;
-  std::vector<const value*> trials;
+  std::vector<const value*> cases;
 };
 
-std::vector<series> series_of(const value& trials) {
+std::vector<series> series_of(const value& cases) {
   std::vector<series> all;
-  for (const auto& trial : trials) {
-    if (const auto name = work_of(trial);
+  for (const auto& bench_case : cases) {
+    if (const auto name = work_of(bench_case);
         all.empty() || all.back().name != name)
       all.push_back({name});
-    all.back().trials.push_back(&trial);
+    all.back().cases.push_back(&bench_case);
   }
   for (auto& each : all)
-    std::ranges::stable_sort(each.trials, {}, [](const value* trial) {
-      return figure(*trial, "in_flight");
+    std::ranges::stable_sort(each.cases, {}, [](const value* bench_case) {
+      return figure(*bench_case, "in_flight");
     });
   return all;
 }
 
 class plot {
 public:
-  plot(const value& trials, std::string_view provider)
-      : trials_(trials), series_(series_of(trials)) {
+  plot(const value& cases, std::string_view provider)
+      : cases_(cases), series_(series_of(cases)) {
     const auto height = legend_top + legend_row * series_.size();
     add(R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 800 {0}" )"
         R"(width="800" height="{0}" font-family="sans-serif" font-size="12">)"
@@ -117,8 +117,8 @@ private:
 
   std::set<double> all_of(std::string_view name) const {
     std::set<double> found;
-    for (const auto& trial : trials_)
-      found.insert(std::max(figure(trial, name), 0.001));
+    for (const auto& bench_case : cases_)
+      found.insert(std::max(figure(bench_case, name), 0.001));
     return found;
   }
 
@@ -146,9 +146,9 @@ private:
           x(each), bottom + 17, each);
     for (std::size_t at = 0; at < series_.size(); ++at) {
       std::string points;
-      for (const auto* trial : series_[at].trials) {
-        const auto across = x(figure(*trial, "in_flight"));
-        const auto down = y(std::max(figure(*trial, name), 0.001));
+      for (const auto* bench_case : series_[at].cases) {
+        const auto across = x(figure(*bench_case, "in_flight"));
+        const auto down = y(std::max(figure(*bench_case, name), 0.001));
         points += fmt::format("{:.1f},{:.1f} ", across, down);
         add(R"(<circle cx="{:.1f}" cy="{:.1f}" r="2.5" {}/>)", across, down,
             stroke_of(at));
@@ -157,33 +157,34 @@ private:
     }
   }
 
-  const value& trials_;
+  const value& cases_;
   std::vector<series> series_;
 };
 
 } // namespace
 
-std::string table_of(const value& trials) {
+std::string table_of(const value& cases) {
   std::size_t widest = 4;
-  for (const auto& trial : trials)
-    widest = std::max(widest, work_of(trial).size());
+  for (const auto& bench_case : cases)
+    widest = std::max(widest, work_of(bench_case).size());
   constexpr std::string_view row = "{:<{}} {:>10} {:>10} {:>9} {:>9} {:>9}";
   auto table = fmt::format(row, "work", widest, "in flight", "calls/s", "p50",
                            "p99", "p99.9");
-  for (const auto& trial : trials) {
-    const auto rate = figure(trial, "calls_per_second");
+  for (const auto& bench_case : cases) {
+    const auto rate = figure(bench_case, "calls_per_second");
     table += '\n';
-    table += fmt::format(
-        row, work_of(trial), widest, figure(trial, "in_flight"),
-        fmt::format("{:.{}f}", rate, rate < 100 ? 1 : 0),
-        time_name(figure(trial, "p50_us")), time_name(figure(trial, "p99_us")),
-        time_name(figure(trial, "p999_us")));
+    table += fmt::format(row, work_of(bench_case), widest,
+                         figure(bench_case, "in_flight"),
+                         fmt::format("{:.{}f}", rate, rate < 100 ? 1 : 0),
+                         time_name(figure(bench_case, "p50_us")),
+                         time_name(figure(bench_case, "p99_us")),
+                         time_name(figure(bench_case, "p999_us")));
   }
   return table;
 }
 
-std::string plot_of(const value& trials, std::string_view provider) {
-  return plot{trials, provider}.svg;
+std::string plot_of(const value& cases, std::string_view provider) {
+  return plot{cases, provider}.svg;
 }
 
 } // namespace troupe::core::cli

@@ -6,9 +6,9 @@
 
 namespace troupe::core::cli {
 
-std::string table_of(const value& trials);
+std::string table_of(const value& cases);
 
 /// Throughput and p99 against calls in flight, as SVG.
-std::string plot_of(const value& trials, std::string_view provider);
+std::string plot_of(const value& cases, std::string_view provider);
 
 } // namespace troupe::core::cli

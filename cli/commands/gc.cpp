@@ -61,7 +61,7 @@ std::vector<found_lease> leases_of(const environment& host) {
 /// Hosted ones that have lost their lease, too.
 std::vector<found_lease> sandboxes_of(const environment& host) {
   auto taken =
-      hosted::take_census(config::state_directory(host) / "leases", host);
+      hosted::take_inventory(config::state_directory(host) / "leases", host);
   for (const auto& warning : taken.warnings)
     print_problems({{.what = warning, .level = severity::warning}});
   return std::move(taken.sandboxes);

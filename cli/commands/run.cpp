@@ -67,11 +67,11 @@ int run(arguments& given, const environment& host) {
   const line_codec codec{keys};
   const auto folder = run_folder(options.state_directory, options.id);
   const auto kept =
-      begin_journal(options, loaded.whole->name, std::move(settings), codec);
+      begin_journal(options, loaded.flow->name, std::move(settings), codec);
   if (!kept)
     return refuse(given, {{.what = kept.error().message}});
-  const int status = perform(
-      {std::move(loaded.whole), std::move(options), codec, *kept}, given, host);
+  const int status = run_and_conclude(
+      {std::move(loaded.flow), std::move(options), codec, *kept}, given, host);
   if (status == exit_bad_input)
     discard_journal(folder);
   return status;

@@ -14,7 +14,8 @@
 namespace troupe::core::cli {
 namespace {
 
-tl::expected<placement, diagnostics> place_to_offer(arguments& given) {
+tl::expected<placement_request, diagnostics>
+placement_to_serve(arguments& given) {
   const auto refusal = [](const char* what, const char* hint) {
     return tl::unexpected{diagnostics{{.what = what, .hint = hint}}};
   };
@@ -24,28 +25,28 @@ tl::expected<placement, diagnostics> place_to_offer(arguments& given) {
     return refusal("nothing says where tools run",
                    "pass --run-on NAME, or a workflow");
   auto loaded = load_for_its_sandbox(given);
-  if (!loaded.whole)
+  if (!loaded.flow)
     return tl::unexpected{std::move(loaded.problems)};
   print_problems(loaded.problems);
-  const auto& run_on = loaded.whole->run_on;
+  const auto& run_on = loaded.flow->run_on;
   if (run_on.is_left_to_service)
     return refusal("a hosted loop has no sandbox to offer",
                    "name a sandbox provider");
-  if (site{&run_on}.needs_approval() && !given.yes)
+  if (placement{&run_on}.needs_approval() && !given.yes)
     return refusal(
         "this sandbox's calls need approval, and a server has nobody to ask",
         "pass --yes to allow them all");
   return run_on;
 }
 
-int offer(const char* name, placement run_on,
-          const std::shared_ptr<visitors>& to, const arguments& given,
+int offer(const char* name, placement_request run_on,
+          const std::shared_ptr<sandbox_clients>& to, const arguments& given,
           const environment& host) {
-  performance planned{
-      .whole = std::make_shared<const flow>(
+  foreground_run planned{
+      .flow = std::make_shared<const flow>(
           flow{.name = name,
                .run_on = std::move(run_on),
-               .body = share(step{.kind = steps::offer{to}})}),
+               .body = share(step{.kind = steps::serve{to}})}),
       .options = {.id = new_run_id(),
                   .launch_directory = given.loading.launch_directory,
                   .state_directory = config::state_directory(host)},
@@ -57,7 +58,7 @@ int offer(const char* name, placement run_on,
   if (!kept)
     return refuse(given, {{.what = kept.error().message}});
   planned.kept = std::move(*kept);
-  const auto ended = carry_out(std::move(planned), given, host);
+  const auto ended = run_in_foreground(std::move(planned), given, host);
   if (!ended) {
     discard_journal(folder);
     return refuse(given, ended.error());
@@ -68,7 +69,7 @@ int offer(const char* name, placement run_on,
 } // namespace
 
 int mcp(arguments& given, const environment& host) {
-  auto run_on = place_to_offer(given);
+  auto run_on = placement_to_serve(given);
   if (!run_on)
     return refuse(given, run_on.error());
   return offer("mcp", std::move(*run_on), mcp_client_on_stdio(TROUPE_VERSION),
@@ -82,25 +83,23 @@ int serve(arguments& given, const environment& host) {
     return refuse(
         given,
         {{.what = fmt::format("--listen takes HOST:PORT, not '{}'", written)}});
-  auto run_on = place_to_offer(given);
+  auto run_on = placement_to_serve(given);
   if (!run_on)
     return refuse(given, run_on.error());
   if (run_on->settings.tools)
     return refuse(given, {{.what = "a server cannot honour 'tools'",
                            .hint = "its clients send commands, not tool calls: "
                                    "set it in their workflows"}});
-  auto courier =
-      start_listening(*address, given.certificates.value_or(""), host);
-  if (!courier)
+  auto proxy = start_listening(*address, given.certificates.value_or(""), host);
+  if (!proxy)
     return refuse(given,
                   {{.what = fmt::format("cannot listen on {}: {}", written,
-                                        courier.error().message)}});
+                                        proxy.error().message)}});
   const auto bound = fmt::format(
-      "{}:{}\n", written.substr(0, written.rfind(':')), courier->port);
-  return offer(
-      "serve", std::move(*run_on),
-      clients_of(std::move(*courier), [bound] { print_result(bound); }), given,
-      host);
+      "{}:{}\n", written.substr(0, written.rfind(':')), proxy->port);
+  return offer("serve", std::move(*run_on),
+               clients_of(std::move(*proxy), [bound] { print_result(bound); }),
+               given, host);
 }
 
 int certs(arguments& given, const environment& host) {

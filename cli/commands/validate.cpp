@@ -23,9 +23,9 @@ int validate(arguments& given, const environment&) {
     return exit_bad_input;
   int status = exit_succeeded;
   for (const auto& file : given.files) {
-    const auto [whole, problems] = config::load_flow(file, given.loading);
+    const auto [flow, problems] = config::load_flow(file, given.loading);
     print_problems(problems);
-    if (!whole)
+    if (!flow)
       status = exit_bad_input;
     else if (!print_result(file + ": ok\n"))
       return exit_failed;
@@ -36,12 +36,12 @@ int validate(arguments& given, const environment&) {
 int where(arguments& given, const environment&) {
   if (!can_load(given))
     return exit_bad_input;
-  const auto [whole, problems] =
+  const auto [flow, problems] =
       config::load_flow(given.files.front(), given.loading);
   print_problems(problems);
-  if (!whole)
+  if (!flow)
     return exit_bad_input;
-  const auto [prose, facts] = where_does_it_run(*whole, given.loading.names);
+  const auto [prose, facts] = where_does_it_run(*flow, given.loading.catalogue);
   return print_result(given.json ? to_json(facts) + "\n" : printable(prose))
              ? exit_succeeded
              : exit_failed;

@@ -73,13 +73,13 @@ default_settings_on(const std::string& provider, config::load_options loading) {
   usual.llm = config::defaults{}.llm;
   usual.tools.clear();
   loading.run_on = provider;
-  if (const auto* traits = find_provider(loading.names, provider))
+  if (const auto* traits = find_provider(loading.catalogue, provider))
     fill_what_a_workflow_gives(usual.run_on.settings, *traits);
-  const auto [whole, problems] = load_one_step("run: ':'", std::move(loading));
-  if (!whole)
+  const auto [flow, problems] = load_one_step("run: ':'", std::move(loading));
+  if (!flow)
     return tl::unexpected{as_finding(
         *std::ranges::find(problems, severity::error, &diagnostic::level))};
-  auto settings = whole->run_on.settings;
+  auto settings = flow->run_on.settings;
   settings.host = written.host;
   settings.address = written.address;
   settings.certificates = written.certificates;
@@ -87,11 +87,11 @@ default_settings_on(const std::string& provider, config::load_options loading) {
 }
 
 model_choice model_of_a_plain_workflow(const config::load_options& loading) {
-  const auto whole = load_one_step("action: go", loading).whole;
-  if (!whole)
+  const auto flow = load_one_step("action: go", loading).flow;
+  if (!flow)
     return loading.fallback.llm;
-  const auto& only = std::get<steps::sequence>(whole->body->kind).steps.front();
-  return std::get<steps::ask>(only->kind).who->llm;
+  const auto& only = std::get<steps::sequence>(flow->body->kind).steps.front();
+  return std::get<steps::ask>(only->kind).agent->llm;
 }
 
 } // namespace troupe::core::cli

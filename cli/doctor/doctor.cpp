@@ -48,7 +48,7 @@ private:
 running_probes start_on_providers(const config::load_options& loading,
                                   const examination& with) {
   running_probes probes;
-  for (const auto& traits : loading.names.providers)
+  for (const auto& traits : loading.catalogue.providers)
     probes.start(
         traits.name,
         [&traits, &with, settings = default_settings_on(traits.name, loading)] {
@@ -149,14 +149,14 @@ diagnosis examine(arguments& given, const examination& with) {
 
 int doctor(arguments& given, const environment& host) {
   interruptions waiting;
-  const auto outside = builtin_services(host, given.added);
+  const auto services = builtin_services(host, given.added);
   // Not the sandboxes' loop: a name that never resolves can hold this one up.
-  io::loop loop;
+  io::event_loop loop;
   io::http_client http{loop, host};
   std::stop_source stop;
-  outside.machine->after(time_to_probe,
-                         [stop]() mutable { stop.request_stop(); });
-  const examination with{host, outside, http, stop.get_token()};
+  services.executor->after(time_to_probe,
+                           [stop]() mutable { stop.request_stop(); });
+  const examination with{host, services, http, stop.get_token()};
   auto examined = std::async(std::launch::async, [&] {
     const std::unique_ptr<interruptions, void (*)(interruptions*)>
         however_it_ends{&waiting,

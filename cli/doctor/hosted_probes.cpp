@@ -17,22 +17,22 @@ constexpr const char* key_is_accepted =
     "it accepts the credentials; nothing was created";
 
 /// `sentence` is what a run would say of the trouble.
-finding with_a_remedy(hosted::snag is, std::string_view service,
+finding with_a_remedy(hosted::api_error_kind is, std::string_view service,
                       std::string sentence) {
-  using hosted::snag;
+  using hosted::api_error_kind;
   constexpr const char* network =
       "check the network, the proxy and any address that you have set for it";
   switch (is) {
-  case snag::stopped:
+  case api_error_kind::stopped:
     return no_answer_from(service, network);
-  case snag::refused_key:
+  case api_error_kind::refused_key:
     return {health::no,
             "the credentials were refused: set new ones from your account",
             std::move(sentence)};
-  case snag::spent_quota:
+  case api_error_kind::spent_quota:
     return {health::no, "the quota is spent: raise it, or add credit",
             std::move(sentence)};
-  case snag::throttled:
+  case api_error_kind::throttled:
     return {health::untried, "the credentials are set, but it is limiting "
                              "requests: try again later"};
   default:
@@ -52,15 +52,16 @@ finding probe_service(const hosted::profile& service, const examination& with) {
     return {health::unset, fmt::format("set {}", fmt::join(missing, " and "))};
   if (const auto fit = hosted::check_variables(service, with.host); !fit)
     return {health::no, fit.error().message};
-  hosted::shared_paces paces{service, with.host};
-  hosted::account at{service, {with.http, with.host, with.stop}, paces};
+  hosted::shared_limiters limiters{service, with.host};
+  hosted::account at{service, {with.http, with.host, with.stop}, limiters};
   // One attempt, since retries would hide the reason behind the time limit.
   auto page = at.direct().list(hosted::owner_for({}, service.traits.name), "");
   if (page)
     return {health::ok, key_is_accepted};
   auto& why = page.error();
-  if (why.is == hosted::snag::gone) // No sandbox was named: the path is wrong.
-    why.is = hosted::snag::refused;
+  if (why.is ==
+      hosted::api_error_kind::gone) // No sandbox was named: the path is wrong.
+    why.is = hosted::api_error_kind::refused;
   return with_a_remedy(why.is, service.title, at.describe(why));
 }
 
@@ -75,13 +76,13 @@ finding probe_hosted_loop(const examination& with) {
   if (asked)
     return {health::ok, key_is_accepted};
   auto why = asked.error();
-  if (why.is == hosted::snag::gone)
+  if (why.is == hosted::api_error_kind::gone)
     return {health::no,
             fmt::format("{} hosts no agents: unset the address that you gave "
                         "for Anthropic",
                         (*at)->address())};
   // A password comes back encoded, where it could not be found and blanked.
-  if (why.is != hosted::snag::unreached)
+  if (why.is != hosted::api_error_kind::unreached)
     why.words.erase(std::min(why.words.find(':'), why.words.size()));
   return with_a_remedy(why.is, "Anthropic", (*at)->explain(why).message);
 }

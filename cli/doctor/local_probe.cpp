@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "cli/doctor/probe_folder.hpp"
 #include "cli/doctor/probes.hpp"
-#include "cli/doctor/trial_folder.hpp"
 #include "messages/text/command_text.hpp"
 #include "messages/text/text.hpp"
 #include "messages/values/workspace_prefix.hpp"
@@ -14,27 +14,27 @@ namespace troupe::core::cli {
 namespace {
 
 /// Staging keeps the first ticket for its own calls.
-constexpr ticket trial_ticket = 2;
+constexpr request_id probe_request_id = 2;
 
 /// Returns once the sandbox is gone again.
 sandbox_reply run_once(sandbox_provider& provider, sandbox_spec spec,
                        const run_command& command,
                        const std::stop_token& stop) {
-  const auto news = std::make_shared<io::inbox<sandbox_news>>();
+  const auto news = std::make_shared<io::inbox<sandbox_update>>();
   const auto session = provider.provision(
       std::move(spec), [news](auto next) { news->push(std::move(next)); });
-  const std::stop_callback recall{stop,
-                                  [&] { news->push(sandbox_recalled{}); }};
+  const std::stop_callback recall{
+      stop, [&] { news->push(sandbox_stop_requested{}); }};
   std::optional<sandbox_reply> reply;
   while (!reply) {
     const auto next = news->take();
     if (std::holds_alternative<sandbox_ready>(next))
-      session->submit(trial_ticket, command);
+      session->submit(probe_request_id, command);
     else if (const auto* answers = std::get_if<calls_answered>(&next))
       reply = answers->replies.front().second;
     else if (const auto* failed = std::get_if<sandbox_failed>(&next))
       reply = fail(failed->why);
-    else if (std::holds_alternative<sandbox_recalled>(next))
+    else if (std::holds_alternative<sandbox_stop_requested>(next))
       reply = fail("cancelled", fault::cancelled);
   }
   session->release();
@@ -44,15 +44,16 @@ sandbox_reply run_once(sandbox_provider& provider, sandbox_spec spec,
 }
 
 std::string how_to_mount(const environment& host) {
-  return plan_local({}, host).orders.try_namespaces ? "allow user namespaces"
-                                                    : "unset TROUPE_NAMESPACES";
+  return plan_local({}, host).watchdog_config.try_namespaces
+             ? "allow user namespaces"
+             : "unset TROUPE_NAMESPACES";
 }
 
 } // namespace
 
 finding probe_local(const provider_traits& traits, const examination& with) {
   const auto temporary = temporary_folder(with.host);
-  const trial_folder trial{temporary};
+  const probe_folder trial{temporary};
   if (trial.path.empty())
     return {health::untried,
             fmt::format("cannot write in {}: set TMPDIR to a folder that you "
@@ -66,7 +67,7 @@ finding probe_local(const provider_traits& traits, const examination& with) {
   if (traits.in_place)
     spec.settings.project = trial.path;
   const auto reply = run_once(
-      *with.outside.provider(traits.name), std::move(spec),
+      *with.services.provider(traits.name), std::move(spec),
       {.script = "pwd -P",
        .time_limit_ms = std::chrono::milliseconds{time_to_probe}.count(),
        .keep_out = shown_bytes,

@@ -19,7 +19,7 @@ bool is_sold_by(const destination& to, std::string_view prefix) {
 
 hosted::outcome<hosted::reply> ask_for_models(const destination& to,
                                               const examination& with) {
-  const auto ask = [&](habits server) {
+  const auto ask = [&](quirks server) {
     return hosted::send(with.http,
                         {.url = to.url({.path = "/models"}, server),
                          .headers = to.headers(*to.format),
@@ -29,12 +29,12 @@ hosted::outcome<hosted::reply> ask_for_models(const destination& to,
   auto got = ask({});
   if (!got || got->status != 404 || !to.may_lack_v1())
     return got;
-  habits server;
-  server.add(habit::needs_v1);
+  quirks server;
+  server.add(quirk::needs_v1);
   return ask(server);
 }
 
-finding unreachable(const destination& to, const hosted::trouble& why) {
+finding unreachable(const destination& to, const hosted::api_error& why) {
   const auto remedy =
       fmt::format("{}check {}",
                   is_sold_by(to, "ollama") ? "run 'ollama serve', or "
@@ -42,7 +42,7 @@ finding unreachable(const destination& to, const hosted::trouble& why) {
                       ? "check the network and the proxy, or "
                       : "start the server, or ",
                   to.address_settings());
-  if (why.is == hosted::snag::stopped)
+  if (why.is == hosted::api_error_kind::stopped)
     return no_answer_from(to.shown(), remedy);
   return {health::no, fmt::format("cannot reach {}: {}", to.shown(), remedy),
           to.quoted(why.words)};
@@ -119,7 +119,7 @@ bool is_listed(const std::string& name, const model_names& all) {
 
 finding probe_choice(model_choice choice, const examination& with) {
   for (auto* text : {&choice.base_url, &choice.api_key}) {
-    auto filled = fill_host_references(*text, with.outside.host_variable);
+    auto filled = fill_host_references(*text, with.services.host_variable);
     if (!filled)
       return {health::no, filled.error().message};
     *text = std::move(*filled);

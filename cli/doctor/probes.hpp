@@ -15,7 +15,7 @@ inline constexpr std::chrono::seconds time_to_probe{6};
 
 struct examination {
   const environment& host;
-  const services& outside;
+  const core::services& services;
   io::http_client& http;
   std::stop_token stop; ///< Set after `time_to_probe`, or by a signal.
 };

@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "cli/doctor/probe_folder.hpp"
 #include "cli/doctor/probes.hpp"
-#include "cli/doctor/trial_folder.hpp"
 #include "messages/text/text.hpp"
 #include "providers/io/program.hpp"
 #include "providers/sandboxes/container_engine.hpp"
@@ -67,8 +67,8 @@ finding probe_ssh(const sandbox_settings& settings, const examination& with) {
 }
 
 finding probe_remote(const sandbox_settings& settings) {
-  if (courier_image().empty())
-    return {health::no, fmt::format("{}: build it with them", no_courier)};
+  if (remote_proxy_image().empty())
+    return {health::no, fmt::format("{}: build it with them", no_remote_proxy)};
   return {health::untried,
           settings.address.empty() || settings.certificates.empty()
               ? "a workflow must give 'sandbox: {address: HOST:PORT, "
@@ -81,7 +81,7 @@ finding probe_cluster(const pod_settings& pod, const examination& with) {
     return {health::no, "the kubectl command is not on PATH: install it, or "
                         "use --run-on docker"};
   // Or kubectl would keep what it learns under the user's home.
-  const trial_folder cache{temporary_folder(with.host)};
+  const probe_folder cache{temporary_folder(with.host)};
   auto variables = with.host.all();
   variables["KUBECACHEDIR"] = cache.path;
   const environment host{std::move(variables)};

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "cli/doctor/probe_folder.hpp"
 #include "cli/doctor/probes.hpp"
-#include "cli/doctor/trial_folder.hpp"
 #include "providers/sandboxes/hosted/orphans.hpp"
 #include "providers/state/runs.hpp"
 
@@ -25,7 +25,7 @@ finding probe_state_folder(const examination& with) {
   // A run under sudo may have left any one of them to root.
   for (const auto& wanted : {state, state / "runs", leases_folder(state)}) {
     const auto folder = nearest_existing(wanted);
-    if (const trial_folder trial{folder}; trial.path.empty())
+    if (const probe_folder trial{folder}; trial.path.empty())
       return {health::no,
               fmt::format("cannot write in {}: set TROUPE_HOME to a folder "
                           "that you can write to",
@@ -39,7 +39,7 @@ finding probe_state_folder(const examination& with) {
 
 finding probe_strays(const examination& with) {
   using standing = found_lease::standing;
-  const auto [all, warnings] = hosted::take_census(
+  const auto [all, warnings] = hosted::take_inventory(
       leases_folder(config::state_directory(with.host)), with.host, with.stop);
   if (const auto strays =
           std::ranges::count(all, standing::stray, &found_lease::is);

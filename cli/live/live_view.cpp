@@ -54,7 +54,7 @@ live_view::~live_view() {
 }
 
 bool live_view::wants(const event& happened) const {
-  return !std::holds_alternative<events::noted>(happened.body) &&
+  return !std::holds_alternative<events::checkpoint_recorded>(happened.body) &&
          !std::holds_alternative<events::call_sent>(happened.body);
 }
 

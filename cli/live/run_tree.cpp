@@ -107,7 +107,7 @@ void run_tree::finish(step_node& step, const events::step_finished& body,
   step.took = body.took;
   step.subject = body.error;
   step.detail = nullptr;
-  for (auto* above = &parent; body.recalled && above != nullptr;
+  for (auto* above = &parent; body.restored && above != nullptr;
        above = above->parent)
     if (const auto& tally = above->branches)
       *tally = {tally->count, when, tally->count.ended + 1};

@@ -67,7 +67,7 @@ public:
       made_.warnings.emplace_back(row, add(line, "message"));
     if (row)
       take_for_step(steps_[*row], type, line);
-    else if (text_field(line, "note") == output_note)
+    else if (text_field(line, "note") == output_checkpoint)
       made_.output = add(line, "content");
   }
 
@@ -86,7 +86,7 @@ private:
   /// A call that a reply asked for, or a tool step's own.
   struct asked_call {
     std::string id;
-    std::string note; ///< Its name in `call_sent` and `tool_finished`.
+    std::string checkpoint; ///< Its name in `call_sent` and `tool_finished`.
     std::vector<std::pair<text_id, text_id>> arguments;
     std::optional<std::size_t> entry; ///< While it is in flight.
   };
@@ -278,7 +278,7 @@ private:
     } else if (type == "tool_finished") {
       finish_call(step, line);
     } else if (type == "noted" &&
-               text_field(line, "note") == note_names::result) {
+               text_field(line, "note") == checkpoint_names::result) {
       take_result(step, field(line, "content"));
     } else if (type == "warning") {
       enter(step, {.kind = "warning",
@@ -290,7 +290,7 @@ private:
 
   void take_brief(progress& step, const value& line) {
     if (step.errand.empty()) {
-      step.calls = {{.note = std::string{note_names::result},
+      step.calls = {{.checkpoint = std::string{checkpoint_names::result},
                      .arguments = arguments_in(text_field(line, "text"))}};
       return;
     }
@@ -323,7 +323,7 @@ private:
     for (const auto& call : reply.calls)
       step.calls.push_back(
           {call.id,
-           note_names::call(count_field(line, "turn"), step.calls.size()),
+           checkpoint_names::call(count_field(line, "turn"), step.calls.size()),
            arguments_in(call.arguments)});
   }
 
@@ -339,10 +339,11 @@ private:
   }
 
   /// A command's note is its output, a probe's complaint, or else `false`.
-  void take_result(progress& step, const value& note) {
-    const bool failed = step.errand == "command" && !note.is_string();
+  void take_result(progress& step, const value& checkpoint) {
+    const bool failed = step.errand == "command" && !checkpoint.is_string();
     end_errand(step, failed ? "failed" : "succeeded",
-               !failed ? add(to_text(note)) : add(note, "complaint"));
+               !failed ? add(to_text(checkpoint))
+                       : add(checkpoint, "complaint"));
   }
 
   void back_off(progress& step, const value& line) {
@@ -364,23 +365,23 @@ private:
     });
     if (call == step.calls.end())
       call = step.calls.insert(
-          call, {std::string{id}, std::string{note_names::result}});
+          call, {std::string{id}, std::string{checkpoint_names::result}});
     call->entry = enter(step, {.kind = "tool",
                                .start = now_,
                                .name = add(line, "tool"),
                                .arguments = call->arguments});
   }
 
-  static auto call_noted_in(progress& step, const value& line) {
+  static auto call_recorded_in(progress& step, const value& line) {
     return std::ranges::find(step.calls, text_field(line, "note"),
-                             &asked_call::note);
+                             &asked_call::checkpoint);
   }
 
   void send_call(progress& step, const value& line) {
     step.has_a_sandbox |= !text_field(line, "sandbox").empty();
     if (step.errand == "command")
       return send_errand(step);
-    const auto call = call_noted_in(step, line);
+    const auto call = call_recorded_in(step, line);
     if (const auto at = call == step.calls.end() ? std::nullopt : call->entry) {
       entries(step)[*at].sent = now_;
       tools_that_are_sent_.insert(entries(step)[*at].name);
@@ -388,7 +389,7 @@ private:
   }
 
   void finish_call(progress& step, const value& line) {
-    const auto call = call_noted_in(step, line);
+    const auto call = call_recorded_in(step, line);
     if (call == step.calls.end())
       return;
     end_call(step, *call,

@@ -27,7 +27,7 @@ public:
   const std::stop_token& stop() const { return stop_; }
 
 private:
-  friend core::insider;
+  friend core::private_access;
   context(const void* inner, std::stop_token stop)
       : inner_(inner), stop_(std::move(stop)) {}
 
@@ -50,7 +50,7 @@ public:
         }) {}
 
 private:
-  friend core::insider;
+  friend core::private_access;
   std::string text_;
   std::function<expected<value>(const context&)> function_;
 };
@@ -115,7 +115,7 @@ public:
   step with(step_options options) const;
 
 private:
-  friend core::insider;
+  friend core::private_access;
   struct parts;
   explicit step(std::shared_ptr<const parts> made) : parts_(std::move(made)) {}
   static step calling(expression function);
@@ -136,7 +136,7 @@ public:
       : steps_{step(std::move(one))} {}
 
 private:
-  friend core::insider;
+  friend core::private_access;
   std::vector<step> steps_;
 };
 
@@ -270,7 +270,7 @@ public:
   std::string where_does_it_run() const;
 
 private:
-  friend core::insider;
+  friend core::private_access;
   struct parts;
   explicit workflow(std::shared_ptr<const parts> made)
       : parts_(std::move(made)) {}

@@ -83,7 +83,7 @@ public:
       : chosen_(std::shared_ptr<model>{std::move(own)}) {}
 
 private:
-  friend core::insider;
+  friend core::private_access;
   std::variant<std::string, llm_settings, std::shared_ptr<model>> chosen_;
 };
 

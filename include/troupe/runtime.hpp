@@ -21,7 +21,7 @@ public:
   std::vector<message> of(const std::string& agent) const;
 
 private:
-  friend core::insider;
+  friend core::private_access;
   struct parts;
   std::shared_ptr<parts> parts_;
 };
@@ -108,7 +108,7 @@ public:
                                    std::string_view language = "python");
 
 private:
-  friend core::insider;
+  friend core::private_access;
   struct parts;
   std::shared_ptr<parts> parts_;
 };

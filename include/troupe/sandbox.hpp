@@ -148,7 +148,7 @@ public:
                                    std::string_view language = "python");
 
 private:
-  friend core::insider;
+  friend core::private_access;
   struct parts;
   std::shared_ptr<parts> parts_;
 };
@@ -166,7 +166,7 @@ public:
   place(std::shared_ptr<Own> own) : settings_{.own = std::move(own)} {}
 
 private:
-  friend core::insider;
+  friend core::private_access;
   provider settings_;
   std::optional<sandbox> owned_;
 };

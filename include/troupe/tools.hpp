@@ -63,7 +63,7 @@ public:
   const tool_spec& spec() const;
 
 private:
-  friend core::insider;
+  friend core::private_access;
   struct parts;
 
   explicit tool(std::shared_ptr<const parts> made) : parts_(std::move(made)) {}
@@ -157,7 +157,7 @@ public:
   tool_ref(tool own) : name_(own.spec().name), own_(std::move(own)) {}
 
 private:
-  friend core::insider;
+  friend core::private_access;
   std::string name_;
   std::optional<tool> own_;
 };

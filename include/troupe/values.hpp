@@ -15,7 +15,8 @@
 namespace troupe {
 
 namespace core {
-struct insider; // How the library reaches the private parts of its classes.
+struct private_access; // How the library reaches the private parts of its
+                       // classes.
 } // namespace core
 
 /// Text, a number, a list or a mapping.

@@ -6,7 +6,7 @@
 
 namespace troupe::core {
 
-struct question {
+struct approval_request {
   std::string path;    ///< Of the step that asks.
   std::string subject; ///< Untrusted text: a command, a change, a description.
   /// For a write: the content, and the host's file that it would replace, if
@@ -15,15 +15,15 @@ struct question {
   std::string replaces;
 };
 
-enum class verdict : std::uint8_t { yes, no, nobody_to_ask };
+enum class decision : std::uint8_t { yes, no, nobody_to_ask };
 
 class approver {
 public:
   virtual ~approver() = default;
 
   /// Returns at once. `answer` may run on any thread.
-  virtual cancellation ask(question asked,
-                           std::function<void(verdict)> answer) = 0;
+  virtual cancellation ask(approval_request asked,
+                           std::function<void(decision)> answer) = 0;
 };
 
 } // namespace troupe::core

@@ -52,12 +52,12 @@ struct catalogue {
 };
 
 /// Null if there is none.
-const provider_traits* find_provider(const catalogue& names,
+const provider_traits* find_provider(const catalogue& catalogue,
                                      std::string_view name);
-const tool* find_tool(const catalogue& names, std::string_view name);
+const tool* find_tool(const catalogue& catalogue, std::string_view name);
 
 /// The names that `run_on` takes.
-std::vector<std::string> provider_names(const catalogue& names);
-std::vector<std::string> tool_names(const catalogue& names);
+std::vector<std::string> provider_names(const catalogue& catalogue);
+std::vector<std::string> tool_names(const catalogue& catalogue);
 
 } // namespace troupe::core

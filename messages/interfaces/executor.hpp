@@ -16,9 +16,9 @@ using cancellation = std::function<void()>;
 
 /// The machine that troupe runs on, as actors see it. No method blocks, and
 /// callbacks run on another thread.
-class host {
+class executor {
 public:
-  virtual ~host() = default;
+  virtual ~executor() = default;
 
   virtual cancellation after(std::chrono::milliseconds delay,
                              std::function<void()> then) = 0;

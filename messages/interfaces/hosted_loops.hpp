@@ -36,7 +36,7 @@ public:
                               std::function<void(result<void>)> tell) = 0;
 
   /// `then` is called if someone outside the run asks for its release.
-  virtual void on_recall(std::function<void()> then) = 0;
+  virtual void on_stop_request(std::function<void()> then) = 0;
 
   /// Deletes every session, and then calls `done`.
   virtual void stop(std::function<void(sandbox_released)> done) = 0;

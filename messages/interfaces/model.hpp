@@ -17,7 +17,7 @@ namespace troupe::core {
 class model;
 
 /// Makes a model of the application's own.
-using own_model = std::function<std::shared_ptr<model>(host&)>;
+using own_model = std::function<std::shared_ptr<model>(executor&)>;
 
 /// The `llm` of an agent. Whatever is empty comes from the environment.
 struct model_choice {
@@ -66,16 +66,20 @@ struct model_reply {
   bool hit_token_limit = false;
   /// What the server needs sent back with this turn, such as signed reasoning.
   /// Only the model that made it reads it, and it says which model that was.
-  shared_value carried;
+  shared_value provider_state;
 };
 
 /// The failures that have a remedy of their own.
-enum class setback : std::uint8_t { other, rate_limit, context_overflow };
+enum class model_error_kind : std::uint8_t {
+  other,
+  rate_limit,
+  context_overflow
+};
 
 struct model_failure {
   error why;
   std::optional<std::chrono::milliseconds> retry_after;
-  setback kind = setback::other;
+  model_error_kind kind = model_error_kind::other;
   token_usage usage; ///< What the server charged all the same.
 };
 

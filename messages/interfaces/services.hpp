@@ -8,8 +8,8 @@ class hosted_loops;
 
 /// The outside world, as a run reaches it. Tests put fakes here.
 struct services {
-  catalogue names;
-  std::shared_ptr<host> machine;
+  core::catalogue catalogue;
+  std::shared_ptr<core::executor> executor;
   std::function<std::shared_ptr<sandbox_provider>(const std::string&)> provider;
   std::function<result<std::shared_ptr<model>>(const model_choice&)> model_for;
   std::function<std::shared_ptr<tool_server>(mcp_settings)> server_for;

@@ -22,7 +22,7 @@ struct tool_session {
   std::chrono::milliseconds command_timeout{};
   std::size_t payload_limit = largest_payload;
   /// The files that the step read or wrote, to catch a write from a stale read.
-  sightings seen;
+  file_versions seen;
 };
 
 struct tool_result {

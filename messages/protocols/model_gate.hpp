@@ -10,7 +10,7 @@ namespace troupe::core {
 
 /// The one answer to an `ask_model`, after any retries.
 struct model_answered {
-  ticket id = 0;
+  request_id id = 0;
   model_result reply;
 };
 
@@ -32,10 +32,10 @@ struct retry_policy {
 };
 
 /// One agent's `max_rpm`, shared by its invocations. Only the gate touches it.
-struct pace {
+struct rpm_limiter {
   std::size_t per_minute = 0;
   std::deque<std::chrono::steady_clock::time_point> starts;
-  std::deque<ticket> held_back;
+  std::deque<request_id> held_back;
 };
 
 /// One run's tokens, shared by all of its gates. They also tell runs apart by
@@ -48,11 +48,11 @@ struct token_budget {
 
 /// Waits its turn, and is retried after a transient failure.
 struct ask_model {
-  ticket id = 0;
-  std::shared_ptr<model> who;
+  request_id id = 0;
+  std::shared_ptr<core::model> model;
   std::shared_ptr<const model_request> request;
   retry_policy retries;
-  std::shared_ptr<pace> paced_by;
+  std::shared_ptr<rpm_limiter> rpm_limit;
   std::shared_ptr<token_budget> budget;
   std::optional<std::uint64_t> max_tokens;
   model_client client;
@@ -62,30 +62,31 @@ struct ask_model {
 
 /// The request is dropped, wherever it is, and answered as cancelled.
 struct cancel_request {
-  ticket id = 0;
+  request_id id = 0;
 };
 
 /// From the model, on whatever thread it runs.
 struct attempt_ended {
-  ticket id = 0;
+  request_id id = 0;
   model_result outcome;
 };
 
 /// From the clock: a request's back-off is over.
 struct retry_due {
-  ticket id = 0;
+  request_id id = 0;
 };
 
 /// From the clock: an agent's minute has room again.
-struct pace_eased {
-  std::shared_ptr<pace> eased;
+struct rpm_slot_freed {
+  std::shared_ptr<rpm_limiter> eased;
 };
 
 /// From the clock: the endpoint's back-off may be over.
 struct pause_over {};
 
 /// The one way to an endpoint.
-using gate_handle = compat::receiver<ask_model, cancel_request, attempt_ended,
-                                     retry_due, pace_eased, pause_over>;
+using model_gate_handle =
+    compat::receiver<ask_model, cancel_request, attempt_ended, retry_due,
+                     rpm_slot_freed, pause_over>;
 
 } // namespace troupe::core

@@ -7,33 +7,33 @@ namespace troupe::core {
 
 /// The one answer to a `submit_call`, whatever became of it.
 struct call_answered {
-  ticket id = 0;
+  request_id id = 0;
   sandbox_reply reply;
 };
 
 using sandbox_client = compat::receiver<call_answered>;
 
-inline constexpr std::uint32_t tickets_of_one_actor = 1U << 20U;
+inline constexpr std::uint32_t request_ids_of_one_actor = 1U << 20U;
 
 /// Unique in the actor system, with no counter for actors to contend for.
-inline ticket ticket_of(caf::actor_id maker, std::uint32_t number) {
-  return maker * tickets_of_one_actor + number % tickets_of_one_actor;
+inline request_id request_id_of(caf::actor_id maker, std::uint32_t number) {
+  return maker * request_ids_of_one_actor + number % request_ids_of_one_actor;
 }
 
 /// The first of these starts provisioning. A call runs at most once.
 struct submit_call {
-  ticket id = 0;
+  request_id id = 0;
   sandbox_call call;
   sandbox_client client; ///< Null if no answer is wanted.
   /// If these are set, the call is sent only once the journal has a
   /// `call_sent` with them.
   std::string path;
-  std::string note;
+  std::string checkpoint;
 };
 
 /// The call is answered early: at once if it was waiting, else when it is dead.
 struct cancel_call {
-  ticket id = 0;
+  request_id id = 0;
 };
 
 /// From the owner. Every open call is answered, then the owner, with
@@ -42,7 +42,7 @@ struct close_sandbox {};
 
 /// From the provider, on whatever thread it runs.
 struct provider_reported {
-  sandbox_news news;
+  sandbox_update update;
 };
 
 /// From the journal: it has all that was published before it was asked.

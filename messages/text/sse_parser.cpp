@@ -6,7 +6,7 @@
 
 namespace troupe::core {
 
-void server_events::feed(std::string_view bytes) {
+void sse_parser::feed(std::string_view bytes) {
   while (!bytes.empty()) {
     if (std::exchange(after_carriage_return_, false) && bytes.front() == '\n') {
       bytes.remove_prefix(1);
@@ -25,12 +25,12 @@ void server_events::feed(std::string_view bytes) {
   }
 }
 
-void server_events::finish() {
+void sse_parser::finish() {
   take_line(std::exchange(line_, {}));
   take_line({});
 }
 
-void server_events::take_line(std::string_view line) {
+void sse_parser::take_line(std::string_view line) {
   if (line.starts_with("\xEF\xBB\xBF"))
     line.remove_prefix(3);
   if (line.starts_with("data:")) {
@@ -52,7 +52,7 @@ void server_events::take_line(std::string_view line) {
   }
 }
 
-void server_events::hand_over() {
+void sse_parser::hand_over() {
   if (!data_.empty())
     on_data_(data_);
   data_.clear();

@@ -8,9 +8,9 @@ namespace troupe::core {
 
 /// Cuts a `text/event-stream` into the data of its events, however the bytes
 /// were split on the way.
-class server_events {
+class sse_parser {
 public:
-  explicit server_events(std::function<void(std::string_view)> on_data)
+  explicit sse_parser(std::function<void(std::string_view)> on_data)
       : on_data_(std::move(on_data)) {}
 
   void feed(std::string_view bytes);

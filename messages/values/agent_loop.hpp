@@ -18,7 +18,7 @@ struct loop_begun {
 
 template <class Text>
 struct model_replied {
-  basic_message<Text> said;
+  basic_message<Text> message;
   std::vector<std::uint8_t> only_reads; ///< For each of its calls.
 };
 
@@ -30,16 +30,16 @@ struct call_settled {
 };
 
 template <class Text>
-using turn_news =
+using loop_input =
     std::variant<loop_begun<Text>, model_replied<Text>, call_settled<Text>>;
 
-enum class move_kind : std::uint8_t { act, think, answer, run_out_of_turns };
+enum class action_kind : std::uint8_t { act, think, answer, run_out_of_turns };
 
 template <class Text>
-struct turn_move {
-  move_kind is = move_kind::act;
+struct loop_action {
+  action_kind is = action_kind::act;
   /// To think: what this request adds to the one before.
-  std::vector<basic_message<Text>> said;
+  std::vector<basic_message<Text>> messages;
   /// To act: the calls that start now. If none, it is waiting for results.
   std::vector<std::uint64_t> calls;
 };
@@ -49,43 +49,43 @@ struct turn_move {
 ///               v    | last result
 ///   acting: the reply's calls in order, consecutive reads overlapping
 template <class Text>
-class turn_taker {
+class agent_loop {
 public:
-  turn_move<Text> take(turn_news<Text> news) {
-    return std::visit([this](auto& each) { return this->on(each); }, news);
+  loop_action<Text> take(loop_input<Text> input) {
+    return std::visit([this](auto& each) { return this->on(each); }, input);
   }
 
 private:
-  turn_move<Text> on(loop_begun<Text>& news) {
-    last_turn_ = news.last_turn;
-    unsent_ = std::move(news.opening);
+  loop_action<Text> on(loop_begun<Text>& input) {
+    last_turn_ = input.last_turn;
+    unsent_ = std::move(input.opening);
     return think();
   }
 
-  turn_move<Text> on(model_replied<Text>& news) {
-    if (news.said.calls.empty())
-      return {move_kind::answer};
+  loop_action<Text> on(model_replied<Text>& input) {
+    if (input.message.calls.empty())
+      return {action_kind::answer};
     if (turn_ >= last_turn_)
-      return {move_kind::run_out_of_turns};
-    only_reads_ = std::move(news.only_reads);
+      return {action_kind::run_out_of_turns};
+    only_reads_ = std::move(input.only_reads);
     started_ = 0;
     unsent_.resize(1);
-    for (const auto& call : news.said.calls)
+    for (const auto& call : input.message.calls)
       unsent_.push_back({.from = speaker::tool, .answers = call.id});
-    unsent_.front() = std::move(news.said);
+    unsent_.front() = std::move(input.message);
     return act();
   }
 
-  turn_move<Text> on(call_settled<Text>& news) {
-    auto& result = unsent_.at(news.index + 1);
-    result.text = std::move(news.text);
-    result.failed = news.failed;
+  loop_action<Text> on(call_settled<Text>& input) {
+    auto& result = unsent_.at(input.index + 1);
+    result.text = std::move(input.text);
+    result.failed = input.failed;
     --running_;
     return act();
   }
 
-  turn_move<Text> act() {
-    turn_move<Text> next;
+  loop_action<Text> act() {
+    loop_action<Text> next;
     for (; started_ < only_reads_.size() &&
            (running_ == 0 ||
             (only_reads_[started_] && only_reads_[started_ - 1]));
@@ -94,9 +94,9 @@ private:
     return running_ > 0 ? next : think();
   }
 
-  turn_move<Text> think() {
+  loop_action<Text> think() {
     ++turn_;
-    return {move_kind::think, std::exchange(unsent_, {})};
+    return {action_kind::think, std::exchange(unsent_, {})};
   }
 
   std::uint64_t turn_ = 0;

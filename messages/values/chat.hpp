@@ -24,7 +24,7 @@ struct basic_message {
   std::vector<tool_call> calls; ///< Of an assistant.
   std::string answers;          ///< Of a tool: the id of the call.
   bool failed = false;          ///< Of a tool.
-  Text carried;                 ///< Of an assistant: see `model_reply`.
+  Text provider_state;          ///< Of an assistant: see `model_reply`.
 };
 
 } // namespace troupe::core

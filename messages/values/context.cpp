@@ -40,8 +40,8 @@ history history::with(exchange added) const {
 std::vector<history::exchange> history::of(const void* agent) const {
   std::vector<exchange> own;
   for (const auto* at = latest_.get(); at != nullptr; at = at->before.get())
-    if (at->said.agent == agent)
-      own.push_back(at->said);
+    if (at->content.agent == agent)
+      own.push_back(at->content);
   std::reverse(own.begin(), own.end());
   return own;
 }

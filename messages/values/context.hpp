@@ -51,7 +51,7 @@ public:
 
 private:
   struct link {
-    exchange said;
+    exchange content;
     std::shared_ptr<const link> before;
   };
 
@@ -78,11 +78,11 @@ protected:
 };
 
 struct step_context {
-  variables names;
+  core::variables variables;
   /// As they stood when the file began. Personas are filled in from these.
-  variables opening;
+  core::variables opening;
   step_output previous;
-  history said;
+  core::history history;
   /// Why a guardrail rejected the last attempt.
   shared_value feedback;
   /// The step's own, which gives a later run the same. If null, the clock.
@@ -99,7 +99,7 @@ struct step_outcome {
   step_output output;
   bindings set; ///< The variables that the step leaves for later ones.
   /// The history after the step, if it added to it.
-  std::optional<history> said;
+  std::optional<core::history> history;
 
   static step_outcome of(step_output output) {
     return {.output = std::move(output)};

@@ -68,7 +68,7 @@ struct step_finished {
   std::string error;
   std::chrono::nanoseconds took{};
   std::string model;     ///< Only of a step that asked one.
-  bool recalled = false; ///< It had ended before the run was resumed.
+  bool restored = false; ///< It had ended before the run was resumed.
 };
 
 /// What a step was given: a prompt, a command, or a tool's arguments.
@@ -104,7 +104,7 @@ struct context_shortened {
 
 /// Something that a step learnt or decided, which a resumed or replayed run
 /// must not learn or decide afresh.
-struct noted {
+struct checkpoint_recorded {
   std::string name;
   shared_value content;
 };
@@ -130,7 +130,7 @@ struct tool_finished {
   std::string call;
   shared_value result;
   bool failed = false;
-  std::string note; ///< The name under which a later run recalls it.
+  std::string checkpoint; ///< The name under which a later run recalls it.
 };
 
 struct sandbox_changed {
@@ -151,7 +151,7 @@ struct event {
       events::run_started, events::run_finished, events::step_started,
       events::step_finished, events::model_answered, events::retrying,
       events::tool_started, events::tool_finished, events::sandbox_changed,
-      events::warning, events::context_shortened, events::noted,
+      events::warning, events::context_shortened, events::checkpoint_recorded,
       events::call_sent, events::briefed, events::branches_counted,
       events::model_asked>;
 
@@ -164,7 +164,7 @@ struct event {
 /// may change.
 inline bool is_public(const event& happened) {
   const auto& body = happened.body;
-  return !std::holds_alternative<events::noted>(body) &&
+  return !std::holds_alternative<events::checkpoint_recorded>(body) &&
          !std::holds_alternative<events::call_sent>(body) &&
          !std::holds_alternative<events::briefed>(body) &&
          !std::holds_alternative<events::branches_counted>(body) &&

@@ -14,14 +14,14 @@ namespace troupe::core {
 using file_version = std::uint64_t;
 
 /// What a caller last saw of a file.
-struct sighting {
+struct seen_version {
   std::string path; ///< From the workspace's root, with links resolved.
   file_version version = 0;
 };
 
 /// The latest sighting of each file. Every write carries them all, so they lie
 /// in one block: a digest of the path, then the version, for each.
-class sightings {
+class file_versions {
 public:
   std::optional<file_version> of(std::string_view path) const {
     const auto at = place_of(stable_digest(path));
@@ -30,7 +30,7 @@ public:
     return entry_at(at)[1];
   }
 
-  void add(const sighting& latest) {
+  void add(const seen_version& latest) {
     const entry made{stable_digest(latest.path), latest.version};
     packed.replace(place_of(made[0]), sizeof made,
                    reinterpret_cast<const char*>(made.data()), sizeof made);

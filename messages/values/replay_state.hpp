@@ -9,17 +9,18 @@ namespace troupe::core {
 
 /// What a journal or a recording tells of a run. A later run takes the same
 /// course, since each step uses its old notes in place of asking again.
-struct past_run {
-  std::unordered_map<std::string, bindings> notes; ///< By the step's path.
+struct replay_state {
+  std::unordered_map<std::string, bindings>
+      checkpoints; ///< By the step's path.
   std::map<std::string, model_usage> usage_by_agent;
   std::map<std::string, earlier_sandbox> sandboxes; ///< By name.
 
   /// Null if there is none.
-  shared_value note(const std::string& path, std::string_view name) const;
+  shared_value lookup(const std::string& path, std::string_view name) const;
 };
 
 /// The names of the notes that more than one part of troupe must know.
-namespace note_names {
+namespace checkpoint_names {
 
 inline constexpr std::string_view prompt = "prompt";
 inline constexpr std::string_view workspace = "workspace";
@@ -33,12 +34,12 @@ std::string call(std::size_t turn, std::size_t index);
 /// Whether a recording keeps it. A replay does all else for real.
 bool is_recorded(std::string_view name);
 
-} // namespace note_names
+} // namespace checkpoint_names
 
 /// Stands in for the result of a call that was sent and never answered.
 const shared_value& interrupted_call();
 
-value as_note(const model_reply& reply);
-model_reply reply_in(const value& note);
+value as_checkpoint(const model_reply& reply);
+model_reply reply_in(const value& checkpoint);
 
 } // namespace troupe::core

@@ -126,7 +126,7 @@ struct sandbox_ready {
 };
 
 struct calls_answered {
-  std::vector<std::pair<ticket, sandbox_reply>> replies;
+  std::vector<std::pair<request_id, sandbox_reply>> replies;
 };
 
 /// Provisioning failed, or the sandbox died. No more calls will be answered.
@@ -135,7 +135,7 @@ struct sandbox_failed {
 };
 
 /// Someone outside the run has asked for it to be released.
-struct sandbox_recalled {};
+struct sandbox_stop_requested {};
 
 /// The last news of a sandbox.
 struct sandbox_released {
@@ -154,9 +154,9 @@ struct sandbox_released {
   std::optional<std::filesystem::path> artifacts; ///< If any file landed there.
 };
 
-using sandbox_news =
+using sandbox_update =
     std::variant<sandbox_progress, sandbox_ready, calls_answered,
-                 sandbox_failed, sandbox_recalled, sandbox_released>;
+                 sandbox_failed, sandbox_stop_requested, sandbox_released>;
 
 /// One sandbox, from the start of provisioning. No method blocks.
 class sandbox_session {
@@ -164,10 +164,10 @@ public:
   virtual ~sandbox_session() = default;
 
   /// Only after `sandbox_ready`. Calls start in the order of submission.
-  virtual void submit(ticket id, sandbox_call call) = 0;
+  virtual void submit(request_id id, sandbox_call call) = 0;
 
   /// Ends the call early. It is still answered, once its processes are gone.
-  virtual void cancel(ticket id) = 0;
+  virtual void cancel(request_id id) = 0;
 
   /// Allowed at any moment, and always followed by `sandbox_released`.
   virtual void release() = 0;
@@ -176,7 +176,7 @@ public:
 class sandbox_provider {
 public:
   /// May be called on any thread.
-  using listener = std::function<void(sandbox_news)>;
+  using listener = std::function<void(sandbox_update)>;
 
   virtual ~sandbox_provider() = default;
 

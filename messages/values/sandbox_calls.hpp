@@ -16,7 +16,7 @@
 namespace troupe::core {
 
 /// Names one call for as long as it is unanswered.
-using ticket = std::uint64_t;
+using request_id = std::uint64_t;
 
 /// The most that a file tool, a step's output or `stdin:` may carry.
 inline constexpr std::size_t largest_payload = 64 * 1024 * 1024;
@@ -46,7 +46,7 @@ struct write_file {
   std::string path;
   std::string content;
   /// Refused if the file is among these and has changed since.
-  sightings seen;
+  file_versions seen;
 };
 
 /// Atomic. Refused unless `old_text` occurs exactly once.
@@ -92,7 +92,7 @@ struct tree_entry {
 inline constexpr std::string_view vanished = "vanished";
 
 /// A folder, a link, or a range of a file.
-struct piece {
+struct chunk {
   tree_entry of;
   std::uint64_t offset = 0;
   std::uint64_t length = 0;
@@ -105,12 +105,12 @@ struct list_tree {
   std::string path;
 };
 
-struct fetch_pieces {
-  std::vector<piece> pieces;
+struct fetch_chunks {
+  std::vector<chunk> chunks;
 };
 
-struct store_pieces {
-  std::vector<piece> pieces;
+struct store_chunks {
+  std::vector<chunk> chunks;
 };
 
 /// Between the workspace and the host's `project` folder. Answered by a listing
@@ -136,15 +136,15 @@ struct cross_bridge {
 
 /// To the process that runs an agent's loop in the sandbox. `loop_begun` starts
 /// it. It ends with the loop, or when it is sent no news.
-struct take_turn {
+struct advance_agent_loop {
   std::uint64_t loop = 0;
-  std::optional<turn_news<std::string>> news;
+  std::optional<loop_input<std::string>> input;
 };
 
 using sandbox_call =
     std::variant<run_command, read_file, write_file, replace_text, list_files,
-                 find_files, list_tree, fetch_pieces, store_pieces,
-                 cross_bridge, take_turn>;
+                 find_files, list_tree, fetch_chunks, store_chunks,
+                 cross_bridge, advance_agent_loop>;
 
 /// The start and the end of a stream, and the size of what lay between.
 struct captured {
@@ -173,11 +173,11 @@ struct file_text {
   std::string text;
   std::uint64_t size = 0; ///< Of the whole file.
   bool more = false;      ///< The file goes on after `text`.
-  sighting file;
+  seen_version file;
 };
 
 struct file_written {
-  sighting file;
+  seen_version file;
   /// What an edit started from.
   std::optional<file_version> edited_from;
 };
@@ -192,13 +192,13 @@ struct tree_listing {
   std::vector<tree_entry> entries;
 };
 
-struct pieces_read {
-  std::vector<piece> pieces;
+struct chunks_read {
+  std::vector<chunk> chunks;
 };
 
 using sandbox_answer =
     std::variant<command_outcome, file_text, file_written, listing,
-                 tree_listing, pieces_read, turn_move<std::string>>;
+                 tree_listing, chunks_read, loop_action<std::string>>;
 using sandbox_reply = result<sandbox_answer>;
 
 } // namespace troupe::core

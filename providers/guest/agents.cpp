@@ -9,8 +9,8 @@
 namespace troupe::core::guest {
 namespace {
 
-using news = turn_news<std::string>;
-using move = turn_move<std::string>;
+using input = loop_input<std::string>;
+using move = loop_action<std::string>;
 
 template <class Message>
 bool send_on(const descriptor& socket, Message message) {
@@ -42,9 +42,9 @@ std::optional<Message> receive_on(const descriptor& socket) {
     // NOLINTNEXTLINE: the kernel wrote the number.
     if (const int file = std::atoi(entry.first.c_str()); file != socket.get())
       ::close(file);
-  turn_taker<std::string> taker;
-  while (auto next = receive_on<news>(socket))
-    send_on(socket, taker.take(std::move(*next)));
+  agent_loop<std::string> loop;
+  while (auto next = receive_on<input>(socket))
+    send_on(socket, loop.take(std::move(*next)));
   ::_exit(0);
 }
 
@@ -66,18 +66,18 @@ descriptor start_agent() {
 
 } // namespace
 
-sandbox_reply agents::take(take_turn call) {
-  if (!call.news) {
+sandbox_reply agents::take(advance_agent_loop call) {
+  if (!call.input) {
     sockets_.erase(call.loop);
     return move{};
   }
   auto& socket = sockets_[call.loop];
-  if (std::holds_alternative<loop_begun<std::string>>(*call.news) &&
+  if (std::holds_alternative<loop_begun<std::string>>(*call.input) &&
       !(socket = start_agent()))
     return fail("cannot start the agent's process: " + reason());
-  auto made = send_on(socket, std::move(*call.news)) ? receive_on<move>(socket)
-                                                     : std::nullopt;
-  if (!made || made->is >= move_kind::answer)
+  auto made = send_on(socket, std::move(*call.input)) ? receive_on<move>(socket)
+                                                      : std::nullopt;
+  if (!made || made->is >= action_kind::answer)
     sockets_.erase(call.loop);
   if (!made)
     return fail(

@@ -11,7 +11,7 @@ namespace troupe::core::guest {
 class agents {
 public:
   /// A move takes no time to work out, so this waits for it.
-  sandbox_reply take(take_turn call);
+  sandbox_reply take(advance_agent_loop call);
 
 private:
   /// Each process ends when its socket does.

@@ -81,11 +81,11 @@ void commands::set_environment(const std::vector<std::string>& additions) {
   environment_ = std::make_shared<const shell::words>(std::move(all));
 }
 
-std::string commands::mark_of(ticket id) const {
+std::string commands::mark_of(request_id id) const {
   return "TROUPE_CALL=" + std::to_string(id);
 }
 
-pid_t commands::launch(ticket id, run_command& call,
+pid_t commands::launch(request_id id, run_command& call,
                        const std::array<pipe_ends, 2>& output,
                        std::unique_ptr<shell>& started) {
   const auto input =
@@ -112,7 +112,7 @@ pid_t commands::launch(ticket id, run_command& call,
                          script.get()});
 }
 
-void commands::start(ticket id, run_command call) {
+void commands::start(request_id id, run_command call) {
   if (auto objection = objection_to(call))
     return answer_(id, fail(std::move(*objection)));
   std::array<pipe_ends, 2> output;
@@ -143,7 +143,7 @@ void commands::watch(int pipe) const {
   ::epoll_ctl(events_, EPOLL_CTL_ADD, pipe, &readable);
 }
 
-void commands::cancel(ticket id) {
+void commands::cancel(request_id id) {
   if (const auto found = running_.find(id); found != running_.end()) {
     found->second.cancelled = true;
     if (!found->second.killed)
@@ -151,7 +151,7 @@ void commands::cancel(ticket id) {
   }
 }
 
-void commands::reschedule(ticket id, running& command,
+void commands::reschedule(request_id id, running& command,
                           clock::time_point deadline) {
   deadlines_.erase({command.deadline, id});
   deadlines_.emplace(command.deadline = deadline, id);
@@ -203,7 +203,7 @@ void commands::reap() {
       finish(found->second, wait_status);
 }
 
-void commands::finish(ticket id, int wait_status) {
+void commands::finish(request_id id, int wait_status) {
   auto held = running_.extract(id);
   auto& command = held.mapped();
   shells_.erase(command.process);
@@ -249,7 +249,7 @@ int commands::enforce_limits() {
   const auto now = clock::now();
   std::vector<lineage> doomed;
   while (!deadlines_.empty() && deadlines_.begin()->first <= now) {
-    const ticket id = deadlines_.begin()->second;
+    const request_id id = deadlines_.begin()->second;
     auto& command = running_.at(id);
     if (command.killed) {
       // Not even SIGKILL ended it, and its caller has waited long enough.

@@ -15,14 +15,14 @@ namespace troupe::core::guest {
 /// The commands that are running, their output and their time limits.
 class commands {
 public:
-  using answer_to = std::function<void(ticket, sandbox_reply)>;
+  using answer_to = std::function<void(request_id, sandbox_reply)>;
 
   /// Output pipes are added to the epoll set `events`, under their numbers.
   commands(int events, bool in_a_container, answer_to answer);
 
   void set_environment(const std::vector<std::string>& additions);
-  void start(ticket id, run_command call);
-  void cancel(ticket id);
+  void start(request_id id, run_command call);
+  void cancel(request_id id);
 
   /// Reads once from a pipe, so that a flood cannot starve the others. While
   /// `calls_are_coming`, a flood is then left for a moment, to free the cores.
@@ -62,13 +62,13 @@ private:
     std::size_t bytes_read = 0;
   };
 
-  pid_t launch(ticket id, run_command& call,
+  pid_t launch(request_id id, run_command& call,
                const std::array<pipe_ends, 2>& output,
                std::unique_ptr<shell>& started);
   void watch(int pipe) const;
-  void reschedule(ticket id, running& command, clock::time_point deadline);
-  void finish(ticket id, int wait_status);
-  std::string mark_of(ticket id) const;
+  void reschedule(request_id id, running& command, clock::time_point deadline);
+  void finish(request_id id, int wait_status);
+  std::string mark_of(request_id id) const;
 
   int events_;
   answer_to answer_;
@@ -76,10 +76,10 @@ private:
   long memory_kills_reported_;
   std::shared_ptr<const shell::words> environment_ =
       std::make_shared<const shell::words>();
-  std::unordered_map<ticket, running> running_;
-  std::unordered_map<pid_t, ticket> shells_;
+  std::unordered_map<request_id, running> running_;
+  std::unordered_map<pid_t, request_id> shells_;
   std::unordered_map<int, output_pipe> pipes_;
-  std::set<std::pair<clock::time_point, ticket>> deadlines_;
+  std::set<std::pair<clock::time_point, request_id>> deadlines_;
   std::vector<int> floods_left_;
   clock::time_point return_to_floods_at_;
 };

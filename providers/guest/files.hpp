@@ -14,8 +14,8 @@ sandbox_reply perform(const workspace& files, const replace_text& call);
 sandbox_reply perform(const workspace& files, const list_files& call);
 sandbox_reply perform(const workspace& files, const find_files& call);
 sandbox_reply perform(const workspace& files, const list_tree& call);
-sandbox_reply perform(const workspace& files, fetch_pieces& call);
-sandbox_reply perform(const workspace& files, const store_pieces& call);
+sandbox_reply perform(const workspace& files, fetch_chunks& call);
+sandbox_reply perform(const workspace& files, const store_chunks& call);
 sandbox_reply perform(const workspace& files, const cross_bridge& call);
 
 } // namespace troupe::core::guest

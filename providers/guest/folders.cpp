@@ -59,13 +59,13 @@ sandbox_reply perform(const workspace& files, const list_tree& call) {
       });
 }
 
-sandbox_reply perform(const workspace& files, fetch_pieces& call) {
-  read_pieces(files.root(), call.pieces);
-  return pieces_read{std::move(call.pieces)};
+sandbox_reply perform(const workspace& files, fetch_chunks& call) {
+  read_chunks(files.root(), call.chunks);
+  return chunks_read{std::move(call.chunks)};
 }
 
-sandbox_reply perform(const workspace& files, const store_pieces& call) {
-  return write_pieces(files.root(), call.pieces).map([]() -> sandbox_answer {
+sandbox_reply perform(const workspace& files, const store_chunks& call) {
+  return write_chunks(files.root(), call.chunks).map([]() -> sandbox_answer {
     return listing{};
   });
 }

@@ -144,7 +144,7 @@ bool append_frame(std::string& out, Message message) {
 }
 
 /// Appends an answer or a refusal, so that no call goes without one.
-inline void append_reply(std::string& out, ticket id, sandbox_reply reply) {
+inline void append_reply(std::string& out, request_id id, sandbox_reply reply) {
   if (!reply)
     append_frame(out, response{refusal{id, std::move(reply.error())}});
   else if (!append_frame(out, response{answer{id, std::move(*reply)}}))

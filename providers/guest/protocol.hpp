@@ -29,24 +29,24 @@ struct configure {
 };
 
 struct call {
-  ticket id = 0;
+  request_id id = 0;
   sandbox_call what;
 };
 
 struct cancel {
-  ticket id = 0;
+  request_id id = 0;
 };
 
 /// Answered in kind, to show that the guest is alive.
 struct ping {};
 
 struct answer {
-  ticket id = 0;
+  request_id id = 0;
   sandbox_answer what;
 };
 
 struct refusal {
-  ticket id = 0;
+  request_id id = 0;
   error why;
 };
 
@@ -62,7 +62,7 @@ inline auto fields(answer& x) { return std::tie(x.id, x.what); }
 inline auto fields(refusal& x) { return std::tie(x.id, x.why.kind, x.why.message); }
 inline auto fields(run_command& x) { return std::tie(x.script, x.arguments, x.input, x.time_limit_ms, x.keep_out, x.keep_err, x.environment); }
 inline auto fields(read_file& x) { return std::tie(x.path, x.skip_lines, x.max_lines, x.max_bytes); }
-inline auto fields(sighting& x) { return std::tie(x.path, x.version); }
+inline auto fields(seen_version& x) { return std::tie(x.path, x.version); }
 inline auto fields(write_file& x) { return std::tie(x.path, x.content, x.seen.packed); }
 inline auto fields(replace_text& x) { return std::tie(x.path, x.old_text, x.new_text, x.max_bytes); }
 inline auto fields(list_files& x) { return std::tie(x.path, x.max_bytes); }
@@ -73,20 +73,20 @@ inline auto fields(file_text& x) { return std::tie(x.text, x.size, x.more, x.fil
 inline auto fields(file_written& x) { return std::tie(x.file, x.edited_from); }
 inline auto fields(listing& x) { return std::tie(x.names, x.left_out); }
 inline auto fields(tree_entry& x) { return std::tie(x.path, x.is, x.mode, x.size, x.modified, x.touched, x.target); }
-inline auto fields(piece& x) { return std::tie(x.of, x.offset, x.length, x.data, x.failure); }
+inline auto fields(chunk& x) { return std::tie(x.of, x.offset, x.length, x.data, x.failure); }
 inline auto fields(list_tree& x) { return std::tie(x.path); }
-inline auto fields(fetch_pieces& x) { return std::tie(x.pieces); }
-inline auto fields(store_pieces& x) { return std::tie(x.pieces); }
+inline auto fields(fetch_chunks& x) { return std::tie(x.chunks); }
+inline auto fields(store_chunks& x) { return std::tie(x.chunks); }
 inline auto fields(cross_bridge& x) { return std::tie(x.to, x.path, x.max_bytes); }
 inline auto fields(tree_listing& x) { return std::tie(x.entries); }
-inline auto fields(pieces_read& x) { return std::tie(x.pieces); }
+inline auto fields(chunks_read& x) { return std::tie(x.chunks); }
 inline auto fields(tool_call& x) { return std::tie(x.id, x.name, x.arguments); }
-inline auto fields(basic_message<std::string>& x) { return std::tie(x.from, x.text, x.calls, x.answers, x.failed, x.carried); }
+inline auto fields(basic_message<std::string>& x) { return std::tie(x.from, x.text, x.calls, x.answers, x.failed, x.provider_state); }
 inline auto fields(loop_begun<std::string>& x) { return std::tie(x.opening, x.last_turn); }
-inline auto fields(model_replied<std::string>& x) { return std::tie(x.said, x.only_reads); }
+inline auto fields(model_replied<std::string>& x) { return std::tie(x.message, x.only_reads); }
 inline auto fields(call_settled<std::string>& x) { return std::tie(x.index, x.text, x.failed); }
-inline auto fields(take_turn& x) { return std::tie(x.loop, x.news); }
-inline auto fields(turn_move<std::string>& x) { return std::tie(x.is, x.said, x.calls); }
+inline auto fields(advance_agent_loop& x) { return std::tie(x.loop, x.input); }
+inline auto fields(loop_action<std::string>& x) { return std::tie(x.is, x.messages, x.calls); }
 // clang-format on
 
 } // namespace troupe::core::wire

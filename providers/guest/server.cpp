@@ -102,7 +102,7 @@ private:
     wire::append_frame(out_buffer_.pending(), std::move(message));
   }
 
-  void answer(ticket id, sandbox_reply reply) {
+  void answer(request_id id, sandbox_reply reply) {
     wire::append_reply(out_buffer_.pending(), id, std::move(reply));
     // troupe can then work on the first answers while we make the rest.
     constexpr std::size_t worth_a_write = 8 * 1024;
@@ -155,7 +155,7 @@ private:
       text = map_prefix(text, files_.plain_path());
   }
 
-  void start(ticket id, sandbox_call& call) {
+  void start(request_id id, sandbox_call& call) {
     // Once a read will do: what follows a deletion is sent after its answer.
     if (where_ >= setting::bare && !std::exchange(has_checked_workspace_, true))
       files_.restore_if_deleted();
@@ -167,7 +167,9 @@ private:
                 map_prefix_in(entry);
               commands_.start(id, std::move(command));
             },
-            [&](take_turn& turn) { answer(id, agents_.take(std::move(turn))); },
+            [&](advance_agent_loop& turn) {
+              answer(id, agents_.take(std::move(turn)));
+            },
             [&](auto& on_files) { answer(id, perform(files_, on_files)); },
         },
         call);
@@ -194,9 +196,10 @@ private:
   descriptor signals_ = take_signals();
   descriptor events_{::epoll_create1(EPOLL_CLOEXEC)};
   workspace files_;
-  commands commands_{
-      events_.get(), where_ <= setting::pod,
-      [this](ticket id, sandbox_reply reply) { answer(id, std::move(reply)); }};
+  commands commands_{events_.get(), where_ <= setting::pod,
+                     [this](request_id id, sandbox_reply reply) {
+                       answer(id, std::move(reply));
+                     }};
   agents agents_;
   wire::frame_reader<wire::request> requests_;
   send_buffer out_buffer_;

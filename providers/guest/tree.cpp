@@ -102,7 +102,7 @@ struct scanner {
   std::size_t bytes = 0;
 };
 
-bool write_file_piece(int parent, const char* name, const piece& next) {
+bool write_file_chunk(int parent, const char* name, const chunk& next) {
   // A new file each time, so that nothing is written through a hard link.
   const int flags = O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC |
                     (next.offset == 0 ? O_CREAT | O_EXCL : O_APPEND);
@@ -120,10 +120,10 @@ bool write_file_piece(int parent, const char* name, const piece& next) {
          ::futimens(file.get(), times.data()) == 0;
 }
 
-bool write_piece(int parent, const std::string& name, const piece& next) {
+bool write_chunk(int parent, const std::string& name, const chunk& next) {
   switch (next.of.is) {
   case entry_kind::file:
-    return write_file_piece(parent, name.c_str(), next);
+    return write_file_chunk(parent, name.c_str(), next);
   case entry_kind::link:
     ::unlinkat(parent, name.c_str(), 0);
     return ::symlinkat(next.of.target.c_str(), parent, name.c_str()) == 0;
@@ -169,9 +169,9 @@ result<std::vector<tree_entry>> scan_tree(int root, const std::string& path,
       .map([&] { return std::move(all.found); });
 }
 
-void read_pieces(int root, std::vector<piece>& pieces) {
+void read_chunks(int root, std::vector<chunk>& chunks) {
   parent_finder parent{root, false};
-  for (auto& next : pieces) {
+  for (auto& next : chunks) {
     if (next.length == 0)
       continue;
     const int folder = parent.of(next.of.path);
@@ -190,11 +190,11 @@ void read_pieces(int root, std::vector<piece>& pieces) {
   }
 }
 
-result<void> write_pieces(int root, const std::vector<piece>& pieces) {
+result<void> write_chunks(int root, const std::vector<chunk>& chunks) {
   parent_finder parent{root, true};
-  for (const auto& next : pieces)
+  for (const auto& next : chunks)
     if (const int folder = parent.of(next.of.path);
-        folder < 0 || !write_piece(folder, parent.name, next))
+        folder < 0 || !write_chunk(folder, parent.name, next))
       return fail_on(next.of.path);
   return {};
 }

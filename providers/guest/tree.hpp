@@ -20,9 +20,9 @@ result<std::vector<tree_entry>> scan_tree(int root, const std::string& path,
                                           const entry_filter& wanted = {});
 
 /// Fills in each piece's `data`, or its `failure`.
-void read_pieces(int root, std::vector<piece>& pieces);
+void read_chunks(int root, std::vector<chunk>& chunks);
 
-result<void> write_pieces(int root, const std::vector<piece>& pieces);
+result<void> write_chunks(int root, const std::vector<chunk>& chunks);
 
 /// Relative, with no empty name, `.`, `..` or NUL.
 bool is_plain_path(std::string_view path);

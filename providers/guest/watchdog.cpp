@@ -40,12 +40,12 @@ std::string real_path_of(const std::string& path) {
   return ::realpath(path.c_str(), real.data()) ? real.data() : path;
 }
 
-class keeper {
+class watchdog {
 public:
-  explicit keeper(descriptor lifeline, descriptor lease = {})
-      : lifeline_(std::move(lifeline)), lease_(std::move(lease)) {
+  explicit watchdog(descriptor parent_pipe, descriptor lease = {})
+      : parent_pipe_(std::move(parent_pipe)), lease_(std::move(lease)) {
     // Not named after troupe, or `pkill -9 troupe` would end its cleaner too.
-    ::prctl(PR_SET_NAME, wire::keeper_name);
+    ::prctl(PR_SET_NAME, wire::watchdog_name);
     sigset_t signals;
     sigfillset(&signals);
     ::sigprocmask(SIG_SETMASK, &signals, nullptr);
@@ -53,37 +53,37 @@ public:
     sigaddset(&signals, SIGCHLD);
     child_ended_ =
         descriptor{::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK)};
-    for (const int file : {lifeline_.get(), lease_.get()})
+    for (const int file : {parent_pipe_.get(), lease_.get()})
       ::fcntl(file, F_SETFD, FD_CLOEXEC);
   }
 
   int run() {
-    while (!orders_ && lifeline_)
-      read_lifeline();
-    if (!orders_)
+    while (!config_ && parent_pipe_)
+      read_parent_pipe();
+    if (!config_)
       return tidy_up(precaution_.tidying, true);
-    if (orders_->lease.empty())
+    if (config_->lease.empty())
       lease_ = {};
-    if (orders_->foreign)
+    if (config_->foreign)
       return keep_foreign();
     bool gone = true;
-    if (orders_->start.empty())
+    if (config_->start.empty())
       keep_local(setting::bare);
     else
       gone = keep_launched();
-    return tidy_up(*orders_, gone);
+    return tidy_up(*config_, gone);
   }
 
-  void run_remotely(wire::orders given) {
-    orders_ = std::move(given);
+  void run_remotely(wire::watchdog_config given) {
+    config_ = std::move(given);
     keep_local(setting::remote);
   }
 
 private:
-  int tidy_up(const wire::orders& given, bool gone) const {
+  int tidy_up(const wire::watchdog_config& given, bool gone) const {
     for (const auto& path : given.discard)
       std::remove(path.c_str());
-    if (!lifeline_ && !is_dismissed_ && !given.if_orphaned.empty())
+    if (!parent_pipe_ && !is_dismissed_ && !given.if_orphaned.empty())
       remove_tree(AT_FDCWD, given.if_orphaned);
     if (!gone)
       return wire::exit_unconfirmed;
@@ -93,10 +93,10 @@ private:
   }
 
   void keep_local(setting without_namespaces) {
-    const auto& scratch = orders_->scratch;
+    const auto& scratch = config_->scratch;
     ::mkdir(scratch.c_str(), 0700);
-    if (::chdir(orders_->folder.c_str()) != 0)
-      complain("cannot enter " + orders_->folder);
+    if (::chdir(config_->folder.c_str()) != 0)
+      complain("cannot enter " + config_->folder);
     else if (const pid_t guest = fork_guest(without_namespaces); guest < 0)
       complain("cannot start the guest");
     else
@@ -108,9 +108,9 @@ private:
   pid_t fork_guest(setting where) {
     // If the guest is killed, its commands fall to us.
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
-    const auto& confined = orders_->confined;
-    auto scratch = real_path_of(orders_->scratch);
-    pid_t guest = orders_->try_namespaces
+    const auto& confined = config_->confined;
+    auto scratch = real_path_of(config_->scratch);
+    pid_t guest = config_->try_namespaces
                       ? fork_into_namespaces(confined ? scratch : "")
                       : -1;
     const bool in_namespaces = guest >= 0;
@@ -118,7 +118,7 @@ private:
       guest = ::fork();
     if (guest != 0)
       return guest;
-    lifeline_ = {};
+    parent_pipe_ = {};
     lease_ = {};
     child_ended_ = {};
     if (confined) {
@@ -135,13 +135,13 @@ private:
   }
 
   bool keep_launched() {
-    const pid_t launcher = start(orders_->start, {0, 1, 2});
+    const pid_t launcher = start(config_->start, {0, 1, 2});
     if (launcher < 0) {
-      complain("cannot run " + orders_->start.front());
+      complain("cannot run " + config_->start.front());
       return true;
     }
     const auto status = outlive(launcher, 20s);
-    if (status == 0 || orders_->remove.empty())
+    if (status == 0 || config_->remove.empty())
       return true;
     // A request to create may still be on its way when its sender is killed.
     const bool may_yet_appear = !status && !serving_;
@@ -163,14 +163,14 @@ private:
 
   int keep_foreign() {
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
-    const auto& folder = orders_->folder;
+    const auto& folder = config_->folder;
     if (!folder.empty() && ::chdir(folder.c_str()) != 0) {
       complain("cannot enter " + folder);
       return exit_cannot_run;
     }
-    const pid_t program = start(orders_->start, {0, 1, 2});
+    const pid_t program = start(config_->start, {0, 1, 2});
     if (program < 0) {
-      complain("cannot run " + orders_->start.front());
+      complain("cannot run " + config_->start.front());
       return exit_cannot_run;
     }
     const auto status = outlive(program, 2s);
@@ -181,7 +181,7 @@ private:
   /// Nothing, if the command hangs or cannot be run.
   std::optional<int> remove() {
     const int null = null_.get();
-    const pid_t remover = start(orders_->remove, {null, null, null});
+    const pid_t remover = start(config_->remove, {null, null, null});
     return remover > 0 ? wait_for(remover, clock::now() + 10s) : std::nullopt;
   }
 
@@ -196,17 +196,17 @@ private:
   std::optional<int> outlive(pid_t child, clock::duration grace) {
     ::dup2(null_.get(), STDIN_FILENO);
     ::dup2(null_.get(), STDOUT_FILENO);
-    while (lifeline_) {
+    while (parent_pipe_) {
       if (const auto status = status_of(child))
         return status;
       sleep_until_news(-1);
-      if (is_recalled_in_vain(child)) {
+      if (ignores_its_stop_request(child)) {
         // Its stream stays open, so it must be told.
         ::kill(child, SIGTERM);
-        lifeline_ = {};
+        parent_pipe_ = {};
       }
     }
-    if (orders_->foreign) {
+    if (config_->foreign) {
       // It may not know that the end of its input means to go.
       if (const auto status = status_by(child, clock::now() + 1s))
         return status;
@@ -217,7 +217,7 @@ private:
 
   /// Someone has asked for a release, and the owner does not take the request:
   /// it is stopped, or stuck.
-  bool is_recalled_in_vain(pid_t child) {
+  bool ignores_its_stop_request(pid_t child) {
     const auto is_asked = [this] {
       pollfd line{lease_.get(), POLLIN, 0};
       return ::poll(&line, 1, 0) > 0;
@@ -229,7 +229,7 @@ private:
              ended.si_pid != 0;
     };
     for (const auto deadline = clock::now() + 1s;
-         lifeline_ && is_asked() && !has_ended(); sleep_until_news(20))
+         parent_pipe_ && is_asked() && !has_ended(); sleep_until_news(20))
       if (clock::now() > deadline)
         return true;
     return false;
@@ -268,21 +268,21 @@ private:
   void sleep_until_news(int most_ms) {
     std::array<pollfd, 3> watched{
         {{child_ended_.get(), POLLIN, 0},
-         {lifeline_.get(), POLLIN, 0},
+         {parent_pipe_.get(), POLLIN, 0},
          {most_ms < 0 ? lease_.get() : -1, POLLIN, 0}}};
     ::poll(watched.data(), watched.size(), most_ms);
     signalfd_siginfo signal{};
     std::ignore = ::read(child_ended_.get(), &signal, sizeof signal);
     if (watched[1].revents != 0)
-      read_lifeline();
+      read_parent_pipe();
   }
 
-  void read_lifeline() {
+  void read_parent_pipe() {
     std::array<char, 4096> buffer{};
-    const auto size = ::read(lifeline_.get(), buffer.data(), buffer.size());
-    const auto note = [this](wire::keeper_message message) {
-      if (auto* given = std::get_if<wire::orders>(&message))
-        orders_ = std::move(*given);
+    const auto size = ::read(parent_pipe_.get(), buffer.data(), buffer.size());
+    const auto note = [this](wire::watchdog_message message) {
+      if (auto* given = std::get_if<wire::watchdog_config>(&message))
+        config_ = std::move(*given);
       else if (auto* early = std::get_if<wire::precaution>(&message))
         precaution_ = std::move(*early);
       else if (std::holds_alternative<wire::serving>(message))
@@ -292,16 +292,16 @@ private:
     };
     if (size <= 0 ||
         !messages_.feed({buffer.data(), static_cast<std::size_t>(size)}, note))
-      lifeline_ = {};
+      parent_pipe_ = {};
   }
 
-  descriptor lifeline_;
+  descriptor parent_pipe_;
   descriptor lease_;
   descriptor null_{::open("/dev/null", O_RDWR | O_CLOEXEC)};
   descriptor child_ended_;
-  wire::frame_reader<wire::keeper_message> messages_;
+  wire::frame_reader<wire::watchdog_message> messages_;
   wire::precaution precaution_;
-  std::optional<wire::orders> orders_;
+  std::optional<wire::watchdog_config> config_;
   bool serving_ = false;
   bool is_dismissed_ = false;
 };
@@ -310,8 +310,8 @@ private:
 
 int keep_remotely(const std::string& scratch, const std::string& workdir) {
   // A lifeline that never closes: here the guest's own stream is the only one.
-  pipe_ends lifeline;
-  keeper{std::move(lifeline.reading)}.run_remotely(
+  pipe_ends parent_pipe;
+  watchdog{std::move(parent_pipe.reading)}.run_remotely(
       {.folder = workdir, .scratch = scratch});
   return 0;
 }
@@ -322,8 +322,8 @@ int keep() {
   if (::syscall(SYS_close_range, first_stray, ~0U, 0) != 0)
     for (int stray = first_stray; stray < 1024; ++stray)
       ::close(stray);
-  return keeper{descriptor{wire::lifeline_descriptor},
-                descriptor{wire::lease_descriptor}}
+  return watchdog{descriptor{wire::parent_pipe_descriptor},
+                  descriptor{wire::lease_descriptor}}
       .run();
 }
 

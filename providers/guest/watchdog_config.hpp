@@ -4,11 +4,11 @@
 
 namespace troupe::core::wire {
 
-inline constexpr const char* keeper_name = "sandbox-keeper";
+inline constexpr const char* watchdog_name = "sandbox-keeper";
 
 /// The keeper reads its orders here, and takes end-of-file to mean that its
 /// owner is done or dead.
-inline constexpr int lifeline_descriptor = 3;
+inline constexpr int parent_pipe_descriptor = 3;
 
 /// The pipe of the sandbox's lease, if it has one.
 inline constexpr int lease_descriptor = 4;
@@ -22,7 +22,7 @@ struct confinement {
 };
 
 /// How to get a guest running, and how to be rid of it.
-struct orders {
+struct watchdog_config {
   /// A command whose standard streams lead to a guest, and which succeeds only
   /// if the sandbox is gone. If empty, the keeper forks the guest itself.
   std::vector<std::string> start;
@@ -50,7 +50,7 @@ struct orders {
 /// Waits on the lifeline from the keeper's start: what to delete if the owner
 /// dies before it gives its orders.
 struct precaution {
-  orders tidying;
+  watchdog_config tidying;
 };
 
 /// The guest has greeted, so it may have files to hand back when it is told to
@@ -60,7 +60,8 @@ struct serving {};
 /// The owner is about to close the lifeline, and lives on.
 struct dismissed {};
 
-using keeper_message = std::variant<orders, serving, dismissed, precaution>;
+using watchdog_message =
+    std::variant<watchdog_config, serving, dismissed, precaution>;
 
 inline auto fields(dismissed&) {
   return std::tie();
@@ -70,7 +71,7 @@ inline auto fields(confinement& x) {
   return std::tie(x.network, x.highest_abi);
 }
 
-inline auto fields(orders& x) {
+inline auto fields(watchdog_config& x) {
   return std::tie(x.start, x.remove, x.folder, x.scratch, x.try_namespaces,
                   x.confined, x.discard, x.foreign, x.lease, x.if_orphaned);
 }

@@ -5,7 +5,7 @@
 
 namespace troupe::core::io {
 
-pipe_reader::pipe_reader(loop& owner, descriptor pipe,
+pipe_reader::pipe_reader(event_loop& owner, descriptor pipe,
                          std::function<void(std::string_view)> on_bytes)
     : pipe_(std::move(pipe)), on_bytes_(std::move(on_bytes)) {
   stop_blocking(pipe_);
@@ -30,7 +30,7 @@ bool pipe_reader::read_once() {
   return size > 0;
 }
 
-pipe_writer::pipe_writer(loop& owner, descriptor pipe)
+pipe_writer::pipe_writer(event_loop& owner, descriptor pipe)
     : pipe_(std::move(pipe)),
       watcher_(owner, pipe_.get(), [this](int) { flush(); }) {
   stop_blocking(pipe_);
@@ -42,7 +42,7 @@ void pipe_writer::flush() {
   watcher_.want(buffer_.empty() ? 0 : UV_WRITABLE);
 }
 
-exit_watcher::exit_watcher(loop& owner, pid_t child,
+exit_watcher::exit_watcher(event_loop& owner, pid_t child,
                            std::function<void(std::optional<int>)> on_exit)
     : child_(child), on_exit_(std::move(on_exit)),
       pidfd_(static_cast<int>(::syscall(SYS_pidfd_open, child, 0))),

@@ -11,7 +11,7 @@ namespace troupe::core::io {
 class pipe_reader {
 public:
   /// `on_bytes` gets empty text at the end. It must not destroy the reader.
-  pipe_reader(loop& owner, descriptor pipe,
+  pipe_reader(event_loop& owner, descriptor pipe,
               std::function<void(std::string_view)> on_bytes);
 
   /// Reads what is there now, as after the writer's exit.
@@ -29,7 +29,7 @@ private:
 /// bytes are dropped: its exit tells the story.
 class pipe_writer {
 public:
-  pipe_writer(loop& owner, descriptor pipe);
+  pipe_writer(event_loop& owner, descriptor pipe);
 
   std::string& pending() { return buffer_.pending(); }
   void flush();
@@ -46,7 +46,7 @@ class exit_watcher {
 public:
   /// `on_exit` gets the exit status, 128 plus the signal, or nothing if the
   /// application reaped the child first. It may destroy the watcher.
-  exit_watcher(loop& owner, pid_t child,
+  exit_watcher(event_loop& owner, pid_t child,
                std::function<void(std::optional<int>)> on_exit);
 
 private:

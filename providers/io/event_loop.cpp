@@ -16,16 +16,16 @@ void check(int status) {
 
 } // namespace
 
-loop::loop() : workers_(std::make_unique<workers>(*this)) {
+event_loop::event_loop() : workers_(std::make_unique<workers>(*this)) {
   check(uv_loop_init(&native_));
   wake_.data = this;
   check(uv_async_init(&native_, &wake_, [](uv_async_t* woken) {
-    static_cast<loop*>(woken->data)->run_posted();
+    static_cast<event_loop*>(woken->data)->run_posted();
   }));
   thread_ = quiet_thread([this] { uv_run(&native_, UV_RUN_DEFAULT); });
 }
 
-loop::~loop() {
+event_loop::~event_loop() {
   post([this] {
     alarms_.clear();
     workers_->stop_growing();
@@ -39,18 +39,18 @@ loop::~loop() {
   uv_loop_close(&native_);
 }
 
-void loop::run_posted() {
+void event_loop::run_posted() {
   posted_.drain([](auto& work) { work(); });
   workers_->wake();
 }
 
-void loop::post(std::function<void()> work) {
+void event_loop::post(std::function<void()> work) {
   if (posted_.push(std::move(work)))
     uv_async_send(&wake_);
 }
 
-cancellation loop::after(std::chrono::milliseconds delay,
-                         std::function<void()> then) {
+cancellation event_loop::after(std::chrono::milliseconds delay,
+                               std::function<void()> then) {
   const auto id = ++last_alarm_;
   post([this, id, delay, then = std::move(then)] {
     auto& alarm = alarms_[id] =
@@ -63,7 +63,7 @@ cancellation loop::after(std::chrono::milliseconds delay,
   return [this, id] { post([this, id] { alarms_.erase(id); }); };
 }
 
-void loop::run_apart(std::function<void()> work) {
+void event_loop::run_apart(std::function<void()> work) {
   struct worker {
     uv_async_t done{};
     std::thread thread;
@@ -92,8 +92,8 @@ void loop::run_apart(std::function<void()> work) {
   });
 }
 
-cancellation loop::offload(std::function<void(std::stop_token)> work,
-                           std::function<void()> done) {
+cancellation event_loop::offload(std::function<void(std::stop_token)> work,
+                                 std::function<void()> done) {
   auto job = std::make_shared<workers::job>(std::move(work), std::move(done));
   post([this, job] { workers_->add(job); });
   return [this, weak = std::weak_ptr{job}] {
@@ -105,11 +105,11 @@ cancellation loop::offload(std::function<void(std::stop_token)> work,
   };
 }
 
-std::chrono::steady_clock::time_point loop::now() const {
+std::chrono::steady_clock::time_point event_loop::now() const {
   return std::chrono::steady_clock::now();
 }
 
-timer::timer(loop& owner, std::function<void()> on_time)
+timer::timer(event_loop& owner, std::function<void()> on_time)
     : handle(std::move(on_time)) {
   uv_timer_init(owner.native(), &state_->native);
 }
@@ -128,7 +128,7 @@ void timer::stop() {
   uv_timer_stop(&state_->native);
 }
 
-watcher::watcher(loop& owner, int file, std::function<void(int)> on_ready)
+watcher::watcher(event_loop& owner, int file, std::function<void(int)> on_ready)
     : handle(std::move(on_ready)) {
   uv_poll_init(owner.native(), &state_->native, file);
 }

@@ -15,13 +15,13 @@ class timer;
 class workers;
 
 /// The one thread that does all waiting. It knows nothing of actors.
-class loop final : public host {
+class event_loop final : public executor {
 public:
-  loop();
+  event_loop();
 
   /// Drops the timers of `after`, and waits for every other handle to close:
   /// that is, for every sandbox to be released.
-  ~loop() override;
+  ~event_loop() override;
 
   /// Runs `work` on the loop's thread, in the order of posting.
   void post(std::function<void()> work);
@@ -44,7 +44,7 @@ private:
 
   uv_loop_t native_{};
   uv_async_t wake_{};
-  handoff<std::function<void()>> posted_;
+  mpsc_queue<std::function<void()>> posted_;
   std::atomic<std::uint64_t> last_alarm_ = 0;
   std::unordered_map<std::uint64_t, std::unique_ptr<timer>> alarms_;
   std::unique_ptr<workers> workers_;
@@ -85,7 +85,7 @@ protected:
 
 class timer : detail::handle<uv_timer_t, std::function<void()>> {
 public:
-  timer(loop& owner, std::function<void()> on_time);
+  timer(event_loop& owner, std::function<void()> on_time);
 
   /// Replaces any earlier time.
   void start(std::chrono::milliseconds delay);
@@ -97,7 +97,7 @@ class watcher : detail::handle<uv_poll_t, std::function<void(int)>> {
 public:
   /// `on_ready` gets the UV_READABLE and UV_WRITABLE bits; after an error on
   /// the descriptor, both.
-  watcher(loop& owner, int file, std::function<void(int)> on_ready);
+  watcher(event_loop& owner, int file, std::function<void(int)> on_ready);
 
   void want(int events);
 

@@ -8,6 +8,6 @@ namespace troupe::core {
 std::string_view guest_image();
 
 /// The courier's. Empty if CAF was built without its I/O and OpenSSL modules.
-std::string_view courier_image();
+std::string_view remote_proxy_image();
 
 } // namespace troupe::core

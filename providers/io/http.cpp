@@ -71,7 +71,7 @@ struct network_settings {
 };
 
 struct transfer {
-  transfer(loop& owner, std::function<void()> on_idle)
+  transfer(event_loop& owner, std::function<void()> on_idle)
       : idle(owner, std::move(on_idle)) {}
 
   std::uint64_t id = 0;
@@ -195,7 +195,7 @@ void configure(transfer& active) {
 /// Everything here runs on the I/O thread.
 class http_client::transfers {
 public:
-  transfers(loop& owner, const environment& host)
+  transfers(event_loop& owner, const environment& host)
       : loop_(owner), network_(host) {}
 
   void start(std::uint64_t id, http_request request,
@@ -312,7 +312,7 @@ private:
       ended->receiver->finish(std::move(ended->outcome));
   }
 
-  loop& loop_;
+  event_loop& loop_;
   network_settings network_;
   CURLM* multi_ = nullptr;
   std::optional<timer> timeout_;
@@ -320,7 +320,7 @@ private:
   std::unordered_map<std::uint64_t, std::unique_ptr<transfer>> active_;
 };
 
-http_client::http_client(loop& owner, const environment& host)
+http_client::http_client(event_loop& owner, const environment& host)
     : loop_(owner), transfers_(std::make_shared<transfers>(owner, host)) {}
 
 http_client::~http_client() {

@@ -87,7 +87,7 @@ public:
 class http_client {
 public:
   /// Takes proxies and certificates from `host`, as the curl program would.
-  http_client(loop& owner, const environment& host);
+  http_client(event_loop& owner, const environment& host);
   ~http_client();
 
   /// May be called on any thread.
@@ -97,7 +97,7 @@ public:
 private:
   class transfers;
 
-  loop& loop_;
+  event_loop& loop_;
   std::shared_ptr<transfers> transfers_;
   std::atomic<std::uint64_t> last_id_ = 0;
 };

@@ -22,7 +22,7 @@ inline void* symbol_in(const char* library, const char* name) {
 
 /// Stands in for a C function, in calls and as a pointer.
 template <class Pointer>
-struct late_function {
+struct lazy_function {
   Pointer (*find)();
 
   operator Pointer() const { return find(); }
@@ -33,7 +33,7 @@ struct late_function {
 /// Hides the C function `name` from the namespace that this is written in.
 // NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared.
 #define TROUPE_LATE(library, name)                                             \
-  inline constexpr io::late_function<decltype(&::name)> name {                 \
+  inline constexpr io::lazy_function<decltype(&::name)> name {                 \
     [] {                                                                       \
       static void* const found = io::symbol_in(library, #name);                \
       return reinterpret_cast<decltype(&::name)>(found);                       \

@@ -10,12 +10,12 @@ namespace troupe::core::io {
 /// A queue from any number of threads to one, with no lock, so that an actor
 /// may push to it.
 template <class T>
-class handoff {
+class mpsc_queue {
 public:
-  handoff() = default;
-  handoff(const handoff&) = delete;
-  handoff& operator=(const handoff&) = delete;
-  ~handoff() {
+  mpsc_queue() = default;
+  mpsc_queue(const mpsc_queue&) = delete;
+  mpsc_queue& operator=(const mpsc_queue&) = delete;
+  ~mpsc_queue() {
     drain([](T&) {});
   }
 
@@ -74,7 +74,7 @@ public:
   }
 
 private:
-  handoff<T> queue_;
+  mpsc_queue<T> queue_;
   std::atomic<std::uint32_t> arrivals_ = 0;
   std::deque<T> taken_;
 };

@@ -58,7 +58,7 @@ struct workers::shared : std::enable_shared_from_this<shared> {
       held.unlock();
       if (is_more)
         has_work.notify_one();
-      carry_out(*next);
+      run_job(*next);
       held.lock();
       running.erase(entry);
       ++ended_since_review;
@@ -67,7 +67,7 @@ struct workers::shared : std::enable_shared_from_this<shared> {
       is_empty.notify_all();
   }
 
-  static void carry_out(job& next) {
+  static void run_job(job& next) {
     try {
       if (const auto work = std::exchange(next.work, nullptr);
           next.done != nullptr)
@@ -89,7 +89,7 @@ struct workers::shared : std::enable_shared_from_this<shared> {
   bool closing = false;
 };
 
-workers::workers(loop& owner)
+workers::workers(event_loop& owner)
     : loop_(owner), shared_(std::make_shared<shared>()) {}
 
 void workers::add(std::shared_ptr<job> next) {

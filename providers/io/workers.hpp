@@ -27,7 +27,7 @@ public:
     std::stop_source stop;
   };
 
-  explicit workers(loop& owner);
+  explicit workers(event_loop& owner);
 
   /// These three only on the loop's thread. One `wake` follows a batch of
   /// `add`: it wakes one thread, and each wakes the next.
@@ -44,7 +44,7 @@ private:
 
   void grow_if_blocked();
 
-  loop& loop_;
+  event_loop& loop_;
   std::shared_ptr<shared> shared_;
   std::unique_ptr<timer> review_;
   bool has_news_ = false;

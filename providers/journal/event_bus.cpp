@@ -9,7 +9,7 @@
 
 namespace troupe::core {
 
-class event_stream::subscription {
+class event_bus::subscription {
 public:
   /// An event, a marker that acts when its last holder lets go of it, or what
   /// to do once all before it is flushed.
@@ -93,32 +93,32 @@ private:
     }
   }
 
-  io::handoff<entry> queue_;
+  io::mpsc_queue<entry> queue_;
   std::atomic<std::uint32_t> wake_ups_ = 0;
   std::atomic<bool> closing_ = false;
   sem_t hurry_{};
   std::thread thread_;
 };
 
-event_stream::event_stream(std::size_t backlog_limit)
+event_bus::event_bus(std::size_t backlog_limit)
     : backlog_limit_(backlog_limit) {}
 
-event_stream::~event_stream() {
+event_bus::~event_bus() {
   close();
 }
 
-void event_stream::subscribe(std::shared_ptr<event_reader> reader,
-                             when_behind policy) {
+void event_bus::subscribe(std::shared_ptr<event_reader> reader,
+                          when_behind policy) {
   subscriptions_.push_back(
       std::make_unique<subscription>(std::move(reader), policy));
 }
 
-void event_stream::close() {
+void event_bus::close() {
   for (const auto& each : subscriptions_)
     each->close();
 }
 
-void event_stream::publish(event happened) {
+void event_bus::publish(event happened) {
   const auto shared = std::make_shared<const event>(std::move(happened));
   for (const auto& each : subscriptions_) {
     if (!each->reader->wants(*shared))
@@ -132,7 +132,7 @@ void event_stream::publish(event happened) {
   }
 }
 
-bool event_stream::lagging() const {
+bool event_bus::lagging() const {
   return std::any_of(subscriptions_.begin(), subscriptions_.end(),
                      [this](const auto& each) {
                        return each->policy != when_behind::drop_events &&
@@ -140,7 +140,7 @@ bool event_stream::lagging() const {
                      });
 }
 
-void event_stream::when_caught_up(std::function<void()> then) {
+void event_bus::when_caught_up(std::function<void()> then) {
   const std::shared_ptr<void> marker{
       nullptr, [then = std::move(then)](void*) { then(); }};
   for (const auto& each : subscriptions_)
@@ -148,7 +148,7 @@ void event_stream::when_caught_up(std::function<void()> then) {
       each->push({.marker = marker});
 }
 
-void event_stream::when_stored(std::function<void()> then) {
+void event_bus::when_stored(std::function<void()> then) {
   for (const auto& each : subscriptions_)
     if (each->policy == when_behind::hold_the_calls) {
       each->push({.after_flush = std::move(then)});

@@ -35,10 +35,10 @@ enum class when_behind : std::uint8_t {
 };
 
 /// One stream of events, and a bounded queue for each of its readers.
-class event_stream final : public event_sink {
+class event_bus final : public event_sink {
 public:
-  explicit event_stream(std::size_t backlog_limit = 16384);
-  ~event_stream() override;
+  explicit event_bus(std::size_t backlog_limit = 16384);
+  ~event_bus() override;
 
   /// Only before the first event.
   void subscribe(std::shared_ptr<event_reader> reader, when_behind policy);

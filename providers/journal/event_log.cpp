@@ -66,7 +66,7 @@ struct describer {
     line["status"] = to_string(body.state);
     line["seconds"] = seconds(body.took);
     line["error"] = or_null(body.error);
-    line["recalled"] = body.recalled;
+    line["recalled"] = body.restored;
     add_long("output", body.output);
   }
 
@@ -90,7 +90,9 @@ struct describer {
     line["bytes"] = body.bytes;
   }
 
-  void operator()(const events::noted&) const { line["type"] = "noted"; }
+  void operator()(const events::checkpoint_recorded&) const {
+    line["type"] = "noted";
+  }
 
   void operator()(const events::briefed& body) const {
     line["type"] = "briefed";
@@ -185,17 +187,17 @@ value as_json(const run_result& result) {
   };
 }
 
-void add_any_note(stored_line& line, const event& happened) {
+void add_any_checkpoint(stored_line& line, const event& happened) {
   const auto& body = happened.body;
-  if (const auto* noted = std::get_if<events::noted>(&body)) {
+  if (const auto* noted = std::get_if<events::checkpoint_recorded>(&body)) {
     line["note"] = noted->name;
     line["content"] = *noted->content;
   } else if (const auto* answered =
                  std::get_if<events::model_answered>(&body)) {
-    line["note"] = note_names::reply(answered->turn);
-    line["content"] = as_note(*answered->reply);
+    line["note"] = checkpoint_names::reply(answered->turn);
+    line["content"] = as_checkpoint(*answered->reply);
   } else if (const auto* done = std::get_if<events::tool_finished>(&body)) {
-    line["note"] = done->note;
+    line["note"] = done->checkpoint;
     line.nest("content", [&] {
       line["failed"] = done->failed;
       line["result"] = *done->result;

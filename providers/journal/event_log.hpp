@@ -17,7 +17,7 @@ void add_in_brief(stored_line& line, const event& happened);
 
 /// Adds the `note` that an event leaves for a later run, and its `content`.
 /// That of a `call_sent` has no content.
-void add_any_note(stored_line& line, const event& happened);
+void add_any_checkpoint(stored_line& line, const event& happened);
 
 /// Writes the public events as JSON Lines.
 class event_log final : public line_file {

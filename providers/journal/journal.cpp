@@ -123,9 +123,9 @@ journal::journal(descriptor claimed, const journal_contents& so_far,
       changed_settings_(std::move(changed)) {}
 
 bool journal::wants(const event& happened) const {
-  const auto* noted = std::get_if<events::noted>(&happened.body);
+  const auto* noted = std::get_if<events::checkpoint_recorded>(&happened.body);
   return noted != nullptr
-             ? noted->name != note_names::prompt
+             ? noted->name != checkpoint_names::prompt
              : !std::holds_alternative<events::branches_counted>(happened.body);
 }
 
@@ -166,15 +166,15 @@ void journal::read(const event& happened) {
   // A line apart, so that a list of runs need not read it.
   if (const auto* ended = std::get_if<events::run_finished>(&happened.body);
       ended != nullptr && ended->result.state == status::succeeded)
-    read({.body = events::noted{std::string{output_note},
-                                share(ended->result.output)}});
+    read({.body = events::checkpoint_recorded{std::string{output_checkpoint},
+                                              share(ended->result.output)}});
   stored_line line{codec_, std::move(last_line_)};
   add_in_brief(line, happened);
   if (starts)
     line["boot"] = boot_id();
   if (const auto* given = std::get_if<events::briefed>(&happened.body))
     add_briefing(*given, line);
-  add_any_note(line, happened);
+  add_any_checkpoint(line, happened);
   add(std::move(line).finish());
 }
 

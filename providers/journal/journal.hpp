@@ -9,7 +9,7 @@ namespace troupe::core {
 inline constexpr const char* journal_name = "journal.jsonl";
 
 /// The note, under the empty path, that holds a finished run's output.
-inline constexpr std::string_view output_note = "output";
+inline constexpr std::string_view output_checkpoint = "output";
 
 /// Changes whenever the machine starts. Empty if the kernel does not say.
 std::string boot_id();

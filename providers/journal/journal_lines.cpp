@@ -48,13 +48,14 @@ bool was_whole(std::string_view last_line, std::uint32_t checksum) {
   return false;
 }
 
-void note_sandbox(const value& line, std::string_view type, past_run& past) {
+void note_sandbox(const value& line, std::string_view type,
+                  replay_state& earlier) {
   const std::string name{text_field(line, "sandbox")};
   const auto state = text_field(line, "state");
-  const auto known = past.sandboxes.find(name);
-  if (known == past.sandboxes.end()) {
+  const auto known = earlier.sandboxes.find(name);
+  if (known == earlier.sandboxes.end()) {
     if (state == "ready")
-      past.sandboxes[name] = earlier_sandbox::saved;
+      earlier.sandboxes[name] = earlier_sandbox::saved;
   } else if (type == "call_sent") {
     known->second = earlier_sandbox::abandoned;
   } else if (state == "closed" && field(line, "changes_lost") != true) {
@@ -64,26 +65,27 @@ void note_sandbox(const value& line, std::string_view type, past_run& past) {
 
 void take(value line, journal_contents& into) {
   const std::string type{text_field(line, "type")};
-  auto& past = into.past;
+  auto& earlier = into.replay;
   into.ending = type == "run_finished" ? line : value{};
   if (type == "settings" && field(line, "content").is_object())
     into.settings.update(line["content"]);
   if (type == "run_started")
     into.boot = text_field(line, "boot");
   if (type == "sandbox_changed" || type == "call_sent")
-    note_sandbox(line, type, past);
+    note_sandbox(line, type, earlier);
   if (const auto& used = field(line, "usage");
       type == "model_answered" && text_field(line, "model") != "replayed")
-    past.usage_by_agent[std::string{text_field(line, "agent")}].add(
+    earlier.usage_by_agent[std::string{text_field(line, "agent")}].add(
         {count_field(used, "input_tokens"), count_field(used, "output_tokens"),
          count_field(used, "cached_tokens"),
          count_field(line, "estimated_tokens")});
   if (const std::string name{text_field(line, "note")}; !name.empty()) {
-    auto& note = past.notes[std::string{text_field(line, "path")}][name];
+    auto& checkpoint =
+        earlier.checkpoints[std::string{text_field(line, "path")}][name];
     if (type == "call_sent")
-      note = interrupted_call();
+      checkpoint = interrupted_call();
     else
-      note = share(std::move(line["content"]));
+      checkpoint = share(std::move(line["content"]));
   }
 }
 
@@ -124,7 +126,7 @@ result<journal_contents> visit_journal(std::string_view bytes,
     auto line =
         end != rest.npos && is_sealed(text, checksum)
             ? codec.restore(text, number == 2 ? &found.lost_from_settings
-                                              : &found.lost_from_notes)
+                                              : &found.lost_from_checkpoints)
             : std::nullopt;
     if (!line) {
       if (end >= rest.size() - 1 && number > 2 &&

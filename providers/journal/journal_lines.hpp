@@ -22,10 +22,10 @@ std::string sealed(std::string line, std::uint32_t& checksum);
 struct journal_contents {
   value header;
   value settings = value::object();
-  past_run past;
+  replay_state replay;
   /// The secrets that could not be put back, in the settings and in the rest.
   std::set<std::string> lost_from_settings;
-  std::set<std::string> lost_from_notes;
+  std::set<std::string> lost_from_checkpoints;
   /// The `run_finished` that ends it, or null.
   value ending;
   /// Of the machine, when the run last started.

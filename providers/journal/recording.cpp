@@ -16,10 +16,10 @@ constexpr std::size_t largest_recording = 4ULL << 30U;
 
 bool recorder::wants(const event& happened) const {
   const auto& body = happened.body;
-  if (const auto* noted = std::get_if<events::noted>(&body))
-    return note_names::is_recorded(noted->name);
+  if (const auto* noted = std::get_if<events::checkpoint_recorded>(&body))
+    return checkpoint_names::is_recorded(noted->name);
   if (const auto* done = std::get_if<events::tool_finished>(&body))
-    return done->note != note_names::result;
+    return done->checkpoint != checkpoint_names::result;
   return std::holds_alternative<events::run_started>(body) ||
          std::holds_alternative<events::model_answered>(body);
 }
@@ -32,12 +32,12 @@ void recorder::read(const event& happened) {
   }
   stored_line line{codec_};
   line["path"] = happened.path;
-  add_any_note(line, happened);
+  add_any_checkpoint(line, happened);
   add_line(std::move(line).finish());
 }
 
-result<past_run> read_recording(const std::filesystem::path& file,
-                                const line_codec& codec) {
+result<replay_state> read_recording(const std::filesystem::path& file,
+                                    const line_codec& codec) {
   const auto refuse = [&](const std::string& why) {
     return fail(fmt::format("cannot replay {}: {}", file.string(), why));
   };
@@ -52,16 +52,17 @@ result<past_run> read_recording(const std::filesystem::path& file,
   if (count_field(header, "v") != recording_format_version)
     return refuse(fmt::format("it is in format {}, which needs a newer troupe",
                               excerpt(to_json(field(header, "v")))));
-  past_run past;
+  replay_state earlier;
   for (std::size_t at = 1; at < lines.size(); ++at) {
     auto line = codec.restore(lines[at]).value_or(value{});
     const std::string name{text_field(line, "note")};
     if (name.empty() || field(line, "content").is_null())
       return refuse(fmt::format("line {} is damaged", at + 1));
-    auto& notes = past.notes[std::string{text_field(line, "path")}];
-    notes[name] = share(std::move(line["content"]));
+    auto& checkpoints =
+        earlier.checkpoints[std::string{text_field(line, "path")}];
+    checkpoints[name] = share(std::move(line["content"]));
   }
-  return past;
+  return earlier;
 }
 
 } // namespace troupe::core

@@ -23,7 +23,7 @@ private:
   line_codec codec_;
 };
 
-result<past_run> read_recording(const std::filesystem::path& file,
-                                const line_codec& codec);
+result<replay_state> read_recording(const std::filesystem::path& file,
+                                    const line_codec& codec);
 
 } // namespace troupe::core

@@ -8,7 +8,7 @@ namespace {
 /// Carries each request from its caller's thread to the session on the loop.
 class client final : public tool_server {
 public:
-  client(io::loop& loop, std::shared_ptr<mcp::session> session)
+  client(io::event_loop& loop, std::shared_ptr<mcp::session> session)
       : loop_(loop), session_(std::move(session)) {}
 
   ~client() override {
@@ -45,7 +45,7 @@ public:
   }
 
 private:
-  cancellation withdrawal_of(mcp::request_id id) {
+  cancellation withdrawal_of(mcp::rpc_id id) {
     return [&loop = loop_, weak = std::weak_ptr{session_}, id] {
       if (auto session = weak.lock())
         loop.post(
@@ -53,14 +53,15 @@ private:
     };
   }
 
-  io::loop& loop_;
+  io::event_loop& loop_;
   std::shared_ptr<mcp::session> session_;
   std::atomic<bool> stopped_ = false;
 };
 
 } // namespace
 
-std::shared_ptr<tool_server> mcp_server(io::loop& loop, io::http_client& http,
+std::shared_ptr<tool_server> mcp_server(io::event_loop& loop,
+                                        io::http_client& http,
                                         mcp_settings settings,
                                         const environment& host) {
   auto carrier = settings.url.empty() ? mcp::over_stdio(loop, settings, host)

@@ -10,7 +10,8 @@ namespace troupe::core {
 /// `url`, else over the standard streams of its `command`. `http` must last
 /// until `stop` has called back. Dropping the client also stops it, but leaves
 /// an HTTP session to expire.
-std::shared_ptr<tool_server> mcp_server(io::loop& loop, io::http_client& http,
+std::shared_ptr<tool_server> mcp_server(io::event_loop& loop,
+                                        io::http_client& http,
                                         mcp_settings settings,
                                         const environment& host);
 

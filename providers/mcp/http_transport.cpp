@@ -20,11 +20,11 @@ constexpr auto farewell_limit = 2s;
 constexpr std::size_t most_notices = 256;
 
 /// One HTTP request and its reply.
-class exchange final : public io::http_receiver {
+class http_exchange final : public io::http_receiver {
 public:
   std::function<void(const value&)> on_message;
   std::function<void(std::string_view)> on_session;
-  std::function<void(const exchange&, const io::http_outcome&)> on_end;
+  std::function<void(const http_exchange&, const io::http_outcome&)> on_end;
   cancellation cancel;
 
   std::string body; ///< Unless it was a stream of events.
@@ -76,7 +76,7 @@ private:
   bool streams_ = false;
   bool dropped_ = false;
   std::size_t held_ = 0;
-  server_events events_{[this](std::string_view data) { deliver(data); }};
+  sse_parser events_{[this](std::string_view data) { deliver(data); }};
 };
 
 bool says_expired(long status, std::string_view body) {
@@ -104,7 +104,7 @@ std::string words_in(const std::string& body) {
 
 class http_transport final : public transport {
 public:
-  http_transport(io::loop& loop, io::http_client& http,
+  http_transport(io::event_loop& loop, io::http_client& http,
                  const mcp_settings& settings)
       : loop_(loop), http_(&http), settings_(settings), secrets_(settings) {}
 
@@ -128,8 +128,8 @@ public:
 
   void use_version(std::string_view version) override { version_ = version; }
 
-  result<void> request(request_id id, std::string json) override {
-    const auto sent = std::make_shared<exchange>();
+  result<void> request(rpc_id id, std::string json) override {
+    const auto sent = std::make_shared<http_exchange>();
     sent->on_message = [this](const value& message) {
       told_->on_message(message);
     };
@@ -159,7 +159,7 @@ public:
   void tell(std::string json, std::function<void()> then) override {
     if (!then && notices_.size() >= most_notices)
       return;
-    const auto sent = std::make_shared<exchange>();
+    const auto sent = std::make_shared<http_exchange>();
     const auto number = ++last_notice_;
     // A refusal is not reported: the next request will meet it too.
     sent->on_end = [this, number, then = std::move(then)](const auto&,
@@ -172,7 +172,7 @@ public:
       notices_.emplace(number, sent);
   }
 
-  void forget(request_id id) override {
+  void forget(rpc_id id) override {
     if (const auto held = requests_.extract(id))
       held.mapped()->drop();
   }
@@ -181,7 +181,7 @@ public:
     for (auto* all : {&requests_, &notices_})
       for (const auto& [id, open] : std::exchange(*all, {}))
         open->drop();
-    const auto sent = std::make_shared<exchange>();
+    const auto sent = std::make_shared<http_exchange>();
     if (session_.empty() || !start("DELETE", {}, sent))
       return done();
     closed_ = std::move(done);
@@ -195,7 +195,7 @@ public:
 
 private:
   bool start(const char* method, std::string body,
-             const std::shared_ptr<exchange>& sent) {
+             const std::shared_ptr<http_exchange>& sent) {
     auto* http = http_.load();
     if (http == nullptr)
       return false;
@@ -222,7 +222,7 @@ private:
     return all;
   }
 
-  std::string why_unanswered(const exchange& reply,
+  std::string why_unanswered(const http_exchange& reply,
                              const io::http_outcome& outcome) const {
     if (reply.too_large)
       return "sent a message of over " + in_mebibytes(largest_message);
@@ -243,7 +243,7 @@ private:
     std::exchange(closed_, nullptr)();
   }
 
-  io::loop& loop_;
+  io::event_loop& loop_;
   std::atomic<io::http_client*> http_;
   mcp_settings settings_;
   secrets secrets_;
@@ -252,16 +252,17 @@ private:
   std::string version_;
   std::uint64_t sessions_begun_ = 0;
   std::uint64_t last_notice_ = 0;
-  std::map<std::uint64_t, std::shared_ptr<exchange>> requests_;
-  std::map<std::uint64_t, std::shared_ptr<exchange>> notices_;
-  std::shared_ptr<exchange> farewell_;
+  std::map<std::uint64_t, std::shared_ptr<http_exchange>> requests_;
+  std::map<std::uint64_t, std::shared_ptr<http_exchange>> notices_;
+  std::shared_ptr<http_exchange> farewell_;
   std::optional<io::timer> farewell_limit_;
   std::function<void()> closed_;
 };
 
 } // namespace
 
-std::unique_ptr<transport> over_http(io::loop& loop, io::http_client& http,
+std::unique_ptr<transport> over_http(io::event_loop& loop,
+                                     io::http_client& http,
                                      const mcp_settings& settings) {
   return std::make_unique<http_transport>(loop, http, settings);
 }

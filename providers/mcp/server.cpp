@@ -28,7 +28,7 @@ value offered_capabilities() {
 
 } // namespace
 
-void mcp_answerer::take(std::string_view line) {
+void mcp_server_session::take(std::string_view line) {
   if (trim(line).empty())
     return;
   const auto message = parse_json(line);
@@ -46,12 +46,12 @@ void mcp_answerer::take(std::string_view line) {
     take_message(each, batch);
 }
 
-void mcp_answerer::refuse_a_line(std::string why) {
+void mcp_server_session::refuse_a_line(std::string why) {
   complain({}, unparsable, std::move(why));
 }
 
-void mcp_answerer::take_message(const value& message,
-                                std::shared_ptr<value> batch) {
+void mcp_server_session::take_message(const value& message,
+                                      std::shared_ptr<value> batch) {
   const auto& id = field(message, "id");
   const auto& method = field(message, "method");
   const auto& parameters = field(message, "params");
@@ -69,7 +69,7 @@ void mcp_answerer::take_message(const value& message,
     return method == "notifications/cancelled"
                ? withdraw(field(parameters, "requestId"))
                : void();
-  if (tickets_.contains(to_json(id)))
+  if (request_ids_.contains(to_json(id)))
     return complain(from, not_a_request,
                     "a request with this id is still open");
   const auto& about = field(parameters, "_meta");
@@ -87,8 +87,9 @@ void mcp_answerer::take_message(const value& message,
   take_request(text_field(message, "method"), parameters, from);
 }
 
-void mcp_answerer::take_request(std::string_view method,
-                                const value& parameters, const asker& from) {
+void mcp_server_session::take_request(std::string_view method,
+                                      const value& parameters,
+                                      const asker& from) {
   const auto cacheable = [&](value outcome) {
     if (from.names_its_revision)
       outcome.update({{"ttlMs", 0}, {"cacheScope", "private"}});
@@ -120,7 +121,7 @@ void mcp_answerer::take_request(std::string_view method,
   }
 }
 
-value mcp_answerer::tool_list() const {
+value mcp_server_session::tool_list() const {
   auto list = value::array();
   for (const auto& spec : tools_)
     list.push_back({{"name", spec.name},
@@ -130,7 +131,7 @@ value mcp_answerer::tool_list() const {
   return list;
 }
 
-void mcp_answerer::call_tool(const value& parameters, const asker& from) {
+void mcp_server_session::call_tool(const value& parameters, const asker& from) {
   const std::string name{text_field(parameters, "name")};
   const auto& arguments = field(parameters, "arguments");
   if (std::ranges::count(tools_, name, &tool_spec::name) == 0)
@@ -138,22 +139,23 @@ void mcp_answerer::call_tool(const value& parameters, const asker& from) {
                     fmt::format("there is no tool named '{}'", excerpt(name)));
   if (!arguments.is_null() && !arguments.is_object())
     return complain(from, bad_parameters, "'arguments' must be an object");
-  open_.emplace(tickets_[to_json(from.id)] = ++last_ticket_, from);
-  requests.push_back({last_ticket_, tool_visit{name, share(arguments.is_null()
-                                                               ? value::object()
-                                                               : arguments)}});
+  open_.emplace(request_ids_[to_json(from.id)] = ++last_request_id_, from);
+  requests.push_back(
+      {last_request_id_,
+       client_tool_call{
+           name, share(arguments.is_null() ? value::object() : arguments)}});
 }
 
-void mcp_answerer::withdraw(const value& id) {
-  if (const auto known = tickets_.extract(to_json(id))) {
+void mcp_server_session::withdraw(const value& id) {
+  if (const auto known = request_ids_.extract(to_json(id))) {
     open_.erase(known.mapped());
-    requests.push_back({known.mapped(), visit_withdrawn{}});
+    requests.push_back({known.mapped(), client_cancel{}});
   }
 }
 
-void mcp_answerer::answer(ticket id, const tool_result& shown) {
+void mcp_server_session::answer(request_id id, const tool_result& shown) {
   if (const auto known = open_.extract(id)) {
-    tickets_.erase(to_json(known.mapped().id));
+    request_ids_.erase(to_json(known.mapped().id));
     reply(
         known.mapped(),
         {{"content", value::array({{{"type", "text"}, {"text", shown.text}}})},
@@ -161,13 +163,13 @@ void mcp_answerer::answer(ticket id, const tool_result& shown) {
   }
 }
 
-void mcp_answerer::fail_open_calls(const std::string& why) {
-  tickets_.clear();
+void mcp_server_session::fail_open_calls(const std::string& why) {
+  request_ids_.clear();
   for (const auto& each : std::exchange(open_, {}))
     complain(each.second, server_failed, why);
 }
 
-void mcp_answerer::reply(const asker& to, value outcome) {
+void mcp_server_session::reply(const asker& to, value outcome) {
   if (to.names_its_revision)
     outcome.update(
         {{"resultType", "complete"},
@@ -175,15 +177,15 @@ void mcp_answerer::reply(const asker& to, value outcome) {
   send(to, "result", std::move(outcome));
 }
 
-void mcp_answerer::complain(const asker& to, int code, std::string why,
-                            value details) {
+void mcp_server_session::complain(const asker& to, int code, std::string why,
+                                  value details) {
   value problem{{"code", code}, {"message", std::move(why)}};
   if (!details.is_null())
     problem["data"] = std::move(details);
   send(to, "error", std::move(problem));
 }
 
-void mcp_answerer::send(const asker& to, const char* key, value content) {
+void mcp_server_session::send(const asker& to, const char* key, value content) {
   value message{{"jsonrpc", "2.0"}, {"id", to.id}, {key, std::move(content)}};
   if (to.batch)
     to.batch->push_back(std::move(message));

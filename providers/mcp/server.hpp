@@ -8,21 +8,21 @@ namespace troupe::core {
 
 /// The server's side of MCP, with no I/O. It speaks the revisions that begin
 /// with `initialize`, and those in which each request names its own.
-class mcp_answerer {
+class mcp_server_session {
 public:
-  mcp_answerer(std::vector<tool_spec> tools, std::string version)
+  mcp_server_session(std::vector<tool_spec> tools, std::string version)
       : tools_(std::move(tools)), version_(std::move(version)) {}
 
   /// One line from the client.
   void take(std::string_view line);
   void refuse_a_line(std::string why);
 
-  void answer(ticket id, const tool_result& shown);
+  void answer(request_id id, const tool_result& shown);
   void fail_open_calls(const std::string& why);
   bool has_open_calls() const { return !open_.empty(); }
 
-  std::string lines;                     ///< For the client.
-  std::vector<visitor_request> requests; ///< For the sandbox.
+  std::string lines;                    ///< For the client.
+  std::vector<client_request> requests; ///< For the sandbox.
 
 private:
   struct asker {
@@ -45,9 +45,10 @@ private:
 
   std::vector<tool_spec> tools_;
   std::string version_;
-  ticket last_ticket_ = 0;
-  std::map<std::string, ticket> tickets_; ///< By the request's id, as JSON.
-  std::map<ticket, asker> open_;
+  request_id last_request_id_ = 0;
+  std::map<std::string, request_id>
+      request_ids_; ///< By the request's id, as JSON.
+  std::map<request_id, asker> open_;
 };
 
 } // namespace troupe::core

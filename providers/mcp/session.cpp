@@ -23,7 +23,7 @@ constexpr std::string_view offered_version = known_versions[2];
 
 constexpr int method_not_found = -32601;
 
-std::string request_json(request_id id, const char* method, value params,
+std::string request_json(rpc_id id, const char* method, value params,
                          const shared_value& arguments) {
   if (arguments)
     params["arguments"] = *arguments;
@@ -32,9 +32,9 @@ std::string request_json(request_id id, const char* method, value params,
 }
 
 /// Zero, which no request has, if it is not one of ours.
-request_id id_in(const value& id) {
+rpc_id id_in(const value& id) {
   if (id.is_number_unsigned())
-    return id.get<request_id>();
+    return id.get<rpc_id>();
   // Some servers hand a number back as text.
   return id.is_string()
              ? std::strtoull(id.get_ref<const std::string&>().c_str(), nullptr,
@@ -44,12 +44,12 @@ request_id id_in(const value& id) {
 
 } // namespace
 
-session::session(io::loop& loop, mcp_settings settings,
+session::session(io::event_loop& loop, mcp_settings settings,
                  std::unique_ptr<transport> carrier)
     : loop_(loop), settings_(std::move(settings)), secrets_(settings_),
       transport_(std::move(carrier)) {}
 
-void session::list(request_id id, std::function<void(result<tool_list>)> done) {
+void session::list(rpc_id id, std::function<void(result<tool_list>)> done) {
   if (tools_)
     return done(tools_);
   listers_.emplace(id, std::move(done));
@@ -59,7 +59,7 @@ void session::list(request_id id, std::function<void(result<tool_list>)> done) {
   ask_for_page({});
 }
 
-void session::call(request_id id, std::string name, shared_value arguments,
+void session::call(rpc_id id, std::string name, shared_value arguments,
                    std::function<void(tool_result)> done) {
   if (!arguments || arguments->is_null())
     arguments = share(value::object());
@@ -74,7 +74,7 @@ void session::call(request_id id, std::string name, shared_value arguments,
                }});
 }
 
-void session::withdraw(request_id id) {
+void session::withdraw(rpc_id id) {
   listers_.erase(id);
   waiting_.erase(id);
   if (in_flight_.erase(id) == 0)
@@ -174,7 +174,7 @@ void session::finish_listing(const result<tool_list>& outcome) {
     done(outcome);
 }
 
-void session::enqueue(request_id id, request asked) {
+void session::enqueue(rpc_id id, request asked) {
   if (phase_ >= phase::closing)
     return asked.done(fail(why_closed_));
   waiting_.emplace(id, std::move(asked));
@@ -208,7 +208,7 @@ void session::advance() {
   }
 }
 
-void session::send(request_id id, request asked) {
+void session::send(rpc_id id, request asked) {
   auto json = request_json(id, asked.method, asked.params, asked.arguments);
   if (json.size() > largest_message)
     return asked.done(
@@ -260,7 +260,7 @@ void session::serve(const value& id, std::string_view method) {
   transport_->tell(to_json(reply), nullptr);
 }
 
-void session::settle(request_id id, const answer& given) {
+void session::settle(rpc_id id, const answer& given) {
   auto held = in_flight_.extract(id);
   if (!held)
     return;
@@ -269,13 +269,13 @@ void session::settle(request_id id, const answer& given) {
   advance_soon();
 }
 
-void session::cancel(request_id id, const std::string& why) {
+void session::cancel(rpc_id id, const std::string& why) {
   if (id != greeting_ && in_flight_.contains(id))
     tell_cancelled(id);
   settle(id, fail(why));
 }
 
-void session::tell_cancelled(request_id id) {
+void session::tell_cancelled(rpc_id id) {
   transport_->tell(fmt::format(R"({{"jsonrpc":"2.0",)"
                                R"("method":"notifications/cancelled",)"
                                R"("params":{{"requestId":{}}}}})",
@@ -283,7 +283,7 @@ void session::tell_cancelled(request_id id) {
                    nullptr);
 }
 
-void session::on_failed(request_id id, const std::string& why) {
+void session::on_failed(rpc_id id, const std::string& why) {
   settle(id, fail(why));
 }
 
@@ -292,7 +292,7 @@ void session::on_unreadable(const std::string& why) {
     cancel(in_flight_.begin()->first, why);
 }
 
-void session::on_expired(request_id id, bool news) {
+void session::on_expired(rpc_id id, bool news) {
   if (news && phase_ == phase::ready)
     phase_ = phase::expired;
   auto held = in_flight_.extract(id);

@@ -20,17 +20,17 @@ namespace troupe::core::mcp {
 class session final : public std::enable_shared_from_this<session>,
                       public transport::listener {
 public:
-  session(io::loop& loop, mcp_settings settings,
+  session(io::event_loop& loop, mcp_settings settings,
           std::unique_ptr<transport> carrier);
 
   /// These two may be called on any thread.
-  request_id new_id() { return ++last_id_; }
+  rpc_id new_id() { return ++last_id_; }
   void abandon() { transport_->abandon(); }
 
-  void list(request_id id, std::function<void(result<tool_list>)> done);
-  void call(request_id id, std::string name, shared_value arguments,
+  void list(rpc_id id, std::function<void(result<tool_list>)> done);
+  void call(rpc_id id, std::string name, shared_value arguments,
             std::function<void(tool_result)> done);
-  void withdraw(request_id id);
+  void withdraw(rpc_id id);
   void stop(std::function<void()> done);
 
 private:
@@ -56,9 +56,9 @@ private:
   };
 
   void on_message(const value& message) override;
-  void on_failed(request_id id, const std::string& why) override;
+  void on_failed(rpc_id id, const std::string& why) override;
   void on_unreadable(const std::string& why) override;
-  void on_expired(request_id id, bool news) override;
+  void on_expired(rpc_id id, bool news) override;
   void on_gone(const std::string& why) override;
 
   void greet();
@@ -69,40 +69,40 @@ private:
   void on_page(const answer& given);
   void finish_listing(const result<tool_list>& outcome);
 
-  void enqueue(request_id id, request asked);
+  void enqueue(rpc_id id, request asked);
   void advance_soon();
   void advance();
-  void send(request_id id, request asked);
+  void send(rpc_id id, request asked);
   void take(const value& message);
   void serve(const value& id, std::string_view method);
-  void settle(request_id id, const answer& given);
-  void cancel(request_id id, const std::string& why);
-  void tell_cancelled(request_id id);
+  void settle(rpc_id id, const answer& given);
+  void cancel(rpc_id id, const std::string& why);
+  void tell_cancelled(rpc_id id);
   void close(const std::string& why);
 
   std::string blame(std::string_view why) const;
   std::string silence() const;
 
-  io::loop& loop_;
+  io::event_loop& loop_;
   mcp_settings settings_;
   secrets secrets_;
   std::unique_ptr<transport> transport_;
-  std::atomic<request_id> last_id_ = 0;
+  std::atomic<rpc_id> last_id_ = 0;
 
   phase phase_ = phase::unopened;
   bool has_served_ = false;
   bool advance_is_posted_ = false;
-  request_id greeting_ = 0;
+  rpc_id greeting_ = 0;
   std::optional<io::timer> greeting_limit_;
   std::string why_closed_;
   std::vector<std::function<void()>> stoppers_;
 
-  std::map<request_id, request> waiting_; ///< Ids give the order of arrival.
-  std::map<request_id, request> in_flight_;
+  std::map<rpc_id, request> waiting_; ///< Ids give the order of arrival.
+  std::map<rpc_id, request> in_flight_;
 
-  std::map<request_id, std::function<void(result<tool_list>)>> listers_;
+  std::map<rpc_id, std::function<void(result<tool_list>)>> listers_;
   std::optional<listing> listing_;
-  request_id page_ = 0;
+  rpc_id page_ = 0;
   tool_list tools_;
 };
 

@@ -16,7 +16,7 @@ namespace {
 
 /// The standard streams may be files, which libuv cannot watch, and are shared
 /// with the parent, so they must stay blocking. Hence a thread, and `poll`.
-class stdio_client final : public visitors {
+class stdio_client final : public sandbox_clients {
 public:
   explicit stdio_client(std::string version) : version_(std::move(version)) {}
 
@@ -26,21 +26,21 @@ public:
   }
 
   void admit(std::vector<tool_spec> tools, listener tell) override {
-    answerer_.emplace(std::move(tools), version_);
+    session_.emplace(std::move(tools), version_);
     tell_ = std::move(tell);
     thread_ = io::quiet_thread([this] { run(); });
   }
 
-  void answer(ticket id,
+  void answer(request_id id,
               std::variant<sandbox_reply, tool_result> given) override {
     post([this, id, shown = std::get<tool_result>(std::move(given))] {
-      answerer_->answer(id, shown);
+      session_->answer(id, shown);
     });
   }
 
   void dismiss(std::string why) override {
     post([this, why = std::move(why)] {
-      answerer_->fail_open_calls(why);
+      session_->fail_open_calls(why);
       tell_ = nullptr;
       stop_reading();
     });
@@ -87,7 +87,7 @@ private:
   }
 
   std::string_view unsent() const {
-    return std::string_view{answerer_->lines}.substr(sent_);
+    return std::string_view{session_->lines}.substr(sent_);
   }
 
   void read_some() {
@@ -108,31 +108,31 @@ private:
     if (size >= 0) {
       sent_ += static_cast<std::size_t>(size);
     } else if (errno != EAGAIN) {
-      sent_ = answerer_->lines.size();
+      sent_ = session_->lines.size();
       if (is_reading_)
         stop_reading();
     }
-    if (sent_ >= answerer_->lines.size() / 2)
-      answerer_->lines.erase(0, std::exchange(sent_, 0));
+    if (sent_ >= session_->lines.size() / 2)
+      session_->lines.erase(0, std::exchange(sent_, 0));
   }
 
   void pass_on() {
-    visitor_news news{std::exchange(answerer_->requests, {})};
+    client_input news{std::exchange(session_->requests, {})};
     if (!is_reading_ &&
-        (!answerer_->has_open_calls() || clock::now() > deadline_))
+        (!session_->has_open_calls() || clock::now() > deadline_))
       news.ending.emplace();
     if (tell_ && (news.ending || !news.requests.empty()))
-      tell_(std::make_shared<visitor_news>(std::move(news)));
+      tell_(std::make_shared<client_input>(std::move(news)));
   }
 
   std::string version_;
-  std::optional<mcp_answerer> answerer_;
+  std::optional<mcp_server_session> session_;
   listener tell_;
   descriptor wake_{::eventfd(0, EFD_CLOEXEC)};
-  io::handoff<std::function<void()>> posted_;
+  io::mpsc_queue<std::function<void()>> posted_;
   line_splitter lines_{
-      longest_line, [this](std::string_view line) { answerer_->take(line); },
-      [this] { answerer_->refuse_a_line("the line is over 128 MiB"); }};
+      longest_line, [this](std::string_view line) { session_->take(line); },
+      [this] { session_->refuse_a_line("the line is over 128 MiB"); }};
   std::size_t sent_ = 0;
   bool is_reading_ = true;
   clock::time_point deadline_;
@@ -141,7 +141,7 @@ private:
 
 } // namespace
 
-std::shared_ptr<visitors> mcp_client_on_stdio(std::string version) {
+std::shared_ptr<sandbox_clients> mcp_client_on_stdio(std::string version) {
   return std::make_shared<stdio_client>(std::move(version));
 }
 

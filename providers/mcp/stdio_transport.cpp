@@ -31,35 +31,38 @@ environment::variables variables_for(const mcp_settings& settings,
 
 class stdio_transport final : public transport {
 public:
-  stdio_transport(io::loop& loop, const mcp_settings& settings,
+  stdio_transport(io::event_loop& loop, const mcp_settings& settings,
                   const environment& host)
       : loop_(loop),
-        secrets_(settings), plan_{.orders = {.start = settings.command,
-                                             .folder = settings.directory,
-                                             .foreign = true},
+        secrets_(settings), plan_{.watchdog_config = {.start = settings.command,
+                                                      .folder =
+                                                          settings.directory,
+                                                      .foreign = true},
                                   .environment =
                                       variables_for(settings, host)} {}
 
   result<void> open(listener& told) override {
-    if (plan_.orders.start.empty())
+    if (plan_.watchdog_config.start.empty())
       return fail("has neither a command nor a url");
-    auto keeper = start_keeper(plan_);
-    if (!keeper)
-      return fail(keeper.error());
+    auto watchdog = start_watchdog(plan_);
+    if (!watchdog)
+      return fail(watchdog.error());
     told_ = &told;
-    auto& lifeline = lifeline_.emplace(loop_, std::move(keeper->lifeline));
-    wire::append_frame(lifeline.pending(), wire::keeper_message{plan_.orders});
-    lifeline.flush();
-    input_.emplace(loop_, std::move(keeper->requests));
-    output_.emplace(loop_, std::move(keeper->responses),
+    auto& parent_pipe =
+        parent_pipe_.emplace(loop_, std::move(watchdog->parent_pipe));
+    wire::append_frame(parent_pipe.pending(),
+                       wire::watchdog_message{plan_.watchdog_config});
+    parent_pipe.flush();
+    input_.emplace(loop_, std::move(watchdog->requests));
+    output_.emplace(loop_, std::move(watchdog->responses),
                     [this](auto bytes) { on_output(bytes); });
-    errors_.emplace(loop_, std::move(keeper->complaints),
+    errors_.emplace(loop_, std::move(watchdog->stderr_pipe),
                     [this](auto bytes) { on_complaint(bytes); });
-    exit_.emplace(loop_, keeper->id, [this](auto code) { on_exit(code); });
+    exit_.emplace(loop_, watchdog->id, [this](auto code) { on_exit(code); });
     return {};
   }
 
-  result<void> request(request_id, std::string json) override {
+  result<void> request(rpc_id, std::string json) override {
     return write(json);
   }
 
@@ -146,10 +149,10 @@ private:
   /// The server and its keeper both take this as the word to go.
   void hang_up() {
     input_.reset();
-    lifeline_.reset();
+    parent_pipe_.reset();
   }
 
-  io::loop& loop_;
+  io::event_loop& loop_;
   secrets secrets_;
   launch_plan plan_;
   listener* told_ = nullptr;
@@ -158,7 +161,7 @@ private:
                        [this](std::string_view line) { on_line(line); },
                        [this] { on_too_long(); }};
   std::string complaints_;
-  std::optional<io::pipe_writer> lifeline_;
+  std::optional<io::pipe_writer> parent_pipe_;
   std::optional<io::pipe_writer> input_;
   std::optional<io::pipe_reader> output_;
   std::optional<io::pipe_reader> errors_;
@@ -167,7 +170,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<transport> over_stdio(io::loop& loop,
+std::unique_ptr<transport> over_stdio(io::event_loop& loop,
                                       const mcp_settings& settings,
                                       const environment& host) {
   return std::make_unique<stdio_transport>(loop, settings, host);

@@ -6,7 +6,7 @@
 
 namespace troupe::core::mcp {
 
-using request_id = std::uint64_t;
+using rpc_id = std::uint64_t;
 
 inline constexpr std::size_t largest_message = std::size_t{16} << 20U;
 
@@ -22,14 +22,14 @@ public:
     virtual void on_message(const value& message) = 0;
 
     /// No answer will come. The request may have run.
-    virtual void on_failed(request_id id, const std::string& why) = 0;
+    virtual void on_failed(rpc_id id, const std::string& why) = 0;
 
     /// An answer was lost, and there is no telling whose.
     virtual void on_unreadable(const std::string& why) = 0;
 
     /// The request did not run, since the server has forgotten its session.
     /// That is `news` unless a later session has been asked for already.
-    virtual void on_expired(request_id id, bool news) = 0;
+    virtual void on_expired(rpc_id id, bool news) = 0;
 
     virtual void on_gone(const std::string& why) = 0;
   };
@@ -43,14 +43,14 @@ public:
 
   virtual void use_version(std::string_view /*version*/) {}
 
-  virtual result<void> request(request_id id, std::string json) = 0;
+  virtual result<void> request(rpc_id id, std::string json) = 0;
 
   /// Sends what has no answer. `then`, if given, runs once no later message can
   /// overtake this one, which may be at once.
   virtual void tell(std::string json, std::function<void()> then) = 0;
 
   /// The request needs no answer any more.
-  virtual void forget(request_id /*id*/) {}
+  virtual void forget(rpc_id /*id*/) {}
 
   /// What might explain a silence, ready to follow a reason.
   virtual std::string last_words() { return {}; }
@@ -62,11 +62,12 @@ public:
   virtual void abandon() {}
 };
 
-std::unique_ptr<transport> over_stdio(io::loop& loop,
+std::unique_ptr<transport> over_stdio(io::event_loop& loop,
                                       const mcp_settings& settings,
                                       const environment& host);
 
-std::unique_ptr<transport> over_http(io::loop& loop, io::http_client& http,
+std::unique_ptr<transport> over_http(io::event_loop& loop,
+                                     io::http_client& http,
                                      const mcp_settings& settings);
 
 } // namespace troupe::core::mcp

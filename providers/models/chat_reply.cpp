@@ -8,8 +8,8 @@ namespace troupe::core {
 namespace {
 
 /// One entry of `tool_calls`: a whole call, or any part of one.
-struct call_piece {
-  call_piece(const value& written, const value& function)
+struct call_delta {
+  call_delta(const value& written, const value& function)
       : index(count_in(written, "index", no_index)),
         id(arguments_in(field(written, "id"))),
         name(text_field(function, "name")),
@@ -27,7 +27,7 @@ struct call_piece {
 
 struct open_call {
   tool_call call;
-  std::uint64_t index = call_piece::no_index;
+  std::uint64_t index = call_delta::no_index;
   value extras; ///< More members for the call when it is echoed.
   /// Its name came again after its arguments were whole. If arguments follow,
   /// that began another call.
@@ -151,10 +151,10 @@ private:
 
   /// Servers give every call the same index, or none, or no id, or a new id or
   /// index for every piece. Only a piece with a name is sure to start a call.
-  open_call* addressed_by(const call_piece& piece) {
+  open_call* addressed_by(const call_delta& piece) {
     const auto has_index = [&](const open_call& open) {
-      return piece.index == call_piece::no_index ||
-             open.index == call_piece::no_index || open.index == piece.index;
+      return piece.index == call_delta::no_index ||
+             open.index == call_delta::no_index || open.index == piece.index;
     };
     const auto has_id = [&](const open_call& open) {
       return piece.id.empty() || open.call.id == piece.id;
@@ -174,15 +174,15 @@ private:
     return goes_on ? last : nullptr;
   }
 
-  bool continues_name(const tool_call& call, const call_piece& piece) const {
+  bool continues_name(const tool_call& call, const call_delta& piece) const {
     if (piece.name == call.name || !call.arguments.empty())
       return false;
     return asked_.offers(call.name + std::string{piece.name}) ||
-           (piece.index != call_piece::no_index && piece.id.empty() &&
+           (piece.index != call_delta::no_index && piece.id.empty() &&
             !asked_.offers(call.name));
   }
 
-  bool starts_another(const tool_call& call, const call_piece& piece) const {
+  bool starts_another(const tool_call& call, const call_delta& piece) const {
     if (piece.name.empty() || call.name.empty() || continues_name(call, piece))
       return false;
     return piece.name != call.name ||
@@ -192,14 +192,14 @@ private:
   void take_calls(const value& pieces) {
     bool follows_a_name = false;
     for (const auto& each : pieces) {
-      const call_piece piece{each, field(each, "function")};
+      const call_delta piece{each, field(each, "function")};
       take_call(piece, follows_a_name);
       follows_a_name = follows_a_name || !piece.name.empty();
     }
   }
 
   /// `follows_a_name` if an earlier entry of the same list named a call.
-  void take_call(const call_piece& piece, bool follows_a_name = false) {
+  void take_call(const call_delta& piece, bool follows_a_name = false) {
     if (piece.id.empty() && piece.name.empty() && piece.arguments.empty() &&
         piece.extra.is_null())
       return;
@@ -250,7 +250,7 @@ private:
     const auto& why = finish_reason_;
     if (why == "model_length" || why == "model_context_window_exceeded")
       return stopped("the context window filled up", fault::refused,
-                     setback::context_overflow);
+                     model_error_kind::context_overflow);
     if (why == "content_filter" || why == "safety")
       return stopped("the server's content filter stopped the reply",
                      fault::refused);
@@ -269,7 +269,7 @@ private:
       extras.push_back(std::move(open.extras));
     }
     if (carries)
-      reply_.carried = carry(
+      reply_.provider_state = carry(
           asked_.origin, chat_format.name,
           {{"message", std::move(echoed_)}, {"calls", std::move(extras)}});
     return std::move(reply_);

@@ -10,7 +10,7 @@ void add_limit(value& settings, const request_terms& terms) {
                  !field(*extra, "max_completion_tokens").is_null())))
     return;
   const bool newer =
-      terms.newer_limit_name != terms.server.has(habit::other_limit_name);
+      terms.newer_limit_name != terms.server.has(quirk::other_limit_name);
   settings[newer ? "max_completion_tokens" : "max_tokens"] =
       *terms.choice.max_tokens;
 }
@@ -18,7 +18,7 @@ void add_limit(value& settings, const request_terms& terms) {
 value settings_of(const request_terms& terms, bool schema_is_sent) {
   const auto& asked = terms.asked;
   auto settings = common_settings(terms);
-  if (!terms.server.has(habit::no_stream_options))
+  if (!terms.server.has(quirk::no_stream_options))
     settings["stream_options"]["include_usage"] = true;
   add_limit(settings, terms);
   if (!asked.tools.empty() && asked.choice != tool_choice::automatic)
@@ -59,14 +59,14 @@ void write_calls(json_writer& out, const chat_message& message,
 }
 
 void write_assistant(json_writer& out, const chat_message& message,
-                     habits server) {
+                     quirks server) {
   const auto& state = state_in(message, chat_format.name);
   out.next(R"({"role":"assistant","content":)");
   if (text_in(message).empty() && !message.calls.empty())
     out.raw("null");
   else
     out.quoted(text_in(message));
-  if (!server.has(habit::no_echoed_reasoning))
+  if (!server.has(quirk::no_echoed_reasoning))
     write_members(out, field(state, "message"));
   if (!message.calls.empty())
     write_calls(out, message, field(state, "calls"));
@@ -79,7 +79,7 @@ std::string chat_request(const request_terms& terms) {
   const auto& asked = terms.asked;
   // Many servers that imitate this API take a schema with any root.
   const bool schema_is_sent =
-      asked.output_schema && !terms.server.has(habit::no_schema);
+      asked.output_schema && !terms.server.has(quirk::no_schema);
   auto out = open_body(settings_of(terms, schema_is_sent), asked);
   if (!asked.tools.empty())
     write_tools(out, asked);

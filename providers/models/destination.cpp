@@ -168,9 +168,9 @@ result<destination> destination::of(model_choice choice,
   return to;
 }
 
-std::string destination::url(const wire_format& spoken, habits server) const {
+std::string destination::url(const wire_format& spoken, quirks server) const {
   return fmt::format(
-      "{}{}{}{}{}", root, server.has(habit::needs_v1) ? "/v1" : "",
+      "{}{}{}{}{}", root, server.has(quirk::needs_v1) ? "/v1" : "",
       &spoken == &chat_format ? deployment : "", spoken.path, query);
 }
 

@@ -12,7 +12,7 @@ struct destination {
   /// Fails, naming the variable, if the address or the key is missing or unfit.
   static result<destination> of(model_choice choice, const environment& host);
 
-  std::string url(const wire_format& spoken, habits server = {}) const;
+  std::string url(const wire_format& spoken, quirks server = {}) const;
   std::vector<std::string> headers(const wire_format& spoken) const;
 
   /// Whether to add `/v1` if a path is not found.

@@ -16,7 +16,7 @@ constexpr std::size_t largest_refusal = 64 * 1024;
 struct server {
   destination to;
   std::string origin;
-  std::shared_ptr<known_habits> habits;
+  std::shared_ptr<known_quirks> quirks;
 };
 
 /// Journals keep this, and even the path of an address may be secret, so it
@@ -39,13 +39,14 @@ std::size_t hash_of_schema(const model_request& request) {
 
 /// One attempt. If a refusal shows a habit of the server, it asks again in the
 /// way that suits; each habit is tried once, which bounds the asking.
-class exchange final : public io::http_receiver {
+class model_attempt final : public io::http_receiver {
 public:
-  exchange(std::shared_ptr<const server> with, const model_request& request,
-           std::function<void(model_result)> done)
+  model_attempt(std::shared_ptr<const server> with,
+                const model_request& request,
+                std::function<void(model_result)> done)
       : with_(std::move(with)), to_(with_->to), asked_(request, with_->origin),
         schema_(hash_of_schema(request)),
-        assumed_(with_->habits->recall(schema_)), done_(std::move(done)) {}
+        assumed_(with_->quirks->load(schema_)), done_(std::move(done)) {}
 
   io::http_request ask() {
     reply_ = format().read(asked_);
@@ -75,10 +76,10 @@ public:
     if (outcome.status < 400)
       return std::nullopt;
     const auto shown =
-        habit_behind(outcome.status, refusal_body(), format(), terms());
+        quirk_behind(outcome.status, refusal_body(), format(), terms());
     if (!shown || !may_assume(*shown))
       return std::nullopt;
-    if (*shown == habit::needs_responses || *shown == habit::needs_v1)
+    if (*shown == quirk::needs_responses || *shown == quirk::needs_v1)
       first_refusal_ = refusal(outcome.status);
     assumed_.add(*shown);
     has_learnt_ = true;
@@ -94,7 +95,7 @@ public:
 
 private:
   const wire_format& format() const {
-    return assumed_.has(habit::needs_responses) && to_.choice.api.empty()
+    return assumed_.has(quirk::needs_responses) && to_.choice.api.empty()
                ? responses_format
                : *to_.format;
   }
@@ -103,16 +104,16 @@ private:
     return {to_.choice, asked_, assumed_, to_.newer_limit_name};
   }
 
-  bool may_assume(habit shown) const {
-    if (shown == habit::needs_responses)
+  bool may_assume(quirk shown) const {
+    if (shown == quirk::needs_responses)
       return to_.choice.api.empty();
-    return shown != habit::needs_v1 || (!first_refusal_ && to_.may_lack_v1());
+    return shown != quirk::needs_v1 || (!first_refusal_ && to_.may_lack_v1());
   }
 
   /// Only once the server has accepted them: a wrong guess must not spread.
   void remember() {
     if (std::exchange(has_learnt_, false))
-      with_->habits->remember(assumed_, schema_);
+      with_->quirks->remember(assumed_, schema_);
   }
 
   model_result conclude(const io::http_outcome& outcome) {
@@ -145,7 +146,7 @@ private:
   }
 
   bool names_the_model() const {
-    return !assumed_.has(habit::needs_responses) &&
+    return !assumed_.has(quirk::needs_responses) &&
            refusal_.find(to_.choice.name) != std::string::npos;
   }
 
@@ -167,8 +168,8 @@ private:
     if (status == 401 || status == 403)
       return fmt::format(": set {} to a key that it accepts",
                          to_.key_settings());
-    if (habit_behind(status, body, format(), {to_.choice, asked_}) ==
-        habit::needs_responses)
+    if (quirk_behind(status, body, format(), {to_.choice, asked_}) ==
+        quirk::needs_responses)
       return ": set llm.api to responses, with a server that has /responses, "
              "or choose another model";
     if (status == 404 || status / 100 == 3)
@@ -180,7 +181,7 @@ private:
   const destination& to_;
   owned_request asked_;
   std::size_t schema_;
-  habits assumed_;
+  quirks assumed_;
   bool has_learnt_ = false;
   std::function<void(model_result)> done_;
   std::unique_ptr<reply_reader> reply_;
@@ -197,7 +198,7 @@ public:
   cancellation complete(const model_request& request,
                         std::function<void(model_result)> done) override {
     auto attempt =
-        std::make_shared<exchange>(server_, request, std::move(done));
+        std::make_shared<model_attempt>(server_, request, std::move(done));
     auto first = attempt->ask();
     return http_.post(std::move(first), std::move(attempt));
   }
@@ -222,21 +223,21 @@ result<std::shared_ptr<model>> http_models::model_for(model_choice choice) {
   if (!to)
     return fail(std::move(to.error()));
   auto origin = origin_of(*to);
-  auto known = habits_of(origin);
+  auto known = quirks_of(origin);
   return std::make_shared<http_model>(
       http_, server{std::move(*to), std::move(origin), std::move(known)});
 }
 
-std::shared_ptr<known_habits>
-http_models::habits_of(const std::string& origin) {
+std::shared_ptr<known_quirks>
+http_models::quirks_of(const std::string& origin) {
   for (auto* first = acquaintances_.load();;) {
     for (const auto* known = first; known != nullptr; known = known->next)
       if (known->origin == origin)
-        return known->habits;
+        return known->quirks;
     auto added = std::make_unique<acquaintance>(
-        acquaintance{origin, std::make_shared<known_habits>(), first});
+        acquaintance{origin, std::make_shared<known_quirks>(), first});
     if (acquaintances_.compare_exchange_strong(first, added.get()))
-      return added.release()->habits;
+      return added.release()->quirks;
   }
 }
 

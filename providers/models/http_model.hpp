@@ -26,11 +26,11 @@ private:
   /// A list that only grows, and so needs no lock.
   struct acquaintance {
     std::string origin;
-    std::shared_ptr<known_habits> habits;
+    std::shared_ptr<known_quirks> quirks;
     acquaintance* next = nullptr;
   };
 
-  std::shared_ptr<known_habits> habits_of(const std::string& origin);
+  std::shared_ptr<known_quirks> quirks_of(const std::string& origin);
 
   io::http_client& http_;
   environment host_;

@@ -113,7 +113,7 @@ private:
     const auto& why = stop_reason_;
     if (why == "model_context_window_exceeded")
       return stopped("the context window filled up", fault::refused,
-                     setback::context_overflow);
+                     model_error_kind::context_overflow);
     if (why == "refusal")
       return stopped("it refused to answer", fault::refused);
     if (why == "schema_enforcement_failed")
@@ -152,7 +152,7 @@ private:
       }
     }
     if (carries)
-      reply.carried =
+      reply.provider_state =
           carry(asked_.origin, messages_format.name, std::move(echoed));
     return reply;
   }

@@ -30,7 +30,7 @@ value settings_of(const request_terms& terms) {
   const auto& asked = terms.asked;
   auto settings = common_settings(terms);
   settings["max_tokens"] = terms.choice.max_tokens.value_or(
-      terms.server.has(habit::low_limit) ? low_limit : default_limit);
+      terms.server.has(quirk::low_limit) ? low_limit : default_limit);
   if (!asked.tools.empty() && asked.choice != tool_choice::automatic)
     settings["tool_choice"]["type"] =
         asked.choice == tool_choice::none ? "none" : "any";
@@ -123,7 +123,7 @@ void write_turns(json_writer& out, const owned_request& asked,
 
 std::string messages_request(const request_terms& terms) {
   const auto& asked = terms.asked;
-  const bool caches = !terms.server.has(habit::no_cache_marks);
+  const bool caches = !terms.server.has(quirk::no_cache_marks);
   auto out = open_body(settings_of(terms), asked);
   if (!asked.tools.empty())
     write_tool_schemas(out, asked);

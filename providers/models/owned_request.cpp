@@ -8,8 +8,9 @@ owned_request::owned_request(const model_request& request, std::string made_by)
     : origin(std::move(made_by)), messages(request.messages),
       choice(request.choice), output_schema(request.output_schema) {
   for (auto& message : messages)
-    if (message.carried && text_field(*message.carried, "origin") != origin)
-      message.carried = nullptr;
+    if (message.provider_state &&
+        text_field(*message.provider_state, "origin") != origin)
+      message.provider_state = nullptr;
   tools.reserve(request.tools.size());
   for (const auto* offered : request.tools)
     tools.push_back({offered->name, offered->description,
@@ -33,8 +34,9 @@ shared_value carry(std::string_view origin, std::string_view api, value state) {
 
 const value& state_in(const chat_message& message, std::string_view api) {
   static const value none;
-  return message.carried && text_field(*message.carried, "api") == api
-             ? field(*message.carried, "state")
+  return message.provider_state &&
+                 text_field(*message.provider_state, "api") == api
+             ? field(*message.provider_state, "state")
              : none;
 }
 

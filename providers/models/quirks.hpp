@@ -8,7 +8,7 @@
 namespace troupe::core {
 
 /// A way in which a server differs from what is tried first.
-enum class habit : std::uint8_t {
+enum class quirk : std::uint8_t {
   other_limit_name,  ///< Of `max_tokens` and `max_completion_tokens`.
   low_limit,         ///< Refuses the limit sent when the author set none.
   needs_responses,   ///< Refuses chat completions for this model.
@@ -21,20 +21,20 @@ enum class habit : std::uint8_t {
   no_schema, ///< Refuses this one, so the prompt has to ask for it.
 };
 
-class habits {
+class quirks {
 public:
-  habits(std::initializer_list<habit> all = {}) {
+  quirks(std::initializer_list<quirk> all = {}) {
     for (const auto each : all)
       add(each);
   }
 
-  bool has(habit one) const { return (bits_ & bit(one)) != 0; }
-  void add(habit one) { bits_ |= bit(one); }
+  bool has(quirk one) const { return (bits_ & bit(one)) != 0; }
+  void add(quirk one) { bits_ |= bit(one); }
 
 private:
-  friend class known_habits;
+  friend class known_quirks;
 
-  static std::uint32_t bit(habit one) {
+  static std::uint32_t bit(quirk one) {
     return 1U << static_cast<unsigned>(one);
   }
 
@@ -46,19 +46,19 @@ private:
 ///
 /// A refused schema says nothing of other schemas, so it is kept by its `hash`,
 /// which is zero for none. One that is pushed out is learnt again.
-class known_habits {
+class known_quirks {
 public:
-  habits recall(std::size_t hash) const {
-    habits known;
+  quirks load(std::size_t hash) const {
+    quirks known;
     known.bits_ = bits_;
     if (hash != 0 && refused_schemas_[hash % refused_schemas_.size()] == hash)
-      known.add(habit::no_schema);
+      known.add(quirk::no_schema);
     return known;
   }
 
-  void remember(habits learnt, std::size_t hash) {
-    bits_ |= learnt.bits_ & ~habits::bit(habit::no_schema);
-    if (learnt.has(habit::no_schema))
+  void remember(quirks learnt, std::size_t hash) {
+    bits_ |= learnt.bits_ & ~quirks::bit(quirk::no_schema);
+    if (learnt.has(quirk::no_schema))
       refused_schemas_[hash % refused_schemas_.size()] = hash;
   }
 

@@ -202,7 +202,7 @@ tl::unexpected<model_failure> cut_short() {
 }
 
 tl::unexpected<model_failure> stopped(std::string why, fault kind,
-                                      setback remedy) {
+                                      model_error_kind remedy) {
   return tl::unexpected{model_failure{{kind, std::move(why)}, {}, remedy}};
 }
 

@@ -62,7 +62,7 @@ private:
   void take_whole();
   model_result with_whole_calls(model_reply reply) const;
 
-  server_events events_;
+  sse_parser events_;
   /// Until its first visible character, a reply could be either form.
   enum class form : std::uint8_t { unknown, stream, whole } form_{};
   std::string whole_;
@@ -75,8 +75,9 @@ private:
 };
 
 tl::unexpected<model_failure> cut_short();
-tl::unexpected<model_failure> stopped(std::string why, fault kind,
-                                      setback remedy = setback::other);
+tl::unexpected<model_failure>
+stopped(std::string why, fault kind,
+        model_error_kind remedy = model_error_kind::other);
 
 /// The named field if it is a count, however it is typed, else `otherwise`.
 std::uint64_t count_in(const value& object, std::string_view name,

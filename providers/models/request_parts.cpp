@@ -8,7 +8,7 @@ value common_settings(const request_terms& terms) {
   value settings;
   settings["model"] = terms.choice.name;
   settings["stream"] = true;
-  if (terms.choice.temperature && !terms.server.has(habit::no_temperature))
+  if (terms.choice.temperature && !terms.server.has(quirk::no_temperature))
     settings["temperature"] = *terms.choice.temperature;
   return settings;
 }
@@ -53,7 +53,7 @@ std::string_view fit_arguments(const tool_call& call) {
 
 bool takes_object_schema(const request_terms& terms) {
   const auto& schema = terms.asked.output_schema;
-  return schema && !terms.server.has(habit::no_schema) &&
+  return schema && !terms.server.has(quirk::no_schema) &&
          text_field(*schema, "type") == "object";
 }
 

@@ -181,7 +181,7 @@ private:
       for (auto& item : echoed)
         item.erase("id");
     if (carries_)
-      reply.carried =
+      reply.provider_state =
           carry(asked_.origin, responses_format.name, std::move(echoed));
     return reply;
   }

@@ -19,7 +19,7 @@ value responses_settings(const request_terms& terms) {
   const auto& asked = terms.asked;
   auto settings = common_settings(terms);
   settings["store"] = false;
-  if (!terms.server.has(habit::no_encrypted_reasoning))
+  if (!terms.server.has(quirk::no_encrypted_reasoning))
     settings["include"] = value::array({"reasoning.encrypted_content"});
   if (terms.choice.max_tokens)
     settings["max_output_tokens"] = *terms.choice.max_tokens;

@@ -130,7 +130,7 @@ model_failure read_error(long status, const value& body) {
   if (mentions(labels, {"insufficient_quota", "billing", "exceeded_current"}))
     return failure;
   if (is_overflow(status, labels + lowercase(failure.why.message))) {
-    failure.kind = setback::context_overflow;
+    failure.kind = model_error_kind::context_overflow;
     return failure;
   }
   // Groq blames the request when the model writes a call that it cannot parse.
@@ -138,12 +138,12 @@ model_failure read_error(long status, const value& body) {
       (status >= 500 && status != 501) || mentions(labels, {"tool_use_failed"}))
     failure.why.kind = fault::transient;
   if (status == 429)
-    failure.kind = setback::rate_limit;
+    failure.kind = model_error_kind::rate_limit;
   failure.retry_after = wait_in(detail);
   return failure;
 }
 
-std::optional<habit> habit_behind(long status, const value& body,
+std::optional<quirk> quirk_behind(long status, const value& body,
                                   const wire_format& format,
                                   const request_terms& terms) {
   if (status != 400 && status != 404 && status != 422)
@@ -162,29 +162,29 @@ std::optional<habit> habit_behind(long status, const value& body,
   const auto refuses = [&](phrases names) {
     return refuses_fields && mentions(said, names);
   };
-  const std::initializer_list<std::pair<habit, bool>> signs{
-      {habit::needs_responses,
+  const std::initializer_list<std::pair<quirk, bool>> signs{
+      {quirk::needs_responses,
        is_chat && mentions(said, {"/responses", "responses api"})},
-      {habit::needs_v1, status == 404 && !mentions(said, {"model", "deploy"})},
-      {habit::other_limit_name,
+      {quirk::needs_v1, status == 404 && !mentions(said, {"model", "deploy"})},
+      {quirk::other_limit_name,
        is_chat && terms.choice.max_tokens && is_unknown &&
            !mentions(said, {"too large", "at most"}) &&
            refuses({"max_tokens", "max_completion_tokens"})},
-      {habit::low_limit, is_messages && !terms.choice.max_tokens &&
+      {quirk::low_limit, is_messages && !terms.choice.max_tokens &&
                              refuses({"max_tokens"}) &&
                              !mentions(said, {"budget_tokens"})},
-      {habit::no_stream_options,
+      {quirk::no_stream_options,
        is_chat && refuses({"stream_options", "include_usage"})},
-      {habit::no_temperature,
+      {quirk::no_temperature,
        terms.choice.temperature && is_unknown && refuses({"temperature"})},
-      {habit::no_cache_marks, is_messages && refuses({"cache_control"})},
-      {habit::no_encrypted_reasoning, &format == &responses_format &&
+      {quirk::no_cache_marks, is_messages && refuses({"cache_control"})},
+      {quirk::no_encrypted_reasoning, &format == &responses_format &&
                                           is_unknown &&
                                           refuses({"encrypted", "include"})},
-      {habit::no_echoed_reasoning,
+      {quirk::no_echoed_reasoning,
        is_chat && is_unknown &&
            refuses({"reasoning_content", "reasoning_details", "'reasoning'"})},
-      {habit::no_schema,
+      {quirk::no_schema,
        terms.asked.output_schema &&
            refuses({"schema", "response_format", "text.format", "output_config",
                     "output format", "structured output", "json mode",

@@ -12,7 +12,7 @@ model_failure read_error(long status, const value& body);
 
 /// The habit that would explain why a request on these terms was refused, if
 /// it was not yet allowed for.
-std::optional<habit> habit_behind(long status, const value& body,
+std::optional<quirk> quirk_behind(long status, const value& body,
                                   const wire_format& format,
                                   const request_terms& terms);
 

@@ -9,7 +9,7 @@ namespace troupe::core {
 struct request_terms {
   const model_choice& choice; ///< Its name has lost its prefix.
   const owned_request& asked;
-  habits server;
+  quirks server;
   /// Whether `max_completion_tokens` is the name to try first.
   bool newer_limit_name = false;
 };

@@ -157,8 +157,9 @@ launch_plan plan_container(const container_engine& found,
     start.emplace_back(word);
   return {
       .description = fmt::format("{}, image {}", engine, image),
-      .orders = {.start = std::move(start),
-                 .remove = {engine, "rm", "--force", "--volumes", spec.name}},
+      .watchdog_config = {.start = std::move(start),
+                          .remove = {engine, "rm", "--force", "--volumes",
+                                     spec.name}},
       .environment = host.all(),
       .engine_variables = found.variables,
       .new_workspace = workspace,

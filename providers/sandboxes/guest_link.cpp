@@ -14,8 +14,10 @@ std::size_t kind_of_answer(const sandbox_call& call) {
           [&](const write_file&) { return kind(file_written{}); },
           [&](const replace_text&) { return kind(file_written{}); },
           [&](const list_tree&) { return kind(tree_listing{}); },
-          [&](const fetch_pieces&) { return kind(pieces_read{}); },
-          [&](const take_turn&) { return kind(turn_move<std::string>{}); },
+          [&](const fetch_chunks&) { return kind(chunks_read{}); },
+          [&](const advance_agent_loop&) {
+            return kind(loop_action<std::string>{});
+          },
           [&](const auto&) { return kind(listing{}); },
       },
       call);
@@ -29,7 +31,7 @@ void guest_link::send(wire::request request, std::string& out) {
     wire::append_frame(out, std::move(request));
     return;
   }
-  const ticket id = call->id;
+  const request_id id = call->id;
   const auto kind = kind_of_answer(call->what);
   if (wire::append_frame(out, std::move(request)))
     open_calls_.emplace(id, kind);

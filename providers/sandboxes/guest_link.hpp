@@ -30,7 +30,7 @@ private:
   bool greeted_ = false;
   wire::frame_reader<wire::response> frames_;
   /// For each call, the alternative of `sandbox_answer` that answers it.
-  std::unordered_map<ticket, std::size_t> open_calls_;
+  std::unordered_map<request_id, std::size_t> open_calls_;
   calls_answered answers_;
 };
 

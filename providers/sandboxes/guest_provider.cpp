@@ -27,17 +27,17 @@ constexpr int silent_beats_while_fetching = 180;
 class guest_session final : public sandbox_session,
                             public std::enable_shared_from_this<guest_session> {
 public:
-  guest_session(io::loop& loop, sandbox_spec spec, launch_plan plan,
+  guest_session(io::event_loop& loop, sandbox_spec spec, launch_plan plan,
                 sandbox_provider::listener tell,
                 std::chrono::milliseconds heartbeat)
       : loop_(loop), spec_(std::move(spec)), plan_(std::move(plan)),
         tell_(std::move(tell)), beat_(heartbeat) {}
 
-  void submit(ticket id, sandbox_call call) override {
+  void submit(request_id id, sandbox_call call) override {
     enqueue(wire::call{id, std::move(call)});
   }
 
-  void cancel(ticket id) override { enqueue(wire::cancel{id}); }
+  void cancel(request_id id) override { enqueue(wire::cancel{id}); }
 
   void release() override {
     loop_.post([self = shared_from_this()] {
@@ -51,43 +51,44 @@ public:
     settle_terms();
     plan_.keeps_an_empty_workspace = spec_.resumable;
     if (spec_.disposable && plan_.new_workspace)
-      plan_.orders.if_orphaned = spec_.folder;
-    auto keeper = spec_.leases.empty()
-                      ? start_keeper(plan_)
-                      : start_keeper(plan_, {spec_.leases, spec_.name}, terms_);
-    if (!keeper)
-      return give_up(keeper.error().message);
+      plan_.watchdog_config.if_orphaned = spec_.folder;
+    auto watchdog =
+        spec_.leases.empty()
+            ? start_watchdog(plan_)
+            : start_watchdog(plan_, {spec_.leases, spec_.name}, terms_);
+    if (!watchdog)
+      return give_up(watchdog.error().message);
     alive_ = shared_from_this();
-    if (keeper->lease)
-      lease_.emplace(loop_, std::move(keeper->lease), [this] {
+    if (watchdog->lease)
+      lease_.emplace(loop_, std::move(watchdog->lease), [this] {
         if (tell_)
-          tell_(sandbox_recalled{});
+          tell_(sandbox_stop_requested{});
       });
-    lifeline_.emplace(loop_, std::move(keeper->lifeline));
-    tell_keeper(plan_.orders);
-    requests_.emplace(loop_, std::move(keeper->requests));
+    parent_pipe_.emplace(loop_, std::move(watchdog->parent_pipe));
+    tell_watchdog(plan_.watchdog_config);
+    requests_.emplace(loop_, std::move(watchdog->requests));
     if (plan_.sends_the_guest) {
       requests_->pending() = guest_image();
       requests_->flush();
     }
-    responses_.emplace(loop_, std::move(keeper->responses),
+    responses_.emplace(loop_, std::move(watchdog->responses),
                        [this](auto bytes) { on_response(bytes); });
-    complaints_.emplace(loop_, std::move(keeper->complaints),
+    complaints_.emplace(loop_, std::move(watchdog->stderr_pipe),
                         [this](auto bytes) { on_complaint(bytes); });
-    exit_.emplace(loop_, keeper->id, [this](auto code) { on_exit(code); });
+    exit_.emplace(loop_, watchdog->id, [this](auto code) { on_exit(code); });
     heartbeat_.emplace(loop_, [this] { on_heartbeat(); }).start(beat_);
   }
 
 private:
   void settle_terms() {
-    const auto& orders = plan_.orders;
-    terms_.remove = orders.remove;
+    const auto& watchdog_config = plan_.watchdog_config;
+    terms_.remove = watchdog_config.remove;
     terms_.environment = plan_.engine_variables;
-    if (!orders.scratch.empty())
-      terms_.leftovers.push_back(orders.scratch);
+    if (!watchdog_config.scratch.empty())
+      terms_.leftovers.push_back(watchdog_config.scratch);
     if (plan_.guest_copy)
       terms_.leftovers.push_back(*plan_.guest_copy);
-    if (orders.start.empty())
+    if (watchdog_config.start.empty())
       plan_.environment[sandbox_variable] = spec_.name;
   }
 
@@ -118,9 +119,9 @@ private:
     pass_on_answers();
   }
 
-  void tell_keeper(wire::keeper_message message) {
-    wire::append_frame(lifeline_->pending(), std::move(message));
-    lifeline_->flush();
+  void tell_watchdog(wire::watchdog_message message) {
+    wire::append_frame(parent_pipe_->pending(), std::move(message));
+    parent_pipe_->flush();
   }
 
   void on_response(std::string_view bytes) {
@@ -130,7 +131,7 @@ private:
     const bool was_serving = serving();
     const bool proper = link_.receive(bytes);
     if (!was_serving && serving()) {
-      tell_keeper(wire::serving{});
+      tell_watchdog(wire::serving{});
       printed_.clear();
       // Not sooner: what reads the guest's executable may read past its end.
       const auto& settings = spec_.settings;
@@ -196,13 +197,13 @@ private:
     if (requests_)
       give_up(why_it_ended());
     if (unconfirmed_ && code != wire::exit_unconfirmed)
-      return do_the_keeper_s_work(self);
+      return clean_up_for_the_watchdog(self);
     lease_.reset();
     report_if_gone();
   }
 
   /// Someone has killed the keeper.
-  void do_the_keeper_s_work(std::shared_ptr<guest_session> self) {
+  void clean_up_for_the_watchdog(std::shared_ptr<guest_session> self) {
     alive_ = self;
     loop_.run_apart([this, self = std::move(self)] {
       const bool gone =
@@ -239,10 +240,10 @@ private:
 
   /// The guest and its keeper both take this as the word to go.
   void hang_up() {
-    if (lifeline_)
-      tell_keeper(wire::dismissed{});
+    if (parent_pipe_)
+      tell_watchdog(wire::dismissed{});
     requests_.reset();
-    lifeline_.reset();
+    parent_pipe_.reset();
     heartbeat_.reset();
     signs_of_life_.reset();
   }
@@ -269,13 +270,13 @@ private:
 
   bool serving() const { return link_.greeted(); }
 
-  io::loop& loop_;
+  io::event_loop& loop_;
   sandbox_spec spec_;
   launch_plan plan_;
   lease terms_ = lease_for(spec_, plan_.description);
   sandbox_provider::listener tell_;
   std::chrono::milliseconds beat_;
-  io::handoff<wire::request> outbox_;
+  io::mpsc_queue<wire::request> outbox_;
   guest_link link_;
   std::string printed_;
   line_splitter start_up_lines_{
@@ -284,7 +285,7 @@ private:
   bool releasing_ = false;
   bool unconfirmed_ = false;
   std::shared_ptr<guest_session> alive_; ///< For as long as the keeper runs.
-  std::optional<io::pipe_writer> lifeline_;
+  std::optional<io::pipe_writer> parent_pipe_;
   std::optional<io::pipe_writer> requests_;
   std::optional<io::pipe_reader> responses_;
   std::optional<io::pipe_reader> complaints_;

@@ -12,7 +12,7 @@ public:
 
   /// A guest that has open calls and answers no ping for six `heartbeat`s is
   /// taken for lost.
-  guest_provider(io::loop& loop, planner plan,
+  guest_provider(io::event_loop& loop, planner plan,
                  std::chrono::milliseconds heartbeat = std::chrono::seconds{5})
       : loop_(loop), plan_(std::move(plan)), heartbeat_(heartbeat) {}
 
@@ -20,7 +20,7 @@ public:
                                              listener tell) override;
 
 private:
-  io::loop& loop_;
+  io::event_loop& loop_;
   planner plan_;
   std::chrono::milliseconds heartbeat_;
 };

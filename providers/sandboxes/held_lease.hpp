@@ -19,14 +19,15 @@ inline lease lease_for(const sandbox_spec& spec, std::string description) {
 class held_lease {
 public:
   /// `on_recall` is called whenever someone asks for a release.
-  held_lease(io::loop& loop, descriptor line, std::function<void()> on_recall)
+  held_lease(io::event_loop& loop, descriptor line,
+             std::function<void()> on_stop_request)
       : line_(std::move(line)),
         watcher_(loop, line_.get(),
-                 [this, on_recall = std::move(on_recall)](int) {
+                 [this, on_stop_request = std::move(on_stop_request)](int) {
                    // Taking the bytes tells the keeper that we are awake.
                    std::array<char, 256> asked{};
                    if (::read(line_.get(), asked.data(), asked.size()) > 0)
-                     on_recall();
+                     on_stop_request();
                  }) {
     watcher_.want(UV_READABLE);
   }

@@ -194,7 +194,8 @@ launch_plan plan_kubernetes(const sandbox_spec& spec, const environment& host) {
                 {"delete", "pod", "--ignore-not-found", pod_name(spec.name)});
   return {
       .description = "kubernetes, image " + image,
-      .orders = {.start = std::move(start), .remove = std::move(remove)},
+      .watchdog_config = {.start = std::move(start),
+                          .remove = std::move(remove)},
       .environment = host.all(),
       .engine_variables = {{"KUBECONFIG", host.first_of({"KUBECONFIG"})}},
       .new_workspace = spec.folder / "workspace",

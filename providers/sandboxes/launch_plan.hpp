@@ -13,7 +13,7 @@ namespace troupe::core {
 /// All that differs between providers that carry a guest.
 struct launch_plan {
   std::string description; ///< For a person, once the sandbox is ready.
-  wire::orders orders;
+  wire::watchdog_config watchdog_config;
   /// Of the keeper, and so of what it starts.
   core::environment::variables environment;
   /// The variables that point `orders.remove` at the right engine.

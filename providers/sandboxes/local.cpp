@@ -21,10 +21,11 @@ launch_plan plan_local(const sandbox_spec& spec, const environment& host) {
   const auto workspace = spec.folder / "workspace";
   return {
       .description = "local, not a security boundary",
-      .orders = {.folder = workspace,
-                 .scratch = spec.folder / "tmp",
-                 .try_namespaces =
-                     lowercase(host.first_of({"TROUPE_NAMESPACES"})) != "off"},
+      .watchdog_config = {.folder = workspace,
+                          .scratch = spec.folder / "tmp",
+                          .try_namespaces =
+                              lowercase(host.first_of({"TROUPE_NAMESPACES"})) !=
+                              "off"},
       .environment = few_variables(host),
       .new_workspace = workspace,
   };
@@ -38,7 +39,7 @@ launch_plan plan_sandlock(const sandbox_spec& spec, const environment& host) {
       {"PATH", "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"}};
   const auto cap =
       to_number(host.first_of({"TROUPE_LANDLOCK_ABI"})).value_or(1000);
-  plan.orders.confined = {
+  plan.watchdog_config.confined = {
       spec.settings.network.value_or(false),
       static_cast<std::uint64_t>(std::clamp(cap, 0.0, 1000.0))};
   return plan;
@@ -49,8 +50,8 @@ launch_plan plan_inplace(const sandbox_spec& spec, const environment& host) {
   return {
       .description =
           "in place in " + project.string() + ", not a security boundary",
-      .orders = {.folder = project,
-                 .scratch = temporary_folder(host) / spec.name},
+      .watchdog_config = {.folder = project,
+                          .scratch = temporary_folder(host) / spec.name},
       .environment = few_variables(host),
   };
 }

@@ -78,7 +78,7 @@ std::vector<provider_traits> known_providers() {
 }
 
 std::shared_ptr<sandbox_provider> known_provider(const std::string& name,
-                                                 io::loop& loop,
+                                                 io::event_loop& loop,
                                                  const environment& host) {
   const auto carrying = [&](auto plan, workspace_is where) {
     return staged(loop,

@@ -10,7 +10,7 @@ std::vector<provider_traits> known_providers();
 
 /// One of `known_providers`. `host` must outlive it.
 std::shared_ptr<sandbox_provider> known_provider(const std::string& name,
-                                                 io::loop& loop,
+                                                 io::event_loop& loop,
                                                  const environment& host);
 
 } // namespace troupe::core

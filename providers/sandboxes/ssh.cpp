@@ -71,7 +71,7 @@ launch_plan plan_ssh(const sandbox_spec& spec, const environment& host) {
                                       spec.earlier != earlier_sandbox::none));
   return {
       .description = "ssh, on " + settings.host,
-      .orders = {.start = std::move(start)},
+      .watchdog_config = {.start = std::move(start)},
       .environment = host.all(),
       .new_workspace = spec.folder / "workspace",
       .sends_the_guest = true,

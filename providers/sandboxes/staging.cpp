@@ -13,7 +13,7 @@ namespace troupe::core {
 namespace {
 
 /// A step's tickets begin above this, so ours cannot meet them.
-constexpr ticket own_ticket = 1;
+constexpr request_id own_request_id = 1;
 
 constexpr std::chrono::milliseconds least_setup_time = std::chrono::minutes{30};
 
@@ -59,7 +59,7 @@ public:
       : provider_(std::move(provider)), where_(where), spec_(std::move(spec)),
         tell_(std::move(tell)) {}
 
-  void submit(ticket id, sandbox_call call) override {
+  void submit(request_id id, sandbox_call call) override {
     const auto& settings = spec_.settings;
     if (auto* bridge = std::get_if<cross_bridge>(&call))
       return inbox_.push(crossing{id, std::move(*bridge)});
@@ -76,7 +76,7 @@ public:
     inner_->submit(id, std::move(call));
   }
 
-  void cancel(ticket id) override { inner_->cancel(id); }
+  void cancel(request_id id) override { inner_->cancel(id); }
 
   void release() override {
     releasing_ = true;
@@ -97,7 +97,7 @@ public:
 
 private:
   struct crossing {
-    ticket id = 0;
+    request_id id = 0;
     cross_bridge call;
   };
 
@@ -108,11 +108,11 @@ private:
       return seeded;
     if (spec_.only_to_collect && where_ != workspace_is::served)
       return fail("no sandbox is needed");
-    inner_ = provider_->provision(spec_,
-                                  [weak = weak_from_this()](sandbox_news news) {
-                                    if (const auto self = weak.lock())
-                                      self->sort_out(std::move(news));
-                                  });
+    inner_ = provider_->provision(
+        spec_, [weak = weak_from_this()](sandbox_update update) {
+          if (const auto self = weak.lock())
+            self->sort_out(std::move(update));
+        });
     wait_until([this] {
       return ready_ || lost_ || (releasing_ && !spec_.only_to_collect);
     });
@@ -196,41 +196,41 @@ private:
     const bool is_command = std::holds_alternative<run_command>(call);
     reply_.reset();
     if (!lost_)
-      inner_->submit(own_ticket, std::move(call));
+      inner_->submit(own_request_id, std::move(call));
     wait_until([&] { return reply_ || lost_ || (is_command && releasing_); });
     if (!reply_ && !lost_)
-      inner_->cancel(own_ticket);
+      inner_->cancel(own_request_id);
     wait_until([this] { return reply_ || lost_; });
     return reply_ ? std::move(*reply_) : fail(*lost_, fault::sandbox_lost);
   }
 
   /// On the provider's thread: passes on what is the caller's, and keeps ours.
-  void sort_out(sandbox_news news) {
-    if (auto* answers = std::get_if<calls_answered>(&news)) {
+  void sort_out(sandbox_update update) {
+    if (auto* answers = std::get_if<calls_answered>(&update)) {
       auto& replies = answers->replies;
       const auto ours =
           std::find_if(replies.begin(), replies.end(), [](const auto& reply) {
-            return reply.first == own_ticket;
+            return reply.first == own_request_id;
           });
       if (ours != replies.end()) {
         inbox_.push(std::move(ours->second));
         replies.erase(ours);
       }
-      return replies.empty() ? void() : tell_(std::move(news));
+      return replies.empty() ? void() : tell_(std::move(update));
     }
-    if (std::holds_alternative<sandbox_progress>(news) ||
-        std::holds_alternative<sandbox_recalled>(news) ||
-        std::holds_alternative<sandbox_failed>(news))
-      tell_(news);
-    inbox_.push(std::move(news));
+    if (std::holds_alternative<sandbox_progress>(update) ||
+        std::holds_alternative<sandbox_stop_requested>(update) ||
+        std::holds_alternative<sandbox_failed>(update))
+      tell_(update);
+    inbox_.push(std::move(update));
   }
 
   template <class Done>
   void wait_until(Done done) {
-    const overloaded note_news{
-        [this](sandbox_ready& news) { ready_ = std::move(news); },
-        [this](sandbox_failed& news) { lost_ = std::move(news.why); },
-        [this](sandbox_released& news) { released_ = std::move(news); },
+    const overloaded on_update{
+        [this](sandbox_ready& update) { ready_ = std::move(update); },
+        [this](sandbox_failed& update) { lost_ = std::move(update.why); },
+        [this](sandbox_released& update) { released_ = std::move(update); },
         [](auto&) {},
     };
     while (!done()) {
@@ -240,7 +240,7 @@ private:
               [](std::monostate) {},
               [&](crossing& asked) { crossings_.push_back(std::move(asked)); },
               [&](sandbox_reply& reply) { reply_ = std::move(reply); },
-              [&](sandbox_news& news) { std::visit(note_news, news); },
+              [&](sandbox_update& update) { std::visit(on_update, update); },
           },
           next);
     }
@@ -255,7 +255,8 @@ private:
       [this](sandbox_call call) { return ask(std::move(call)); }};
   std::shared_ptr<sandbox_session> inner_;
   std::atomic<bool> releasing_ = false;
-  io::inbox<std::variant<std::monostate, crossing, sandbox_reply, sandbox_news>>
+  io::inbox<
+      std::variant<std::monostate, crossing, sandbox_reply, sandbox_update>>
       inbox_;
   std::deque<crossing> crossings_;
   std::optional<sandbox_reply> reply_;
@@ -266,7 +267,7 @@ private:
 
 class staged_provider final : public sandbox_provider {
 public:
-  staged_provider(io::loop& loop, std::shared_ptr<sandbox_provider> inner,
+  staged_provider(io::event_loop& loop, std::shared_ptr<sandbox_provider> inner,
                   workspace_is where)
       : loop_(loop), inner_(std::move(inner)), where_(where) {}
 
@@ -312,7 +313,7 @@ private:
            (where_ != workspace_is::the_project && !settings.project.empty());
   }
 
-  io::loop& loop_;
+  io::event_loop& loop_;
   std::shared_ptr<sandbox_provider> inner_;
   workspace_is where_;
 };
@@ -320,7 +321,7 @@ private:
 } // namespace
 
 std::shared_ptr<sandbox_provider>
-staged(io::loop& loop, std::shared_ptr<sandbox_provider> inner,
+staged(io::event_loop& loop, std::shared_ptr<sandbox_provider> inner,
        workspace_is where) {
   return std::make_shared<staged_provider>(loop, std::move(inner), where);
 }

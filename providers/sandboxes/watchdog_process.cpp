@@ -20,7 +20,7 @@ bool write_program(const fs::path& path, std::string_view image) {
 }
 
 void note_discards(launch_plan& plan) {
-  auto& discard = plan.orders.discard;
+  auto& discard = plan.watchdog_config.discard;
   if (plan.guest_copy)
     discard.push_back(*plan.guest_copy);
   if (plan.new_workspace && !plan.keeps_an_empty_workspace) {
@@ -47,80 +47,84 @@ descriptor out_of_the_way(const descriptor& file) {
 }
 
 /// A few paths, which a pipe takes without a reader.
-bool send_precaution(const wire::orders& given, const descriptor& lifeline) {
+bool send_precaution(const wire::watchdog_config& given,
+                     const descriptor& parent_pipe) {
   wire::precaution early{{.discard = given.discard,
                           .lease = given.lease,
                           .if_orphaned = given.if_orphaned}};
   std::string frame;
-  wire::append_frame(frame, wire::keeper_message{std::move(early)});
-  return write_all(lifeline.get(), frame);
+  wire::append_frame(frame, wire::watchdog_message{std::move(early)});
+  return write_all(parent_pipe.get(), frame);
 }
 
-result<keeper_process> spawn_keeper(launch_plan& plan, descriptor lease) {
+result<watchdog_process> spawn_watchdog(launch_plan& plan, descriptor lease) {
   note_discards(plan);
   const auto program =
       executable_in_memory(guest_image(), wire::lease_descriptor + 1);
   const auto line = out_of_the_way(lease ? lease : program);
   pipe_ends requests;
   pipe_ends responses;
-  pipe_ends complaints;
-  pipe_ends lifeline;
-  const std::vector<std::string> arguments{wire::keeper_name, "keep"};
+  pipe_ends stderr_pipe;
+  pipe_ends parent_pipe;
+  const std::vector<std::string> arguments{wire::watchdog_name, "keep"};
   const auto variables = environment{plan.environment}.entries();
   pid_t id = -1;
   if (program && line && requests.reading && responses.reading &&
-      complaints.reading && lifeline.reading &&
-      send_precaution(plan.orders, lifeline.writing))
+      stderr_pipe.reading && parent_pipe.reading &&
+      send_precaution(plan.watchdog_config, parent_pipe.writing))
     id = spawn_process(program.path().c_str(), c_strings(arguments).data(),
                        c_strings(variables).data(),
                        {requests.reading.get(), responses.writing.get(),
-                        complaints.writing.get(), lifeline.reading.get(),
+                        stderr_pipe.writing.get(), parent_pipe.reading.get(),
                         line.get()});
   if (id < 0)
     return fail(fmt::format(
         "cannot start {}: {}",
-        plan.orders.foreign ? "a process" : "the sandbox's guest", reason()));
-  return keeper_process{id,
-                        std::move(requests.writing),
-                        std::move(responses.reading),
-                        std::move(complaints.reading),
-                        std::move(lifeline.writing),
-                        std::move(lease)};
+        plan.watchdog_config.foreign ? "a process" : "the sandbox's guest",
+        reason()));
+  return watchdog_process{id,
+                          std::move(requests.writing),
+                          std::move(responses.reading),
+                          std::move(stderr_pipe.reading),
+                          std::move(parent_pipe.writing),
+                          std::move(lease)};
 }
 
 /// Gives the keeper, or else leaves nothing of the plan behind.
-result<keeper_process> furnish(result<keeper_process> keeper,
-                               const launch_plan& plan, result<void> so_far) {
-  if (keeper) {
+result<watchdog_process> furnish(result<watchdog_process> watchdog,
+                                 const launch_plan& plan, result<void> so_far) {
+  if (watchdog) {
     const auto made = so_far.and_then([&] { return make_files(plan); });
     if (made)
-      return keeper;
-    ::kill(keeper->id, SIGKILL);
-    while (::waitpid(keeper->id, nullptr, 0) < 0 && errno == EINTR) {
+      return watchdog;
+    ::kill(watchdog->id, SIGKILL);
+    while (::waitpid(watchdog->id, nullptr, 0) < 0 && errno == EINTR) {
     }
-    keeper = fail(made.error());
+    watchdog = fail(made.error());
   }
-  for (const auto* paths : {&plan.orders.discard, &plan.orders.lease})
+  for (const auto* paths :
+       {&plan.watchdog_config.discard, &plan.watchdog_config.lease})
     for (const auto& path : *paths)
       std::remove(path.c_str());
-  return keeper;
+  return watchdog;
 }
 
 } // namespace
 
-result<keeper_process> start_keeper(launch_plan& plan) {
-  return furnish(spawn_keeper(plan, {}), plan, {});
+result<watchdog_process> start_watchdog(launch_plan& plan) {
+  return furnish(spawn_watchdog(plan, {}), plan, {});
 }
 
-result<keeper_process> start_keeper(launch_plan& plan, const lease_files& files,
-                                    const lease& terms) {
+result<watchdog_process> start_watchdog(launch_plan& plan,
+                                        const lease_files& files,
+                                        const lease& terms) {
   auto line = open_lease(files);
   if (!line)
     return fail(line.error());
-  plan.orders.lease = {files.record, files.line};
-  auto keeper = spawn_keeper(plan, std::move(*line));
-  auto recorded = keeper ? record_lease(files, terms) : result<void>{};
-  return furnish(std::move(keeper), plan, std::move(recorded));
+  plan.watchdog_config.lease = {files.record, files.line};
+  auto watchdog = spawn_watchdog(plan, std::move(*line));
+  auto recorded = watchdog ? record_lease(files, terms) : result<void>{};
+  return furnish(std::move(watchdog), plan, std::move(recorded));
 }
 
 } // namespace troupe::core

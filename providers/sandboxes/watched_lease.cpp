@@ -8,30 +8,33 @@
 namespace troupe::core {
 namespace {
 
-result<keeper_process> start_watch(const lease_files& files, const lease& terms,
-                                   const environment& host) {
+result<watchdog_process> start_watch(const lease_files& files,
+                                     const lease& terms,
+                                     const environment& host) {
   auto variables = host.all();
   variables["TROUPE_HOME"] = files.record.parent_path().parent_path();
   // It stands in for a launcher: it fails if its input ends without a word.
-  launch_plan plan{.orders = {.start = {"/bin/sh", "-c", "read done || exit 2"},
-                              .remove = terms.remove},
-                   .environment = std::move(variables)};
-  auto keeper = start_keeper(plan, files, terms);
-  if (keeper) {
-    std::string orders;
-    wire::append_frame(orders, wire::keeper_message{plan.orders});
-    write_all(keeper->lifeline.get(), orders);
+  launch_plan plan{
+      .watchdog_config = {.start = {"/bin/sh", "-c", "read done || exit 2"},
+                          .remove = terms.remove},
+      .environment = std::move(variables)};
+  auto watchdog = start_watchdog(plan, files, terms);
+  if (watchdog) {
+    std::string watchdog_config;
+    wire::append_frame(watchdog_config,
+                       wire::watchdog_message{plan.watchdog_config});
+    write_all(watchdog->parent_pipe.get(), watchdog_config);
   }
-  return keeper;
+  return watchdog;
 }
 
 /// True if it has deleted the lease.
-bool dismiss(keeper_process keeper, bool is_gone) {
+bool dismiss(watchdog_process watchdog, bool is_gone) {
   if (is_gone)
-    write_all(keeper.requests.get(), "\n");
+    write_all(watchdog.requests.get(), "\n");
   else
-    ::kill(keeper.id, SIGKILL);
-  const pid_t id = std::exchange(keeper, {}).id;
+    ::kill(watchdog.id, SIGKILL);
+  const pid_t id = std::exchange(watchdog, {}).id;
   int status = -1;
   while (::waitpid(id, &status, 0) < 0 && errno == EINTR) {
   }
@@ -40,9 +43,9 @@ bool dismiss(keeper_process keeper, bool is_gone) {
 
 } // namespace
 
-result<void> kept_lease::take(const std::filesystem::path& folder,
-                              const lease& terms, const environment& host,
-                              std::function<void()> on_recall) {
+result<void> watched_lease::take(const std::filesystem::path& folder,
+                                 const lease& terms, const environment& host,
+                                 std::function<void()> on_stop_request) {
   if (folder.empty())
     return {};
   const lease_files files{folder, terms.sandbox};
@@ -55,31 +58,31 @@ result<void> kept_lease::take(const std::filesystem::path& folder,
       return recorded;
     line = std::move(*opened);
   } else {
-    auto keeper = start_watch(files, terms, host);
-    if (!keeper)
-      return fail(keeper.error());
-    line = std::move(keeper->lease);
-    keeper_ = std::move(*keeper);
+    auto watchdog = start_watch(files, terms, host);
+    if (!watchdog)
+      return fail(watchdog.error());
+    line = std::move(watchdog->lease);
+    watchdog_ = std::move(*watchdog);
   }
   files_ = files;
   loop_.post([&loop = loop_, held = held_, file = line.release(),
-              on_recall = std::move(on_recall)] {
-    held->emplace(loop, descriptor{file}, on_recall);
+              on_stop_request = std::move(on_stop_request)] {
+    held->emplace(loop, descriptor{file}, on_stop_request);
   });
   return {};
 }
 
-void kept_lease::amend(const lease& terms) const {
+void watched_lease::amend(const lease& terms) const {
   if (files_)
     amend_lease(*files_, terms);
 }
 
-void kept_lease::end(bool is_gone) {
+void watched_lease::end(bool is_gone) {
   if (!files_)
     return;
-  const bool keeper_did_it =
-      keeper_ && dismiss(*std::exchange(keeper_, std::nullopt), is_gone);
-  if (is_gone && !keeper_did_it)
+  const bool watchdog_did_it =
+      watchdog_ && dismiss(*std::exchange(watchdog_, std::nullopt), is_gone);
+  if (is_gone && !watchdog_did_it)
     files_->remove();
   files_.reset();
   const auto dropped = std::make_shared<std::promise<void>>();

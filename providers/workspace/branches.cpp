@@ -173,7 +173,7 @@ bool are_alike(const tree_entry& first, const fs::path& first_root,
   bool alike = first.mode == second.mode && first.size == second.size;
   constexpr std::uint64_t at_once = 1024 * 1024;
   for (std::uint64_t at = 0; alike && at < first.size; at += at_once) {
-    std::vector<piece> one{{first, at, std::min(at_once, first.size - at)}};
+    std::vector<chunk> one{{first, at, std::min(at_once, first.size - at)}};
     auto other = one;
     alike = folder_tree{first_root}.read(one) &&
             folder_tree{second_root}.read(other) && one[0].failure.empty() &&

@@ -49,7 +49,7 @@ struct file_state {
   }
 
   std::optional<std::string> content() const {
-    std::vector<piece> whole{{entry, 0, entry.size}};
+    std::vector<chunk> whole{{entry, 0, entry.size}};
     if (!is(entry_kind::file) || entry.size > largest_payload ||
         !folder_tree{root}.read(whole) || !whole[0].failure.empty())
       return std::nullopt;

@@ -87,7 +87,7 @@ struct side {
       return fail(path + " cannot be read");
     if (entry.size > 512U * 1024 * 1024)
       return fail(path + " is over 512 MiB, too large for a patch");
-    std::vector<piece> whole{{entry, 0, entry.size}};
+    std::vector<chunk> whole{{entry, 0, entry.size}};
     if (!files->read(whole) || !whole[0].failure.empty())
       return fail(path + " cannot be read");
     return version{(entry.mode & 0100U) != 0 ? GIT_FILEMODE_BLOB_EXECUTABLE

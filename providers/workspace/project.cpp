@@ -27,17 +27,17 @@ public:
   result<manifest> list(const std::string& path) override {
     return workspace_.list(path);
   }
-  result<void> read(std::vector<piece>& pieces) override {
-    return workspace_.read(pieces);
+  result<void> read(std::vector<chunk>& chunks) override {
+    return workspace_.read(chunks);
   }
 
-  result<void> write(const std::vector<piece>& pieces) override {
+  result<void> write(const std::vector<chunk>& chunks) override {
     // A patch never speaks of `.git`, so the baseline can do without.
-    std::vector<piece> compared;
+    std::vector<chunk> compared;
     std::copy_if(
-        pieces.begin(), pieces.end(), std::back_inserter(compared),
-        [](const piece& next) { return !next.of.path.starts_with(".git/"); });
-    return workspace_.write(pieces).and_then(
+        chunks.begin(), chunks.end(), std::back_inserter(compared),
+        [](const chunk& next) { return !next.of.path.starts_with(".git/"); });
+    return workspace_.write(chunks).and_then(
         [&] { return baseline_.write(compared); });
   }
 
@@ -77,10 +77,10 @@ selection select_by(const std::vector<std::string>& patterns,
     std::optional<std::string> inside;
     for (std::size_t at = 0; at < present.size(); ++at) {
       const auto& path = present[at].path;
-      const bool carried = inside && path.starts_with(*inside);
-      if (!carried && pattern.matches(path))
+      const bool provider_state = inside && path.starts_with(*inside);
+      if (!provider_state && pattern.matches(path))
         inside = path + "/";
-      chosen[at] = chosen[at] || carried || inside == path + "/";
+      chosen[at] = chosen[at] || provider_state || inside == path + "/";
     }
     if (!inside)
       made.unmatched.push_back(written);
@@ -167,7 +167,7 @@ result<void> project::after_setup(tree& sandbox,
     return {};
   }
   const auto emptied = [&](const manifest& present) {
-    std::vector<piece> deletions;
+    std::vector<chunk> deletions;
     for (const auto& entry : present)
       if (entry.path.find('/') == std::string::npos)
         deletions.push_back({{entry.path, entry_kind::deleted}});

@@ -29,16 +29,16 @@ result<manifest> folder_tree::list(const std::string& path) {
   });
 }
 
-result<void> folder_tree::read(std::vector<piece>& pieces) {
+result<void> folder_tree::read(std::vector<chunk>& chunks) {
   return open().map(
-      [&](const descriptor& root) { guest::read_pieces(root.get(), pieces); });
+      [&](const descriptor& root) { guest::read_chunks(root.get(), chunks); });
 }
 
-result<void> folder_tree::write(const std::vector<piece>& pieces) {
+result<void> folder_tree::write(const std::vector<chunk>& chunks) {
   std::error_code ignored;
   std::filesystem::create_directories(root_, ignored);
   return open().and_then([&](const descriptor& root) {
-    return guest::write_pieces(root.get(), pieces);
+    return guest::write_chunks(root.get(), chunks);
   });
 }
 
@@ -48,30 +48,30 @@ result<manifest> sandbox_tree::list(const std::string& path) {
   });
 }
 
-result<void> sandbox_tree::read(std::vector<piece>& pieces) {
-  auto reply = ask_(fetch_pieces{pieces});
+result<void> sandbox_tree::read(std::vector<chunk>& chunks) {
+  auto reply = ask_(fetch_chunks{chunks});
   if (!reply)
     return fail(reply.error());
   // Only the bytes are taken from the sandbox, and no more than were asked for.
-  auto& sent = std::get<pieces_read>(*reply).pieces;
-  if (sent.size() != pieces.size())
+  auto& sent = std::get<chunks_read>(*reply).chunks;
+  if (sent.size() != chunks.size())
     return fail("the sandbox sent other files than were asked for");
   for (std::size_t at = 0; at < sent.size(); ++at) {
-    pieces[at].data = std::move(sent[at].data);
-    pieces[at].data.resize(
-        std::min<std::size_t>(pieces[at].data.size(), pieces[at].length));
-    pieces[at].failure = std::move(sent[at].failure);
+    chunks[at].data = std::move(sent[at].data);
+    chunks[at].data.resize(
+        std::min<std::size_t>(chunks[at].data.size(), chunks[at].length));
+    chunks[at].failure = std::move(sent[at].failure);
   }
   return {};
 }
 
-result<void> sandbox_tree::write(const std::vector<piece>& pieces) {
-  return ask_(store_pieces{pieces}).map([](const sandbox_answer&) {});
+result<void> sandbox_tree::write(const std::vector<chunk>& chunks) {
+  return ask_(store_chunks{chunks}).map([](const sandbox_answer&) {});
 }
 
 result<void> copy_entries(const manifest& entries, tree& from, tree& to,
                           const std::atomic<bool>& stop) {
-  std::vector<piece> batch;
+  std::vector<chunk> batch;
   std::size_t bytes = 0;
   result<void> unread;
   const auto flush = [&]() -> result<void> {
@@ -79,7 +79,7 @@ result<void> copy_entries(const manifest& entries, tree& from, tree& to,
       return fail("cancelled", fault::cancelled);
     if (auto read = from.read(batch); !read)
       return read;
-    std::erase_if(batch, [&](const piece& next) {
+    std::erase_if(batch, [&](const chunk& next) {
       if (!next.failure.empty() && next.failure != vanished && unread)
         unread = fail(next.failure);
       return !next.failure.empty();
@@ -97,7 +97,7 @@ result<void> copy_entries(const manifest& entries, tree& from, tree& to,
          offset += batch_bytes) {
       const auto length = std::min<std::uint64_t>(size - offset, batch_bytes);
       batch.push_back({entry, offset, length});
-      if ((bytes += length + entry.path.size() + sizeof(piece)) >= batch_bytes)
+      if ((bytes += length + entry.path.size() + sizeof(chunk)) >= batch_bytes)
         if (auto sent = flush(); !sent)
           return sent;
     }

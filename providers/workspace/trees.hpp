@@ -19,8 +19,8 @@ public:
 
   /// `path` and all beneath it; if empty, everything.
   virtual result<manifest> list(const std::string& path) = 0;
-  virtual result<void> read(std::vector<piece>& pieces) = 0;
-  virtual result<void> write(const std::vector<piece>& pieces) = 0;
+  virtual result<void> read(std::vector<chunk>& chunks) = 0;
+  virtual result<void> write(const std::vector<chunk>& chunks) = 0;
 };
 
 /// A folder of the host. Nothing outside it is read or written, through a link
@@ -32,8 +32,8 @@ public:
       : root_(std::move(root)), wanted_(std::move(wanted)) {}
 
   result<manifest> list(const std::string& path) override;
-  result<void> read(std::vector<piece>& pieces) override;
-  result<void> write(const std::vector<piece>& pieces) override;
+  result<void> read(std::vector<chunk>& chunks) override;
+  result<void> write(const std::vector<chunk>& chunks) override;
 
 private:
   result<descriptor> open() const;
@@ -49,8 +49,8 @@ public:
       : ask_(std::move(ask)) {}
 
   result<manifest> list(const std::string& path) override;
-  result<void> read(std::vector<piece>& pieces) override;
-  result<void> write(const std::vector<piece>& pieces) override;
+  result<void> read(std::vector<chunk>& chunks) override;
+  result<void> write(const std::vector<chunk>& chunks) override;
 
 private:
   std::function<sandbox_reply(sandbox_call)> ask_;

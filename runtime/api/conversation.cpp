@@ -20,10 +20,10 @@ void go_on_with(const conversation& earlier, core::run_plan& plan) {
     std::string name;
     std::size_t exchanges_before;
   };
-  const auto& shared = core::insider::parts(earlier);
+  const auto& shared = core::private_access::parts(earlier);
   const std::lock_guard held{shared->mutex};
   std::vector<member> cast;
-  auto& history = plan.options.said;
+  auto& history = plan.options.history;
   for (const auto& planned : plan.agents) {
     const auto* who = planned.first;
     if (!who->remembers)

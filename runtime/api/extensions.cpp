@@ -57,13 +57,13 @@ core::model_result as_core(expected<model_reply> reply, std::size_t turn) {
 class pooled_model final : public core::model {
 public:
   pooled_model(std::shared_ptr<troupe::model> own, std::string name,
-               core::host& machine)
-      : own_(std::move(own)), name_(std::move(name)), machine_(machine) {}
+               core::executor& executor)
+      : own_(std::move(own)), name_(std::move(name)), executor_(executor) {}
 
   core::cancellation
   complete(const core::model_request& request,
            std::function<void(core::model_result)> done) override {
-    return machine_.compute<core::model_result>(
+    return executor_.compute<core::model_result>(
         [own = own_, asked = as_public(request)](std::stop_token stop) mutable {
           asked.stop = std::move(stop);
           try {
@@ -83,7 +83,7 @@ public:
 private:
   std::shared_ptr<troupe::model> own_;
   std::string name_;
-  core::host& machine_;
+  core::executor& executor_;
 };
 
 /// The application's `provision`, on a thread that can be left behind.
@@ -179,21 +179,21 @@ private:
 class pooled_approver final : public core::approver {
 public:
   pooled_approver(std::function<bool(const approval_request&)> own,
-                  core::host& machine)
+                  core::executor& executor)
       : own_(std::make_shared<decltype(own)>(std::move(own))),
-        machine_(machine) {}
+        executor_(executor) {}
 
-  core::cancellation ask(core::question asked,
-                         std::function<void(core::verdict)> answer) override {
-    return machine_.compute<core::verdict>(
+  core::cancellation ask(core::approval_request asked,
+                         std::function<void(core::decision)> answer) override {
+    return executor_.compute<core::decision>(
         [own = own_, asked = std::move(asked)](std::stop_token stop) {
           try {
             return (*own)({asked.path, asked.subject, asked.new_content,
                            std::move(stop)})
-                       ? core::verdict::yes
-                       : core::verdict::no;
+                       ? core::decision::yes
+                       : core::decision::no;
           } catch (...) {
-            return core::verdict::no;
+            return core::decision::no;
           }
         },
         std::move(answer));
@@ -201,7 +201,7 @@ public:
 
 private:
   std::shared_ptr<std::function<bool(const approval_request&)>> own_;
-  core::host& machine_;
+  core::executor& executor_;
 };
 
 } // namespace
@@ -219,8 +219,8 @@ std::string context::text(std::string_view name) const {
 }
 
 core::own_model as_core_model(std::shared_ptr<model> own) {
-  return [name = own->name(), own](core::host& machine) {
-    return std::make_shared<pooled_model>(own, name, machine);
+  return [name = own->name(), own](core::executor& executor) {
+    return std::make_shared<pooled_model>(own, name, executor);
   };
 }
 
@@ -231,8 +231,8 @@ plain_sandboxes_of(std::shared_ptr<sandbox_provider> own) {
 
 std::shared_ptr<core::approver>
 as_approver(std::function<bool(const approval_request&)> own,
-            core::host& machine) {
-  return own ? std::make_shared<pooled_approver>(std::move(own), machine)
+            core::executor& executor) {
+  return own ? std::make_shared<pooled_approver>(std::move(own), executor)
              : nullptr;
 }
 

@@ -25,9 +25,10 @@ struct tool::parts {
   std::string problem; ///< Why it cannot be used, if it cannot.
 };
 
-tool made_of(core::insider::tool_parts made);
+tool made_of(core::private_access::tool_parts made);
 
-core::own_tool servers_of(std::shared_ptr<const core::insider::tool_parts> own);
+core::own_tool
+servers_of(std::shared_ptr<const core::private_access::tool_parts> own);
 
 core::own_model as_core_model(std::shared_ptr<model> own);
 
@@ -36,6 +37,6 @@ plain_sandboxes_of(std::shared_ptr<sandbox_provider> own);
 
 std::shared_ptr<core::approver>
 as_approver(std::function<bool(const approval_request&)> own,
-            core::host& machine);
+            core::executor& executor);
 
 } // namespace troupe

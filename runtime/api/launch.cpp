@@ -11,8 +11,8 @@
 namespace troupe {
 namespace {
 
-using core::insider;
-using runtime_ptr = std::shared_ptr<insider::runtime_parts>;
+using core::private_access;
+using runtime_ptr = std::shared_ptr<private_access::runtime_parts>;
 
 usage as_public(const core::model_usage& used) {
   return {used.tokens.input, used.tokens.output, used.tokens.cached,
@@ -80,12 +80,12 @@ struct run_events final : core::event_sink {
   }
 
   std::function<void(const core::event&)> overhear;
-  core::event_stream stream;
+  core::event_bus stream;
   bool has_readers = false;
 };
 
 /// The means to cancel a run, which is safe before it starts and after it ends.
-class off_switch {
+class cancel_source {
 public:
   void press() {
     const std::lock_guard held{mutex_};
@@ -117,8 +117,8 @@ private:
 };
 
 core::result<core::run_options>
-options_for(const insider::runtime_parts& runtime,
-            const insider::workflow_parts& work, launch_request& asked) {
+options_for(const private_access::runtime_parts& runtime,
+            const private_access::workflow_parts& work, launch_request& asked) {
   const auto& given = asked.options;
   if (!given.variables.is_null() && !given.variables.is_object())
     return core::fail("'variables' must be a mapping");
@@ -129,20 +129,20 @@ options_for(const insider::runtime_parts& runtime,
     options.input = core::share(std::move(*asked.input));
   options.max_tokens_total = given.max_tokens_total;
   options.timeout = given.timeout;
-  options.approvals = as_approver(given.approve, runtime.engine->machine());
+  options.approvals = as_approver(given.approve, runtime.engine->executor());
   return options;
 }
 
 core::result<void> borrow_sandboxes(const runtime_ptr& runtime,
                                     core::run_plan& plan) {
-  for (std::size_t at = 0; at < plan.sites.size(); ++at)
-    if (const auto& lent = plan.map.sites[at].asked->own.lent) {
+  for (std::size_t at = 0; at < plan.placements.size(); ++at)
+    if (const auto& lent = plan.map.placements[at].asked->own.lent) {
       if (plan.options.journaled)
         return core::fail(
             "a run on a sandbox that the application owns cannot have a "
             "journal, since its files could not be brought back");
-      if (auto done = static_cast<insider::sandbox_parts*>(lent.get())
-                          ->lend(runtime, plan.sites[at]);
+      if (auto done = static_cast<private_access::sandbox_parts*>(lent.get())
+                          ->lend(runtime, plan.placements[at]);
           !done)
         return done;
     }
@@ -163,24 +163,25 @@ struct ending {
       return as_public(std::move(ended));
     };
     if (blocks)
-      machine->compute<run_result>(std::move(settle), answer);
+      executor->compute<run_result>(std::move(settle), answer);
     else
       answer(settle({}));
   }
 
-  core::host* machine;
+  core::executor* executor;
   std::shared_ptr<run_events> events;
   core::run_files files;
   std::shared_ptr<const core::line_codec> codec;
-  std::shared_ptr<off_switch> cancel;
+  std::shared_ptr<cancel_source> cancel;
   std::shared_ptr<std::stop_callback<core::cancellation>> on_stop;
   std::function<void(run_result)> answer;
 };
 
 core::result<void> start(const runtime_ptr& runtime, launch_request& asked,
-                         const std::shared_ptr<off_switch>& cancel) {
-  const auto work = insider::workflow_parts::under(asked.work, runtime->host);
-  if (!work->whole)
+                         const std::shared_ptr<cancel_source>& cancel) {
+  const auto work =
+      private_access::workflow_parts::under(asked.work, runtime->host);
+  if (!work->flow)
     return core::fail(errors_in(work->problems));
   const auto inside = runtime->enter();
   if (!inside)
@@ -194,7 +195,7 @@ core::result<void> start(const runtime_ptr& runtime, launch_request& asked,
   const auto events = std::make_shared<run_events>();
   options->events = events;
   auto& engine = *runtime->engine;
-  const auto plan = engine.plan(work->whole, std::move(*options));
+  const auto plan = engine.plan(work->flow, std::move(*options));
   if (auto ready = plan ? borrow_sandboxes(runtime, **plan)
                         : core::fail(errors_in(plan.error()));
       !ready) {
@@ -213,7 +214,7 @@ core::result<void> start(const runtime_ptr& runtime, launch_request& asked,
     events->stream.subscribe(
         std::make_shared<callback_reader>(on_event, runtime->codec),
         core::when_behind::drop_events);
-  ending end{&engine.machine(),
+  ending end{&engine.executor(),
              events,
              std::move(stored->files),
              runtime->codec,
@@ -229,13 +230,13 @@ core::result<void> start(const runtime_ptr& runtime, launch_request& asked,
 } // namespace
 
 core::run_options
-plain_options(const insider::runtime_parts& runtime,
+plain_options(const private_access::runtime_parts& runtime,
               const std::shared_ptr<const workflow_source>& work) {
   return {.id = core::new_run_id(),
           .launch_directory = work->loading.launch_directory,
           .state_directory = runtime.options.state_directory,
           .keeps_workspaces = false,
-          .names = {work, &work->loading.names}};
+          .catalogue = {work, &work->loading.catalogue}};
 }
 
 event as_public(const core::event& happened, const core::line_codec& codec) {
@@ -248,7 +249,7 @@ event as_public(const core::event& happened, const core::line_codec& codec) {
 }
 
 core::cancellation launch(const runtime_ptr& runtime, launch_request asked) {
-  const auto cancel = std::make_shared<off_switch>();
+  const auto cancel = std::make_shared<cancel_source>();
   core::result<void> started;
   try {
     started = start(runtime, asked, cancel);

@@ -8,7 +8,7 @@
 namespace troupe {
 namespace {
 
-using core::insider;
+using core::private_access;
 using core::config::node;
 
 constexpr const char* own_provider_name = "custom";
@@ -81,7 +81,7 @@ value settings_of(const mcp_server& given) {
 
 lowering::lowering() {
   std::error_code ignored;
-  loading.names = core::builtin_catalogue();
+  loading.catalogue = core::builtin_catalogue();
   loading.launch_directory = std::filesystem::current_path(ignored);
   loading.files = std::make_shared<core::config::frozen_files>();
 }
@@ -121,17 +121,17 @@ core::config::node_ptr lowering::as_tree(const value& written) const {
 }
 
 void lowering::write(const place& where, const char* key, value& into) {
-  const auto& owned = insider::owned(where);
-  const auto& given =
-      owned ? insider::parts(*owned)->settings : insider::settings(where);
+  const auto& owned = private_access::owned(where);
+  const auto& given = owned ? private_access::parts(*owned)->settings
+                            : private_access::settings(where);
   auto keys = settings_of(given);
   set_if_given(into, key, given.own ? own_provider_name : given.name);
   if (given.own && !given.name.empty())
     problems.push_back(
         {.what = "a provider has a 'name' or is your 'own', not both"});
   if (given.own &&
-      core::find_provider(loading.names, own_provider_name) == nullptr)
-    loading.names.providers.push_back(
+      core::find_provider(loading.catalogue, own_provider_name) == nullptr)
+    loading.catalogue.providers.push_back(
         {.name = own_provider_name,
          .place = "what your own provider makes",
          .protection = "What it isolates is up to that provider.",
@@ -140,7 +140,7 @@ void lowering::write(const place& where, const char* key, value& into) {
   core::own_placement own{.make = given.own ? plain_sandboxes_of(given.own)
                                             : nullptr};
   if (owned)
-    own.lent = insider::parts(*owned);
+    own.lent = private_access::parts(*owned);
   if (own.make || own.lent)
     keys["own"] =
         attach("", own,
@@ -155,10 +155,10 @@ void lowering::write(const place& where, const char* key, value& into) {
 }
 
 void lowering::write_loop_host(const place& where, value& into) {
-  const auto& given = insider::settings(where);
+  const auto& given = private_access::settings(where);
   const auto* traits = core::find_provider(
-      loading.names, core::lowercase(core::trim(given.name)));
-  if (insider::owned(where) || given.own)
+      loading.catalogue, core::lowercase(core::trim(given.name)));
+  if (private_access::owned(where) || given.own)
     problems.push_back(
         {.what = "an agent's loop cannot run on your own sandbox or provider",
          .hint = "'compute' puts its tools there"});
@@ -172,7 +172,7 @@ void lowering::write_loop_host(const place& where, value& into) {
 }
 
 value lowering::write(const troupe::llm& written) {
-  const auto& chosen = insider::chosen(written);
+  const auto& chosen = private_access::chosen(written);
   if (const auto* name = std::get_if<std::string>(&chosen))
     return name->empty() ? value{} : value(*name);
   if (const auto* own = std::get_if<std::shared_ptr<model>>(&chosen))
@@ -192,14 +192,16 @@ value lowering::write(const troupe::llm& written) {
 }
 
 value lowering::write(const expression& written) {
-  if (!insider::function(written))
-    return insider::text(written).empty() ? value{}
-                                          : value(insider::text(written));
+  if (!private_access::function(written))
+    return private_access::text(written).empty()
+               ? value{}
+               : value(private_access::text(written));
   const auto call =
-      [function = insider::function(written)](
+      [function = private_access::function(written)](
           const core::step_context& seen,
           std::stop_token stop) -> core::result<core::shared_value> {
-    auto given = function(insider::make<context>(&seen, std::move(stop)));
+    auto given =
+        function(private_access::make<context>(&seen, std::move(stop)));
     if (!given)
       return core::fail(std::move(given.error().message),
                         core::fault::transient);
@@ -213,12 +215,12 @@ value lowering::write(const expression& written) {
 value lowering::write(const std::vector<step>& steps) {
   auto listed = value::array();
   for (const auto& each : steps)
-    listed.push_back(insider::parts(each)->write(*this));
+    listed.push_back(private_access::parts(each)->write(*this));
   return listed;
 }
 
 value lowering::write(const body& steps) {
-  return write(insider::steps(steps));
+  return write(private_access::steps(steps));
 }
 
 value lowering::mark_of_a_sequence() {
@@ -226,13 +228,14 @@ value lowering::mark_of_a_sequence() {
 }
 
 value lowering::write(const tool& own) {
-  const auto& made = *insider::parts(own);
+  const auto& made = *private_access::parts(own);
   if (!made.problem.empty())
     problems.push_back({.what = made.problem});
   auto keys = value::object();
-  keys["run"] = made.call || made.start
-                    ? attach("a function", servers_of(insider::parts(own)))
-                    : value(made.script);
+  keys["run"] =
+      made.call || made.start
+          ? attach("a function", servers_of(private_access::parts(own)))
+          : value(made.script);
   set_if_given(keys, "stdin", made.input);
   set_if_given(keys, "description", made.spec.description);
   set_if_given(keys, "parameters", made.spec.parameters);
@@ -243,7 +246,7 @@ value lowering::write(const tool& own) {
 
 void lowering::enlist(const tool& own) {
   const auto& name = own.spec().name;
-  const void* identity = insider::parts(own).get();
+  const void* identity = private_access::parts(own).get();
   const auto [known, is_new] = scope_.tool_identities.emplace(name, identity);
   if (is_new)
     scope_.tools[name] = write(own);
@@ -255,9 +258,9 @@ void lowering::enlist(const tool& own) {
 value lowering::enlist(const std::vector<tool_ref>& listed) {
   auto names = value::array();
   for (const auto& each : listed) {
-    if (const auto& own = insider::own(each))
+    if (const auto& own = private_access::own(each))
       enlist(*own);
-    names.push_back(insider::name(each));
+    names.push_back(private_access::name(each));
   }
   return names;
 }

@@ -9,7 +9,7 @@
 namespace troupe {
 namespace {
 
-using core::insider;
+using core::private_access;
 
 /// Makes one call for a thread that is no actor.
 class errand_actor final : public core::sandbox_client::base {
@@ -62,22 +62,22 @@ sandbox::parts::current(bool anew) {
   const std::lock_guard held{mutex_};
   if (life_ && !(anew && life_->loans->has_ended))
     return life_;
-  const auto& work = *insider::parts(checked_);
-  if (!work.whole)
+  const auto& work = *private_access::parts(checked_);
+  if (!work.flow)
     return core::fail(errors_in(work.problems));
   if (settings.name.empty() && !settings.own)
     return core::fail("a sandbox needs a provider's name, or your own");
   if (settings.mode == mode::local_dev)
     return core::fail(std::string{core::no_local_dev_when_lent});
   auto& engine = *runtime->engine;
-  auto plan = engine.plan(work.whole, plain_options(*runtime, work.source));
+  auto plan = engine.plan(work.flow, plain_options(*runtime, work.source));
   if (!plan)
     return core::fail(errors_in(plan.error()));
   if (life_)
     core::compat::post(life_->actor, core::close_sandbox{});
   else
     runtime->on_closing(shared_from_this(), [this] { close(); });
-  auto& site = (*plan)->sites.front();
+  auto& site = (*plan)->placements.front();
   site.spec.may_fork = true; // Its flows are yet to come.
   const auto released =
       std::make_shared<std::promise<core::sandbox_released>>();
@@ -92,12 +92,12 @@ sandbox::parts::current(bool anew) {
        .loans = made.loans,
        .on_released =
            [released](auto report) { released->set_value(std::move(report)); },
-       .machine = (*plan)->machine});
+       .executor = (*plan)->executor});
   return life_ = std::make_shared<life>(std::move(made));
 }
 
 core::result<void> sandbox::parts::lend(const runtime_ptr& borrower,
-                                        core::site_plan& site) {
+                                        core::placement_plan& site) {
   if (borrower != runtime)
     return core::fail(
         "a sandbox serves only the flows of the runtime that it was made with");
@@ -106,8 +106,8 @@ core::result<void> sandbox::parts::lend(const runtime_ptr& borrower,
     site.spec = now->spec;
     ++now->loans->open;
     site.loan = {nullptr, [loans = now->loans,
-                           &machine = runtime->engine->machine()](void*) {
-                   loans->last_returned = machine.now();
+                           &executor = runtime->engine->executor()](void*) {
+                   loans->last_returned = executor.now();
                    --loans->open;
                  }};
     site.is_lent = true;
@@ -127,7 +127,7 @@ core::sandbox_reply sandbox::parts::ask(
     const core::sandbox_client errand =
         runtime->engine->system().spawn<errand_actor>(answered);
     core::compat::post((*now)->actor,
-                       core::submit_call{core::ticket_of(errand->id(), 0),
+                       core::submit_call{core::request_id_of(errand->id(), 0),
                                          call((*now)->spec), errand});
   }
   return answer.get();

@@ -3,19 +3,20 @@
 #include "runtime/api/runtime_state.hpp"
 
 namespace troupe::core {
-struct site_plan;
+struct placement_plan;
 } // namespace troupe::core
 
 namespace troupe {
 
 struct sandbox::parts : std::enable_shared_from_this<parts> {
-  using runtime_ptr = std::shared_ptr<core::insider::runtime_parts>;
+  using runtime_ptr = std::shared_ptr<core::private_access::runtime_parts>;
 
   parts(runtime_ptr owner, provider given);
   ~parts();
 
   /// Points a run's site at it. The caller has entered `borrower`.
-  core::result<void> lend(const runtime_ptr& borrower, core::site_plan& site);
+  core::result<void> lend(const runtime_ptr& borrower,
+                          core::placement_plan& site);
 
   /// With `anew`, a sandbox that has ended is replaced first.
   core::sandbox_reply

@@ -6,7 +6,7 @@ namespace troupe {
 namespace {
 
 /// It holds only addresses, which keep nobody alive.
-class usher_actor final : public caf::event_based_actor {
+class owner_monitor_actor final : public caf::event_based_actor {
 public:
   using caf::event_based_actor::event_based_actor;
 
@@ -57,13 +57,14 @@ private:
 
 } // namespace
 
-usher::usher(caf::actor_system& system) : actor_(system.spawn<usher_actor>()) {}
+owner_monitor::owner_monitor(caf::actor_system& system)
+    : actor_(system.spawn<owner_monitor_actor>()) {}
 
-usher::~usher() {
+owner_monitor::~owner_monitor() {
   caf::anon_send_exit(actor_, caf::exit_reason::user_shutdown);
 }
 
-void usher::add(caf::actor run, caf::actor owner) const {
+void owner_monitor::add(caf::actor run, caf::actor owner) const {
   core::compat::post(actor_, std::move(run), std::move(owner));
 }
 

@@ -8,12 +8,12 @@ namespace troupe {
 
 /// Watches the owners of a runtime's runs. A run does not watch its own: a
 /// monitor that has died costs its long-lived owner memory for good.
-class usher {
+class owner_monitor {
 public:
-  explicit usher(caf::actor_system& system);
+  explicit owner_monitor(caf::actor_system& system);
 
   /// Dismisses every run.
-  ~usher();
+  ~owner_monitor();
 
   /// Sends `run` a `dismiss_run` when `owner`, if there is one, dies.
   void add(caf::actor run, caf::actor owner) const;

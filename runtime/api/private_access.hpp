@@ -6,7 +6,7 @@
 
 namespace troupe::core {
 
-struct insider {
+struct private_access {
   using tool_parts = troupe::tool::parts;
   using step_parts = troupe::step::parts;
   using workflow_parts = troupe::workflow::parts;

@@ -16,11 +16,11 @@ constexpr std::size_t most_batches_behind = 64;
 /// The public face of one run.
 ///
 ///   launching --> running --> ended --asked or dismissed--> gone
-class run_face final : public caf::event_based_actor {
+class run_handle final : public caf::event_based_actor {
 public:
-  run_face(caf::actor_config& config,
-           std::shared_ptr<std::atomic<bool>> is_heard, caf::actor subscriber,
-           std::shared_ptr<const core::line_codec> codec)
+  run_handle(caf::actor_config& config,
+             std::shared_ptr<std::atomic<bool>> is_heard, caf::actor subscriber,
+             std::shared_ptr<const core::line_codec> codec)
       : caf::event_based_actor(config), is_heard_(std::move(is_heard)),
         codec_(std::move(codec)) {
     if (subscriber)
@@ -139,7 +139,7 @@ private:
 template <class Work>
 void tell(const caf::actor& face, Work work) {
   auto* self =
-      static_cast<run_face*>(caf::actor_cast<caf::abstract_actor*>(face));
+      static_cast<run_handle*>(caf::actor_cast<caf::abstract_actor*>(face));
   core::compat::post(
       face, core::continue_step{
                 [self, work = std::move(work)]() mutable { work(*self); }});
@@ -155,26 +155,26 @@ void register_types(caf::actor_system_config& config) {
 run_actor detail::with_caf::start(runtime& on, const workflow& work,
                                   std::optional<std::string> input,
                                   run_options options, audience told) {
-  const auto& runtime = core::insider::parts(on);
+  const auto& runtime = core::private_access::parts(on);
   const auto inside = runtime->enter();
   if (!inside)
     return {};
   auto& engine = *runtime->engine;
   const auto is_heard =
       std::make_shared<std::atomic<bool>>(told.subscriber != nullptr);
-  const caf::actor face = engine.system().spawn<run_face>(
+  const caf::actor face = engine.system().spawn<run_handle>(
       is_heard, std::move(told.subscriber), runtime->codec);
   {
     const std::lock_guard held{runtime->launching};
-    if (!runtime->usher)
-      runtime->usher = std::make_shared<usher>(engine.system());
-    runtime->usher->add(face, std::move(told.owner));
+    if (!runtime->owner_monitor)
+      runtime->owner_monitor = std::make_shared<owner_monitor>(engine.system());
+    runtime->owner_monitor->add(face, std::move(told.owner));
   }
   // If the runtime goes while `on_event` is still reading, the answer is
   // dropped.
   const std::shared_ptr<void> in_any_case{
       nullptr, [face](void*) {
-        tell(face, [](run_face& self) {
+        tell(face, [](run_handle& self) {
           self.on_result({.status = status::cancelled,
                           .error = "the runtime has been destroyed"});
         });
@@ -187,16 +187,16 @@ run_actor detail::with_caf::start(runtime& on, const workflow& work,
           [face, is_heard](const core::event& happened) {
             if (*is_heard && is_public(happened))
               tell(face,
-                   [happened](run_face& self) { self.on_event(happened); });
+                   [happened](run_handle& self) { self.on_event(happened); });
           },
       .answer =
           [face, in_any_case](run_result result) {
-            tell(face, [result = std::move(result)](run_face& self) mutable {
+            tell(face, [result = std::move(result)](run_handle& self) mutable {
               self.on_result(std::move(result));
             });
           }};
   // On the pool, since planning takes time and a journal takes files.
-  engine.machine().offload(
+  engine.executor().offload(
       [runtime, face,
        asked = std::move(asked)](const std::stop_token&) mutable {
         const auto cancel = launch(runtime, std::move(asked));
@@ -208,7 +208,7 @@ run_actor detail::with_caf::start(runtime& on, const workflow& work,
                                                   cancel();
                                                 delete was;
                                               }};
-        tell(face, [cancel, delivered](run_face& self) {
+        tell(face, [cancel, delivered](run_handle& self) {
           *delivered = true;
           self.on_launch(cancel);
         });

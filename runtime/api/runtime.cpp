@@ -25,7 +25,7 @@ runtime::parts::parts(caf::actor_system* borrowed, runtime_options given)
       codec(std::make_shared<const core::line_codec>(core::secrets_in(host))) {
   if (options.max_model_calls == 0)
     problem = "max_model_calls must be 1 or more";
-  else if (borrowed != nullptr && !core::runtime::has_its_types())
+  else if (borrowed != nullptr && !core::engine::has_its_types())
     problem = "call troupe::register_types before the actor system is made";
   else
     engine.emplace(core::builtin_services(host), options.max_model_calls,
@@ -60,7 +60,7 @@ void runtime::parts::close() {
   for (const auto& [owner, close_it] : std::exchange(to_close_, {}))
     if (const auto alive = owner.lock())
       close_it();
-  usher.reset();
+  owner_monitor.reset();
   engine.reset();
 }
 
@@ -96,9 +96,9 @@ run_result runtime::run(const workflow& work, std::optional<std::string> input,
 expected<execution> runtime::execute_code(const agent& who,
                                           const std::string& code,
                                           std::string_view language) {
-  if (auto owned = core::insider::owned(who.code_sandbox))
+  if (auto owned = core::private_access::owned(who.code_sandbox))
     return owned->execute_code(code, language);
-  const auto& settings = core::insider::settings(who.code_sandbox);
+  const auto& settings = core::private_access::settings(who.code_sandbox);
   if (settings.name.empty() && !settings.own)
     return fail(fmt::format("the agent '{}' has no code_sandbox", who.name));
   sandbox just_for_this{*this, settings};

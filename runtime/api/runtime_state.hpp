@@ -10,7 +10,7 @@
 
 namespace troupe {
 
-class usher;
+class owner_monitor;
 struct workflow_source;
 
 /// What a runtime shares with its sandboxes and its runs, which may outlive it.
@@ -30,11 +30,12 @@ struct runtime::parts {
   const core::environment host;
   /// Withholds the secrets of `host` from errors, events and files.
   const std::shared_ptr<const core::line_codec> codec;
-  std::optional<core::runtime> engine;
+  std::optional<core::engine> engine;
   std::string problem; ///< Why there is no `engine`, if there never was.
   /// For `engine`'s `launch` and for `usher`, which one thread uses at a time.
   std::mutex launching;
-  std::shared_ptr<troupe::usher> usher; ///< Made by the first `start`.
+  std::shared_ptr<troupe::owner_monitor>
+      owner_monitor; ///< Made by the first `start`.
 
 private:
   std::shared_mutex open_;
@@ -43,7 +44,8 @@ private:
 };
 
 /// What a run that cannot enter its runtime is told.
-inline std::string why_closed(const core::insider::runtime_parts& runtime) {
+inline std::string
+why_closed(const core::private_access::runtime_parts& runtime) {
   return runtime.problem.empty() ? "the runtime has been destroyed"
                                  : runtime.problem;
 }
@@ -61,12 +63,12 @@ struct launch_request {
 /// Starts a run. It may read and write files. What it gives cancels the run, at
 /// any time and from any thread.
 core::cancellation
-launch(const std::shared_ptr<core::insider::runtime_parts>& runtime,
+launch(const std::shared_ptr<core::private_access::runtime_parts>& runtime,
        launch_request asked);
 
 /// The options of a run of this workflow that asks for nothing.
 core::run_options
-plain_options(const core::insider::runtime_parts& runtime,
+plain_options(const core::private_access::runtime_parts& runtime,
               const std::shared_ptr<const workflow_source>& work);
 
 event as_public(const core::event& happened, const core::line_codec& codec);

@@ -31,7 +31,7 @@ expected<void> as_public(const core::result<T>& done) {
   return fail(done.error().message);
 }
 
-expected<execution> execute(core::insider::sandbox_parts& box,
+expected<execution> execute(core::private_access::sandbox_parts& box,
                             core::run_command command) {
   auto reply = box.ask([&](const core::sandbox_spec& spec) {
     command.time_limit_ms =
@@ -58,7 +58,7 @@ expected<execution> execute(core::insider::sandbox_parts& box,
 } // namespace
 
 sandbox::sandbox(runtime& owner, provider settings)
-    : parts_(std::make_shared<parts>(core::insider::parts(owner),
+    : parts_(std::make_shared<parts>(core::private_access::parts(owner),
                                      std::move(settings))) {}
 
 expected<void> sandbox::start() {

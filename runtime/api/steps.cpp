@@ -5,16 +5,16 @@
 namespace troupe {
 namespace {
 
-using core::insider;
+using core::private_access;
 
-std::shared_ptr<const insider::step_parts>
+std::shared_ptr<const private_access::step_parts>
 parts_for(std::function<value(lowering&)> write) {
-  return std::make_shared<insider::step_parts>(
-      insider::step_parts{std::move(write)});
+  return std::make_shared<private_access::step_parts>(
+      private_access::step_parts{std::move(write)});
 }
 
 step written_by(std::function<value(lowering&)> write) {
-  return insider::make<step>(parts_for(std::move(write)));
+  return private_access::make<step>(parts_for(std::move(write)));
 }
 
 /// The only key of a step. Braces would copy all beneath it.

@@ -9,14 +9,14 @@ namespace troupe {
 namespace {
 
 core::result<std::shared_ptr<core::journal>>
-reopen_journal(const core::insider::runtime_parts& runtime,
+reopen_journal(const core::private_access::runtime_parts& runtime,
                const std::string& name, const std::string& digest,
                core::run_options& into) {
   auto run =
       core::claimed_run::claim(into.state_directory, name, *runtime.codec);
   if (!run)
     return core::fail(run.error());
-  const auto& settings = run->past.settings;
+  const auto& settings = run->contents.settings;
   if (core::field(settings, "embedded") != true)
     return core::fail(
         fmt::format("the command began {0}; use: troupe resume {0}", run->id));
@@ -40,8 +40,8 @@ if_named(const std::filesystem::path& file) {
 } // namespace
 
 core::result<stored_run>
-stored_run::open(const core::insider::runtime_parts& runtime,
-                 const core::insider::workflow_parts& work,
+stored_run::open(const core::private_access::runtime_parts& runtime,
+                 const core::private_access::workflow_parts& work,
                  const run_options& asked, core::run_options& into) {
   const bool is_resumed = !asked.resume.empty();
   into.keeps_workspaces = asked.journal || is_resumed || asked.keep_workspace;
@@ -57,7 +57,7 @@ stored_run::open(const core::insider::runtime_parts& runtime,
     const auto digest = fmt::format("{:016x}", source.loading.files->digest());
     kept = is_resumed
                ? reopen_journal(runtime, asked.resume, digest, into)
-               : core::begin_journal(into, work.whole->name,
+               : core::begin_journal(into, work.flow->name,
                                      {{"embedded", true}, {"digest", digest}},
                                      *runtime.codec);
     if (!kept)

@@ -9,9 +9,9 @@ namespace troupe {
 struct stored_run {
   /// Opens its files, and sets the options that go with them. It blocks.
   static core::result<stored_run>
-  open(const core::insider::runtime_parts& runtime,
-       const core::insider::workflow_parts& work, const run_options& asked,
-       core::run_options& into);
+  open(const core::private_access::runtime_parts& runtime,
+       const core::private_access::workflow_parts& work,
+       const run_options& asked, core::run_options& into);
 
   /// For a run that did not start after all.
   void discard() const;

@@ -7,7 +7,7 @@
 namespace troupe {
 namespace {
 
-using tool_parts = core::insider::tool_parts;
+using tool_parts = core::private_access::tool_parts;
 
 core::tool_result shown(const expected<value>& outcome) {
   const auto text = !outcome             ? "Error: " + outcome.error().message
@@ -28,14 +28,14 @@ public:
   bool on_end(core::cancellation withdraw) {
     const std::lock_guard held{mutex_};
     if (done_)
-      to_withdraw_.push_back(std::move(withdraw));
+      to_cancel_.push_back(std::move(withdraw));
     return static_cast<bool>(done_);
   }
 
   void end(std::optional<core::tool_result> result) {
     const std::lock_guard held{mutex_};
     const auto done = std::exchange(done_, nullptr);
-    for (const auto& withdraw : std::exchange(to_withdraw_, {}))
+    for (const auto& withdraw : std::exchange(to_cancel_, {}))
       withdraw();
     if (done && result)
       done(std::move(*result));
@@ -46,7 +46,7 @@ public:
 private:
   std::mutex mutex_; ///< Held only for calls that return at once.
   std::function<void(core::tool_result)> done_;
-  std::vector<core::cancellation> to_withdraw_;
+  std::vector<core::cancellation> to_cancel_;
 };
 
 value with_defaults(value arguments, const value& schema) {
@@ -60,7 +60,8 @@ value with_defaults(value arguments, const value& schema) {
 
 /// Runs on the pool.
 void carry_out(const tool_parts& own, const tool_request& asked,
-               const std::shared_ptr<open_call>& open, core::host& machine) {
+               const std::shared_ptr<open_call>& open,
+               core::executor& executor) {
   const auto answer = [open](const expected<value>& outcome) {
     open->answered = true;
     open->end(shown(outcome));
@@ -74,7 +75,7 @@ void carry_out(const tool_parts& own, const tool_request& asked,
         own_withdrawal();
     };
     if (!open->on_end(
-            [&machine, withdraw] { machine.offload(withdraw, [] {}); }))
+            [&executor, withdraw] { executor.offload(withdraw, [] {}); }))
       withdraw(asked.stop);
   } catch (...) {
     answer(fail(core::text_of(std::current_exception())));
@@ -84,11 +85,11 @@ void carry_out(const tool_parts& own, const tool_request& asked,
 class own_server final : public core::tool_server {
 public:
   own_server(std::shared_ptr<const tool_parts> own, core::tool_spec spec,
-             core::host& machine)
+             core::executor& executor)
       : own_(std::move(own)),
         listed_(std::make_shared<const std::vector<core::tool_spec>>(
             1, std::move(spec))),
-        machine_(machine) {}
+        executor_(executor) {}
 
   core::cancellation
   list(std::function<void(core::result<core::tool_list>)> done) override {
@@ -110,20 +111,20 @@ public:
       if (!open->on_end(withdraw))
         withdraw();
     };
-    until_it_ends(machine_.after(limit, [open, limit] {
+    until_it_ends(executor_.after(limit, [open, limit] {
       open->end(shown(
           fail(fmt::format("timed out after {:g} s",
                            std::chrono::duration<double>{limit}.count()))));
     }));
-    until_it_ends(machine_.offload(
+    until_it_ends(executor_.offload(
         [own = own_, listed = listed_, open, arguments = std::move(arguments),
-         &machine = machine_](const std::stop_token& stop) {
+         &executor = executor_](const std::stop_token& stop) {
           const auto& spec = listed->front();
           carry_out(*own,
                     {.tool = spec.name,
                      .arguments = with_defaults(*arguments, spec.parameters),
                      .stop = stop},
-                    open, machine);
+                    open, executor);
         },
         [] {}));
     return [open] { open->end(std::nullopt); };
@@ -134,21 +135,21 @@ public:
 private:
   std::shared_ptr<const tool_parts> own_;
   core::tool_list listed_;
-  core::host& machine_;
+  core::executor& executor_;
 };
 
 } // namespace
 
 tool made_of(tool_parts made) {
-  return core::insider::make<tool>(
+  return core::private_access::make<tool>(
       std::make_shared<const tool_parts>(std::move(made)));
 }
 
 core::own_tool servers_of(std::shared_ptr<const tool_parts> own) {
-  return
-      [own = std::move(own)](const core::tool_spec& spec, core::host& machine) {
-        return std::make_shared<own_server>(own, spec, machine);
-      };
+  return [own = std::move(own)](const core::tool_spec& spec,
+                                core::executor& executor) {
+    return std::make_shared<own_server>(own, spec, executor);
+  };
 }
 
 const tool_spec& tool::spec() const {

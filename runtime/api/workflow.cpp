@@ -7,7 +7,7 @@
 namespace troupe {
 namespace {
 
-using core::insider;
+using core::private_access;
 using core::config::node;
 
 std::string one_line(const core::diagnostic& problem) {
@@ -26,11 +26,11 @@ std::string default_model_of(const core::environment& host) {
   return found.model.empty() ? found.last_resort : found.model;
 }
 
-std::shared_ptr<const insider::workflow_parts>
+std::shared_ptr<const private_access::workflow_parts>
 compiled(lowering& low, std::string file, std::string name,
          core::config::node_ptr overrides = nullptr) {
   auto files = low.loading.files;
-  return std::make_shared<const insider::workflow_parts>(
+  return std::make_shared<const private_access::workflow_parts>(
       std::make_shared<const workflow_source>(workflow_source{
           std::move(low.loading), std::move(low.problems), std::move(file),
           std::move(name), std::move(overrides)}),
@@ -38,7 +38,7 @@ compiled(lowering& low, std::string file, std::string name,
 }
 
 template <class Described>
-std::shared_ptr<const insider::workflow_parts>
+std::shared_ptr<const private_access::workflow_parts>
 compiled(const Described& described) {
   lowering low;
   auto file = low.add(described);
@@ -89,9 +89,9 @@ workflow::parts::parts(std::shared_ptr<const workflow_source> from,
       problems.push_back(std::move(problem));
   if (core::has_errors(problems))
     return;
-  auto named = std::make_shared<core::flow>(*loaded.whole);
+  auto named = std::make_shared<core::flow>(*loaded.flow);
   named->name = source->name.empty() ? "flow" : source->name;
-  whole = std::move(named);
+  flow = std::move(named);
 }
 
 std::shared_ptr<const workflow::parts>
@@ -137,7 +137,7 @@ expected<workflow> workflow::load(const std::filesystem::path& file,
 }
 
 expected<void> workflow::validate() const {
-  if (parts_->whole)
+  if (parts_->flow)
     return {};
   return fail(errors_in(parts_->problems));
 }
@@ -151,10 +151,10 @@ std::vector<std::string> workflow::warnings() const {
 }
 
 std::string workflow::where_does_it_run() const {
-  return parts_->whole ? core::where_does_it_run(*parts_->whole,
-                                                 parts_->source->loading.names)
-                             .prose
-                       : errors_in(parts_->problems) + "\n";
+  return parts_->flow ? core::where_does_it_run(
+                            *parts_->flow, parts_->source->loading.catalogue)
+                            .prose
+                      : errors_in(parts_->problems) + "\n";
 }
 
 std::string flow::where_does_it_run() const {

@@ -27,7 +27,7 @@ struct workflow::parts {
                                             const core::environment& host);
 
   std::shared_ptr<const workflow_source> source;
-  std::shared_ptr<const core::flow> whole; ///< Null if any problem is an error.
+  std::shared_ptr<const core::flow> flow; ///< Null if any problem is an error.
   core::diagnostics problems;
 
 private:

@@ -10,16 +10,16 @@
 
 namespace troupe::core::test {
 
-struct rehearsal::theatre : stepped_system {
-  std::optional<stage> runs;
+struct actor_fixture::theatre : stepped_system {
+  std::optional<run_registry> runs;
   supervisor_handle supervisor;
   caf::actor_addr newest;
 };
 
-rehearsal::rehearsal() : theatre_(std::make_unique<theatre>()) {
-  outside = {
-      .names = builtin_catalogue(),
-      .machine = clock,
+actor_fixture::actor_fixture() : theatre_(std::make_unique<theatre>()) {
+  services = {
+      .catalogue = builtin_catalogue(),
+      .executor = clock,
       .provider = [this](const std::string&) { return provider; },
       .model_for = [this](const model_choice&) { return model; },
       .server_for = [this](const mcp_settings&) { return server; },
@@ -31,7 +31,7 @@ rehearsal::rehearsal() : theatre_(std::make_unique<theatre>()) {
              .events = events};
 }
 
-rehearsal::~rehearsal() {
+actor_fixture::~actor_fixture() {
   if (theatre_->runs)
     theatre_->runs->close();
   advance(1h);
@@ -48,22 +48,22 @@ rehearsal::~rehearsal() {
   theatre_->system.await_actors_before_shutdown(false);
 }
 
-void rehearsal::start(const std::string& yaml) {
+void actor_fixture::start(const std::string& yaml) {
   const auto loaded = config::load_flow(
       folder.write("flow.yaml", yaml),
-      {.names = outside.names, .launch_directory = folder.root});
-  BOOST_TEST_REQUIRE(!!loaded.whole,
-                     (loaded.whole ? "" : loaded.problems.front().what));
+      {.catalogue = services.catalogue, .launch_directory = folder.root});
+  BOOST_TEST_REQUIRE(!!loaded.flow,
+                     (loaded.flow ? "" : loaded.problems.front().what));
   if (!theatre_->runs)
     theatre_->runs.emplace(theatre_->system, max_model_calls);
   result.reset();
   theatre_->supervisor = theatre_->runs->start(
-      plan_run(loaded.whole, options, outside).value(),
+      plan_run(loaded.flow, options, services).value(),
       [this](run_result ended) { result = std::move(ended); });
   settle();
 }
 
-std::string rehearsal::output_of(const std::string& yaml) {
+std::string actor_fixture::output_of(const std::string& yaml) {
   start(yaml);
   advance(1h);
   BOOST_TEST_REQUIRE(result.has_value());
@@ -71,7 +71,7 @@ std::string rehearsal::output_of(const std::string& yaml) {
   return result->output;
 }
 
-std::string rehearsal::error_of(const std::string& yaml) {
+std::string actor_fixture::error_of(const std::string& yaml) {
   start(yaml);
   advance(1h);
   BOOST_TEST_REQUIRE(result.has_value());
@@ -80,7 +80,7 @@ std::string rehearsal::error_of(const std::string& yaml) {
   return result->error;
 }
 
-void rehearsal::settle() {
+void actor_fixture::settle() {
   auto& jobs = theatre_->jobs;
   while (!jobs.empty() || !due.empty()) {
     const auto pick = shuffle ? (*shuffle)() % (jobs.size() + due.size()) : 0;
@@ -103,33 +103,33 @@ void rehearsal::settle() {
   }
 }
 
-void rehearsal::advance(std::chrono::milliseconds span) {
+void actor_fixture::advance(std::chrono::milliseconds span) {
   const auto limit = clock->now() + span;
   do
     settle();
   while (clock->step_towards(limit));
 }
 
-void rehearsal::cancel() {
+void actor_fixture::cancel() {
   compat::post(theatre_->supervisor, cancel_run{});
   settle();
 }
 
-void rehearsal::kill_supervisor() {
+void actor_fixture::kill_supervisor() {
   caf::anon_send_exit(theatre_->supervisor, caf::exit_reason::kill);
   settle();
 }
 
-void rehearsal::kill_newest_actor() {
+void actor_fixture::kill_newest_actor() {
   caf::anon_send_exit(theatre_->newest, caf::exit_reason::kill);
   settle();
 }
 
-std::size_t rehearsal::live_actors() const {
+std::size_t actor_fixture::live_actors() const {
   return theatre_->system.registry().running();
 }
 
-texts rehearsal::warnings() const {
+texts actor_fixture::warnings() const {
   texts all;
   for (const auto& each : events->of<events::warning>())
     all.push_back(each.second.message);

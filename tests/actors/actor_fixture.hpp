@@ -15,10 +15,10 @@ using namespace std::chrono_literals;
 using texts = std::vector<std::string>;
 
 /// Runs real actors on one thread, one message at a time, in virtual time.
-class rehearsal {
+class actor_fixture {
 public:
-  rehearsal();
-  ~rehearsal();
+  actor_fixture();
+  ~actor_fixture();
 
   /// Starts the flow and lets everything happen that needs no time to pass.
   void start(const std::string& yaml);
@@ -50,7 +50,7 @@ public:
   std::shared_ptr<fake_server> server = std::make_shared<fake_server>(due);
   std::shared_ptr<recorded_events> events = std::make_shared<recorded_events>();
   std::shared_ptr<fake_person> person = std::make_shared<fake_person>();
-  services outside;
+  core::services services;
   run_options options;
   std::size_t max_model_calls = 64;
   std::size_t messages_in_a_turn = 1;

@@ -3,7 +3,7 @@
 using namespace troupe::core;
 using namespace troupe::core::test;
 
-BOOST_FIXTURE_TEST_SUITE(an_agent, rehearsal)
+BOOST_FIXTURE_TEST_SUITE(an_agent, actor_fixture)
 
 namespace {
 
@@ -136,9 +136,9 @@ BOOST_AUTO_TEST_CASE(
   start(on_the_host);
   BOOST_TEST(sandbox().started == texts{"f"});
   BOOST_TEST(person->subjects == texts{"execute_command\ncommand: one"});
-  person->reply(verdict::yes);
+  person->reply(decision::yes);
   settle();
-  person->reply(verdict::no);
+  person->reply(decision::no);
   settle();
   BOOST_TEST(sandbox().started == (texts{"f", "one"}));
   BOOST_TEST(result.value().output ==

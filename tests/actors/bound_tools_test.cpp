@@ -5,7 +5,7 @@ using namespace troupe::core::test;
 
 namespace {
 
-struct binding : rehearsal {
+struct binding : actor_fixture {
   std::string offered() const {
     std::string names;
     for (const auto* each : model->requests.back().tools)

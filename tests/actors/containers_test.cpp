@@ -3,7 +3,7 @@
 using namespace troupe::core;
 using namespace troupe::core::test;
 
-BOOST_FIXTURE_TEST_SUITE(containers, rehearsal)
+BOOST_FIXTURE_TEST_SUITE(containers, actor_fixture)
 
 BOOST_AUTO_TEST_CASE(a_sequence_hands_on_outputs_and_names) {
   BOOST_TEST(
@@ -196,11 +196,11 @@ BOOST_AUTO_TEST_CASE(an_approve_step_waits_and_passes_the_output_on) {
   options.approvals = person;
   start(flow);
   BOOST_TEST(person->subjects == texts{"Ship kept?"});
-  person->reply(verdict::yes);
+  person->reply(decision::yes);
   settle();
   BOOST_TEST(result.value().output == "kept");
   start(flow);
-  person->reply(verdict::no);
+  person->reply(decision::no);
   settle();
   BOOST_TEST(has(result.value().error, "refused"));
 }

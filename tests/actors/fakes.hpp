@@ -14,7 +14,7 @@ namespace troupe::core::test {
 /// What the world is about to do. The fixture chooses the order.
 using agenda = std::deque<std::function<void()>>;
 
-class manual_clock final : public host {
+class manual_clock final : public executor {
 public:
   explicit manual_clock(agenda& due) : due_(due) {}
 
@@ -81,7 +81,7 @@ public:
                sandbox_provider::listener listener)
       : spec(std::move(given)), tell(std::move(listener)), due_(due) {}
 
-  void submit(ticket id, sandbox_call call) override {
+  void submit(request_id id, sandbox_call call) override {
     const auto name = name_of(call);
     started.push_back(name);
     open.emplace(id, name);
@@ -96,7 +96,7 @@ public:
     due_.emplace_back([this, id, reply] { answer(id, reply); });
   }
 
-  void cancel(ticket id) override {
+  void cancel(request_id id) override {
     if (!ignores_cancels)
       due_.emplace_back(
           [this, id] { answer(id, fail("cancelled", fault::cancelled)); });
@@ -108,7 +108,7 @@ public:
       due_.emplace_back([this] { tell(sandbox_released{}); });
   }
 
-  void answer(ticket id, sandbox_reply reply) {
+  void answer(request_id id, sandbox_reply reply) {
     if (open.erase(id) > 0)
       tell(calls_answered{{{id, std::move(reply)}}});
   }
@@ -122,7 +122,7 @@ public:
   sandbox_spec spec;
   sandbox_provider::listener tell;
   std::vector<std::string> started;
-  std::map<ticket, std::string> open;
+  std::map<request_id, std::string> open;
   std::size_t most_open = 0;
   int releases = 0;
   bool slow_to_release = false;
@@ -212,12 +212,12 @@ private:
 inline model_result
 is_busy(std::optional<std::chrono::milliseconds> wait = {}) {
   return tl::unexpected{model_failure{
-      {fault::transient, "slow down"}, wait, setback::rate_limit}};
+      {fault::transient, "slow down"}, wait, model_error_kind::rate_limit}};
 }
 
 inline model_result overflows() {
-  return tl::unexpected{
-      model_failure{{.message = "too long"}, {}, setback::context_overflow}};
+  return tl::unexpected{model_failure{
+      {.message = "too long"}, {}, model_error_kind::context_overflow}};
 }
 
 /// Offers `web.find` and `read_file`, and answers a call with its arguments.
@@ -285,15 +285,15 @@ public:
 
 class fake_person final : public approver {
 public:
-  cancellation ask(question asked,
-                   std::function<void(verdict)> answer) override {
+  cancellation ask(approval_request asked,
+                   std::function<void(decision)> answer) override {
     subjects.push_back(std::move(asked.subject));
     reply = std::move(answer);
     return [] {};
   }
 
   std::vector<std::string> subjects;
-  std::function<void(verdict)> reply;
+  std::function<void(decision)> reply;
 };
 
 } // namespace troupe::core::test

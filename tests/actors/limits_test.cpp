@@ -4,7 +4,7 @@
 using namespace troupe::core;
 using namespace troupe::core::test;
 
-BOOST_FIXTURE_TEST_SUITE(limits, rehearsal)
+BOOST_FIXTURE_TEST_SUITE(limits, actor_fixture)
 
 BOOST_AUTO_TEST_CASE(no_request_starts_once_the_budget_is_spent) {
   options.max_tokens_total = 25; // A reply costs 10.
@@ -107,11 +107,11 @@ BOOST_AUTO_TEST_CASE(overflow_fails_only_when_nothing_is_left_to_shorten) {
 
 BOOST_AUTO_TEST_CASE(what_a_server_needs_back_is_carried_to_the_next_turn) {
   auto reply = runs("1", "fail");
-  reply->carried = share("signed");
+  reply->provider_state = share("signed");
   model->replies = {reply};
   BOOST_TEST(!has(output_of("{run_on: local, steps: [action: go]}"), "signed"));
   const auto& sent = model->requests.at(1).messages;
-  BOOST_TEST(text_of(sent.at(2).carried) == "signed");
+  BOOST_TEST(text_of(sent.at(2).provider_state) == "signed");
   BOOST_TEST(sent.at(3).failed);
 }
 

@@ -5,7 +5,7 @@
 using namespace troupe::core;
 using namespace troupe::core::test;
 
-BOOST_FIXTURE_TEST_SUITE(the_gate, rehearsal)
+BOOST_FIXTURE_TEST_SUITE(the_gate, actor_fixture)
 
 BOOST_AUTO_TEST_CASE(it_holds_requests_in_flight_to_the_limit) {
   max_model_calls = 3;

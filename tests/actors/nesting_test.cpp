@@ -196,7 +196,7 @@ BOOST_AUTO_TEST_CASE(any_nesting_in_any_order_agrees_with_a_plain_interpreter) {
     const bool fails = in_order(steps, expected) == ended::badly;
     RC_TAG(fails ? "fails" : "succeeds");
 
-    rehearsal scene;
+    actor_fixture scene;
     scene.shuffle = random;
     scene.model->answer = [](const model_request& request) {
       return says(reply_to(text_of(request.messages.back().text),

@@ -3,7 +3,7 @@
 using namespace troupe::core;
 using namespace troupe::core::test;
 
-BOOST_FIXTURE_TEST_SUITE(a_policy, rehearsal)
+BOOST_FIXTURE_TEST_SUITE(a_policy, actor_fixture)
 
 BOOST_AUTO_TEST_CASE(a_false_condition_skips_any_kind_of_step) {
   BOOST_TEST(output_of(R"(steps: [run: kept, {run: x, when: '{{nope}}'},

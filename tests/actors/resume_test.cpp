@@ -8,7 +8,7 @@ using namespace troupe::core::test;
 
 namespace {
 
-struct resuming : rehearsal {
+struct resuming : actor_fixture {
   resuming() { options.journaled = true; }
 
   /// Makes the next run a resume, by way of a real journal of the first `count`
@@ -25,8 +25,8 @@ struct resuming : rehearsal {
       if (!std::holds_alternative<events::run_started>(happened.body))
         kept->read(happened);
     kept->flush();
-    options.resumed = std::make_shared<const past_run>(
-        parse_journal(run.read(journal_name), line_codec{}).value().past);
+    options.resumed = std::make_shared<const replay_state>(
+        parse_journal(run.read(journal_name), line_codec{}).value().replay);
     model->requests.clear();
     for (const auto& each : provider->made)
       each->started.clear();
@@ -49,9 +49,9 @@ struct resuming : rehearsal {
     for (const auto& [path, answered] : events->of<events::model_answered>())
       see(path + std::to_string(answered.turn));
     for (const auto& [path, done] : events->of<events::tool_finished>())
-      see(path + done.note);
-    for (const auto& [path, noted] : events->of<events::noted>())
-      if (noted.name == note_names::result && noted.content->is_string())
+      see(path + done.checkpoint);
+    for (const auto& [path, noted] : events->of<events::checkpoint_recorded>())
+      if (noted.name == checkpoint_names::result && noted.content->is_string())
         see(path + noted.name);
     return count;
   }
@@ -170,7 +170,7 @@ BOOST_AUTO_TEST_CASE(keeps_its_uuids_its_items_and_its_approvals) {
     {action: "{{id}} {{uuid}} {{item}}", loop: {from_file: items}}]})";
   model->replies = {says("first"), breaks(fault::refused)};
   start(yaml);
-  person->reply(verdict::yes);
+  person->reply(decision::yes);
   settle();
   const auto failed_prompt = model->prompt(1);
   folder.write("items", "changed");

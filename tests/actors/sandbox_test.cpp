@@ -3,7 +3,7 @@
 using namespace troupe::core;
 using namespace troupe::core::test;
 
-BOOST_FIXTURE_TEST_SUITE(the_sandbox_actor, rehearsal)
+BOOST_FIXTURE_TEST_SUITE(the_sandbox_actor, actor_fixture)
 
 BOOST_AUTO_TEST_CASE(a_run_without_a_tool_call_provisions_nothing) {
   BOOST_TEST(output_of("{run_on: local, steps: [action: think]}") == "think");

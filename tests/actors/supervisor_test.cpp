@@ -3,7 +3,7 @@
 using namespace troupe::core;
 using namespace troupe::core::test;
 
-BOOST_FIXTURE_TEST_SUITE(the_supervisor, rehearsal)
+BOOST_FIXTURE_TEST_SUITE(the_supervisor, actor_fixture)
 
 namespace {
 
@@ -49,7 +49,7 @@ BOOST_AUTO_TEST_CASE(a_failed_step_fails_the_run_and_releases) {
 }
 
 BOOST_AUTO_TEST_CASE(an_actor_that_throws_fails_the_run_and_releases) {
-  outside.names.tools.push_back(std::make_shared<throwing_tool>());
+  services.catalogue.tools.push_back(std::make_shared<throwing_tool>());
   BOOST_TEST(has(error_of("{run_on: local, steps: [run: a, parallel: [run: "
                           "hang, tool: broken]]}"),
                  "a planted bug"));

@@ -47,7 +47,7 @@ BOOST_AUTO_TEST_CASE(a_withheld_tool_warns_an_agent_s_author_and_stops_a_step) {
 BOOST_AUTO_TEST_CASE(where_tells_what_a_server_does_on_the_host) {
   const auto said = where_does_it_run(valid(R"({steps: [action: a], mcp: {
         s: {command: serve it, env: {T: "${TOKEN}"}}, h: {url: "http://u:p@h/m"}}})"),
-                                      options.names)
+                                      options.catalogue)
                         .prose;
   BOOST_TEST(has(said, "runs serve it (mcp: s)"));
   BOOST_TEST(has(said, "reads your variable TOKEN for the MCP server s"));

@@ -11,7 +11,7 @@ struct hosting : loading {
   std::string places_of(const std::string& top, const std::string& own = "") {
     const auto& whole =
         valid(top + "\nagents: {a: {" + own + "}}\nsteps: [agent: a]");
-    const auto shown = where_does_it_run(whole, options.names).facts;
+    const auto shown = where_does_it_run(whole, options.catalogue).facts;
     const auto& who = field(shown, "agents").at(0);
     return fmt::format("{} {}", text_field(who, "thinks_on"),
                        text_field(who, "tools_run_on"));
@@ -22,7 +22,7 @@ struct hosting : loading {
   }
 
   std::string prose_of(const std::string& text) {
-    return where_does_it_run(valid(text), options.names).prose;
+    return where_does_it_run(valid(text), options.catalogue).prose;
   }
 };
 
@@ -141,7 +141,7 @@ BOOST_AUTO_TEST_CASE(where_says_who_thinks_where) {
       "Without workspace tools: guardrail.\n");
   const auto& whole = valid("run_on: anthropic\ntools_run_on: docker\n"
                             "steps: [include: inner]");
-  BOOST_TEST(to_json(where_does_it_run(whole, options.names).facts) ==
+  BOOST_TEST(to_json(where_does_it_run(whole, options.catalogue).facts) ==
              R"({"thinks_on":"anthropic","tools_run_on":"docker","agents":[)"
              R"({"agent":"b","model":"anthropic/claude-haiku-5-5",)"
              R"("tools_run_on":"docker","thinks_on":"anthropic"}],"on_host":[)"

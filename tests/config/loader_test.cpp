@@ -27,8 +27,8 @@ BOOST_AUTO_TEST_CASE(a_slip_in_a_placement_key_is_an_error_wherever_it_stands) {
         "workflow: {run_on: local}", "config: {compute: docker}",
         "agents: {a: {comptue: docker}}", "agents: {a: {run_on: dokcer}}",
         "sandbox: {netwrk: false}"})
-    BOOST_TEST(!load(fmt::format("{}\nsteps: [run: x]", line)).whole, line);
-  BOOST_TEST(!load("steps: [{run: x, run_on: docker}]").whole);
+    BOOST_TEST(!load(fmt::format("{}\nsteps: [run: x]", line)).flow, line);
+  BOOST_TEST(!load("steps: [{run: x, run_on: docker}]").flow);
 }
 
 BOOST_AUTO_TEST_CASE(placement_ignores_case_and_space_and_tools_run_on_wins) {
@@ -78,7 +78,7 @@ BOOST_AUTO_TEST_CASE(broken_yaml_names_its_cause) {
                  "second YAML document"));
   for (const auto* text : {"", ",", "just text", "steps: []", "stpes: [run: x]",
                            "{agents: {a: {goal: g}}, step: [a]}", "a: &a [*a]"})
-    BOOST_TEST(!load(text).whole, text);
+    BOOST_TEST(!load(text).flow, text);
 }
 
 BOOST_AUTO_TEST_CASE(merge_keys_and_carriage_returns_change_nothing) {
@@ -127,8 +127,8 @@ BOOST_AUTO_TEST_CASE(what_is_foreign_stops_the_load_or_is_dropped_aloud) {
   BOOST_TEST(last.problems.size() == 6U);
   BOOST_TEST(who.tools.at(0).name == "execute_command");
   BOOST_TEST(who.llm.name == "gpt-4o-mini");
-  BOOST_TEST(!load("{type: job, steps: [run: x]}").whole);
-  BOOST_TEST(!load("{agents: {a: {agent: ImageAgent}}, steps: [a]}").whole);
+  BOOST_TEST(!load("{type: job, steps: [run: x]}").flow);
+  BOOST_TEST(!load("{agents: {a: {agent: ImageAgent}}, steps: [a]}").flow);
 }
 
 BOOST_AUTO_TEST_CASE(a_missing_include_or_a_cycle_is_an_error) {
@@ -140,9 +140,10 @@ BOOST_AUTO_TEST_CASE(a_missing_include_or_a_cycle_is_an_error) {
 BOOST_AUTO_TEST_CASE(
     an_included_file_that_asks_for_a_sandbox_never_lands_on_the_host) {
   folder.write("boxed.yaml", "{run_on: docker, steps: [run: x]}");
-  const auto map = map_sites(valid("steps: [include: boxed]"), options.names);
-  BOOST_TEST(map.sites.at(map.access.at(map.steps.back()).site).provider() ==
-             "docker");
+  const auto map =
+      map_placements(valid("steps: [include: boxed]"), options.catalogue);
+  BOOST_TEST(map.placements.at(map.access.at(map.steps.back()).placement_index)
+                 .provider() == "docker");
 }
 
 BOOST_AUTO_TEST_CASE(flags_beat_the_file_which_beats_the_defaults) {
@@ -154,7 +155,7 @@ BOOST_AUTO_TEST_CASE(flags_beat_the_file_which_beats_the_defaults) {
   options.fallback =
       config::load_defaults(config::find_defaults(environment{
                                 {{"XDG_CONFIG_HOME", folder.root.string()}}}),
-                            options.names, files, problems);
+                            options.catalogue, files, problems);
   const auto seen = [&](const char* text) {
     const auto& whole = valid(text);
     return fmt::format("{} {} {} {}", first_agent(whole).llm.name,
@@ -175,7 +176,7 @@ BOOST_AUTO_TEST_CASE(where_tells_of_each_place_and_of_the_host) {
       valid(R"({run_on: local, sandbox: {env: {T: '${TOKEN}'}},
     agents: {a: , b: {compute: docker}, c: {compute: none}},
     steps: [a, b, {agent: c, output_file: out.md}]})"),
-      options.names);
+      options.catalogue);
   for (const auto* part :
        {"not a security boundary", "python:3.12-slim",
         "Without workspace tools: c", "your variable TOKEN", "writes out.md"})
@@ -184,7 +185,7 @@ BOOST_AUTO_TEST_CASE(where_tells_of_each_place_and_of_the_host) {
   BOOST_TEST(text_field(facts["agents"][1], "tools_run_on") == "docker");
   BOOST_TEST(
       text_field(
-          where_does_it_run(valid("steps: [run: x]"), options.names).facts,
+          where_does_it_run(valid("steps: [run: x]"), options.catalogue).facts,
           "tools_run_on") == "host");
 }
 
@@ -218,18 +219,18 @@ BOOST_AUTO_TEST_CASE(each_provider_refuses_what_it_cannot_do) {
         "local, sandbox: {tools: [raed_file]}",
         "local, sandbox: {packages: {gem: [x]}}"})
     BOOST_TEST(
-        !load(fmt::format("{{run_on: {}, steps: [run: x]}}", placed)).whole,
+        !load(fmt::format("{{run_on: {}, steps: [run: x]}}", placed)).flow,
         placed);
   BOOST_TEST(
       !load("{run_on: local, steps: [{tool: copy_to_host, args: {path: f}}]}")
-           .whole);
+           .flow);
 }
 
 BOOST_AUTO_TEST_CASE(tools_are_narrowed_by_the_sandbox_and_then_by_the_agent) {
   const auto tools_with = [&](const char* keys) {
-    const auto map =
-        map_sites(valid(fmt::format("{{{}, steps: [action: x, a]}}", keys)),
-                  options.names);
+    const auto map = map_placements(
+        valid(fmt::format("{{{}, steps: [action: x, a]}}", keys)),
+        options.catalogue);
     std::string names;
     for (const auto* offered : map.access.at(map.steps.back()).tools)
       names += offered->spec().name.substr(0, 4) + " ";

@@ -25,16 +25,16 @@ struct loading {
 
   const flow& valid(const std::string& text) {
     const auto problems = problems_of(text);
-    BOOST_TEST_REQUIRE(!!last.whole, problems);
-    return *last.whole;
+    BOOST_TEST_REQUIRE(!!last.flow, problems);
+    return *last.flow;
   }
 
   static const agent& first_agent(const flow& whole) {
-    return *std::get<steps::ask>(children_of(*whole.body).at(0)->kind).who;
+    return *std::get<steps::ask>(children_of(*whole.body).at(0)->kind).agent;
   }
 
   scratch folder;
-  config::load_options options{.names = builtin_catalogue(),
+  config::load_options options{.catalogue = builtin_catalogue(),
                                .launch_directory = folder.root};
   config::loaded last;
 };

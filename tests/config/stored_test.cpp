@@ -93,7 +93,7 @@ BOOST_AUTO_TEST_CASE(cut_at_any_byte_keeps_its_whole_lines) {
     const auto read = parse_journal(whole.substr(0, size), codec);
     BOOST_TEST_REQUIRE(read.has_value());
     BOOST_TEST(read->size == whole.rfind('\n', size - 1) + 1);
-    BOOST_TEST(!!read->past.note("", "b") == (size == whole.size()));
+    BOOST_TEST(!!read->replay.lookup("", "b") == (size == whole.size()));
   }
 }
 

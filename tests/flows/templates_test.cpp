@@ -17,7 +17,7 @@ step_context knowing(const value& names) {
   bindings all;
   for (const auto& entry : names.items())
     all[entry.key()] = share(entry.value());
-  return {.names = variables{}.with(all)};
+  return {.variables = variables{}.with(all)};
 }
 
 bool holds(const char* test, const char* x = "") {
@@ -68,10 +68,10 @@ BOOST_AUTO_TEST_CASE(a_flow_fills_in_its_variables_then_its_input) {
   bindings defined;
   const auto context = open_flow(opened, knowing({{"who", "{{year}}"}}).names,
                                  nullptr, ignore, defined);
-  BOOST_TEST(text_of(context.names.find("input")) == "hi {{year}} bees");
-  BOOST_TEST(std::stoi(text_of(context.names.find("year"))) > 2000);
+  BOOST_TEST(text_of(context.variables.find("input")) == "hi {{year}} bees");
+  BOOST_TEST(std::stoi(text_of(context.variables.find("year"))) > 2000);
   BOOST_TEST(text_of(open_flow(opened, {}, share(""), ignore, defined)
-                         .names.find("input")) == "");
+                         .variables.find("input")) == "");
 }
 
 BOOST_AUTO_TEST_CASE(conditions_compare_numbers_as_numbers_and_text_as_text) {

@@ -26,7 +26,7 @@ inline void require(bool holds, const char* promise) {
 
 /// Cuts `text` into short pieces. The text itself decides where, so that a seed
 /// is a plain sample of its format and a finding can be repeated.
-inline std::vector<std::string_view> in_pieces(std::string_view text) {
+inline std::vector<std::string_view> in_chunks(std::string_view text) {
   std::mt19937_64 random{std::hash<std::string_view>{}(text)};
   const std::size_t longest = std::size_t{1} << (random() % 7);
   std::vector<std::string_view> pieces;

@@ -10,11 +10,11 @@ using namespace troupe::core::fuzz;
 
 namespace {
 
-using pieces = std::vector<std::string_view>;
+using chunks = std::vector<std::string_view>;
 
 /// Whether the stream was sound, and its messages framed anew.
 template <class Message>
-std::pair<bool, std::string> reframed(const pieces& stream) {
+std::pair<bool, std::string> reframed(const chunks& stream) {
   wire::frame_reader<Message> reader;
   std::string frames;
   for (const auto bytes : stream)
@@ -29,7 +29,7 @@ std::pair<bool, std::string> reframed(const pieces& stream) {
 template <class Message>
 void check_frames(std::string_view bytes) {
   const auto whole = reframed<Message>({bytes});
-  require(reframed<Message>(in_pieces(bytes)) == whole,
+  require(reframed<Message>(in_chunks(bytes)) == whole,
           "frames do not depend on the split");
   const auto& frames = whole.second;
   require(frames.size() <= bytes.size(), "decoding invents no content");
@@ -38,20 +38,20 @@ void check_frames(std::string_view bytes) {
 }
 
 /// Whether the link held, and the replies that it gave, as frames.
-std::pair<bool, std::string> heard_by_the_host(const pieces& stream) {
+std::pair<bool, std::string> heard_by_the_host(const chunks& stream) {
   // Each call's ticket is the index of the kind of answer that it must get.
   const std::vector<sandbox_call> calls{run_command{}, read_file{},
                                         write_file{},  list_files{},
-                                        list_tree{},   fetch_pieces{}};
+                                        list_tree{},   fetch_chunks{}};
   guest_link link;
   std::string sent;
-  for (ticket id = 0; id < calls.size(); ++id)
+  for (request_id id = 0; id < calls.size(); ++id)
     link.send(wire::call{id, calls[id]}, sent);
   bool held = true;
   for (const auto bytes : stream)
     held = held && link.receive(bytes);
 
-  std::set<ticket> answered;
+  std::set<request_id> answered;
   std::string replies;
   for (const auto& [id, reply] : link.take_answers().replies) {
     require(link.greeted(), "nothing is answered before the greeting");
@@ -69,7 +69,7 @@ std::pair<bool, std::string> heard_by_the_host(const pieces& stream) {
 }
 
 void check_link(std::string_view bytes) {
-  require(heard_by_the_host({bytes}) == heard_by_the_host(in_pieces(bytes)),
+  require(heard_by_the_host({bytes}) == heard_by_the_host(in_chunks(bytes)),
           "answers do not depend on the split");
 }
 

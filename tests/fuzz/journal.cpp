@@ -31,7 +31,7 @@ void check_codec(const value& content) {
 }
 
 /// As an event holds a note.
-void check_note(const value& content) {
+void check_checkpoint(const value& content) {
   check_codec({{"note", "n"}, {"content", {{"carried", content}}}});
 }
 
@@ -51,7 +51,7 @@ result<journal_contents> checked_reading(std::string_view bytes) {
       sealed(R"({"path":"p","note":"n","content":7})", checksum) + '\n';
   const auto resumed = parse_journal(longer, codec());
   require(resumed && resumed->size == longer.size() &&
-              *resumed->past.note("p", "n") == 7,
+              *resumed->replay.lookup("p", "n") == 7,
           "a journal that can be read can be continued");
   return read;
 }
@@ -90,8 +90,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
 
   auto mapping = value::object();
   mapping[std::string{bytes}] = value::array({bytes});
-  check_note(mapping);
+  check_checkpoint(mapping);
   if (const auto json = parse_json(bytes))
-    check_note(*json);
+    check_checkpoint(*json);
   return 0;
 }

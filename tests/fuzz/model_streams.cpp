@@ -25,7 +25,7 @@ const owned_request& question() {
 std::vector<std::pair<std::string, std::string>>
 events_in(const pieces& stream) {
   std::vector<std::pair<std::string, std::string>> seen;
-  server_events events{
+  sse_parser events{
       [&](std::string_view data) { seen.emplace_back(events.name(), data); }};
   std::size_t fed = 0;
   for (const auto bytes : stream) {
@@ -59,7 +59,7 @@ std::string in_full(const model_result& reply) {
   auto all =
       fmt::format("{} {} {} {} {} {}", reply->usage.input, reply->usage.output,
                   reply->usage.cached, reply->hit_token_limit, reply->text,
-                  reply->carried ? to_json(*reply->carried) : "");
+                  reply->provider_state ? to_json(*reply->provider_state) : "");
   for (const auto& call : reply->calls)
     all += fmt::format("<{} {} {}>", call.id, call.name, call.arguments);
   return all;
@@ -70,7 +70,7 @@ void check_next_request(const wire_format& format, const model_reply& reply) {
   next.messages.push_back({.from = speaker::assistant,
                            .text = share(reply.text),
                            .calls = reply.calls,
-                           .carried = reply.carried});
+                           .provider_state = reply.provider_state});
   std::set<std::string> ids;
   for (const auto& call : reply.calls) {
     require(!call.name.empty() && !call.id.empty() &&
@@ -88,7 +88,7 @@ void check_next_request(const wire_format& format, const model_reply& reply) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
                                       std::size_t size) {
   const auto stream = as_text(data, size);
-  const auto split = in_pieces(stream);
+  const auto split = in_chunks(stream);
   require(events_in({stream}) == events_in(split),
           "events do not depend on the split");
   for (const auto* format : wire_formats) {

@@ -25,7 +25,8 @@ struct no_builtins final : builtin_source {
 
 step_context where_x_is(std::string_view text) {
   static no_builtins none;
-  return {.names = variables{}.with({{"x", share(text)}}), .builtins = &none};
+  return {.variables = variables{}.with({{"x", share(text)}}),
+          .builtins = &none};
 }
 
 void check_text(std::string_view written, std::string_view x) {

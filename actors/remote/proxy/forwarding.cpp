@@ -12,7 +12,7 @@
 #include "providers/io/descriptor.hpp"
 #include "providers/sandboxes/remote/proxy_frame.hpp"
 
-namespace troupe::core::courier {
+namespace troupe::core::remote_proxy {
 namespace {
 
 struct node {
@@ -69,7 +69,7 @@ private:
   std::unordered_map<std::uint64_t, caf::actor> handles_;
 };
 
-void hand_over(wire::parcel next) {
+void hand_over(wire::proxy_frame next) {
   std::string frame;
   wire::append_frame(frame, std::move(next));
   write_all(STDOUT_FILENO, frame);
@@ -123,9 +123,9 @@ void listen(const std::string& host, std::uint16_t port,
     give_up("the port is taken, or the address is not this machine's (" +
             to_string(bound.error()) + ")");
   write_all(STDOUT_FILENO, std::to_string(*bound) + "\n");
-  wire::frame_reader<wire::parcel> parcels;
+  wire::frame_reader<wire::proxy_frame> frames;
   read_to_the_end([&](std::string_view bytes) {
-    parcels.feed(bytes, [&](wire::parcel next) {
+    frames.feed(bytes, [&](wire::proxy_frame next) {
       const auto to = clients.find(next.client);
       if (to && next.is_last) {
         compat::post(to, true, std::move(next.bytes));
@@ -171,4 +171,4 @@ void connect(const std::string& host, std::uint16_t port,
   ::_exit(0);
 }
 
-} // namespace troupe::core::courier
+} // namespace troupe::core::remote_proxy

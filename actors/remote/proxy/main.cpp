@@ -4,7 +4,7 @@
 #include "actors/remote/proxy/remote_proxy.hpp"
 #include "providers/io/descriptor.hpp"
 
-void troupe::core::courier::give_up(const std::string& why) {
+void troupe::core::remote_proxy::give_up(const std::string& why) {
   write_all(STDERR_FILENO, why + "\n");
   ::_exit(1);
 }
@@ -14,12 +14,12 @@ int main(int count, char** arguments) {
   std::signal(SIGPIPE, SIG_IGN);
   const std::vector<std::string> words{arguments + 1, arguments + count};
   if (words.size() == 2 && words[0] == "certify") {
-    courier::certify(words[1]);
+    remote_proxy::certify(words[1]);
     return 0;
   }
   if (words.size() != 4)
-    courier::give_up("troupe starts this program; do not run it.");
+    remote_proxy::give_up("troupe starts this program; do not run it.");
   const auto port = static_cast<std::uint16_t>(std::stoi(words[2]));
-  (words[0] == "listen" ? courier::listen : courier::connect)(words[1], port,
-                                                              words[3]);
+  (words[0] == "listen" ? remote_proxy::listen
+                        : remote_proxy::connect)(words[1], port, words[3]);
 }

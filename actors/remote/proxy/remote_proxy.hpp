@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <string>
 
-namespace troupe::core::courier {
+namespace troupe::core::remote_proxy {
 
 /// Says why on standard error, and exits with 1.
 [[noreturn]] void give_up(const std::string& why);
@@ -38,4 +38,4 @@ void certify(const std::string& folder);
 /// What TLS last complained of, if it has.
 std::string last_tls_error();
 
-} // namespace troupe::core::courier
+} // namespace troupe::core::remote_proxy

@@ -10,7 +10,7 @@
 #include "actors/remote/proxy/remote_proxy.hpp"
 #include "providers/io/descriptor.hpp"
 
-namespace troupe::core::courier {
+namespace troupe::core::remote_proxy {
 namespace {
 
 std::atomic<unsigned long> last_error = 0;
@@ -140,7 +140,7 @@ std::string last_tls_error() {
   return words_for(last_error);
 }
 
-} // namespace troupe::core::courier
+} // namespace troupe::core::remote_proxy
 
 /// Stands in for OpenSSL's own. CAF serves every connection on one thread and
 /// never empties that thread's queue of errors, so one peer's failure would be
@@ -150,7 +150,7 @@ extern "C" int SSL_get_error(const SSL* connection, int returned) {
       ::dlsym(RTLD_NEXT, "SSL_get_error"));
   const int kind = real(connection, returned);
   if (const auto code = ERR_peek_error(); code != 0)
-    troupe::core::courier::last_error = code;
+    troupe::core::remote_proxy::last_error = code;
   ERR_clear_error();
   return kind;
 }

@@ -13,10 +13,10 @@ namespace troupe::core::anthropic {
 namespace {
 
 using namespace std::chrono_literals;
+using hosted::api_error_kind;
+using hosted::api_failure;
 using hosted::met;
 using hosted::resend;
-using hosted::snag;
-using hosted::snagged;
 
 /// Within 300 and 600 in any minute.
 constexpr hosted::rate creation_rate{4, 60};
@@ -87,10 +87,11 @@ outcome<void> account::each_in(const std::string& path,
         cursor.empty() ? path : path + "&page=" + hosted::url_encoded(cursor),
         {}, stop);
     if (!page)
-      return snagged(page.error());
+      return api_failure(page.error());
     const auto next = text_field(*page, "next_page");
     if (!field(*page, "data").is_array() || !seen.emplace(next).second)
-      return snagged(snag::refused, "its reply is not a page of a list");
+      return api_failure(api_error_kind::refused,
+                         "its reply is not a page of a list");
     for (const auto& item : field(*page, "data"))
       take(item);
     if (next.empty())
@@ -131,12 +132,14 @@ outcome<std::string> account::make_once(const std::string& path,
     const auto made = api({}).fetch(request).map(&hosted::reply::json);
     if (made && !text_field(*made, "id").empty())
       return std::string{text_field(*made, "id")};
-    auto why = made ? hosted::trouble{snag::unsure, "its reply has no id"}
-                    : made.error();
-    if (why.is == snag::duplicate) // Another run was just ahead of us.
-      why.is = snag::unsure;
-    may_exist = may_exist || why.is == snag::unsure;
-    return snagged(std::move(why));
+    auto why =
+        made ? hosted::api_error{api_error_kind::unsure, "its reply has no id"}
+             : made.error();
+    if (why.is ==
+        api_error_kind::duplicate) // Another run was just ahead of us.
+      why.is = api_error_kind::unsure;
+    may_exist = may_exist || why.is == api_error_kind::unsure;
+    return api_failure(std::move(why));
   };
   return hosted::persist(creations_, stop, resend::harmless, attempt);
 }
@@ -157,7 +160,7 @@ outcome<account::fixtures> account::prepared(const value& model,
       {{"config",
         {{"type", "cloud"}, {"networking", {{"type", "unrestricted"}}}}}});
   if (!place)
-    return snagged(place.error());
+    return api_failure(place.error());
   return find_or_make("/agents", {{"model", model}}).map([&](auto agent) {
     return fixtures_.emplace(fixtures{*place, std::move(agent)});
   });
@@ -170,7 +173,7 @@ outcome<std::string> account::create(value persona, const std::string& label,
                                      const std::stop_token& stop) {
   const auto known = prepared(field(persona, "model"), stop);
   if (!known)
-    return snagged(known.error());
+    return api_failure(known.error());
   persona["type"] = "agent_with_overrides";
   persona["id"] = known->agent;
   return make_once(
@@ -218,16 +221,16 @@ outcome<void> account::remove(const std::string& session) {
   bool was_interrupted = false;
   const auto is_settled = [&]() -> outcome<bool> {
     deleted = call("DELETE", path_of(session), {}, {});
-    const bool is_running =
-        met(deleted, snag::refused) || met(deleted, snag::duplicate);
+    const bool is_running = met(deleted, api_error_kind::refused) ||
+                            met(deleted, api_error_kind::duplicate);
     if (is_running && !std::exchange(was_interrupted, true))
       std::ignore = call("POST", path_of(session) + "/events", interrupt, {});
     return !is_running;
   };
   std::ignore = hosted::poll_until(is_settled, time_to_go_idle, {});
-  if (deleted || met(deleted, snag::gone))
+  if (deleted || met(deleted, api_error_kind::gone))
     return {};
-  return snagged(deleted.error());
+  return api_failure(deleted.error());
 }
 
 /// Two first runs at once may each have made an agent.
@@ -236,7 +239,7 @@ account::sessions(const std::stop_token& stop) {
   const auto agents =
       ids_in("/agents?include_archived=true&limit=100", made_by_troupe(), stop);
   if (!agents)
-    return snagged(agents.error());
+    return api_failure(agents.error());
   std::vector<hosted::listed> all;
   const auto take = [&](const value& item) {
     all.push_back(
@@ -245,7 +248,7 @@ account::sessions(const std::stop_token& stop) {
   };
   for (const auto& agent : *agents)
     if (const auto read = each_in(sessions_of(agent), take, stop); !read)
-      return snagged(read.error());
+      return api_failure(read.error());
   return all;
 }
 
@@ -256,7 +259,7 @@ outcome<void> account::try_a_listing(const std::stop_token& stop) const {
 outcome<void> account::remove_labelled(const std::string& label) {
   const auto found = sessions();
   if (!found)
-    return snagged(found.error());
+    return api_failure(found.error());
   std::deque<std::future<outcome<void>>> removals;
   outcome<void> all;
   const auto wait_until_only = [&](std::size_t left) {
@@ -280,9 +283,10 @@ environment::variables account::whereabouts() const {
   return all;
 }
 
-error account::explain(const hosted::trouble& why) const {
-  return {why.is == snag::stopped ? fault::cancelled
-          : why.is == snag::unsure || why.is == snag::unreached
+error account::explain(const hosted::api_error& why) const {
+  return {why.is == api_error_kind::stopped ? fault::cancelled
+          : why.is == api_error_kind::unsure ||
+                  why.is == api_error_kind::unreached
               ? fault::transient
               : fault::refused,
           to_.quoted(hosted::explain(why, "Anthropic",

@@ -58,7 +58,7 @@ public:
   }
 
   /// One sentence for a person, with no key in it.
-  error explain(const hosted::trouble& why) const;
+  error explain(const hosted::api_error& why) const;
 
   std::string address() const { return to_.shown(); }
 
@@ -88,8 +88,8 @@ private:
 
   io::http_client& http_;
   destination to_;
-  hosted::pace creations_;
-  hosted::pace requests_;
+  hosted::rate_limiter creations_;
+  hosted::rate_limiter requests_;
   std::mutex preparing_;
   std::optional<fixtures> fixtures_;
 };

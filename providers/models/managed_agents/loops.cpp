@@ -15,7 +15,7 @@ namespace {
 class run_sessions final : public hosted_loops,
                            public std::enable_shared_from_this<run_sessions> {
 public:
-  run_sessions(io::loop& loop, std::shared_ptr<account> service,
+  run_sessions(io::event_loop& loop, std::shared_ptr<account> service,
                environment host, std::filesystem::path leases, lease terms)
       : loop_(loop), service_(std::move(service)), host_(std::move(host)),
         leases_(std::move(leases)), terms_(std::move(terms)), lease_(loop) {}
@@ -35,16 +35,16 @@ public:
     return [self, key] { self->loop_.post([=] { self->dismiss(key); }); };
   }
 
-  void on_recall(std::function<void()> then) override {
+  void on_stop_request(std::function<void()> then) override {
     loop_.post([self = shared_from_this(), then = std::move(then)] {
-      self->on_recall_ = then;
+      self->on_stop_request_ = then;
     });
   }
 
   void stop(std::function<void(sandbox_released)> done) override {
     loop_.post([self = shared_from_this(), done = std::move(done)] {
       self->is_stopping_ = true;
-      self->on_recall_ = nullptr;
+      self->on_stop_request_ = nullptr;
       self->when_stopped_ = done;
       while (!self->attended_.empty())
         self->dismiss(self->attended_.begin()->first);
@@ -114,8 +114,8 @@ private:
       terms_.description =
           fmt::format("sessions at {}, titled {}", loop_host, terms_.label);
       leased_ = lease_.take(leases_, terms_, host_, [weak = weak_from_this()] {
-        if (const auto self = weak.lock(); self && self->on_recall_)
-          self->on_recall_();
+        if (const auto self = weak.lock(); self && self->on_stop_request_)
+          self->on_stop_request_();
       });
     });
     return leased_;
@@ -144,12 +144,12 @@ private:
                     : "; reclaim them with: troupe stop " + terms_.sandbox)};
   }
 
-  io::loop& loop_;
+  io::event_loop& loop_;
   std::shared_ptr<account> service_;
   environment host_;
   std::filesystem::path leases_;
   lease terms_;
-  kept_lease lease_;
+  watched_lease lease_;
   std::once_flag leasing_;
   result<void> leased_;
 
@@ -159,7 +159,7 @@ private:
   std::size_t running_ = 0;
   bool needs_sweep_ = false;
   bool is_stopping_ = false;
-  std::function<void()> on_recall_;
+  std::function<void()> on_stop_request_;
   std::function<void(sandbox_released)> when_stopped_;
 };
 
@@ -198,7 +198,7 @@ run_sessions::model_for(model_choice choice,
 } // namespace
 
 result<std::shared_ptr<hosted_loops>>
-loops_for(io::loop& loop, io::http_client& http, const environment& host,
+loops_for(io::event_loop& loop, io::http_client& http, const environment& host,
           const std::string& program, const sandbox_spec& spec) {
   auto service = account::of(http, host);
   if (!service)

@@ -7,7 +7,7 @@ namespace troupe::core::anthropic {
 
 result<void> remove_sessions(const std::string& label,
                              const environment& host) {
-  io::loop loop;
+  io::event_loop loop;
   io::http_client http{loop, host};
   const auto service = account::of(http, host);
   if (!service)
@@ -22,7 +22,7 @@ result<void> remove_sessions(const std::string& label,
 result<std::set<std::string>> labels_of(const std::string& owner,
                                         const environment& host,
                                         const std::stop_token& stop) {
-  io::loop loop;
+  io::event_loop loop;
   io::http_client http{loop, host};
   const auto service = account::of(http, host);
   std::set<std::string> labels;

@@ -38,9 +38,9 @@ public:
     if (end.status >= 300)
       pass(hosted::trouble_in({end.status, {}, refusal_, end.retry_after}));
     else
-      pass(hosted::trouble{hosted::snag::unsure,
-                           end.broken ? end.broken->message
-                                      : "the stream of events ended"});
+      pass(hosted::api_error{hosted::api_error_kind::unsure,
+                             end.broken ? end.broken->message
+                                        : "the stream of events ended"});
   }
 
 private:
@@ -103,20 +103,21 @@ void session::take(turn& next) {
 void session::take(stream_news& news) {
   if (news.stream != streams_ || !close_stream_)
     return;
-  if (const auto* why = std::get_if<hosted::trouble>(&news.what)) {
+  if (const auto* why = std::get_if<hosted::api_error>(&news.what)) {
     stream_trouble_ = *why;
   } else if (const auto* bytes = std::get_if<std::string>(&news.what);
              bytes != nullptr && reader_) {
     reader_->feed(*bytes);
     if (reader_->held() > largest_event)
-      stream_trouble_ = {hosted::snag::refused, "an event has no end"};
+      stream_trouble_ = {hosted::api_error_kind::refused,
+                         "an event has no end"};
   } else {
     open_since_ = clock_.now();
     reader_.emplace([this](std::string_view data) {
       const auto event = parse_json(data).value_or(value{});
       if (text_field(event, "type") == "error")
         stream_trouble_ = {
-            hosted::snag::unsure,
+            hosted::api_error_kind::unsure,
             std::string{text_field(field(event, "error"), "message")}};
       take_event(event);
     });
@@ -139,7 +140,7 @@ outcome<void> session::advance() {
         persona(turn_->asked, turn_->terms.model_name, turn_->terms.own),
         label_, setup_.number, may_exist_, stop);
     if (!made)
-      return hosted::snagged(made.error());
+      return hosted::api_failure(made.error());
     id_ = *made;
   }
   if (const auto why = std::exchange(stream_trouble_, std::nullopt)) {
@@ -147,7 +148,7 @@ outcome<void> session::advance() {
       waits_.reset();
     drop_stream();
     if (!may_try_again(*why))
-      return hosted::snagged(*why);
+      return hosted::api_failure(*why);
   }
   // A stream has no replay, so nothing is sent until it is open.
   if (!close_stream_)
@@ -174,7 +175,8 @@ outcome<void> session::send_what_is_new() {
       log_.mark_sent(events);
       return sent;
     }
-    may_have_missed_events_ = !hosted::met(sent, hosted::snag::throttled);
+    may_have_missed_events_ =
+        !hosted::met(sent, hosted::api_error_kind::throttled);
     if (!may_try_again(sent.error()))
       return sent;
   }
@@ -210,7 +212,7 @@ void session::drop_stream() {
   stream_trouble_.reset();
 }
 
-bool session::may_try_again(const hosted::trouble& why) {
+bool session::may_try_again(const hosted::api_error& why) {
   if (!waits_)
     waits_.emplace(setup_.service->new_backoff(ending_.get_token()));
   return waits_->allows_another(why);

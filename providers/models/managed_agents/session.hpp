@@ -38,7 +38,8 @@ public:
     std::function<void(error)> on_break; ///< Between two turns.
   };
 
-  session(host& clock, setup given) : clock_(clock), setup_(std::move(given)) {}
+  session(executor& clock, setup given)
+      : clock_(clock), setup_(std::move(given)) {}
 
   void ask(turn next) { inbox_.push(std::move(next)); }
   void end();
@@ -53,7 +54,7 @@ private:
   struct stream_news {
     struct opened {};
     std::uint64_t stream = 0;
-    std::variant<opened, std::string, hosted::trouble> what;
+    std::variant<opened, std::string, hosted::api_error> what;
   };
 
   /// The service has had its time to make the rest of this turn's calls.
@@ -74,9 +75,9 @@ private:
   void end_turn_if_over();
   void answer(model_result reply);
   void drop_stream();
-  bool may_try_again(const hosted::trouble& why);
+  bool may_try_again(const hosted::api_error& why);
 
-  host& clock_;
+  executor& clock_;
   setup setup_;
   std::stop_source ending_;
   io::inbox<std::variant<ended, turn, stream_news, calls_overdue>> inbox_;
@@ -95,9 +96,9 @@ private:
   std::uint64_t streams_ = 0;
   cancellation close_stream_; ///< Null if there is none.
   std::optional<hosted::moment> open_since_;
-  std::optional<server_events> reader_;
+  std::optional<sse_parser> reader_;
   bool may_have_missed_events_ = false;
-  std::optional<hosted::trouble> stream_trouble_;
+  std::optional<hosted::api_error> stream_trouble_;
   std::optional<hosted::backoff> waits_; ///< Since it last got anywhere.
 };
 

@@ -42,7 +42,8 @@ std::string name_in_use(const std::vector<std::string>& names,
 
 } // namespace
 
-shared_paces::shared_paces(const profile& service, const environment& host)
+shared_limiters::shared_limiters(const profile& service,
+                                 const environment& host)
     : creations(allowed(service.creations, host)),
       requests(allowed(service.requests, host)) {}
 
@@ -75,20 +76,21 @@ outcome<void> account::prepare(const order& wanted) {
 }
 
 outcome<std::string> account::create(const order& wanted) {
-  for (backoff waits{paces_.creations, around_.stop};;) {
-    auto made = persist(paces_.creations, around_.stop, resend::never, [&] {
+  for (backoff waits{limiters_.creations, around_.stop};;) {
+    auto made = persist(limiters_.creations, around_.stop, resend::never, [&] {
       auto got = vendor_->create(wanted);
       if (got && got->empty())
-        got = snagged(snag::unsure, "its reply names no sandbox");
-      has_doubts_ = has_doubts_ || met(got, snag::unsure) ||
-                    met(got, snag::duplicate) || met(got, snag::stopped);
+        got = api_failure(api_error_kind::unsure, "its reply names no sandbox");
+      has_doubts_ = has_doubts_ || met(got, api_error_kind::unsure) ||
+                    met(got, api_error_kind::duplicate) ||
+                    met(got, api_error_kind::stopped);
       return got;
     });
     if (made || !has_doubts_)
       return made;
     const auto found = labelled(wanted.label, true);
     if (!found)
-      return snagged(found.error());
+      return api_failure(found.error());
     if (!found->empty())
       return found->front();
     if (!waits.allows_another(made.error()))
@@ -101,7 +103,8 @@ outcome<void> account::await_ready(const std::string& id) {
                     time_to_start, around_.stop)
       .and_then([](bool is_ready) -> outcome<void> {
         if (!is_ready)
-          return snagged(snag::unsure, "the sandbox is still starting");
+          return api_failure(api_error_kind::unsure,
+                             "the sandbox is still starting");
         return {};
       });
 }
@@ -112,8 +115,8 @@ outcome<void> account::renew(std::chrono::seconds life) {
 
 bool account::is_gone(const std::string& id) const {
   // By another vendor, since other threads may be using what ours has learned.
-  return paces_.requests.await_turn(around_.stop) &&
-         met(service_.open(around_)->attach(id), snag::gone);
+  return limiters_.requests.await_turn(around_.stop) &&
+         met(service_.open(around_)->attach(id), api_error_kind::gone);
 }
 
 outcome<std::vector<listed>> account::owned_by(const std::string& owner) {
@@ -123,7 +126,7 @@ outcome<std::vector<listed>> account::owned_by(const std::string& owner) {
   for (std::set<std::string> seen; seen.insert(cursor).second;) {
     auto next = insist([&] { return vendor_->list(owner, cursor); });
     if (!next)
-      return snagged(next.error());
+      return api_failure(next.error());
     for (auto& each : next->sandboxes)
       if (is_label_of(owner, each.label))
         all.push_back(std::move(each));
@@ -137,7 +140,7 @@ outcome<std::vector<std::string>> account::labelled(const std::string& label,
   std::vector<std::string> ids;
   const auto look = [&]() -> outcome<bool> {
     const auto by_name = insist([&] { return vendor_->named(label); });
-    if (!met(by_name, snag::gone))
+    if (!met(by_name, api_error_kind::gone))
       return by_name.map([&](const std::string& id) {
         ids.push_back(id);
         return true;
@@ -158,13 +161,14 @@ outcome<void> account::remove(const std::string& id) {
   const auto is_removed = [&]() -> outcome<bool> {
     last = insist([&] { return vendor_->remove(id); });
     // Some services refuse to remove what has already ended.
-    if (last || met(last, snag::gone) ||
-        ((met(last, snag::duplicate) || met(last, snag::refused)) &&
+    if (last || met(last, api_error_kind::gone) ||
+        ((met(last, api_error_kind::duplicate) ||
+          met(last, api_error_kind::refused)) &&
          is_gone(id)))
       return true;
-    if (met(last, snag::duplicate))
+    if (met(last, api_error_kind::duplicate))
       return false;
-    return snagged(last.error());
+    return api_failure(last.error());
   };
   return poll_until(is_removed, time_to_settle, around_.stop)
       .and_then([&](bool done) { return done ? outcome<void>{} : last; });
@@ -182,7 +186,7 @@ outcome<void> account::remove_labelled(const std::string& label,
       });
 }
 
-std::string account::describe(const trouble& why) const {
+std::string account::describe(const api_error& why) const {
   const auto& host = around_.variables;
   std::vector<std::string> names;
   auto keys = secrets_in(host);

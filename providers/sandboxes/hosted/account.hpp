@@ -5,11 +5,11 @@
 namespace troupe::core::hosted {
 
 /// The limits that all sandboxes of one account share.
-struct shared_paces {
-  shared_paces(const profile& service, const environment& host);
+struct shared_limiters {
+  shared_limiters(const profile& service, const environment& host);
 
-  pace creations;
-  pace requests;
+  rate_limiter creations;
+  rate_limiter requests;
 };
 
 /// A limit, times `TROUPE_HOSTED_RATE`.
@@ -22,8 +22,9 @@ result<void> check_variables(const profile& service, const environment& host);
 /// the network do to single requests. Every method blocks.
 class account {
 public:
-  account(const profile& service, surroundings around, shared_paces& paces)
-      : service_(service), around_(std::move(around)), paces_(paces),
+  account(const profile& service, surroundings around,
+          shared_limiters& limiters)
+      : service_(service), around_(std::move(around)), limiters_(limiters),
         vendor_(service.open(around_)) {}
 
   outcome<void> prepare(const order& wanted);
@@ -49,14 +50,14 @@ public:
   outcome<void> remove_labelled(const std::string& label, bool may_yet_appear);
 
   /// For a person, and free of credentials.
-  std::string describe(const trouble& why) const;
+  std::string describe(const api_error& why) const;
 
   vendor& direct() { return *vendor_; }
 
 private:
   template <class Attempt>
   auto insist(Attempt attempt) const {
-    return persist(paces_.requests, around_.stop, resend::harmless, attempt);
+    return persist(limiters_.requests, around_.stop, resend::harmless, attempt);
   }
 
   outcome<std::vector<std::string>> labelled(const std::string& label,
@@ -64,7 +65,7 @@ private:
 
   const profile& service_;
   surroundings around_;
-  shared_paces& paces_;
+  shared_limiters& limiters_;
   std::unique_ptr<vendor> vendor_;
   bool has_doubts_ = false;
 };

@@ -17,20 +17,22 @@ std::string aws_region(const environment& host) {
 }
 
 /// An exception has one name in a header and in a stream, but for its case.
-snag meaning_of_exception(std::string_view name, snag otherwise) {
+api_error_kind meaning_of_exception(std::string_view name,
+                                    api_error_kind otherwise) {
   const auto kind = lowercase(name);
-  for (const auto& [start, meaning] : {std::pair{"throttling", snag::throttled},
-                                       {"servicequota", snag::spent_quota},
-                                       {"accessdenied", snag::refused_key},
-                                       {"expiredtoken", snag::refused_key},
-                                       {"resourcenotfound", snag::gone},
-                                       {"validation", snag::refused}})
+  for (const auto& [start, meaning] :
+       {std::pair{"throttling", api_error_kind::throttled},
+        {"servicequota", api_error_kind::spent_quota},
+        {"accessdenied", api_error_kind::refused_key},
+        {"expiredtoken", api_error_kind::refused_key},
+        {"resourcenotfound", api_error_kind::gone},
+        {"validation", api_error_kind::refused}})
     if (kind.starts_with(start))
       return meaning;
   return otherwise;
 }
 
-trouble aws_trouble(const reply& refusal) {
+api_error aws_trouble(const reply& refusal) {
   auto why = trouble_in(refusal);
   why.is = meaning_of_exception(refusal.header("x-amzn-errortype"), why.is);
   return why;
@@ -44,11 +46,12 @@ outcome<value> tool_result_in(std::vector<aws_event> events) {
     if (kind == "result")
       return content;
     if (headers[":message-type"] != "event" || kind.ends_with("Exception"))
-      return snagged(meaning_of_exception(kind, snag::unsure),
-                     fmt::format("{}: {}{}", kind, headers[":error-message"],
-                                 excerpt(text_field(content, "message"), 400)));
+      return api_failure(
+          meaning_of_exception(kind, api_error_kind::unsure),
+          fmt::format("{}: {}{}", kind, headers[":error-message"],
+                      excerpt(text_field(content, "message"), 400)));
   }
-  return snagged(snag::unsure, "its event stream has no result");
+  return api_failure(api_error_kind::unsure, "its event stream has no result");
 }
 
 std::string words_of(const value& result) {
@@ -94,7 +97,7 @@ public:
     return api_.call("GET", "/sessions/get?sessionId=" + id_)
         .and_then([](const value& session) -> outcome<bool> {
           if (text_field(session, "status") == "TERMINATED")
-            return snagged(snag::gone, "the session has ended");
+            return api_failure(api_error_kind::gone, "the session has ended");
           return true;
         });
   }
@@ -104,7 +107,8 @@ public:
         .and_then([](const value& result) -> outcome<execution> {
           const auto& done = field(result, "structuredContent");
           if (!done.is_object())
-            return snagged(snag::unsure, excerpt(words_of(result), 400));
+            return api_failure(api_error_kind::unsure,
+                               excerpt(words_of(result), 400));
           return execution{status_field(done, "exitCode"),
                            std::string{text_field(done, "stdout")},
                            std::string{text_field(done, "stderr")}};
@@ -118,7 +122,8 @@ public:
     return invoke("writeFiles", {{"content", value::array({file})}})
         .and_then([](const value& result) -> outcome<void> {
           if (field(result, "isError") == true)
-            return snagged(snag::refused, excerpt(words_of(result), 400));
+            return api_failure(api_error_kind::refused,
+                               excerpt(words_of(result), 400));
           return {};
         });
   }

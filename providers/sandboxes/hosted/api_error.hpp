@@ -9,7 +9,7 @@
 namespace troupe::core::hosted {
 
 /// Why one request to a service did not succeed.
-enum class snag : std::uint8_t {
+enum class api_error_kind : std::uint8_t {
   throttled,   ///< A rate limit. The service did nothing.
   unreached,   ///< The request never got to where it could have an effect.
   unsure,      ///< A 5xx, or a reply that was lost or cut. It may have acted.
@@ -21,30 +21,32 @@ enum class snag : std::uint8_t {
   stopped,   ///< The asker withdrew.
 };
 
-struct trouble {
-  snag is = snag::refused;
+struct api_error {
+  api_error_kind is = api_error_kind::refused;
   std::string words; ///< The service's own, or the network's.
   std::optional<std::chrono::milliseconds> retry_after;
 };
 
 template <class T>
-using outcome = tl::expected<T, trouble>;
+using outcome = tl::expected<T, api_error>;
 
-inline tl::unexpected<trouble> snagged(snag is, std::string words) {
-  return tl::unexpected<trouble>{trouble{is, std::move(words), std::nullopt}};
+inline tl::unexpected<api_error> api_failure(api_error_kind is,
+                                             std::string words) {
+  return tl::unexpected<api_error>{
+      api_error{is, std::move(words), std::nullopt}};
 }
 
-inline tl::unexpected<trouble> snagged(trouble why) {
-  return tl::unexpected<trouble>{std::move(why)};
+inline tl::unexpected<api_error> api_failure(api_error why) {
+  return tl::unexpected<api_error>{std::move(why)};
 }
 
 template <class T>
-bool met(const outcome<T>& got, snag which) {
+bool met(const outcome<T>& got, api_error_kind which) {
   return !got && got.error().is == which;
 }
 
 /// One sentence for a person. `key` names the variables of the credentials.
-std::string explain(const trouble& why, std::string_view service,
+std::string explain(const api_error& why, std::string_view service,
                     std::string_view key);
 
 } // namespace troupe::core::hosted

@@ -52,8 +52,10 @@ bool read_headers(std::string_view rest, aws_event& into) {
 } // namespace
 
 outcome<std::vector<aws_event>> aws_events_in(std::string_view stream) {
-  const auto cut = snagged(snag::unsure, "its event stream was cut");
-  const auto damaged = snagged(snag::unsure, "its event stream is damaged");
+  const auto cut =
+      api_failure(api_error_kind::unsure, "its event stream was cut");
+  const auto damaged =
+      api_failure(api_error_kind::unsure, "its event stream is damaged");
   std::vector<aws_event> events;
   while (!stream.empty()) {
     if (stream.size() < prelude_size)

@@ -46,10 +46,11 @@ bool is_success(long status) {
 
 outcome<reply> concluded(reply got, const io::http_outcome& end) {
   if (end.broken)
-    return snagged(end.broken->kind != fault::transient ? snag::refused
-                   : end.unsent                         ? snag::unreached
-                                                        : snag::unsure,
-                   end.broken->message);
+    return api_failure(end.broken->kind != fault::transient
+                           ? api_error_kind::refused
+                       : end.unsent ? api_error_kind::unreached
+                                    : api_error_kind::unsure,
+                       end.broken->message);
   got.status = end.status;
   got.retry_after = end.retry_after;
   return got;
@@ -66,25 +67,26 @@ std::string message_in(const reply& refusal) {
   return std::string{trim(refusal.body)};
 }
 
-snag usual_meaning(long status) {
+api_error_kind usual_meaning(long status) {
   switch (status) {
   case 401:
   case 403:
-    return snag::refused_key;
+    return api_error_kind::refused_key;
   case 402:
-    return snag::spent_quota;
+    return api_error_kind::spent_quota;
   case 404:
   case 410:
-    return snag::gone;
+    return api_error_kind::gone;
   case 408:
-    return snag::unsure;
+    return api_error_kind::unsure;
   case 409:
-    return snag::duplicate;
+    return api_error_kind::duplicate;
   case 429:
-    return snag::throttled;
+    return api_error_kind::throttled;
   default:
-    return status >= 500 && status != 501 && status != 507 ? snag::unsure
-                                                           : snag::refused;
+    return status >= 500 && status != 501 && status != 507
+               ? api_error_kind::unsure
+               : api_error_kind::refused;
   }
 }
 
@@ -102,7 +104,7 @@ value reply::json() const {
 outcome<reply> send(io::http_client& http, io::http_request request,
                     const std::stop_token& stop, const body_reader& read) {
   if (stop.stop_requested())
-    return snagged(snag::stopped, "cancelled");
+    return api_failure(api_error_kind::stopped, "cancelled");
   const auto receiver = std::make_shared<waiting_receiver>();
   const auto withdraw = http.post(std::move(request), receiver);
   const std::stop_callback wake{
@@ -118,7 +120,7 @@ outcome<reply> send(io::http_client& http, io::http_request request,
     const auto* part = std::get_if<waiting_receiver::body_part>(&next);
     if (part == nullptr) {
       withdraw();
-      return snagged(snag::stopped, "cancelled");
+      return api_failure(api_error_kind::stopped, "cancelled");
     }
     got.status = part->status;
     if (!read || !is_success(got.status)) {
@@ -129,13 +131,13 @@ outcome<reply> send(io::http_client& http, io::http_request request,
     }
     if (got.body.size() > largest_reply) {
       withdraw();
-      return snagged(snag::unsure,
-                     "the reply is over " + in_mebibytes(largest_reply));
+      return api_failure(api_error_kind::unsure,
+                         "the reply is over " + in_mebibytes(largest_reply));
     }
   }
 }
 
-trouble trouble_in(const reply& refusal) {
+api_error trouble_in(const reply& refusal) {
   const auto said = excerpt(message_in(refusal), 400);
   return {usual_meaning(refusal.status),
           fmt::format("HTTP {}{}{}", refusal.status, said.empty() ? "" : ": ",
@@ -161,7 +163,7 @@ outcome<reply> client::fetch(io::http_request request,
                              const body_reader& read) const {
   auto got = send(*http, std::move(request), stop, read);
   if (got && !is_success(got->status))
-    return snagged(judge(*got));
+    return api_failure(judge(*got));
   return got;
 }
 
@@ -193,7 +195,7 @@ outcome<void> client::post_file(std::string_view path,
   return fetch(std::move(form)).map([](const reply&) {});
 }
 
-bool mentions(const trouble& why,
+bool mentions(const api_error& why,
               std::initializer_list<std::string_view> parts) {
   const auto words = lowercase(why.words);
   return std::any_of(parts.begin(), parts.end(), [&](std::string_view part) {

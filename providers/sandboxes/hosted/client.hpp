@@ -34,7 +34,7 @@ outcome<reply> send(io::http_client& http, io::http_request request,
                     const std::stop_token& stop, const body_reader& read = {});
 
 /// What a status other than 2xx usually means, with the body's own message.
-trouble trouble_in(const reply& refusal);
+api_error trouble_in(const reply& refusal);
 
 /// An HTTP API at one address.
 struct client {
@@ -44,7 +44,7 @@ struct client {
   std::vector<std::string> headers;
   std::optional<io::aws_signer> signer;
   /// For a service that has meanings of its own.
-  std::function<trouble(const reply&)> judge = trouble_in;
+  std::function<api_error(const reply&)> judge = trouble_in;
 
   /// To be changed, and then given to `fetch`. A `body` goes as JSON.
   io::http_request request(std::string method, std::string_view path,
@@ -70,7 +70,7 @@ struct client {
 };
 
 /// Whether any of `parts`, given in lower case, occurs in the words.
-bool mentions(const trouble& why,
+bool mentions(const api_error& why,
               std::initializer_list<std::string_view> parts);
 
 } // namespace troupe::core::hosted

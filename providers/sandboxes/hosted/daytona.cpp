@@ -17,7 +17,7 @@ constexpr std::uint64_t megabytes_in_a_gigabyte = 1024;
 /// Its life runs while its image is built.
 constexpr minutes least_life_with_a_build{15};
 
-trouble daytona_trouble(const reply& refusal) {
+api_error daytona_trouble(const reply& refusal) {
   auto why = trouble_in(refusal);
   // The header's name ends in that of the limit.
   for (const auto& [name, text] : refusal.headers)
@@ -28,9 +28,9 @@ trouble daytona_trouble(const reply& refusal) {
   if (refusal.status != 400 && refusal.status != 403)
     return why;
   if (mentions(why, {"quota", "limit exceeded", "credits", "suspended"}))
-    why.is = snag::spent_quota;
+    why.is = api_error_kind::spent_quota;
   else if (mentions(why, {"in progress"}))
-    why.is = snag::duplicate;
+    why.is = api_error_kind::duplicate;
   return why;
 }
 
@@ -80,20 +80,21 @@ public:
         .and_then([&](const value& sandbox) -> outcome<bool> {
           const std::string state{text_field(sandbox, "state")};
           if (state == "error" || state == "build_failed")
-            return snagged(
-                snag::refused,
+            return api_failure(
+                api_error_kind::refused,
                 state + ": " +
                     excerpt(text_field(sandbox, "errorReason"), 400));
           if (is_destroyed(sandbox) || state == "stopped")
-            return snagged(snag::gone, "it is " + state);
+            return api_failure(api_error_kind::gone, "it is " + state);
           if (state != "started")
             return false;
           const std::string proxy{text_field(sandbox, "toolboxProxyUrl")};
           if (!may_carry_keys(proxy, control_.address))
-            return snagged(snag::refused,
-                           "it named an address without TLS for the sandbox, "
-                           "to which the key cannot go: " +
-                               excerpt(proxy));
+            return api_failure(
+                api_error_kind::refused,
+                "it named an address without TLS for the sandbox, "
+                "to which the key cannot go: " +
+                    excerpt(proxy));
           id_ = id;
           toolbox_ = around_.api(proxy, control_.headers);
           toolbox_.address += "/" + url_encoded(id);

@@ -25,12 +25,12 @@ struct e2b_dialect {
 constexpr const char* daemon_port = "49983";
 constexpr const char* stock_template = "base";
 
-trouble e2b_trouble(const reply& refusal) {
+api_error e2b_trouble(const reply& refusal) {
   auto why = trouble_in(refusal);
   // The cap on sandboxes shares its status with the rate limit.
   if ((refusal.status == 429 || refusal.status == 403) &&
       mentions(why, {"concurrent", "quota", "billing", "balance"}))
-    why.is = snag::spent_quota;
+    why.is = api_error_kind::spent_quota;
   return why;
 }
 
@@ -41,10 +41,10 @@ outcome<execution> process_events_in(const reply& stream) {
   while (const auto frame = frames.next()) {
     const auto message = parse_json(frame->message).value_or(value{});
     if (const auto& failure = field(message, "error"); !failure.is_null())
-      return snagged(text_field(failure, "code") == "invalid_argument"
-                         ? snag::refused
-                         : snag::unsure,
-                     std::string{text_field(failure, "message")});
+      return api_failure(text_field(failure, "code") == "invalid_argument"
+                             ? api_error_kind::refused
+                             : api_error_kind::unsure,
+                         std::string{text_field(failure, "message")});
     const auto& event = field(message, "event");
     done.out += from_base64(text_field(field(event, "data"), "stdout"));
     done.err += from_base64(text_field(field(event, "data"), "stderr"));
@@ -53,7 +53,8 @@ outcome<execution> process_events_in(const reply& stream) {
       return done;
     }
   }
-  return snagged(snag::unsure, "the stream ended before the command");
+  return api_failure(api_error_kind::unsure,
+                     "the stream ended before the command");
 }
 
 class e2b final : public vendor {

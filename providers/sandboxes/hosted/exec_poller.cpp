@@ -68,13 +68,13 @@ constexpr std::string_view report_ends = "@ over";
 
 } // namespace
 
-outcome<execution> relay::execute(const std::string& script) {
+outcome<execution> exec_poller::execute(const std::string& script) {
   const auto own =
       std::make_shared<job>(job{++last_number_, to_base64(script)});
   if (own->payload.size() + room_for_a_job + room_for_functions >
       limits_.longest_script) {
     if (auto sent = send_ahead(*own); !sent)
-      return snagged(sent.error());
+      return api_failure(sent.error());
     own->payload.clear();
   }
   std::unique_lock lock{guard_};
@@ -87,37 +87,38 @@ outcome<execution> relay::execute(const std::string& script) {
   }
   open_.erase(place);
   if (!own->finished)
-    return snagged(broken_.value_or(trouble{}));
+    return api_failure(broken_.value_or(api_error{}));
   collected_.push_back(own->number);
   return std::move(own->done);
 }
 
-outcome<void> relay::send_ahead(const job& large) {
+outcome<void> exec_poller::send_ahead(const job& large) {
   const auto path = fmt::format("{}{}.in", prefix_, large.number);
   if (limits_.uploads)
-    return persist(pace_, stop_, resend::harmless,
+    return persist(limiter_, stop_, resend::harmless,
                    [&] { return way_.upload(path, large.payload); });
   const auto size = limits_.longest_script - room_for_functions;
   outcome<void> sent;
   for (std::size_t at = 0; sent && at < large.payload.size(); at += size)
-    sent = persist(pace_, stop_, resend::harmless, [&] {
+    sent = persist(limiter_, stop_, resend::harmless, [&] {
       return way_
           .run(fmt::format("echo {} >{}{:09}", large.payload.substr(at, size),
                            path, at))
           .and_then([](const execution& done) -> outcome<void> {
             if (done.status != 0)
-              return snagged(snag::refused, excerpt(done.err + done.out));
+              return api_failure(api_error_kind::refused,
+                                 excerpt(done.err + done.out));
             return {};
           });
     });
   return sent;
 }
 
-void relay::exchange(std::unique_lock<std::mutex>& lock,
-                     const std::shared_ptr<job>& first) {
+void exec_poller::exchange(std::unique_lock<std::mutex>& lock,
+                           const std::shared_ptr<job>& first) {
   gathering_ = true;
   lock.unlock();
-  pace_.await_turn(stop_);
+  limiter_.await_turn(stop_);
   lock.lock();
   // `first` is still free: only the one who gathers takes jobs.
   const auto batch = gather(first);
@@ -126,14 +127,15 @@ void relay::exchange(std::unique_lock<std::mutex>& lock,
   changed_.notify_all();
 
   lock.unlock();
-  auto got = stop_.stop_requested() ? snagged(snag::stopped, "cancelled")
-                                    : way_.run(script);
+  auto got = stop_.stop_requested()
+                 ? api_failure(api_error_kind::stopped, "cancelled")
+                 : way_.run(script);
   lock.lock();
   const auto taken = std::move(got).and_then(
       [&](execution report) { return take_report(batch, std::move(report)); });
   if (!taken) {
     auto& waits = first->waits ? *first->waits
-                               : first->waits.emplace(pace_, stop_,
+                               : first->waits.emplace(limiter_, stop_,
                                                       patience_with_a_sandbox);
     // The batch is still ours, so that nobody else tries it sooner.
     lock.unlock();
@@ -146,7 +148,8 @@ void relay::exchange(std::unique_lock<std::mutex>& lock,
     each->watched = false;
     if (taken)
       each->waits.reset();
-    else if (each->is == job::stage::unsent && met(taken, snag::unsure))
+    else if (each->is == job::stage::unsent &&
+             met(taken, api_error_kind::unsure))
       each->is = job::stage::in_doubt;
   }
   if (limits_.serial)
@@ -154,7 +157,7 @@ void relay::exchange(std::unique_lock<std::mutex>& lock,
   changed_.notify_all();
 }
 
-relay::jobs relay::gather(const std::shared_ptr<job>& first) {
+exec_poller::jobs exec_poller::gather(const std::shared_ptr<job>& first) {
   jobs batch;
   auto room = limits_.longest_script - room_for_functions;
   const auto take = [&](const std::shared_ptr<job>& next) {
@@ -172,7 +175,7 @@ relay::jobs relay::gather(const std::shared_ptr<job>& first) {
   return batch;
 }
 
-std::string relay::script_for(const jobs& batch) {
+std::string exec_poller::script_for(const jobs& batch) {
   auto script =
       fmt::format("s={}; waited=0; room={}{}", prefix_,
                   limits_.longest_output - room_for_functions, functions);
@@ -199,13 +202,13 @@ std::string relay::script_for(const jobs& batch) {
                               report_begins, reports, report_ends);
 }
 
-outcome<void> relay::take_report(const jobs& batch, execution report) {
+outcome<void> exec_poller::take_report(const jobs& batch, execution report) {
   std::erase(report.out, '\r'); // Some services run it on a terminal.
   const auto garbled = [&] {
-    return snagged(snag::unsure,
-                   fmt::format("the sandbox's shell gave exit {}: {}",
-                               report.status,
-                               excerpt(trim(report.err + report.out))));
+    return api_failure(api_error_kind::unsure,
+                       fmt::format("the sandbox's shell gave exit {}: {}",
+                                   report.status,
+                                   excerpt(trim(report.err + report.out))));
   };
   std::string_view rest = report.out;
   const auto begin = rest.find(report_begins);

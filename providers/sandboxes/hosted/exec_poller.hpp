@@ -14,7 +14,7 @@ namespace troupe::core::hosted {
 /// exchange, starts every script that is waiting and asks after every one that
 /// no other exchange is watching. So a rate limit makes exchanges fuller, and
 /// not a queue longer.
-class relay {
+class exec_poller {
 public:
   /// As the vendor's methods of these names.
   struct channel {
@@ -23,9 +23,9 @@ public:
   };
 
   /// The names of its files begin with `prefix`, which needs no quoting.
-  relay(channel way, const profile& limits, rate limit, std::string prefix,
-        std::stop_token stop)
-      : way_(std::move(way)), limits_(limits), pace_(limit),
+  exec_poller(channel way, const profile& limits, rate limit,
+              std::string prefix, std::stop_token stop)
+      : way_(std::move(way)), limits_(limits), limiter_(limit),
         prefix_(std::move(prefix)), stop_(std::move(stop)) {}
 
   /// Blocks, on any number of threads. After trouble, every call fails.
@@ -60,7 +60,7 @@ private:
 
   channel way_;
   const profile& limits_;
-  pace pace_;
+  rate_limiter limiter_;
   std::string prefix_;
   std::stop_token stop_;
   std::atomic<std::uint64_t> last_number_ = 0;
@@ -70,7 +70,7 @@ private:
   std::list<std::shared_ptr<job>> open_;
   std::vector<std::uint64_t> collected_; ///< Their files can go.
   bool gathering_ = false; ///< An exchange is waiting for its turn.
-  std::optional<trouble> broken_;
+  std::optional<api_error> broken_;
 };
 
 } // namespace troupe::core::hosted

@@ -44,14 +44,14 @@ std::string fly_authorization(std::string_view token) {
                      token);
 }
 
-trouble fly_trouble(const reply& refusal) {
+api_error fly_trouble(const reply& refusal) {
   auto why = trouble_in(refusal);
   if (refusal.status / 100 != 4 || refusal.status == 429)
     return why;
   if (mentions(why, {"machine limit", "quota", "payment", "billing"}))
-    why.is = snag::spent_quota;
+    why.is = api_error_kind::spent_quota;
   else if (mentions(why, {"already"}))
-    why.is = snag::duplicate;
+    why.is = api_error_kind::duplicate;
   return why;
 }
 
@@ -70,7 +70,7 @@ public:
   outcome<void> prepare(const order& wanted) override {
     const auto app = app_of(wanted.owner);
     auto found = api_.tell("GET", "/" + app);
-    if (!met(found, snag::gone))
+    if (!met(found, api_error_kind::gone))
       return found;
     // Without a network of its own, it would reach the organisation's apps.
     auto made =
@@ -110,9 +110,10 @@ public:
         .and_then([](const value& machine) -> outcome<bool> {
           const std::string state{text_field(machine, "state")};
           if (state == "failed")
-            return snagged(snag::refused, "the machine failed to start");
+            return api_failure(api_error_kind::refused,
+                               "the machine failed to start");
           if (state.starts_with("destroy") || state.starts_with("stop"))
-            return snagged(snag::gone, "the machine is " + state);
+            return api_failure(api_error_kind::gone, "the machine is " + state);
           return state == "started";
         });
   }
@@ -135,7 +136,7 @@ public:
     const auto machines = app_of(owner) + "/machines";
     const auto got = api_.call(
         "GET", fmt::format("/{}?metadata.{}={}", machines, owner_tag, owner));
-    if (met(got, snag::gone)) // The app has not been made.
+    if (met(got, api_error_kind::gone)) // The app has not been made.
       return page{};
     return got.and_then([&](const value& all) {
       return page_of(all, "", [&](const value& each) {

@@ -13,28 +13,28 @@ namespace {
 
 struct code_meaning {
   std::string_view name;
-  snag is;
+  api_error_kind is;
 };
 
 /// By gRPC's status code.
 constexpr std::array<code_meaning, 17> code_meanings{{
-    {"ok", snag::unsure},
-    {"cancelled", snag::unsure},
-    {"unknown", snag::unsure},
-    {"invalid argument", snag::refused},
-    {"deadline exceeded", snag::unsure},
-    {"not found", snag::gone},
-    {"already exists", snag::duplicate},
-    {"permission denied", snag::refused_key},
-    {"resource exhausted", snag::spent_quota},
-    {"failed precondition", snag::refused},
-    {"aborted", snag::unsure},
-    {"out of range", snag::refused},
-    {"unimplemented", snag::refused},
-    {"internal", snag::unsure},
-    {"unavailable", snag::unsure},
-    {"data loss", snag::unsure},
-    {"unauthenticated", snag::refused_key},
+    {"ok", api_error_kind::unsure},
+    {"cancelled", api_error_kind::unsure},
+    {"unknown", api_error_kind::unsure},
+    {"invalid argument", api_error_kind::refused},
+    {"deadline exceeded", api_error_kind::unsure},
+    {"not found", api_error_kind::gone},
+    {"already exists", api_error_kind::duplicate},
+    {"permission denied", api_error_kind::refused_key},
+    {"resource exhausted", api_error_kind::spent_quota},
+    {"failed precondition", api_error_kind::refused},
+    {"aborted", api_error_kind::unsure},
+    {"out of range", api_error_kind::refused},
+    {"unimplemented", api_error_kind::refused},
+    {"internal", api_error_kind::unsure},
+    {"unavailable", api_error_kind::unsure},
+    {"data loss", api_error_kind::unsure},
+    {"unauthenticated", api_error_kind::refused_key},
 }};
 
 constexpr std::size_t grpc_ok = 0;
@@ -60,25 +60,25 @@ proto_fields grpc_detail(const reply& got, std::string_view type) {
   return {};
 }
 
-trouble grpc_trouble(const reply& got) {
+api_error grpc_trouble(const reply& got) {
   const auto code = grpc_code_of(got);
   if (!code && got.status == 200)
-    return {snag::unsure, "the reply ended without a gRPC status"};
+    return {api_error_kind::unsure, "the reply ended without a gRPC status"};
   if (!code) {
     auto why = trouble_in(got);
     // A proxy that has no route knows nothing about sandboxes.
-    if (why.is == snag::gone)
-      why.is = snag::unreached;
+    if (why.is == api_error_kind::gone)
+      why.is = api_error_kind::unreached;
     return why;
   }
   const auto& meaning = code_meanings.at(*code);
   const auto said = excerpt(percent_decoded(got.header("grpc-message")), 400);
-  trouble why{
+  api_error why{
       meaning.is,
       fmt::format("{}{}{}", meaning.name, said.empty() ? "" : ": ", said),
       got.retry_after};
-  if (why.is == snag::spent_quota && mentions(why, {"rate limit"}))
-    why.is = snag::throttled;
+  if (why.is == api_error_kind::spent_quota && mentions(why, {"rate limit"}))
+    why.is = api_error_kind::throttled;
   return why;
 }
 
@@ -101,15 +101,17 @@ bool grpc_reading::feed(std::string_view bytes) {
 }
 
 outcome<void> grpc_reading::conclude(
-    const reply& got, const std::function<trouble(const reply&)>& judge) const {
+    const reply& got,
+    const std::function<api_error(const reply&)>& judge) const {
   if (satisfied_)
     return {};
   if (!flaw_.empty())
-    return snagged(snag::unsure, flaw_);
+    return api_failure(api_error_kind::unsure, flaw_);
   if (grpc_code_of(got) != grpc_ok)
-    return snagged(judge(got));
+    return api_failure(judge(got));
   if (envelopes_.has_leftovers())
-    return snagged(snag::unsure, "the reply ended within a message");
+    return api_failure(api_error_kind::unsure,
+                       "the reply ended within a message");
   return {};
 }
 
@@ -131,7 +133,7 @@ outcome<reply> grpc_stream(const client& api, io::http_request request,
                   [&](std::string_view bytes) { return reading.feed(bytes); });
   if (got)
     if (const auto ended = reading.conclude(*got, api.judge); !ended)
-      return snagged(ended.error());
+      return api_failure(ended.error());
   return got;
 }
 
@@ -144,9 +146,9 @@ outcome<proto_fields> grpc_call(const client& api, std::string_view method,
                                  return true;
                                });
   if (!got)
-    return snagged(got.error());
+    return api_failure(got.error());
   if (!answer)
-    return snagged(snag::unsure, "the reply holds no message");
+    return api_failure(api_error_kind::unsure, "the reply holds no message");
   return answer;
 }
 

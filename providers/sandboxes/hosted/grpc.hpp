@@ -13,7 +13,7 @@ namespace troupe::core::hosted {
 proto_fields grpc_detail(const reply& got, std::string_view type);
 
 /// What a failed call usually means. Without a code, the answer was a proxy's.
-trouble grpc_trouble(const reply& got);
+api_error grpc_trouble(const reply& got);
 
 /// False means that it has heard enough.
 using message_reader = std::function<bool(const proto_fields&)>;
@@ -30,7 +30,7 @@ public:
   /// code 0 after whole messages.
   outcome<void>
   conclude(const reply& got,
-           const std::function<trouble(const reply&)>& judge) const;
+           const std::function<api_error(const reply&)>& judge) const;
 
 private:
   message_reader read_;

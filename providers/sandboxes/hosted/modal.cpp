@@ -54,7 +54,7 @@ proto modal_resources(const sandbox_settings& settings) {
 
 outcome<std::string> id_in(const proto_fields& answer) {
   if (answer.text(1).empty())
-    return snagged(snag::unsure, "its reply names nothing");
+    return api_failure(api_error_kind::unsure, "its reply names nothing");
   return answer.text(1);
 }
 
@@ -63,9 +63,9 @@ outcome<bool> is_built(const proto_fields& result) {
   constexpr int succeeded = 1;
   const auto status = result.number(/*status*/ 1);
   if (status > succeeded)
-    return snagged(snag::refused,
-                   "the image could not be built: " +
-                       excerpt(result.text(/*exception*/ 2), 400));
+    return api_failure(api_error_kind::refused,
+                       "the image could not be built: " +
+                           excerpt(result.text(/*exception*/ 2), 400));
   return status == succeeded;
 }
 
@@ -81,7 +81,8 @@ public:
         .and_then([&](bool built) { return built ? true : await_image(); })
         .and_then([](bool built) -> outcome<void> {
           if (!built)
-            return snagged(snag::refused, "the image took too long to build");
+            return api_failure(api_error_kind::refused,
+                               "the image took too long to build");
           return {};
         });
   }
@@ -114,11 +115,12 @@ public:
     const auto answer =
         call("SandboxGetTaskIdV2", proto{}.text(/*sandbox_id*/ 1, id));
     if (!answer)
-      return snagged(answer.error());
+      return api_failure(answer.error());
     if (const auto end = answer->part(/*task_result*/ 2);
         end.number(/*status*/ 1) != 0) {
       const auto said = excerpt(end.text(/*exception*/ 2), 400);
-      return snagged(snag::gone, said.empty() ? "it has ended" : said);
+      return api_failure(api_error_kind::gone,
+                         said.empty() ? "it has ended" : said);
     }
     task_.id = answer->text(/*task_id*/ 1);
     return !task_.id.empty();
@@ -137,7 +139,8 @@ public:
     return task_.run({"sh", "-c", script, path}, text)
         .and_then([](const execution& done) -> outcome<void> {
           if (done.status != 0)
-            return snagged(snag::refused, excerpt(trim(done.err), 400));
+            return api_failure(api_error_kind::refused,
+                               excerpt(trim(done.err), 400));
           return {};
         });
   }
@@ -150,7 +153,8 @@ public:
   outcome<page> list(const std::string& owner,
                      const std::string& cursor) override {
     if (const auto found = find_app(/*only look*/ 0); !found)
-      return met(found, snag::gone) ? outcome<page>{} : snagged(found.error());
+      return met(found, api_error_kind::gone) ? outcome<page>{}
+                                              : api_failure(found.error());
     return call("SandboxListV2",
                 proto{}
                     .text(/*app_id*/ 1, app_)
@@ -206,10 +210,11 @@ private:
     const auto access = call("SandboxGetCommandRouterAccess",
                              proto{}.text(/*sandbox_id*/ 1, id_));
     if (!access)
-      return snagged(access.error());
+      return api_failure(access.error());
     const auto origin = grpc_origin(access->text(/*url*/ 2));
     if (!may_carry_keys(origin, api_.address))
-      return snagged(snag::refused, "its router is not reached over TLS");
+      return api_failure(api_error_kind::refused,
+                         "its router is not reached over TLS");
     return header_with("authorization: Bearer ", access->text(/*jwt*/ 1))
         .map([&](const std::string& header) {
           auto api = around_.api(
@@ -237,7 +242,7 @@ private:
     const auto place = grpc_call(api_, "EnvironmentGetOrCreate",
                                  proto{}.text(/*name*/ 1, environment_));
     if (!place)
-      return snagged(place.error());
+      return api_failure(place.error());
     const auto recipe =
         proto{}
             .text(/*dockerfile_commands*/ 6,
@@ -282,8 +287,8 @@ private:
   std::string app_;
   std::string image_;
   std::string id_;
-  pass signed_in_{[this] { return sign_in(); }};
-  pass router_{[this] { return find_router(); }};
+  token_cache signed_in_{[this] { return sign_in(); }};
+  token_cache router_{[this] { return find_router(); }};
   modal_task task_{{}, router_, around_.stop};
 };
 

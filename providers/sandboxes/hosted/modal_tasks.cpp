@@ -11,7 +11,7 @@ namespace troupe::core::hosted {
 namespace {
 
 /// gRPC servers take 4 MiB in one message, unless they are told otherwise.
-constexpr std::size_t largest_input_piece = std::size_t{1} << 20;
+constexpr std::size_t largest_input_chunk = std::size_t{1} << 20;
 constexpr std::size_t largest_task_output = std::size_t{16} << 20;
 /// A command keeps its sandbox from being idle, so none may last for ever.
 constexpr int longest_task_seconds = 120;
@@ -39,22 +39,23 @@ public:
 
   outcome<execution> finish(std::string_view input) {
     if (const auto fed = feed(input); !fed)
-      return snagged(fed.error());
+      return api_failure(fed.error());
     execution done;
     if (const auto got = read(stream::out, done.out); !got)
-      return snagged(got.error());
+      return api_failure(got.error());
     const auto end = call("TaskExecWait", about_it());
     if (!end)
-      return snagged(end.error());
+      return api_failure(end.error());
     if (end->number(/*stop_reason*/ 3) == /*TASK_SHUTDOWN*/ 1)
-      return snagged(snag::gone, "it was shut down");
+      return api_failure(api_error_kind::gone, "it was shut down");
     if (!end->has(/*code*/ 1) && !end->has(/*signal*/ 2))
-      return snagged(snag::unsure, "it did not say how the command ended");
+      return api_failure(api_error_kind::unsure,
+                         "it did not say how the command ended");
     done.status = static_cast<int>(end->has(1) ? end->number(1)
                                                : 128 + end->number(2) % 128);
     if (done.status != 0)
       if (const auto got = read(stream::err, done.err); !got)
-        return snagged(got.error());
+        return api_failure(got.error());
     return done;
   }
 
@@ -65,7 +66,7 @@ private:
 
   template <class Attempt>
   std::invoke_result_t<Attempt, const client&> insist(Attempt attempt) {
-    return persist(pace_, task_.stop, resend::harmless,
+    return persist(limiter_, task_.stop, resend::harmless,
                    [&] { return task_.router.use(attempt); });
   }
 
@@ -75,16 +76,16 @@ private:
   }
 
   outcome<void> feed(std::string_view input) {
-    for (std::size_t at = 0; at < input.size(); at += largest_input_piece) {
-      const bool is_last = input.size() - at <= largest_input_piece;
+    for (std::size_t at = 0; at < input.size(); at += largest_input_chunk) {
+      const bool is_last = input.size() - at <= largest_input_chunk;
       const auto written =
           call("TaskExecStdinWrite",
                about_it()
                    .number(/*offset*/ 3, at)
-                   .text(/*data*/ 4, input.substr(at, largest_input_piece))
+                   .text(/*data*/ 4, input.substr(at, largest_input_chunk))
                    .number(/*eof*/ 5, is_last ? 1 : 0));
       if (!written)
-        return snagged(written.error());
+        return api_failure(written.error());
     }
     return {};
   }
@@ -102,22 +103,22 @@ private:
                          });
     });
     if (text.size() > largest_task_output)
-      return snagged(snag::unsure, "its output does not end");
+      return api_failure(api_error_kind::unsure, "its output does not end");
     return got;
   }
 
   const modal_task& task_;
   std::string id_ = random_uuid();
-  pace pace_;
+  rate_limiter limiter_;
 };
 
 } // namespace
 
-trouble modal_trouble(const reply& got) {
+api_error modal_trouble(const reply& got) {
   auto why = grpc_trouble(got);
   if (const auto policy = grpc_detail(got, ".RPCRetryPolicy")) {
     const auto seconds = policy.real(/*retry_after_secs*/ 1);
-    why.is = snag::throttled;
+    why.is = api_error_kind::throttled;
     why.retry_after = std::chrono::milliseconds{
         seconds > 0 ? std::llround(std::min(seconds, 1e6) * 1000) : 0};
   }
@@ -128,10 +129,11 @@ outcome<execution> modal_task::run(const std::vector<std::string>& arguments,
                                    std::string_view input) const {
   modal_exec command{*this};
   if (const auto started = command.start(arguments); !started)
-    return snagged(started.error());
+    return api_failure(started.error());
   auto done = command.finish(input);
-  if (!done && !met(done, snag::gone) && !met(done, snag::stopped))
-    done.error().is = snag::unsure;
+  if (!done && !met(done, api_error_kind::gone) &&
+      !met(done, api_error_kind::stopped))
+    done.error().is = api_error_kind::unsure;
   return done;
 }
 

@@ -8,11 +8,11 @@
 namespace troupe::core::hosted {
 
 /// What a failed call to Modal, or to one of its routers, means.
-trouble modal_trouble(const reply& got);
+api_error modal_trouble(const reply& got);
 
 struct modal_task {
   std::string id;
-  pass& router;
+  token_cache& router;
   std::stop_token stop;
 
   /// `err` is fetched only if the command fails. Once the command has started,

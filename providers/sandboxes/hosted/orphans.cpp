@@ -18,12 +18,12 @@ constexpr double seconds_in_flight = 120;
 struct lone_account {
   lone_account(const profile& service, const environment& host,
                const std::stop_token& stop = {})
-      : http(loop, host), paces(service, host),
-        at(service, {http, host, stop}, paces) {}
+      : http(loop, host), limiters(service, host),
+        at(service, {http, host, stop}, limiters) {}
 
-  io::loop loop;
+  io::event_loop loop;
   io::http_client http;
-  shared_paces paces;
+  shared_limiters limiters;
   account at;
 };
 
@@ -90,9 +90,9 @@ result<void> remove_leased(const lease& terms, const environment& host) {
   });
 }
 
-census take_census(const std::filesystem::path& leases, const environment& host,
-                   const std::stop_token& stop) {
-  census taken;
+inventory take_inventory(const std::filesystem::path& leases,
+                         const environment& host, const std::stop_token& stop) {
+  inventory taken;
   std::vector<found_lease> unleased;
   for (const auto& service : profiles()) {
     const auto owner = recorded_owner(leases, service.traits.name);

@@ -37,14 +37,14 @@ bool pause_for(std::chrono::milliseconds delay, const std::stop_token& stop) {
   return pause_until(present() + delay, stop);
 }
 
-bool pace::await_turn(const std::stop_token& stop) {
+bool rate_limiter::await_turn(const std::stop_token& stop) {
   while (const auto later = claim_turn(present()))
     if (!pause_until(*later, stop))
       break;
   return !stop.stop_requested();
 }
 
-std::optional<moment> pace::claim_turn(moment now) {
+std::optional<moment> rate_limiter::claim_turn(moment now) {
   const std::scoped_lock lock{guard_};
   if (now < held_)
     return held_;
@@ -58,14 +58,15 @@ std::optional<moment> pace::claim_turn(moment now) {
   return std::nullopt;
 }
 
-void pace::hold_until(moment then) {
+void rate_limiter::hold_until(moment then) {
   const std::scoped_lock lock{guard_};
   held_ = std::max(held_, then);
 }
 
-bool backoff::allows_another(const trouble& why) {
-  const bool throttled = why.is == snag::throttled;
-  if (!throttled && why.is != snag::unreached && why.is != snag::unsure)
+bool backoff::allows_another(const api_error& why) {
+  const bool throttled = why.is == api_error_kind::throttled;
+  if (!throttled && why.is != api_error_kind::unreached &&
+      why.is != api_error_kind::unsure)
     return false;
   const auto now = present();
   auto& since = throttled ? throttled_since_ : failing_since_;
@@ -77,7 +78,7 @@ bool backoff::allows_another(const trouble& why) {
   const auto then = now + std::max(why.retry_after.value_or(0ms), delay);
   if (then - *since > patience_with_throttling)
     return false;
-  pace_.hold_until(then);
+  limiter_.hold_until(then);
   return true;
 }
 
@@ -90,7 +91,7 @@ outcome<bool> poll_until(const std::function<outcome<bool>()>& is_so,
     if (answer.value_or(true) || present() >= deadline)
       return answer;
     if (!pause_for(delay, stop))
-      return snagged(snag::stopped, "cancelled");
+      return api_failure(api_error_kind::stopped, "cancelled");
   }
 }
 

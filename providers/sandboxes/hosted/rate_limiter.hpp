@@ -22,9 +22,9 @@ struct rate {
 };
 
 /// Holds all who share it to one rate, and makes all wait after a 429.
-class pace {
+class rate_limiter {
 public:
-  explicit pace(rate limit = {}) : limit_(limit) {}
+  explicit rate_limiter(rate limit = {}) : limit_(limit) {}
 
   /// False if it was stopped first.
   bool await_turn(const std::stop_token& stop);
@@ -46,15 +46,15 @@ class backoff {
 public:
   /// `patience` is for a service that fails. One that only throttles gets two
   /// minutes.
-  backoff(pace& shared, std::stop_token stop,
+  backoff(rate_limiter& shared, std::stop_token stop,
           std::chrono::milliseconds patience = std::chrono::seconds{6})
-      : pace_(shared), stop_(std::move(stop)), patience_(patience) {}
+      : limiter_(shared), stop_(std::move(stop)), patience_(patience) {}
 
   /// The caller must know that `snag::unsure` is safe to repeat.
-  bool allows_another(const trouble& why);
+  bool allows_another(const api_error& why);
 
 private:
-  pace& pace_;
+  rate_limiter& limiter_;
   std::stop_token stop_;
   std::chrono::milliseconds patience_;
   std::optional<moment> failing_since_;
@@ -68,15 +68,15 @@ enum class resend : std::uint8_t { harmless, never };
 /// Makes `attempt`, which gives an `outcome`, in its turn, and again for as
 /// long as that is safe and may help.
 template <class Attempt>
-auto persist(pace& shared, const std::stop_token& stop, resend policy,
+auto persist(rate_limiter& shared, const std::stop_token& stop, resend policy,
              Attempt attempt) -> decltype(attempt()) {
   for (backoff waits{shared, stop}; shared.await_turn(stop);) {
     auto got = attempt();
-    if (got || (policy == resend::never && met(got, snag::unsure)) ||
+    if (got || (policy == resend::never && met(got, api_error_kind::unsure)) ||
         (!waits.allows_another(got.error()) && !stop.stop_requested()))
       return got;
   }
-  return snagged(snag::stopped, "cancelled");
+  return api_failure(api_error_kind::stopped, "cancelled");
 }
 
 /// Asks, less and less often, until the answer is yes. False at the limit.

@@ -42,9 +42,9 @@ class service_pool::box final : public tended_sandbox {
 public:
   box(service_pool& pool, const profile& service)
       : pool_(pool), service_(service),
-        paces_(pool.paces_.at(service.traits.name)),
-        account_(service, {pool.http_, pool.host_, stop_.get_token()}, paces_) {
-  }
+        limiters_(pool.limiters_.at(service.traits.name)),
+        account_(service, {pool.http_, pool.host_, stop_.get_token()},
+                 limiters_) {}
 
   tending introduce(const sandbox_spec& spec, lease& terms) override {
     name_ = spec.name;
@@ -62,7 +62,7 @@ public:
     terms.remove = stop_command(pool_.program_, spec.name);
     for (const auto& name : service_.addresses)
       terms.environment[name] = pool_.host_.first_of({name.c_str()});
-    return {.keeper_variables = pool_.host_,
+    return {.watchdog_variables = pool_.host_,
             .longest_script = 2'000'000,
             .life = service_.renews ? std::optional{life_} : std::nullopt};
   }
@@ -80,10 +80,10 @@ public:
         })
         .and_then([&] {
           return persist(
-              paces_.requests, stop_.get_token(), resend::harmless,
+              limiters_.requests, stop_.get_token(), resend::harmless,
               [&] { return run(workspace_script(service_.workspace)); });
         })
-        .map_error([&](const trouble& why) { return as_error(why); })
+        .map_error([&](const api_error& why) { return as_error(why); })
         .and_then([&](const execution& done) -> result<std::string> {
           const auto lines = nonblank_lines(done.out);
           if (done.status != 0 || lines.empty())
@@ -102,7 +102,7 @@ public:
     if (stop_.stop_requested() || !relay_)
       return fail("cancelled");
     return relay_->execute(script).map_error(
-        [&](const trouble& why) { return as_error(why); });
+        [&](const api_error& why) { return as_error(why); });
   }
 
   result<void> renew() override {
@@ -112,7 +112,8 @@ public:
     if (stop_.stop_requested())
       return {};
     // Any other failure leaves time for three more tries.
-    if (const auto done = account_.renew(life_); met(done, snag::gone))
+    if (const auto done = account_.renew(life_);
+        met(done, api_error_kind::gone))
       return fail(as_error(done.error()));
     return {};
   }
@@ -135,13 +136,14 @@ public:
 
 private:
   void open_relay() {
-    relay_.emplace(
-        relay::channel{[this](const auto& script) { return run(script); },
+    relay_.emplace(exec_poller::channel{
+                       [this](const auto& script) { return run(script); },
                        [this](const auto& path, const auto& text) {
                          return diagnosed(account_.direct().upload(path, text));
                        }},
-        service_, allowed(service_.commands, pool_.host_),
-        service_.spool + "/." + wanted_.label + "-", stop_.get_token());
+                   service_, allowed(service_.commands, pool_.host_),
+                   service_.spool + "/." + wanted_.label + "-",
+                   stop_.get_token());
   }
 
   outcome<execution> run(const std::string& script) {
@@ -151,14 +153,14 @@ private:
   /// Each service has its own obscure way to say that a sandbox has ended.
   template <class T>
   outcome<T> diagnosed(outcome<T> got) const {
-    if (!got && !met(got, snag::throttled) && !met(got, snag::gone) &&
-        account_.is_gone(id_))
-      got.error().is = snag::gone;
+    if (!got && !met(got, api_error_kind::throttled) &&
+        !met(got, api_error_kind::gone) && account_.is_gone(id_))
+      got.error().is = api_error_kind::gone;
     return got;
   }
 
   result<void> remove() const {
-    account fresh{service_, {pool_.http_, pool_.host_, {}}, paces_};
+    account fresh{service_, {pool_.http_, pool_.host_, {}}, limiters_};
     auto removed = id_.empty() ? outcome<void>{} : fresh.remove(id_);
     if (removed && account_.has_doubts())
       removed = fresh.remove_labelled(wanted_.label, id_.empty());
@@ -168,31 +170,31 @@ private:
     return {};
   }
 
-  error as_error(trouble why) const {
-    if (why.is == snag::gone && id_.empty())
-      why.is = snag::refused;
+  error as_error(api_error why) const {
+    if (why.is == api_error_kind::gone && id_.empty())
+      why.is = api_error_kind::refused;
     return {.message = account_.describe(why)};
   }
 
   service_pool& pool_;
   const profile& service_;
-  shared_paces& paces_;
+  shared_limiters& limiters_;
   std::stop_source stop_;
   account account_;
   std::string name_;
   std::chrono::seconds life_{};
   order wanted_;
   std::string id_;
-  std::optional<relay> relay_;
+  std::optional<exec_poller> relay_;
   std::mutex creating_;
   std::shared_mutex in_use_; ///< Shutting down waits for the calls to give up.
 };
 
-service_pool::service_pool(io::loop& loop, io::http_client& http,
+service_pool::service_pool(io::event_loop& loop, io::http_client& http,
                            const environment& host, std::string program)
     : loop_(loop), http_(http), host_(host), program_(std::move(program)) {
   for (const auto& service : profiles())
-    paces_.try_emplace(service.traits.name, service, host);
+    limiters_.try_emplace(service.traits.name, service, host);
 }
 
 service_pool::~service_pool() {

@@ -10,8 +10,8 @@ namespace troupe::core::hosted {
 class service_pool {
 public:
   /// All but `program`, the troupe command if this is it, must outlive it.
-  service_pool(io::loop& loop, io::http_client& http, const environment& host,
-               std::string program);
+  service_pool(io::event_loop& loop, io::http_client& http,
+               const environment& host, std::string program);
 
   /// Waits until every sandbox has been shut down.
   ~service_pool();
@@ -24,11 +24,11 @@ private:
 
   void count_users(int more);
 
-  io::loop& loop_;
+  io::event_loop& loop_;
   io::http_client& http_;
   const environment& host_;
   std::string program_;
-  std::map<std::string, shared_paces> paces_;
+  std::map<std::string, shared_limiters> limiters_;
   std::mutex guard_;
   std::condition_variable left_;
   int users_ = 0; ///< Of `http_`.

@@ -78,7 +78,8 @@ struct tenki_run {
     const auto status_at = done.err.size() - mark.size() - status_digits;
     const auto status = to_number(done.err.substr(status_at, status_digits));
     if (!status || *status < 0 || *status > 255)
-      return snagged(snag::unsure, "the command's exit code is garbled");
+      return api_failure(api_error_kind::unsure,
+                         "the command's exit code is garbled");
     done.status = static_cast<int>(*status);
     done.err.resize(status_at);
     done.out.resize(done.out.size() - mark.size());
@@ -88,21 +89,23 @@ struct tenki_run {
   outcome<execution> conclude(const outcome<reply>& got) {
     if (is_marked())
       return unmarked();
-    if (!got && (!has_started || met(got, snag::stopped)))
-      return snagged(got.error());
+    if (!got && (!has_started || met(got, api_error_kind::stopped)))
+      return api_failure(got.error());
     if (!exit)
-      return snagged(snag::unsure, got ? "it did not say how the command ended"
-                                       : got.error().words);
+      return api_failure(api_error_kind::unsure,
+                         got ? "it did not say how the command ended"
+                             : got.error().words);
     const auto reason = excerpt(exit.text(/*reason*/ 5), 400);
     if (reason.starts_with("session_terminated"))
-      return snagged(snag::gone, reason);
+      return api_failure(api_error_kind::gone, reason);
     if (!has_started)
-      return snagged(reason.starts_with("first_frame_timeout") ? snag::unreached
-                                                               : snag::refused,
-                     "the command did not start: " + reason);
+      return api_failure(reason.starts_with("first_frame_timeout")
+                             ? api_error_kind::unreached
+                             : api_error_kind::refused,
+                         "the command did not start: " + reason);
     // A signal leaves the code at zero, and so absent.
     if (!exit.text(/*signal*/ 2).empty() || exit.number(/*timed_out*/ 3) != 0)
-      return snagged(snag::unsure, "the call was killed");
+      return api_failure(api_error_kind::unsure, "the call was killed");
     done.status = static_cast<int>(exit.number(/*exit_code*/ 1));
     return std::move(done);
   }
@@ -142,7 +145,8 @@ public:
         .and_then([](const proto_fields& answer) -> outcome<std::string> {
           auto id = answer.part(/*session*/ 1).text(/*id*/ 1);
           if (id.empty())
-            return snagged(snag::unsure, "its reply names no session");
+            return api_failure(api_error_kind::unsure,
+                               "its reply names no session");
           return id;
         });
   }
@@ -151,13 +155,13 @@ public:
     id_ = id;
     const auto found = look();
     if (!found)
-      return snagged(found.error());
+      return api_failure(found.error());
     if (!found->is_running)
       return false;
     // The edge learns of a session a little after it has started.
     const auto probe = look_at_home();
-    if (!probe && !met(probe, snag::unreached))
-      return snagged(probe.error());
+    if (!probe && !met(probe, api_error_kind::unreached))
+      return api_failure(probe.error());
     return probe.has_value();
   }
 
@@ -191,7 +195,7 @@ public:
     });
     if (has_started) {
       silences_ = 0;
-    } else if (met(done, snag::unsure)) {
+    } else if (met(done, api_error_kind::unsure)) {
       // A refusal may have been lost. If it was of the credential, this call
       // hears that too, and has it replaced.
       ++silences_;
@@ -264,13 +268,14 @@ private:
                       return true;
                     });
     if (!got)
-      return snagged(got.error());
+      return api_failure(got.error());
     if (!session)
-      return snagged(snag::unsure, "its reply holds no session");
+      return api_failure(api_error_kind::unsure, "its reply holds no session");
     sighting found{is_in(session, session_state::running)};
     if (!found.is_running && !is_in(session, session_state::creating)) {
       const auto said = excerpt(session.text(/*terminal_error*/ 34), 400);
-      return snagged(snag::gone, said.empty() ? "it no longer runs" : said);
+      return api_failure(api_error_kind::gone,
+                         said.empty() ? "it no longer runs" : said);
     }
     if (const auto deadline = session.part(/*timeout_at*/ 8))
       found.seconds_left =
@@ -283,15 +288,18 @@ private:
   outcome<client> find_data_plane() const {
     const auto granted = grpc_call(api_, "CreateSessionCredential", about_it());
     if (!granted)
-      return snagged(granted.error());
+      return api_failure(granted.error());
     const auto endpoint = granted->text(/*data_plane_endpoint*/ 2);
     if (granted->number(/*route_status*/ 3) == /*FAILED*/ 3)
-      return snagged(snag::refused, "it found no route to the session");
+      return api_failure(api_error_kind::refused,
+                         "it found no route to the session");
     if (endpoint.empty())
-      return snagged(snag::unreached, "the session has no address yet");
+      return api_failure(api_error_kind::unreached,
+                         "the session has no address yet");
     const auto origin = grpc_origin(endpoint);
     if (!may_carry_keys(origin, api_.address))
-      return snagged(snag::refused, "the session is not reached over TLS");
+      return api_failure(api_error_kind::refused,
+                         "the session is not reached over TLS");
     return header_with("x-tenki-session-cert: ",
                        granted->part(/*credential*/ 1).text(1))
         .map([&](const std::string& header) {
@@ -319,7 +327,7 @@ private:
   std::string id_;
   /// Runs in a row that never began. Each doubles the wait, for a slow link.
   std::atomic<int> silences_ = 0;
-  pass data_plane_{[this] { return find_data_plane(); }};
+  token_cache data_plane_{[this] { return find_data_plane(); }};
 };
 
 std::vector<objection> tenki_objections(const sandbox_settings& settings) {

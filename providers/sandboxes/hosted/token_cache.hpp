@@ -8,9 +8,9 @@ namespace troupe::core::hosted {
 
 /// An API that is reached with a short-lived credential, which the service
 /// hands out on request. May be used from several threads at once.
-class pass {
+class token_cache {
 public:
-  explicit pass(std::function<outcome<client>()> obtain)
+  explicit token_cache(std::function<outcome<client>()> obtain)
       : obtain_(std::move(obtain)) {}
 
   /// Makes `attempt` with the API. If its credential is refused, and so nothing
@@ -19,9 +19,9 @@ public:
   std::invoke_result_t<Attempt, const client&> use(Attempt attempt) {
     const auto api = other_than({});
     if (!api)
-      return snagged(api.error());
+      return api_failure(api.error());
     auto got = attempt(*api);
-    if (!met(got, snag::refused_key))
+    if (!met(got, api_error_kind::refused_key))
       return got;
     return other_than(api->headers).and_then(attempt);
   }
@@ -37,7 +37,7 @@ private:
 
   std::function<outcome<client>()> obtain_;
   std::mutex guard_;
-  outcome<client> held_ = snagged(snag::refused_key, "none yet");
+  outcome<client> held_ = api_failure(api_error_kind::refused_key, "none yet");
 };
 
 /// A header that holds what a service handed out, which could else add others.
@@ -45,7 +45,8 @@ inline outcome<std::string> header_with(std::string_view start,
                                         const std::string& credential) {
   if (credential.empty() ||
       credential.find_first_of("\r\n") != std::string::npos)
-    return snagged(snag::unsure, "it handed out no usable credential");
+    return api_failure(api_error_kind::unsure,
+                       "it handed out no usable credential");
   return std::string{start} + credential;
 }
 

@@ -61,7 +61,7 @@ public:
   /// Writes a file directly in `profile::spool`. Only if `profile::uploads`.
   virtual outcome<void> upload(const std::string& /*path*/,
                                const std::string& /*text*/) {
-    return snagged(snag::refused, "it takes no files");
+    return api_failure(api_error_kind::refused, "it takes no files");
   }
 
   /// Puts the expiry at `life` from now. Only if `profile::renews`.
@@ -73,7 +73,7 @@ public:
 
   /// For a service whose list lags: the id of the sandbox with this label.
   virtual outcome<std::string> named(const std::string& /*label*/) {
-    return snagged(snag::gone, "it has no names");
+    return api_failure(api_error_kind::gone, "it has no names");
   }
 
   /// `gone` counts as success. `duplicate` means that it is busy: ask again.

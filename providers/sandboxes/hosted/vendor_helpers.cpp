@@ -39,7 +39,7 @@ listed listed_as(const value& sandbox, const char* id, const value& tags,
 outcome<page> page_of(const value& items, std::string_view next,
                       const std::function<listed(const value&)>& read) {
   if (!items.is_array())
-    return snagged(snag::unsure, "its reply holds no list");
+    return api_failure(api_error_kind::unsure, "its reply holds no list");
   page found{.next = std::string{next}};
   for (const auto& each : items)
     if (auto sandbox = read(each);

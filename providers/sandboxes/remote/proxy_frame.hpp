@@ -9,13 +9,13 @@ namespace troupe::core::wire {
 
 /// A piece of one client's stream, in either direction. A new client's first is
 /// empty.
-struct parcel {
+struct proxy_frame {
   std::uint64_t client = 0;
   std::string bytes;
   bool is_last = false; ///< Then `bytes` says why, if it is for the client.
 };
 
-inline auto fields(parcel& x) {
+inline auto fields(proxy_frame& x) {
   return std::tie(x.client, x.bytes, x.is_last);
 }
 

@@ -11,7 +11,7 @@
 
 namespace troupe::core {
 
-environment courier_environment(const environment& host) {
+environment proxy_environment(const environment& host) {
   auto passed = host.all();
   std::erase_if(passed, [](const auto& variable) {
     return variable.first != "LD_LIBRARY_PATH" &&
@@ -22,26 +22,26 @@ environment courier_environment(const environment& host) {
 
 result<void> make_certificates(const std::filesystem::path& folder,
                                const environment& host) {
-  if (courier_image().empty())
-    return fail(std::string{no_courier});
+  if (remote_proxy_image().empty())
+    return fail(std::string{no_remote_proxy});
   if (!make_private_folders(folder)) {
     const auto why = reason();
     return fail(fmt::format("cannot create {}: {}", folder.string(), why));
   }
-  const auto program = executable_in_memory(courier_image());
+  const auto program = executable_in_memory(remote_proxy_image());
   return io::run_to_its_end({program.path(), "certify", folder},
-                            courier_environment(host))
+                            proxy_environment(host))
       .map([](const std::string&) {});
 }
 
-result<listening_courier>
+result<listening_proxy>
 start_listening(const network_address& address,
                 const std::filesystem::path& certificates,
                 const environment& host) {
-  if (courier_image().empty())
-    return fail(std::string{no_courier});
-  const auto program = executable_in_memory(courier_image());
-  const auto complaints = memory_file("complaints", "");
+  if (remote_proxy_image().empty())
+    return fail(std::string{no_remote_proxy});
+  const auto program = executable_in_memory(remote_proxy_image());
+  const auto stderr_text = memory_file("complaints", "");
   pipe_ends in;
   pipe_ends out;
   const std::vector<std::string> words{"troupe-courier", "listen", address.host,
@@ -49,8 +49,8 @@ start_listening(const network_address& address,
                                        certificates};
   const pid_t id =
       spawn_process(program.path().c_str(), c_strings(words).data(),
-                    c_strings(courier_environment(host).entries()).data(),
-                    {in.reading.get(), out.writing.get(), complaints.get()});
+                    c_strings(proxy_environment(host).entries()).data(),
+                    {in.reading.get(), out.writing.get(), stderr_text.get()});
   if (id < 0)
     return fail("cannot start the courier: " + reason());
   out.writing = {};
@@ -58,11 +58,11 @@ start_listening(const network_address& address,
   for (char next = 0; ::read(out.reading.get(), &next, 1) == 1 && next != '\n';)
     line += next;
   if (const auto port = to_number(line))
-    return listening_courier{id, static_cast<std::uint16_t>(*port),
-                             std::move(in.writing), std::move(out.reading)};
+    return listening_proxy{id, static_cast<std::uint16_t>(*port),
+                           std::move(in.writing), std::move(out.reading)};
   in.writing = {};
   ::waitpid(id, nullptr, 0);
-  return fail(excerpt(trim(contents_of(complaints.path())), 500));
+  return fail(excerpt(trim(contents_of(stderr_text.path())), 500));
 }
 
 } // namespace troupe::core

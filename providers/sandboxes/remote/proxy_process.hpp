@@ -12,11 +12,11 @@
 
 namespace troupe::core {
 
-inline constexpr std::string_view no_courier =
+inline constexpr std::string_view no_remote_proxy =
     "this troupe was built without CAF's I/O and OpenSSL modules";
 
 /// It faces the network, so it gets no key.
-environment courier_environment(const environment& host);
+environment proxy_environment(const environment& host);
 
 /// Makes an authority, and from it a certificate for servers and one for
 /// clients.
@@ -24,14 +24,14 @@ result<void> make_certificates(const std::filesystem::path& folder,
                                const environment& host);
 
 /// It ends when `to_clients` is closed.
-struct listening_courier {
+struct listening_proxy {
   pid_t id = -1;
   std::uint16_t port = 0;
   descriptor to_clients;
   descriptor from_clients;
 };
 
-result<listening_courier>
+result<listening_proxy>
 start_listening(const network_address& address,
                 const std::filesystem::path& certificates,
                 const environment& host);

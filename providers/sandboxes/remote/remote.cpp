@@ -12,19 +12,21 @@ launch_plan plan_remote(const sandbox_spec& spec, const environment& host) {
   const auto& settings = spec.settings;
   const auto server =
       parse_address(settings.address).value_or(network_address{});
-  const auto courier = temporary_folder(host) / spec.name;
+  const auto proxy = temporary_folder(host) / spec.name;
   return {
       .description = "remote, at " + settings.address,
-      .orders = {.start = {courier, "connect", server.host,
-                           std::to_string(server.port), settings.certificates}},
-      .environment = courier_environment(host).all(),
-      .guest_copy = courier,
-      .program = courier_image(),
+      .watchdog_config = {.start = {proxy, "connect", server.host,
+                                    std::to_string(server.port),
+                                    settings.certificates}},
+      .environment = proxy_environment(host).all(),
+      .guest_copy = proxy,
+      .program = remote_proxy_image(),
       .over_a_network = true,
       .explain =
           [address = settings.address](std::string_view printed) {
             return "cannot attach to " + address + ": " +
-                   excerpt(courier_image().empty() ? no_courier : trim(printed),
+                   excerpt(remote_proxy_image().empty() ? no_remote_proxy
+                                                        : trim(printed),
                            500);
           },
   };

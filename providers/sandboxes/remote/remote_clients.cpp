@@ -16,28 +16,28 @@ using namespace std::chrono_literals;
 constexpr auto time_between_roll_calls = 5s;
 constexpr int roll_calls_to_miss = 6;
 
-constexpr std::size_t largest_parcel = 1024 * 1024;
+constexpr std::size_t largest_proxy_frame = 1024 * 1024;
 
 /// The overrides may be called on any thread; the rest runs on the loop.
-class attached_clients final : public visitors {
+class attached_clients final : public sandbox_clients {
 public:
-  attached_clients(listening_courier courier, std::function<void()> on_open)
-      : courier_(std::move(courier)), on_open_(std::move(on_open)) {}
+  attached_clients(listening_proxy proxy, std::function<void()> on_open)
+      : proxy_(std::move(proxy)), on_open_(std::move(on_open)) {}
 
   void admit(std::vector<tool_spec>, listener tell) override {
     loop_.post([this, tell = std::move(tell)] {
       tell_ = tell;
-      out_.emplace(loop_, std::move(courier_.to_clients));
-      in_.emplace(loop_, std::move(courier_.from_clients),
+      out_.emplace(loop_, std::move(proxy_.to_clients));
+      in_.emplace(loop_, std::move(proxy_.from_clients),
                   [this](auto bytes) { on_bytes(bytes); });
-      exit_.emplace(loop_, courier_.id, [this](auto) { on_exit(); });
+      exit_.emplace(loop_, proxy_.id, [this](auto) { on_exit(); });
       roll_call_.emplace(loop_, [this] { call_the_roll(); })
           .start(time_between_roll_calls);
       on_open_();
     });
   }
 
-  void answer(ticket id,
+  void answer(request_id id,
               std::variant<sandbox_reply, tool_result> given) override {
     if (answers_.push({id, std::get<sandbox_reply>(std::move(given))}))
       loop_.post([this] {
@@ -64,13 +64,13 @@ private:
   struct client {
     wire::frame_reader<wire::request> frames;
     std::vector<std::string> environment;
-    std::unordered_map<ticket, ticket> visits; ///< By its own ticket.
+    std::unordered_map<request_id, request_id> visits; ///< By its own ticket.
     std::string unsent{wire::greeting};
     int silent_roll_calls = 0;
   };
 
   void on_bytes(std::string_view bytes) {
-    parcels_.feed(bytes, [this](const wire::parcel& next) {
+    frames_.feed(bytes, [this](const wire::proxy_frame& next) {
       if (next.bytes.empty() && !next.is_last)
         clients_.try_emplace(next.client);
       const auto found = clients_.find(next.client);
@@ -103,7 +103,7 @@ private:
             [&](wire::cancel& call) {
               if (const auto found = sender.visits.find(call.id);
                   found != sender.visits.end())
-                news_.requests.push_back({found->second, visit_withdrawn{}});
+                news_.requests.push_back({found->second, client_cancel{}});
             },
             [&](wire::ping&) { send(sender, wire::ping{}); },
         },
@@ -114,7 +114,7 @@ private:
     auto& sender = clients_.at(from);
     // The first would name folders of the server's own machine.
     if (std::holds_alternative<cross_bridge>(call.what) ||
-        std::holds_alternative<take_turn>(call.what) ||
+        std::holds_alternative<advance_agent_loop>(call.what) ||
         !sender.visits.emplace(call.id, ++last_visit_).second)
       return send(sender, wire::refusal{
                               call.id,
@@ -125,7 +125,7 @@ private:
     news_.requests.push_back({last_visit_, std::move(call.what)});
   }
 
-  void pass_back(ticket visit, sandbox_reply reply) {
+  void pass_back(request_id visit, sandbox_reply reply) {
     const auto asker = askers_.extract(visit);
     if (!asker)
       return;
@@ -143,10 +143,10 @@ private:
     const auto gone = clients_.extract(which);
     for (const auto& open : gone.mapped().visits) {
       askers_.erase(open.second);
-      news_.requests.push_back({open.second, visit_withdrawn{}});
+      news_.requests.push_back({open.second, client_cancel{}});
     }
     if (out_)
-      wire::append_frame(out_->pending(), wire::parcel{which, why, true});
+      wire::append_frame(out_->pending(), wire::proxy_frame{which, why, true});
   }
 
   void call_the_roll() {
@@ -167,41 +167,43 @@ private:
   void flush() {
     auto news = std::exchange(news_, {});
     if (tell_ && (news.ending || !news.requests.empty()))
-      tell_(std::make_shared<visitor_news>(std::move(news)));
+      tell_(std::make_shared<client_input>(std::move(news)));
     if (!out_)
       return;
     for (auto& [which, each] : clients_) {
-      for (std::size_t at = 0; at < each.unsent.size(); at += largest_parcel)
+      for (std::size_t at = 0; at < each.unsent.size();
+           at += largest_proxy_frame)
         wire::append_frame(
             out_->pending(),
-            wire::parcel{which, each.unsent.substr(at, largest_parcel)});
+            wire::proxy_frame{which,
+                              each.unsent.substr(at, largest_proxy_frame)});
       each.unsent = std::string{};
     }
     out_->flush();
   }
 
-  listening_courier courier_;
+  listening_proxy proxy_;
   std::function<void()> on_open_;
   listener tell_;
-  wire::frame_reader<wire::parcel> parcels_;
+  wire::frame_reader<wire::proxy_frame> frames_;
   std::map<std::uint64_t, client> clients_;
-  std::unordered_map<ticket, std::pair<std::uint64_t, ticket>> askers_;
-  ticket last_visit_ = 0;
-  visitor_news news_;
-  io::handoff<std::pair<ticket, sandbox_reply>> answers_;
+  std::unordered_map<request_id, std::pair<std::uint64_t, request_id>> askers_;
+  request_id last_visit_ = 0;
+  client_input news_;
+  io::mpsc_queue<std::pair<request_id, sandbox_reply>> answers_;
   std::optional<io::pipe_writer> out_;
   std::optional<io::pipe_reader> in_;
   std::optional<io::exit_watcher> exit_;
   std::optional<io::timer> roll_call_;
-  io::loop loop_; ///< Last, so that its end, which waits for the courier's,
-                  ///< comes first.
+  io::event_loop loop_; ///< Last, so that its end, which waits for the
+                        ///< courier's, comes first.
 };
 
 } // namespace
 
-std::shared_ptr<visitors> clients_of(listening_courier courier,
-                                     std::function<void()> on_open) {
-  return std::make_shared<attached_clients>(std::move(courier),
+std::shared_ptr<sandbox_clients> clients_of(listening_proxy proxy,
+                                            std::function<void()> on_open) {
+  return std::make_shared<attached_clients>(std::move(proxy),
                                             std::move(on_open));
 }
 

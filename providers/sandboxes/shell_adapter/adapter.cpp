@@ -15,13 +15,13 @@ class adapted_session final
     : public sandbox_session,
       public std::enable_shared_from_this<adapted_session> {
 public:
-  adapted_session(io::loop& loop, sandbox_provider::listener tell)
+  adapted_session(io::event_loop& loop, sandbox_provider::listener tell)
       : loop_(loop), tell_(std::move(tell)), lease_(loop) {}
 
-  void submit(ticket id, sandbox_call call) override {
+  void submit(request_id id, sandbox_call call) override {
     inbox_.push(submitted{id, std::move(call)});
   }
-  void cancel(ticket id) override { inbox_.push(cancelled{id}); }
+  void cancel(request_id id) override { inbox_.push(cancelled{id}); }
 
   /// On another thread, since the one that takes calls may be waiting for an
   /// `execute` that only `shutdown` will end.
@@ -75,16 +75,16 @@ private:
   enum class phase : std::uint8_t { making, provisioning, provisioned };
 
   struct submitted {
-    ticket id = 0;
+    request_id id = 0;
     sandbox_call call;
   };
 
   struct cancelled {
-    ticket id = 0;
+    request_id id = 0;
   };
 
   struct finished {
-    ticket id = 0;
+    request_id id = 0;
   };
 
   void reach(phase next) {
@@ -97,8 +97,9 @@ private:
     if (tended_ != nullptr)
       how_ = tended_->introduce(spec_, terms_);
     terms_.foreign = terms_.label.empty();
-    if (auto taken = lease_.take(spec_.leases, terms_, how_.keeper_variables,
-                                 [tell = tell_] { tell(sandbox_recalled{}); });
+    if (auto taken =
+            lease_.take(spec_.leases, terms_, how_.watchdog_variables,
+                        [tell = tell_] { tell(sandbox_stop_requested{}); });
         !taken)
       return taken;
     was_asked_for_ = true;
@@ -150,7 +151,7 @@ private:
   static auto attempt(Work work) -> decltype(work()) {
     try {
       return work();
-    } catch (const remote_shell::failure& thrown) {
+    } catch (const shell_channel::failure& thrown) {
       return fail(thrown.why);
     } catch (const std::exception& thrown) {
       return fail(thrown.what());
@@ -163,7 +164,7 @@ private:
     const auto id = next.id;
     std::visit(overloaded{
                    [&](run_command& command) { start(id, std::move(command)); },
-                   [&](const take_turn&) {
+                   [&](const advance_agent_loop&) {
                      answer(id,
                             fail("this sandbox cannot run an agent's loop"));
                    },
@@ -188,7 +189,7 @@ private:
 
   void take(finished next) { running_.erase(next.id); }
 
-  void start(ticket id, run_command command) {
+  void start(request_id id, run_command command) {
     running_.insert(id);
     loop_.run_apart(
         [self = shared_from_this(), id, command = std::move(command)] {
@@ -199,7 +200,7 @@ private:
         });
   }
 
-  void answer(ticket id, sandbox_reply reply) {
+  void answer(request_id id, sandbox_reply reply) {
     if (releasing_)
       return;
     if (!reply && reply.error().kind == fault::sandbox_lost)
@@ -210,25 +211,25 @@ private:
     tell_(std::move(one));
   }
 
-  io::loop& loop_;
+  io::event_loop& loop_;
   sandbox_provider::listener tell_;
   sandbox_spec spec_;
   lease terms_;
-  kept_lease lease_;
+  watched_lease lease_;
   tending how_;
   std::atomic<phase> phase_ = phase::making;
   bool was_asked_for_ = false;
   std::unique_ptr<plain_sandbox> box_;
   tended_sandbox* tended_ = nullptr; ///< The same, if it is one.
-  std::optional<remote_shell> shell_;
+  std::optional<shell_channel> shell_;
   std::atomic<bool> releasing_ = false;
   io::inbox<std::variant<submitted, cancelled, finished>> inbox_;
-  std::set<ticket> running_;
+  std::set<request_id> running_;
 };
 
 class adapter final : public sandbox_provider {
 public:
-  adapter(io::loop& loop, plain_sandbox_maker make, result<void> usable)
+  adapter(io::event_loop& loop, plain_sandbox_maker make, result<void> usable)
       : loop_(loop), make_(std::move(make)), usable_(std::move(usable)) {}
 
   result<void> can_provision(const sandbox_spec&) const override {
@@ -245,7 +246,7 @@ public:
   }
 
 private:
-  io::loop& loop_;
+  io::event_loop& loop_;
   plain_sandbox_maker make_;
   result<void> usable_;
 };
@@ -253,7 +254,7 @@ private:
 } // namespace
 
 std::shared_ptr<sandbox_provider>
-adapted(io::loop& loop, plain_sandbox_maker make, result<void> usable) {
+adapted(io::event_loop& loop, plain_sandbox_maker make, result<void> usable) {
   return std::make_shared<adapter>(loop, std::move(make), std::move(usable));
 }
 

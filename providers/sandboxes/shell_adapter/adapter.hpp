@@ -8,7 +8,7 @@
 namespace troupe::core {
 
 struct tending {
-  environment keeper_variables{}; ///< For the lease's `remove` command.
+  environment watchdog_variables{}; ///< For the lease's `remove` command.
   std::size_t longest_script = 100'000;
   /// Set if the sandbox ends by itself this long after the last `renew`.
   std::optional<std::chrono::seconds> life;
@@ -33,7 +33,8 @@ public:
 /// A whole provider from one that can only provision, execute and shut down.
 /// The sandbox needs `sh`, /proc, and the tools of BusyBox or of GNU. Unless it
 /// is `usable`, no run that names it starts.
-std::shared_ptr<sandbox_provider>
-adapted(io::loop& loop, plain_sandbox_maker make, result<void> usable = {});
+std::shared_ptr<sandbox_provider> adapted(io::event_loop& loop,
+                                          plain_sandbox_maker make,
+                                          result<void> usable = {});
 
 } // namespace troupe::core

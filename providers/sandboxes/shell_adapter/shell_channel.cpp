@@ -13,8 +13,8 @@ constexpr std::size_t download_chunk = 768 * 1024;
 
 } // namespace
 
-remote_shell::remote_shell(plain_sandbox& box, const std::string& workspace,
-                           std::size_t longest_script)
+shell_channel::shell_channel(plain_sandbox& box, const std::string& workspace,
+                             std::size_t longest_script)
     : box_(box), upload_chunk_(longest_script * 3 / 10), workspace_("/") {
   // Hidden, so that it survives `rm -rf /tmp/*`.
   const auto printed = run(fmt::format(
@@ -28,7 +28,7 @@ remote_shell::remote_shell(plain_sandbox& box, const std::string& workspace,
   own_ = lines[1];
 }
 
-std::string remote_shell::run(const std::string& script) const {
+std::string shell_channel::run(const std::string& script) const {
   const auto done = box_.execute(
       fmt::format("set -e; own={0}; [ -d {1} ] || mkdir {1}; cd {1}\n{2}",
                   shell_quoted(own_), shell_quoted(workspace_), script));
@@ -41,13 +41,13 @@ std::string remote_shell::run(const std::string& script) const {
   return done->out;
 }
 
-std::string remote_shell::bytes_of(const std::string& pipeline) const {
+std::string shell_channel::bytes_of(const std::string& pipeline) const {
   return from_base64(run(pipeline + " | base64"));
 }
 
-std::string remote_shell::download(const std::string& file,
-                                   std::uint64_t offset,
-                                   std::uint64_t length) const {
+std::string shell_channel::download(const std::string& file,
+                                    std::uint64_t offset,
+                                    std::uint64_t length) const {
   std::string bytes;
   while (bytes.size() < length) {
     const auto wanted =
@@ -62,15 +62,15 @@ std::string remote_shell::download(const std::string& file,
   return bytes;
 }
 
-void remote_shell::run_if_long(std::string& script) const {
+void shell_channel::run_if_long(std::string& script) const {
   if (script.size() > upload_chunk_) {
     run(script);
     script.clear();
   }
 }
 
-void remote_shell::upload(std::string& script, const std::string& file,
-                          std::string_view bytes) const {
+void shell_channel::upload(std::string& script, const std::string& file,
+                           std::string_view bytes) const {
   do {
     run_if_long(script);
     script += fmt::format("echo '{}' | base64 -d >> {}\n",

@@ -8,15 +8,15 @@ namespace troupe::core {
 /// unchanged whatever the provider does to text. Every method blocks, and
 /// throws `remote_shell::failure`, which the adapter turns into a call's
 /// answer.
-class remote_shell {
+class shell_channel {
 public:
   struct failure {
     error why;
   };
 
   /// Finds the workspace and makes a folder for our own files.
-  remote_shell(plain_sandbox& box, const std::string& workspace,
-               std::size_t longest_script);
+  shell_channel(plain_sandbox& box, const std::string& workspace,
+                std::size_t longest_script);
 
   /// Runs a script in the workspace, with `$own` set. Gives the lines that it
   /// prints; a non-zero exit is a refusal, in the words of its standard error.

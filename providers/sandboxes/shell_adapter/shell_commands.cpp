@@ -38,16 +38,16 @@ tl::unexpected<error> silent_for_too_long() {
               fault::sandbox_lost);
 }
 
-std::string folder_of(ticket id) {
+std::string folder_of(request_id id) {
   return fmt::format("\"$own/{}\"", id);
 }
 
-std::string mapped(const remote_shell& shell, std::string_view text) {
+std::string mapped(const shell_channel& shell, std::string_view text) {
   return guest::map_prefix(text, shell.workspace());
 }
 
 /// `start` is the first of the stream, which came with the command's status.
-captured capture(const remote_shell& shell, const std::string& file,
+captured capture(const shell_channel& shell, const std::string& file,
                  const std::string& start, std::uint64_t size,
                  std::uint64_t keep) {
   const auto head = size <= keep ? size : (keep + 1) / 2;
@@ -63,7 +63,7 @@ captured capture(const remote_shell& shell, const std::string& file,
 
 } // namespace
 
-void prepare_commands(const remote_shell& shell,
+void prepare_commands(const shell_channel& shell,
                       const sandbox_settings& settings) {
   // The provider's own variables stay out: they may be the host's.
   std::string words = R"(PATH="$PATH" HOME="$HOME" LANG=C.UTF-8)";
@@ -96,7 +96,7 @@ std::string wind_up(std::string_view file, std::chrono::seconds life) {
   return fmt::format("echo {} >{}", life.count(), file);
 }
 
-void watch_for_silence(const remote_shell& shell, std::chrono::seconds ttl) {
+void watch_for_silence(const shell_channel& shell, std::chrono::seconds ttl) {
   const auto watch = fmt::format(
       R"sh(own=$0; . "$own/library"; {}
 : >"$own/expired"; reap '[0-9]*' none)sh",
@@ -105,7 +105,7 @@ void watch_for_silence(const remote_shell& shell, std::chrono::seconds ttl) {
                         shell_quoted(watch)));
 }
 
-result<void> show_life(const remote_shell& shell, std::chrono::seconds ttl) {
+result<void> show_life(const shell_channel& shell, std::chrono::seconds ttl) {
   if (shell
           .run(wind_up(life_file, ttl) +
                R"(; [ ! -e "$own/expired" ] || echo late)")
@@ -114,7 +114,7 @@ result<void> show_life(const remote_shell& shell, std::chrono::seconds ttl) {
   return {};
 }
 
-sandbox_reply perform(const remote_shell& shell, ticket id,
+sandbox_reply perform(const shell_channel& shell, request_id id,
                       const run_command& call) {
   auto program = std::string{"set --"};
   for (const auto& argument : call.arguments)
@@ -173,7 +173,7 @@ for stream in out err; do [ -s "$d/$stream" ] && head -c {3} "$d/$stream" | base
   return outcome;
 }
 
-void stop(const remote_shell& shell, ticket id) {
+void stop(const shell_channel& shell, request_id id) {
   shell.run(fmt::format(
       R"sh(set +e; . "$own/library"; d={0}; mkdir -p "$d"; : >"$d/stop"
 [ ! -s "$d/session" ] || reap {1} "$(cat "$d/session")")sh",

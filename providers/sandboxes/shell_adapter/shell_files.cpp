@@ -26,11 +26,11 @@ struct place {
 };
 
 [[noreturn]] void refuse(tl::unexpected<error> why) {
-  throw remote_shell::failure{std::move(why.value())};
+  throw shell_channel::failure{std::move(why.value())};
 }
 
 /// Nothing if it leads outside the workspace.
-std::optional<place> locate(const remote_shell& shell,
+std::optional<place> locate(const shell_channel& shell,
                             const std::string& written) {
   if (written.find('\0') != std::string::npos)
     refuse(fail("a path cannot hold a NUL byte"));
@@ -53,14 +53,14 @@ elif [ -d "$p" ]; then echo " folder"; elif [ -e "$p" ] || [ -L "$p" ]; then ech
   return found;
 }
 
-place inspect(const remote_shell& shell, const std::string& written) {
+place inspect(const shell_channel& shell, const std::string& written) {
   auto found = locate(shell, written);
   if (!found)
     refuse(guest::outside(written));
   return std::move(*found);
 }
 
-place regular_file(const remote_shell& shell, const std::string& written) {
+place regular_file(const shell_channel& shell, const std::string& written) {
   auto found = inspect(shell, written);
   if (found.kind != "file")
     refuse(fail(written + (found.kind == "none" ? ": No such file or directory"
@@ -70,8 +70,8 @@ place regular_file(const remote_shell& shell, const std::string& written) {
   return found;
 }
 
-sighting store(const remote_shell& shell, const place& target,
-               std::string_view content) {
+seen_version store(const shell_channel& shell, const place& target,
+                   std::string_view content) {
   std::string script = "rm -f \"$own/draft\"\n";
   shell.upload(script, "\"$own/draft\"", content);
   // Beside the target first, so that the last move is a rename.
@@ -86,7 +86,7 @@ mv -f "$new" "$p"; md5sum <"$own/draft" | cut -c1-15)sh",
 }
 
 /// What `find` prints for each match of `selection`, which may be a great deal.
-std::string found_by(const remote_shell& shell, const std::string& selection) {
+std::string found_by(const shell_channel& shell, const std::string& selection) {
   constexpr std::size_t at_first = 256 * 1024;
   auto found = shell.bytes_of(
       fmt::format(R"(find {} >"$own/found"; head -c {} "$own/found")",
@@ -97,7 +97,7 @@ std::string found_by(const remote_shell& shell, const std::string& selection) {
 }
 
 /// A record is `MODE SIZE TIMES|./PATH//`: no path holds two slashes in a row.
-std::vector<tree_entry> entries_in(const remote_shell& shell,
+std::vector<tree_entry> entries_in(const shell_channel& shell,
                                    const std::string& selection) {
   const auto records =
       found_by(shell, selection + " -exec stat -c '%f %s %Y %y %z|%n//' {} +");
@@ -129,7 +129,7 @@ std::vector<tree_entry> entries_in(const remote_shell& shell,
 
 } // namespace
 
-sandbox_reply perform(const remote_shell& shell, const read_file& call) {
+sandbox_reply perform(const shell_channel& shell, const read_file& call) {
   const auto file = regular_file(shell, call.path);
   const auto rest = shell.bytes_of(fmt::format("tail -n +{} {} | head -c {}",
                                                call.skip_lines + 1, file.word(),
@@ -142,7 +142,7 @@ sandbox_reply perform(const remote_shell& shell, const read_file& call) {
   return std::move(window.found);
 }
 
-sandbox_reply perform(const remote_shell& shell, const write_file& call) {
+sandbox_reply perform(const shell_channel& shell, const write_file& call) {
   const auto target = inspect(shell, call.path);
   if (call.path.ends_with('/') ||
       (target.kind != "file" && target.kind != "none"))
@@ -153,7 +153,7 @@ sandbox_reply perform(const remote_shell& shell, const write_file& call) {
   return file_written{store(shell, target, call.content)};
 }
 
-sandbox_reply perform(const remote_shell& shell, const replace_text& call) {
+sandbox_reply perform(const shell_channel& shell, const replace_text& call) {
   const auto file = regular_file(shell, call.path);
   if (file.size + call.new_text.size() > call.max_bytes)
     return guest::too_large_to_edit(call.path);
@@ -163,7 +163,7 @@ sandbox_reply perform(const remote_shell& shell, const replace_text& call) {
   });
 }
 
-sandbox_reply perform(const remote_shell& shell, const list_files& call) {
+sandbox_reply perform(const shell_channel& shell, const list_files& call) {
   const auto folder = inspect(shell, call.path);
   if (folder.kind != "folder")
     return fail(call.path + " is not a folder");
@@ -175,7 +175,7 @@ sandbox_reply perform(const remote_shell& shell, const list_files& call) {
   return guest::listing_of(std::move(names), call.max_bytes);
 }
 
-sandbox_reply perform(const remote_shell& shell, const find_files& call) {
+sandbox_reply perform(const shell_channel& shell, const find_files& call) {
   if (guest::without_prefix(call.pattern).starts_with('/') ||
       ("/" + call.pattern).find("/../") != std::string::npos)
     return guest::outside(call.pattern);
@@ -195,7 +195,7 @@ sandbox_reply perform(const remote_shell& shell, const find_files& call) {
   return found;
 }
 
-sandbox_reply perform(const remote_shell& shell, const list_tree& call) {
+sandbox_reply perform(const shell_channel& shell, const list_tree& call) {
   if (const auto parent = call.path.substr(0, call.path.rfind('/') + 1);
       !parent.empty())
     inspect(shell, parent);
@@ -203,14 +203,14 @@ sandbox_reply perform(const remote_shell& shell, const list_tree& call) {
       shell, shell_quoted(call.path.empty() ? "." : "./" + call.path))};
 }
 
-sandbox_reply perform(const remote_shell& shell, const fetch_pieces& call) {
-  pieces_read read{call.pieces};
+sandbox_reply perform(const shell_channel& shell, const fetch_chunks& call) {
+  chunks_read read{call.chunks};
   // Many small files in one round trip, each on a line of its own.
-  for (std::size_t first = 0, last = 0; first < read.pieces.size();
+  for (std::size_t first = 0, last = 0; first < read.chunks.size();
        first = last) {
     std::string script;
-    for (; last < read.pieces.size() && script.size() < 60'000; ++last) {
-      const auto& [of, offset, length, data, failure] = read.pieces[last];
+    for (; last < read.chunks.size() && script.size() < 60'000; ++last) {
+      const auto& [of, offset, length, data, failure] = read.chunks[last];
       script +=
           length == 0
               ? "echo .\n"
@@ -223,7 +223,7 @@ sandbox_reply perform(const remote_shell& shell, const fetch_pieces& call) {
     std::istringstream lines{shell.run(script)};
     for (auto at = first; at < last; ++at) {
       std::string line;
-      if (auto& next = read.pieces[at]; lines >> line && line.ends_with('.'))
+      if (auto& next = read.chunks[at]; lines >> line && line.ends_with('.'))
         next.data = from_base64(line);
       else
         next.failure = line == "_" ? std::string{vanished}
@@ -233,9 +233,9 @@ sandbox_reply perform(const remote_shell& shell, const fetch_pieces& call) {
   return read;
 }
 
-sandbox_reply perform(const remote_shell& shell, const store_pieces& call) {
+sandbox_reply perform(const shell_channel& shell, const store_chunks& call) {
   std::string script;
-  for (const auto& [of, offset, length, data, failure] : call.pieces) {
+  for (const auto& [of, offset, length, data, failure] : call.chunks) {
     const auto path = "./" + of.path;
     const auto word = shell_quoted(path);
     shell.run_if_long(script);
@@ -265,7 +265,7 @@ sandbox_reply perform(const remote_shell& shell, const store_pieces& call) {
   return listing{};
 }
 
-sandbox_reply perform(const remote_shell&, const cross_bridge&) {
+sandbox_reply perform(const shell_channel&, const cross_bridge&) {
   return fail("this sandbox has no project folder");
 }
 

@@ -38,11 +38,11 @@ BOOST_AUTO_TEST_CASE(one_connection_serves_request_after_request) {
 BOOST_AUTO_TEST_CASE(requests_from_many_threads_each_get_their_own_answer) {
   server.answer_with(
       [](const value& body) { return says(last_message(body)); });
-  const auto thinker = models.model_for(choice).value();
+  const auto model = models.model_for(choice).value();
   std::vector<std::future<std::string>> answers(32);
   for (std::size_t at = 0; at < answers.size(); ++at)
     answers[at] = std::async(std::launch::async, [&, at] {
-      return ask(*thinker,
+      return ask(*model,
                  {.messages = {{speaker::user, share(std::to_string(at))}}})
           .value()
           .text;
@@ -65,7 +65,7 @@ BOOST_AUTO_TEST_CASE(a_busy_server_s_wait_is_passed_on) {
                           {503, "", "Retry-After: soon\r\n"}});
   const auto first = ask().error();
   BOOST_TEST((first.why.kind == fault::transient));
-  BOOST_TEST((first.kind == setback::rate_limit));
+  BOOST_TEST((first.kind == model_error_kind::rate_limit));
   BOOST_TEST(first.retry_after.value().count() == 1500);
   BOOST_TEST(!ask().error().retry_after);
 }
@@ -106,10 +106,10 @@ BOOST_AUTO_TEST_CASE(a_silent_server_is_abandoned) {
 
 BOOST_AUTO_TEST_CASE(a_cancel_closes_the_connection) {
   server.answer_in_order({{.next = http_reply::then::goes_silent}});
-  const auto withdraw =
+  const auto cancel =
       models.model_for(choice).value()->complete(request, [](auto) {});
   BOOST_TEST(eventually([&] { return server.requests().size() == 1; }));
-  withdraw();
+  cancel();
   BOOST_TEST(eventually([&] { return server.hung_up() == 1; }));
 }
 
@@ -183,10 +183,11 @@ BOOST_AUTO_TEST_CASE(
   server.answer_in_order(
       {{.body =
             R"({"choices":[{"message":{"content":"a","reasoning_content":"r1"}}]})"}});
-  const auto carried = ask().value().carried;
-  BOOST_TEST(!has(to_json(*carried), "secret-key"));
-  request.messages.push_back(
-      {.from = speaker::assistant, .text = share("a"), .carried = carried});
+  const auto provider_state = ask().value().provider_state;
+  BOOST_TEST(!has(to_json(*provider_state), "secret-key"));
+  request.messages.push_back({.from = speaker::assistant,
+                              .text = share("a"),
+                              .provider_state = provider_state});
   const auto echoes_to = [this](const model_server& asked) {
     choice.base_url = asked.url();
     ask().value();

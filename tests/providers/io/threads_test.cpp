@@ -37,7 +37,7 @@ struct held_reader final : event_reader {
 BOOST_AUTO_TEST_CASE(work_from_each_thread_runs_once_and_in_its_order) {
   std::array<std::vector<int>, 4> seen;
   {
-    io::loop loop;
+    io::event_loop loop;
     std::vector<std::jthread> posters;
     posters.reserve(seen.size());
     for (auto& own : seen)
@@ -56,7 +56,7 @@ BOOST_AUTO_TEST_CASE(
     a_withdrawn_timer_never_fires_and_a_pending_one_holds_nothing_up) {
   std::atomic<int> fired = 0;
   std::promise<void> later;
-  io::loop loop;
+  io::event_loop loop;
   loop.post([&] {
     loop.after(1ms, [&] { ++fired; })();
     loop.after(24h, [&] { ++fired; });
@@ -71,7 +71,7 @@ BOOST_AUTO_TEST_CASE(
 BOOST_AUTO_TEST_CASE(a_lossless_reader_holds_the_run_and_loses_nothing) {
   const auto reader = std::make_shared<held_reader>();
   std::promise<void> caught_up;
-  event_stream stream{3};
+  event_bus stream{3};
   stream.subscribe(reader, when_behind::hold_the_run);
   for (const char* path : {"a", "b", "c", "d", "e"})
     stream.publish({path});
@@ -86,7 +86,7 @@ BOOST_AUTO_TEST_CASE(a_lossless_reader_holds_the_run_and_loses_nothing) {
 BOOST_AUTO_TEST_CASE(
     a_slow_view_loses_events_but_no_warning_and_is_told_how_many) {
   const auto reader = std::make_shared<held_reader>();
-  event_stream stream{3};
+  event_bus stream{3};
   stream.subscribe(reader, when_behind::drop_events);
   for (const char* path : {"a", "b", "c", "d", "e"})
     stream.publish({path});

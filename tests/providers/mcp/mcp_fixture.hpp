@@ -32,7 +32,7 @@ public:
     return future_.get();
   }
 
-  cancellation withdraw;
+  cancellation cancel;
 
 private:
   std::shared_ptr<std::promise<T>> promise_ =
@@ -64,9 +64,9 @@ public:
     return "http://127.0.0.1:" + std::string{trim(folder.read("port"))};
   }
 
-  void script(const std::string& transport, const std::string& habit = "") {
+  void script(const std::string& transport, const std::string& quirk = "") {
     const std::string file = TROUPE_SOURCE "/tests/support/mcp_scripted.py";
-    const words command{"python3", "-S", file, transport, folder.root, habit};
+    const words command{"python3", "-S", file, transport, folder.root, quirk};
     if (transport == "http")
       settings.url = listen(command);
     else
@@ -82,7 +82,7 @@ public:
   awaited<tool_result> begin_call(const std::string& name,
                                   const value& arguments = {}) {
     awaited<tool_result> answer;
-    answer.withdraw = server().call(name, share(arguments), answer.receiver());
+    answer.cancel = server().call(name, share(arguments), answer.receiver());
     return answer;
   }
 
@@ -100,7 +100,7 @@ public:
 
   awaited<result<tool_list>> begin_list() {
     awaited<result<tool_list>> answer;
-    answer.withdraw = server().list(answer.receiver());
+    answer.cancel = server().list(answer.receiver());
     return answer;
   }
 
@@ -132,7 +132,7 @@ public:
   }
 
   scratch folder;
-  io::loop loop;
+  io::event_loop loop;
   io::http_client http{loop, environment{}};
   environment host{{{"PATH", environment::of_this_process().first_of({"PATH"})},
                     {"OPENAI_API_KEY", "canary"}}};

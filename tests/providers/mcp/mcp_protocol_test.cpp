@@ -72,7 +72,7 @@ BOOST_AUTO_TEST_CASE(keeps_64_calls_in_flight_and_lists_past_them) {
   for (auto& each : held)
     each = begin_call("hold");
   BOOST_TEST(eventually([&] { return heard("hold") >= 64; }));
-  held[69].withdraw();
+  held[69].cancel();
   BOOST_TEST(list().has_value());
   BOOST_TEST(held[0].get().text == "let go");
   BOOST_TEST(call("echo").text == "ok");
@@ -99,7 +99,7 @@ BOOST_AUTO_TEST_CASE(cancels_a_withdrawn_call_and_does_not_answer_it) {
   script("stdio", "lets-go");
   const auto held = begin_call("hold");
   BOOST_TEST(hears("hold"));
-  held.withdraw();
+  held.cancel();
   BOOST_TEST(hears(R"(cancelled","params":{"requestId":1})"));
   BOOST_TEST(list().has_value());
   BOOST_TEST(!held.has_come());

@@ -41,7 +41,7 @@ struct official : mcp_fixture {
     const auto waiting =
         begin_call("wait", {{"path", (folder.root / "state").string()}});
     BOOST_TEST(eventually([&] { return folder.read("state") == "waiting"; }));
-    waiting.withdraw();
+    waiting.cancel();
     BOOST_TEST(eventually([&] { return folder.read("state") == "cancelled"; }));
     BOOST_TEST(!waiting.has_come());
   }

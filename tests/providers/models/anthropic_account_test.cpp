@@ -17,7 +17,7 @@ BOOST_AUTO_TEST_CASE(refuses_a_list_whose_pages_go_round) {
       {page_before("a"), page_before("b"), page_before("a"), page_before("")});
   const environment host{
       {{"ANTHROPIC_BASE_URL", server.url()}, {"ANTHROPIC_API_KEY", "any-key"}}};
-  io::loop loop;
+  io::event_loop loop;
   io::http_client http{loop, host};
   const auto all = anthropic::account::of(http, host).value()->sessions();
   BOOST_TEST_REQUIRE(!all.has_value());

@@ -10,25 +10,25 @@ namespace troupe::core::test {
 
 /// A model, and the loopback server that stands behind it.
 struct talking {
-  static std::future<model_result> start(model& thinker,
+  static std::future<model_result> start(model& model,
                                          const model_request& asked) {
     const auto answered = std::make_shared<std::promise<model_result>>();
     auto answer = answered->get_future();
-    thinker.complete(asked, [answered](model_result given) {
+    model.complete(asked, [answered](model_result given) {
       answered->set_value(std::move(given));
     });
     return answer;
   }
 
-  static model_result ask(model& thinker, const model_request& asked) {
-    return start(thinker, asked).get();
+  static model_result ask(model& model, const model_request& asked) {
+    return start(model, asked).get();
   }
 
   /// Each time as another agent would, with a model of its own.
   model_result ask() { return ask(*models.model_for(choice).value(), request); }
 
   model_server server;
-  io::loop loop;
+  io::event_loop loop;
   io::http_client http{loop, environment{}};
   http_models models{http, environment{}};
   model_choice choice{

@@ -27,7 +27,7 @@ struct picky : talking {
 
 } // namespace
 
-BOOST_FIXTURE_TEST_SUITE(a_server_with_habits, picky)
+BOOST_FIXTURE_TEST_SUITE(a_server_with_quirks, picky)
 
 BOOST_AUTO_TEST_CASE(
     gets_the_limit_by_its_other_name_from_every_agent_afterwards) {
@@ -57,12 +57,12 @@ BOOST_AUTO_TEST_CASE(gets_the_older_name_if_it_calls_the_newer_an_extra_field) {
 BOOST_AUTO_TEST_CASE(answers_all_of_a_burst_that_meets_its_refusal) {
   choice.max_tokens = 9;
   refuse("max_tokens");
-  const auto thinker = models.model_for(choice).value();
+  const auto model = models.model_for(choice).value();
   std::promise<void> all_are_encoded;
   loop.post([go = all_are_encoded.get_future().share()] { go.wait(); });
   std::vector<std::future<model_result>> answers(64);
   for (auto& answer : answers)
-    answer = start(*thinker, request);
+    answer = start(*model, request);
   all_are_encoded.set_value();
   for (auto& answer : answers)
     BOOST_TEST(answer.get().value().text == "ok");
@@ -148,10 +148,10 @@ BOOST_AUTO_TEST_CASE(is_found_under_v1_if_its_address_left_that_out) {
 BOOST_AUTO_TEST_CASE(can_be_left_while_it_is_asked_again) {
   server.answer_in_order(
       {{400, "stream_options"}, {.next = http_reply::then::goes_silent}});
-  const auto withdraw = models.model_for(choice).value()->complete(
+  const auto cancel = models.model_for(choice).value()->complete(
       model_request{request}, [](auto) {});
   BOOST_TEST(eventually([&] { return asked() == 2; }));
-  withdraw();
+  cancel();
   BOOST_TEST(eventually([&] { return server.hung_up() == 1; }));
 }
 

@@ -61,9 +61,9 @@ BOOST_AUTO_TEST_CASE(a_cut_or_a_changed_byte_anywhere_leaves_the_fate_unknown) {
   for (std::size_t at = 0; at < whole.size(); ++at) {
     auto changed = whole;
     changed[at] ^= 1;
-    BOOST_TEST(met(aws_events_in(changed), snag::unsure));
-    BOOST_TEST(met(aws_events_in(whole + whole.substr(0, at)), snag::unsure) ==
-               (at > 0));
+    BOOST_TEST(met(aws_events_in(changed), api_error_kind::unsure));
+    BOOST_TEST(met(aws_events_in(whole + whole.substr(0, at)),
+                   api_error_kind::unsure) == (at > 0));
   }
 }
 
@@ -72,7 +72,7 @@ BOOST_AUTO_TEST_CASE(lengths_that_lie_are_refused_despite_their_checksums) {
        {aws_frame("\x09short", ""), aws_frame("\x01k\x07\xff\xffv", ""),
         aws_frame("\x01k\x0a", ""), checksummed(four_bytes(0) + four_bytes(0)),
         checksummed(checksummed(four_bytes(16) + four_bytes(0xffffffff)))})
-    BOOST_TEST(met(aws_events_in(stream), snag::unsure));
+    BOOST_TEST(met(aws_events_in(stream), api_error_kind::unsure));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

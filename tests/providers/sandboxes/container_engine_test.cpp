@@ -20,7 +20,7 @@ BOOST_FIXTURE_TEST_CASE(keeps_to_the_engine_that_was_found_first, scratch) {
   const auto plan =
       plan_container(engine, {.name = "box", .folder = root}, host);
   BOOST_TEST(plan.engine_variables.at("DOCKER_CONTEXT") == "far");
-  BOOST_TEST(has(plan.orders.start.at(2), "docker cp"));
+  BOOST_TEST(has(plan.watchdog_config.start.at(2), "docker cp"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -34,16 +34,16 @@ struct with_relay {
   std::atomic<int> calls = 0;
   std::function<outcome<execution>(const std::string&)> service =
       [this](const std::string& script) { return in_shell(script); };
-  relay far{{[this](const std::string& script) -> outcome<execution> {
-              ++calls;
-              if (script.size() > limits.longest_script)
-                return snagged(snag::refused, "too long");
-              return service(script);
-            }},
-            limits,
-            {},
-            "./.relay-",
-            {}};
+  exec_poller far{{[this](const std::string& script) -> outcome<execution> {
+                    ++calls;
+                    if (script.size() > limits.longest_script)
+                      return api_failure(api_error_kind::refused, "too long");
+                    return service(script);
+                  }},
+                  limits,
+                  {},
+                  "./.relay-",
+                  {}};
 };
 
 } // namespace
@@ -67,7 +67,7 @@ BOOST_AUTO_TEST_CASE(a_script_whose_reply_is_lost_is_not_sent_again) {
     auto done = in_shell(script);
     later += calls > 1 ? script : "";
     if (calls == 1)
-      return snagged(snag::unsure, "lost");
+      return api_failure(api_error_kind::unsure, "lost");
     done.out.resize(done.out.size() / (calls == 2 ? 2 : 1));
     return done;
   };
@@ -83,7 +83,7 @@ BOOST_AUTO_TEST_CASE(
     if (calls > 1)
       return in_shell(script);
     delayed = script;
-    return snagged(snag::unsure, "lost");
+    return api_failure(api_error_kind::unsure, "lost");
   };
   BOOST_TEST(far.execute("echo ran | tee -a log").value().out == "ran\n");
   BOOST_TEST(far.execute("true").has_value());
@@ -121,9 +121,11 @@ BOOST_AUTO_TEST_CASE(
 }
 
 BOOST_AUTO_TEST_CASE(a_sandbox_that_is_gone_is_asked_no_more) {
-  service = [](const std::string&) { return snagged(snag::gone, "no more"); };
-  BOOST_TEST(met(far.execute("true"), snag::gone));
-  BOOST_TEST(met(far.execute("true"), snag::gone));
+  service = [](const std::string&) {
+    return api_failure(api_error_kind::gone, "no more");
+  };
+  BOOST_TEST(met(far.execute("true"), api_error_kind::gone));
+  BOOST_TEST(met(far.execute("true"), api_error_kind::gone));
   BOOST_TEST(calls == 1);
 }
 

@@ -130,9 +130,10 @@ BOOST_FIXTURE_TEST_SUITE(a_grpc_reply, listening)
 BOOST_AUTO_TEST_CASE(it_succeeds_only_with_code_zero) {
   BOOST_TEST(hear(saying("a") + saying("b"), ended_with("0")).has_value());
   BOOST_TEST(heard == "a;b;");
-  BOOST_TEST(met(hear(saying("a"), {.status = 200}), snag::unsure));
+  BOOST_TEST(met(hear(saying("a"), {.status = 200}), api_error_kind::unsure));
   for (const auto* code : {"13", "17", "-1", "ok", "99999999999999999999999"})
-    BOOST_TEST(met(hear(saying("a"), ended_with(code)), snag::unsure), code);
+    BOOST_TEST(met(hear(saying("a"), ended_with(code)), api_error_kind::unsure),
+               code);
 }
 
 BOOST_AUTO_TEST_CASE(a_reader_that_has_heard_enough_needs_no_status) {
@@ -147,25 +148,25 @@ BOOST_AUTO_TEST_CASE(damage_leaves_the_call_s_fate_unknown) {
         {"\x01\0\0\0\0"s, "compressed"},
         {enveloped("\x0A\x05"), "malformed"}}) {
     const auto got = hear(bytes, ended_with("0"));
-    BOOST_REQUIRE(met(got, snag::unsure));
+    BOOST_REQUIRE(met(got, api_error_kind::unsure));
     BOOST_TEST(has(got.error().words, words));
     BOOST_TEST(heard.empty());
   }
 }
 
 BOOST_AUTO_TEST_CASE(a_code_says_what_may_be_done_next) {
-  for (const auto& [code, meaning] : {std::pair{"3", snag::refused},
-                                      {"4", snag::unsure},
-                                      {"5", snag::gone},
-                                      {"6", snag::duplicate},
-                                      {"7", snag::refused_key},
-                                      {"8", snag::spent_quota},
-                                      {"9", snag::refused},
-                                      {"14", snag::unsure},
-                                      {"16", snag::refused_key}})
+  for (const auto& [code, meaning] : {std::pair{"3", api_error_kind::refused},
+                                      {"4", api_error_kind::unsure},
+                                      {"5", api_error_kind::gone},
+                                      {"6", api_error_kind::duplicate},
+                                      {"7", api_error_kind::refused_key},
+                                      {"8", api_error_kind::spent_quota},
+                                      {"9", api_error_kind::refused},
+                                      {"14", api_error_kind::unsure},
+                                      {"16", api_error_kind::refused_key}})
     BOOST_TEST(met(hear("", ended_with(code)), meaning), code);
-  BOOST_TEST(
-      met(hear("", ended_with("8", "Rate%20limit hit")), snag::throttled));
+  BOOST_TEST(met(hear("", ended_with("8", "Rate%20limit hit")),
+                 api_error_kind::throttled));
 }
 
 BOOST_AUTO_TEST_CASE(the_service_s_words_are_decoded) {
@@ -174,19 +175,19 @@ BOOST_AUTO_TEST_CASE(the_service_s_words_are_decoded) {
 }
 
 BOOST_AUTO_TEST_CASE(a_proxy_s_404_does_not_mean_that_the_sandbox_is_gone) {
-  BOOST_TEST(met(hear("", {.status = 404}), snag::unreached));
-  BOOST_TEST(met(hear("", {.status = 429}), snag::throttled));
-  BOOST_TEST(met(hear("", {.status = 502}), snag::unsure));
+  BOOST_TEST(met(hear("", {.status = 404}), api_error_kind::unreached));
+  BOOST_TEST(met(hear("", {.status = 429}), api_error_kind::throttled));
+  BOOST_TEST(met(hear("", {.status = 502}), api_error_kind::unsure));
 }
 
 BOOST_AUTO_TEST_CASE(modal_s_wait_is_read_from_the_details) {
   auto got = ended_with("8");
-  BOOST_TEST((modal_trouble(got).is == snag::spent_quota));
+  BOOST_TEST((modal_trouble(got).is == api_error_kind::spent_quota));
   // An RPCRetryPolicy of 1.5 s as Modal's SDK packs it, with no padding.
   got.headers["grpc-status-details-bin"] =
       "CAgaMwoqdHlwZS5tb2RhbC5jb20vbW9kYWwuY2xpZW50LlJQQ1JldHJ5UG9saWN5EgUNAADA"
       "Pw";
-  BOOST_TEST((modal_trouble(got).is == snag::throttled));
+  BOOST_TEST((modal_trouble(got).is == api_error_kind::throttled));
   BOOST_TEST(modal_trouble(got).retry_after.value().count() == 1500);
 }
 
@@ -201,18 +202,20 @@ BOOST_AUTO_TEST_SUITE(a_pass)
 
 BOOST_AUTO_TEST_CASE(it_is_replaced_when_refused_and_only_then) {
   int issued = 0;
-  pass door{[&] { return client{.headers = {std::to_string(++issued)}}; }};
-  const auto enter = [&](const std::string& valid, snag otherwise) {
+  token_cache door{
+      [&] { return client{.headers = {std::to_string(++issued)}}; }};
+  const auto enter = [&](const std::string& valid, api_error_kind otherwise) {
     return door.use([&](const client& api) {
       return api.headers.at(0) == valid ? outcome<void>{}
-                                        : snagged(otherwise, "");
+                                        : api_failure(otherwise, "");
     });
   };
-  BOOST_TEST(enter("1", snag::refused_key).has_value());
-  BOOST_TEST(met(enter("2", snag::unsure), snag::unsure));
+  BOOST_TEST(enter("1", api_error_kind::refused_key).has_value());
+  BOOST_TEST(met(enter("2", api_error_kind::unsure), api_error_kind::unsure));
   BOOST_TEST(issued == 1);
-  BOOST_TEST(enter("2", snag::refused_key).has_value());
-  BOOST_TEST(met(enter("none", snag::refused_key), snag::refused_key));
+  BOOST_TEST(enter("2", api_error_kind::refused_key).has_value());
+  BOOST_TEST(met(enter("none", api_error_kind::refused_key),
+                 api_error_kind::refused_key));
   BOOST_TEST(issued == 3);
 }
 

@@ -13,7 +13,7 @@ namespace {
 /// Lists one sandbox on each page.
 struct toy_service {
   std::vector<listed> running;
-  std::deque<snag> losses; ///< How the next requests to create fail.
+  std::deque<api_error_kind> losses; ///< How the next requests to create fail.
   int creations = 0;
 };
 
@@ -22,13 +22,13 @@ struct toy_vendor final : hosted::vendor {
 
   outcome<std::string> create(const order& wanted) override {
     auto id = std::to_string(++state.creations);
-    if (state.losses.empty() || state.losses.front() == snag::unsure)
+    if (state.losses.empty() || state.losses.front() == api_error_kind::unsure)
       state.running.push_back({id, wanted.label});
     if (state.losses.empty())
       return id;
     const auto loss = state.losses.front();
     state.losses.pop_front();
-    return snagged(loss, "no, key-0123456789");
+    return api_failure(loss, "no, key-0123456789");
   }
 
   outcome<bool> attach(const std::string&) override { return true; }
@@ -58,10 +58,10 @@ struct with_account {
                     return std::make_unique<toy_vendor>(state);
                   }};
   environment host{{{"TOY_KEY", "key-0123456789"}}};
-  io::loop loop;
+  io::event_loop loop;
   io::http_client http{loop, host};
-  shared_paces paces{service, host};
-  account at{service, {http, host, {}}, paces};
+  shared_limiters limiters{service, host};
+  account at{service, {http, host, {}}, limiters};
   std::string owner = owner_for({}, "toy");
   order wanted{new_label(owner), owner};
 };
@@ -72,7 +72,7 @@ BOOST_FIXTURE_TEST_SUITE(hosted_accounts, with_account)
 
 BOOST_AUTO_TEST_CASE(a_lost_reply_is_made_good_from_a_later_page) {
   state.running = {{"a", "another program's"}, {"b", new_label(owner)}};
-  state.losses = {snag::throttled, snag::unsure};
+  state.losses = {api_error_kind::throttled, api_error_kind::unsure};
   BOOST_TEST(at.create(wanted).value() == "2");
   BOOST_TEST(state.creations == 2);
   BOOST_TEST(at.has_doubts());
@@ -83,7 +83,7 @@ BOOST_AUTO_TEST_CASE(a_lost_reply_is_made_good_from_a_later_page) {
 }
 
 BOOST_AUTO_TEST_CASE(a_refusal_is_final_and_never_repeats_the_key) {
-  state.losses = {snag::refused_key};
+  state.losses = {api_error_kind::refused_key};
   BOOST_TEST(at.describe(at.create(wanted).error()) ==
              "Toy refused the key in TOY_KEY (no, ${TOY_KEY})");
   BOOST_TEST(state.creations == 1);
@@ -105,7 +105,7 @@ BOOST_AUTO_TEST_CASE(unfit_variables_are_named) {
 }
 
 BOOST_AUTO_TEST_CASE(a_pace_allows_its_burst_and_then_its_rate) {
-  pace limit{{2, 3}};
+  rate_limiter limit{{2, 3}};
   const moment start{1h};
   for (int turn = 0; turn < 3; ++turn)
     BOOST_TEST(!limit.claim_turn(start));

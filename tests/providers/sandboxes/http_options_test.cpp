@@ -4,7 +4,7 @@
 
 using namespace troupe::core;
 using namespace troupe::core::test;
-using hosted::snag;
+using hosted::api_error_kind;
 
 namespace {
 
@@ -14,7 +14,7 @@ struct requesting {
   }
 
   model_server server;
-  io::loop loop;
+  io::event_loop loop;
   io::http_client http{loop, environment{}};
   io::http_request request{.url = server.url(), .body = "[1]"};
 };
@@ -41,9 +41,9 @@ BOOST_AUTO_TEST_CASE(a_signed_one_names_its_scope_and_not_its_secret) {
 
 BOOST_AUTO_TEST_CASE(one_that_was_never_sent_is_told_from_one_that_was_cut) {
   server.answer_in_order({{.next = http_reply::then::hangs_up}});
-  BOOST_TEST(met(send(), snag::unsure));
+  BOOST_TEST(met(send(), api_error_kind::unsure));
   request.url = model_server{}.url();
-  BOOST_TEST(met(send(), snag::unreached));
+  BOOST_TEST(met(send(), api_error_kind::unreached));
 }
 
 BOOST_AUTO_TEST_CASE(one_that_is_never_resent_is_not_replayed_by_curl) {
@@ -53,7 +53,7 @@ BOOST_AUTO_TEST_CASE(one_that_is_never_resent_is_not_replayed_by_curl) {
   BOOST_TEST(send().has_value());
   BOOST_TEST(server.requests().size() == 3U);
   request.never_resent = true;
-  BOOST_TEST(met(send(), snag::unsure));
+  BOOST_TEST(met(send(), api_error_kind::unsure));
   BOOST_TEST(server.requests().size() == 4U);
 }
 

@@ -20,20 +20,20 @@ struct hosting {
     const auto plan = [this](const sandbox_spec& spec) {
       auto made = plan_local(spec, environment{{{"PATH", "/usr/bin:/bin"},
                                                 {"TROUPE_NAMESPACES", "off"}}});
-      made.orders.start = launcher;
-      made.orders.remove = remover;
+      made.watchdog_config.start = launcher;
+      made.watchdog_config.remove = remover;
       return made;
     };
     session = guest_provider{loop, plan, heartbeat}.provision(
         {.name = "box", .folder = folder.root / "run"},
-        [this](sandbox_news news) {
+        [this](sandbox_update news) {
           const std::lock_guard held{mutex};
           heard.push_back(std::move(news));
           changed.notify_one();
         });
   }
 
-  sandbox_news next_news() {
+  sandbox_update next_update() {
     std::unique_lock held{mutex};
     changed.wait(held, [this] { return !heard.empty(); });
     auto first = std::move(heard.front());
@@ -43,12 +43,12 @@ struct hosting {
 
   template <class News>
   News next() {
-    return std::get<News>(next_news());
+    return std::get<News>(next_update());
   }
 
   sandbox_released until_released() {
     for (;;)
-      if (const auto news = next_news();
+      if (const auto news = next_update();
           std::holds_alternative<sandbox_released>(news))
         return std::get<sandbox_released>(news);
   }
@@ -64,8 +64,8 @@ struct hosting {
   std::chrono::milliseconds heartbeat{5000};
   std::mutex mutex;
   std::condition_variable changed;
-  std::deque<sandbox_news> heard;
-  io::loop loop;
+  std::deque<sandbox_update> heard;
+  io::event_loop loop;
   std::shared_ptr<sandbox_session> session;
 };
 
@@ -95,12 +95,12 @@ BOOST_AUTO_TEST_CASE(a_cancel_reaches_a_command_that_has_only_just_started) {
   const endless_sleep nap;
   start();
   next<sandbox_ready>();
-  constexpr ticket count = 200;
-  for (ticket id = 0; id < count; ++id) {
+  constexpr request_id count = 200;
+  for (request_id id = 0; id < count; ++id) {
     session->submit(id, command(nap.command()));
     session->cancel(id);
   }
-  for (ticket answered = 0; answered < count;)
+  for (request_id answered = 0; answered < count;)
     for (const auto& [id, reply] : next<calls_answered>().replies) {
       BOOST_TEST((!reply && reply.error().kind == fault::cancelled));
       ++answered;
@@ -128,15 +128,15 @@ BOOST_AUTO_TEST_CASE(only_a_call_brings_back_a_deleted_workspace) {
 BOOST_AUTO_TEST_CASE(commands_started_together_each_keep_their_own_words) {
   start();
   next<sandbox_ready>();
-  constexpr ticket count = 200;
-  for (ticket id = 0; id < count; ++id) {
+  constexpr request_id count = 200;
+  for (request_id id = 0; id < count; ++id) {
     auto call = command(R"sh(echo "$1 $OWN $(cat)")sh");
     call.input = std::to_string(id);
     call.arguments = {call.input};
     call.environment = {"OWN=" + call.input};
     session->submit(id, std::move(call));
   }
-  for (ticket answered = 0; answered < count;)
+  for (request_id answered = 0; answered < count;)
     for (const auto& [id, reply] : next<calls_answered>().replies) {
       BOOST_TEST(std::get<command_outcome>(reply.value()).out.head ==
                  fmt::format("{0} {0} {0}\n", id));
@@ -169,11 +169,11 @@ BOOST_AUTO_TEST_CASE(many_large_calls_cross_in_both_directions_at_once) {
   start();
   next<sandbox_ready>();
   const std::string content(300'000, 'x');
-  for (ticket id = 0; id < 40; id += 2) {
+  for (request_id id = 0; id < 40; id += 2) {
     session->submit(id, write_file{"f", content});
     session->submit(id + 1, read_file{"f", 0, 1, content.size()});
   }
-  for (ticket expected = 0; expected < 40;)
+  for (request_id expected = 0; expected < 40;)
     for (const auto& [id, reply] : next<calls_answered>().replies) {
       BOOST_TEST(id == expected++);
       BOOST_TEST(
@@ -186,7 +186,7 @@ BOOST_AUTO_TEST_CASE(a_flood_that_gives_way_to_other_calls_loses_no_byte) {
   next<sandbox_ready>();
   session->submit(0, command("head -c 80000000 /dev/zero; echo last"));
   std::optional<captured> flood;
-  for (ticket other = 1; !flood; ++other) {
+  for (request_id other = 1; !flood; ++other) {
     session->submit(other, write_file{"f", "x"});
     for (const auto& [id, reply] : next<calls_answered>().replies)
       if (id == 0)

@@ -180,7 +180,7 @@ BOOST_AUTO_TEST_CASE(reasoning_is_carried_and_is_no_part_of_the_text) {
       piece(R"("id":"a","extra_content":{"s":1},)", R"("name":"f")") + done;
   BOOST_TEST(meaning(stream) == "hi<a f {}>");
   BOOST_TEST(
-      to_json(*read(chat_format, {stream}).value().carried) ==
+      to_json(*read(chat_format, {stream}).value().provider_state) ==
       R"({"origin":"here","api":"chat","state":{"message":{"reasoning_content":"r1"},"calls":[{"extra_content":{"s":1}}]}})");
   BOOST_TEST(state_after(chat_format, delta(R"("content":"hi")") + done) ==
              "nothing");

@@ -6,22 +6,22 @@ using namespace troupe::core::test;
 namespace {
 
 struct asking {
-  std::string body(const wire_format& format, habits server = {}) const {
+  std::string body(const wire_format& format, quirks server = {}) const {
     return format.encode({choice, owned_request{request, "here"}, server});
   }
 
   std::string part(const wire_format& format, std::string_view name,
-                   habits server = {}) const {
+                   quirks server = {}) const {
     return to_json(field(value::parse(body(format, server)), name));
   }
 
-  void add_a_turn(shared_value carried = nullptr) {
+  void add_a_turn(shared_value provider_state = nullptr) {
     request.tools = {&offered};
     request.messages.push_back(
         {.from = speaker::assistant,
          .text = share(""),
          .calls = {{"a", "f", R"({"x":1})"}, {"b", "f", "{\"cut"}},
-         .carried = std::move(carried)});
+         .provider_state = std::move(provider_state)});
     request.messages.push_back(
         {.from = speaker::tool, .text = share("1"), .answers = "a"});
     request.messages.push_back({.from = speaker::tool,
@@ -83,7 +83,7 @@ BOOST_AUTO_TEST_CASE(for_messages_groups_results_and_marks_what_to_cache) {
       R"({"type":"tool_result","tool_use_id":"b","content":"2","is_error":true,)"
       R"("cache_control":{"type":"ephemeral"}}]}]})");
   BOOST_TEST(
-      !has(body(messages_format, {habit::no_cache_marks}), "cache_control"));
+      !has(body(messages_format, {quirk::no_cache_marks}), "cache_control"));
 }
 
 BOOST_AUTO_TEST_CASE(for_messages_has_no_blank_block) {
@@ -133,8 +133,8 @@ BOOST_AUTO_TEST_CASE(puts_a_schema_where_its_format_takes_it) {
       R"({"properties":{},"additionalProperties":false}}},"additionalProperties":false}}})");
   for (const auto* format : wire_formats) {
     BOOST_TEST(!has(body(*format), "fits this JSON Schema"));
-    BOOST_TEST(!has(body(*format, {habit::no_schema}), "json_schema"));
-    BOOST_TEST(has(body(*format, {habit::no_schema}), "fits this JSON Schema"));
+    BOOST_TEST(!has(body(*format, {quirk::no_schema}), "json_schema"));
+    BOOST_TEST(has(body(*format, {quirk::no_schema}), "fits this JSON Schema"));
   }
 }
 

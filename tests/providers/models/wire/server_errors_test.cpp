@@ -30,7 +30,7 @@ BOOST_AUTO_TEST_CASE(is_an_overflow_in_each_server_s_wording) {
     for (const long status : {0, 400, 500}) {
       const auto failure =
           read_error(status, {{"error", {{"message", words}}}});
-      BOOST_TEST((failure.kind == setback::context_overflow), words);
+      BOOST_TEST((failure.kind == model_error_kind::context_overflow), words);
       BOOST_TEST((failure.why.kind == fault::refused));
     }
   BOOST_TEST(verdict_on(413, "<html>") == "overflow: <html>");
@@ -75,18 +75,18 @@ BOOST_AUTO_TEST_CASE(may_hold_the_time_to_wait) {
 BOOST_AUTO_TEST_CASE(shows_a_habit_only_if_it_refuses_the_field_itself) {
   const model_choice choice{.temperature = 2, .max_tokens = 9};
   const auto shown_by = [&](const wire_format& format, const char* words) {
-    return habit_behind(400, value(words), format, {choice, usual_question()});
+    return quirk_behind(400, value(words), format, {choice, usual_question()});
   };
   BOOST_TEST((shown_by(chat_format, "'temperature' is not supported") ==
-              habit::no_temperature));
+              quirk::no_temperature));
   BOOST_TEST(
       (shown_by(chat_format, "property 'reasoning_content' is unsupported") ==
-       habit::no_echoed_reasoning));
+       quirk::no_echoed_reasoning));
   BOOST_TEST(
       (shown_by(responses_format, "Encrypted content is not supported") ==
-       habit::no_encrypted_reasoning));
+       quirk::no_encrypted_reasoning));
   BOOST_TEST((shown_by(messages_format, "unknown field cache_control") ==
-              habit::no_cache_marks));
+              quirk::no_cache_marks));
   BOOST_TEST(!shown_by(messages_format, "temperature: range: 0..1"));
   BOOST_TEST(!shown_by(
       chat_format, "max_tokens is too large: this model supports at most 8"));

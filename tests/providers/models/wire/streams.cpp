@@ -24,10 +24,10 @@ model_result read(const wire_format& format,
 std::string summary(const model_result& reply) {
   if (!reply) {
     const auto& failure = reply.error();
-    return (failure.kind == setback::context_overflow ? "overflow: "
-            : failure.kind == setback::rate_limit     ? "slow down: "
-            : failure.why.kind == fault::transient    ? "retry: "
-                                                      : "fail: ") +
+    return (failure.kind == model_error_kind::context_overflow ? "overflow: "
+            : failure.kind == model_error_kind::rate_limit     ? "slow down: "
+            : failure.why.kind == fault::transient             ? "retry: "
+                                                               : "fail: ") +
            failure.why.message;
   }
   auto text = reply->text;
@@ -41,8 +41,9 @@ std::string summary(const model_result& reply) {
 std::string meaning(const wire_format& format, std::string_view stream) {
   const auto whole = read(format, {stream});
   const auto in_full = [](const model_result& reply) {
-    return summary(reply) +
-           (reply && reply->carried ? to_json(*reply->carried) : "");
+    return summary(reply) + (reply && reply->provider_state
+                                 ? to_json(*reply->provider_state)
+                                 : "");
   };
   const auto expected = in_full(whole);
   std::vector<std::string_view> bytes;
@@ -56,8 +57,8 @@ std::string meaning(const wire_format& format, std::string_view stream) {
 }
 
 std::string state_after(const wire_format& format, std::string_view stream) {
-  const auto carried = read(format, {stream}).value().carried;
-  return carried ? to_json(field(*carried, "state")) : "nothing";
+  const auto provider_state = read(format, {stream}).value().provider_state;
+  return provider_state ? to_json(field(*provider_state, "state")) : "nothing";
 }
 
 } // namespace troupe::core::test

@@ -8,18 +8,18 @@
 namespace troupe::core::cli {
 
 /// A new private folder, deleted with all that is in it when this is.
-class trial_folder {
+class probe_folder {
 public:
-  explicit trial_folder(const std::filesystem::path& parent) {
+  explicit probe_folder(const std::filesystem::path& parent) {
     if (std::string name = parent / "troupe-doctor-XXXXXX";
         ::mkdtemp(name.data()) != nullptr)
       path = name;
     else
       problem = reason();
   }
-  trial_folder(const trial_folder&) = delete;
-  trial_folder& operator=(const trial_folder&) = delete;
-  ~trial_folder() {
+  probe_folder(const probe_folder&) = delete;
+  probe_folder& operator=(const probe_folder&) = delete;
+  ~probe_folder() {
     if (!path.empty())
       guest::remove_tree(AT_FDCWD, path);
   }
