@@ -4,6 +4,7 @@
 
 #include "actors/base/run_options.hpp"
 #include "flows/placement_map.hpp"
+#include "messages/interfaces/sandbox_provider.hpp"
 #include "messages/interfaces/services.hpp"
 #include "messages/protocols/all.hpp"
 #include "messages/values/workspace_prefix.hpp"

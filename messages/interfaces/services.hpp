@@ -1,6 +1,7 @@
 #pragma once
 
 #include "messages/interfaces/catalogue.hpp"
+#include "messages/interfaces/sandbox_provider.hpp"
 
 namespace troupe::core {
 

@@ -158,35 +158,4 @@ using sandbox_update =
     std::variant<sandbox_progress, sandbox_ready, calls_answered,
                  sandbox_failed, sandbox_stop_requested, sandbox_released>;
 
-/// One sandbox, from the start of provisioning. No method blocks.
-class sandbox_session {
-public:
-  virtual ~sandbox_session() = default;
-
-  /// Only after `sandbox_ready`. Calls start in the order of submission.
-  virtual void submit(request_id id, sandbox_call call) = 0;
-
-  /// Ends the call early. It is still answered, once its processes are gone.
-  virtual void cancel(request_id id) = 0;
-
-  /// Allowed at any moment, and always followed by `sandbox_released`.
-  virtual void release() = 0;
-};
-
-class sandbox_provider {
-public:
-  /// May be called on any thread.
-  using listener = std::function<void(sandbox_update)>;
-
-  virtual ~sandbox_provider() = default;
-
-  /// Starts making a sandbox and returns at once.
-  virtual std::shared_ptr<sandbox_session> provision(sandbox_spec spec,
-                                                     listener tell) = 0;
-
-  /// Fails, saying why, if a credential is missing or the files of
-  /// `spec.earlier` cannot be brought back. Starts nothing.
-  virtual result<void> can_provision(const sandbox_spec&) const { return {}; }
-};
-
 } // namespace troupe::core

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "messages/interfaces/sandbox_provider.hpp"
 #include "providers/io/event_loop.hpp"
 #include "providers/sandboxes/launch_plan.hpp"
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "messages/interfaces/catalogue.hpp"
+#include "messages/interfaces/sandbox_provider.hpp"
 #include "providers/io/environment.hpp"
 #include "providers/io/event_loop.hpp"
 

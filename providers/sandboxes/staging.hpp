@@ -1,6 +1,6 @@
 #pragma once
 
-#include "messages/values/sandbox.hpp"
+#include "messages/interfaces/sandbox_provider.hpp"
 #include "providers/io/event_loop.hpp"
 #include "providers/workspace/project.hpp"
 

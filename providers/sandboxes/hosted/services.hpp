@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 
+#include "messages/interfaces/sandbox_provider.hpp"
 #include "providers/sandboxes/hosted/account.hpp"
 
 namespace troupe::core::hosted {

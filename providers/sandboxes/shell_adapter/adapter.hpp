@@ -1,6 +1,7 @@
 #pragma once
 
 #include "messages/interfaces/plain_sandbox.hpp"
+#include "messages/interfaces/sandbox_provider.hpp"
 #include "providers/io/environment.hpp"
 #include "providers/io/event_loop.hpp"
 #include "providers/state/leases.hpp"
