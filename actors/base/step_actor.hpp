@@ -47,6 +47,10 @@ protected:
   /// It has been told to stop, and is about to.
   virtual void on_stop() {}
 
+public:
+  // The rest is public for the classes that a step holds, such as its tool set.
+  // Other actors have only the step's handle.
+
   /// Starts a step inside this one. `place` tells it from its siblings in
   /// paths, and `slot` in `on_child`.
   void start_child(std::size_t slot, const step& child, step_context given,
