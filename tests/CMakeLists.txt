@@ -8,9 +8,10 @@ target_link_libraries(test_support
 troupe_precompile(test_support)
 troupe_unite(test_support)
 
-# One program for each layer, so that the I/O layer can be built without CAF.
+# Each layer has a test program of its own, so that the I/O layer's can be built
+# without CAF.
 function(troupe_suite name)
-  cmake_parse_arguments(suite "IN_PARTS" "" "FOLDERS;LINK;PRECOMPILE" ${ARGN})
+  cmake_parse_arguments(suite "SHARDED" "" "FOLDERS;LINK;PRECOMPILE" ${ARGN})
   list(TRANSFORM suite_FOLDERS APPEND /*.cpp)
   file(GLOB sources CONFIGURE_DEPENDS ${suite_FOLDERS})
   add_executable(${name} ${sources})
@@ -19,11 +20,11 @@ function(troupe_suite name)
   troupe_precompile(${name} <boost/test/unit_test.hpp> ${suite_PRECOMPILE})
   target_link_libraries(${name} PRIVATE test_support ${suite_LINK})
   set(command $<TARGET_FILE:${name}> --report_level=short)
-  if(suite_IN_PARTS)
-    foreach(part 1 2 3)
-      add_test(NAME ${name}_${part} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/with-services"
-        env TROUPE_TEST_PART=${part}/3 ${command})
-      set_tests_properties(${name}_${part} PROPERTIES TIMEOUT 3600 COST 1000)
+  if(suite_SHARDED)
+    foreach(shard 1 2 3)
+      add_test(NAME ${name}_${shard} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/with-services"
+        env TROUPE_TEST_SHARD=${shard}/3 ${command})
+      set_tests_properties(${name}_${shard} PROPERTIES TIMEOUT 3600 COST 1000)
     endforeach()
   else()
     add_test(NAME ${name} COMMAND ${command})
@@ -31,7 +32,7 @@ function(troupe_suite name)
   endif()
 endfunction()
 
-troupe_suite(cli_tests FOLDERS cli IN_PARTS) # The slowest to compile goes first.
+troupe_suite(cli_tests FOLDERS cli SHARDED) # The slowest to compile goes first.
 troupe_suite(unit_tests FOLDERS cli/live config flows messages LINK troupe_cli)
 troupe_suite(actor_tests FOLDERS actors LINK troupe_runtime PRECOMPILE <caf/all.hpp>)
 troupe_suite(api_tests FOLDERS runtime/api LINK troupe::troupe)
@@ -46,7 +47,7 @@ target_link_libraries(adapted_troupe PRIVATE troupe_cli)
 
 add_subdirectory(release)
 
-# Programs that see only the public headers.
+# These programs see only the public headers.
 add_subdirectory(../examples/cpp examples)
 add_custom_command(OUTPUT snippets.cpp snippets.expected
   COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/snippets.py"
@@ -67,17 +68,27 @@ if(TROUPE_INSTALL)
     "-DCMAKE_EXE_LINKER_FLAGS=${sanitizer_flag}")
 endif()
 
-# With the programs that it runs, which it need not wait for to compile.
+# cli_tests preloads this library into troupe. It is built without sanitizers,
+# since it is also loaded into the programs that troupe is started under.
+add_library(fast_timers MODULE fast_timers.cpp)
+troupe_warnings(fast_timers)
+target_include_directories(fast_timers PRIVATE ${libuv_INCLUDE_DIRS})
+target_link_libraries(fast_timers PRIVATE ${CMAKE_DL_LIBS})
+
+# Only Debian's own Python has Debian's modules.
+find_program(TROUPE_SYSTEM_PYTHON python3 HINTS /usr/bin REQUIRED)
+
+# This target adds the programs that cli_tests runs. cli_tests does not depend on
+# them itself, so that it can be compiled at the same time.
 add_custom_target(cli_suite)
-add_dependencies(cli_suite cli_tests troupe adapted_troupe ${programs})
+add_dependencies(cli_suite cli_tests troupe adapted_troupe fast_timers ${programs})
 target_compile_definitions(cli_tests PRIVATE
   TROUPE_PROGRAM="$<TARGET_FILE:troupe>" TROUPE_ADAPTED="$<TARGET_FILE:adapted_troupe>"
-  TROUPE_BUILD="${CMAKE_CURRENT_BINARY_DIR}"
+  TROUPE_FAST_TIMERS="$<TARGET_FILE:fast_timers>"
+  TROUPE_SYSTEM_PYTHON="${TROUPE_SYSTEM_PYTHON}" TROUPE_BUILD="${CMAKE_CURRENT_BINARY_DIR}"
   TROUPE_SOURCE="${PROJECT_SOURCE_DIR}")
 set_tests_properties(io_tests PROPERTIES LABELS threads)
 
-# Debian's own Python, which is the one that has Debian's modules.
-find_program(TROUPE_SYSTEM_PYTHON python3 HINTS /usr/bin REQUIRED)
 foreach(script report schema tutorial)
   add_test(NAME ${script} COMMAND "${TROUPE_SYSTEM_PYTHON}" -B
     "${CMAKE_CURRENT_SOURCE_DIR}/${script}.py" $<TARGET_FILE:troupe>)
@@ -85,9 +96,11 @@ endforeach()
 add_test(NAME includes COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/includes.py"
   "${PROJECT_SOURCE_DIR}")
 
-# Enough trials to meet each fault in each place; `./dev test chaos` runs 1,000.
+# These trials are enough to meet each fault on each provider. `./dev test chaos`
+# runs 1,000, and also times how soon a reply reaches the journal.
 add_test(NAME chaos COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/with-services"
   python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/chaos.py" $<TARGET_FILE:troupe> --trials 18)
+set_tests_properties(chaos PROPERTIES SKIP_RETURN_CODE 77)
 
 # `fuzz/run` builds these with clang. Here they only get compile commands, for
 # the linter and for editors.

@@ -2,8 +2,13 @@
 leaked, nothing was lost and no finished model call was made again.
 
 usage: with-services chaos.py TROUPE [--trials N] [--seed N] [--only TRIAL]
+                                     [--repeat-window SECONDS]
 
-The seed fixes each trial's place, faults and moments, though not the machine's timing.
+The seed fixes each trial's provider, faults and moments, though not the machine's timing.
+
+A call is finished once its reply is in the journal, or its tool has run. With
+--repeat-window, it is also finished so long after it was answered. That is a
+measurement, and needs a release build on a quiet machine.
 """
 
 import argparse
@@ -24,19 +29,19 @@ from chaos_model import Model
 
 SERVICES = Path(os.environ.get("TROUPE_TEST_SERVICES", "/nonexistent"))
 DOCKER_HOST = f"unix://{SERVICES}/docker.sock"
-REPEAT_WINDOW = 0.1
-PLACES = ["local", "local-bare", "sandlock", "sandlock-bare", "docker", "ssh"]
+EXIT_SKIPPED = 77
+PROVIDERS = ["local", "local-bare", "sandlock", "sandlock-bare", "docker", "ssh"]
 INNER = {"steps": [{"action": "use inner"}, {"run": "cat made/inner"}]}
 
 
-def workflow(place, folder, nap):
+def workflow(provider, folder, sleep_mark):
     settings = {
         "files": {"made/seed": "seed\n"},
-        "setup": [f"setsid sleep {nap} >&- 2>&- &"],
+        "setup": [f"setsid sleep {sleep_mark} >&- 2>&- &"],
     }
-    if place == "docker":
+    if provider == "docker":
         settings["image"] = "troupe-test:1"
-    if place == "ssh":
+    if provider == "ssh":
         config = str(SERVICES / "ssh_config")
         settings |= {
             "host": "box",
@@ -60,7 +65,7 @@ def workflow(place, folder, nap):
         {"agent": "other", "action": "use in-{{item}}", "loop": {"over": ["x", "y"]}},
     ]
     return {
-        "run_on": place.split("-")[0],
+        "run_on": provider.split("-")[0],
         "sandbox": settings,
         "agents": {"worker": {"role": "Worker"}, "other": {"role": "Other"}},
         "steps": [
@@ -88,20 +93,22 @@ def eventually(holds, seconds):
 
 
 class Trial:
-    def __init__(self, troupe, place, folder, model):
-        self.troupe, self.place, self.folder = troupe, place, folder
-        self.nap = str(random.SystemRandom().randrange(10**8, 10**9))
+    def __init__(self, troupe, provider, folder, model):
+        self.troupe, self.provider, self.folder = troupe, provider, folder
+        self.sleep_mark = str(random.SystemRandom().randrange(10**8, 10**9))
         self.faults = {}
-        self.lives = 0
+        self.starts = 0
         self.env = {
             "PATH": os.environ["PATH"],
             "HOME": str(folder),
             "TROUPE_HOME": str(folder / "state"),
             "DOCKER_HOST": DOCKER_HOST,
             "OPENAI_BASE_URL": model.url,
-            "TROUPE_NAMESPACES": "off" if place.endswith("-bare") else "on",
+            "TROUPE_NAMESPACES": "off" if provider.endswith("-bare") else "on",
         }
-        (folder / "flow.yaml").write_text(json.dumps(workflow(place, folder, self.nap)))
+        (folder / "flow.yaml").write_text(
+            json.dumps(workflow(provider, folder, self.sleep_mark))
+        )
         (folder / "inner.yaml").write_text(json.dumps(INNER))
 
     def run_id(self):
@@ -109,10 +116,10 @@ class Trial:
         return next((each.parent.name for each in journals), None)
 
     def start(self):
-        """A run that was killed before it had a journal had begun nothing."""
+        """Resumes the run, or starts it anew if it was killed before it had a journal."""
         run = self.run_id()
-        self.lives += 1
-        self.env["OPENAI_API_KEY"] = str(self.lives)
+        self.starts += 1
+        self.env["OPENAI_API_KEY"] = str(self.starts)
         return subprocess.Popen(
             [
                 self.troupe,
@@ -128,11 +135,20 @@ class Trial:
             start_new_session=True,
         )
 
+    def journalled_replies(self):
+        lines = (self.folder / f"state/runs/{self.run_id()}/journal.jsonl").read_text()
+        return [
+            (line["path"], line["turn"])
+            for line in map(json.loads, lines.splitlines())
+            if line.get("type") == "model_answered"
+        ]
+
     def processes(self):
-        """Those of this trial, by name: each bears its folder, its run or its sleep."""
+        """Gives the names of this trial's processes, by pid. Each of them has the trial's
+        folder, run or sleep in its arguments or its environment."""
         marks = [
             each.encode()
-            for each in (str(self.folder), self.nap, self.run_id())
+            for each in (str(self.folder), self.sleep_mark, self.run_id())
             if each
         ]
         found = {}
@@ -146,7 +162,7 @@ class Trial:
         return found
 
     def containers(self):
-        if self.place != "docker" or not self.run_id():
+        if self.provider != "docker" or not self.run_id():
             return []
         return docker("ps", "-aq", "--filter", f"name={self.run_id()}").stdout.split()
 
@@ -155,7 +171,7 @@ class Trial:
         return [*self.processes().values(), *leases] or self.containers()
 
     def strike(self, fault, process):
-        """False if there is nothing to strike just now."""
+        """Causes the fault, or gives False if there is nothing to strike just now."""
         if fault == "troupe":
             victims = [-process.pid]
         elif fault == "guest":
@@ -177,7 +193,7 @@ class Trial:
                 os.kill(
                     victims[0], signal.SIGTERM if fault == "daemon" else signal.SIGKILL
                 )
-        self.faults[str(self.lives)] = moment
+        self.faults[str(self.starts)] = moment
         if fault == "daemon":
             eventually(lambda: not Path(f"/proc/{victims[0]}").exists(), 60)
             assert eventually(
@@ -186,7 +202,7 @@ class Trial:
         return True
 
     def disturb(self, fault, delay):
-        """True if the fault ended the run."""
+        """Starts troupe, strikes it after `delay`, and says whether that ended the run."""
         process = self.start()
         time.sleep(delay)
         while process.poll() is None and not self.strike(fault, process):
@@ -202,36 +218,52 @@ class Trial:
 
 
 @contextlib.contextmanager
-def trial_on(troupe, place):
+def trial_on(troupe, provider):
     with (
         tempfile.TemporaryDirectory(prefix="troupe-chaos-") as folder,
         Model() as model,
     ):
-        yield Trial(troupe, place, Path(folder), model), model
+        yield Trial(troupe, provider, Path(folder), model), model
 
 
-def undisturbed(troupe, place):
-    with trial_on(troupe, place) as (trial, _):
+def undisturbed(troupe, provider):
+    with trial_on(troupe, provider) as (trial, _):
         began = time.monotonic()
         return trial.finish(), time.monotonic() - began
 
 
 def fault_of(number):
-    place, turn = PLACES[number % len(PLACES)], number // len(PLACES)
-    if place != "docker":
-        return place, ["troupe", "guest"][turn % 2]
-    return place, "daemon" if turn % 8 == 2 else ["troupe", "container"][turn % 2]
+    provider, turn = PROVIDERS[number % len(PROVIDERS)], number // len(PROVIDERS)
+    if provider != "docker":
+        return provider, ["troupe", "guest"][turn % 2]
+    return provider, "daemon" if turn % 8 == 2 else ["troupe", "container"][turn % 2]
 
 
-def attempt(troupe, number, dice, baseline):
-    """The ages of the repeated calls, or None if the run ended before its fault."""
-    place, fault = fault_of(number)
-    expected, seconds = baseline[place]
-    with trial_on(troupe, place) as (trial, model):
+def ages_of_repeats(trial, model):
+    """Checks that no finished call was made again. For each call that was, gives how
+    long before the fault its answer had left."""
+    replies = trial.journalled_replies()
+    assert (
+        len(replies) == len(model.calls)
+    ), f"{len(model.calls)} different calls have these replies in the journal: {replies}"
+    for messages, earlier in model.repeats():
+        assert not model.saw_its_tool_run(
+            messages, earlier["start"]
+        ), f"a call was repeated after its tool had run: {messages}"
+        fault = trial.faults.get(earlier["start"])
+        assert fault, f"a call was repeated with no fault between: {messages}"
+        yield max(0, fault - earlier["answered"]) if earlier["answered"] else 0
+
+
+def attempt(troupe, number, dice, baseline, repeat_window):
+    """Gives the ages of the repeated calls, or None if the run ended before its fault."""
+    provider, fault = fault_of(number)
+    expected, seconds = baseline[provider]
+    with trial_on(troupe, provider) as (trial, model):
         if not trial.disturb(fault, dice.uniform(0, seconds)):
             return None
         # Half of the resumes race with the teardown. The others show that it needs no help,
-        # but for a restarted daemon, or a kill between the lease and its keeper.
+        # but for a restarted daemon, or a kill between the lease and its watchdog.
         if dice.random() < 0.5 and fault != "daemon":
             alone = eventually(
                 lambda: not trial.processes() and not trial.containers(), 30
@@ -242,9 +274,9 @@ def attempt(troupe, number, dice, baseline):
         output = trial.finish()
         assert output == expected, f"{output!r} is not {expected!r}"
         assert eventually(lambda: not trial.leaks(), 30), f"leaked: {trial.leaks()}"
-        ages = list(model.repeats(trial.faults))
+        ages = list(ages_of_repeats(trial, model))
         assert all(
-            age <= REPEAT_WINDOW for age in ages
+            age <= repeat_window for age in ages
         ), f"a finished call was repeated: {ages}"
         return ages
 
@@ -255,11 +287,12 @@ def main():
     parser.add_argument("--trials", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--only", type=int)
+    parser.add_argument("--repeat-window", type=float, default=float("inf"))
     given = parser.parse_args()
     if not all((SERVICES / name).exists() for name in ("docker.sock", "ssh_config")):
         print("SKIPPED chaos: with-services has not provided Docker and sshd")
-        sys.exit(os.environ.get("CI") == "true")
-    baseline = {place: undisturbed(given.troupe, place) for place in PLACES}
+        sys.exit(1 if os.environ.get("CI") == "true" else EXIT_SKIPPED)
+    baseline = {provider: undisturbed(given.troupe, provider) for provider in PROVIDERS}
     assert len({output for output, _ in baseline.values()}) == 1, baseline
     passed, failed, ages = collections.Counter(), [], []
 
@@ -267,7 +300,11 @@ def main():
         for number in numbers:
             dice = random.Random(f"{given.seed} {number}")
             try:
-                while (found := attempt(given.troupe, number, dice, baseline)) is None:
+                while (
+                    found := attempt(
+                        given.troupe, number, dice, baseline, given.repeat_window
+                    )
+                ) is None:
                     pass
             except (AssertionError, subprocess.TimeoutExpired) as problem:
                 failed.append(number)
@@ -281,8 +318,8 @@ def main():
     # One lane has Docker to itself, since a restart would strike every trial on it.
     numbers = range(given.trials) if given.only is None else [given.only]
     lanes = [
-        [each for each in numbers if fault_of(each)[0] in places]
-        for places in (
+        [each for each in numbers if fault_of(each)[0] in providers]
+        for providers in (
             ["docker"],
             ["ssh", "local"],
             ["local-bare", "sandlock", "sandlock-bare"],
@@ -290,8 +327,8 @@ def main():
     ]
     with ThreadPoolExecutor(len(lanes)) as pool:
         list(pool.map(work_through, lanes))
-    for (place, fault), count in sorted(passed.items()):
-        print(f"{place:14} {fault:10} {count}")
+    for (provider, fault), count in sorted(passed.items()):
+        print(f"{provider:14} {fault:10} {count}")
     print(
         f"{passed.total()} passed, {len(failed)} failed; {len(ages)} model calls were repeated,"
     )

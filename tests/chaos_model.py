@@ -34,7 +34,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         messages = json.loads(body)["messages"]
-        times = {"life": self.headers["Authorization"].split()[1], "answered": None}
+        times = {"start": self.headers["Authorization"].split()[1], "answered": None}
         self.server.calls.setdefault(json.dumps(messages), []).append(times)
         time.sleep(random.uniform(0.005, 0.04))
         chunk = {"choices": [{"delta": reply_to(messages), "finish_reason": "stop"}]}
@@ -63,12 +63,22 @@ class Model(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
-    def repeats(self, faults):
-        """For each call that was made again, how long before the fault its answer had left.
+    def repeats(self):
+        """Gives the messages and the times of each call that was later made again.
 
-        Each start of troupe has a key of its own, and `faults` has the moment it was struck.
+        Each start of troupe has its number for a key, which orders the calls.
         """
-        for asked in self.calls.values():
-            for earlier in sorted(asked, key=lambda each: each["life"])[:-1]:
-                fault = faults.get(earlier["life"], float("inf"))
-                yield max(0, fault - earlier["answered"]) if earlier["answered"] else 0
+        for messages, asked in self.calls.items():
+            for earlier in sorted(asked, key=lambda each: each["start"])[:-1]:
+                yield json.loads(messages), earlier
+
+    def saw_its_tool_run(self, messages, start):
+        """Whether that start of troupe came back with a result for this call's reply."""
+        return any(
+            later[:-2] == messages
+            and later[-1]["role"] == "tool"
+            and any(each["start"] == start for each in asked)
+            for later, asked in (
+                (json.loads(text), asked) for text, asked in self.calls.items()
+            )
+        )

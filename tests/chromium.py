@@ -1,4 +1,4 @@
-"""A headless Chromium, driven over a pipe, in a network namespace of its own."""
+"""Drives a headless Chromium over a pipe, in a network namespace of its own."""
 
 import json
 import os
@@ -6,7 +6,7 @@ import select
 import signal
 import subprocess
 
-PATIENCE = 120
+TIMEOUT_SECONDS = 120
 KEY_CODES = {"Enter": 13, "End": 35, "ArrowLeft": 37, "ArrowRight": 39, "ArrowDown": 40}
 
 
@@ -16,7 +16,7 @@ class Chromium:
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 ["unshare", "--map-root-user", "--net"]
-                # It reads commands from descriptor 3, and answers on 4.
+                # Chromium reads commands from descriptor 3, and answers on 4.
                 + ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >&2', "sh", "chromium"]
                 + ["--headless", "--no-sandbox", "--disable-gpu", "--no-first-run"]
                 + ["--remote-debugging-pipe", f"--user-data-dir={folder}/profile"],
@@ -41,7 +41,7 @@ class Chromium:
 
     def receive(self):
         while b"\0" not in self.unread:
-            ready, _, _ = select.select([self.process.stdout], [], [], PATIENCE)
+            ready, _, _ = select.select([self.process.stdout], [], [], TIMEOUT_SECONDS)
             more = ready and os.read(ready[0].fileno(), 1 << 20)
             if not more:
                 raise RuntimeError(f"Chromium does not answer: {self.log.read_text()}")
@@ -91,7 +91,9 @@ class Chromium:
             "Runtime.evaluate", expression=script, returnByValue=True, awaitPromise=True
         )
         if "exceptionDetails" in answer:
-            raise RuntimeError(f"{script}: {answer['result']} {self.complaints()}")
+            raise RuntimeError(
+                f"{script}: {answer['result']} {self.console_messages()}"
+            )
         return answer["result"].get("value")
 
     def settle(self):
@@ -142,8 +144,8 @@ class Chromium:
         sent = self.seen("Network.requestWillBeSent")
         return [each["request"]["url"] for each in sent]
 
-    def complaints(self):
-        """All that reached the console, refusals by the page's policy included."""
+    def console_messages(self):
+        """Gives all that reached the console, refusals by the page's policy too."""
         kinds = [
             "Runtime.exceptionThrown",
             "Runtime.consoleAPICalled",

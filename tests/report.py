@@ -16,7 +16,7 @@ import unittest
 import zlib
 from pathlib import Path
 
-from chromium import PATIENCE, Chromium
+from chromium import TIMEOUT_SECONDS, Chromium
 
 TROUPE = ""
 STORED = Path(__file__).parent / "stored/v1"
@@ -49,7 +49,7 @@ def row(path):
     return f'.row[aria-label^="{path},"]'
 
 
-class Runs(unittest.TestCase):
+class RunFixture(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.state = self.folder / "state"
@@ -78,7 +78,7 @@ class Runs(unittest.TestCase):
 
     def troupe(self, *words, status=0):
         process = self.start(*words)
-        out, err = process.communicate(timeout=PATIENCE)
+        out, err = process.communicate(timeout=TIMEOUT_SECONDS)
         self.assertEqual(process.returncode, status, err)
         return err if status else out
 
@@ -98,7 +98,7 @@ class Runs(unittest.TestCase):
 
     def await_line(self, process, path, kind):
         wanted = f'"path":"{path}","type":"{kind}"'
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         journals = "runs/*/journal.jsonl"
         while not any(wanted in it.read_text() for it in self.state.glob(journals)):
             self.assertIsNone(process.poll())
@@ -106,7 +106,7 @@ class Runs(unittest.TestCase):
             time.sleep(0.01)
 
     def rewrite_journal(self, change):
-        """Seals each line again, after `change` has had its way with them all."""
+        """Lets `change` edit the journal's lines, and then mends their checksums."""
         lines = [json.loads(text) for text in self.journal().read_bytes().splitlines()]
         change(lines)
         checksum, sealed = 0, b""
@@ -118,7 +118,7 @@ class Runs(unittest.TestCase):
         self.journal().write_bytes(sealed)
 
 
-class Command(Runs):
+class Command(RunFixture):
     def setUp(self):
         super().setUp()
         shutil.copytree(STORED, self.state)
@@ -174,13 +174,16 @@ class Command(Runs):
         self.assertNotIn(KEY[::-1], page)
 
 
-class Page(Runs):
+# With CI=true a missing browser fails these cases, in `setUpClass`.
+@unittest.skipUnless(
+    shutil.which("chromium") or os.environ.get("CI") == "true",
+    "chromium is not installed",
+)
+class Page(RunFixture):
     @classmethod
     def setUpClass(cls):
         if not shutil.which("chromium"):
-            if os.environ.get("CI") == "true":
-                raise RuntimeError("chromium is not installed, and CI needs it")
-            raise unittest.SkipTest("chromium is not installed")
+            raise RuntimeError("CI=true, and chromium is not installed")
         folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         cls.browser = Chromium(Path(cls.enterClassContext(folder)))
         cls.addClassCleanup(cls.browser.close)
@@ -192,7 +195,7 @@ class Page(Runs):
         return self.browser
 
     def tearDown(self):
-        self.assertEqual(self.browser.complaints(), [])
+        self.assertEqual(self.browser.console_messages(), [])
         self.assertEqual(self.browser.requests(), [self.page.as_uri()])
 
     def conversation(self, path):
@@ -248,7 +251,7 @@ class Page(Runs):
 
     def test_waiting_is_told_apart_from_working(self):
         self.run_steps([{"agent": "parrot", "action": "Hello"}, {"run": "true"}])
-        # The seconds that pass before each line of these types.
+        # So many seconds pass before each line of these types.
         pauses = {"model_asked": 1, "model_answered": 2, "call_sent": 4}
         pauses |= {"tool_finished": 7, "ready": 5, "result": 3}
 
@@ -311,7 +314,7 @@ class Page(Runs):
         self.assertIn(MARKUP, page.text("#failures"))
         self.assertIn("\\x1b[31mred \ufffd \\u202e", self.conversation("2:run"))
         self.conversation("1:parrot")
-        # The persona, the prompt, an argument, a result and the reply.
+        # It is in the persona, the prompt, an argument, a result and the reply.
         self.assertEqual(sum(MARKUP in it for it in page.each("#conversation pre")), 5)
         self.assertIsNone(page.evaluate("window.planted"))
         self.assertEqual(page.each("img, script", "it.tagName"), ["SCRIPT"] * 2)
@@ -359,7 +362,7 @@ class Page(Runs):
         self.open_report()
         self.assertIn("interrupted", page.text("#status"))
         self.assertCountEqual(page.each("#in-flight pre"), doing)
-        self.assertEqual(page.complaints(), [])
+        self.assertEqual(page.console_messages(), [])
 
         def let_five_hours_pass(lines):
             resumed = [line.get("resumed") for line in lines].index(True)

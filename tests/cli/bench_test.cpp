@@ -1,14 +1,14 @@
 #include <csignal>
 
 #include "messages/text/text.hpp"
-#include "tests/cli/user.hpp"
+#include "tests/cli/cli_fixture.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;
 
 namespace {
 
-struct measurer : user {
+struct bench_fixture : cli_fixture {
   value trials_of(words options) {
     options.insert(options.begin(), {"bench", "--json"});
     const auto ended = troupe(std::move(options));
@@ -21,10 +21,11 @@ struct measurer : user {
 
 BOOST_AUTO_TEST_SUITE(the_benchmark)
 
-BOOST_DATA_TEST_CASE_F(measurer, it_measures_any_provider_and_leaves_nothing,
-                       places, place) {
-  if (!use(place))
-    return;
+// The benchmark makes ordinary calls. What it may leave behind depends only on
+// where the workspace is, so there is one provider for each such place.
+PROVIDER_TEST_CASE(it_measures_any_provider_and_leaves_nothing, bench_fixture,
+                   representatives({"local", "inplace", "docker", "ssh",
+                                    "remote", "adapter", "e2b"})) {
   folder.write("flow.yaml", flow("run: touch ran"));
   const auto trials =
       trials_of({"flow.yaml", "--mix", "command", "--mix", "read,write=3",
@@ -44,7 +45,7 @@ BOOST_DATA_TEST_CASE_F(measurer, it_measures_any_provider_and_leaves_nothing,
 }
 
 BOOST_FIXTURE_TEST_CASE(
-    it_sweeps_each_mix_size_and_width_into_a_table_and_a_plot, measurer) {
+    it_sweeps_each_mix_size_and_width_into_a_table_and_a_plot, bench_fixture) {
   const auto ended =
       troupe({"bench", "--size", "512, 2kib", "--in-flight", "1,4", "--seconds",
               "0.001", "--svg", "plot.svg", "--no-journal"});
@@ -65,8 +66,8 @@ BOOST_FIXTURE_TEST_CASE(
 }
 
 BOOST_FIXTURE_TEST_CASE(
-    at_a_fixed_rate_every_call_is_made_and_timed_from_when_due, measurer) {
-  // No sandbox keeps up with this, so the last call waits for all before it.
+    at_a_fixed_rate_every_call_is_made_and_timed_from_when_due, bench_fixture) {
+  // No sandbox keeps this rate, so the last call waits for all before it.
   const auto trial = trials_of({"--mix", "command", "--in-flight", "1",
                                 "--rate", "100000", "--seconds", "0.001"})[0];
   BOOST_TEST(trial["calls"] == 100);
@@ -76,7 +77,7 @@ BOOST_FIXTURE_TEST_CASE(
 }
 
 BOOST_FIXTURE_TEST_CASE(a_wrong_result_fails_it_and_prints_no_figure,
-                        measurer) {
+                        bench_fixture) {
   const auto ended = troupe(
       {"bench", "--mix", "read", "--seconds", "60", "--beside",
        std::string{
@@ -87,7 +88,7 @@ BOOST_FIXTURE_TEST_CASE(a_wrong_result_fails_it_and_prints_no_figure,
   BOOST_TEST(ended.out == "");
 }
 
-BOOST_FIXTURE_TEST_CASE(an_interrupt_releases_its_sandbox, measurer) {
+BOOST_FIXTURE_TEST_CASE(an_interrupt_releases_its_sandbox, bench_fixture) {
   start_program({TROUPE_PROGRAM, "bench", "--seconds", "600"});
   BOOST_TEST_REQUIRE(eventually([&] { return holds_a_lease(); }));
   ::kill(process, SIGINT);
@@ -95,7 +96,8 @@ BOOST_FIXTURE_TEST_CASE(an_interrupt_releases_its_sandbox, measurer) {
   BOOST_TEST(!holds_a_lease());
 }
 
-BOOST_FIXTURE_TEST_CASE(a_bad_option_is_named_and_nothing_starts, measurer) {
+BOOST_FIXTURE_TEST_CASE(a_bad_option_is_named_and_nothing_starts,
+                        bench_fixture) {
   for (const auto& [flag, given] : {std::pair{"--mix", "reads"},
                                     {"--mix", "read=0"},
                                     {"--mix", "read,read"},

@@ -1,14 +1,15 @@
 #include <regex>
 
 #include "messages/text/text.hpp"
-#include "tests/cli/user.hpp"
+#include "tests/cli/cli_fixture.hpp"
+#include "tests/cli/pseudo_terminal.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;
 
 BOOST_AUTO_TEST_SUITE(the_command_line)
 
-BOOST_FIXTURE_TEST_CASE(the_demo_needs_no_key_and_no_docker, user) {
+BOOST_FIXTURE_TEST_CASE(the_demo_needs_no_key_and_no_docker, cli_fixture) {
   variables.erase("OPENAI_API_KEY");
   const auto ended = troupe({TROUPE_SOURCE "/examples/fan-out.yaml"});
   BOOST_TEST(ended.out.starts_with("97: 97\n360: 2 2 2 3 3 5\n"), ended.err);
@@ -17,14 +18,14 @@ BOOST_FIXTURE_TEST_CASE(the_demo_needs_no_key_and_no_docker, user) {
   BOOST_TEST(model.requests().empty());
 }
 
-BOOST_FIXTURE_TEST_CASE(the_wide_example_counts_primes, user) {
+BOOST_FIXTURE_TEST_CASE(the_wide_example_counts_primes, cli_fixture) {
   BOOST_TEST(
       troupe({TROUPE_SOURCE "/examples/wide.yaml", "--var", "count=100"}).out ==
       "25 primes\n");
 }
 
 BOOST_FIXTURE_TEST_CASE(a_script_gives_its_answers_in_turn_and_repeats_the_last,
-                        user) {
+                        cli_fixture) {
   folder.write("lines.yaml", "a: [one, say: 'two {{prompt}}']");
   BOOST_TEST(output_of("{agents: {a: }, steps: [{agent: a, action: '{{item}}', "
                        "context: [], loop: {over: [x, y, z]}}]}",
@@ -33,7 +34,7 @@ BOOST_FIXTURE_TEST_CASE(a_script_gives_its_answers_in_turn_and_repeats_the_last,
 }
 
 BOOST_FIXTURE_TEST_CASE(progress_is_one_line_for_each_step_and_quiet_has_none,
-                        user) {
+                        cli_fixture) {
   const auto* two =
       "steps: [{name: \"fir\\e[2Jst\", action: a}, {action: b, when: 'false'}]";
   const auto printed = run(two).err;
@@ -48,7 +49,7 @@ BOOST_FIXTURE_TEST_CASE(progress_is_one_line_for_each_step_and_quiet_has_none,
 }
 
 BOOST_FIXTURE_TEST_CASE(input_and_variables_come_from_flags_or_standard_input,
-                        user) {
+                        cli_fixture) {
   const auto* echo = "{input: file, variables: {a: file}, steps: [run: 'echo "
                      "{{input}} {{a}} {{b}}']}";
   BOOST_TEST(output_of(echo, {"--var", "a=[1,2]", "--var",
@@ -57,7 +58,7 @@ BOOST_FIXTURE_TEST_CASE(input_and_variables_come_from_flags_or_standard_input,
   BOOST_TEST(output_of(echo, {"-", "--var", "b="}) == "piped file ");
 }
 
-BOOST_FIXTURE_TEST_CASE(json_is_one_object_whatever_happens, user) {
+BOOST_FIXTURE_TEST_CASE(json_is_one_object_whatever_happens, cli_fixture) {
   auto result = parse_json(output_of("steps: [action: a]",
                                      {"--json", "--model", "openai/org/m"}))
                     .value();
@@ -75,7 +76,7 @@ BOOST_FIXTURE_TEST_CASE(json_is_one_object_whatever_happens, user) {
                    R"("status":"failed","output":null,"error":")"));
 }
 
-BOOST_FIXTURE_TEST_CASE(events_tell_the_whole_run_in_order, user) {
+BOOST_FIXTURE_TEST_CASE(events_tell_the_whole_run_in_order, cli_fixture) {
   model.answer_in_order({calls("list_files", value::object()), says("done")});
   output_of(flow("action: go"), {"--events", "log"});
   std::string types;
@@ -91,12 +92,14 @@ BOOST_FIXTURE_TEST_CASE(events_tell_the_whole_run_in_order, user) {
                       "sandbox_changed run_finished ");
 }
 
-BOOST_FIXTURE_TEST_CASE(events_that_cannot_be_written_are_a_failure, user) {
+BOOST_FIXTURE_TEST_CASE(events_that_cannot_be_written_are_a_failure,
+                        cli_fixture) {
   BOOST_TEST(run("steps: [action: a]", {"--events", "/dev/full"}).status == 1);
   BOOST_TEST(run("steps: [action: a]", {"--events", "flow.yaml"}).status == 2);
 }
 
-BOOST_FIXTURE_TEST_CASE(a_diagnostic_shows_the_line_and_starts_nothing, user) {
+BOOST_FIXTURE_TEST_CASE(a_diagnostic_shows_the_line_and_starts_nothing,
+                        cli_fixture) {
   const auto ended = run("agents:\n  reviewer: {}\nsteps:\n  - action: first\n "
                          " - agent: reveiwer\n");
   BOOST_TEST(ended.status == 2);
@@ -108,7 +111,7 @@ BOOST_FIXTURE_TEST_CASE(a_diagnostic_shows_the_line_and_starts_nothing, user) {
   BOOST_TEST(model.requests().empty());
 }
 
-BOOST_FIXTURE_TEST_CASE(bad_usage_exits_with_2, user) {
+BOOST_FIXTURE_TEST_CASE(bad_usage_exits_with_2, cli_fixture) {
   folder.write("f.yaml", "steps: [action: a]");
   folder.write("env.yaml",
                "{sandbox: {env: {A: '${UNSET}'}}, steps: [action: a]}");
@@ -122,7 +125,7 @@ BOOST_FIXTURE_TEST_CASE(bad_usage_exits_with_2, user) {
 }
 
 BOOST_FIXTURE_TEST_CASE(validate_and_where_need_no_key_and_start_nothing,
-                        user) {
+                        cli_fixture) {
   variables.erase("OPENAI_API_KEY");
   folder.write("f.yaml", "{run_on: docker, steps: [action: a, run: b]}");
   BOOST_TEST(troupe({"validate", "f.yaml"}).out == "f.yaml: ok\n");
@@ -134,7 +137,7 @@ BOOST_FIXTURE_TEST_CASE(validate_and_where_need_no_key_and_start_nothing,
 }
 
 BOOST_FIXTURE_TEST_CASE(
-    a_person_at_the_terminal_is_shown_each_command_and_decides, user) {
+    a_person_at_the_terminal_is_shown_each_command_and_decides, cli_fixture) {
   const auto touching = [](const char* name) {
     return calls("execute_command",
                  {{"command", std::string{"touch "} + name + " #\x1b[2K"}});
@@ -154,7 +157,8 @@ BOOST_FIXTURE_TEST_CASE(
 }
 
 BOOST_FIXTURE_TEST_CASE(
-    ctrl_c_ends_a_run_that_waits_for_an_answer_and_yes_never_waits, user) {
+    ctrl_c_ends_a_run_that_waits_for_an_answer_and_yes_never_waits,
+    cli_fixture) {
   const auto* gated = "steps: [approve: 'Ship it?', run: echo shipped]";
   BOOST_TEST(output_of(gated, {"--yes"}) == "shipped");
   pseudo_terminal screen;

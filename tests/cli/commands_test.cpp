@@ -1,14 +1,45 @@
-#include "tests/cli/user.hpp"
+#include <fmt/format.h>
+
+#include "tests/cli/cli_fixture.hpp"
+#include "tests/cli/pseudo_terminal.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;
 
 BOOST_AUTO_TEST_SUITE(commands)
 
-BOOST_DATA_TEST_CASE_F(user, every_ending_gives_the_model_something_to_read,
-                       places, place) {
-  if (!use(place))
-    return;
+namespace {
+
+/// Plays a model whose command prints "begun" and then runs into its timeout.
+/// On a busy machine the timeout may come before "begun", which would show
+/// nothing, so the call is then made again with twice the time.
+class timeout_caller {
+public:
+  explicit timeout_caller(std::string command) : command_(std::move(command)) {}
+
+  /// Gives the next call, or nothing once `last_result` is the one to check.
+  std::optional<http_reply> next_call(const std::string& last_result) {
+    if (seconds_ > 0 && (has(last_result, "begun") || seconds_ == 16))
+      return std::nullopt;
+    seconds_ = std::max(1, 2 * seconds_);
+    return calls("execute_command",
+                 {{"timeout", seconds_.load()}, {"command", command_}});
+  }
+
+  std::string expected_result() const {
+    return fmt::format("Error (timed out after {} s)\nbegun\n",
+                       seconds_.load());
+  }
+
+private:
+  std::string command_;
+  std::atomic<int> seconds_ = 0;
+};
+
+} // namespace
+
+PROVIDER_TEST_CASE(every_ending_gives_the_model_something_to_read, cli_fixture,
+                   all_providers) {
   const auto shown =
       results_of({sh("true"), sh("echo err >&2; printf out; exit 3"),
                   sh("kill -9 $$"), sh(R"(printf 'caf\351 \377 ok')")});
@@ -18,69 +49,59 @@ BOOST_DATA_TEST_CASE_F(user, every_ending_gives_the_model_something_to_read,
              boost::test_tools::per_element());
 }
 
-BOOST_DATA_TEST_CASE_F(
-    user, a_background_process_holds_nothing_up_and_lives_until_teardown,
-    places, place) {
-  if (!use_in_sight(place))
-    return;
-  const endless_sleep nap;
+PROVIDER_TEST_CASE(
+    a_background_process_holds_nothing_up_and_lives_until_teardown, cli_fixture,
+    all_providers, not_live()) {
+  const endless_sleep sleeper;
   const auto shown = results_of(
       {sh("(until [ -e go ]; do sleep 0.01; done; echo late; touch alive; " +
-          nap.command() + ") & echo up"),
+          sleeper.command() + ") & echo up"),
        sh("touch go; until [ -e alive ]; do sleep 0.01; done; echo seen")});
   BOOST_TEST(shown == (words{"up\n", "seen\n"}));
   BOOST_TEST(eventually([&] {
-    return (nap.running() == 1) == lacks(place, gap::end_with_the_run);
+    return (sleeper.running() == 1) == lacks(provider, gap::end_with_the_run);
   }));
-  stop_its_server();
-  BOOST_TEST(nap.running() == 0U);
+  stop_server();
+  BOOST_TEST(sleeper.running() == 0U);
 }
 
-BOOST_DATA_TEST_CASE_F(user, a_timeout_kills_the_whole_tree_and_nothing_else,
-                       places, place) {
-  if (!use_in_sight(place))
-    return;
+PROVIDER_TEST_CASE(a_timeout_kills_the_whole_tree_and_nothing_else, cli_fixture,
+                   command_mechanisms, not_live()) {
   const endless_sleep doomed;
   const endless_sleep spared;
-  const auto sleeper = doomed.command();
+  timeout_caller caller{fmt::format(
+      "(setsid {0} &); env -i setsid {0} & trap '' TERM; echo begun; {0}",
+      doomed.command())};
   model.answer_with([&, turn = 0](const value& body) mutable {
     if (++turn == 1)
       return calls("execute_command", {{"command", spared.command() + " &"}});
-    if (turn == 2)
-      return calls("execute_command",
-                   {{"timeout", 1},
-                    {"command", "echo begun; (setsid " + sleeper +
-                                    " &); env -i setsid " + sleeper +
-                                    " & trap '' TERM; " + sleeper}});
-    const bool only_the_tree =
-        eventually([&] { return doomed.running() == 0; }) &&
-        spared.running() == 1;
+    if (const auto call = caller.next_call(last_message(body)))
+      return *call;
+    const bool only_the_tree = eventually(
+        [&] { return doomed.running() == 0 && spared.running() == 1; });
     return says(only_the_tree ? last_message(body)
                               : "the wrong processes died");
   });
-  BOOST_TEST(output_of(flow("action: go")) ==
-             "Error (timed out after 1 s)\nbegun\n");
+  const auto shown = output_of(flow("action: go"));
+  BOOST_TEST(shown == caller.expected_result());
 }
 
-// As the last, but seen from inside, so that it can run on a live service.
-BOOST_DATA_TEST_CASE_F(user, the_next_command_finds_one_that_timed_out_dead,
-                       hosted_places, place) {
-  if (!use(place))
-    return;
-  const auto shown = results_of(
-      {{"execute_command",
-        {{"timeout", 1},
-         {"command", "setsid sleep 999 & echo $! > pid; echo begun; wait"}}},
-       sh("while grep -qs sleep /proc/$(cat pid)/cmdline; do sleep 0.01; done; "
-          "wc -l < pid")});
-  BOOST_TEST(shown == (words{"Error (timed out after 1 s)\nbegun\n", "1\n"}),
-             boost::test_tools::per_element());
+// This case looks from inside the sandbox, so it can run on a live service.
+PROVIDER_TEST_CASE(the_next_command_finds_one_that_timed_out_dead, cli_fixture,
+                   representatives({"e2b"})) {
+  timeout_caller caller{"setsid sleep 999 & echo $! > pid; echo begun; wait"};
+  model.answer_with([&](const value& body) {
+    return caller.next_call(last_message(body))
+        .value_or(says(last_message(body)));
+  });
+  const auto shown = output_of(
+      flow("action: go, run: 'while grep -qs sleep /proc/$(cat pid)/cmdline; "
+           "do sleep 0.01; done; printf %s {{previous_output}}; wc -l < pid'"));
+  BOOST_TEST(shown == caller.expected_result() + "1");
 }
 
-BOOST_DATA_TEST_CASE_F(user, a_command_gets_no_input_and_no_terminal, places,
-                       place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(a_command_gets_no_input_and_no_terminal, cli_fixture,
+                   command_mechanisms) {
   pseudo_terminal keyboard;
   terminal = keyboard.name;
   keyboard.type("meant for troupe\n");
@@ -90,10 +111,8 @@ BOOST_DATA_TEST_CASE_F(user, a_command_gets_no_input_and_no_terminal, places,
   BOOST_TEST(shown[1].starts_with("Error (exit"));
 }
 
-BOOST_DATA_TEST_CASE_F(user, a_flood_is_cut_to_its_start_and_its_end, places,
-                       place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(a_flood_is_cut_to_its_start_and_its_end, cli_fixture,
+                   representatives({"local", "remote", "adapter", "e2b"})) {
   const auto shown =
       results_of({sh("echo first; yes é | head -c 99999999; echo last")})[0];
   BOOST_TEST(shown.starts_with("first\né\n"));
@@ -102,11 +121,8 @@ BOOST_DATA_TEST_CASE_F(user, a_flood_is_cut_to_its_start_and_its_end, places,
   BOOST_TEST(!has(shown, "�"));
 }
 
-BOOST_DATA_TEST_CASE_F(user,
-                       no_secret_of_the_host_reaches_a_command_or_the_events,
-                       places, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(no_secret_of_the_host_reaches_a_command_or_the_events,
+                   cli_fixture, all_providers) {
   variables["NAMED"] = "on purpose";
   const auto shown = results_of({sh("env; cat /proc/$PPID/environ")},
                                 "env: {GIVEN: 'a ${NAMED}'}")[0];
@@ -117,19 +133,14 @@ BOOST_DATA_TEST_CASE_F(user,
   BOOST_TEST(!has(folder.read("log"), "canary"));
 }
 
-BOOST_DATA_TEST_CASE_F(user, a_command_may_be_longer_than_an_argument, places,
-                       place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(a_command_may_be_longer_than_an_argument, cli_fixture,
+                   command_mechanisms) {
   BOOST_TEST(results_of({sh("wc -c <<EOF\n" + times(299'999, "x") +
                             "\nEOF")})[0] == "300000\n");
 }
 
-BOOST_DATA_TEST_CASE_F(user,
-                       a_value_reaches_the_shell_as_data_in_every_position,
-                       places, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(a_value_reaches_the_shell_as_data_in_every_position,
+                   cli_fixture, command_mechanisms) {
   const std::string nasty =
       "a  b'; \"$(touch ran)\" `touch ran` * # \\ /workspace\nEOF";
   const words scripts{
@@ -165,13 +176,14 @@ BOOST_DATA_TEST_CASE_F(user,
                        {nasty}) == expected + nasty + "\n---\n" + nasty);
 }
 
-BOOST_FIXTURE_TEST_CASE(arithmetic_takes_only_numbers, user) {
+BOOST_FIXTURE_TEST_CASE(arithmetic_takes_only_numbers, cli_fixture) {
   const auto sum = flow("run: 'echo $(( ({{input}} + 1) << 1 )) {{input}}'");
   BOOST_TEST(output_of(sum, {"20"}) == "42 20");
   BOOST_TEST(has(run(sum, {"a[$(id)]"}).err, "must be a number"));
 }
 
-BOOST_FIXTURE_TEST_CASE(a_run_step_s_output_is_whole_or_a_failure, user) {
+BOOST_FIXTURE_TEST_CASE(a_run_step_s_output_is_whole_or_a_failure,
+                        cli_fixture) {
   BOOST_TEST(output_of(flow("run: 'yes | head -c 3000000', {run: wc -c, stdin: "
                             "'{{previous_output}}'}")) == "2999999");
   BOOST_TEST(has(run(flow("run: 'yes | head -c 70000000'")).err,
@@ -182,65 +194,58 @@ BOOST_FIXTURE_TEST_CASE(a_run_step_s_output_is_whole_or_a_failure, user) {
       "stdin:"));
 }
 
-BOOST_DATA_TEST_CASE_F(user, commands_overlap_unless_concurrency_is_one, places,
-                       place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(commands_overlap, cli_fixture, all_providers) {
   BOOST_TEST(
       output_of(flow(
           "parallel: [run: 'touch a; until [ -e b ]; do sleep 0.01; done',"
           "run: 'touch b; until [ -e a ]; do sleep 0.01; done'], run: ls")) ==
       "a\nb");
+}
+
+BOOST_FIXTURE_TEST_CASE(commands_take_turns_when_concurrency_is_one,
+                        cli_fixture) {
   output_of(flow("parallel: [" +
                      times(10, "run: mkdir busy && sleep 0.01 && rmdir busy,") +
                      "]",
                  "concurrency: 1"));
 }
 
-BOOST_DATA_TEST_CASE_F(
-    user, the_workspace_is_one_place_in_variables_and_after_its_removal, places,
-    place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(
+    the_workspace_is_one_place_in_variables_and_after_its_removal, cli_fixture,
+    all_providers) {
   BOOST_TEST(
       output_of(flow("run: rm -rf /workspace; true, run: echo hi > $OUT; cat o",
                      "env: {OUT: /workspace/o}")) == "hi");
 }
 
-BOOST_DATA_TEST_CASE_F(user, a_command_cannot_disturb_what_runs_it, places,
-                       place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(a_command_cannot_disturb_what_runs_it, cli_fixture,
+                   all_providers) {
   const auto shown =
       results_of({sh("echo x > /proc/$PPID/fd/1; kill $PPID; echo on")})[0];
-  BOOST_TEST(shown.starts_with("on\n") != lacks(place, gap::shielded_caller),
+  BOOST_TEST(shown.starts_with("on\n") != lacks(provider, gap::shielded_caller),
              shown);
 }
 
-BOOST_DATA_TEST_CASE_F(user, a_script_file_finds_the_workspace_by_its_name,
-                       places, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(a_script_file_finds_the_workspace_by_its_name, cli_fixture,
+                   all_providers) {
   const auto shown = results_of(
       {{"write_file", {{"path", "s"}, {"content", "test /workspace/s -ef s"}}},
        sh("sh s")})[1];
-  BOOST_TEST(shown.starts_with("Error") == lacks(place, gap::mounted_workspace),
+  BOOST_TEST(shown.starts_with("Error") ==
+                 lacks(provider, gap::mounted_workspace),
              shown);
 }
 
-BOOST_DATA_TEST_CASE_F(
-    user, a_failed_branch_kills_its_sibling_before_the_flow_goes_on, places,
-    place) {
-  if (!use_in_sight(place))
-    return;
-  const endless_sleep nap;
+PROVIDER_TEST_CASE(a_failed_branch_kills_its_sibling_before_the_flow_goes_on,
+                   cli_fixture, command_mechanisms, not_live()) {
+  const endless_sleep sleeper;
   model.answer_with([&](const value&) {
-    return says(eventually([&] { return nap.running() == 0; }) ? "dead"
-                                                               : "alive");
+    return says(eventually([&] { return sleeper.running() == 0; }) ? "dead"
+                                                                   : "alive");
   });
   BOOST_TEST(
       output_of(flow("{skip_on_failure: true, parallel: [run: touch up; " +
-                     nap.command() +
+                     sleeper.command() +
                      ", run: 'until [ -e up ]; do sleep 0.01; done; exit 1']}, "
                      "action: look")) == "dead");
 }

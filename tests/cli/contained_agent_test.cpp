@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "tests/cli/user.hpp"
+#include "tests/cli/cli_fixture.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;
 
 BOOST_AUTO_TEST_SUITE(an_agent_in_a_container)
 
-struct contained : user {
+struct container_agent_fixture : cli_fixture {
   static std::string
   its_flow(const std::string& engine, const std::string& keys = "",
            const std::string& steps = "{agent: a, action: go}") {
@@ -26,29 +26,23 @@ struct contained : user {
       "grep -lx troupe-agent /proc/[0-9]*/comm | cut -d/ -f3";
 };
 
-BOOST_DATA_TEST_CASE_F(contained,
-                       its_turns_are_taken_in_there_with_no_network_and_no_key,
-                       engines, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(its_turns_are_taken_in_there_with_no_network_and_no_key,
+                   container_agent_fixture, container_engines) {
   model.answer_with([&, turn = 0](const value& body) mutable {
     return ++turn == 1 ? runs(its_processes +
                               " | wc -l; ls /sys/class/net; cat "
                               "/proc/[0-9]*/environ | grep -c canary; true")
                        : says(last_message(body));
   });
-  BOOST_TEST(
-      output_of(its_flow(place == std::string{"podman"} ? "podman" : "docker"),
-                {"--events", "log"}) == "1\nlo\n0\n");
+  BOOST_TEST(output_of(its_flow(provider == "podman" ? "podman" : "docker"),
+                       {"--events", "log"}) == "1\nlo\n0\n");
   BOOST_TEST(has(folder.read("log"), "model_answered"));
   BOOST_TEST(has(folder.read("log"), "tool_finished"));
   BOOST_TEST(sandboxes_left() == "");
 }
 
-BOOST_FIXTURE_TEST_CASE(it_makes_the_same_requests_as_one_on_the_host,
-                        contained) {
-  if (!use("docker"))
-    return;
+PROVIDER_TEST_CASE(it_makes_the_same_requests_as_one_on_the_host,
+                   container_agent_fixture, only("docker")) {
   std::array<std::string, 2> asked;
   for (const bool inside : {false, true}) {
     model.answer_in_order(
@@ -67,9 +61,8 @@ BOOST_FIXTURE_TEST_CASE(it_makes_the_same_requests_as_one_on_the_host,
   BOOST_TEST(asked[0] == asked[1]);
 }
 
-BOOST_FIXTURE_TEST_CASE(the_loop_cannot_go_on_without_that_process, contained) {
-  if (!use("docker"))
-    return;
+PROVIDER_TEST_CASE(the_loop_cannot_go_on_without_that_process,
+                   container_agent_fixture, only("docker")) {
   model.answer_in_order(
       {runs("kill -9 $(" + its_processes + ")"), says("unreached")});
   const auto ended = run(its_flow("docker"));
@@ -78,11 +71,9 @@ BOOST_FIXTURE_TEST_CASE(the_loop_cannot_go_on_without_that_process, contained) {
   BOOST_TEST(model.requests().size() == 1U);
 }
 
-BOOST_FIXTURE_TEST_CASE(
+PROVIDER_TEST_CASE(
     limits_and_cancellation_are_the_run_s_and_a_stopped_step_leaves_no_process,
-    contained) {
-  if (!use("docker"))
-    return;
+    container_agent_fixture, only("docker")) {
   model.answer_in_order({runs("true")});
   BOOST_TEST(has(run(its_flow("docker", "max_iter: 2, ")).err,
                  "its limit of 2 model rounds"));
@@ -99,10 +90,10 @@ BOOST_FIXTURE_TEST_CASE(
                                 "{agent: a, action: go, skip_on_failure: "
                                 "true}, {agent: a, action: look}")) ==
              "alone\n");
-  const endless_sleep nap;
-  model.answer_in_order({runs(nap.command()), says("resumed")});
+  const endless_sleep sleeper;
+  model.answer_in_order({runs(sleeper.command()), says("resumed")});
   start(its_flow("docker"));
-  BOOST_TEST(eventually([&] { return nap.running() == 1; }));
+  BOOST_TEST(eventually([&] { return sleeper.running() == 1; }));
   ::kill(process, SIGINT);
   BOOST_TEST(wait().status == 130);
   BOOST_TEST(sandboxes_left() == "");
@@ -110,7 +101,7 @@ BOOST_FIXTURE_TEST_CASE(
 }
 
 BOOST_FIXTURE_TEST_CASE(where_says_so_and_its_tools_cannot_be_elsewhere,
-                        contained) {
+                        container_agent_fixture) {
   folder.write("flow.yaml", its_flow("docker"));
   BOOST_TEST(has(
       troupe({"where", "flow.yaml"}).out,

@@ -1,35 +1,30 @@
-#include "tests/cli/user.hpp"
+#include "tests/cli/cli_fixture.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;
 
 BOOST_AUTO_TEST_SUITE(containers)
 
-BOOST_DATA_TEST_CASE_F(
-    user, any_image_with_a_shell_works_whatever_its_entrypoint_and_user,
-    engines, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(
+    any_image_with_a_shell_works_whatever_its_entrypoint_and_user, cli_fixture,
+    container_engines) {
   BOOST_TEST(output_of(flow("run: mkdir -p d/e; echo hi > d/e/f, {tool: "
                             "read_file, args: {path: d/e/f}}"),
                        {"--image", "troupe-test:odd"}) == "hi\n");
   BOOST_TEST(has(run(flow("run: x"), {"--image", "troupe-test:no-shell"}).err,
                  "has no /bin/sh"));
-  BOOST_TEST(docker({"volume", "ls", "-q"}) == "");
+  BOOST_TEST(engine({"volume", "ls", "-q"}) == "");
 }
 
-BOOST_DATA_TEST_CASE_F(user, the_network_can_be_turned_off, engines, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(the_network_can_be_turned_off, cli_fixture,
+                   container_engines) {
   const auto* fetch = "run: wget -q -O - http://192.0.2.1:5000/v2/";
   BOOST_TEST(output_of(flow(fetch)) == "{}");
   BOOST_TEST(has(run(flow(fetch, "network: false")).err, "unreachable"));
 }
 
-BOOST_DATA_TEST_CASE_F(user, the_memory_cap_kills_the_command_and_says_so,
-                       engines, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(the_memory_cap_kills_the_command_and_says_so, cli_fixture,
+                   container_engines) {
   const auto shown =
       results_of({sh("tail /dev/zero"), sh("kill -9 $$"), sh("echo alive")},
                  "memory_mb: 32");
@@ -40,19 +35,15 @@ BOOST_DATA_TEST_CASE_F(user, the_memory_cap_kills_the_command_and_says_so,
   BOOST_TEST(shown[2] == "alive\n");
 }
 
-BOOST_DATA_TEST_CASE_F(user, the_cpu_cap_throttles, engines, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(the_cpu_cap_throttles, cli_fixture, container_engines) {
   output_of(flow(
       "run: \"until cat /sys/fs/cgroup/cpu.stat /sys/fs/cgroup/cpu*/cpu.stat | "
       "grep -q '^nr_throttled [1-9]'; do :; done\"",
       "cpu: 0.2, timeout: 20"));
 }
 
-BOOST_FIXTURE_TEST_CASE(
-    an_image_is_pulled_with_progress_unless_that_is_forbidden, user) {
-  if (!use("docker"))
-    return;
+PROVIDER_TEST_CASE(an_image_is_pulled_with_progress_unless_that_is_forbidden,
+                   cli_fixture, only("docker")) {
   const words remote{"--image", "127.0.0.1:5000/remote:1"};
   BOOST_TEST(
       has(run(flow("run: x", "pull: false"), remote).err, "'pull' is false"));
@@ -61,30 +52,28 @@ BOOST_FIXTURE_TEST_CASE(
   BOOST_TEST(has(ended.err, "provisioning: 1: Pulling from remote"));
 }
 
-BOOST_FIXTURE_TEST_CASE(progress_that_arrives_in_pieces_is_shown_whole, user) {
-  const auto engine = folder.write(
+BOOST_FIXTURE_TEST_CASE(progress_that_arrives_in_pieces_is_shown_whole,
+                        cli_fixture) {
+  const auto script = folder.write(
       "bin/docker", "#!/bin/sh\n[ $1 = run ] || exit 0\nprintf '1: ' >&2\n"
                     "sleep 0.3\necho Pulling from afar >&2\nexit 125\n");
-  std::filesystem::permissions(engine, std::filesystem::perms::owner_all);
+  std::filesystem::permissions(script, std::filesystem::perms::owner_all);
   variables["PATH"].insert(0, (folder.root / "bin:").string());
   BOOST_TEST(has(run("{run_on: docker, steps: [run: x]}").err,
                  "provisioning: 1: Pulling from afar\n"));
 }
 
-BOOST_FIXTURE_TEST_CASE(a_context_that_points_elsewhere_is_taken_for_remote,
-                        user) {
-  if (!use("docker"))
-    return;
+PROVIDER_TEST_CASE(a_context_that_points_elsewhere_is_taken_for_remote,
+                   cli_fixture, only("docker")) {
   variables.erase("DOCKER_HOST");
-  docker({"context", "create", "far", "--docker", "host=tcp://127.0.0.1:2375"});
+  engine({"context", "create", "far", "--docker", "host=tcp://127.0.0.1:2375"});
   variables["DOCKER_CONTEXT"] = "far";
   BOOST_TEST(has(output_of(flow("run: grep workspace /proc/self/mountinfo")),
                  "/volumes/"));
 }
 
-BOOST_FIXTURE_TEST_CASE(container_means_podman_when_there_is_no_docker, user) {
-  if (!use("podman"))
-    return;
+PROVIDER_TEST_CASE(container_means_podman_when_there_is_no_docker, cli_fixture,
+                   only("podman")) {
   std::filesystem::create_directory(folder.root / "bin");
   for (const auto* program : {"podman", "runc"})
     start_program({"sh", "-c",

@@ -1,14 +1,14 @@
-// Programs that use the library, run as their users would run them.
+// These cases run programs that use the library, as their users would.
 
-#include "tests/cli/user.hpp"
+#include "tests/cli/cli_fixture.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;
 
 namespace {
 
-struct programmer : user {
-  programmer() {
+struct embedding_fixture : cli_fixture {
+  embedding_fixture() {
     variables["TMPDIR"] = folder.root / "tmp";
     create_directory(folder.root / "tmp");
   }
@@ -26,12 +26,11 @@ struct programmer : user {
 
 } // namespace
 
-BOOST_FIXTURE_TEST_SUITE(embedding, programmer)
+BOOST_FIXTURE_TEST_SUITE(embedding, embedding_fixture)
 
-BOOST_AUTO_TEST_CASE(the_shortest_flow_hands_a_file_on_in_docker) {
-  if (!use("docker"))
-    return;
-  docker({"tag", test_image, "python:3.12-slim"});
+PROVIDER_TEST_CASE(the_shortest_flow_hands_a_file_on_in_docker,
+                   embedding_fixture, only("docker")) {
+  engine({"tag", test_image, "python:3.12-slim"});
   model.answer_with([](const value& body) {
     if (text_field(field(body, "messages").back(), "role") == "tool")
       return says(last_message(body));
@@ -43,8 +42,8 @@ BOOST_AUTO_TEST_CASE(the_shortest_flow_hands_a_file_on_in_docker) {
   });
   BOOST_TEST(printed_by("examples/shortest") ==
              "data/.dockerenv\n\n---\ndata/.dockerenv\n\n");
-  BOOST_TEST(docker({"ps", "-aq"}) == "");
-  docker({"rmi", "python:3.12-slim"});
+  BOOST_TEST(engine({"ps", "-aq"}) == "");
+  engine({"rmi", "python:3.12-slim"});
 }
 
 BOOST_AUTO_TEST_CASE(a_provider_of_three_calls_gets_every_tool) {
@@ -65,18 +64,17 @@ BOOST_AUTO_TEST_CASE(each_snippet_of_the_manual_prints_what_it_says) {
   BOOST_TEST(printed_by("snippets") == promised);
 }
 
-BOOST_AUTO_TEST_CASE(a_killed_program_leaves_no_workspace_and_no_container) {
-  if (!use("docker"))
-    return;
-  const endless_sleep nap;
-  docker({"tag", test_image, "python:3.12-slim"});
-  model.answer_in_order(
-      {calls("execute_command", {{"command", "touch f; " + nap.command()}})});
+PROVIDER_TEST_CASE(a_killed_program_leaves_no_workspace_and_no_container,
+                   embedding_fixture, only("docker")) {
+  const endless_sleep sleeper;
+  engine({"tag", test_image, "python:3.12-slim"});
+  model.answer_in_order({calls(
+      "execute_command", {{"command", "touch f; " + sleeper.command()}})});
   start_program({TROUPE_BUILD "/examples/shortest"});
-  kill_when([&] { return nap.running() == 1; });
+  kill_when([&] { return sleeper.running() == 1; });
   BOOST_TEST(eventually([&] { return is_empty(folder.root / "tmp"); }));
-  BOOST_TEST(docker({"ps", "-aq"}) == "");
-  docker({"rmi", "python:3.12-slim"});
+  BOOST_TEST(engine({"ps", "-aq"}) == "");
+  engine({"rmi", "python:3.12-slim"});
 }
 
 BOOST_AUTO_TEST_SUITE_END()

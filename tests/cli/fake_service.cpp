@@ -37,7 +37,7 @@ fake_service::fake_service(const std::string& vendor, int rate)
       spawn_process(python.c_str(), c_strings(command).data(),
                     c_strings(environment{given}.entries()).data(),
                     {input.reading.get(), output.writing.get(), STDERR_FILENO});
-  lifeline_ = std::move(input.writing);
+  input_ = std::move(input.writing);
   output.writing = {};
 
   std::string line;
@@ -54,7 +54,7 @@ fake_service::fake_service(const std::string& vendor, int rate)
 }
 
 fake_service::~fake_service() {
-  lifeline_ = {};
+  input_ = {};
   ::waitpid(process_, nullptr, 0);
 }
 

@@ -9,7 +9,8 @@
 
 namespace troupe::core::test {
 
-/// One of tests/fakes, running until this is destroyed. It needs root.
+/// Runs one of tests/fakes until it is destroyed. The fake needs root to make a
+/// sandbox.
 class fake_service {
 public:
   /// `rate` multiplies the vendor's rate limits, in the fake and in troupe.
@@ -18,27 +19,28 @@ public:
   fake_service& operator=(const fake_service&) = delete;
   ~fake_service();
 
-  /// Calls of tests/fakes/control.py. Any thread may make them.
+  /// These make the calls of tests/fakes/control.py, from any thread.
   value get(const std::string& path) const;
   void post(const std::string& path, const value& body = value::object()) const;
 
-  /// After `skip` calls of `action`, the next `count` fail. -1 is for ever.
+  /// Lets `skip` calls of `action` pass, and then fails the next `count`, or
+  /// all of them if `count` is -1.
   void inject(const std::string& action, const std::string& kind, int count = 1,
               int skip = 0) const;
 
-  /// The log of one action, such as create or exec, without bodies.
+  /// Gives the log of one action, such as create or exec, without bodies.
   std::vector<value> calls_of(std::string_view action) const;
 
-  /// Those that are alive and that no other program made.
+  /// Gives the sandboxes that are alive and that no other program made.
   std::vector<value> sandboxes() const;
 
-  std::map<std::string, std::string> variables; ///< They point troupe here.
-  std::vector<std::string> secrets;             ///< Names among `variables`.
+  std::map<std::string, std::string> variables; ///< These point troupe here.
+  std::vector<std::string> secrets; ///< These variables are credentials.
 
 private:
   value call(const std::string& path, const std::string& body) const;
 
-  descriptor lifeline_;
+  descriptor input_; ///< The fake ends when this pipe closes.
   pid_t process_ = -1;
   std::string control_;
 };

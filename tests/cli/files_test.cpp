@@ -1,4 +1,4 @@
-#include "tests/cli/user.hpp"
+#include "tests/cli/cli_fixture.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;
@@ -23,11 +23,9 @@ call editing(const std::string& path, const char* from, const char* to) {
 
 } // namespace
 
-BOOST_DATA_TEST_CASE_F(
-    user, content_arrives_byte_for_byte_at_the_same_workspace_as_commands_use,
-    places, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(
+    content_arrives_byte_for_byte_at_the_same_workspace_as_commands_use,
+    cli_fixture, all_providers) {
   const auto content =
       times(20'000, std::string{"EOF\n'\"$(id)é\0\r\n", 16}) + "end";
   const auto shown = results_of(
@@ -41,9 +39,7 @@ BOOST_DATA_TEST_CASE_F(
   BOOST_TEST(shown[4] == "new dir/\nsmall");
 }
 
-BOOST_DATA_TEST_CASE_F(user, no_path_or_link_leads_out, places, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(no_path_or_link_leads_out, cli_fixture, file_mechanisms) {
   const auto outside = folder.write("outside", "private").string();
   const auto shown = results_of(
       {sh("ln -s " + outside +
@@ -63,11 +59,9 @@ BOOST_DATA_TEST_CASE_F(user, no_path_or_link_leads_out, places, place) {
   BOOST_TEST(folder.read("outside") == "private");
 }
 
-BOOST_DATA_TEST_CASE_F(
-    user, a_write_goes_through_a_link_that_stays_inside_and_keeps_the_mode,
-    places, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(
+    a_write_goes_through_a_link_that_stays_inside_and_keeps_the_mode,
+    cli_fixture, file_mechanisms) {
   const auto shown =
       results_of({sh("mkdir d; touch d/f; chmod 750 d/f; ln -s /workspace/d/f "
                      "abs; ln -s d rel"),
@@ -77,9 +71,8 @@ BOOST_DATA_TEST_CASE_F(
   BOOST_TEST(shown[3] == "750\nf\n");
 }
 
-BOOST_DATA_TEST_CASE_F(user, a_long_file_says_how_to_read_on, places, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(a_long_file_says_how_to_read_on, cli_fixture,
+                   file_mechanisms) {
   const auto shown = results_of(
       {sh("seq 100000 > f; yes | tr -d '\\n' | head -c 50000 > line"),
        reading("f"),
@@ -93,10 +86,8 @@ BOOST_DATA_TEST_CASE_F(user, a_long_file_says_how_to_read_on, places, place) {
   BOOST_TEST(has(shown[4].substr(32000), "Line 1 is too long"));
 }
 
-BOOST_DATA_TEST_CASE_F(user, a_replacement_needs_exactly_one_match, places,
-                       place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(a_replacement_needs_exactly_one_match, cli_fixture,
+                   file_mechanisms) {
   const auto shown = results_of({writing("f", "aaa b"), editing("f", "aa", "x"),
                                  editing("f", "z", "x"), editing("f", "", "x"),
                                  editing("f", "b", "$&"), reading("f")});
@@ -106,11 +97,9 @@ BOOST_DATA_TEST_CASE_F(user, a_replacement_needs_exactly_one_match, places,
   BOOST_TEST(shown[5] == "aaa $&");
 }
 
-BOOST_DATA_TEST_CASE_F(
-    user, a_write_from_a_stale_read_is_refused_until_the_file_is_read_again,
-    places, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(
+    a_write_from_a_stale_read_is_refused_until_the_file_is_read_again,
+    cli_fixture, file_mechanisms) {
   const auto shown = results_of(
       {writing("f", "one"), editing("f", "one", "two"), writing("f", "three"),
        sh("printf other > f"), writing("/workspace/./f", "stale"), reading("f"),
@@ -121,10 +110,8 @@ BOOST_DATA_TEST_CASE_F(
   BOOST_TEST(shown[6] == "Wrote f");
 }
 
-BOOST_DATA_TEST_CASE_F(user, parallel_edits_of_one_file_all_land, places,
-                       place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(parallel_edits_of_one_file_all_land, cli_fixture,
+                   file_mechanisms) {
   folder.write("items", "a\nb\nc\nd\ne\nf\n");
   BOOST_TEST(output_of(flow("run: printf abcdef > f, {tool: str_replace, args: "
                             "{path: f, old_str: '{{item}}', "
@@ -132,9 +119,8 @@ BOOST_DATA_TEST_CASE_F(user, parallel_edits_of_one_file_all_land, places,
                             "true}}, run: cat f")) == "......");
 }
 
-BOOST_DATA_TEST_CASE_F(user, a_glob_gives_files_in_byte_order, places, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(a_glob_gives_files_in_byte_order, cli_fixture,
+                   file_mechanisms) {
   BOOST_TEST(
       output_of(
           flow("run: 'mkdir -p s/d.c .git; touch a.c B.c s/d.c/e.c .git/f.c "
@@ -143,10 +129,8 @@ BOOST_DATA_TEST_CASE_F(user, a_glob_gives_files_in_byte_order, places, place) {
       "B.c\na.c\ns/d.c/e.c");
 }
 
-BOOST_DATA_TEST_CASE_F(user, a_glob_gives_the_links_that_lead_to_a_file_inside,
-                       places, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(a_glob_gives_the_links_that_lead_to_a_file_inside,
+                   cli_fixture, file_mechanisms) {
   BOOST_TEST(
       output_of(
           flow("run: 'mkdir d; touch a.c; ln -s a.c l.c; ln -s a.c l.h; "

@@ -1,15 +1,15 @@
-// The traps that only Modal and Tenki have.
+// These cases check the traps that only Modal and Tenki have.
 
-#include "tests/cli/user.hpp"
+#include "tests/cli/cli_fixture.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;
 
 namespace {
 
-constexpr std::array<const char*, 2> grpc_places{"modal", "tenki"};
+const provider_list grpc_providers{"modal", "tenki"};
 
-struct grpc_customer : user {
+struct grpc_fixture : cli_fixture {
   /// Runs `before`, lets `meanwhile` act on the service, and runs `after`.
   std::string output_around(const std::string& before,
                             const std::function<void()>& meanwhile,
@@ -23,7 +23,7 @@ struct grpc_customer : user {
         flow("run: " + before + ", action: go, run: " + after, settings));
   }
 
-  /// The body of the first request whose path ends in `method`.
+  /// Gives the body of the first request whose path ends in `method`.
   value sent_to(std::string_view method) const {
     for (const auto& call : service->get("/requests"))
       if (text_field(call, "path").ends_with(method))
@@ -46,12 +46,10 @@ struct grpc_customer : user {
 
 } // namespace
 
-BOOST_FIXTURE_TEST_SUITE(sandboxes_over_grpc, grpc_customer)
+BOOST_FIXTURE_TEST_SUITE(sandboxes_over_grpc, grpc_fixture)
 
-BOOST_DATA_TEST_CASE_F(grpc_customer, a_token_that_has_expired_is_replaced,
-                       grpc_places, place) {
-  if (!use_in_sight(place))
-    return;
+PROVIDER_TEST_CASE(a_token_that_has_expired_is_replaced, grpc_fixture,
+                   grpc_providers, not_live()) {
   BOOST_TEST(output_around(
                  "echo 1 > log",
                  [&] {
@@ -63,10 +61,8 @@ BOOST_DATA_TEST_CASE_F(grpc_customer, a_token_that_has_expired_is_replaced,
   BOOST_TEST(sandboxes_left() == "");
 }
 
-BOOST_DATA_TEST_CASE_F(grpc_customer, an_upload_whose_reply_is_lost_is_repeated,
-                       grpc_places, place) {
-  if (!use_in_sight(place))
-    return;
+PROVIDER_TEST_CASE(an_upload_whose_reply_is_lost_is_repeated, grpc_fixture,
+                   grpc_providers, not_live()) {
   folder.write("repo/in", times(500'000, "abc\n"));
   service->inject("upload", "lose_reply", 2);
   BOOST_TEST(output_of(flow("run: grep -c abc in; wc -c < in",
@@ -74,9 +70,8 @@ BOOST_DATA_TEST_CASE_F(grpc_customer, an_upload_whose_reply_is_lost_is_repeated,
   BOOST_TEST(service->calls_of("upload").at(1).at("fault") == "lose_reply");
 }
 
-BOOST_AUTO_TEST_CASE(modal_s_output_is_resumed_where_it_was_cut) {
-  if (!use_in_sight("modal"))
-    return;
+PROVIDER_TEST_CASE(modal_s_output_is_resumed_where_it_was_cut, grpc_fixture,
+                   only("modal"), not_live()) {
   BOOST_TEST(output_around(
                  "x=1", [&] { service->inject("output", "cut_stream", 2); },
                  "echo whole") == "whole");
@@ -84,9 +79,8 @@ BOOST_AUTO_TEST_CASE(modal_s_output_is_resumed_where_it_was_cut) {
   BOOST_TEST(reads == service->calls_of("exec").size() + 2);
 }
 
-BOOST_AUTO_TEST_CASE(modal_is_told_the_image_and_the_sizes) {
-  if (!use_in_sight("modal"))
-    return;
+PROVIDER_TEST_CASE(modal_is_told_the_image_and_the_sizes, grpc_fixture,
+                   only("modal"), not_live()) {
   output_of(flow("run: x=1", "image: 'alpine:3', cpu: 0.5, memory_mb: 256, "
                              "pull: true, ttl: 300"));
   const auto image = sent_to("ImageGetOrCreate");
@@ -100,9 +94,8 @@ BOOST_AUTO_TEST_CASE(modal_is_told_the_image_and_the_sizes) {
       R"({"memory_mb":256,"milli_cpu":500,"memory_mb_max":256,"milli_cpu_max":500})");
 }
 
-BOOST_AUTO_TEST_CASE(an_image_that_modal_cannot_build_says_why) {
-  if (!use_in_sight("modal"))
-    return;
+PROVIDER_TEST_CASE(an_image_that_modal_cannot_build_says_why, grpc_fixture,
+                   only("modal"), not_live()) {
   const auto ended = run(flow("run: x=1", "image: missing.invalid/image"));
   BOOST_TEST(ended.status == 1);
   BOOST_TEST(has(ended.err, "could not be built: manifest unknown"));
@@ -110,9 +103,8 @@ BOOST_AUTO_TEST_CASE(an_image_that_modal_cannot_build_says_why) {
   BOOST_TEST(!holds_a_lease());
 }
 
-BOOST_AUTO_TEST_CASE(a_waiting_run_keeps_its_modal_sandbox_from_being_idle) {
-  if (!use_in_sight("modal"))
-    return;
+PROVIDER_TEST_CASE(a_waiting_run_keeps_its_modal_sandbox_from_being_idle,
+                   grpc_fixture, only("modal"), not_live()) {
   const auto pass_two_minutes = [&] {
     for (int round = 0; round < 4; ++round) {
       service->post("/advance", {{"seconds", 30}});
@@ -122,9 +114,8 @@ BOOST_AUTO_TEST_CASE(a_waiting_run_keeps_its_modal_sandbox_from_being_idle) {
   BOOST_TEST(output_around("touch f", pass_two_minutes, "ls", "ttl: 1") == "f");
 }
 
-BOOST_AUTO_TEST_CASE(a_tenki_session_is_not_extended_twice_for_a_lost_reply) {
-  if (!use_in_sight("tenki"))
-    return;
+PROVIDER_TEST_CASE(a_tenki_session_is_not_extended_twice_for_a_lost_reply,
+                   grpc_fixture, only("tenki"), not_live()) {
   service->inject("renew", "lose_reply");
   double left = 0;
   const auto await_renewal = [&] {
@@ -139,9 +130,8 @@ BOOST_AUTO_TEST_CASE(a_tenki_session_is_not_extended_twice_for_a_lost_reply) {
   BOOST_TEST(left <= 51);
 }
 
-BOOST_AUTO_TEST_CASE(tenki_is_told_the_image_and_the_sizes) {
-  if (!use_in_sight("tenki"))
-    return;
+PROVIDER_TEST_CASE(tenki_is_told_the_image_and_the_sizes, grpc_fixture,
+                   only("tenki"), not_live()) {
   output_of(flow("run: x=1", "image: team/tools, cpu: 2, memory_mb: 512"));
   const auto session = sent_to("CreateSession");
   BOOST_TEST(text_field(session, "registry_ref") == "team/tools");
@@ -151,17 +141,15 @@ BOOST_AUTO_TEST_CASE(tenki_is_told_the_image_and_the_sizes) {
   BOOST_TEST(!session.at("allow_inbound").get<bool>());
 }
 
-BOOST_AUTO_TEST_CASE(what_modal_cannot_give_is_a_load_error) {
-  if (!use_in_sight("modal"))
-    return;
+PROVIDER_TEST_CASE(what_modal_cannot_give_is_a_load_error, grpc_fixture,
+                   only("modal"), not_live()) {
   expect_load_error("image", R"("alpine AS base")");
   expect_load_error("cpu", "0.1");
   expect_load_error("memory_mb", "100");
 }
 
-BOOST_AUTO_TEST_CASE(what_tenki_cannot_give_is_a_load_error) {
-  if (!use_in_sight("tenki"))
-    return;
+PROVIDER_TEST_CASE(what_tenki_cannot_give_is_a_load_error, grpc_fixture,
+                   only("tenki"), not_live()) {
   expect_load_error("cpu", "1.5");
   expect_load_error("cpu", "129");
   expect_load_error("memory_mb", "513");

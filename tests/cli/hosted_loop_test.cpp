@@ -1,11 +1,12 @@
-// `run_on: anthropic`. tests/fakes/anthropic_session.py says what prompts mean.
+// These cases check `run_on: anthropic`. tests/fakes/anthropic_session.py says
+// what their prompts mean to the fake.
 
 #include <csignal>
 
 #include <fmt/format.h>
 
+#include "tests/cli/cli_fixture.hpp"
 #include "tests/cli/fake_service.hpp"
-#include "tests/cli/user.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;
@@ -14,7 +15,7 @@ namespace {
 
 constexpr const char* with_local_tools = "tools_run_on: local";
 
-/// A line that has the fake's model run a command with troupe's tool.
+/// Gives a prompt line that has the fake's model call troupe's command tool.
 std::string command_line(const std::string& command,
                          const std::string& mode = "call") {
   return fmt::format("{} execute_command {}\n", mode,
@@ -33,13 +34,13 @@ std::string hosted(const std::string& top, const std::string& prompt,
                      top, agent, to_json(prompt), more_steps);
 }
 
-struct subscriber : user {
-  subscriber() { variables.merge(std::map{service.variables}); }
+struct hosted_loop_fixture : cli_fixture {
+  hosted_loop_fixture() { variables.merge(std::map{service.variables}); }
 
   std::size_t made() const { return service.get("/sandboxes?all").size(); }
   bool is_tidy() { return service.sandboxes().empty() && !holds_a_lease(); }
 
-  /// The error of a run that must fail, and still leave nothing.
+  /// Gives the error of a run that must fail, and must still leave nothing.
   std::string failure_of(const std::string& yaml, const words& options = {}) {
     start(yaml, options);
     return failure();
@@ -64,8 +65,8 @@ struct subscriber : user {
   }
 
   void start_sleeping(const std::string& mode) {
-    start(hosted(with_local_tools, command_line(nap.command(), mode)));
-    BOOST_TEST_REQUIRE(eventually([&] { return nap.running() == 1; }));
+    start(hosted(with_local_tools, command_line(sleeper.command(), mode)));
+    BOOST_TEST_REQUIRE(eventually([&] { return sleeper.running() == 1; }));
   }
 
   value session_request() const {
@@ -76,7 +77,7 @@ struct subscriber : user {
   }
 
   fake_service service{"anthropic"};
-  endless_sleep nap;
+  endless_sleep sleeper;
 };
 
 const std::string three_calls = command_line("echo 1 >> log; echo a") +
@@ -87,7 +88,7 @@ const std::string show_the_log =
 
 } // namespace
 
-BOOST_FIXTURE_TEST_SUITE(hosted_loop, subscriber)
+BOOST_FIXTURE_TEST_SUITE(hosted_loop, hosted_loop_fixture)
 
 BOOST_AUTO_TEST_CASE(tool_calls_come_back_into_the_shared_sandbox) {
   const auto ended =
@@ -125,9 +126,8 @@ BOOST_AUTO_TEST_CASE(a_call_runs_only_when_the_service_allows_it) {
              "a |denied|c |d 1 3 4");
 }
 
-BOOST_AUTO_TEST_CASE(with_no_place_for_tools_the_service_uses_its_own) {
-  if (!has_services())
-    return;
+BOOST_AUTO_TEST_CASE(with_no_place_for_tools_the_service_uses_its_own,
+                     *needs_services()) {
   const auto calls = bash_line("echo one > f; cat f") + command_line("true");
   BOOST_TEST(output_of(hosted("", calls, "tools: [execute_command]")) ==
              "one|denied");
@@ -138,9 +138,8 @@ BOOST_AUTO_TEST_CASE(with_no_place_for_tools_the_service_uses_its_own) {
   BOOST_TEST(is_tidy());
 }
 
-BOOST_AUTO_TEST_CASE(the_run_s_limits_hold_over_the_service_s_own_tools) {
-  if (!has_services())
-    return;
+BOOST_AUTO_TEST_CASE(the_run_s_limits_hold_over_the_service_s_own_tools,
+                     *needs_services()) {
   const auto calls = bash_line("echo 1") + bash_line("echo 2");
   BOOST_TEST(has(failure_of(hosted("", calls, "max_iter: 2")),
                  "limit of 2 model rounds"));
@@ -223,7 +222,7 @@ BOOST_AUTO_TEST_CASE(a_tool_is_stopped_when_its_call_or_its_session_goes) {
     start_sleeping(mode);
     service.post("/expire");
     BOOST_TEST(has(failure(), said));
-    BOOST_TEST(nap.running() == 0U);
+    BOOST_TEST(sleeper.running() == 0U);
   }
 }
 
@@ -271,7 +270,7 @@ BOOST_AUTO_TEST_CASE(a_session_that_cannot_be_deleted_is_left_for_gc) {
   BOOST_TEST(has(ended.err, "troupe stop troupe-"));
   BOOST_TEST(has(troupe({"ps"}).out, "stray"));
   service.post("/heal");
-  // The lease knows the address.
+  // gc must take the service's address from the lease, not from this variable.
   variables["ANTHROPIC_BASE_URL"] += "/elsewhere";
   BOOST_TEST(troupe({"gc"}).status == 0);
   BOOST_TEST(is_tidy());
@@ -290,12 +289,12 @@ BOOST_AUTO_TEST_CASE(a_session_whose_lease_is_lost_is_found_by_its_label) {
 }
 
 BOOST_AUTO_TEST_CASE(resume_tells_a_new_session_what_was_done) {
-  const auto stuck = "echo 2 >> log; " + nap.command();
+  const auto stuck = "echo 2 >> log; " + sleeper.command();
   start(hosted(with_local_tools,
                command_line("echo 1 >> log") + command_line(stuck) +
                    command_line("echo 3 >> log; printf c"),
                "", show_the_log));
-  kill_when([&] { return nap.running() == 1; });
+  kill_when([&] { return sleeper.running() == 1; });
   const auto ended = troupe({"resume", "last"});
   BOOST_TEST(ended.out == "c 1 2 3\n", ended.err);
   BOOST_TEST(has(to_json(service.get("/requests")), "call was interrupted"));

@@ -1,12 +1,12 @@
-// What every hosted provider promises beyond the conformance suite, when its
-// service is slow, throttles, loses replies or refuses.
+// These cases check what every hosted provider promises beyond the conformance
+// suite, when its service is slow, throttles, loses replies or refuses.
 
 #include <csignal>
 #include <random>
 
 #include <fmt/format.h>
 
-#include "tests/cli/user.hpp"
+#include "tests/cli/cli_fixture.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;
@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 constexpr std::array<const char*, 3> unknown_fates{"lose_reply", "cut_stream",
                                                    "500"};
 
-struct customer : user {
+struct hosted_fixture : cli_fixture {
   std::size_t ever_made() const {
     return service->get("/sandboxes?all").size();
   }
@@ -29,13 +29,13 @@ struct customer : user {
     return parse_json(ended.out).value();
   }
 
-  void start_napping(const endless_sleep& nap,
-                     const std::string& settings = "") {
-    start(flow("run: " + nap.command(), settings));
-    BOOST_TEST_REQUIRE(eventually([&] { return nap.running() == 1; }));
+  void start_sleeping(const endless_sleep& sleeper,
+                      const std::string& settings = "") {
+    start(flow("run: " + sleeper.command(), settings));
+    BOOST_TEST_REQUIRE(eventually([&] { return sleeper.running() == 1; }));
   }
 
-  /// Stops a process that we started and all below it, and lists them.
+  /// Stops a process that the test started and all below it, and lists them.
   void freeze(pid_t parent, std::vector<pid_t>& frozen) {
     ::kill(parent, SIGSTOP);
     frozen.push_back(parent);
@@ -48,7 +48,7 @@ struct customer : user {
     }
   }
 
-  /// Neither troupe nor its keeper has time to tidy.
+  /// Kills troupe and its watchdog before either can tidy up.
   void lose_power() {
     std::vector<pid_t> frozen;
     freeze(process, frozen);
@@ -72,20 +72,15 @@ struct customer : user {
 
 BOOST_AUTO_TEST_SUITE(hosted_sandboxes)
 
-BOOST_DATA_TEST_CASE_F(customer,
-                       a_run_that_calls_no_tool_never_calls_the_service,
-                       hosted_places, place) {
-  if (!use_in_sight(place))
-    return;
+PROVIDER_TEST_CASE(a_run_that_calls_no_tool_never_calls_the_service,
+                   hosted_fixture, only("e2b"), not_live()) {
   model.answer_in_order({says("fine")});
   BOOST_TEST(output_of(flow("action: go")) == "fine");
   BOOST_TEST(service->get("/requests?brief").empty());
 }
 
-BOOST_DATA_TEST_CASE_F(customer, a_large_file_goes_in_and_comes_out_exactly,
-                       hosted_places, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(a_large_file_goes_in_and_comes_out_exactly, hosted_fixture,
+                   hosted_providers) {
   std::string noise(3'000'001, '\0');
   std::minstd_rand next{std::random_device{}()};
   std::ranges::generate(noise, [&] { return static_cast<char>(next() >> 8U); });
@@ -94,25 +89,26 @@ BOOST_DATA_TEST_CASE_F(customer, a_large_file_goes_in_and_comes_out_exactly,
   BOOST_TEST((folder.read("artifacts/out") == noise + noise));
 }
 
-// Some services drop a call after 30 s. All wait together, to save time.
-BOOST_AUTO_TEST_CASE(a_quiet_command_may_outlast_any_one_call_and_the_ttl) {
-  std::array<user, hosted_places.size()> all;
-  for (std::size_t at = 0; at < all.size(); ++at)
-    if (auto& each = all.at(at); each.use(hosted_places.at(at)))
-      each.start(
-          each.flow(fmt::format("run: sleep 32; echo {}", at), "ttl: 12"));
-  for (std::size_t at = 0; at < all.size(); ++at)
-    if (all.at(at).process > 0) {
-      const auto ended = all.at(at).wait();
-      BOOST_TEST(ended.out == fmt::format("{}\n", at),
-                 hosted_places.at(at) << ": " << ended.err);
-    }
+// Some services drop a call after 30 s. Here they do so after 10 s, which is
+// stricter. All of the services wait together, to save time.
+BOOST_AUTO_TEST_CASE(a_quiet_command_may_outlast_any_one_call_and_the_ttl,
+                     *needs_provider("modal") * not_live()) {
+  std::vector<cli_fixture> all(hosted_providers.size());
+  for (std::size_t at = 0; at < all.size(); ++at) {
+    auto& each = all.at(at);
+    each.use(hosted_providers.at(at));
+    each.service->post("/longest_call", {{"seconds", 10}});
+    each.start(each.flow(fmt::format("run: sleep 12; echo {}", at), "ttl: 8"));
+  }
+  for (std::size_t at = 0; at < all.size(); ++at) {
+    const auto ended = all.at(at).wait();
+    BOOST_TEST(ended.out == fmt::format("{}\n", at), hosted_providers.at(at)
+                                                         << ": " << ended.err);
+  }
 }
 
-BOOST_DATA_TEST_CASE_F(customer, kill_9_leaves_the_service_with_no_sandbox,
-                       hosted_places, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(kill_9_leaves_the_service_with_no_sandbox, hosted_fixture,
+                   hosted_providers) {
   std::atomic<bool> working = false;
   model.answer_with([&](const value&) {
     working = true;
@@ -127,11 +123,8 @@ BOOST_DATA_TEST_CASE_F(customer, kill_9_leaves_the_service_with_no_sandbox,
   BOOST_TEST(eventually([&] { return listing().empty(); }));
 }
 
-BOOST_DATA_TEST_CASE_F(customer,
-                       a_kill_before_create_has_answered_leaks_nothing,
-                       hosted_places, place) {
-  if (!use_in_sight(place))
-    return;
+PROVIDER_TEST_CASE(a_kill_before_create_has_answered_leaks_nothing,
+                   hosted_fixture, hosted_providers, not_live()) {
   service->inject("create", "hold_reply");
   start(flow("run: x=1"));
   kill_when([&] { return ever_made() == 1; });
@@ -139,10 +132,8 @@ BOOST_DATA_TEST_CASE_F(customer,
   BOOST_TEST(sandboxes_left() == "");
 }
 
-BOOST_DATA_TEST_CASE_F(customer, a_lost_reply_to_create_makes_no_second_sandbox,
-                       hosted_places, place) {
-  if (!use_in_sight(place))
-    return;
+PROVIDER_TEST_CASE(a_lost_reply_to_create_makes_no_second_sandbox,
+                   hosted_fixture, hosted_providers, not_live()) {
   service->post("/foreign", {{"count", 3}});
   for (const std::string kind : unknown_fates)
     BOOST_TEST_CONTEXT(kind) {
@@ -155,15 +146,13 @@ BOOST_DATA_TEST_CASE_F(customer, a_lost_reply_to_create_makes_no_second_sandbox,
   BOOST_TEST(service->get("/sandboxes").size() == 3U);
 }
 
-BOOST_DATA_TEST_CASE_F(customer, a_command_whose_reply_is_lost_runs_only_once,
-                       hosted_places, place) {
-  if (!use_in_sight(place))
-    return;
+PROVIDER_TEST_CASE(a_command_whose_reply_is_lost_runs_only_once, hosted_fixture,
+                   hosted_providers, not_live()) {
   model.answer_with([&, turn = std::size_t{0}](const value&) mutable {
     if (turn == unknown_fates.size())
       return says("done");
     const std::string kind = unknown_fates.at(turn++);
-    // The second is the call that asks what became of the first.
+    // The second fault strikes the call that asks what became of the first.
     service->inject("exec", kind, 2);
     return calls("execute_command", {{"command", "echo " + kind + " >> log"}});
   });
@@ -174,22 +163,21 @@ BOOST_DATA_TEST_CASE_F(customer, a_command_whose_reply_is_lost_runs_only_once,
              }) == 6);
 }
 
-BOOST_DATA_TEST_CASE_F(customer, ps_stop_and_gc_find_strays_on_every_page,
-                       hosted_places, place) {
-  if (!use_in_sight(place))
-    return;
+PROVIDER_TEST_CASE(ps_stop_and_gc_find_strays_on_every_page, hosted_fixture,
+                   hosted_providers, not_live()) {
   const endless_sleep spared;
-  customer neighbour;
+  hosted_fixture neighbour;
   neighbour.service = service;
-  neighbour.use(place);
-  neighbour.start_napping(spared);
+  neighbour.use(provider);
+  neighbour.start_sleeping(spared);
   const auto theirs = sandboxes_left();
-  const std::array<endless_sleep, 4> naps;
-  for (const auto& nap : naps) {
-    // Only the last keeps its lease: the service alone knows of the others.
+  const std::array<endless_sleep, 4> sleepers;
+  for (const auto& sleeper : sleepers) {
+    // Only the last sandbox keeps its lease, so only the service knows of the
+    // others.
     fs::remove_all(state() / "leases");
     service->post("/foreign", {{"count", 1}});
-    start_napping(nap);
+    start_sleeping(sleeper);
     lose_power();
   }
   BOOST_TEST(eventually([&] {
@@ -212,10 +200,8 @@ BOOST_DATA_TEST_CASE_F(customer, ps_stop_and_gc_find_strays_on_every_page,
   neighbour.wait();
 }
 
-BOOST_DATA_TEST_CASE_F(customer, a_wide_fan_out_waits_when_it_is_told_to,
-                       hosted_places, place) {
-  if (!use_in_sight(place))
-    return;
+PROVIDER_TEST_CASE(a_wide_fan_out_waits_when_it_is_told_to, hosted_fixture,
+                   hosted_providers, not_live()) {
   service->inject("create", "429");
   service->inject("exec", "429", 3, 10);
   service->inject("delete", "429");
@@ -228,11 +214,10 @@ BOOST_DATA_TEST_CASE_F(customer, a_wide_fan_out_waits_when_it_is_told_to,
   BOOST_TEST(service->calls_of("delete").size() == 3U);
 }
 
-// At the vendor's own limit: a burst of three calls, and then one a second.
-BOOST_FIXTURE_TEST_CASE(a_fan_out_on_fly_shares_the_machine_s_few_calls,
-                        customer) {
-  if (!use_in_sight("flyio"))
-    return;
+// This case runs at the vendor's own limit: a burst of three calls, and then
+// one a second. A slow machine only raises the bound on the calls.
+PROVIDER_TEST_CASE(a_fan_out_on_fly_shares_the_machine_s_few_calls,
+                   hosted_fixture, only("flyio"), not_live()) {
   service = std::make_shared<fake_service>("flyio", 1);
   for (const auto& [name, text] : service->variables)
     variables[name] = text;
@@ -247,47 +232,44 @@ BOOST_FIXTURE_TEST_CASE(a_fan_out_on_fly_shares_the_machine_s_few_calls,
   BOOST_TEST(sent < 40U);
 }
 
-BOOST_DATA_TEST_CASE_F(customer, the_service_removes_a_sandbox_whose_owner_died,
-                       hosted_places, place) {
-  if (!use_in_sight(place))
-    return;
-  const endless_sleep nap;
-  if (place == std::string{"flyio"}) {
+PROVIDER_TEST_CASE(the_service_removes_a_sandbox_whose_owner_died,
+                   hosted_fixture, hosted_providers, not_live()) {
+  const endless_sleep sleeper;
+  if (provider == "flyio") {
     // The first renewal puts `ttl` in place of a new machine's minute.
     start(flow("run: 'until test -s /tmp/.troupe-life; do sleep 0.01; done; " +
-                   nap.command() + "'",
+                   sleeper.command() + "'",
                "ttl: 4"));
-    BOOST_TEST_REQUIRE(eventually([&] { return nap.running() == 1; }));
+    BOOST_TEST_REQUIRE(eventually([&] { return sleeper.running() == 1; }));
   } else {
-    start_napping(nap);
+    start_sleeping(sleeper);
   }
   lose_power();
-  // docs/hosted.md promises these. Fly's watchdog keeps its own time.
+  // docs/hosted.md promises these lifetimes. A machine on Fly.io counts down
+  // by itself, so moving the service's clock does not end it.
   const std::map<std::string, int> hours{{"agentcore", 8}, {"modal", 24}};
-  service->post(
-      "/advance",
-      {{"seconds", 3600 * (hours.contains(place) ? hours.at(place) : 1)}});
+  service->post("/advance",
+                {{"seconds",
+                  3600 * (hours.contains(provider) ? hours.at(provider) : 1)}});
   BOOST_TEST(eventually([&] { return sandboxes_left().empty(); }));
   BOOST_TEST(troupe({"gc"}).status == 0);
   BOOST_TEST(!holds_a_lease());
 }
 
-BOOST_DATA_TEST_CASE_F(customer, the_expiry_moves_on_while_a_run_only_waits,
-                       hosted_places, place) {
-  if (!use_in_sight(place))
-    return;
-  // With no call open, only a renewal can put the expiry off. Fly's is a file.
+PROVIDER_TEST_CASE(the_expiry_moves_on_while_a_run_only_waits, hosted_fixture,
+                   hosted_providers, not_live()) {
+  // With no call open, only a renewal can put the expiry off. On Fly.io a
+  // renewal is a command that writes a file.
   const auto expiry = [&] {
-    return place == std::string{"flyio"}
-               ? value(service->calls_of("exec").size())
-               : service->sandboxes().at(0).at("deadline");
+    return provider == "flyio" ? value(service->calls_of("exec").size())
+                               : service->sandboxes().at(0).at("deadline");
   };
-  const bool is_fixed = place == std::string{"agentcore"};
+  const bool is_fixed = provider == "agentcore";
   model.answer_with([&](const value&) {
     // A new sandbox has a minute. Tenki's must run down; elsewhere the first
     // renewal may cut it to `ttl`, which does not count.
     const double spare =
-        place == std::string{"tenki"}
+        provider == "tenki"
             ? service->sandboxes().at(0).at("expires_in").get<double>() - 10
             : 1;
     service->post("/advance", {{"seconds", spare}});
@@ -304,12 +286,10 @@ BOOST_DATA_TEST_CASE_F(customer, the_expiry_moves_on_while_a_run_only_waits,
                             "ttl: 8")) == "f\nkept");
 }
 
-BOOST_DATA_TEST_CASE_F(customer, an_expired_sandbox_fails_the_run_and_says_so,
-                       hosted_places, place) {
-  if (!use_in_sight(place))
-    return;
-  const endless_sleep nap;
-  start_napping(nap);
+PROVIDER_TEST_CASE(an_expired_sandbox_fails_the_run_and_says_so, hosted_fixture,
+                   hosted_providers, not_live()) {
+  const endless_sleep sleeper;
+  start_sleeping(sleeper);
   service->post("/expire");
   const auto ended = wait();
   BOOST_TEST(ended.status == 1);
@@ -318,25 +298,21 @@ BOOST_DATA_TEST_CASE_F(customer, an_expired_sandbox_fails_the_run_and_says_so,
   BOOST_TEST(!holds_a_lease());
 }
 
-BOOST_DATA_TEST_CASE_F(customer, a_missing_credential_stops_only_a_run,
-                       hosted_places, place) {
-  if (!use_in_sight(place))
-    return;
+PROVIDER_TEST_CASE(a_missing_credential_stops_only_a_run, hosted_fixture,
+                   hosted_providers, not_live()) {
   for (const auto& name : service->secrets)
     variables.erase(name);
   const auto ended = run(flow("action: go"));
   BOOST_TEST(ended.status == 2);
   BOOST_TEST(has(ended.err, service->secrets.front()));
   BOOST_TEST(troupe({"validate", "flow.yaml"}).status == 0);
-  BOOST_TEST(has(troupe({"where", "flow.yaml"}).out, place));
+  BOOST_TEST(has(troupe({"where", "flow.yaml"}).out, provider));
   BOOST_TEST(model.requests().empty());
   BOOST_TEST(service->get("/requests?brief").empty());
 }
 
-BOOST_DATA_TEST_CASE_F(customer, a_refused_key_and_a_spent_quota_each_say_so,
-                       hosted_places, place) {
-  if (!use_in_sight(place))
-    return;
+PROVIDER_TEST_CASE(a_refused_key_and_a_spent_quota_each_say_so, hosted_fixture,
+                   hosted_providers, not_live()) {
   const auto good = variables;
   for (const auto& name : service->secrets)
     variables[name] += "00";
@@ -355,12 +331,10 @@ BOOST_DATA_TEST_CASE_F(customer, a_refused_key_and_a_spent_quota_each_say_so,
   BOOST_TEST(!holds_a_lease());
 }
 
-BOOST_DATA_TEST_CASE_F(customer, network_false_is_honoured_or_a_load_error,
-                       hosted_places, place) {
-  if (!use_in_sight(place))
-    return;
+PROVIDER_TEST_CASE(network_false_is_honoured_or_a_load_error, hosted_fixture,
+                   hosted_providers, not_live()) {
   const auto ended = run(flow("run: x=1", "network: false"));
-  if (place == std::string{"flyio"} || place == std::string{"agentcore"}) {
+  if (provider == "flyio" || provider == "agentcore") {
     BOOST_TEST(ended.status == 2);
     BOOST_TEST(has(ended.err, "network"));
     BOOST_TEST(troupe({"validate", "flow.yaml"}).status == 2);
@@ -371,10 +345,8 @@ BOOST_DATA_TEST_CASE_F(customer, network_false_is_honoured_or_a_load_error,
   BOOST_TEST(!service->get("/sandboxes?all").at(0).at("network").get<bool>());
 }
 
-BOOST_DATA_TEST_CASE_F(customer, a_credential_reaches_no_command_event_or_file,
-                       hosted_places, place) {
-  if (!use_in_sight(place))
-    return;
+PROVIDER_TEST_CASE(a_credential_reaches_no_command_event_or_file,
+                   hosted_fixture, hosted_providers, not_live()) {
   std::string leases;
   model.answer_with([&](const value&) {
     for (const auto& each : fs::directory_iterator{state() / "leases"})
@@ -388,9 +360,9 @@ BOOST_DATA_TEST_CASE_F(customer, a_credential_reaches_no_command_event_or_file,
            "action: 'read {{previous_output}}'"),
       {"--events", "log"});
   BOOST_TEST(ended.status == 0, ended.err);
-  BOOST_TEST(has(leases, place));
+  BOOST_TEST(has(leases, provider));
   BOOST_TEST(has(folder.read("log"), "PATH="));
-  // Had it got as far as an event, its name would stand in for it.
+  // Had a credential reached an event, its name would stand in for it there.
   BOOST_TEST(!has(folder.read("log"), "withheld"));
   BOOST_TEST(is_free_of_keys(folder.read("log") + leases + ended.err));
   BOOST_TEST(is_free_of_keys(to_json(model.requests().at(0).body)));

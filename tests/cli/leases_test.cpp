@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "tests/cli/user.hpp"
+#include "tests/cli/cli_fixture.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;
@@ -11,29 +11,30 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr auto leased_places =
-    hosted_and("local", "sandlock-bare", "docker", "docker-remote", "podman",
-               "ssh", "adapter", "kubernetes");
+const auto leased_providers =
+    hosted_and({"local", "sandlock-bare", "docker", "docker-remote", "podman",
+                "ssh", "adapter", "kubernetes"});
 
-constexpr std::array<const char*, 6> kept_places{
-    "local", "local-bare", "docker", "podman", "ssh", "kubernetes"};
+/// A watchdog or a guest can end each of these without its owner.
+const provider_list watched_providers{"local",  "local-bare", "docker",
+                                      "podman", "ssh",        "kubernetes"};
 
-/// By a signal, by a command, and two that only their holder can end.
-constexpr std::array<const char*, 4> forced_places{"local", "docker", "ssh",
-                                                   "adapter"};
+/// `stop --force` ends the first by a signal and the second by a command. Only
+/// the process that holds the last two can end them.
+const provider_list forcible_providers{"local", "docker", "ssh", "adapter"};
 
-struct owning : user {
+struct lease_fixture : cli_fixture {
   void start_sleeping(const std::string& settings = "") {
-    start(flow("run: echo work > f; setsid " + nap.command() + " & wait",
+    start(flow("run: echo work > f; setsid " + sleeper.command() + " & wait",
                settings));
-    BOOST_TEST_REQUIRE(eventually([&] { return nap.running() == 1; }));
+    BOOST_TEST_REQUIRE(eventually([&] { return sleeper.running() == 1; }));
   }
 
   value listed() {
     return parse_json(troupe_meanwhile({"ps", "--json"}).out).value();
   }
 
-  /// The one child of a process that we started.
+  /// Gives the one child of a process that the test started.
   pid_t child_of(pid_t parent) {
     for (const auto& thread :
          fs::directory_iterator{"/proc/" + std::to_string(parent) + "/task"})
@@ -44,10 +45,10 @@ struct owning : user {
     return 0;
   }
 
-  /// Kills troupe, its keeper and what that started, leaving none time to tidy.
+  /// Kills troupe, its watchdog and the guest before any of them can tidy up.
   void kill_them_all() {
-    const auto keeper = child_of(process);
-    const std::array all{process, keeper, child_of(keeper)};
+    const auto watchdog = child_of(process);
+    const std::array all{process, watchdog, child_of(watchdog)};
     for (const int signal : {SIGSTOP, SIGKILL})
       for (const auto each : all)
         ::kill(each, signal);
@@ -56,17 +57,15 @@ struct owning : user {
         [&] { return text_field(listed().at(0), "state") == "stray"; }));
   }
 
-  endless_sleep nap;
+  endless_sleep sleeper;
 };
 
 } // namespace
 
 BOOST_AUTO_TEST_SUITE(leases)
 
-BOOST_DATA_TEST_CASE_F(owning, ps_shows_a_sandbox_gc_spares_it_and_stop_ends_it,
-                       leased_places, place) {
-  if (!use_in_sight(place))
-    return;
+PROVIDER_TEST_CASE(ps_shows_a_sandbox_gc_spares_it_and_stop_ends_it,
+                   lease_fixture, leased_providers, not_live()) {
   start_sleeping();
   BOOST_TEST(troupe_meanwhile({"gc", "--older-than", "0"}).out == "");
   const auto all = listed();
@@ -74,7 +73,7 @@ BOOST_DATA_TEST_CASE_F(owning, ps_shows_a_sandbox_gc_spares_it_and_stop_ends_it,
   BOOST_TEST(text_field(all.at(0), "state") == "live");
   const std::string id{text_field(all.at(0), "id")};
   BOOST_TEST(troupe_meanwhile({"stop", id}).out == "stopped " + id + "\n");
-  BOOST_TEST(nap.running() == 0U);
+  BOOST_TEST(sleeper.running() == 0U);
   BOOST_TEST(listed().empty());
   const auto ended = wait();
   BOOST_TEST(ended.status == 1);
@@ -83,57 +82,56 @@ BOOST_DATA_TEST_CASE_F(owning, ps_shows_a_sandbox_gc_spares_it_and_stop_ends_it,
   BOOST_TEST(sandboxes_left() == "");
 }
 
-BOOST_DATA_TEST_CASE_F(owning, stop_by_force_ends_a_live_sandbox, forced_places,
-                       place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(stop_by_force_ends_a_live_sandbox, lease_fixture,
+                   forcible_providers) {
   start_sleeping();
   BOOST_TEST(troupe_meanwhile({"stop", "--all", "--force"}).status == 0);
-  BOOST_TEST_REQUIRE(eventually([&] { return nap.running() == 0; }));
+  BOOST_TEST_REQUIRE(eventually([&] { return sleeper.running() == 0; }));
   BOOST_TEST(wait().status == 1);
 }
 
-BOOST_DATA_TEST_CASE_F(owning, stop_does_without_an_owner_that_is_frozen,
-                       kept_places, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(stop_does_without_an_owner_that_is_frozen, lease_fixture,
+                   watched_providers) {
   start_sleeping();
   ::kill(process, SIGSTOP);
   BOOST_TEST(troupe_meanwhile({"stop", "--all"}).status == 0);
-  BOOST_TEST(eventually([&] { return nap.running() == 0; }));
+  BOOST_TEST(eventually([&] { return sleeper.running() == 0; }));
   BOOST_TEST(sandboxes_left() == "");
   ::kill(process, SIGCONT);
   BOOST_TEST(wait().status == 1);
 }
 
-BOOST_DATA_TEST_CASE_F(owning,
-                       the_ttl_reclaims_a_sandbox_only_once_its_owner_is_silent,
-                       kept_places, place) {
-  if (!use(place))
-    return;
-  start(flow("run: sleep 2.5, run: " + nap.command(), "ttl: 2"));
-  BOOST_TEST(eventually([&] { return nap.running() == 1; }));
+// The host pings the guest every second here, the same way on every provider.
+BOOST_FIXTURE_TEST_CASE(the_ttl_spares_a_sandbox_whose_owner_lives,
+                        lease_fixture) {
+  BOOST_TEST(output_of(flow("run: sleep 5, run: echo on", "ttl: 4")) == "on");
+}
+
+PROVIDER_TEST_CASE(the_ttl_reclaims_a_sandbox_once_its_owner_is_silent,
+                   lease_fixture, watched_providers) {
+  start(flow("run: " + sleeper.command(), "ttl: 4"));
+  BOOST_TEST(eventually([&] { return sleeper.running() == 1; }));
   ::kill(process, SIGSTOP);
   BOOST_TEST(
-      eventually([&] { return nap.running() == 0 && !holds_a_lease(); }));
+      eventually([&] { return sleeper.running() == 0 && !holds_a_lease(); }));
   BOOST_TEST(sandboxes_left() == "");
   ::kill(process, SIGCONT);
   BOOST_TEST(has(wait().err, "for its whole ttl"));
 }
 
 BOOST_FIXTURE_TEST_CASE(racing_gcs_reclaim_a_stray_once_and_spare_a_live_run,
-                        owning) {
+                        lease_fixture) {
   use("local-bare");
   start_sleeping();
   kill_them_all();
-  BOOST_TEST(nap.running() == 1U);
-  owning other;
+  BOOST_TEST(sleeper.running() == 1U);
+  lease_fixture other;
   other.variables = variables;
   other.start_sleeping();
   BOOST_TEST(
       troupe({"gc", "--dry-run"}).out.starts_with("would reclaim troupe-"));
-  BOOST_TEST(nap.running() == 1U);
-  std::array<user, 3> racers;
+  BOOST_TEST(sleeper.running() == 1U);
+  std::array<cli_fixture, 3> racers;
   for (auto& each : racers) {
     each.variables = variables;
     each.start_program({TROUPE_PROGRAM, "gc"});
@@ -145,16 +143,14 @@ BOOST_FIXTURE_TEST_CASE(racing_gcs_reclaim_a_stray_once_and_spare_a_live_run,
     said += ended.out;
   }
   BOOST_TEST(std::count(said.begin(), said.end(), '\n') == 1);
-  BOOST_TEST(nap.running() == 0U);
-  BOOST_TEST(other.nap.running() == 1U);
+  BOOST_TEST(sleeper.running() == 0U);
+  BOOST_TEST(other.sleeper.running() == 1U);
   BOOST_TEST(listed().size() == 1U);
 }
 
-BOOST_FIXTURE_TEST_CASE(a_release_that_is_not_confirmed_says_how_to_reclaim_it,
-                        owning) {
-  if (!use("docker"))
-    return;
-  // An engine that makes the container, and then cannot be reached.
+PROVIDER_TEST_CASE(a_release_that_is_not_confirmed_says_how_to_reclaim_it,
+                   lease_fixture, only("docker")) {
+  // This engine makes the container, and then cannot be reached.
   const auto path = variables["PATH"];
   ::chmod(folder
               .write("bin/docker",
@@ -171,29 +167,30 @@ BOOST_FIXTURE_TEST_CASE(a_release_that_is_not_confirmed_says_how_to_reclaim_it,
   BOOST_TEST(exists(last_run()));
   variables["PATH"] = path;
   BOOST_TEST(sandboxes_left() != "");
-  const auto engine =
+  const auto address =
       std::exchange(variables["DOCKER_HOST"], "unix:///no-engine");
   BOOST_TEST(troupe({"gc"}).out == "reclaimed " + id + "\n");
-  variables["DOCKER_HOST"] = engine;
+  variables["DOCKER_HOST"] = address;
   BOOST_TEST(sandboxes_left() == "");
 }
 
 BOOST_FIXTURE_TEST_CASE(
-    troupe_tidies_up_itself_if_its_keeper_and_guest_are_killed, owning) {
+    troupe_tidies_up_itself_if_its_watchdog_and_guest_are_killed,
+    lease_fixture) {
   use("local-bare");
   start_sleeping();
-  const auto keeper = child_of(process);
-  const auto guest = child_of(keeper);
+  const auto watchdog = child_of(process);
+  const auto guest = child_of(watchdog);
   for (const int signal : {SIGSTOP, SIGKILL})
-    for (const auto each : {guest, keeper})
+    for (const auto each : {guest, watchdog})
       ::kill(each, signal);
   BOOST_TEST(wait().status == 1);
-  BOOST_TEST(nap.running() == 0U);
+  BOOST_TEST(sleeper.running() == 0U);
   BOOST_TEST(!holds_a_lease());
 }
 
-BOOST_FIXTURE_TEST_CASE(a_second_signal_leaves_at_once_and_the_keeper_finishes,
-                        owning) {
+BOOST_FIXTURE_TEST_CASE(
+    a_second_signal_leaves_at_once_and_the_watchdog_finishes, lease_fixture) {
   start_sleeping();
   const auto guest = child_of(child_of(process));
   ::kill(guest, SIGSTOP);
@@ -202,11 +199,11 @@ BOOST_FIXTURE_TEST_CASE(a_second_signal_leaves_at_once_and_the_keeper_finishes,
   BOOST_TEST(wait().status == 130);
   BOOST_TEST(holds_a_lease());
   BOOST_TEST(
-      eventually([&] { return nap.running() == 0 && !holds_a_lease(); }));
+      eventually([&] { return sleeper.running() == 0 && !holds_a_lease(); }));
 }
 
 BOOST_FIXTURE_TEST_CASE(gc_prunes_old_runs_and_nothing_that_is_not_its_own,
-                        owning) {
+                        lease_fixture) {
   folder.write("mine/kept", "");
   output_of(flow("run: 'echo x > f; ln -s " + (folder.root / "mine").string() +
                  " link'"));
@@ -231,7 +228,8 @@ BOOST_FIXTURE_TEST_CASE(gc_prunes_old_runs_and_nothing_that_is_not_its_own,
     BOOST_TEST(exists(kept));
 }
 
-BOOST_FIXTURE_TEST_CASE(a_lease_that_cannot_be_read_is_named_and_left, owning) {
+BOOST_FIXTURE_TEST_CASE(a_lease_that_cannot_be_read_is_named_and_left,
+                        lease_fixture) {
   const auto newer = folder.write(state() / "leases/troupe-x.json",
                                   R"({"format":"troupe-lease","v":2})");
   BOOST_TEST(has(troupe({"ps"}).out, "unreadable"));
@@ -244,7 +242,7 @@ BOOST_FIXTURE_TEST_CASE(a_lease_that_cannot_be_read_is_named_and_left, owning) {
 }
 
 BOOST_FIXTURE_TEST_CASE(looking_makes_nothing_and_stop_wants_a_real_name,
-                        owning) {
+                        lease_fixture) {
   BOOST_TEST(troupe({"ps", "--json"}).out + troupe({"runs", "--json"}).out ==
              "[]\n[]\n");
   BOOST_TEST(troupe({"gc"}).status + troupe({"stop", "--all"}).status == 0);
@@ -255,11 +253,11 @@ BOOST_FIXTURE_TEST_CASE(looking_makes_nothing_and_stop_wants_a_real_name,
 }
 
 BOOST_FIXTURE_TEST_CASE(gc_spares_an_old_workspace_that_a_live_run_works_in,
-                        owning) {
+                        lease_fixture) {
   output_of(flow("run: touch f"));
   const auto kept = last_run() / "workspace";
-  start("steps: [run: " + nap.command() + "]", {"-C", kept});
-  BOOST_TEST(eventually([&] { return nap.running() == 1; }));
+  start("steps: [run: " + sleeper.command() + "]", {"-C", kept});
+  BOOST_TEST(eventually([&] { return sleeper.running() == 1; }));
   BOOST_TEST(troupe_meanwhile({"gc", "--older-than", "0"}).out == "");
 }
 

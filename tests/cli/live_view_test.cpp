@@ -8,8 +8,8 @@ using namespace troupe::core::test;
 
 namespace {
 
-struct watcher : user {
-  /// A command that ends once `let_go` is called.
+struct live_view_fixture : cli_fixture {
+  /// Gives a command that ends once `let_go` is called.
   std::string held_command() const {
     return fmt::format("until [ -e {}/go ]; do sleep 0.05; done",
                        folder.root.string());
@@ -30,7 +30,7 @@ struct watcher : user {
 
 } // namespace
 
-BOOST_FIXTURE_TEST_SUITE(the_live_view, watcher)
+BOOST_FIXTURE_TEST_SUITE(the_live_view, live_view_fixture)
 
 BOOST_AUTO_TEST_CASE(
     it_shows_what_an_agent_is_doing_and_leaves_one_tree_and_a_summary) {

@@ -4,15 +4,14 @@
 #include <sys/stat.h>
 
 #include "messages/text/text.hpp"
-#include "providers/io/environment.hpp"
-#include "tests/cli/user.hpp"
+#include "tests/cli/cli_fixture.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;
 
 BOOST_AUTO_TEST_SUITE(the_mcp_server)
 
-struct mcp_user : user {
+struct mcp_server_fixture : cli_fixture {
   void start_server(const words& options = {"--run-on=local"}) {
     ::mkfifo((folder.root / "requests").c_str(), 0600);
     requests = descriptor{
@@ -56,11 +55,8 @@ struct mcp_user : user {
 };
 
 BOOST_FIXTURE_TEST_CASE(the_official_sdk_drives_it_in_both_eras_of_the_protocol,
-                        user) {
-  const auto python =
-      environment::of_this_process().first_of({"TROUPE_TEST_MCP_PYTHON"});
-  if (python.empty() && !skip("TROUPE_TEST_MCP_PYTHON is not set"))
-    return;
+                        cli_fixture, *needs_mcp_sdk()) {
+  const auto python = suite_variable("TROUPE_TEST_MCP_PYTHON");
   for (const auto& [mode, revision] :
        {std::pair{"auto", "2026-07-28"}, {"legacy", "2025-11-25"}}) {
     start_program({python, "-B",
@@ -77,10 +73,9 @@ BOOST_FIXTURE_TEST_CASE(the_official_sdk_drives_it_in_both_eras_of_the_protocol,
   }
 }
 
-BOOST_FIXTURE_TEST_CASE(
-    its_sandbox_comes_with_the_first_call_and_goes_with_the_client, mcp_user) {
-  if (!use("docker"))
-    return;
+PROVIDER_TEST_CASE(
+    its_sandbox_comes_with_the_first_call_and_goes_with_the_client,
+    mcp_server_fixture, only("docker")) {
   start_server({"--run-on=docker", "--image", test_image});
   BOOST_TEST(
       answer_to(request(
@@ -89,9 +84,9 @@ BOOST_FIXTURE_TEST_CASE(
       "2024-11-05");
   answer_to(request(2, "tools/list"));
   BOOST_TEST(!holds_a_lease());
-  const endless_sleep nap;
-  send(running(3, "echo work > f; " + nap.command()));
-  BOOST_TEST(eventually([&] { return nap.running() == 1; }));
+  const endless_sleep sleeper;
+  send(running(3, "echo work > f; " + sleeper.command()));
+  BOOST_TEST(eventually([&] { return sleeper.running() == 1; }));
   requests = {};
   BOOST_TEST(wait().status == 0);
   BOOST_TEST(sandboxes_left() == "");
@@ -99,10 +94,10 @@ BOOST_FIXTURE_TEST_CASE(
 }
 
 BOOST_FIXTURE_TEST_CASE(each_fault_gets_its_error_and_the_server_goes_on,
-                        mcp_user) {
+                        mcp_server_fixture) {
   start_server();
-  const endless_sleep nap;
-  send(running("open", nap.command()));
+  const endless_sleep sleeper;
+  send(running("open", sleeper.command()));
   for (const auto& [line, code] : std::vector<std::pair<std::string, int>>{
            {"{not json", -32700},
            {"7", -32600},
@@ -130,19 +125,19 @@ BOOST_FIXTURE_TEST_CASE(each_fault_gets_its_error_and_the_server_goes_on,
       answer_to("[" + running(1, "echo one") + "," + request(2, "ping") + "]")
           .size() == 2U);
 
-  BOOST_TEST(eventually([&] { return nap.running() == 1; }));
+  BOOST_TEST(eventually([&] { return sleeper.running() == 1; }));
   send(
       R"({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": "open"}})");
-  BOOST_TEST(eventually([&] { return nap.running() == 0; }));
+  BOOST_TEST(eventually([&] { return sleeper.running() == 0; }));
   BOOST_TEST(answer_to(running("next", "true"))["id"] == "next");
   requests = {};
-  BOOST_TEST(wait().out.size() ==
-             taken); // What was cancelled is never answered.
+  // The request that was cancelled is never answered.
+  BOOST_TEST(wait().out.size() == taken);
 }
 
 BOOST_FIXTURE_TEST_CASE(
     a_sandbox_that_cannot_start_is_an_error_for_the_call_and_ends_the_server,
-    mcp_user) {
+    mcp_server_fixture) {
   folder.write(
       "box.yaml",
       "run_on: local\nsandbox: {setup: exit 7, tools: [execute_command]}");

@@ -4,15 +4,15 @@
 #include <fmt/format.h>
 
 #include "messages/text/text.hpp"
-#include "providers/io/environment.hpp"
-#include "tests/cli/user.hpp"
+#include "tests/cli/cli_fixture.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;
 
 namespace {
 
-/// Runs its prompt's first line as a command, then says what that printed.
+/// Plays a model that runs its prompt's first line as a command, and then says
+/// what the command printed.
 http_reply obeys(const value& body) {
   const auto text = last_message(body);
   return text_field(field(body, "messages").back(), "role") == "tool"
@@ -23,7 +23,7 @@ http_reply obeys(const value& body) {
 
 } // namespace
 
-BOOST_FIXTURE_TEST_SUITE(with_models, user)
+BOOST_FIXTURE_TEST_SUITE(with_models, cli_fixture)
 
 BOOST_AUTO_TEST_CASE(two_thousand_agents_lose_nothing_to_a_failing_server) {
   std::mt19937 random{5};
@@ -164,11 +164,9 @@ BOOST_AUTO_TEST_CASE(
 }
 
 BOOST_AUTO_TEST_CASE(
-    an_mcp_server_starts_when_needed_and_gets_only_its_own_variables) {
-  const auto python =
-      environment::of_this_process().first_of({"TROUPE_TEST_MCP_PYTHON"});
-  if (python.empty() && !skip("TROUPE_TEST_MCP_PYTHON is not set"))
-    return;
+    an_mcp_server_starts_when_needed_and_gets_only_its_own_variables,
+    *needs_mcp_sdk()) {
+  const auto python = suite_variable("TROUPE_TEST_MCP_PYTHON");
   model.answer_in_order({calls("variable", {{"name", "OPENAI_API_KEY"}}),
                          calls("variable", {{"name", "GIVEN"}}), says("done")});
   const auto output = output_of(fmt::format(R"(

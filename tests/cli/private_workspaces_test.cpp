@@ -3,19 +3,20 @@
 #include <fmt/format.h>
 
 #include "messages/text/text.hpp"
-#include "tests/cli/user.hpp"
+#include "tests/cli/cli_fixture.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;
 
 BOOST_AUTO_TEST_SUITE(private_workspaces)
 
-constexpr std::array<const char*, 9> forking_places{
+const provider_list forking_providers{
     "local", "inplace", "sandlock-user", "docker",    "docker-remote",
     "ssh",   "adapter", "e2b",           "kubernetes"};
 
-struct forking : user {
-  /// Runs `before`, then each of `branches` in private, then `after`.
+struct private_workspace_fixture : cli_fixture {
+  /// Gives a workflow that runs `before`, then each of `branches` in a private
+  /// workspace, then `after`.
   std::string forked(const std::string& before, const words& branches,
                      const std::string& after,
                      const std::string& settings = "") const {
@@ -37,11 +38,8 @@ struct forking : user {
   }
 };
 
-BOOST_DATA_TEST_CASE_F(forking,
-                       branches_see_only_their_own_changes_and_all_are_merged,
-                       forking_places, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(branches_see_only_their_own_changes_and_all_are_merged,
+                   private_workspace_fixture, forking_providers) {
   BOOST_TEST(
       output_of(forked(
           "seq 9 > text; mkdir -p old/deep; echo x > old/deep/f; echo y > "
@@ -57,11 +55,10 @@ BOOST_DATA_TEST_CASE_F(forking,
   BOOST_TEST(folders_of_forks() == 0U);
 }
 
-BOOST_DATA_TEST_CASE_F(forking,
-                       setup_runs_for_a_branch_as_it_ran_for_the_first_sandbox,
-                       forking_places, place) {
-  if (!use(place))
-    return;
+// The host orders the setup and the copy, by where the workspace is.
+PROVIDER_TEST_CASE(setup_runs_for_a_branch_as_it_ran_for_the_first_sandbox,
+                   private_workspace_fixture,
+                   only("local", "inplace", "docker-remote")) {
   BOOST_TEST(output_of(forked("echo later >> made/log", {"cp made/log seen"},
                               "cat seen made/log",
                               "setup: mkdir made && echo setup >> made/log")) ==
@@ -69,7 +66,8 @@ BOOST_DATA_TEST_CASE_F(forking,
 }
 
 BOOST_FIXTURE_TEST_CASE(
-    a_conflict_changes_nothing_keeps_every_version_and_can_be_mended, forking) {
+    a_conflict_changes_nothing_keeps_every_version_and_can_be_mended,
+    private_workspace_fixture) {
   const auto ended = run(forked(
       "echo 0 > f; echo 0 > g",
       {"echo 1 > f; touch new", "true", "echo 3 > f; rm g", "echo 4 >> g"},
@@ -91,7 +89,8 @@ BOOST_FIXTURE_TEST_CASE(
   BOOST_TEST(troupe({"resume", "last"}).out == "3\n0\nf\ng\nnew\n");
 }
 
-BOOST_FIXTURE_TEST_CASE(what_git_would_call_a_conflict_is_one, forking) {
+BOOST_FIXTURE_TEST_CASE(what_git_would_call_a_conflict_is_one,
+                        private_workspace_fixture) {
   const auto before =
       R"(seq 3 > t; printf 'a\0\n\n\n\nb' > bin; mkdir d; touch d/x)";
   for (const auto& [one, other, named] :
@@ -106,7 +105,8 @@ BOOST_FIXTURE_TEST_CASE(what_git_would_call_a_conflict_is_one, forking) {
                    fmt::format("merged:\n  {} (branches ", named)));
 }
 
-BOOST_FIXTURE_TEST_CASE(what_git_would_merge_is_merged, forking) {
+BOOST_FIXTURE_TEST_CASE(what_git_would_merge_is_merged,
+                        private_workspace_fixture) {
   const auto before =
       "echo a > p; echo b > q; touch -r p q; mkdir -m 700 d; touch d/x";
   for (const auto& [one, other, after, shown] :
@@ -124,7 +124,8 @@ BOOST_FIXTURE_TEST_CASE(what_git_would_merge_is_merged, forking) {
 }
 
 BOOST_FIXTURE_TEST_CASE(
-    looking_with_git_and_building_ignored_files_is_no_conflict, forking) {
+    looking_with_git_and_building_ignored_files_is_no_conflict,
+    private_workspace_fixture) {
   const auto ended = run(forked("git init -q; echo out > .gitignore; echo 1 > "
                                 "a; echo 1 > b; git add .; sleep 1",
                                 {"git status -s; echo 2 > a; echo first > out",
@@ -135,7 +136,8 @@ BOOST_FIXTURE_TEST_CASE(
                  "the last branch's version was taken:   out (branches 1, 2)"));
 }
 
-BOOST_FIXTURE_TEST_CASE(a_step_beside_the_fan_out_is_merged_with_too, forking) {
+BOOST_FIXTURE_TEST_CASE(a_step_beside_the_fan_out_is_merged_with_too,
+                        private_workspace_fixture) {
   const auto go = (folder.root / "go").string();
   const auto beside = [&](const char* line) {
     return flow(fmt::format("run: seq 9 > f, parallel: [{{workspace: private, "
@@ -150,7 +152,7 @@ BOOST_FIXTURE_TEST_CASE(a_step_beside_the_fan_out_is_merged_with_too, forking) {
 }
 
 BOOST_FIXTURE_TEST_CASE(sandboxes_are_made_lazily_nest_and_are_held_to_a_limit,
-                        forking) {
+                        private_workspace_fixture) {
   model.answer_in_order({says("no tool")});
   output_of(flow("{workspace: private, parallel: [action: a, action: b]}"),
             {"--events", "log"});
@@ -175,38 +177,36 @@ BOOST_FIXTURE_TEST_CASE(sandboxes_are_made_lazily_nest_and_are_held_to_a_limit,
 }
 
 BOOST_FIXTURE_TEST_CASE(
-    an_agent_in_a_branch_is_not_told_of_the_user_s_own_folder, forking) {
+    an_agent_in_a_branch_is_not_told_of_the_user_s_own_folder,
+    private_workspace_fixture) {
   use("inplace");
   model.answer_in_order({says("fine")});
   output_of(flow("{workspace: private, parallel: [action: a]}"));
   BOOST_TEST(!has(to_json(model.requests().back().body), folder.root.string()));
 }
 
-constexpr std::array<const char*, 4> resumable_places{"local", "inplace",
-                                                      "docker", "ssh"};
+const provider_list resumable_providers{"local", "inplace", "docker", "ssh"};
 
-BOOST_DATA_TEST_CASE_F(forking, a_resumed_run_repeats_no_branch_s_finished_work,
-                       resumable_places, place) {
-  if (!use(place))
-    return;
-  const endless_sleep nap;
+PROVIDER_TEST_CASE(a_resumed_run_repeats_no_branch_s_finished_work,
+                   private_workspace_fixture, resumable_providers) {
+  const endless_sleep sleeper;
   start(flow("run: echo 0 > base, {workspace: private, loop: {over: [a, b, c], "
              "steps: [run: 'echo once >> {{item}}', "
              "run: '[ {{item}} != b -o -e slept ] || { touch slept; " +
-             nap.command() + "; }']}}, run: echo $(cat base a b c)"));
-  BOOST_TEST_REQUIRE(eventually([&] { return nap.running() == 1; }));
-  ::killpg(process, place == std::string{"ssh"} ? SIGTERM : SIGKILL);
+             sleeper.command() + "; }']}}, run: echo $(cat base a b c)"));
+  BOOST_TEST_REQUIRE(eventually([&] { return sleeper.running() == 1; }));
+  ::killpg(process, provider == "ssh" ? SIGTERM : SIGKILL);
   wait();
   const auto ended = troupe({"resume", "last"});
   BOOST_TEST(ended.out == "0 once once once\n", ended.err);
-  BOOST_TEST(nap.running() == 0U);
+  BOOST_TEST(sleeper.running() == 0U);
   BOOST_TEST(sandboxes_left() == "");
   BOOST_TEST(folders_of_forks() == 0U);
 }
 
 BOOST_FIXTURE_TEST_CASE(
     nothing_is_merged_until_every_branch_has_succeeded_and_then_only_once,
-    forking) {
+    private_workspace_fixture) {
   const auto gate = [&](const char* name) {
     return "test -e " + (folder.root / name).string();
   };
@@ -223,14 +223,12 @@ BOOST_FIXTURE_TEST_CASE(
   BOOST_TEST(troupe({"resume", "last"}).out == "0 1 2 x x\n");
 }
 
-BOOST_FIXTURE_TEST_CASE(a_branch_whose_files_were_lost_is_never_merged_as_empty,
-                        forking) {
-  if (!use("ssh"))
-    return;
-  const endless_sleep nap;
-  start(flow("{workspace: private, parallel: [run: 'touch f; " + nap.command() +
-             "']}"));
-  kill_when([&] { return nap.running() == 1; });
+PROVIDER_TEST_CASE(a_branch_whose_files_were_lost_is_never_merged_as_empty,
+                   private_workspace_fixture, only("ssh")) {
+  const endless_sleep sleeper;
+  start(flow("{workspace: private, parallel: [run: 'touch f; " +
+             sleeper.command() + "']}"));
+  kill_when([&] { return sleeper.running() == 1; });
   const auto refused = troupe({"resume", "last"});
   BOOST_TEST(refused.status == 2);
   BOOST_TEST(has(refused.err, "before its changes were copied back"));

@@ -2,17 +2,15 @@
 
 #include <sys/stat.h>
 
-#include "tests/cli/user.hpp"
+#include "tests/cli/cli_fixture.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;
 
 BOOST_AUTO_TEST_SUITE(providers)
 
-BOOST_FIXTURE_TEST_CASE(what_one_agent_writes_in_a_container_the_next_reads,
-                        user) {
-  if (!use("docker"))
-    return;
+PROVIDER_TEST_CASE(what_one_agent_writes_in_a_container_the_next_reads,
+                   cli_fixture, only("docker")) {
   model.answer_in_order(
       {calls("write_file",
              {{"path", "/workspace/poem.txt"}, {"content", "the sea"}}),
@@ -25,44 +23,40 @@ BOOST_FIXTURE_TEST_CASE(what_one_agent_writes_in_a_container_the_next_reads,
   BOOST_TEST(last_message(model.requests().back().body) ==
              "/.dockerenv\nthe sea");
   BOOST_TEST(model.connections() == 1);
-  BOOST_TEST(docker({"ps", "-aq"}) == "");
+  BOOST_TEST(engine({"ps", "-aq"}) == "");
 }
 
-BOOST_FIXTURE_TEST_CASE(
-    two_hundred_first_calls_share_one_container_and_start_no_exec, user) {
-  if (!use("docker"))
-    return;
+PROVIDER_TEST_CASE(
+    two_hundred_first_calls_share_one_container_and_start_no_exec, cli_fixture,
+    only("docker")) {
   const auto since = std::to_string(std::time(nullptr));
   const auto name =
       output_of(flow("parallel: [" + times(200, "run: hostname >> log,") +
                      "], run: uniq -c log"));
   BOOST_TEST(has(name, " 200 "));
-  const auto happened = docker({"events", "--since", since, "--until",
+  const auto happened = engine({"events", "--since", since, "--until",
                                 std::to_string(std::time(nullptr) + 1),
                                 "--format", "{{.Action}}"});
   BOOST_TEST(has(happened, "create"));
   BOOST_TEST(!has(happened, "exec"));
 }
 
-BOOST_FIXTURE_TEST_CASE(caps_reach_the_engine_and_its_log_is_off, user) {
-  if (!use("docker"))
-    return;
-  const endless_sleep nap;
-  start(flow("run: " + nap.command(), "cpu: 0.5, memory_mb: 64"));
-  BOOST_TEST(eventually([&] { return nap.running() == 1; }));
-  BOOST_TEST(docker({"inspect", "--format",
+PROVIDER_TEST_CASE(caps_reach_the_engine_and_its_log_is_off, cli_fixture,
+                   only("docker")) {
+  const endless_sleep sleeper;
+  start(flow("run: " + sleeper.command(), "cpu: 0.5, memory_mb: 64"));
+  BOOST_TEST(eventually([&] { return sleeper.running() == 1; }));
+  BOOST_TEST(engine({"inspect", "--format",
                      "{{with .HostConfig}}{{.NanoCpus}} {{.Memory}} "
                      "{{.LogConfig.Type}}{{end}}",
-                     docker({"ps", "-q"}).substr(0, 12)}) ==
+                     engine({"ps", "-q"}).substr(0, 12)}) ==
              "500000000 67108864 none\n");
   ::kill(process, SIGTERM);
   wait();
 }
 
-BOOST_FIXTURE_TEST_CASE(a_container_s_files_are_handed_back_to_the_host_s_user,
-                        user) {
-  if (!use("docker"))
-    return;
+PROVIDER_TEST_CASE(a_container_s_files_are_handed_back_to_the_host_s_user,
+                   cli_fixture, only("docker")) {
   // Root plays another user by giving the workspace away before Docker starts.
   const auto owner = ::geteuid() == 0 ? 4242 : ::geteuid();
   chmod(folder
@@ -84,9 +78,8 @@ BOOST_FIXTURE_TEST_CASE(a_container_s_files_are_handed_back_to_the_host_s_user,
   BOOST_TEST(facts.st_uid == owner);
 }
 
-BOOST_FIXTURE_TEST_CASE(a_missing_image_says_what_to_do, user) {
-  if (!use("docker"))
-    return;
+PROVIDER_TEST_CASE(a_missing_image_says_what_to_do, cli_fixture,
+                   only("docker")) {
   const auto ended =
       run(flow("run: touch escaped"), {"--image", "127.0.0.1:1/absent"});
   BOOST_TEST(ended.status == 1);
@@ -96,7 +89,7 @@ BOOST_FIXTURE_TEST_CASE(a_missing_image_says_what_to_do, user) {
 }
 
 BOOST_FIXTURE_TEST_CASE(
-    without_docker_a_run_fails_and_nothing_lands_on_the_host, user) {
+    without_docker_a_run_fails_and_nothing_lands_on_the_host, cli_fixture) {
   model.answer_in_order(
       {calls("execute_command", {{"command", "touch escaped"}}), says("fine")});
   const auto* boxed = "{run_on: docker, steps: [action: go]}";
@@ -107,17 +100,13 @@ BOOST_FIXTURE_TEST_CASE(
   BOOST_TEST(has(run("{run_on: docker, steps: [run: touch escaped]}").err,
                  "docker command is not on PATH"));
   BOOST_TEST(!folder.holds("escaped"));
-  BOOST_TEST(output_of(boxed) == "fine"); // No tool call, so no need of Docker.
+  // The model now calls no tool, so the run does not need Docker.
+  BOOST_TEST(output_of(boxed) == "fine");
 }
 
 BOOST_FIXTURE_TEST_CASE(
     local_mounts_the_workspace_where_the_kernel_allows_and_maps_it_elsewhere,
-    user) {
-  start_program({"unshare", "-Urmpf", "--mount-proc", "true"});
-  if (wait().status != 0) {
-    skip("no user namespaces");
-    return;
-  }
+    cli_fixture, *needs_user_namespaces()) {
   const bool had_workspace = std::filesystem::exists("/workspace");
   const auto look =
       flow("run: 'touch /workspace/f; echo $PPID $PWD $(id -u) *'");
@@ -138,17 +127,15 @@ BOOST_FIXTURE_TEST_CASE(
 }
 
 BOOST_FIXTURE_TEST_CASE(a_file_without_run_on_works_in_the_launch_directory,
-                        user) {
+                        cli_fixture) {
   BOOST_TEST(output_of("steps: [run: touch /workspace/here; pwd]") ==
              folder.root.string());
   BOOST_TEST(folder.holds("here"));
   BOOST_TEST(kept_nothing());
 }
 
-BOOST_FIXTURE_TEST_CASE(
-    a_payload_too_large_for_the_memory_cap_costs_only_its_step, user) {
-  if (!use("docker"))
-    return;
+PROVIDER_TEST_CASE(a_payload_too_large_for_the_memory_cap_costs_only_its_step,
+                   cli_fixture, only("docker")) {
   const auto ended = run(flow(
       "{run: yes | head -c 200000000, skip_on_failure: true}, run: echo alive",
       "memory_mb: 64"));

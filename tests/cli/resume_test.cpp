@@ -1,7 +1,7 @@
 #include <csignal>
 #include <fstream>
 
-#include "tests/cli/user.hpp"
+#include "tests/cli/cli_fixture.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;
@@ -10,23 +10,26 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array<const char*, 7> places_that_keep_files{
+const provider_list providers_that_keep_files{
     "local",  "local-bare", "inplace", "sandlock-user",
     "docker", "podman",     "remote"};
 
-constexpr auto far_places =
-    hosted_and("docker-remote", "ssh", "adapter", "kubernetes");
+/// The host decides whether a run can resume. It needs only to know that the
+/// workspace is elsewhere, and to fetch it from a guest or the shell adapter.
+const auto far_providers =
+    representatives({"docker-remote", "ssh", "adapter", "e2b"});
 
-struct resuming : user {
-  /// Writes a file, then sleeps the first time that it runs.
+struct resume_fixture : cli_fixture {
+  /// Gives steps that write a file, and then sleep the first time that they
+  /// run.
   std::string steps() const {
     return "run: echo once >> log, {name: slow, run: '[ -e slept ] || { touch "
            "slept; " +
-           nap.command() + "; }'}, run: cat log";
+           sleeper.command() + "; }'}, run: cat log";
   }
 
   void kill_in_its_sleep() {
-    kill_when([&] { return nap.running() == 1; });
+    kill_when([&] { return sleeper.running() == 1; });
   }
 
   std::string resumed_output(words options = {}) {
@@ -36,7 +39,8 @@ struct resuming : user {
     return ended.out;
   }
 
-  /// A run that has failed at its second request, and would now succeed.
+  /// Makes a run that fails at its second request and would succeed if resumed.
+  /// Gives the path of its journal.
   fs::path failed_run(const std::string& keys = "") {
     model.answer_in_order({says("one"), {400, "no"}, says("two")});
     BOOST_TEST(
@@ -44,17 +48,15 @@ struct resuming : user {
     return last_run() / "journal.jsonl";
   }
 
-  endless_sleep nap;
+  endless_sleep sleeper;
 };
 
 } // namespace
 
 BOOST_AUTO_TEST_SUITE(resume)
 
-BOOST_DATA_TEST_CASE_F(resuming, a_killed_run_goes_on_with_its_files,
-                       places_that_keep_files, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(a_killed_run_goes_on_with_its_files, resume_fixture,
+                   providers_that_keep_files) {
   start(flow(steps() + ", {run: 'echo {{previous_output}} $(wc -l < setups)'}",
              "setup: echo >> setups"));
   kill_in_its_sleep();
@@ -62,18 +64,15 @@ BOOST_DATA_TEST_CASE_F(resuming, a_killed_run_goes_on_with_its_files,
   const auto ended = troupe({"resume", "last"});
   BOOST_TEST(ended.out == "once 2\n");
   BOOST_TEST(has(ended.err, "2:slow: this step was interrupted"));
-  BOOST_TEST(nap.running() == 0U);
+  BOOST_TEST(sleeper.running() == 0U);
   BOOST_TEST(!holds_a_lease());
   BOOST_TEST(sandboxes_left() == "");
 }
 
-BOOST_DATA_TEST_CASE_F(resuming,
-                       a_far_workspace_comes_back_only_if_it_was_saved,
-                       far_places, place) {
-  if (!use_in_sight(place))
-    return;
+PROVIDER_TEST_CASE(a_far_workspace_comes_back_only_if_it_was_saved,
+                   resume_fixture, far_providers, not_live()) {
   start(flow(steps()));
-  BOOST_TEST(eventually([&] { return nap.running() == 1; }));
+  BOOST_TEST(eventually([&] { return sleeper.running() == 1; }));
   ::kill(process, SIGTERM);
   BOOST_TEST(
       has(wait().err, "troupe resume " + last_run().filename().string()));
@@ -84,13 +83,11 @@ BOOST_DATA_TEST_CASE_F(resuming,
   const auto refused = troupe({"resume", "last"});
   BOOST_TEST(refused.status == 2);
   BOOST_TEST(has(refused.err, "before its changes were copied back"));
-  BOOST_TEST(eventually([&] { return nap.running() == 0; }));
+  BOOST_TEST(eventually([&] { return sleeper.running() == 0; }));
 }
 
-BOOST_FIXTURE_TEST_CASE(a_workdir_outlives_a_kill_and_is_not_seeded_again,
-                        resuming) {
-  if (!use("ssh"))
-    return;
+PROVIDER_TEST_CASE(a_workdir_outlives_a_kill_and_is_not_seeded_again,
+                   resume_fixture, only("ssh")) {
   const auto yaml = flow(steps(), "files: {log: \"seed\\n\"}, workdir: " +
                                       (folder.root / "far").string());
   start(yaml);
@@ -101,7 +98,8 @@ BOOST_FIXTURE_TEST_CASE(a_workdir_outlives_a_kill_and_is_not_seeded_again,
   BOOST_TEST(resumed_output() == "seed\nonce\n");
 }
 
-BOOST_FIXTURE_TEST_CASE(it_never_goes_on_in_an_empty_workspace, resuming) {
+BOOST_FIXTURE_TEST_CASE(it_never_goes_on_in_an_empty_workspace,
+                        resume_fixture) {
   fs::remove_all(failed_run().parent_path() / "workspace");
   const auto refused = troupe({"resume", "last"});
   BOOST_TEST(refused.status == 2);
@@ -109,7 +107,8 @@ BOOST_FIXTURE_TEST_CASE(it_never_goes_on_in_an_empty_workspace, resuming) {
   BOOST_TEST(model.requests().size() == 2U);
 }
 
-BOOST_FIXTURE_TEST_CASE(it_keeps_its_settings_from_any_directory, resuming) {
+BOOST_FIXTURE_TEST_CASE(it_keeps_its_settings_from_any_directory,
+                        resume_fixture) {
   folder.write("project/f", "seeded");
   folder.write("inner.yaml", "steps: [action: '{{v}} {{input}}']");
   folder.write(".config/troupe/config.yaml", "llm: configured");
@@ -129,7 +128,8 @@ BOOST_FIXTURE_TEST_CASE(it_keeps_its_settings_from_any_directory, resuming) {
              to_json(model.requests().at(0).body));
 }
 
-BOOST_FIXTURE_TEST_CASE(a_new_budget_holds_for_later_resumes_too, resuming) {
+BOOST_FIXTURE_TEST_CASE(a_new_budget_holds_for_later_resumes_too,
+                        resume_fixture) {
   model.answer_in_order({says("a"), says("b"), {400, "no"}, says("c")});
   BOOST_TEST(run("steps: [action: a, action: b, action: c]",
                  {"--max-tokens-total", "10"})
@@ -143,21 +143,22 @@ BOOST_FIXTURE_TEST_CASE(a_new_budget_holds_for_later_resumes_too, resuming) {
 }
 
 BOOST_FIXTURE_TEST_CASE(output_that_is_not_text_survives_the_journal,
-                        resuming) {
+                        resume_fixture) {
   model.answer_in_order({{400, "no"}, says("ok")});
   run(flow("{name: raw, run: \"printf 'caf\\\\351'\"}, action: a, run: 'printf "
            "%s {{raw_output}}'"));
   BOOST_TEST(resumed_output() == "caf\xE9\n");
 }
 
-BOOST_FIXTURE_TEST_CASE(a_key_in_the_file_is_fetched_from_it_again, resuming) {
+BOOST_FIXTURE_TEST_CASE(a_key_in_the_file_is_fetched_from_it_again,
+                        resume_fixture) {
   failed_run("llm: {model: m, api_key: written-key-3}\n");
   BOOST_TEST(!state_holds("written-key-3"));
   resumed_output();
   BOOST_TEST(has(model.requests().back().head, "Bearer written-key-3"));
 }
 
-BOOST_FIXTURE_TEST_CASE(a_torn_last_line_is_tolerated, resuming) {
+BOOST_FIXTURE_TEST_CASE(a_torn_last_line_is_tolerated, resume_fixture) {
   std::ofstream{failed_run(), std::ios::app} << R"({"v":1,"time":17)";
   BOOST_TEST(has(troupe({"runs"}).out, "interrupted"));
   BOOST_TEST(resumed_output() == "two\n");
@@ -166,7 +167,7 @@ BOOST_FIXTURE_TEST_CASE(a_torn_last_line_is_tolerated, resuming) {
 }
 
 BOOST_FIXTURE_TEST_CASE(damage_or_a_newer_format_is_refused_and_left_untouched,
-                        resuming) {
+                        resume_fixture) {
   const auto journal = failed_run();
   const auto whole = folder.read(journal);
   for (const auto& [from, to, words] :
@@ -182,27 +183,28 @@ BOOST_FIXTURE_TEST_CASE(damage_or_a_newer_format_is_refused_and_left_untouched,
   }
 }
 
-BOOST_FIXTURE_TEST_CASE(a_run_that_is_running_cannot_be_resumed, resuming) {
-  start(flow("run: " + nap.command()));
+BOOST_FIXTURE_TEST_CASE(a_run_that_is_running_cannot_be_resumed,
+                        resume_fixture) {
+  start(flow("run: " + sleeper.command()));
   kill_in_its_sleep();
-  BOOST_TEST(eventually([&] { return nap.running() == 0; }));
+  BOOST_TEST(eventually([&] { return sleeper.running() == 0; }));
   start_program({TROUPE_PROGRAM, "resume", "last"});
-  BOOST_TEST(eventually([&] { return nap.running() == 1; }));
+  BOOST_TEST(eventually([&] { return sleeper.running() == 1; }));
   const auto second = troupe_meanwhile({"resume", "last"});
   BOOST_TEST(second.status == 2);
   BOOST_TEST(has(second.err, "it is already running"));
   BOOST_TEST(has(troupe_meanwhile({"runs"}).out, "running"));
-  BOOST_TEST(nap.running() == 1U);
+  BOOST_TEST(sleeper.running() == 1U);
 }
 
-BOOST_FIXTURE_TEST_CASE(a_run_that_does_not_exist_is_named, resuming) {
+BOOST_FIXTURE_TEST_CASE(a_run_that_does_not_exist_is_named, resume_fixture) {
   BOOST_TEST(has(troupe({"resume", "last"}).err, "there has been no run yet"));
   for (const auto* name : {"..", "20200101-000000-00000000"})
     BOOST_TEST(has(troupe({"resume", name}).err, "there is no run named"));
 }
 
 BOOST_FIXTURE_TEST_CASE(a_state_folder_that_cannot_be_written_starts_nothing,
-                        resuming) {
+                        resume_fixture) {
   variables["TROUPE_HOME"] = folder.write("file", "") / "state";
   const auto ended = run(flow("action: a"));
   BOOST_TEST(ended.status == 2);
@@ -211,21 +213,19 @@ BOOST_FIXTURE_TEST_CASE(a_state_folder_that_cannot_be_written_starts_nothing,
 }
 
 BOOST_FIXTURE_TEST_CASE(a_full_disk_ends_the_run_and_releases_its_sandbox,
-                        resuming) {
-  if (!has_services())
-    return;
+                        resume_fixture, *needs_services()) {
   create_directory(state());
   const auto mount = [&](const char* options) {
     start_program({"mount", "-t", "tmpfs", "-o", options, "none", state()});
     BOOST_TEST_REQUIRE(wait().status == 0);
   };
   mount("size=256k");
-  const auto ended = run(
-      flow("run: " + nap.command() + " & seq 100000, run: echo after | tee f"));
+  const auto ended = run(flow("run: " + sleeper.command() +
+                              " & seq 100000, run: echo after | tee f"));
   BOOST_TEST(ended.status == 1);
   BOOST_TEST(has(ended.err, "error: cannot write the journal"));
   BOOST_TEST(has(ended.err, "No space left"));
-  BOOST_TEST(nap.running() == 0U);
+  BOOST_TEST(sleeper.running() == 0U);
   BOOST_TEST(!holds_a_lease());
   BOOST_TEST(!exists(last_run() / "workspace/f"));
   mount("remount,size=16m");
@@ -235,7 +235,8 @@ BOOST_FIXTURE_TEST_CASE(a_full_disk_ends_the_run_and_releases_its_sandbox,
 }
 
 BOOST_FIXTURE_TEST_CASE(
-    a_value_that_was_taken_for_a_key_is_never_swapped_for_another, resuming) {
+    a_value_that_was_taken_for_a_key_is_never_swapped_for_another,
+    resume_fixture) {
   model.answer_in_order({{400, "no"}, says("ok")});
   run(flow("action: a, run: echo canary-2 hunter2hunter2 $URL",
            "env: {DB_PASSWORD: hunter2hunter2, URL: 'pg://u:pw12345678x@h'}"));
@@ -248,7 +249,8 @@ BOOST_FIXTURE_TEST_CASE(
              "canary-2 hunter2hunter2 pg://u:pw12345678x@h\n");
 }
 
-BOOST_FIXTURE_TEST_CASE(it_collects_even_if_it_needs_no_sandbox, resuming) {
+BOOST_FIXTURE_TEST_CASE(it_collects_even_if_it_needs_no_sandbox,
+                        resume_fixture) {
   model.answer_in_order({{.next = http_reply::then::goes_silent}, says("ok")});
   start(flow("run: echo hi > out.txt, action: a", "collect: ['*.txt']"));
   kill_when([&] { return model.requests().size() == 1; });
@@ -256,7 +258,7 @@ BOOST_FIXTURE_TEST_CASE(it_collects_even_if_it_needs_no_sandbox, resuming) {
   BOOST_TEST(folder.read("artifacts/out.txt") == "hi\n");
 }
 
-BOOST_FIXTURE_TEST_CASE(runs_are_listed_newest_first, resuming) {
+BOOST_FIXTURE_TEST_CASE(runs_are_listed_newest_first, resume_fixture) {
   for (int count = 0; count < 4; ++count) {
     output_of("steps: [action: a]");
     BOOST_TEST(

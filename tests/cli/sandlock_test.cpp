@@ -1,7 +1,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "tests/cli/user.hpp"
+#include "tests/cli/cli_fixture.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;
@@ -10,16 +10,18 @@ BOOST_AUTO_TEST_SUITE(sandlock)
 
 namespace {
 
+const provider_list confined_providers{"sandlock", "sandlock-bare",
+                                       "sandlock-abi2", "sandlock-abi4",
+                                       "sandlock-user"};
+
 std::pair<std::string, value> python(const std::string& program) {
   return sh("python3 - <<'END'\nimport os, socket\n" + program + "\nEND");
 }
 
 } // namespace
 
-BOOST_DATA_TEST_CASE_F(user, nothing_outside_can_be_read_written_or_signalled,
-                       confined_places, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(nothing_outside_can_be_read_written_or_signalled,
+                   cli_fixture, confined_providers) {
   const auto secret = folder.write("secret", "private").string();
   std::filesystem::permissions(secret, std::filesystem::perms{0666});
   const auto own = std::to_string(::getpid());
@@ -35,10 +37,8 @@ BOOST_DATA_TEST_CASE_F(user, nothing_outside_can_be_read_written_or_signalled,
   BOOST_TEST(folder.read("secret") == "private");
 }
 
-BOOST_DATA_TEST_CASE_F(user, compilers_git_and_python_work_inside,
-                       confined_places, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(compilers_git_and_python_work_inside, cli_fixture,
+                   confined_providers) {
   const auto* steps = R"yaml(
     run: 'echo "int main(void) { return 0; }" > m.c && cc m.c && ./a.out',
     run: 'git init -q . && git add m.c && git -c user.name=n -c user.email=e commit -qm m',
@@ -47,11 +47,8 @@ BOOST_DATA_TEST_CASE_F(user, compilers_git_and_python_work_inside,
   BOOST_TEST(output_of(flow(steps)) == "y");
 }
 
-BOOST_DATA_TEST_CASE_F(
-    user, the_network_and_the_host_s_sockets_are_off_unless_asked_for,
-    confined_places, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(the_network_and_the_host_s_sockets_are_off_unless_asked_for,
+                   cli_fixture, confined_providers) {
   const descriptor listener{::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
   sockaddr_un address{.sun_family = AF_UNIX};
   const auto name = folder.root.filename().string();
@@ -72,7 +69,7 @@ BOOST_DATA_TEST_CASE_F(
     BOOST_TEST(result == "(command succeeded with no output)");
 }
 
-BOOST_FIXTURE_TEST_CASE(what_cannot_be_enforced_is_an_error, user) {
+BOOST_FIXTURE_TEST_CASE(what_cannot_be_enforced_is_an_error, cli_fixture) {
   const auto marking = "{run_on: native, steps: [run: touch " +
                        (folder.root / "ran").string() + "]}";
   variables["TROUPE_LANDLOCK_ABI"] = "1";

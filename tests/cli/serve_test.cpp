@@ -3,14 +3,14 @@
 #include <fmt/format.h>
 
 #include "messages/text/text.hpp"
-#include "tests/cli/user.hpp"
+#include "tests/cli/cli_fixture.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;
 
 BOOST_AUTO_TEST_SUITE(serving)
 
-struct client : user {
+struct serve_client : cli_fixture {
   static std::string attached(const std::string& settings,
                               const std::string& command) {
     return fmt::format("run_on: remote\nsandbox: {{{}}}\nsteps: [run: {}]\n",
@@ -18,10 +18,11 @@ struct client : user {
   }
 };
 
-/// A client in a network namespace of its own, with a cable to the services'
-/// bridge.
-struct far_client : client {
-  explicit far_client(int number) : cable("cable" + std::to_string(number)) {
+/// This client has a network namespace of its own, with a cable to the bridge
+/// of tests/with-services.
+struct namespaced_client : serve_client {
+  explicit namespaced_client(int number)
+      : cable("cable" + std::to_string(number)) {
     holder.start_program(
         {"unshare", "--net", "sh", "-c", "echo; exec sleep 9999"});
     BOOST_TEST_REQUIRE(
@@ -35,93 +36,109 @@ struct far_client : client {
   }
 
   static void shell(const std::string& script) {
-    user other;
+    process_runner other;
     other.start_program({"sh", "-c", script});
     const auto ended = other.wait();
     BOOST_TEST_REQUIRE(ended.status == 0, ended.err);
   }
 
   std::string cable;
-  user holder;
+  process_runner holder;
 };
+
+/// Preloads tests/fast_timers.cpp into the programs that `runner` starts.
+void speed_up_timers(process_runner& runner) {
+  runner.variables["LD_PRELOAD"] = TROUPE_FAST_TIMERS;
+  // ASan wants to be loaded first, in case the library replaces malloc.
+  runner.variables["ASAN_OPTIONS"] = "verify_asan_link_order=0";
+}
 
 BOOST_FIXTURE_TEST_CASE(
     clients_on_other_networks_share_a_workspace_and_a_cut_link_ends_in_errors,
-    user) {
-  if (!has_services())
-    return;
+    cli_fixture, *needs_services()) {
+  // Each end gives up on the other after half a minute of silence.
+  speed_up_timers(*this);
   const auto settings = serve("run_on: local", "192.0.2.1");
-  far_client one{201};
-  far_client other{202};
-  const endless_sleep nap;
-  one.start(client::attached(settings, "echo shared > f; " + nap.command()));
-  BOOST_TEST_REQUIRE(eventually([&] { return nap.running() == 1; }));
-  BOOST_TEST(other.output_of(client::attached(settings, "cat f")) == "shared");
-  far_client::shell("ip link set " + one.cable + " nomaster");
+  namespaced_client one{201};
+  namespaced_client other{202};
+  speed_up_timers(one);
+  speed_up_timers(other);
+  const endless_sleep sleeper;
+  one.start(serve_client::attached(settings,
+                                   "echo shared > f; " + sleeper.command()));
+  BOOST_TEST_REQUIRE(eventually([&] { return sleeper.running() == 1; }));
+  BOOST_TEST(other.output_of(serve_client::attached(settings, "cat f")) ==
+             "shared");
+  namespaced_client::shell("ip link set " + one.cable + " nomaster");
   const auto ended = one.wait();
   BOOST_TEST(ended.status == 1, ended.err);
-  BOOST_TEST(eventually([&] { return nap.running() == 0; }));
-  BOOST_TEST(other.output_of(client::attached(settings, "cat f")) == "shared");
+  BOOST_TEST(eventually([&] { return sleeper.running() == 0; }));
+  BOOST_TEST(other.output_of(serve_client::attached(settings, "cat f")) ==
+             "shared");
 }
 
 BOOST_FIXTURE_TEST_CASE(
     the_sandbox_is_made_once_on_the_first_call_and_one_mailbox_orders_all_clients,
-    user) {
+    cli_fixture) {
   const auto settings =
       serve("run_on: local\nsandbox: {concurrency: 1, setup: echo >> setups, "
             "env: {PAGER: own, A: server, B: server}}");
   BOOST_TEST(!holds_a_lease());
-  std::array<client, 4> all;
+  std::array<serve_client, 4> all;
   for (auto& each : all)
-    each.start(client::attached(
+    each.start(serve_client::attached(
         settings, "mkdir busy && sleep 0.1 && rmdir busy && wc -l < setups"));
   for (auto& each : all)
     BOOST_TEST(each.wait().out == "1\n");
-  BOOST_TEST(all[0].output_of(client::attached(settings + "env: {A: client}",
-                                               "echo $A $B $PAGER")) ==
+  BOOST_TEST(all[0].output_of(serve_client::attached(
+                 settings + "env: {A: client}", "echo $A $B $PAGER")) ==
              "client server own");
-  BOOST_TEST(all[1].output_of(client::attached(settings, "echo $A")) ==
+  BOOST_TEST(all[1].output_of(serve_client::attached(settings, "echo $A")) ==
              "server");
 }
 
 BOOST_FIXTURE_TEST_CASE(
     a_client_that_dies_takes_only_its_commands_and_a_lost_server_fails_the_rest,
-    user) {
+    cli_fixture) {
   const auto settings = serve("run_on: local");
-  std::array<client, 2> both;
-  std::array<endless_sleep, 2> naps;
+  std::array<serve_client, 2> both;
+  std::array<endless_sleep, 2> sleepers;
   for (std::size_t at = 0; at < 2; ++at)
-    both.at(at).start(client::attached(settings, naps.at(at).command()));
-  both[0].kill_when([&] { return naps[0].running() + naps[1].running() == 2; });
-  BOOST_TEST(eventually([&] { return naps[0].running() == 0; }));
-  BOOST_TEST(both[0].output_of(client::attached(settings, "echo on")) == "on");
-  kill_when([&] { return naps[1].running() == 1; });
+    both.at(at).start(
+        serve_client::attached(settings, sleepers.at(at).command()));
+  both[0].kill_when(
+      [&] { return sleepers[0].running() + sleepers[1].running() == 2; });
+  BOOST_TEST(eventually([&] { return sleepers[0].running() == 0; }));
+  BOOST_TEST(both[0].output_of(serve_client::attached(settings, "echo on")) ==
+             "on");
+  kill_when([&] { return sleepers[1].running() == 1; });
   const auto ended = both[1].wait();
   BOOST_TEST(ended.status == 1);
   BOOST_TEST(has(ended.err, "its server has gone"));
-  BOOST_TEST(
-      eventually([&] { return naps[1].running() == 0 && !holds_a_lease(); }));
-  BOOST_TEST(has(both[0].run(client::attached(settings, "true")).err,
+  BOOST_TEST(eventually(
+      [&] { return sleepers[1].running() == 0 && !holds_a_lease(); }));
+  BOOST_TEST(has(both[0].run(serve_client::attached(settings, "true")).err,
                  "nothing is listening there"));
 }
 
 BOOST_FIXTURE_TEST_CASE(
-    a_peer_without_a_trusted_certificate_is_refused_and_disturbs_nobody, user) {
+    a_peer_without_a_trusted_certificate_is_refused_and_disturbs_nobody,
+    cli_fixture) {
   const auto settings = serve("run_on: local");
   const std::string address{trim(folder.read(".out"))};
-  client honest;
-  honest.start(client::attached(settings,
-                                "touch up; until [ -e go ]; do sleep 0.01; "
-                                "done; yes | head -c 2000000 | tr -d '\\n'"));
-  client other;
+  serve_client honest;
+  honest.start(serve_client::attached(
+      settings, "touch up; until [ -e go ]; do sleep 0.01; "
+                "done; yes | head -c 2000000 | tr -d '\\n'"));
+  serve_client other;
   other.output_of(
-      client::attached(settings, "until [ -e up ]; do sleep 0.01; done"));
+      serve_client::attached(settings, "until [ -e up ]; do sleep 0.01; done"));
   other.troupe({"certs", "foreign"});
   const auto is_refused = [&] {
     return has(other
-                   .run(client::attached("certificates: foreign, address: '" +
-                                             address + "'",
-                                         "touch intruded"))
+                   .run(serve_client::attached(
+                       "certificates: foreign, address: '" + address + "'",
+                       "touch intruded"))
                    .err,
                "do not trust each other's certificates");
   };
@@ -134,22 +151,24 @@ BOOST_FIXTURE_TEST_CASE(
   BOOST_TEST(is_refused());
   other.start_program({"openssl", "s_client", "-quiet", "-connect", address});
   BOOST_TEST(has(other.wait().err, "certificate required"));
-  BOOST_TEST(other.output_of(client::attached(settings, "ls; touch go")) ==
-             "up");
+  BOOST_TEST(other.output_of(
+                 serve_client::attached(settings, "ls; touch go")) == "up");
   const auto ended = honest.wait();
   BOOST_TEST(ended.out.size() == 1'000'001U, ended.err);
 }
 
 BOOST_FIXTURE_TEST_CASE(a_client_is_told_why_the_server_s_sandbox_failed,
-                        user) {
+                        cli_fixture) {
   const auto settings = serve("run_on: local\nsandbox: {setup: exit 7}");
-  BOOST_TEST(has(client{}.run(client::attached(settings, "true")).err,
-                 "setup failed (exit 7)"));
+  BOOST_TEST(
+      has(serve_client{}.run(serve_client::attached(settings, "true")).err,
+          "setup failed (exit 7)"));
   BOOST_TEST(wait().status == 1);
   BOOST_TEST(has(troupe({"resume", "last"}).err, "it only offered a sandbox"));
 }
 
-BOOST_FIXTURE_TEST_CASE(a_client_can_collect_but_cannot_seed_or_fork, user) {
+BOOST_FIXTURE_TEST_CASE(a_client_can_collect_but_cannot_seed_or_fork,
+                        cli_fixture) {
   use("remote");
   output_of(flow("run: echo made > f", "collect: [f]"));
   BOOST_TEST(folder.read("artifacts/f") == "made\n");
@@ -159,8 +178,8 @@ BOOST_FIXTURE_TEST_CASE(a_client_can_collect_but_cannot_seed_or_fork, user) {
                  "a server has only one"));
 }
 
-BOOST_FIXTURE_TEST_CASE(what_cannot_be_served_starts_nothing, user) {
-  user busy;
+BOOST_FIXTURE_TEST_CASE(what_cannot_be_served_starts_nothing, cli_fixture) {
+  cli_fixture busy;
   busy.serve("run_on: local");
   const auto keys = "--certificates=" + (busy.folder.root / "keys").string();
   const std::string any = "--listen=127.0.0.1:0";
@@ -183,17 +202,16 @@ BOOST_FIXTURE_TEST_CASE(what_cannot_be_served_starts_nothing, user) {
                   .permissions() == std::filesystem::perms{0600}));
 }
 
-BOOST_FIXTURE_TEST_CASE(it_listens_on_loopback_unless_told_otherwise, user) {
-  if (!has_services())
-    return;
+BOOST_FIXTURE_TEST_CASE(it_listens_on_loopback_unless_told_otherwise,
+                        cli_fixture, *needs_services()) {
   troupe({"certs", "keys"});
   start_program(
       {TROUPE_PROGRAM, "serve", "--run-on=local", "--certificates=keys"});
   BOOST_TEST(
       eventually([&] { return folder.read(".out") == "127.0.0.1:7878\n"; }));
   const auto at = [&](const std::string& host) {
-    return client{}
-        .run(client::attached(
+    return serve_client{}
+        .run(serve_client::attached(
             fmt::format("address: '{}:7878', certificates: {}/keys", host,
                         folder.root.string()),
             "true"))

@@ -1,5 +1,7 @@
 #include <regex>
 
+#include <boost/test/data/test_case.hpp>
+
 #include "messages/text/text.hpp"
 #include "tests/cli/tmux.hpp"
 
@@ -13,12 +15,12 @@ words first_groups(const std::string& text, const std::string& pattern) {
   return {std::sregex_token_iterator{text.begin(), text.end(), wanted, 1}, {}};
 }
 
-struct newcomer : user {
+struct onboarding_fixture : cli_fixture {
   words commands() {
     return first_groups(troupe({"--help"}).out, "\n  ([a-z]+)  +[A-Z]");
   }
 
-  ran shell(const std::string& line) {
+  process_result shell(const std::string& line) {
     start_program(
         {"sh", "-c", "troupe() { \"$0\" \"$@\"; }; " + line, TROUPE_PROGRAM});
     return wait();
@@ -27,7 +29,7 @@ struct newcomer : user {
 
 } // namespace
 
-BOOST_FIXTURE_TEST_SUITE(starting_out, newcomer)
+BOOST_FIXTURE_TEST_SUITE(starting_out, onboarding_fixture)
 
 BOOST_AUTO_TEST_CASE(the_starter_runs_with_no_key_and_with_a_real_model) {
   BOOST_TEST(troupe({"init"}).status == 0);
@@ -50,9 +52,8 @@ BOOST_AUTO_TEST_CASE(init_replaces_nothing_and_leaves_no_half_of_a_starter) {
   BOOST_TEST(!folder.holds("troupe.yaml"));
 }
 
-BOOST_AUTO_TEST_CASE(every_command_has_examples_and_they_run) {
-  if (!use("docker"))
-    return;
+PROVIDER_TEST_CASE(every_command_has_examples_and_they_run, onboarding_fixture,
+                   only("docker")) {
   folder.write(".config/troupe/config.yaml",
                "sandbox: {image: 'troupe-test:1'}");
   model.answer_with([](const value& body) {
@@ -67,7 +68,7 @@ BOOST_AUTO_TEST_CASE(every_command_has_examples_and_they_run) {
     const auto examples =
         first_groups(troupe({"help", command}).out, "\n  (troupe .*)");
     BOOST_TEST(!examples.empty(), command);
-    // That one never ends; it is run by its own tests.
+    // The examples of `serve` never end. serve_test.cpp runs that command.
     for (const auto& example : command == "serve" ? words{} : examples) {
       const auto ended = shell(example);
       BOOST_TEST(ended.status == 0, example << ": " << ended.err);
@@ -99,7 +100,8 @@ BOOST_AUTO_TEST_CASE(the_manual_page_is_valid_and_has_every_command) {
 }
 
 BOOST_DATA_TEST_CASE_F(
-    newcomer, a_shell_completes_commands_options_providers_runs_and_files,
+    onboarding_fixture,
+    a_shell_completes_commands_options_providers_runs_and_files,
     (words{"bash", "zsh", "fish"}), name) {
   const std::map<std::string, std::pair<std::string, std::string>>
       start_and_load{

@@ -1,7 +1,7 @@
 // What earlier releases stored must open in every later one. The files in
 // tests/stored are never made again: a new format version gets a new folder.
 
-#include "tests/cli/user.hpp"
+#include "tests/cli/cli_fixture.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;
@@ -12,13 +12,15 @@ namespace fs = std::filesystem;
 
 const fs::path version_1 = TROUPE_SOURCE "/tests/stored/v1";
 
-struct upgrading : user {
-  upgrading() { fs::copy(version_1, state(), fs::copy_options::recursive); }
+struct stored_v1_fixture : cli_fixture {
+  stored_v1_fixture() {
+    fs::copy(version_1, state(), fs::copy_options::recursive);
+  }
 };
 
 } // namespace
 
-BOOST_FIXTURE_TEST_SUITE(format_version_1, upgrading)
+BOOST_FIXTURE_TEST_SUITE(format_version_1, stored_v1_fixture)
 
 BOOST_AUTO_TEST_CASE(a_killed_run_is_listed_and_resumes) {
   BOOST_TEST(has(troupe({"runs", "--json"}).out, R"("status":"interrupted")"));

@@ -6,7 +6,8 @@
 
 namespace troupe::core::test {
 
-tmux::tmux(user& owner, int columns, int rows, const std::string& shell) {
+tmux::tmux(const process_runner& owner, int columns, int rows,
+           const std::string& shell) {
   client_.variables = owner.variables;
   client_.variables.insert({"LANG", "C.UTF-8"});
   client_.variables["PATH"].insert(
@@ -59,18 +60,19 @@ std::string tmux::shown(const words& options) {
 }
 
 boost::test_tools::predicate_result tmux::shows(std::string_view text) {
-  return comes_to(
+  return wait_for_screen(
       [&](const std::string& now) { return now.find(text) != now.npos; });
 }
 
 boost::test_tools::predicate_result tmux::matches(const std::string& pattern) {
-  return comes_to([wanted = std::regex{pattern}](const std::string& now) {
-    return std::regex_search(now, wanted);
-  });
+  return wait_for_screen(
+      [wanted = std::regex{pattern}](const std::string& now) {
+        return std::regex_search(now, wanted);
+      });
 }
 
 boost::test_tools::predicate_result
-tmux::comes_to(const std::function<bool(const std::string&)>& holds) {
+tmux::wait_for_screen(const std::function<bool(const std::string&)>& holds) {
   std::string last;
   boost::test_tools::predicate_result came{
       eventually([&] { return holds(last = shown()); })};

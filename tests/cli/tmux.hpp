@@ -1,14 +1,14 @@
 #pragma once
 
-#include "tests/cli/user.hpp"
+#include "tests/cli/cli_fixture.hpp"
 
 namespace troupe::core::test {
 
-/// A real terminal, on a server of its own, with a shell in the user's folder
-/// and troupe on its PATH. The prompt is `>>`.
+/// Drives a real terminal, on a tmux server of its own. Its shell starts in the
+/// owner's folder with troupe on its PATH, and its prompt is `>>`.
 class tmux {
 public:
-  tmux(user& owner, int columns, int rows,
+  tmux(const process_runner& owner, int columns, int rows,
        const std::string& shell = "bash --norc");
   ~tmux();
 
@@ -17,7 +17,7 @@ public:
   void enter(const std::string& line);
   void resize(int columns, int rows);
 
-  /// What is on the screen, with any options of `capture-pane`.
+  /// Gives what is on the screen. `options` are those of `capture-pane`.
   std::string shown(const words& options = {});
 
   /// Waits until the screen has `text`.
@@ -30,9 +30,9 @@ public:
 
 private:
   boost::test_tools::predicate_result
-  comes_to(const std::function<bool(const std::string&)>& holds);
+  wait_for_screen(const std::function<bool(const std::string&)>& holds);
 
-  user client_;
+  process_runner client_;
 };
 
 } // namespace troupe::core::test

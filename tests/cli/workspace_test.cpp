@@ -1,6 +1,7 @@
 #include <csignal>
 
-#include "tests/cli/user.hpp"
+#include "tests/cli/cli_fixture.hpp"
+#include "tests/cli/pseudo_terminal.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;
@@ -11,14 +12,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// These are all the ways in which files travel. `inplace` and `remote` refuse
+/// to be seeded.
+const auto seedable_providers =
+    hosted_and({"local", "sandlock-user", "docker", "docker-remote", "podman",
+                "ssh", "adapter", "kubernetes"});
+
 } // namespace
 
-BOOST_DATA_TEST_CASE_F(
-    user,
+PROVIDER_TEST_CASE(
     a_project_goes_in_and_its_changes_come_out_as_a_patch_even_after_a_failure,
-    seedable_places, place) {
-  if (!use(place))
-    return;
+    cli_fixture, seedable_providers) {
   for (const auto* name : {"kept", "edited", "removed", "d/moved", "it's\nodd",
                            "skip.o", "build/x", ".git/HEAD"})
     folder.write(std::string{"repo/"} + name, "one\n");
@@ -58,32 +62,26 @@ BOOST_DATA_TEST_CASE_F(
               !folder.holds("original/TASK")));
 }
 
-BOOST_DATA_TEST_CASE_F(user, a_workspace_that_did_not_change_is_not_kept,
-                       seedable_places, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(a_workspace_that_did_not_change_is_not_kept, cli_fixture,
+                   transfer_mechanisms) {
   folder.write("repo/a", "text");
   BOOST_TEST(output_of(flow("run: cat a", "seed_from: repo")) == "text");
   BOOST_TEST(kept_nothing());
   BOOST_TEST(troupe({"diff", "last"}).status == 0);
 }
 
-BOOST_DATA_TEST_CASE_F(user, work_is_kept_after_a_signal, seedable_places,
-                       place) {
-  if (!use_in_sight(place))
-    return;
-  const endless_sleep nap;
-  start(flow("run: echo work > f; " + nap.command()), {"--collect", "f"});
-  BOOST_TEST(eventually([&] { return nap.running() == 1; }));
+PROVIDER_TEST_CASE(work_is_kept_after_a_signal, cli_fixture,
+                   transfer_mechanisms, not_live()) {
+  const endless_sleep sleeper;
+  start(flow("run: echo work > f; " + sleeper.command()), {"--collect", "f"});
+  BOOST_TEST(eventually([&] { return sleeper.running() == 1; }));
   ::kill(process, SIGINT);
   BOOST_TEST(wait().status == 130);
   BOOST_TEST(folder.read("artifacts/f") == "work\n");
 }
 
-BOOST_DATA_TEST_CASE_F(user, the_bridge_reaches_the_project_and_nothing_else,
-                       seedable_places, place) {
-  if (!use(place))
-    return;
+PROVIDER_TEST_CASE(the_bridge_reaches_the_project_and_nothing_else, cli_fixture,
+                   transfer_mechanisms) {
   folder.write("project/src/a", "from the host");
   folder.write("secret", "private");
   fs::create_directory_symlink(folder.root, folder.root / "project/up");
@@ -106,7 +104,7 @@ BOOST_DATA_TEST_CASE_F(user, the_bridge_reaches_the_project_and_nothing_else,
 }
 
 BOOST_FIXTURE_TEST_CASE(
-    nothing_is_collected_through_a_link_that_an_earlier_run_left, user) {
+    nothing_is_collected_through_a_link_that_an_earlier_run_left, cli_fixture) {
   fs::create_directory(folder.root / "victim");
   output_of(flow("run: ln -s " + (folder.root / "victim").string() + " out",
                  "collect: [out]"));
@@ -119,36 +117,32 @@ BOOST_FIXTURE_TEST_CASE(
 }
 
 BOOST_FIXTURE_TEST_CASE(
-    a_setup_that_fails_says_why_and_one_that_hangs_can_be_interrupted, user) {
+    a_setup_that_fails_says_why_and_one_that_hangs_can_be_interrupted,
+    cli_fixture) {
   const auto ended =
       run(flow("run: touch ran", "setup: ['echo no such thing >&2; exit 4']"));
   BOOST_TEST(has(
       ended.err,
       "setup failed (exit 4): echo no such thing >&2; exit 4\nno such thing"));
-  const endless_sleep nap;
-  start(flow("run: x", "setup: " + nap.command()));
-  BOOST_TEST(eventually([&] { return nap.running() == 1; }));
+  const endless_sleep sleeper;
+  start(flow("run: x", "setup: " + sleeper.command()));
+  BOOST_TEST(eventually([&] { return sleeper.running() == 1; }));
   ::kill(process, SIGTERM);
   BOOST_TEST(wait().status == 143);
-  BOOST_TEST(nap.running() == 0U);
+  BOOST_TEST(sleeper.running() == 0U);
 }
 
-BOOST_FIXTURE_TEST_CASE(
-    python_packages_come_from_an_index_and_stay_out_of_the_workspace, user) {
-  if (!use("sandlock"))
-    return;
-  if (!has_services())
-    return;
+PROVIDER_TEST_CASE(
+    python_packages_come_from_an_index_and_stay_out_of_the_workspace,
+    cli_fixture, only("sandlock"), needs_services()) {
   BOOST_TEST(output_of(flow("run: python3 -c 'import greeting'; ls",
                             "network: true, packages: {pip: [greeting]}, "
                             "env: {PIP_INDEX_URL: 'http://127.0.0.1:5001', "
                             "PIP_CONFIG_FILE: /dev/null}")) == "installed");
 }
 
-BOOST_FIXTURE_TEST_CASE(apt_and_npm_are_given_their_packages_as_single_words,
-                        user) {
-  if (!use("docker"))
-    return;
+PROVIDER_TEST_CASE(apt_and_npm_are_given_their_packages_as_single_words,
+                   cli_fixture, only("docker")) {
   for (const auto* tool : {"repo/bin/apt-get", "repo/bin/npm"})
     fs::permissions(
         folder.write(
@@ -161,10 +155,10 @@ BOOST_FIXTURE_TEST_CASE(apt_and_npm_are_given_their_packages_as_single_words,
       "update -qq\ninstall a; b\ninstall c@>=1");
 }
 
-BOOST_FIXTURE_TEST_CASE(a_full_disk_is_reported_as_that, user) {
-  if (!has_services())
-    return;
-  // Not the journal's disk: a run ends when that is full.
+BOOST_FIXTURE_TEST_CASE(a_full_disk_is_reported_as_that, cli_fixture,
+                        *needs_services()) {
+  // The workspace gets a disk apart from the journal's, since a run ends when
+  // the journal's is full.
   use("inplace");
   folder.write("place/mount", "");
   wrapper = {"unshare",
@@ -185,7 +179,8 @@ BOOST_FIXTURE_TEST_CASE(a_full_disk_is_reported_as_that, user) {
       "cannot seed the workspace: large: No space left"));
 }
 
-BOOST_FIXTURE_TEST_CASE(a_state_directory_inside_the_seed_stays_out, user) {
+BOOST_FIXTURE_TEST_CASE(a_state_directory_inside_the_seed_stays_out,
+                        cli_fixture) {
   const auto seeded_files = [&](const char* state) {
     variables["TROUPE_HOME"] = folder.root / state;
     return output_of("{run_on: local, sandbox: {seed_from: repo}, "
@@ -200,7 +195,7 @@ BOOST_FIXTURE_TEST_CASE(a_state_directory_inside_the_seed_stays_out, user) {
 }
 
 BOOST_FIXTURE_TEST_CASE(diff_refuses_a_run_that_it_does_not_know_or_cannot_read,
-                        user) {
+                        cli_fixture) {
   BOOST_TEST(troupe({"diff", "last"}).status == 2);
   variables["TROUPE_HOME"] = folder.root / "state";
   folder.write("state/runs/old/workspace/f", "new\n");
@@ -213,7 +208,7 @@ BOOST_FIXTURE_TEST_CASE(diff_refuses_a_run_that_it_does_not_know_or_cannot_read,
 }
 
 BOOST_FIXTURE_TEST_CASE(subprocess_refuses_a_command_that_names_a_path_outside,
-                        user) {
+                        cli_fixture) {
   model.answer_in_order({says("done")});
   for (const auto* command :
        {"cat /tmp/troupe-absent", "ls ../..", "echo > ~/x", "cat {{input}}"})
@@ -229,7 +224,7 @@ BOOST_FIXTURE_TEST_CASE(subprocess_refuses_a_command_that_names_a_path_outside,
 }
 
 BOOST_FIXTURE_TEST_CASE(editing_in_place_shows_the_diff_and_waits_for_a_yes,
-                        user) {
+                        cli_fixture) {
   folder.write("repo/f", "same\nold\n");
   const auto edit = [&] {
     model.answer_in_order(
@@ -254,7 +249,7 @@ BOOST_FIXTURE_TEST_CASE(editing_in_place_shows_the_diff_and_waits_for_a_yes,
   BOOST_TEST(folder.read("repo/f") == "same\nnew\n");
 }
 
-BOOST_FIXTURE_TEST_CASE(the_review_example_collects_one_report, user) {
+BOOST_FIXTURE_TEST_CASE(the_review_example_collects_one_report, cli_fixture) {
   fs::copy(TROUPE_SOURCE "/examples/sums", folder.root);
   const auto ended = troupe({TROUPE_SOURCE "/examples/review.yaml"});
   BOOST_TEST(ended.status == 0, ended.err);
@@ -263,7 +258,8 @@ BOOST_FIXTURE_TEST_CASE(the_review_example_collects_one_report, user) {
 }
 
 BOOST_FIXTURE_TEST_CASE(
-    the_fix_example_ends_with_the_patch_that_makes_the_tests_pass, user) {
+    the_fix_example_ends_with_the_patch_that_makes_the_tests_pass,
+    cli_fixture) {
   fs::copy(TROUPE_SOURCE "/examples/sums", folder.root);
   const auto ended = troupe({TROUPE_SOURCE "/examples/fix.yaml"});
   BOOST_TEST(has(ended.err, "round-2:until_run"));
@@ -273,7 +269,7 @@ BOOST_FIXTURE_TEST_CASE(
   BOOST_TEST(!has(patch, "sum_test"));
 }
 
-BOOST_FIXTURE_TEST_CASE(what_is_seeded_is_what_git_would_track, user) {
+BOOST_FIXTURE_TEST_CASE(what_is_seeded_is_what_git_would_track, cli_fixture) {
   folder.write("repo/.gitignore",
                "*.log\n.env\n/part/top\nout/\ndocs/**/*.tmp\n# note\n\\#x\n");
   folder.write("repo/part/sub/.gitignore",
@@ -296,7 +292,8 @@ BOOST_FIXTURE_TEST_CASE(what_is_seeded_is_what_git_would_track, user) {
              by_git);
 }
 
-BOOST_FIXTURE_TEST_CASE(a_patch_holds_what_it_can_and_names_the_rest, user) {
+BOOST_FIXTURE_TEST_CASE(a_patch_holds_what_it_can_and_names_the_rest,
+                        cli_fixture) {
   output_of(
       flow("run: truncate -s 600M big; mkfifo .gitignore; echo done >> TASK",
            "files: {TASK: todo}"));
@@ -307,7 +304,7 @@ BOOST_FIXTURE_TEST_CASE(a_patch_holds_what_it_can_and_names_the_rest, user) {
 }
 
 BOOST_FIXTURE_TEST_CASE(a_folder_that_cannot_be_read_is_not_taken_for_empty,
-                        user) {
+                        cli_fixture) {
   use("local-user");
   folder.write("repo/d/f", "text");
   const auto ended =

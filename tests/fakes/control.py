@@ -9,6 +9,7 @@ POST /heal       drops the faults that are left
 POST /expire     every sandbox meets its expiry now
 POST /advance    {seconds}: moves the service's clock on
 POST /foreign    {count}: makes sandboxes that belong to another program
+POST /longest_call {seconds}: sets `Service.longest_call`
 """
 
 import json
@@ -47,6 +48,8 @@ def answer(fake, request):
                 fake.expire(sandbox)
         case "POST", "/advance":
             fake.advance(given["seconds"])
+        case "POST", "/longest_call":
+            fake.longest_call = given["seconds"]
         case "POST", "/foreign":
             for _ in range(given["count"]):
                 fake.create_foreign().foreign = True

@@ -18,7 +18,6 @@ from .sandbox import Gone
 from .web import Reply
 
 TOKEN = "fm2_5ec7e75ec7e75ec7e75ec7e7"
-LONGEST_EXEC = 30
 LONGEST_ARGUMENT = 128 * 1024
 APP_NAME = re.compile("[a-z0-9][a-z0-9-]{0,62}")
 NEW_APP = {
@@ -242,7 +241,7 @@ class Fake(RestService):
             raise Refusal(400, "invalid_argument: the command is empty or too long")
         if self.shown(machine)["state"] != "started":
             raise Refusal(412, "failed_precondition: machine not running")
-        limit = min(wanted.get("timeout") or LONGEST_EXEC, LONGEST_EXEC)
+        limit = min(wanted.get("timeout") or self.longest_call, self.longest_call)
         done = machine.run(argv, cwd="/", timeout=limit)
         if done.timed_out:
             raise Refusal(408, "deadline_exceeded: the command did not finish")

@@ -28,12 +28,13 @@ class Service:
     """
 
     image = Image()
-    secrets = ()  # The variables of `start` that are credentials.
-    page_size = 2  # Small, so that a client that reads one page is caught.
+    secrets = ()  # These variables of `start` are credentials.
+    page_size = 2  # Pages are small, to catch a client that reads only the first.
+    longest_call = 30  # A service that drops a long call does so after these seconds.
 
     def __init__(self):
         self.lock = threading.RLock()
-        self.sandboxes = {}  # By id, oldest first. Those that have ended stay.
+        self.sandboxes = {}  # The keys are ids, oldest first. Ended sandboxes stay.
         self.requests = []
         self.faults = []
         self._skipped = 0

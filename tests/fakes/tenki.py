@@ -25,7 +25,6 @@ HOME = "/home/tenki"
 CONTROL = sandbox_pb2.DESCRIPTOR.services_by_name["SandboxService"]
 EDGE = sandbox_pb2.DESCRIPTOR.services_by_name["SandboxSessionDataPlaneService"]
 CREDENTIAL_SECONDS = 600
-EDGE_IDLE_SECONDS = 30
 
 
 def obeys(value, rules):
@@ -277,7 +276,7 @@ class Fake(RpcService):
         yield {"frame": {"keepalive": True}}
         try:
             for _ in ("stdout", "stderr"):
-                while frame := frames.get(timeout=EDGE_IDLE_SECONDS):
+                while frame := frames.get(timeout=self.longest_call):
                     yield {"frame": frame}
         except queue.Empty:
             raise Dropped from None

@@ -12,22 +12,22 @@
 namespace troupe::core::test {
 
 struct http_reply {
-  int status = 200; ///< Zero hangs up with no reply.
+  int status = 200; ///< A status of zero hangs up with no reply.
   std::string body;
-  std::string headers; ///< Each ends in CRLF.
-  /// What happens after the body, in place of the end of the reply.
+  std::string headers; ///< Each header ends in CRLF.
+  /// This says what the server does after it has sent the body.
   enum class then : std::uint8_t {
     ends,
     hangs_up,
     goes_silent,
-    repeats, ///< The body, until the client hangs up.
+    repeats, ///< It sends the body again until the client hangs up.
   } next{};
 };
 
 http_reply says(const std::string& text);
 http_reply calls(const std::string& tool, const value& arguments);
 
-/// A real HTTP/1.1 server on loopback, with keep-alive and chunked replies.
+/// Serves real HTTP/1.1 on loopback, with keep-alive and chunked replies.
 class model_server {
 public:
   struct request {
@@ -41,7 +41,7 @@ public:
   /// `answer` is called for one request at a time.
   void answer_with(std::function<http_reply(const value& body)> answer);
 
-  /// The replies in order; the last is repeated.
+  /// Gives these replies in order, and then repeats the last.
   void answer_in_order(std::vector<http_reply> replies);
 
   std::string url() const;
@@ -63,7 +63,7 @@ private:
   std::thread acceptor_;
 };
 
-/// The text of the last message of a request.
+/// Gives the text of the last message of a request.
 std::string last_message(const value& body);
 
 } // namespace troupe::core::test

@@ -6,7 +6,7 @@
 
 namespace troupe::core::test {
 
-/// A folder for one test, deleted afterwards.
+/// Makes a temporary folder for one test, and deletes it afterwards.
 class scratch {
 public:
   scratch();
@@ -22,8 +22,8 @@ public:
   std::filesystem::path root;
 };
 
-/// A `sleep` that never ends, and that can be told from all others on this
-/// machine, inside containers too.
+/// Names a `sleep` command that never ends. Its processes can be told from all
+/// others on this machine, inside containers too.
 class endless_sleep {
 public:
   endless_sleep();

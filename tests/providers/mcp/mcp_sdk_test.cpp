@@ -1,5 +1,5 @@
 #include "tests/providers/mcp/mcp_fixture.hpp"
-#include "tests/support/skip.hpp"
+#include "tests/support/requirement.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;
@@ -7,10 +7,6 @@ using namespace troupe::core::test;
 namespace {
 
 struct official : mcp_fixture {
-  bool has_sdk() const {
-    return !python.empty() || skip("TROUPE_TEST_MCP_PYTHON is not set");
-  }
-
   void check_the_list() {
     const auto listed = list();
     BOOST_TEST_REQUIRE(listed.has_value(), why_no_list());
@@ -46,8 +42,7 @@ struct official : mcp_fixture {
     BOOST_TEST(!waiting.has_come());
   }
 
-  std::string python =
-      environment::of_this_process().first_of({"TROUPE_TEST_MCP_PYTHON"});
+  std::string python = suite_variable("TROUPE_TEST_MCP_PYTHON");
   std::string program = TROUPE_SOURCE "/tests/support/mcp_server.py";
 };
 
@@ -55,9 +50,8 @@ struct official : mcp_fixture {
 
 BOOST_FIXTURE_TEST_SUITE(a_server_of_the_official_mcp_sdk, official)
 
-BOOST_AUTO_TEST_CASE(lists_answers_pings_and_cancels_over_stdio) {
-  if (!has_sdk())
-    return;
+BOOST_AUTO_TEST_CASE(lists_answers_pings_and_cancels_over_stdio,
+                     *needs_mcp_sdk()) {
   settings.command = {python, program, "stdio"};
   check_the_list();
   check_calls();
@@ -66,10 +60,8 @@ BOOST_AUTO_TEST_CASE(lists_answers_pings_and_cancels_over_stdio) {
   stop();
 }
 
-BOOST_AUTO_TEST_CASE(
-    lists_answers_and_cancels_over_http_in_events_and_in_json) {
-  if (!has_sdk())
-    return;
+BOOST_AUTO_TEST_CASE(lists_answers_and_cancels_over_http_in_events_and_in_json,
+                     *needs_mcp_sdk()) {
   const auto address = listen({python, program, "http", folder.root / "port"});
   for (const char* path : {"/mcp", "/json/mcp"})
     BOOST_TEST_CONTEXT(path) {
