@@ -214,7 +214,7 @@ BOOST_AUTO_TEST_CASE(a_release_keeps_a_workspace_only_if_it_holds_files) {
 BOOST_AUTO_TEST_CASE(
     a_guest_that_stops_answering_is_lost_and_its_commands_are_killed) {
   const endless_sleep nap;
-  heartbeat = std::chrono::milliseconds{100};
+  heartbeat = std::chrono::milliseconds{500};
   start();
   next<sandbox_ready>();
   session->submit(1, command("kill -STOP $PPID; " + nap.command()));

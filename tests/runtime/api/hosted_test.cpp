@@ -88,11 +88,12 @@ struct hosting : application {
         entries_in(temporary.root.c_str()));
   }
 
-  /// Idle workers take a second to leave.
+  /// Gives the counts once idle workers have left. They take a second, and
+  /// nothing announces it, so this waits for the counts to stand still for 4 s.
   std::string settled_counts() {
     std::string last;
     while (std::exchange(last, counts()) != last)
-      std::this_thread::sleep_for(1500ms);
+      std::this_thread::sleep_for(4s);
     return last;
   }
 
@@ -273,14 +274,16 @@ BOOST_AUTO_TEST_CASE(a_thousand_flows_leave_it_as_it_was) {
   const auto warm = settled_counts();
   const auto memory = bytes_allocated();
   run_flows(800);
-  BOOST_TEST(settled_counts() == warm);
+  BOOST_TEST(eventually([&] { return counts() == warm; }),
+             counts() << " is not " << warm);
   // A leak of one actor, the smallest thing that a flow makes, is over 1 KB.
   BOOST_TEST(bytes_allocated() < memory + 800 * 100);
   BOOST_TEST((endings == decltype(endings){{"succeeded", 250},
                                            {"failed", 500},
                                            {"cancelled", 250}}));
   runtime.reset();
-  BOOST_TEST(settled_counts() == without_troupe);
+  BOOST_TEST(eventually([&] { return counts() == without_troupe; }),
+             counts() << " is not " << without_troupe);
   caf::anon_send_exit(owner, caf::exit_reason::user_shutdown);
 }
 

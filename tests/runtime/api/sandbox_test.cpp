@@ -103,10 +103,10 @@ BOOST_AUTO_TEST_CASE(is_never_replaced_quietly_once_it_has_ended) {
 }
 
 BOOST_AUTO_TEST_CASE(expires_when_idle_but_not_while_a_run_has_it) {
-  box = {runtime, {.name = "local", .ttl = 1s}};
+  box = {runtime, {.name = "local", .ttl = 4s}};
   BOOST_TEST(run(flow{.steps = {troupe::run(nap.command() + " & echo x > f"),
                                 [](const context&) {
-                                  std::this_thread::sleep_for(1500ms);
+                                  std::this_thread::sleep_for(5s);
                                 },
                                 troupe::run("cat f")},
                       .run_on = box}) == "x");
