@@ -49,7 +49,7 @@ EXCEPTIONS = {
 
 
 def event(kind, name, payload):
-    """One message of an event stream. `kind` is event or exception."""
+    """Encodes one message of an event stream. `kind` is event or exception."""
     fields = {
         f":{kind}-type": name,
         ":content-type": "application/json",
@@ -128,7 +128,7 @@ class Fake(RestService):
         }
 
     def action_of(self, request, routed):
-        """Every tool has the one route."""
+        """All tools share one route, so the body says which action a call is."""
         for tool, action in (b"writeFiles", "upload"), (b"readFiles", "download"):
             if routed == "exec" and re.search(rb'"name": ?"%s"' % tool, request.body):
                 return action
@@ -156,10 +156,10 @@ class Fake(RestService):
 
     @staticmethod
     def stream(message):
-        """In pieces that end inside the prelude and inside the payload."""
-        pieces = iter([message[:7], message[7:-9], message[-9:]])
+        """Sends the message in chunks that end inside its prelude and its payload."""
+        chunks = iter([message[:7], message[7:-9], message[-9:]])
         return Reply(
-            200, pieces, {"Content-Type": "application/vnd.amazon.eventstream"}
+            200, chunks, {"Content-Type": "application/vnd.amazon.eventstream"}
         )
 
     def found(self, id):

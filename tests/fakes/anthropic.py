@@ -197,13 +197,13 @@ class Fake(RestService):
         return sandbox.details
 
     def create_foreign(self):
-        """Of troupe's own agent, if there is one: as another user's run would be."""
+        """Makes a session of troupe's own agent, if any, as another user's run would."""
         agent = next(iter(self.agents.values()), {"id": "agent_other"})
         given = {"environment_id": "env_other", "metadata": {"troupe_label": "other"}}
         return self.open(agent, given).sandbox
 
     def expire(self, sandbox):
-        """Sessions have no expiry. This is somebody ending one from the console."""
+        """Sessions have no expiry, so this stands for a deletion from the console."""
         sandbox.details.delete("expired")
 
     def session(self, id):

@@ -47,7 +47,7 @@ def text_in(event):
 
 
 def script_in(message):
-    """Each request's lines, as lists of words."""
+    """Gives the lines for each model request, as lists of words."""
     script = []
     for words in (line.split(" ", 2) for line in message.splitlines()):
         if words[0] in (*CALLS, "also") and message.count(words[2]) > 1:
@@ -71,19 +71,19 @@ class Session:
         self.changed = threading.Condition()
         self.status, self.status_lags = "idle", False
         self.messages, self.interrupted = [], False
-        self.awaited = {}  # The type of event that each open call waits for.
+        self.awaited = {}  # Each open call waits for an event of this type.
         self.answers = {}
         self.revocable = []
         threading.Thread(target=self.work, daemon=True).start()
 
     def shown(self):
-        """The first look after an idle event still says that it is running."""
+        """The first read of a session after an idle event still shows it running."""
         with self.changed:
             lags, self.status_lags = self.status_lags, False
             return self.record | {"status": "running" if lags else self.status}
 
     def subscribe(self):
-        """Only what happens from now on: a stream has no replay."""
+        """A subscriber gets only later events, since a stream has no replay."""
         waiting = queue.SimpleQueue()
         with self.changed:
             self.streams.append(waiting)
@@ -196,7 +196,7 @@ class Session:
         self.go_idle("end_turn")
 
     def permission(self, mode, name):
-        """Whether the tool is a custom one, and the service's decision."""
+        """Gives whether the tool is a custom one, and the service's decision on it."""
         for tool in self.agent["tools"]:
             if tool.get("name") == name:
                 decisions = {"ask": "ask", "deny": "deny", "unmarked": None}
@@ -265,7 +265,7 @@ class Session:
         return text
 
     def perform(self, call):
-        """One of the service's own tools, in the session's own container."""
+        """Runs one of the service's own tools, in the session's container."""
         given = call["input"]
         self.changed.release()
         try:

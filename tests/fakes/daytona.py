@@ -61,14 +61,14 @@ class Fake(RestService):
         raise Refusal(404, f"Sandbox with ID or name {id_or_name} not found")
 
     def touch(self, sandbox):
-        """With no time to live, idleness is all that can end it."""
+        """A sandbox with no time to live ends only by being idle."""
         asked = sandbox.details
         if not asked.get("ttlMinutes") and asked.get("autoDeleteInterval") == 0:
             idle = asked.get("autoStopInterval", 15)
             sandbox.deadline = self.now() + 60 * idle if idle else None
 
     def expire(self, sandbox):
-        """By default it only stops, and stays in the account."""
+        """By default an expired sandbox only stops, and stays in the account."""
         if sandbox.deadline is None:
             sandbox.details["state"] = "stopped"
         else:
@@ -116,7 +116,7 @@ class Fake(RestService):
 
     @route("get", "GET", "/api/sandbox/{}")
     def get(self, request, id_or_name):
-        """Starting takes one look. An image whose name has "absent" fails to build."""
+        """A sandbox starts after one read. An image with "absent" in its name fails."""
         sandbox = self.found(id_or_name)
         details, shown = sandbox.details, self.shown(sandbox)
         if shown["state"] in ("creating", "pending_build"):
@@ -131,7 +131,7 @@ class Fake(RestService):
 
     @route("list", "GET", "/api/sandbox")
     def list(self, request):
-        """It lags: a sandbox is missing from it until it has been seen started."""
+        """The list lags: it omits a sandbox until that has been seen started."""
         names = ("labels", "cursor", "limit", "name")
         query = check(request.query, dict.fromkeys(names, str), "query")
         wanted = parsed(query.get("labels", "{}"), {str: str})

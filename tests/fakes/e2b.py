@@ -24,7 +24,7 @@ SIZES = {"cpuCount": range(1, 9), "memoryMB": range(128, 8193, 128)}
 
 
 class Protocol(envd.Daemon, RestService):
-    """What Novita shares."""
+    """This is the part of E2B's protocol that Novita shares."""
 
     brand = "E2B"
     key = "e2b_" + "5ec7e7" * 6 + "0a1b"
@@ -51,7 +51,7 @@ class Protocol(envd.Daemon, RestService):
         )
 
     def injected(self, kind):
-        if kind == "quota":  # A 429 too, which no waiting will mend.
+        if kind == "quota":  # This is a 429 too, but waiting will not mend it.
             said = "you have reached the maximum number of concurrent sandboxes (20)"
             return Refusal(429, said)
         if kind == "gone":

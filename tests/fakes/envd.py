@@ -28,7 +28,7 @@ def frame(message, flags=0):
 
 
 def failed_stream(code, message):
-    """Connect reports it in the last frame, under a 200."""
+    """Connect reports a stream's failure in its last frame, under a 200."""
     return Reply(200, frame({"error": {"code": code, "message": message}}, 2), STREAM)
 
 
@@ -42,7 +42,7 @@ def end_event(status):
 
 
 def kill_when_late(process, seconds, late):
-    """It hits one pid, and not its children."""
+    """envd's timeout kills one process, and not its children."""
     try:
         process.wait(seconds)
     except TimeoutExpired:
@@ -75,10 +75,10 @@ def events(sandbox, process, late):
 
 
 class Daemon:
-    """Routes for a `RestService` that has a `brand` and `users`."""
+    """Adds envd's routes to a `RestService` that has a `brand` and `users`."""
 
     def addressed(self, request):
-        """The sandbox that the proxy would pass this request to."""
+        """Gives the sandbox that the proxy would pass this request to."""
         sandbox = self.sandboxes.get(request.headers[f"{self.brand}-Sandbox-Id"])
         if not sandbox or request.headers[f"{self.brand}-Sandbox-Port"] != "49983":
             raise Refusal(400, "invalid sandbox id or port")

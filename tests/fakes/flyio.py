@@ -70,7 +70,7 @@ class Fake(RestService):
         self.spend(action, request.path)
 
     def spend(self, action, path):
-        """One call a second for each action and machine, in bursts of three."""
+        """Allows one call a second for each action and machine, in bursts of three."""
         rate, burst = (5, 10) if action == "get" else (1, 3)
         rate, burst, now = rate * self.rate, burst * self.rate, time.monotonic()
         with self.lock:
@@ -91,7 +91,7 @@ class Fake(RestService):
         return super().injected(kind)
 
     def expire(self, machine):
-        """Stands for the first process ending, however it does."""
+        """Acts as if the machine's first process had ended."""
         config = machine.details.get("config", {})
         restarts = (config.get("restart") or {}).get("policy") == "always"
         if config.get("auto_destroy") and not restarts:
@@ -188,7 +188,7 @@ class Fake(RestService):
         return self.shown(machine)
 
     def look(self, machine):
-        """Gives what it was. Starting takes one look."""
+        """Gives the machine's state. A new machine starts after one such read."""
         shown = self.shown(machine)
         if shown["state"] == "created":
             machine.details["booted"].wait()

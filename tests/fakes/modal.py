@@ -106,7 +106,7 @@ class Fake(Router, RpcService):
         return {
             "500": GRPCError(Status.INTERNAL, "internal error"),
             "quota": GRPCError(Status.RESOURCE_EXHAUSTED, "spend limit reached"),
-            # A router says nothing of why it no longer serves.
+            # A router does not say why it no longer serves a sandbox.
             "gone": GRPCError(Status.UNAVAILABLE, "no healthy upstream"),
         }[kind]
 

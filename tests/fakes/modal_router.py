@@ -46,8 +46,8 @@ class Output:
                     self.open = bool(more)
                     self.changed.notify_all()
 
-    def piece(self, offset):
-        """Empty at the end."""
+    def chunk(self, offset):
+        """Waits for bytes past `offset` and gives some, or none at the end."""
         with self.changed:
             self.changed.wait_for(lambda: len(self.data) > offset or not self.open)
             return bytes(self.data[offset : offset + 65536])
@@ -86,7 +86,7 @@ class Exec:
 
 
 class Router:
-    """Part of `modal.Fake`, which has found `call.sandbox`."""
+    """`modal.Fake` inherits these calls, and sets `call.sandbox` before each."""
 
     def exec_of(self, asked, call):
         found = call.sandbox.details["execs"].get(asked.exec_id)
@@ -144,7 +144,7 @@ class Router:
     def TaskExecStdioRead(self, asked, call):
         output = self.exec_of(asked, call).outputs[asked.file_descriptor]
         offset = asked.offset
-        while data := output.piece(offset):
+        while data := output.chunk(offset):
             offset += len(data)
             yield {"data": data}
         if call.sandbox.ended:

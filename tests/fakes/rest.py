@@ -79,7 +79,7 @@ def json_body(request, shape):
 
 
 def form_parts(request):
-    """The name, file name and bytes of each part of a multipart form."""
+    """Gives the name, file name and bytes of each part of a multipart form."""
     boundary = request.headers.get_boundary()
     if request.headers.get_content_type() != "multipart/form-data" or not boundary:
         raise Refusal(400, "Content-Type must be multipart/form-data")
@@ -103,12 +103,12 @@ class RestService(Service):
         raise NotImplementedError
 
     def error(self, refusal, action):
-        """The vendor's `Reply` for a `Refusal`."""
+        """Gives the vendor's `Reply` for a `Refusal`."""
         raise NotImplementedError
 
     def injected(self, kind):
-        """The `Refusal` for a fault of kind 429, 500 or quota; or for gone, which
-        is when a sandbox ends under a call."""
+        """Gives the `Refusal` for a fault of kind 429, 500, quota or gone. The last
+        means that a sandbox ended during a call."""
         return {
             "429": Refusal(429, "too many requests", **{"Retry-After": 1}),
             "500": Refusal(500, "internal error"),
@@ -117,7 +117,7 @@ class RestService(Service):
         }[kind]
 
     def action_of(self, request, routed):
-        """For a route that stands for several actions."""
+        """Names the action of a call whose route stands for several."""
         return routed
 
     def page(self, items, token=None, limit=None):

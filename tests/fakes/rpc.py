@@ -66,8 +66,8 @@ def clipped(value):
     return value[:65536] if isinstance(value, str) else value
 
 
-def apart(function, *arguments):
-    """Runs it on a new thread: a pool would fill up with calls that wait."""
+def on_new_thread(function, *arguments):
+    """Runs `function` on a new thread. A pool would fill up with calls that wait."""
     done = concurrent.futures.Future()
     done.set_running_or_notify_cancel()
 
@@ -84,19 +84,19 @@ def apart(function, *arguments):
 class Call:
     def __init__(self, stream):
         self.headers = dict(stream.metadata)
-        self.over = concurrent.futures.Future()  # However the call ends.
+        self.over = concurrent.futures.Future()  # This is set however the call ends.
         self._stream, self._loop = stream, asyncio.get_running_loop()
 
     def receive(self):
-        """The next message, or None once the client has closed its half or gone."""
+        """Gives the next message, or None once the client has closed its half or gone."""
         pending = self._stream.recv_message()
         arrival = asyncio.run_coroutine_threadsafe(pending, self._loop)
         concurrent.futures.wait([arrival, self.over], return_when="FIRST_COMPLETED")
         return None if arrival.cancel() or arrival.exception() else arrival.result()
 
     def end_in_one_packet(self):
-        """What is left of the reply, and the reset of a stream that the client still
-        holds open, then arrive together, as they often do over a network."""
+        """Makes the rest of the reply arrive together with the reset of a stream that
+        the client still holds open, as they often do over a network."""
         if self._stream._cardinality.client_streaming:
             connection = self._stream._stream._transport.get_extra_info("socket")
             with contextlib.suppress(OSError):
@@ -109,12 +109,12 @@ class RpcService(Service):
         raise NotImplementedError
 
     def injected(self, kind):
-        """The `GRPCError` for a fault of kind 429, 500 or quota; or for gone, which
-        is when a sandbox ends under a call."""
+        """Gives the `GRPCError` for a fault of kind 429, 500, quota or gone. The last
+        means that a sandbox ended during a call."""
         raise NotImplementedError
 
     def validate(self, message):
-        """A real service skips an unknown field. Here it is a client's slip."""
+        """Refuses an unknown field as the client's mistake. A real service skips it."""
         size = message.ByteSize()
         message.DiscardUnknownFields()
         require(message.ByteSize() == size, "a field has an unknown number or type")
@@ -194,12 +194,12 @@ class RpcService(Service):
 
     async def _send(self, replies, gives, stream, fault):
         if fault in ("lose_reply", "hold_reply"):
-            await apart(list, replies)
+            await on_new_thread(list, replies)
             if fault == "hold_reply":
                 await asyncio.Event().wait()
             raise Dropped
         date = {"date": email.utils.formatdate(self.now(), usegmt=True)}
-        while (reply := await apart(next, replies, None)) is not None:
+        while (reply := await on_new_thread(next, replies, None)) is not None:
             if date:
                 await stream.send_initial_metadata(metadata=date)
                 date = None
@@ -209,7 +209,7 @@ class RpcService(Service):
         if fault == "cut_stream":
             raise Dropped
         if not date and stream._cardinality.client_streaming:
-            # As Go's servers do, where grpclib would leave the stream half open.
+            # Go's servers reset the stream here. grpclib would leave it half open.
             await stream.send_trailing_metadata()
             if stream._stream.closable:
                 stream._stream.reset_nowait()

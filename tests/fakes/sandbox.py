@@ -21,7 +21,7 @@ class Gone(Exception):
 
 @dataclass(frozen=True)
 class Image:
-    """Who commands run as. No image has a /workspace, and only root can make one."""
+    """Says who commands run as. No image has a /workspace, and only root can make one."""
 
     user: str = "root"
     home: str = "/root"
@@ -30,7 +30,7 @@ class Image:
 
 @dataclass
 class Outcome:
-    status: int  # Negative if a signal ended it.
+    status: int  # A negative status is the signal that ended the command.
     out: bytes
     err: bytes
     timed_out: bool
@@ -102,7 +102,7 @@ class Sandbox:
                 + [f"{name}={text}" for name, text in variables.items()]
                 + list(argv)
             )
-            # nsenter would fork to join this one, and stand between us and the command.
+            # nsenter would fork to join the PID namespace, and hide the command's pid.
             with (
                 open("/proc/self/ns/pid") as ours,
                 open(f"{spaces}/pid_for_children") as theirs,
@@ -160,7 +160,7 @@ class Sandbox:
         raise OSError(said)
 
     def end(self, why="deleted"):
-        """Returns once every process in it has died. Safe to repeat."""
+        """Returns once every process in the sandbox has died. It is safe to repeat."""
         with self._lock:
             self.ended = self.ended or why
             if self._holder:

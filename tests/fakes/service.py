@@ -88,7 +88,7 @@ class Service:
         size = min(limit or self.page_size, self.page_size)
         if len(rest) <= size:
             return rest, None
-        # The prefix puts a "+" in it, which a client must escape in a query.
+        # The prefix puts a "+" in the token, which a client must escape in a query.
         return rest[:size], base64.b64encode(b">>>" + rest[size].id.encode()).decode()
 
     def admit(self, action, method, path, **more):

@@ -32,7 +32,7 @@ def canonical(request, signed):
 
 
 def objection(request, key_id, secret, region, service):
-    """What is wrong with the signature, or None."""
+    """Gives what is wrong with the signature, or None."""
     given = AUTHORIZATION.fullmatch(request.headers.get("Authorization", ""))
     date = request.headers.get("X-Amz-Date", "")
     if not given or not re.fullmatch(r"\d{8}T\d{6}Z", date):

@@ -28,7 +28,7 @@ CREDENTIAL_SECONDS = 600
 
 
 def obeys(value, rules):
-    """Whether it meets the `buf.validate` rules in the vendor's descriptors."""
+    """Whether `value` meets the `buf.validate` rules in the vendor's descriptors."""
     checks = {
         "uuid": lambda _: re.fullmatch(
             r"[0-9a-f]{8}(-[0-9a-f]{4}){4}[0-9a-f]{8}", value

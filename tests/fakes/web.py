@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl
 @dataclass
 class Request:
     method: str
-    target: str  # As it was sent, with its query.
+    target: str  # The target is as it was sent, with its query.
     headers: Message
     body: bytes
 
@@ -87,8 +87,8 @@ class Handler(BaseHTTPRequestHandler):
         for name, text in headers.items():
             self.send_header(name, str(text))
         self.end_headers()
-        for piece in filter(None, [body] if whole else body):
-            framed = piece if whole else b"%x\r\n%s\r\n" % (len(piece), piece)
+        for chunk in filter(None, [body] if whole else body):
+            framed = chunk if whole else b"%x\r\n%s\r\n" % (len(chunk), chunk)
             if reply.fault == "cut_stream":
                 self.wfile.write(framed[: len(framed) // 2])
                 self.hang_up()
