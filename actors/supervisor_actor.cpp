@@ -1,4 +1,4 @@
-#include "actors/supervisor.hpp"
+#include "actors/supervisor_actor.hpp"
 
 #include <unordered_set>
 

@@ -1,7 +1,7 @@
 #include "runtime/run_registry.hpp"
 
-#include "actors/model_gate/model_gate.hpp"
-#include "actors/supervisor.hpp"
+#include "actors/model_gate/model_gate_actor.hpp"
+#include "actors/supervisor_actor.hpp"
 
 namespace troupe::core {
 

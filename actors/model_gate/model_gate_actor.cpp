@@ -1,4 +1,4 @@
-#include "actors/model_gate/model_gate.hpp"
+#include "actors/model_gate/model_gate_actor.hpp"
 
 #include "actors/base/fair_actor.hpp"
 #include "actors/model_gate/budget.hpp"

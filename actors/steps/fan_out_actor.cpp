@@ -1,4 +1,4 @@
-#include "actors/steps/fan_out.hpp"
+#include "actors/steps/fan_out_actor.hpp"
 
 #include <cmath>
 

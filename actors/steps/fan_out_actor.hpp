@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/steps/private_workspaces.hpp"
+#include "actors/steps/private_workspaces_actor.hpp"
 
 namespace troupe::core {
 

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "actors/steps/fan_out.hpp"
+#include "actors/steps/fan_out_actor.hpp"
 #include "actors/steps/host_paths.hpp"
 #include "actors/steps/sequence_state.hpp"
 #include "flows/lookup.hpp"

@@ -1,4 +1,4 @@
-#include "actors/steps/private_workspaces.hpp"
+#include "actors/steps/private_workspaces_actor.hpp"
 
 #include <fmt/format.h>
 
