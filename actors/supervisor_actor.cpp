@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "actors/base/fair_actor.hpp"
 #include "actors/base/step_actor.hpp"
 #include "actors/sandbox/sandbox_actor.hpp"
 #include "messages/text/exception_text.hpp"
@@ -23,7 +22,7 @@ constexpr std::size_t most_warnings = 1000;
 ///      |                                              |
 ///      +--root answers--> releasing <--root answers, or is overdue
 ///                             +--every sandbox is gone--> answered
-class supervisor_actor final : public fair_actor<supervisor_handle> {
+class supervisor_actor final : public compat::fair_actor<supervisor_handle> {
 public:
   supervisor_actor(caf::actor_config& config, std::shared_ptr<run_plan> plan,
                    std::function<void(run_result)> answer)
@@ -39,21 +38,29 @@ public:
     } catch (...) {
       result_.error = text_of(std::current_exception());
       release();
+      answer_if_released();
     }
     return {
         [this](cancel_run) { stop(status::cancelled, "cancelled"); },
         [this](abort_run& abort) {
           stop(status::failed, std::move(abort.why));
         },
-        [this](server_stopped) {
-          --servers_left_;
+        [this](server_stopped stopped) {
+          servers_.erase(stopped.server);
+          answer_if_released();
+        },
+        [this](hosted_sessions_ended& ended) {
+          if (std::exchange(awaits_hosted_sessions_, false))
+            add_to_result(ended.report);
           answer_if_released();
         },
         [this](warn_user& warning) { warn(warning.path, warning.message); },
-        [this](stop_overdue) { release(); },
+        [this](stop_overdue) { stop_waiting_for_steps(); },
         [this](step_done& done) { on_root_done(done.outcome); },
-        [this](sandbox_closed& closed) { on_closed(closed.report); },
-        [this](branch_opened) { ++sandboxes_left_; },
+        [this](sandbox_closed& closed) { on_sandbox_closed(closed); },
+        [this](branch_opened opened) {
+          branch_sandboxes_.insert(opened.sandbox);
+        },
     };
   }
 
@@ -100,8 +107,7 @@ private:
                                          .owner = self,
                                          .executor = plan_->executor});
       plan_->actors_in_use.push_back(ends_with_its_users(sandbox));
-      ++sandboxes_left_;
-      compat::watch(*this, sandbox, [this](const auto&) { on_sandbox_down(); });
+      sandboxes_.insert(sandbox->id());
     }
     if (plan_->loops)
       plan_->loops->on_stop_request([self] {
@@ -158,32 +164,60 @@ private:
         result_.output = text_of(outcome.output.text);
       history_ = outcome.history;
     }
+    stop_waiting_for_steps();
+  }
+
+  void stop_waiting_for_steps() {
+    awaits_root_ = false;
     release();
+    answer_if_released();
   }
 
   void release() {
     if (std::exchange(phase_, phase::releasing) == phase::releasing)
       return;
-    servers_left_ = plan_->servers.size();
-    for (const auto& server : plan_->servers)
-      server.second->stop([self = supervisor_handle{this}] {
-        compat::post(self, server_stopped{});
+    for (const auto& each : plan_->servers) {
+      auto* server = each.second.get();
+      servers_.insert(server);
+      server->stop([self = supervisor_handle{this}, server] {
+        compat::post(self, server_stopped{server});
       });
+    }
     if (plan_->loops) {
-      ++sandboxes_left_;
+      awaits_hosted_sessions_ = true;
       // Holding the machine keeps the runtime, even if this actor is killed.
       plan_->loops->stop([self = supervisor_handle{this},
                           executor = plan_->executor](const auto& report) {
-        compat::post(self, sandbox_closed{report});
+        compat::post(self, hosted_sessions_ended{report});
       });
     }
     for (const auto& place : plan_->placements)
       if (place.sandbox && !place.is_lent)
         compat::post(place.sandbox, close_sandbox{});
+  }
+
+  void on_sandbox_closed(const sandbox_closed& closed) {
+    if (sandboxes_.erase(closed.sandbox) > 0)
+      add_to_result(closed.report);
+    else if (branch_sandboxes_.erase(closed.sandbox) > 0)
+      on_branch_sandbox_closed(closed.report);
     answer_if_released();
   }
 
-  void on_closed(const sandbox_released& report) {
+  void on_branch_sandbox_closed(const sandbox_released& report) {
+    // The rest of the report is the forking step's business.
+    add_to_result(
+        {.unconfirmed = report.unconfirmed, .warnings = report.warnings});
+    // A forking step waits for its branches' sandboxes, which may be why the
+    // root is overdue. It gets its time again, so that the steps publish their
+    // endings before the run publishes its own.
+    if (phase_ == phase::releasing && root_ && branch_sandboxes_.empty()) {
+      awaits_root_ = true;
+      set_deadline(time_to_stop, stop_overdue{});
+    }
+  }
+
+  void add_to_result(const sandbox_released& report) {
     if (report.unconfirmed)
       result_.unreleased.push_back(*report.unconfirmed);
     for (const auto& message : report.warnings)
@@ -201,21 +235,12 @@ private:
       result_.artifacts = report.artifacts;
     if (report.kept_files)
       result_.kept_files.push_back(*report.kept_files);
-    count_a_sandbox_out();
-  }
-
-  void on_sandbox_down() {
-    stop(status::failed, "a sandbox's actor was killed");
-    count_a_sandbox_out();
-  }
-
-  void count_a_sandbox_out() {
-    sandboxes_left_ -= sandboxes_left_ > 0 ? 1 : 0;
-    answer_if_released();
   }
 
   void answer_if_released() {
-    if (phase_ == phase::releasing && sandboxes_left_ + servers_left_ == 0) {
+    if (phase_ == phase::releasing && sandboxes_.empty() &&
+        branch_sandboxes_.empty() && servers_.empty() &&
+        !awaits_hosted_sessions_ && !awaits_root_) {
       answer();
       quit();
     }
@@ -235,10 +260,9 @@ private:
       warn("", fmt::format("the last replies took the run past its token "
                            "budget: {} used, and --max-tokens-total is {}",
                            budget.spent.load(), *budget.limit));
-    if (result_.state == status::succeeded && history_ &&
-        plan_->options.keep_history)
-      plan_->options.keep_history(*history_);
     publish({.body = events::run_finished{result_}});
+    if (result_.state == status::succeeded && history_)
+      result_.history = std::make_shared<const history>(std::move(*history_));
     std::exchange(answer_, nullptr)(std::move(result_));
   }
 
@@ -250,8 +274,13 @@ private:
   std::function<void(run_result)> answer_;
   phase phase_ = phase::running;
   step_handle root_;
-  std::size_t sandboxes_left_ = 0;
-  std::size_t servers_left_ = 0;
+  // What the answer still waits for. Each thing is kept by its identity, so a
+  // report that comes twice cannot stand in for another's.
+  std::unordered_set<caf::actor_id> sandboxes_;
+  std::unordered_set<caf::actor_id> branch_sandboxes_;
+  std::unordered_set<const tool_server*> servers_;
+  bool awaits_hosted_sessions_ = false;
+  bool awaits_root_ = false;
   cancellation cancel_deadline_;
   std::unordered_set<std::string> warned_;
   std::optional<history> history_;

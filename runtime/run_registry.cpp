@@ -11,12 +11,9 @@ supervisor_handle run_registry::start(std::shared_ptr<run_plan> planned,
   for (auto& [who, bound] : plan.agents) {
     if (!bound.model)
       continue;
-    auto& [gate, in_use] = gates_[bound.model->endpoint()];
-    if (!gate) {
-      gate = spawn_model_gate(system_, plan.executor, max_model_calls_);
-      in_use = ends_with_its_users(gate);
-    }
-    plan.actors_in_use.push_back(in_use);
+    auto& gate = gates_[bound.model->endpoint()];
+    if (!gate)
+      gate = start_model_gate(system_, plan.executor, max_model_calls_);
     bound.gate = gate;
   }
   // Wide enough to keep every gate and sandbox full, so that the bound on

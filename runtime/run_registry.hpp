@@ -21,8 +21,8 @@ public:
 private:
   caf::actor_system& system_;
   std::size_t max_model_calls_;
-  std::map<std::string, std::pair<model_gate_handle, std::shared_ptr<void>>>
-      gates_;
+  std::map<std::string, std::shared_ptr<const gate_slot>>
+      gates_; ///< By endpoint.
   /// A plan expires when its run has ended.
   std::vector<std::pair<std::weak_ptr<const run_plan>, supervisor_handle>>
       runs_;

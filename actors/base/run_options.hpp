@@ -33,10 +33,7 @@ struct run_options {
   bool keeps_workspaces = true;
   /// What the flow was checked against, if not the runtime's own names.
   std::shared_ptr<const core::catalogue> catalogue;
-  /// What the agents remember at the start, and who is told what they do at
-  /// the end of a run that succeeds.
-  core::history history;
-  std::function<void(const core::history&)> keep_history;
+  core::history history; ///< What the agents remember at the start.
 };
 
 } // namespace troupe::core

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "actors/base/gate_slot.hpp"
 #include "actors/base/run_options.hpp"
 #include "flows/placement_map.hpp"
 #include "messages/interfaces/sandbox_provider.hpp"
@@ -43,7 +44,7 @@ struct agent_plan {
   std::shared_ptr<core::model> model; ///< Null in a replay.
   std::string model_name;
   usage_meter* meter = nullptr;
-  model_gate_handle gate;
+  std::shared_ptr<const gate_slot> gate;
   std::shared_ptr<rpm_limiter> rpm_limit;
 };
 

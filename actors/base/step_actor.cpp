@@ -74,7 +74,17 @@ step_actor::behavior_type step_actor::make_behavior() {
           finish(step_outcome::failure(stopped));
         });
       },
-      [this](continue_step& wake) { while_working(std::move(wake.next)); },
+      [this](continue_step& wake) {
+        if (wake.wait != 0)
+          std::erase_if(waits_, [&](const pending_wait& each) {
+            return each.number == wake.wait;
+          });
+        while_working(std::move(wake.next));
+      },
+      [this](hold_released) {
+        --holds_;
+        answer_if_idle();
+      },
       [this](step_done& done) {
         children_.erase(done.slot);
         while_working([&] { on_child(done.slot, std::move(done.outcome)); });
@@ -101,6 +111,7 @@ void step_actor::on_exit() {
   children_.clear();
   requests_.clear();
   sequels_.clear();
+  waits_.clear();
   start_ = {};
   setup_ = {};
 }
@@ -191,12 +202,12 @@ tool_session step_actor::new_tool_session() const {
 request_id step_actor::call_sandbox(sandbox_call call,
                                     std::string_view checkpoint) {
   const auto made = open({});
-  submit_call message{made, std::move(call), step_handle{this}};
+  submit_call message{made, std::move(call), {step_handle{this}, made}};
   if (plan().options.journaled && !checkpoint.empty()) {
     message.path = path();
     message.checkpoint = checkpoint;
   }
-  time_slice::post(sandbox(), std::move(message));
+  compat::time_slice::post(sandbox(), std::move(message));
   return made;
 }
 
@@ -233,25 +244,34 @@ void step_actor::call_model(const agent& who,
                             std::shared_ptr<const model_request> request) {
   const auto& planned = plan().agents.at(&who);
   const auto& policy = definition().policy;
+  const auto& gate = planned.gate->current();
+  const auto made = open(gate);
   compat::post(
-      planned.gate,
-      ask_model{.id = open(planned.gate),
-                .model = planned.model,
-                .request = std::move(request),
-                .retries = {policy.max_retries.value_or(default_retries),
-                            policy.retry_delay},
-                .rpm_limit = planned.rpm_limit,
-                .budget = plan().budget,
-                .max_tokens = who.llm.max_tokens,
-                .client = step_handle{this},
-                .events = plan().options.events,
-                .path = path()});
+      gate, ask_model{.id = made,
+                      .model = planned.model,
+                      .request = std::move(request),
+                      .retries = {policy.max_retries.value_or(default_retries),
+                                  policy.retry_delay},
+                      .rpm_limit = planned.rpm_limit,
+                      .budget = plan().budget,
+                      .max_tokens = who.llm.max_tokens,
+                      .promise = {step_handle{this}, made},
+                      .events = plan().options.events,
+                      .path = path()});
 }
 
-std::function<void(std::function<void()>)> step_actor::way_back() {
-  return [self = step_handle{this}](std::function<void()> next) {
-    compat::post(self, continue_step{std::move(next)});
+std::function<void(std::function<void()>)>
+step_actor::end_of_wait(std::uint32_t wait) {
+  return [self = step_handle{this}, wait](std::function<void()> next) {
+    compat::post(self, continue_step{std::move(next), wait});
   };
+}
+
+std::shared_ptr<void> step_actor::hold_answer() {
+  ++holds_;
+  return {nullptr, [self = step_handle{this}](void*) {
+            compat::post(self, hold_released{});
+          }};
 }
 
 void step_actor::after(std::chrono::milliseconds delay,
@@ -273,7 +293,8 @@ void step_actor::ask_person(approval_request asked,
 void step_actor::offload(
     std::function<std::function<void()>(std::stop_token)> work) {
   using sequel = std::function<void()>;
-  waits_.push_back(plan().executor->compute<sequel>(
+  const auto wait = ++waits_made_;
+  auto cancel = plan().executor->compute<sequel>(
       [work = std::move(work)](std::stop_token stop) -> sequel {
         try {
           return work(std::move(stop));
@@ -283,7 +304,8 @@ void step_actor::offload(
           };
         }
       },
-      way_back()));
+      end_of_wait(wait));
+  waits_.push_back({wait, std::move(cancel)});
 }
 
 void step_actor::call_native(const native& function, step_context seen,
@@ -352,12 +374,13 @@ void step_actor::cancel_work() {
     else
       cancel_sandbox_call(id);
   }
-  for (const auto& cancel : std::exchange(waits_, {}))
-    cancel();
+  for (const auto& wait : std::exchange(waits_, {}))
+    wait.cancel();
 }
 
 void step_actor::answer_if_idle() {
-  if (ending_ && children_.empty() && requests_.empty() && start_.parent) {
+  if (ending_ && children_.empty() && requests_.empty() && holds_ == 0 &&
+      start_.parent) {
     answer();
     quit();
   }

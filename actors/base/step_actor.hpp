@@ -1,7 +1,7 @@
 #pragma once
 
 #include "actors/base/checkpoints.hpp"
-#include "actors/base/fair_actor.hpp"
+#include "messages/protocols/caf_scheduler.hpp"
 
 namespace troupe::core {
 
@@ -27,7 +27,7 @@ struct step_setup {
 ///
 ///   new --start--> working --finish, stop, throw--> ending --> answered
 ///                                 (withdraws its work, and waits for it)
-class step_actor : public fair_actor<step_handle> {
+class step_actor : public compat::fair_actor<step_handle> {
 public:
   step_actor(caf::actor_config& config, step_setup setup);
 
@@ -74,7 +74,11 @@ public:
 
   /// However the step ends. Nobody waits for the answer.
   void call_sandbox_at_the_end(sandbox_call call);
-  void at_the_end(cancellation tidy) { waits_.push_back(std::move(tidy)); }
+  void at_the_end(cancellation tidy) { waits_.push_back({0, std::move(tidy)}); }
+
+  /// Returns a token. Even if it fails or is stopped, the step does not answer
+  /// its parent until every copy of the token has gone, on whatever thread.
+  std::shared_ptr<void> hold_answer();
 
   void call_model(const agent& who,
                   std::shared_ptr<const model_request> request);
@@ -86,9 +90,11 @@ public:
   /// on this actor. If the step ends first, the work is withdrawn.
   template <class Start, class Then>
   void await(Start start, Then then) {
-    waits_.push_back(start([back = way_back(), then](auto... answer) {
+    const auto wait = ++waits_made_;
+    auto cancel = start([back = end_of_wait(wait), then](auto... answer) {
       back([then, answer...]() mutable { then(std::move(answer)...); });
-    }));
+    });
+    waits_.push_back({wait, std::move(cancel)});
   }
 
   /// Calls `then` with a person's answer, unless the step ends first.
@@ -158,7 +164,9 @@ public:
 
   /// For any thread: runs what it is given on this actor, unless the step ends
   /// first.
-  std::function<void(std::function<void()>)> way_back();
+  std::function<void(std::function<void()>)> way_back() {
+    return end_of_wait(0);
+  }
 
   core::checkpoints& checkpoints() { return checkpoints_; }
 
@@ -171,8 +179,16 @@ private:
     model_gate_handle gate; ///< Null for a call to the sandbox.
   };
 
+  /// Work outside this actor, which is cancelled if the step ends first.
+  struct pending_wait {
+    std::uint32_t number = 0; ///< 0 lasts until the step ends.
+    cancellation cancel;
+  };
+
   template <class Work>
   void while_working(Work work);
+
+  std::function<void(std::function<void()>)> end_of_wait(std::uint32_t wait);
 
   void announce_and_begin();
   void start_actor(std::size_t slot, step_setup setup, step_context given,
@@ -192,9 +208,11 @@ private:
   std::vector<open_request> requests_;
   std::vector<std::pair<request_id, std::function<void(sandbox_reply)>>>
       sequels_;
-  std::vector<cancellation> waits_;
+  std::vector<pending_wait> waits_;
   core::checkpoints checkpoints_;
   std::uint32_t ids_made_ = 0;
+  std::uint32_t waits_made_ = 0;
+  std::uint32_t holds_ = 0;
   bool restored_ = false;
   std::unique_ptr<step_outcome> ending_;
 };

@@ -1,8 +1,8 @@
 #include "actors/model_gate/model_gate_actor.hpp"
 
-#include "actors/base/fair_actor.hpp"
 #include "actors/model_gate/budget.hpp"
 #include "actors/model_gate/concurrency_window.hpp"
+#include "messages/protocols/caf_scheduler.hpp"
 #include "messages/text/exception_text.hpp"
 
 namespace troupe::core {
@@ -20,21 +20,31 @@ model_result failure(error why) {
   return tl::unexpected{model_failure{std::move(why)}};
 }
 
+struct gate_setup {
+  std::shared_ptr<core::executor> executor;
+  std::size_t most_in_flight = 0;
+  std::weak_ptr<gate_slot> slot;
+};
+
+/// Spawns a gate into the slot, unless the slot has gone.
+void spawn_gate(caf::actor_system& system, const gate_setup& setup);
+
 /// Branches are cheap; this is their back-pressure. A failure here retries the
 /// request, never the step and its tools. Each request goes:
 ///
 ///   in its run's lane --> in flight --> answered
 ///           ^                 |
 ///           +-- backing off (holding no slot)
-class model_gate_actor final : public fair_actor<model_gate_handle> {
+class model_gate_actor final : public compat::fair_actor<model_gate_handle> {
 public:
-  model_gate_actor(caf::actor_config& config,
-                   std::shared_ptr<executor> executor,
-                   std::size_t most_in_flight)
-      : fair_actor(config), executor_(std::move(executor)),
-        window_(most_in_flight) {}
+  model_gate_actor(caf::actor_config& config, gate_setup setup)
+      : fair_actor(config), setup_(std::move(setup)),
+        window_(setup_.most_in_flight) {}
 
   behavior_type make_behavior() override {
+    compat::on_exception(*this, [this](const std::exception_ptr& thrown) {
+      cause_of_death_ = ": " + text_of(thrown);
+    });
     return {
         [this](ask_model& asked) {
           const auto id = asked.id;
@@ -58,10 +68,11 @@ public:
           put_first(due.id);
           admit();
         },
-        [this](rpm_slot_freed& news) {
-          for (auto& held = news.eased->held_back; !held.empty();
-               held.pop_back())
-            put_first(held.back());
+        [this](rpm_slot_freed& freed) {
+          const auto held = held_back_.extract(freed.limiter);
+          for (auto id = held.mapped().rbegin(); id != held.mapped().rend();
+               ++id)
+            put_first(*id);
           admit();
         },
         [this](pause_over) {
@@ -71,13 +82,31 @@ public:
     };
   }
 
+  /// CAF calls this however the gate dies, so the gate needs no monitor, which
+  /// could itself be killed. The replacement comes first, so that a step that
+  /// hears of the failure asks the new gate next. Requests that never reached
+  /// `requests_` are failed by their `reply_promise`.
   void on_exit() override {
-    while (!requests_.empty())
-      answer(requests_.begin()->first,
-             failure({.message = "the model's gate has stopped"}));
+    spawn_gate(system(), setup_);
+    // An exception may have left the lanes inconsistent, so they are not used.
+    for (auto& [id, waiting] : std::exchange(requests_, {})) {
+      try {
+        if (waiting.cancel)
+          waiting.cancel();
+      } catch (...) {
+        cause_of_death_ = ": " + text_of(std::current_exception());
+      }
+      auto stopped = model_answered::unanswered(id);
+      stopped.reply.error().why.message += cause_of_death_;
+      compat::post(waiting.asked.promise.take_client(), std::move(stopped));
+    }
     if (cancel_pause_)
-      cancel_pause_();
-    executor_.reset();
+      std::exchange(cancel_pause_, nullptr)();
+    // The slot keeps a dead gate's handle, and so whatever is not freed here.
+    lanes_.clear();
+    scheduled_.clear();
+    held_back_.clear();
+    setup_ = {};
   }
 
 private:
@@ -128,7 +157,7 @@ private:
   }
 
   bool paused() {
-    const auto left = window_.paused_until() - executor_->now();
+    const auto left = window_.paused_until() - setup_.executor->now();
     if (left > 0ms && !cancel_pause_)
       cancel_pause_ = send_after(left, pause_over{});
     return left > 0ms;
@@ -157,17 +186,18 @@ private:
   bool rpm_allows(const ask_model& asked) {
     if (!asked.rpm_limit)
       return true;
-    auto& [per_minute, starts, held_back] = *asked.rpm_limit;
-    const auto now = executor_->now();
+    auto& [per_minute, starts] = *asked.rpm_limit;
+    const auto now = setup_.executor->now();
     while (!starts.empty() && starts.front() + 1min <= now)
       starts.pop_front();
-    if (starts.size() < per_minute && held_back.empty()) {
+    const bool others_wait = held_back_.contains(asked.rpm_limit);
+    if (starts.size() < per_minute && !others_wait) {
       starts.push_back(now);
       return true;
     }
-    if (held_back.empty())
+    if (!others_wait)
       send_after(starts.front() + 1min - now, rpm_slot_freed{asked.rpm_limit});
-    held_back.push_back(asked.id);
+    held_back_[asked.rpm_limit].push_back(asked.id);
     return false;
   }
 
@@ -228,7 +258,7 @@ private:
     const auto& allowed = ended.asked.retries;
     const bool is_rate_limit = failed.kind == model_error_kind::rate_limit;
     if (is_rate_limit)
-      window_.on_refusal(*ended.in_flight, in_flight_, executor_->now(),
+      window_.on_refusal(*ended.in_flight, in_flight_, setup_.executor->now(),
                          failed.retry_after, allowed);
     // While the endpoint answers others, a 429 is bad luck and not a fault.
     const bool others_got_through =
@@ -250,7 +280,7 @@ private:
   }
 
   void answer(request_id id, model_result reply) {
-    const auto held = requests_.extract(id);
+    auto held = requests_.extract(id);
     if (!held)
       return;
     auto& ended = held.mapped();
@@ -260,18 +290,20 @@ private:
       lanes_.erase(run);
     if (ended.cancel)
       ended.cancel();
-    compat::post(ended.asked.client, model_answered{id, std::move(reply)});
+    compat::post(ended.asked.promise.take_client(),
+                 model_answered{id, std::move(reply)});
   }
 
   template <class Message>
   cancellation send_after(std::chrono::nanoseconds delay, Message message) {
-    return executor_->after(std::chrono::ceil<std::chrono::milliseconds>(delay),
-                            [self = model_gate_handle{this}, message] {
-                              compat::post(self, message);
-                            });
+    return setup_.executor->after(
+        std::chrono::ceil<std::chrono::milliseconds>(delay),
+        [self = model_gate_handle{this}, message] {
+          compat::post(self, message);
+        });
   }
 
-  std::shared_ptr<executor> executor_;
+  gate_setup setup_;
   concurrency_window window_;
   cancellation cancel_pause_;
   std::size_t in_flight_ = 0;
@@ -279,14 +311,27 @@ private:
   std::unordered_map<request_id, request> requests_;
   std::unordered_map<run_key, lane> lanes_;
   std::deque<run_key> scheduled_; ///< May still name runs that have no lane.
+  /// The requests that wait for room in an agent's minute. They are kept here
+  /// and not in the limiter, since the timer that frees them dies with the
+  /// gate.
+  std::unordered_map<std::shared_ptr<rpm_limiter>, std::vector<request_id>>
+      held_back_;
+  std::string cause_of_death_; ///< Empty unless an exception ended the gate.
 };
+
+void spawn_gate(caf::actor_system& system, const gate_setup& setup) {
+  if (const auto slot = setup.slot.lock())
+    slot->install(system.spawn<model_gate_actor, caf::lazy_init>(setup));
+}
 
 } // namespace
 
-model_gate_handle spawn_model_gate(caf::actor_system& system,
-                                   std::shared_ptr<executor> executor,
-                                   std::size_t most_in_flight) {
-  return system.spawn<model_gate_actor>(std::move(executor), most_in_flight);
+std::shared_ptr<const gate_slot>
+start_model_gate(caf::actor_system& system, std::shared_ptr<executor> executor,
+                 std::size_t most_in_flight) {
+  auto slot = std::make_shared<gate_slot>();
+  spawn_gate(system, {std::move(executor), most_in_flight, slot});
+  return slot;
 }
 
 } // namespace troupe::core

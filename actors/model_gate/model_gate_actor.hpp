@@ -1,12 +1,13 @@
 #pragma once
 
-#include "messages/protocols/all.hpp"
+#include "actors/base/gate_slot.hpp"
 
 namespace troupe::core {
 
-/// The gate of one endpoint. It lives until it is sent an exit message.
-model_gate_handle spawn_model_gate(caf::actor_system& system,
-                                   std::shared_ptr<executor> executor,
-                                   std::size_t most_in_flight);
+/// Starts the model gate of one endpoint. While the slot is held, a gate that
+/// dies fails its requests and is replaced. The last gate ends with the slot.
+std::shared_ptr<const gate_slot>
+start_model_gate(caf::actor_system& system, std::shared_ptr<executor> executor,
+                 std::size_t most_in_flight);
 
 } // namespace troupe::core

@@ -1,7 +1,7 @@
 #include "actors/sandbox/sandbox_actor.hpp"
 
-#include "actors/base/fair_actor.hpp"
 #include "actors/sandbox/call_queue.hpp"
+#include "messages/protocols/caf_scheduler.hpp"
 #include "messages/text/exception_text.hpp"
 
 namespace troupe::core {
@@ -14,22 +14,20 @@ namespace {
 ///     |                        |            |
 ///     |                        +--> lost <--+
 ///     +----------- close, from any phase ---------> closing --> closed
-class sandbox_actor final : public fair_actor<sandbox_handle> {
+class sandbox_actor final : public compat::fair_actor<sandbox_handle> {
 public:
   sandbox_actor(caf::actor_config& config, sandbox_setup setup)
       : fair_actor(config), setup_(std::move(setup)),
         queue_(setup_.spec.settings.concurrency) {}
 
   behavior_type make_behavior() override {
-    if (answers_to_its_owner())
+    if (watches_its_owner())
       compat::watch(*this, setup_.owner, [this](const auto&) { close(); });
     return {
         [this](submit_call& call) { guarded([&] { submit(call); }); },
         [this](cancel_call call) { guarded([&] { cancel(call.id); }); },
         [this](close_sandbox) { close(); },
-        [this](await_earlier_calls& asked) {
-          await_earlier(std::move(asked.then));
-        },
+        [this](await_earlier_calls& asked) { await_earlier(std::move(asked)); },
         [this](idleness_due) { end_if_idle(); },
         [this](intents_stored) { guarded([&] { send_stored(); }); },
         [this](provider_reported& report) {
@@ -41,14 +39,23 @@ public:
   }
 
   void on_exit() override {
-    refuse_all({fault::sandbox_lost, "the sandbox's actor was killed"});
+    const bool was_provisioned =
+        std::exchange(phase_, phase::closing) != phase::idle;
+    if (setup_.loans)
+      setup_.loans->has_ended = true;
+    refuse_all(sandbox_actor_killed());
     if (cancel_idle_timer_)
       cancel_idle_timer_();
-    const bool was_open = session_ != nullptr;
     release_session();
-    if (setup_.on_released)
-      setup_.on_released({.failure = was_open ? std::optional{refusal_.message}
-                                              : std::nullopt});
+    // None of this reaches anyone if the release has been reported already.
+    if (watches_its_owner())
+      compat::post(setup_.owner, abort_run{"a sandbox's actor was killed"});
+    sandbox_released killed;
+    if (was_provisioned) {
+      killed.failure = refusal_.message;
+      killed.unconfirmed = may_still_exist(refusal_.message);
+    }
+    report(std::move(killed));
     setup_ = {};
   }
 
@@ -56,7 +63,7 @@ private:
   enum class phase : std::uint8_t { idle, provisioning, ready, lost, closing };
 
   struct caller {
-    sandbox_client client;
+    reply_promise<call_answered> promise;
     std::string path;
     std::string checkpoint;
     std::uint64_t arrival = 0;
@@ -65,14 +72,12 @@ private:
   struct barrier {
     std::uint64_t first_later_arrival = 0;
     std::size_t calls_left = 0;
-    std::function<void(result<bool>)> then;
+    await_earlier_calls request;
   };
 
   /// A branch's is closed by its step, which also hears of its end. Monitors
   /// would cost the owner memory for every branch that there has ever been.
-  bool answers_to_its_owner() const {
-    return setup_.owner && !setup_.spec.origin;
-  }
+  bool watches_its_owner() const { return setup_.owner && !setup_.spec.origin; }
 
   /// A provider that throws loses its sandbox, and nothing else.
   template <class Work>
@@ -86,12 +91,11 @@ private:
   }
 
   void submit(submit_call& call) {
-    if (phase_ >= phase::lost && call.client)
-      compat::post(call.client, call_answered{call.id, fail(refusal_)});
     if (phase_ >= phase::lost)
-      return;
+      return compat::post(call.promise.take_client(),
+                          call_answered{call.id, fail(refusal_)});
     clients_.emplace(call.id,
-                     caller{std::move(call.client), std::move(call.path),
+                     caller{std::move(call.promise), std::move(call.path),
                             std::move(call.checkpoint), arrivals_++});
     queue_.add(call.id, std::move(call.call));
     if (phase_ == phase::idle)
@@ -117,7 +121,7 @@ private:
     if (phase_ != phase::ready)
       return;
     while (auto next = queue_.next()) {
-      auto& [client, path, checkpoint, arrival] = clients_.at(next->first);
+      auto& [promise, path, checkpoint, arrival] = clients_.at(next->first);
       // A call with no intent to store still keeps its place in the order.
       if (checkpoint.empty() && unsent_.empty()) {
         session_->submit(next->first, std::move(next->second));
@@ -155,11 +159,11 @@ private:
 
   void answer(request_id id, sandbox_reply reply) {
     queue_.remove(id);
-    const auto client = clients_.extract(id);
+    auto client = clients_.extract(id);
     if (!client)
       return;
-    if (const auto& asker = client.mapped().client)
-      time_slice::post(asker, call_answered{id, std::move(reply)});
+    if (const auto asker = client.mapped().promise.take_client())
+      compat::time_slice::post(asker, call_answered{id, std::move(reply)});
     if (setup_.loans && clients_.empty())
       idle_since_ = setup_.executor->now();
     for (auto& each : barriers_)
@@ -168,17 +172,17 @@ private:
     pass_barriers();
   }
 
-  void await_earlier(std::function<void(result<bool>)> then) {
-    barriers_.push_back({arrivals_, clients_.size(), std::move(then)});
+  void await_earlier(await_earlier_calls request) {
+    barriers_.push_back({arrivals_, clients_.size(), std::move(request)});
     pass_barriers();
   }
 
   void pass_barriers() {
     for (; !barriers_.empty() && barriers_.front().calls_left == 0;
          barriers_.pop_front())
-      barriers_.front().then(phase_ >= phase::lost
-                                 ? result<bool>{fail(refusal_)}
-                                 : phase_ != phase::idle);
+      barriers_.front().request.answer(phase_ >= phase::lost
+                                           ? result<bool>{fail(refusal_)}
+                                           : phase_ != phase::idle);
   }
 
   void review_idleness_in(std::chrono::nanoseconds delay) {
@@ -274,9 +278,12 @@ private:
         session->release();
       return std::nullopt;
     } catch (...) {
-      return "sandbox " + setup_.spec.name +
-             " may still exist: " + text_of(std::current_exception());
+      return may_still_exist(text_of(std::current_exception()));
     }
+  }
+
+  std::string may_still_exist(const std::string& why) const {
+    return "sandbox " + setup_.spec.name + " may still exist: " + why;
   }
 
   void refuse_all(error why) {
@@ -286,9 +293,8 @@ private:
   }
 
   void report(sandbox_released update) {
-    if (answers_to_its_owner())
-      compat::post(setup_.owner, sandbox_closed{update});
-    setup_.owner = nullptr;
+    if (const auto owner = std::exchange(setup_.owner, nullptr))
+      compat::post(owner, sandbox_closed{id(), update});
     if (setup_.on_released)
       std::exchange(setup_.on_released, nullptr)(std::move(update));
     setup_.executor.reset();

@@ -80,8 +80,6 @@ void private_workspaces_actor::start_in_private(std::size_t slot,
   auto spec = spec_of(name);
   if (spec.earlier != earlier_sandbox::none)
     with_a_workspace_[slot] = name;
-  const auto& supervisor = plan().supervisor;
-  compat::post(supervisor, branch_opened{});
   // The sandbox holds this too, so that its actor lasts until it is released.
   const auto in_use = std::make_shared<std::shared_ptr<void>>();
   const auto actor = spawn_sandbox(
@@ -90,16 +88,14 @@ void private_workspaces_actor::start_in_private(std::size_t slot,
            plan().placements[access()->placement_index].provider_of_branches,
        .spec = std::move(spec),
        .events = plan().options.events,
-       .owner = supervisor,
+       .owner = plan().supervisor,
        .on_released =
-           [this, slot, supervisor, back = way_back(), folder = folder_,
-            in_use](const sandbox_released& report) {
+           [this, slot, back = way_back(), hold = hold_answer(),
+            folder = folder_, in_use](const sandbox_released& report) {
              back([this, slot, report] { on_closed(slot, report); });
-             compat::post(supervisor,
-                          sandbox_closed{{.unconfirmed = report.unconfirmed,
-                                          .warnings = report.warnings}});
            },
        .executor = plan().executor});
+  compat::post(plan().supervisor, branch_opened{actor->id()});
   *in_use = ends_with_its_users(actor);
   const private_sandbox own{access()->placement_index, actor, in_use};
   open_[slot] = {std::move(name), own};

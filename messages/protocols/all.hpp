@@ -40,6 +40,8 @@ TROUPE_LOCAL_MESSAGE(await_earlier_calls)
 TROUPE_LOCAL_MESSAGE(idleness_due)
 TROUPE_LOCAL_MESSAGE(dismiss_run)
 TROUPE_LOCAL_MESSAGE(branch_opened)
+TROUPE_LOCAL_MESSAGE(hosted_sessions_ended)
+TROUPE_LOCAL_MESSAGE(hold_released)
 
 #undef TROUPE_LOCAL_MESSAGE
 

@@ -1,7 +1,8 @@
 #pragma once
 
-// Every difference between CAF 0.17 and CAF 1.x that troupe's actors meet. Only
-// caf_network.hpp and the public caf.hpp also ask which one it is built with.
+// The differences between CAF 0.17 and CAF 1.x that troupe's actors meet, in
+// CAF's public interface. Only caf_scheduler.hpp, caf_network.hpp and the
+// public caf.hpp also ask which version they are built with.
 
 #include <exception>
 #include <utility>
@@ -10,14 +11,11 @@
 
 #if CAF_MAJOR_VERSION >= 1
 #include <caf/anon_mail.hpp>
-#include <caf/detail/meta_object.hpp>
 #endif
 
 namespace troupe::core::compat {
 
 #if CAF_MAJOR_VERSION < 1
-
-using worker = caf::execution_unit;
 
 /// An actor that takes these messages and answers, if at all, with its own.
 template <class... Messages>
@@ -27,23 +25,6 @@ using receiver = caf::typed_actor<caf::reacts_to<Messages>...>;
 template <class Handle, class... Parts>
 void post(const Handle& to, Parts... message) {
   caf::anon_send(to, std::move(message)...);
-}
-
-/// Takes the scheduler's place for `post_through`: if the message wakes its
-/// receiver, `delay` gets that, and has to pass it to `schedule`.
-class go_between : public worker {
-public:
-  virtual void delay(caf::resumable* woken) = 0;
-  void exec_later(caf::resumable* woken) final { delay(woken); }
-};
-
-template <class Handle, class Message>
-void post_through(go_between& first, const Handle& to, Message message) {
-  to->eq_impl(caf::make_message_id(), nullptr, &first, std::move(message));
-}
-
-inline void schedule(caf::actor_system& system, caf::resumable* woken) {
-  system.scheduler().enqueue(woken);
 }
 
 /// With no time limit, since a timeout would hold the asker until it was due.
@@ -76,33 +57,12 @@ inline void share_work(caf::actor_system_config& config) {
 
 #else
 
-using worker = caf::scheduler;
-
 template <class... Messages>
 using receiver = caf::typed_actor<caf::result<void>(Messages)...>;
 
 template <class Handle, class... Parts>
 void post(const Handle& to, Parts... message) {
   caf::anon_mail(std::move(message)...).send(to);
-}
-
-class go_between : public worker {
-public:
-  void schedule(caf::resumable* woken) final { delay(woken); }
-  void start() final {}
-  void stop() final {}
-};
-
-template <class Handle, class Message>
-void post_through(go_between& first, const Handle& to, Message message) {
-  caf::actor_cast<caf::abstract_actor*>(to)->enqueue(
-      caf::make_mailbox_element(nullptr, caf::make_message_id(),
-                                std::move(message)),
-      &first);
-}
-
-inline void schedule(caf::actor_system& system, caf::resumable* woken) {
-  system.scheduler().schedule(woken);
 }
 
 template <class Self, class Message>
@@ -112,8 +72,10 @@ auto request(Self& self, const caf::actor& to, Message message) {
 
 template <class Block>
 bool is_registered() {
-  const auto all = caf::detail::global_meta_objects();
-  return all.size() >= Block::end && !all[Block::begin].type_name.empty();
+  const auto is_known = [](int type) {
+    return !caf::query_type_name(static_cast<caf::type_id_t>(type)).empty();
+  };
+  return is_known(Block::begin) && is_known(Block::end - 1);
 }
 
 template <class Self, class Handle, class OnDown>

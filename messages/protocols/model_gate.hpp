@@ -3,7 +3,7 @@
 #include <atomic>
 #include <deque>
 
-#include "messages/protocols/caf_version.hpp"
+#include "messages/protocols/reply_promise.hpp"
 #include "messages/values/event.hpp"
 
 namespace troupe::core {
@@ -12,9 +12,13 @@ namespace troupe::core {
 struct model_answered {
   request_id id = 0;
   model_result reply;
-};
 
-using model_client = compat::receiver<model_answered>;
+  /// The answer to a request whose gate has died.
+  static model_answered unanswered(request_id id) {
+    return {id, tl::unexpected{model_failure{
+                    {.message = "the model's gate has stopped"}}}};
+  }
+};
 
 /// Of a model request, and of a step that a guardrail rejects.
 inline constexpr std::size_t default_retries = 3;
@@ -35,7 +39,6 @@ struct retry_policy {
 struct rpm_limiter {
   std::size_t per_minute = 0;
   std::deque<std::chrono::steady_clock::time_point> starts;
-  std::deque<request_id> held_back;
 };
 
 /// One run's tokens, shared by all of its gates. They also tell runs apart by
@@ -55,7 +58,7 @@ struct ask_model {
   std::shared_ptr<rpm_limiter> rpm_limit;
   std::shared_ptr<token_budget> budget;
   std::optional<std::uint64_t> max_tokens;
-  model_client client;
+  reply_promise<model_answered> promise;
   std::shared_ptr<event_sink> events; ///< Told of each attempt.
   std::string path;
 };
@@ -78,7 +81,7 @@ struct retry_due {
 
 /// From the clock: an agent's minute has room again.
 struct rpm_slot_freed {
-  std::shared_ptr<rpm_limiter> eased;
+  std::shared_ptr<rpm_limiter> limiter;
 };
 
 /// From the clock: the endpoint's back-off may be over.

@@ -1,14 +1,23 @@
 #pragma once
 
-#include "messages/protocols/caf_version.hpp"
+#include "messages/protocols/reply_promise.hpp"
 #include "messages/values/sandbox.hpp"
 
 namespace troupe::core {
+
+inline error sandbox_actor_killed() {
+  return {fault::sandbox_lost, "the sandbox's actor was killed"};
+}
 
 /// The one answer to a `submit_call`, whatever became of it.
 struct call_answered {
   request_id id = 0;
   sandbox_reply reply;
+
+  /// The answer to a call whose sandbox actor has died.
+  static call_answered unanswered(request_id id) {
+    return {id, fail(sandbox_actor_killed())};
+  }
 };
 
 using sandbox_client = compat::receiver<call_answered>;
@@ -24,7 +33,7 @@ inline request_id request_id_of(caf::actor_id maker, std::uint32_t number) {
 struct submit_call {
   request_id id = 0;
   sandbox_call call;
-  sandbox_client client; ///< Null if no answer is wanted.
+  reply_promise<call_answered> promise; ///< Empty if no answer is wanted.
   /// If these are set, the call is sent only once the journal has a
   /// `call_sent` with them.
   std::string path;
@@ -48,10 +57,27 @@ struct provider_reported {
 /// From the journal: it has all that was published before it was asked.
 struct intents_stored {};
 
-/// `then` is called once every call before this is answered. It is told whether
-/// the sandbox was ever made, or how it has ended.
-struct await_earlier_calls {
-  std::function<void(result<bool>)> then;
+/// Asks for one callback, after every earlier call has been answered. The
+/// callback is told whether the sandbox was ever provisioned, or else why it
+/// has ended. A message that a dead actor drops calls back with an error.
+class await_earlier_calls {
+public:
+  using callback = std::function<void(result<bool>)>;
+
+  await_earlier_calls() = default;
+  explicit await_earlier_calls(callback then)
+      : then_(new callback{std::move(then)}, [](callback* unanswered) {
+          const std::unique_ptr<callback> owned{unanswered};
+          if (*owned)
+            (*owned)(fail(sandbox_actor_killed()));
+        }) {}
+
+  void answer(result<bool> was_provisioned) const {
+    std::exchange(*then_, nullptr)(std::move(was_provisioned));
+  }
+
+private:
+  std::shared_ptr<callback> then_;
 };
 
 /// From the clock: the sandbox may have been idle for its ttl.
@@ -62,7 +88,10 @@ using sandbox_handle =
     compat::receiver<submit_call, cancel_call, close_sandbox, provider_reported,
                      intents_stored, await_earlier_calls, idleness_due>;
 
+/// From a sandbox actor to its owner, exactly once, even if the actor is
+/// killed.
 struct sandbox_closed {
+  caf::actor_id sandbox = 0;
   sandbox_released report;
 };
 

@@ -28,10 +28,15 @@ struct stop_step {};
 /// A step's own continuation, back from a timer, a person or another thread.
 struct continue_step {
   std::function<void()> next;
+  std::uint32_t wait = 0; ///< The number of the wait that this ends, or 0.
 };
 
+/// From a token of `step_actor::hold_answer`: its last copy has gone.
+struct hold_released {};
+
 /// What every kind of step speaks, with the answers to what it may ask.
-using step_handle = compat::receiver<start_step, stop_step, continue_step,
-                                     step_done, call_answered, model_answered>;
+using step_handle =
+    compat::receiver<start_step, stop_step, continue_step, hold_released,
+                     step_done, call_answered, model_answered>;
 
 } // namespace troupe::core

@@ -31,6 +31,8 @@ struct model_usage {
   }
 };
 
+class history;
+
 struct run_result {
   std::string run;
   status state = status::failed;
@@ -44,6 +46,9 @@ struct run_result {
   std::optional<std::filesystem::path> artifacts; ///< If any file landed there.
   /// The folders of workspaces that are of use only to `resume`.
   std::vector<std::filesystem::path> unchanged;
+  /// What the agents remember at the end. It is null unless the run succeeded
+  /// and added to the history, and `run_finished` never carries it.
+  std::shared_ptr<const core::history> history;
 };
 
 namespace events {

@@ -14,7 +14,8 @@ std::vector<message> conversation::of(const std::string& agent) const {
   return all;
 }
 
-void go_on_with(const conversation& earlier, core::run_plan& plan) {
+std::function<void(const core::history&)>
+go_on_with(const conversation& earlier, core::run_plan& plan) {
   struct member {
     const core::agent* who;
     std::string name;
@@ -33,7 +34,7 @@ void go_on_with(const conversation& earlier, core::run_plan& plan) {
     for (std::size_t at = 0; at < said.size(); at += 2)
       history = history.with({who, said[at], said[at + 1]});
   }
-  plan.options.keep_history = [shared, cast](const core::history& after) {
+  return [shared, cast](const core::history& after) {
     const std::lock_guard adding{shared->mutex};
     for (const auto& [who, name, exchanges_before] : cast) {
       const auto all = after.of(who);

@@ -14,6 +14,7 @@ struct conversation::parts {
 };
 
 /// Has the run's agents start from the conversation, and add to it.
-void go_on_with(const conversation& earlier, core::run_plan& plan);
+std::function<void(const core::history&)>
+go_on_with(const conversation& earlier, core::run_plan& plan);
 
 } // namespace troupe

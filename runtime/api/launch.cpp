@@ -153,6 +153,8 @@ core::result<void> borrow_sandboxes(const runtime_ptr& runtime,
 struct ending {
   void operator()(core::run_result ended) const {
     cancel->disconnect();
+    if (keep_history && ended.history)
+      keep_history(*ended.history);
     const bool has_spare_workspaces =
         ended.state == core::status::succeeded && !ended.unchanged.empty();
     const bool blocks = events->has_readers || has_spare_workspaces;
@@ -175,6 +177,7 @@ struct ending {
   std::shared_ptr<cancel_source> cancel;
   std::shared_ptr<std::stop_callback<core::cancellation>> on_stop;
   std::function<void(run_result)> answer;
+  std::function<void(const core::history&)> keep_history;
 };
 
 core::result<void> start(const runtime_ptr& runtime, launch_request& asked,
@@ -202,8 +205,9 @@ core::result<void> start(const runtime_ptr& runtime, launch_request& asked,
     stored->discard();
     return ready;
   }
+  std::function<void(const core::history&)> keep_history;
   if (asked.options.conversation)
-    go_on_with(*asked.options.conversation, **plan);
+    keep_history = go_on_with(*asked.options.conversation, **plan);
 
   const auto press = [cancel] { cancel->press(); };
   const auto& on_event = asked.options.on_event;
@@ -221,7 +225,8 @@ core::result<void> start(const runtime_ptr& runtime, launch_request& asked,
              cancel,
              std::make_shared<std::stop_callback<core::cancellation>>(
                  asked.options.stop, press),
-             asked.answer};
+             asked.answer,
+             std::move(keep_history)};
   const std::lock_guard held{runtime->launching};
   cancel->connect(engine.launch(*plan, std::move(end)));
   return {};

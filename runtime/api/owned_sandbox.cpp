@@ -126,9 +126,9 @@ core::sandbox_reply sandbox::parts::ask(
       return core::fail(now.error());
     const core::sandbox_client errand =
         runtime->engine->system().spawn<errand_actor>(answered);
+    const auto id = core::request_id_of(errand->id(), 0);
     core::compat::post((*now)->actor,
-                       core::submit_call{core::request_id_of(errand->id(), 0),
-                                         call((*now)->spec), errand});
+                       core::submit_call{id, call((*now)->spec), {errand, id}});
   }
   return answer.get();
 }

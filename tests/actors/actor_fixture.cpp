@@ -10,13 +10,15 @@
 
 namespace troupe::core::test {
 
-struct actor_fixture::theatre : stepped_system {
+struct actor_fixture::caf_parts : stepped_system {
   std::optional<run_registry> runs;
   supervisor_handle supervisor;
   caf::actor_addr newest;
+  std::vector<caf::actor_addr> sandbox_actors; ///< In the order of `made`.
+  std::weak_ptr<const run_plan> plan;
 };
 
-actor_fixture::actor_fixture() : theatre_(std::make_unique<theatre>()) {
+actor_fixture::actor_fixture() : caf_parts_(std::make_unique<caf_parts>()) {
   services = {
       .catalogue = builtin_catalogue(),
       .executor = clock,
@@ -32,8 +34,8 @@ actor_fixture::actor_fixture() : theatre_(std::make_unique<theatre>()) {
 }
 
 actor_fixture::~actor_fixture() {
-  if (theatre_->runs)
-    theatre_->runs->close();
+  if (caf_parts_->runs)
+    caf_parts_->runs->close();
   advance(1h);
   for (const auto& each : provider->made)
     each->tell(sandbox_released{});
@@ -45,7 +47,7 @@ actor_fixture::~actor_fixture() {
   person->reply = nullptr;
   events->waiting.clear();
   clock->timers.clear();
-  theatre_->system.await_actors_before_shutdown(false);
+  caf_parts_->system.await_actors_before_shutdown(false);
 }
 
 void actor_fixture::start(const std::string& yaml) {
@@ -54,12 +56,17 @@ void actor_fixture::start(const std::string& yaml) {
       {.catalogue = services.catalogue, .launch_directory = folder.root});
   BOOST_TEST_REQUIRE(!!loaded.flow,
                      (loaded.flow ? "" : loaded.problems.front().what));
-  if (!theatre_->runs)
-    theatre_->runs.emplace(theatre_->system, max_model_calls);
+  if (!caf_parts_->runs)
+    caf_parts_->runs.emplace(caf_parts_->system, max_model_calls);
   result.reset();
-  theatre_->supervisor = theatre_->runs->start(
-      plan_run(loaded.flow, options, services).value(),
-      [this](run_result ended) { result = std::move(ended); });
+  auto planned = plan_run(loaded.flow, options, services).value();
+  if (edit_plan)
+    edit_plan(*planned);
+  caf_parts_->plan = planned;
+  caf_parts_->supervisor =
+      caf_parts_->runs->start(std::move(planned), [this](run_result ended) {
+        result = std::move(ended);
+      });
   settle();
 }
 
@@ -81,7 +88,7 @@ std::string actor_fixture::error_of(const std::string& yaml) {
 }
 
 void actor_fixture::settle() {
-  auto& jobs = theatre_->jobs;
+  auto& jobs = caf_parts_->jobs;
   while (!jobs.empty() || !due.empty()) {
     const auto pick = shuffle ? (*shuffle)() % (jobs.size() + due.size()) : 0;
     if (pick >= jobs.size()) {
@@ -92,12 +99,13 @@ void actor_fixture::settle() {
       continue;
     }
     std::swap(jobs.front(), jobs[pick]);
-    if (auto* actor = dynamic_cast<caf::abstract_actor*>(jobs.front());
-        actor != nullptr &&
-        (!theatre_->newest || actor->id() > theatre_->newest.id()))
-      theatre_->newest = actor->address();
+    const auto running =
+        dynamic_cast<caf::abstract_actor&>(*jobs.front()).address();
+    if (!caf_parts_->newest || running.id() > caf_parts_->newest.id())
+      caf_parts_->newest = running;
     const auto before = live_actors();
-    theatre_->step(messages_in_a_turn);
+    caf_parts_->step(messages_in_a_turn);
+    caf_parts_->sandbox_actors.resize(provider->made.size(), running);
     most_spawned_in_a_turn = std::max(most_spawned_in_a_turn,
                                       std::max(before, live_actors()) - before);
   }
@@ -111,22 +119,41 @@ void actor_fixture::advance(std::chrono::milliseconds span) {
 }
 
 void actor_fixture::cancel() {
-  compat::post(theatre_->supervisor, cancel_run{});
+  compat::post(caf_parts_->supervisor, cancel_run{});
   settle();
 }
 
 void actor_fixture::kill_supervisor() {
-  caf::anon_send_exit(theatre_->supervisor, caf::exit_reason::kill);
+  caf::anon_send_exit(caf_parts_->supervisor, caf::exit_reason::kill);
   settle();
 }
 
 void actor_fixture::kill_newest_actor() {
-  caf::anon_send_exit(theatre_->newest, caf::exit_reason::kill);
+  caf::anon_send_exit(caf_parts_->newest, caf::exit_reason::kill);
   settle();
 }
 
+void actor_fixture::kill_sandbox_actor(std::size_t index) {
+  doom_sandbox_actor(index);
+  settle();
+}
+
+void actor_fixture::doom_sandbox_actor(std::size_t index) {
+  caf::anon_send_exit(caf_parts_->sandbox_actors.at(index),
+                      caf::exit_reason::kill);
+}
+
+const run_plan& actor_fixture::plan() const {
+  BOOST_TEST_REQUIRE(!caf_parts_->plan.expired());
+  return *caf_parts_->plan.lock();
+}
+
+caf::actor_system& actor_fixture::system() {
+  return caf_parts_->system;
+}
+
 std::size_t actor_fixture::live_actors() const {
-  return theatre_->system.registry().running();
+  return caf_parts_->system.registry().running();
 }
 
 texts actor_fixture::warnings() const {

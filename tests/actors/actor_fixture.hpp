@@ -9,6 +9,14 @@
 #include "tests/support/checks.hpp"
 #include "tests/support/scratch.hpp"
 
+namespace caf {
+class actor_system;
+} // namespace caf
+
+namespace troupe::core {
+struct run_plan;
+} // namespace troupe::core
+
 namespace troupe::core::test {
 
 using namespace std::chrono_literals;
@@ -37,6 +45,16 @@ public:
   /// Kills the actor that was made last: a leaf, if the flow has one branch.
   void kill_newest_actor();
 
+  /// Kills the actor of `provider->made[index]`.
+  void kill_sandbox_actor(std::size_t index = 0);
+
+  /// The same, but the actor dies only when it reaches the exit message.
+  void doom_sandbox_actor(std::size_t index = 0);
+
+  /// The plan of the latest run, which must not have ended.
+  const run_plan& plan() const;
+
+  caf::actor_system& system();
   std::size_t live_actors() const;
   fake_sandbox& sandbox() const { return *provider->made.at(0); }
   texts warnings() const;
@@ -52,6 +70,7 @@ public:
   std::shared_ptr<fake_person> person = std::make_shared<fake_person>();
   core::services services;
   run_options options;
+  std::function<void(run_plan&)> edit_plan; ///< Called before a run starts.
   std::size_t max_model_calls = 64;
   std::size_t messages_in_a_turn = 1;
   std::size_t most_spawned_in_a_turn = 0;
@@ -60,8 +79,8 @@ public:
   std::optional<std::mt19937> shuffle;
 
 private:
-  struct theatre;
-  std::unique_ptr<theatre> theatre_;
+  struct caf_parts;
+  std::unique_ptr<caf_parts> caf_parts_;
 };
 
 } // namespace troupe::core::test

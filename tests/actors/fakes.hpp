@@ -23,7 +23,7 @@ public:
                      std::function<void()> then) override {
     const std::pair key{now_ + delay, ++made_};
     timers.emplace(key, std::move(then));
-    return [this, key] { timers.erase(key); };
+    return [this, key, held = tokens_] { timers.erase(key); };
   }
 
   cancellation offload(std::function<void(std::stop_token)> work,
@@ -32,8 +32,12 @@ public:
       work({});
       done();
     });
-    return [] {};
+    return [held = tokens_] {};
   }
+
+  /// How many of the cancellations that this clock gave out still exist.
+  long cancellations_held() const { return tokens_.use_count() - 1; }
+
   std::chrono::steady_clock::time_point now() const override { return now_; }
 
   /// Moves to the next timer before `limit` and fires it, or moves to `limit`.
@@ -53,6 +57,7 @@ private:
   agenda& due_;
   std::chrono::steady_clock::time_point now_;
   int made_ = 0;
+  std::shared_ptr<int> tokens_ = std::make_shared<int>();
 };
 
 inline sandbox_reply prints(std::string text, std::uint64_t code = 0) {
@@ -242,7 +247,7 @@ public:
 
   void stop(std::function<void()> done) override {
     ++stops;
-    due_.push_back(std::move(done));
+    due_.insert(due_.end(), stop_reports, done);
   }
 
   result<tool_list> offered =
@@ -253,6 +258,7 @@ public:
   int listings = 0;
   int withdrawn = 0;
   int stops = 0;
+  std::size_t stop_reports = 1; ///< How often `stop` calls back.
 
 private:
   agenda& due_;
@@ -260,7 +266,11 @@ private:
 
 class recorded_events final : public event_sink {
 public:
-  void publish(event happened) override { all.push_back(std::move(happened)); }
+  void publish(event happened) override {
+    if (on_publish)
+      on_publish(happened);
+    all.push_back(std::move(happened));
+  }
   bool lagging() const override { return behind; }
   void when_caught_up(std::function<void()> then) override {
     waiting.push_back(std::move(then));
@@ -279,6 +289,7 @@ public:
   }
 
   std::vector<event> all;
+  std::function<void(const event&)> on_publish;
   bool behind = false;
   bool slow_to_store = false;
   agenda waiting;

@@ -110,4 +110,19 @@ BOOST_AUTO_TEST_CASE(a_compound_step_is_retried_and_skipped_like_any_other) {
   BOOST_TEST(sandbox().started == (texts{"kept", "fail", "fail"}));
 }
 
+BOOST_AUTO_TEST_CASE(a_step_keeps_nothing_of_the_waits_that_are_over) {
+  start(
+      "{run_on: local, steps: [{run: fail, max_retries: 50, retry_delay: 1}]}");
+  advance(40s);
+  BOOST_TEST(sandbox().started.size() == 41U);
+  BOOST_TEST(clock->cancellations_held() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_step_keeps_nothing_of_offloaded_work_that_is_over) {
+  folder.write("items.txt", "a\n");
+  start("steps: [{loop: {from_file: items.txt}, action: hang}]");
+  BOOST_TEST(model->requests.size() == 1U);
+  BOOST_TEST(clock->cancellations_held() == 0);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

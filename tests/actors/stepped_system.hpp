@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "messages/protocols/all.hpp"
+#include "messages/protocols/caf_scheduler.hpp"
 #include "runtime/engine.hpp"
 
 #if CAF_MAJOR_VERSION >= 1

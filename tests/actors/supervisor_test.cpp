@@ -1,3 +1,4 @@
+#include "actors/base/run_plan.hpp"
 #include "tests/actors/actor_fixture.hpp"
 
 using namespace troupe::core;
@@ -39,6 +40,59 @@ BOOST_AUTO_TEST_CASE(it_answers_only_after_the_release) {
   settle();
   BOOST_TEST(result.value().output == "hang");
   BOOST_TEST(result->unreleased == texts{"reclaim me"});
+}
+
+BOOST_AUTO_TEST_CASE(a_sandbox_that_ends_twice_does_not_count_for_another) {
+  model->replies = {calls({{"1", "read_file", R"({"path":"hang"})"}})};
+  start(R"({run_on: local, agents: {loner: {compute: docker}},
+    steps: [run: a, loner]})");
+  provider->made.at(1)->slow_to_release = true;
+  cancel();
+  BOOST_TEST(sandbox().releases == 1);
+  compat::post(plan().supervisor,
+               sandbox_closed{plan().placements.at(0).sandbox->id()});
+  kill_sandbox_actor(0);
+  advance(1h);
+  BOOST_TEST(!result.has_value());
+  provider->made.at(1)->tell(sandbox_released{});
+  settle();
+  BOOST_TEST(result.has_value());
+}
+
+BOOST_AUTO_TEST_CASE(a_server_that_stops_twice_does_not_count_for_another) {
+  const auto silent = std::make_shared<fake_server>(due);
+  silent->stop_reports = 0;
+  server->stop_reports = 2;
+  edit_plan = [&](run_plan& planned) {
+    planned.servers = {{server.get(), server}, {silent.get(), silent}};
+  };
+  start("steps: [action: a]");
+  advance(1h);
+  BOOST_TEST(!result.has_value());
+  compat::post(plan().supervisor, server_stopped{silent.get()});
+  settle();
+  BOOST_TEST(result.value().output == "a");
+}
+
+BOOST_AUTO_TEST_CASE(only_a_run_that_succeeds_gives_its_history) {
+  const std::string flow = "{run_on: local, agents: {a: }, steps: [{agent: a, "
+                           "action: hi}, run: hang]}";
+  start(flow);
+  const void* remembering = plan().agents.begin()->first;
+  sandbox().finish("hang");
+  settle();
+  BOOST_TEST_REQUIRE(!!result.value().history);
+  BOOST_TEST(text_of(result->history->of(remembering).at(0).reply) == "hi");
+
+  start(flow);
+  auto& second = *provider->made.at(1);
+  second.slow_to_release = true;
+  second.finish("hang");
+  settle();
+  second.tell(sandbox_released{.failure = "nothing came back"});
+  settle();
+  BOOST_TEST(result.value().error == "nothing came back");
+  BOOST_TEST(!result->history);
 }
 
 BOOST_AUTO_TEST_CASE(a_failed_step_fails_the_run_and_releases) {

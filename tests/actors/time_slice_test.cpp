@@ -1,4 +1,4 @@
-#include "actors/base/time_slice.hpp"
+#include "messages/protocols/caf_scheduler.hpp"
 
 #include <boost/test/unit_test.hpp>
 
@@ -6,6 +6,7 @@
 
 using namespace troupe::core;
 using namespace troupe::core::test;
+using compat::time_slice;
 
 namespace {
 
