@@ -5,14 +5,12 @@ A later release may add to each of them. Nothing that is expected here may chang
 usage: TROUPE=PROGRAM commands.py [unittest's options]
 """
 
-import http.server
 import json
 import signal
 import subprocess
-import threading
 import unittest
 
-from harness import TROUPE, UserTest, json_lines
+from harness import TROUPE, UserTest, json_lines, says
 
 TOKENS = dict.fromkeys(
     ["input_tokens", "output_tokens", "total_tokens", "cached_tokens"], int
@@ -88,39 +86,6 @@ WRITING = {
 }
 
 
-class ModelServer(http.server.BaseHTTPRequestHandler):
-    """Gives each of its server's `replies` in turn."""
-
-    def do_POST(self):
-        self.rfile.read(int(self.headers["Content-Length"]))
-        self.send(*self.server.replies.pop(0))
-
-    def do_GET(self):
-        self.send(200, {"data": []})
-
-    def send(self, status, content):
-        body = json.dumps(content).encode()
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
-
-
-def says(text):
-    return 200, {
-        "choices": [{"message": {"content": text}, "finish_reason": "stop"}],
-        "usage": {
-            "prompt_tokens": 7,
-            "completion_tokens": 2,
-            "prompt_tokens_details": {"cached_tokens": 3},
-        },
-    }
-
-
 class CommandTest(UserTest):
     def setUp(self):
         super().setUp()
@@ -156,14 +121,6 @@ class CommandTest(UserTest):
                 return process
         self.fail("the run ended")
 
-    def serve_models(self, *replies):
-        server = http.server.HTTPServer(("127.0.0.1", 0), ModelServer)
-        server.replies = list(replies)
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        self.addCleanup(server.server_close)
-        self.addCleanup(server.shutdown)
-        return f"http://127.0.0.1:{server.server_port}"
-
     def checked(self, events):
         """Checks each event's fields, and gives the events by type."""
         by_type = {}
@@ -195,7 +152,10 @@ class SettingUp(CommandTest):
     def test_doctor_exits_with_1_only_if_the_defaults_do_not_work(self):
         # With only a shell on its PATH, doctor finds no engine or cluster to ask.
         (self.home / "sh").symlink_to("/bin/sh")
-        self.env |= {"PATH": str(self.home), "OLLAMA_HOST": self.serve_models()}
+        self.env |= {
+            "PATH": str(self.home),
+            "OLLAMA_HOST": self.serve(*[(200, {"data": []})] * 8),
+        }
         self.assertIn("local", self.troupe("doctor").stdout)
         self.write("../.config/troupe/config.yaml", "[")
         self.troupe("doctor", status=1)
@@ -309,7 +269,7 @@ class Running(CommandTest):
         self.assertEqual((first, again), ("Read hi\n\n", first))
 
     def test_run_and_resume_take_limits_and_approvals(self):
-        llm = {"model": "openai/m", "base_url": self.serve_models(*[says("a")] * 2)}
+        llm = {"model": "openai/m", "base_url": self.serve(*[says("a")] * 2)}
         flow = self.flow({"action": "1"}, {"action": "2"}, {"approve": "Go?"}, llm=llm)
         limits = ["--max-model-calls", "2", "--timeout", "600", "--max-tokens-total"]
         first = self.json(flow, *limits, "9", status=1)
@@ -333,7 +293,7 @@ class Running(CommandTest):
 class Events(CommandTest):
     def test_every_type_of_event_has_its_fields(self):
         too_long = 400, {"error": {"code": "context_length_exceeded", "message": "x"}}
-        address = self.serve_models(says("long " * 500), too_long, says("short"))
+        address = self.serve(says("long " * 500), too_long, says("short"))
         flow = self.flow(
             "writer",
             {

@@ -1,9 +1,11 @@
 """Runs the command as a user would, in a scratch folder with a bare environment."""
 
+import http.server
 import json
 import os
 import subprocess
 import tempfile
+import threading
 import unittest
 from pathlib import Path
 
@@ -12,6 +14,39 @@ TROUPE = Path(os.environ["TROUPE"]).resolve()
 
 def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
+
+
+def says(text):
+    return 200, {
+        "choices": [{"message": {"content": text}, "finish_reason": "stop"}],
+        "usage": {
+            "prompt_tokens": 7,
+            "completion_tokens": 2,
+            "prompt_tokens_details": {"cached_tokens": 3},
+        },
+    }
+
+
+class Replier(http.server.BaseHTTPRequestHandler):
+    """Notes each request, and answers with the next of its server's `replies`."""
+
+    def answer(self):
+        asked = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.requests.append(
+            (self.command, self.path, json.loads(asked or "{}"))
+        )
+        status, content = self.server.replies.pop(0)
+        body = json.dumps(content).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    do_GET = do_POST = do_DELETE = answer
+
+    def log_message(self, *_):
+        pass
 
 
 class UserTest(unittest.TestCase):
@@ -54,6 +89,16 @@ class UserTest(unittest.TestCase):
 
     def json(self, *words, **options):
         return json.loads(self.troupe(*words, "--json", **options).stdout)
+
+    def serve(self, *replies):
+        """Starts a server on loopback that fills `self.requests`, and gives its address."""
+        server = http.server.HTTPServer(("127.0.0.1", 0), Replier)
+        server.replies = list(replies)
+        server.requests = self.requests = []
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        self.addCleanup(server.server_close)
+        self.addCleanup(server.shutdown)
+        return f"http://127.0.0.1:{server.server_port}"
 
     def events(self):
         return json_lines((self.folder / "events.jsonl").read_text())

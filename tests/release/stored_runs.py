@@ -11,9 +11,10 @@ import os
 import shutil
 import stat
 import unittest
+import zlib
 from pathlib import Path
 
-from harness import UserTest, json_lines
+from harness import UserTest, json_lines, says
 
 STORED = Path(__file__).resolve().parent.parent / "stored/v1"
 JOURNALED_PROGRAM = Path(os.environ["JOURNALED_PROGRAM"]).resolve()
@@ -110,6 +111,10 @@ class StoredRuns(UserTest):
         self.assert_has(result["usage"], {"model_calls": 13})
         self.assertIn("wrote writer", self.troupe("report", "last", "-o", "-").stdout)
 
+    def test_an_approval_and_the_uuid_of_a_variable_are_remembered(self):
+        self.restore("approved")
+        self.assertEqual(self.troupe("resume", "last").stdout, "1\n")
+
     def test_finished_runs_are_listed_compared_and_pruned(self):
         runs = self.restore("finished")
         self.assert_has(self.json("runs"), [{"status": "succeeded"}])
@@ -136,6 +141,81 @@ class StoredRuns(UserTest):
             f"unix:///tmp/no-engine rm --force --volumes {lease['id']}\n",
         )
         self.assertEqual(self.json("ps"), [])
+
+    def test_a_hosted_sandbox_is_found_by_its_owner_and_removed_by_its_label(self):
+        self.restore("hosted-lease")
+        # This link leads nowhere, so the fixture holds its target as text.
+        seed = (STORED / "hosted-lease/services-e2b").read_text()
+        (self.state / "services/e2b").symlink_to(seed)
+        [record] = self.state.glob("leases/*")
+        label = json.loads(record.read_text())["label"]
+        ours = {"sandboxID": "stored", "metadata": {"troupe_label": label}}
+        # The lease names an address, so the test's server stands in as a proxy.
+        self.env |= {
+            "http_proxy": self.serve((200, []), (200, [ours]), *[(200, [])] * 4),
+            "E2B_API_KEY": "unused",
+            "E2B_API_URL": "http://127.0.0.1:1/now",
+        }
+        [lease] = self.json("ps")
+        self.troupe("stop", lease["id"])
+        owner = zlib.crc32(f"{seed}{os.uname().nodename}{self.state}".encode())
+        listing, _, removal = self.requests[:3]
+        self.assertIn(f"troupe-{owner:08x}", listing[1])
+        self.assertEqual(removal[:2], ("DELETE", "http://127.0.0.1:1/sandboxes/stored"))
+        self.assertFalse(record.exists())
+
+    def test_each_vendor_gets_back_the_reasoning_that_it_sent(self):
+        self.restore("model-replies")
+        said = [{"type": "output_text", "text": "responses"}]
+        # Reasoning goes back only to the address that sent it, hence the proxy.
+        self.env["http_proxy"] = self.serve(
+            says("chat"),
+            (
+                200,
+                {
+                    "type": "message",
+                    "content": [{"type": "text", "text": "messages"}],
+                    "stop_reason": "end_turn",
+                },
+            ),
+            (
+                200,
+                {
+                    "object": "response",
+                    "status": "completed",
+                    "output": [{"type": "message", "content": said}],
+                },
+            ),
+            says("whole"),
+        )
+        # The last agent's stored reply was cut short, so it is asked again.
+        output = self.troupe("resume", "last").stdout
+        self.assertEqual(output, "chat\n---\nmessages\n---\nresponses\n---\nwhole\n")
+        chat, messages, responses, _ = (body for _, _, body in self.requests)
+
+        call = {"id": "c1", "extra_content": {"signature": "signed"}}
+        asking, result = chat["messages"][-2:]
+        self.assert_has(asking, {"reasoning_content": "thought", "tool_calls": [call]})
+        self.assert_has(result, {"tool_call_id": "c1", "content": "ran\n"})
+
+        asking, result = (each["content"] for each in messages["messages"][-2:])
+        self.assert_has(asking[0], {"thinking": "thought", "signature": "signed"})
+        self.assert_has(asking[1], {"id": "c1", "input": {"command": "echo ran"}})
+        self.assert_has(result, [{"tool_use_id": "c1", "content": "ran\n"}])
+
+        reasoning, asking, result = responses["input"][-3:]
+        self.assert_has(reasoning, {"id": "r1", "encrypted_content": "sealed"})
+        self.assert_has(asking, {"id": "f1", "call_id": "c1"})
+        self.assert_has(result, {"call_id": "c1", "output": "ran\n"})
+
+    def test_a_recording_replays_a_refusal_and_follows_its_folder(self):
+        recorded = STORED / "recording-in-place"
+        done = self.troupe(
+            recorded / "flow.yaml", "--replay", recorded / "recording.jsonl", "--yes"
+        )
+        self.assertEqual(done.stdout, "written\n")
+        self.assertIn("refused in the recording", done.stderr)
+        self.assertEqual((self.folder / "note").read_text(), "moved\n")
 
     def test_the_library_resumes_a_flow_a_team_an_agent_and_a_file(self):
         runs = self.restore("library")
