@@ -15,3 +15,4 @@ foreach(script commands workflow_keys stored_runs)
     JOURNALED_PROGRAM=$<TARGET_FILE:journaled_program>
     "${TROUPE_SYSTEM_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/${script}.py")
 endforeach()
+set_tests_properties(release_commands PROPERTIES SKIP_RETURN_CODE 77)

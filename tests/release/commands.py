@@ -8,6 +8,7 @@ usage: TROUPE=PROGRAM commands.py [unittest's options]
 import json
 import signal
 import subprocess
+import sys
 import unittest
 
 from harness import TROUPE, UserTest, json_lines, says
@@ -561,4 +562,6 @@ class Sharing(CommandTest):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    outcome = unittest.main(exit=False).result
+    # To ctest, 77 means that a case was skipped.
+    sys.exit(1 if not outcome.wasSuccessful() else 77 if outcome.skipped else 0)

@@ -814,9 +814,14 @@ void use_actors(caf::actor_system& system) {
   runtime on{system, {.max_model_calls = 2}};
   caf::scoped_actor self{system};
   const auto me = caf::actor_cast<caf::actor>(self);
-  const auto server = system.spawn([]() -> caf::behavior {
-    return {[](const tool_request& request) { return request.tool + "!"; }};
-  });
+  // CAF 0.17 binds a null reference if a spawned function has no argument.
+  const auto server = system.spawn(
+      [](const string& mark) -> caf::behavior {
+        return {[mark](const tool_request& request) {
+          return request.tool + mark;
+        }};
+      },
+      string{"!"});
   const flow served{
       .steps = {call(exactly<tool>(actor_tool({.name = "ask"}, server)))}};
   check_output(result_of(self, exactly<run_actor>(on.start(served))), "ask!");
