@@ -5,11 +5,11 @@
 #include "providers/models/managed_agents/loops.hpp"
 #include "providers/models/scripted.hpp"
 #include "providers/models/vendors.hpp"
+#include "providers/sandboxes/hosted/hosted_providers.hpp"
 #include "providers/sandboxes/hosted/profiles.hpp"
-#include "providers/sandboxes/hosted/services.hpp"
 #include "providers/sandboxes/registry.hpp"
 #include "providers/sandboxes/shell_adapter/adapter.hpp"
-#include "providers/sandboxes/staging.hpp"
+#include "providers/sandboxes/workspace_sync.hpp"
 #include "providers/tools/workspace_tools.hpp"
 
 namespace troupe::core {

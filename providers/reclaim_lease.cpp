@@ -1,4 +1,4 @@
-#include "providers/reclaim.hpp"
+#include "providers/reclaim_lease.hpp"
 
 #include <chrono>
 
@@ -7,8 +7,8 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "providers/sandboxes/forced_removal.hpp"
 #include "providers/sandboxes/hosted/orphans.hpp"
-#include "providers/sandboxes/removal.hpp"
 
 namespace troupe::core {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "actors/sandbox/sandbox_actor.hpp"
-#include "providers/workspace/branches.hpp"
+#include "providers/workspace/branch_folders.hpp"
 
 namespace troupe::core {
 namespace {

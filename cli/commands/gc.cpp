@@ -8,7 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "messages/text/text.hpp"
-#include "providers/reclaim.hpp"
+#include "providers/reclaim_lease.hpp"
 #include "providers/sandboxes/hosted/orphans.hpp"
 #include "providers/state/run_list.hpp"
 #include "providers/state/runs.hpp"

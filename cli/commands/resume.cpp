@@ -1,7 +1,7 @@
 #include "cli/foreground_run.hpp"
 #include "cli/frozen_settings.hpp"
 #include "cli/terminal.hpp"
-#include "providers/reclaim.hpp"
+#include "providers/reclaim_lease.hpp"
 #include "providers/state/runs.hpp"
 #include "runtime/run_journal.hpp"
 

@@ -8,7 +8,7 @@
 #include "messages/interfaces/hosted_loops.hpp"
 #include "providers/models/managed_agents/account.hpp"
 #include "providers/sandboxes/hosted/account.hpp"
-#include "providers/sandboxes/hosted/labels.hpp"
+#include "providers/sandboxes/hosted/owner_labels.hpp"
 
 namespace troupe::core::cli {
 namespace {

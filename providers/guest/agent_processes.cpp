@@ -1,4 +1,4 @@
-#include "providers/guest/agents.hpp"
+#include "providers/guest/agent_processes.hpp"
 
 #include <sys/prctl.h>
 #include <sys/socket.h>

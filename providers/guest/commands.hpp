@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "messages/values/sandbox_calls.hpp"
-#include "providers/guest/capture.hpp"
-#include "providers/guest/shell.hpp"
+#include "providers/guest/output_capture.hpp"
+#include "providers/guest/shell_process.hpp"
 #include "providers/io/descriptor.hpp"
 
 namespace troupe::core::guest {

@@ -1,4 +1,4 @@
-#include "providers/guest/files.hpp"
+#include "providers/guest/file_calls.hpp"
 
 #include <algorithm>
 #include <cstdio>
@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "providers/guest/file_rules.hpp"
-#include "providers/guest/tree.hpp"
+#include "providers/guest/line_window.hpp"
+#include "providers/guest/tree_chunks.hpp"
 
 namespace troupe::core::guest {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <sys/stat.h>
 
-#include "providers/guest/file_rules.hpp"
-#include "providers/guest/files.hpp"
+#include "providers/guest/file_calls.hpp"
 #include "providers/guest/glob.hpp"
-#include "providers/guest/tree.hpp"
+#include "providers/guest/line_window.hpp"
+#include "providers/guest/tree_chunks.hpp"
 
 namespace troupe::core::guest {
 namespace {

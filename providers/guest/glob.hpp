@@ -8,7 +8,7 @@
 
 #include <fnmatch.h>
 
-#include "providers/guest/prefix.hpp"
+#include "providers/guest/prefix_mapping.hpp"
 
 namespace troupe::core::guest {
 

@@ -7,12 +7,12 @@
 #include <sys/signalfd.h>
 
 #include "messages/values/overloaded.hpp"
-#include "providers/guest/agents.hpp"
+#include "providers/guest/agent_processes.hpp"
 #include "providers/guest/commands.hpp"
-#include "providers/guest/files.hpp"
+#include "providers/guest/file_calls.hpp"
 #include "providers/guest/framing.hpp"
-#include "providers/guest/packages.hpp"
-#include "providers/guest/prefix.hpp"
+#include "providers/guest/package_variables.hpp"
+#include "providers/guest/prefix_mapping.hpp"
 #include "providers/guest/process_tree.hpp"
 
 namespace troupe::core::guest {

@@ -1,4 +1,4 @@
-#include "providers/guest/shell.hpp"
+#include "providers/guest/shell_process.hpp"
 
 #include <csignal>
 

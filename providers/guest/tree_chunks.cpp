@@ -1,4 +1,4 @@
-#include "providers/guest/tree.hpp"
+#include "providers/guest/tree_chunks.hpp"
 
 #include <algorithm>
 #include <climits>

@@ -4,8 +4,8 @@
 
 #include <sys/stat.h>
 
-#include "providers/guest/file_rules.hpp"
-#include "providers/guest/prefix.hpp"
+#include "providers/guest/line_window.hpp"
+#include "providers/guest/prefix_mapping.hpp"
 
 namespace troupe::core::guest {
 namespace {

@@ -1,4 +1,4 @@
-#include "providers/sandboxes/removal.hpp"
+#include "providers/sandboxes/forced_removal.hpp"
 
 #include <csignal>
 #include <thread>

@@ -8,9 +8,9 @@
 #include "messages/text/text.hpp"
 #include "providers/io/child.hpp"
 #include "providers/io/guest_image.hpp"
+#include "providers/sandboxes/forced_removal.hpp"
 #include "providers/sandboxes/guest_link.hpp"
 #include "providers/sandboxes/held_lease.hpp"
-#include "providers/sandboxes/removal.hpp"
 #include "providers/sandboxes/watchdog_process.hpp"
 
 namespace troupe::core {

@@ -1,7 +1,7 @@
 #include "providers/sandboxes/registry.hpp"
 
 #include "providers/sandboxes/guest_provider.hpp"
-#include "providers/sandboxes/staging.hpp"
+#include "providers/sandboxes/workspace_sync.hpp"
 
 namespace troupe::core {
 namespace {

@@ -1,4 +1,4 @@
-#include "providers/sandboxes/staging.hpp"
+#include "providers/sandboxes/workspace_sync.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 #include "messages/text/text.hpp"
 #include "messages/values/overloaded.hpp"
 #include "providers/sandboxes/path_guard.hpp"
-#include "providers/workspace/project.hpp"
+#include "providers/workspace/workspace_lifecycle.hpp"
 
 namespace troupe::core {
 namespace {

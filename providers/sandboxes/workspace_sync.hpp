@@ -2,7 +2,7 @@
 
 #include "messages/interfaces/sandbox_provider.hpp"
 #include "providers/io/event_loop.hpp"
-#include "providers/workspace/project.hpp"
+#include "providers/workspace/workspace_lifecycle.hpp"
 
 namespace troupe::core {
 

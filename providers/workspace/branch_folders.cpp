@@ -1,4 +1,4 @@
-#include "providers/workspace/branches.hpp"
+#include "providers/workspace/branch_folders.hpp"
 
 #include <algorithm>
 #include <map>

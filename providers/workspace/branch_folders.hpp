@@ -10,7 +10,7 @@
 //   merged/           the last two, for what the merge does to the shared
 //   workspace
 
-#include "providers/workspace/trees.hpp"
+#include "providers/workspace/tree_copy.hpp"
 
 namespace troupe::core {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "messages/values/sandbox.hpp"
-#include "providers/workspace/trees.hpp"
+#include "providers/workspace/tree_copy.hpp"
 
 namespace troupe::core {
 

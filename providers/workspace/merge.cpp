@@ -9,7 +9,7 @@
 
 #include "providers/guest/folder.hpp"
 #include "providers/state/runs.hpp"
-#include "providers/workspace/branches.hpp"
+#include "providers/workspace/branch_folders.hpp"
 #include "providers/workspace/git_merge.hpp"
 #include "providers/workspace/ignore_rules.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "providers/workspace/trees.hpp"
+#include "providers/workspace/tree_copy.hpp"
 
 namespace troupe::core {
 

@@ -1,4 +1,4 @@
-#include "providers/workspace/trees.hpp"
+#include "providers/workspace/tree_copy.hpp"
 
 #include <unordered_map>
 

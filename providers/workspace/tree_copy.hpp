@@ -5,7 +5,7 @@
 #include <atomic>
 #include <filesystem>
 
-#include "providers/guest/tree.hpp"
+#include "providers/guest/tree_chunks.hpp"
 #include "providers/io/descriptor.hpp"
 
 namespace troupe::core {

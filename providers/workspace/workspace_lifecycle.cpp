@@ -1,4 +1,4 @@
-#include "providers/workspace/project.hpp"
+#include "providers/workspace/workspace_lifecycle.hpp"
 
 #include <algorithm>
 #include <set>
@@ -8,7 +8,7 @@
 #include "providers/guest/glob.hpp"
 #include "providers/io/host_files.hpp"
 #include "providers/state/runs.hpp"
-#include "providers/workspace/branches.hpp"
+#include "providers/workspace/branch_folders.hpp"
 #include "providers/workspace/host_transfer.hpp"
 #include "providers/workspace/merge.hpp"
 #include "providers/workspace/tracked_files.hpp"

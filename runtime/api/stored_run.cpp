@@ -1,6 +1,6 @@
 #include "runtime/api/stored_run.hpp"
 
-#include "providers/reclaim.hpp"
+#include "providers/reclaim_lease.hpp"
 #include "providers/state/runs.hpp"
 #include "runtime/api/workflow.hpp"
 #include "runtime/run_journal.hpp"

@@ -1,8 +1,8 @@
 #include "messages/text/command_text.hpp"
 #include "messages/text/text.hpp"
 #include "messages/values/context.hpp"
-#include "providers/guest/capture.hpp"
-#include "providers/guest/prefix.hpp"
+#include "providers/guest/output_capture.hpp"
+#include "providers/guest/prefix_mapping.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/property.hpp"
 

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "providers/models/managed_agents/session.hpp"
-#include "providers/sandboxes/hosted/labels.hpp"
+#include "providers/sandboxes/hosted/owner_labels.hpp"
 #include "providers/sandboxes/watched_lease.hpp"
 
 namespace troupe::core::anthropic {

@@ -1,7 +1,7 @@
 #include "providers/models/managed_agents/orphans.hpp"
 
 #include "providers/models/managed_agents/account.hpp"
-#include "providers/sandboxes/hosted/labels.hpp"
+#include "providers/sandboxes/hosted/owner_labels.hpp"
 
 namespace troupe::core::anthropic {
 

@@ -7,7 +7,7 @@
 
 #include "messages/text/text.hpp"
 #include "providers/journal/line_codec.hpp"
-#include "providers/sandboxes/hosted/labels.hpp"
+#include "providers/sandboxes/hosted/owner_labels.hpp"
 
 namespace troupe::core::hosted {
 namespace {

@@ -1,4 +1,4 @@
-#include "providers/sandboxes/hosted/client.hpp"
+#include "providers/sandboxes/hosted/api_client.hpp"
 
 #include <variant>
 

@@ -4,8 +4,8 @@
 
 #include "messages/text/text.hpp"
 #include "providers/sandboxes/hosted/profiles.hpp"
+#include "providers/sandboxes/hosted/reply_fields.hpp"
 #include "providers/sandboxes/hosted/urls.hpp"
-#include "providers/sandboxes/hosted/vendor_helpers.hpp"
 
 namespace troupe::core::hosted {
 namespace {

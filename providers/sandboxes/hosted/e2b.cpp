@@ -4,10 +4,10 @@
 #include <fmt/format.h>
 
 #include "messages/text/base64.hpp"
-#include "providers/sandboxes/hosted/envelopes.hpp"
+#include "providers/sandboxes/hosted/grpc_envelopes.hpp"
 #include "providers/sandboxes/hosted/profiles.hpp"
+#include "providers/sandboxes/hosted/reply_fields.hpp"
 #include "providers/sandboxes/hosted/urls.hpp"
-#include "providers/sandboxes/hosted/vendor_helpers.hpp"
 
 namespace troupe::core::hosted {
 namespace {

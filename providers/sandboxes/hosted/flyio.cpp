@@ -5,8 +5,8 @@
 
 #include "messages/text/text.hpp"
 #include "providers/sandboxes/hosted/profiles.hpp"
+#include "providers/sandboxes/hosted/reply_fields.hpp"
 #include "providers/sandboxes/hosted/urls.hpp"
-#include "providers/sandboxes/hosted/vendor_helpers.hpp"
 #include "providers/sandboxes/shell_adapter/shell_calls.hpp"
 
 namespace troupe::core::hosted {

@@ -3,8 +3,8 @@
 // gRPC over `client`, whose address ends in the name of a service. Each call is
 // one attempt, and blocks.
 
-#include "providers/sandboxes/hosted/client.hpp"
-#include "providers/sandboxes/hosted/envelopes.hpp"
+#include "providers/sandboxes/hosted/api_client.hpp"
+#include "providers/sandboxes/hosted/grpc_envelopes.hpp"
 #include "providers/sandboxes/hosted/protobuf.hpp"
 
 namespace troupe::core::hosted {

@@ -1,4 +1,4 @@
-#include "providers/sandboxes/hosted/services.hpp"
+#include "providers/sandboxes/hosted/hosted_providers.hpp"
 
 #include <shared_mutex>
 
@@ -7,11 +7,11 @@
 #include "messages/text/shell_text.hpp"
 #include "messages/text/text.hpp"
 #include "providers/sandboxes/hosted/exec_poller.hpp"
-#include "providers/sandboxes/hosted/labels.hpp"
+#include "providers/sandboxes/hosted/owner_labels.hpp"
 #include "providers/sandboxes/hosted/profiles.hpp"
 #include "providers/sandboxes/shell_adapter/adapter.hpp"
-#include "providers/sandboxes/staging.hpp"
 #include "providers/sandboxes/watched_lease.hpp"
+#include "providers/sandboxes/workspace_sync.hpp"
 
 namespace troupe::core::hosted {
 namespace {

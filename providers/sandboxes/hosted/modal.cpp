@@ -8,8 +8,8 @@
 #include "providers/sandboxes/hosted/grpc.hpp"
 #include "providers/sandboxes/hosted/modal_tasks.hpp"
 #include "providers/sandboxes/hosted/profiles.hpp"
+#include "providers/sandboxes/hosted/reply_fields.hpp"
 #include "providers/sandboxes/hosted/urls.hpp"
-#include "providers/sandboxes/hosted/vendor_helpers.hpp"
 
 namespace troupe::core::hosted {
 namespace {

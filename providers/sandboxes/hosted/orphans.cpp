@@ -5,7 +5,7 @@
 #include "messages/interfaces/hosted_loops.hpp"
 #include "providers/models/managed_agents/orphans.hpp"
 #include "providers/sandboxes/hosted/account.hpp"
-#include "providers/sandboxes/hosted/labels.hpp"
+#include "providers/sandboxes/hosted/owner_labels.hpp"
 #include "providers/sandboxes/hosted/profiles.hpp"
 
 namespace troupe::core::hosted {

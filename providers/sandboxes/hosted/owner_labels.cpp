@@ -1,4 +1,4 @@
-#include "providers/sandboxes/hosted/labels.hpp"
+#include "providers/sandboxes/hosted/owner_labels.hpp"
 
 #include <random>
 

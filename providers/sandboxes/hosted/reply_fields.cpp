@@ -1,4 +1,4 @@
-#include "providers/sandboxes/hosted/vendor_helpers.hpp"
+#include "providers/sandboxes/hosted/reply_fields.hpp"
 
 #include <cmath>
 

@@ -4,9 +4,9 @@
 #include "providers/io/libcurl.hpp"
 #include "providers/sandboxes/hosted/grpc.hpp"
 #include "providers/sandboxes/hosted/profiles.hpp"
+#include "providers/sandboxes/hosted/reply_fields.hpp"
 #include "providers/sandboxes/hosted/token_cache.hpp"
 #include "providers/sandboxes/hosted/urls.hpp"
-#include "providers/sandboxes/hosted/vendor_helpers.hpp"
 
 namespace troupe::core::hosted {
 namespace {

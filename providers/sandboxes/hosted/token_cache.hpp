@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "providers/sandboxes/hosted/client.hpp"
+#include "providers/sandboxes/hosted/api_client.hpp"
 
 namespace troupe::core::hosted {
 

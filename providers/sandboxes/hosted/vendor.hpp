@@ -4,7 +4,7 @@
 // paging, leases and the wrapper round commands are the same for all.
 
 #include "messages/interfaces/catalogue.hpp"
-#include "providers/sandboxes/hosted/client.hpp"
+#include "providers/sandboxes/hosted/api_client.hpp"
 #include "providers/sandboxes/hosted/rate_limiter.hpp"
 
 namespace troupe::core::hosted {

@@ -4,8 +4,8 @@
 
 #include "messages/text/base64.hpp"
 #include "messages/text/shell_text.hpp"
-#include "providers/guest/packages.hpp"
-#include "providers/guest/prefix.hpp"
+#include "providers/guest/package_variables.hpp"
+#include "providers/guest/prefix_mapping.hpp"
 #include "providers/sandboxes/shell_adapter/shell_calls.hpp"
 
 namespace troupe::core::by_shell {

@@ -5,9 +5,9 @@
 
 #include "messages/text/base64.hpp"
 #include "messages/text/shell_text.hpp"
-#include "providers/guest/file_rules.hpp"
 #include "providers/guest/glob.hpp"
-#include "providers/guest/tree.hpp"
+#include "providers/guest/line_window.hpp"
+#include "providers/guest/tree_chunks.hpp"
 #include "providers/sandboxes/shell_adapter/shell_calls.hpp"
 
 namespace troupe::core::by_shell {

@@ -1,5 +1,5 @@
 #include "providers/sandboxes/hosted/account.hpp"
-#include "providers/sandboxes/hosted/labels.hpp"
+#include "providers/sandboxes/hosted/owner_labels.hpp"
 #include "providers/sandboxes/hosted/urls.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/scratch.hpp"
