@@ -21,7 +21,7 @@ struct outside_world {
   io::event_loop loop{};
   io::http_client http{loop, variables};
   http_models models{http, variables};
-  hosted::service_pool hosted_sandboxes{loop, http, variables, program};
+  hosted::hosted_providers hosted_sandboxes{loop, http, variables, program};
 };
 
 } // namespace
@@ -52,8 +52,9 @@ services builtin_services(environment host, std::vector<own_provider> added,
       new outside_world{std::move(host), std::move(program)}};
   auto* world = owner.get();
   const auto adapt = [world](plain_sandbox_maker make) {
-    return staged(world->loop, adapted(world->loop, std::move(make)),
-                  workspace_is::elsewhere);
+    return with_workspace_sync(world->loop,
+                               adapted(world->loop, std::move(make)),
+                               workspace_is::elsewhere);
   };
   const auto provider = [world, added, adapt](const std::string& name) {
     for (const auto& own : added)

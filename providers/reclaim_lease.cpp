@@ -7,6 +7,8 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "messages/interfaces/hosted_loops.hpp"
+#include "providers/models/managed_agents/orphans.hpp"
 #include "providers/sandboxes/forced_removal.hpp"
 #include "providers/sandboxes/hosted/orphans.hpp"
 
@@ -20,10 +22,15 @@ using clock = std::chrono::steady_clock;
 /// Its owner may first copy a remote workspace back.
 constexpr auto time_to_release = 120s;
 
+result<void> remove_hosted(const lease& terms, const environment& host) {
+  return terms.provider == loop_host
+             ? anthropic::remove_sessions(terms.label, host)
+             : hosted::remove_leased(terms, host);
+}
+
 result<void> remove_any(const lease& terms, const environment& host) {
-  return remove_by_force(terms, host,
-                         terms.label.empty() ? remove_unlabelled
-                                             : hosted::remove_leased);
+  return remove_by_force(
+      terms, host, terms.label.empty() ? remove_unlabelled : remove_hosted);
 }
 
 } // namespace

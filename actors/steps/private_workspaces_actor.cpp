@@ -109,13 +109,12 @@ void private_workspaces_actor::when_copied(
   awaiting_the_copy_.push_back(std::move(then));
   if (awaiting_the_copy_.size() > 1)
     return;
-  ask_sandbox(cross_bridge{cross_bridge::way::fork, folder_->path}, {},
-              [this](const sandbox_reply& reply) {
-                copied_ = reply.map([](const auto&) {});
-                for (const auto& waiting :
-                     std::exchange(awaiting_the_copy_, {}))
-                  waiting(*copied_);
-              });
+  ask_sandbox(
+      fork_workspace{folder_->path}, {}, [this](const sandbox_reply& reply) {
+        copied_ = reply.map([](const auto&) {});
+        for (const auto& waiting : std::exchange(awaiting_the_copy_, {}))
+          waiting(*copied_);
+      });
 }
 
 void private_workspaces_actor::close_branch(std::size_t slot,
@@ -143,7 +142,7 @@ void private_workspaces_actor::merge_branches(std::function<void()> then) {
   if (const auto before = checkpoints().lookup(merged_checkpoint);
       before && *before == true)
     return tidy_up(std::move(then));
-  cross_bridge call{cross_bridge::way::merge, folder_->path};
+  merge_workspaces call{folder_->path};
   for (const auto& each : with_a_workspace_)
     call.branches.push_back(each.second);
   ask_sandbox(std::move(call), merged_checkpoint,

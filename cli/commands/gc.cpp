@@ -8,8 +8,8 @@
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "messages/text/text.hpp"
+#include "providers/inventory.hpp"
 #include "providers/reclaim_lease.hpp"
-#include "providers/sandboxes/hosted/orphans.hpp"
 #include "providers/state/run_list.hpp"
 #include "providers/state/runs.hpp"
 
@@ -60,8 +60,7 @@ std::vector<found_lease> leases_of(const environment& host) {
 
 /// Hosted ones that have lost their lease, too.
 std::vector<found_lease> sandboxes_of(const environment& host) {
-  auto taken =
-      hosted::take_inventory(config::state_directory(host) / "leases", host);
+  auto taken = take_inventory(config::state_directory(host) / "leases", host);
   for (const auto& warning : taken.warnings)
     print_problems({{.what = warning, .level = severity::warning}});
   return std::move(taken.sandboxes);

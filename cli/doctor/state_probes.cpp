@@ -4,7 +4,7 @@
 
 #include "cli/doctor/probe_folder.hpp"
 #include "cli/doctor/probes.hpp"
-#include "providers/sandboxes/hosted/orphans.hpp"
+#include "providers/inventory.hpp"
 #include "providers/state/runs.hpp"
 
 namespace troupe::core::cli {
@@ -39,7 +39,7 @@ finding probe_state_folder(const examination& with) {
 
 finding probe_strays(const examination& with) {
   using standing = found_lease::standing;
-  const auto [all, warnings] = hosted::take_inventory(
+  const auto [all, warnings] = take_inventory(
       leases_folder(config::state_directory(with.host)), with.host, with.stop);
   if (const auto strays =
           std::ranges::count(all, standing::stray, &found_lease::is);

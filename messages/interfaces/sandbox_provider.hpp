@@ -11,7 +11,8 @@
 
 namespace troupe::core {
 
-/// One sandbox, from the start of provisioning until its release.
+/// One sandbox, from the start of provisioning until its release. Its
+/// methods are called by one thread at a time.
 class sandbox_session {
 public:
   virtual ~sandbox_session() = default;

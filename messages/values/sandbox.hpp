@@ -112,7 +112,7 @@ struct sandbox_spec {
   /// The resumed run made no call: only the earlier workspace is to be
   /// collected from.
   bool only_to_collect = false;
-  bool may_fork = false; ///< It may be asked for `cross_bridge::way::fork`.
+  bool may_fork = false; ///< The sandbox may get a `fork_workspace`.
   /// Of a branch. Its changes are left in `folder`, which is its `kept_files`.
   std::optional<branch_origin> origin;
 };

@@ -113,26 +113,47 @@ struct store_chunks {
   std::vector<chunk> chunks;
 };
 
-/// Between the workspace and the host's `project` folder. Answered by a listing
-/// of that folder, or of what was copied. `collect` is as at the sandbox's end.
-///
-/// For `fork` and `merge`, `path` is the host's folder for one step's private
-/// workspaces. `merge` is answered by its warnings.
-struct cross_bridge {
-  enum class way : std::uint8_t {
-    list_host,
-    from_host,
-    to_host,
-    collect,
-    fork,
-    merge
-  };
-
-  way to = way::list_host;
+/// Lists a folder of the user's project on the host.
+struct list_host_folder {
   std::string path;
-  std::uint64_t max_bytes = 0;
-  std::vector<std::string> branches; ///< To merge, by their folders' names.
+  std::uint64_t max_bytes = 0; ///< The most that the `listing` may hold.
 };
+
+/// Copies from the user's project to the same path in the workspace, and is
+/// answered by a `listing` of what was copied.
+struct copy_from_host {
+  std::string path;
+  std::uint64_t max_bytes = 0; ///< The most that the `listing` may hold.
+};
+
+/// Copies from the workspace to the artifacts folder, and is answered by a
+/// `listing` of what was copied.
+struct copy_to_host {
+  std::string path;
+  std::uint64_t max_bytes = 0; ///< The most that the `listing` may hold.
+};
+
+/// Copies what `collect:` names to the artifacts folder, as the sandbox's
+/// release does.
+struct collect_artifacts {};
+
+/// Copies the workspace to the host, as the base of a step's branches.
+struct fork_workspace {
+  std::string folder; ///< The host's folder for the step's private workspaces.
+};
+
+/// Merges branches' changes into the workspace, and is answered by a `listing`
+/// of the merge's warnings.
+struct merge_workspaces {
+  std::string folder; ///< The folder that `fork_workspace` was given.
+  std::vector<std::string> branches; ///< The names of the branches' folders.
+};
+
+/// The calls that need the host's files, which `workspace_sync` answers in
+/// place of the sandbox. The order is part of the wire format.
+using host_call =
+    std::variant<list_host_folder, copy_from_host, copy_to_host,
+                 collect_artifacts, fork_workspace, merge_workspaces>;
 
 /// To the process that runs an agent's loop in the sandbox. `loop_begun` starts
 /// it. It ends with the loop, or when it is sent no news.
@@ -141,10 +162,11 @@ struct advance_agent_loop {
   std::optional<loop_input<std::string>> input;
 };
 
+/// The order is part of the wire format, so a new call goes at the end.
 using sandbox_call =
     std::variant<run_command, read_file, write_file, replace_text, list_files,
-                 find_files, list_tree, fetch_chunks, store_chunks,
-                 cross_bridge, advance_agent_loop>;
+                 find_files, list_tree, fetch_chunks, store_chunks, host_call,
+                 advance_agent_loop>;
 
 /// The start and the end of a stream, and the size of what lay between.
 struct captured {
@@ -196,6 +218,7 @@ struct chunks_read {
   std::vector<chunk> chunks;
 };
 
+/// The order is part of the wire format, so a new answer goes at the end.
 using sandbox_answer =
     std::variant<command_outcome, file_text, file_written, listing,
                  tree_listing, chunks_read, loop_action<std::string>>;

@@ -10,7 +10,7 @@ namespace troupe::core::guest {
 namespace {
 
 using input = loop_input<std::string>;
-using move = loop_action<std::string>;
+using action = loop_action<std::string>;
 
 template <class Message>
 bool send_on(const descriptor& socket, Message message) {
@@ -34,7 +34,7 @@ std::optional<Message> receive_on(const descriptor& socket) {
   return received;
 }
 
-[[noreturn]] void be_an_agent(const descriptor& socket) {
+[[noreturn]] void run_agent_process(const descriptor& socket) {
   ::prctl(PR_SET_NAME, "troupe-agent");
   // A copy of the guest's descriptors would keep its streams and pipes open.
   const auto inherited = entries_of(open_folder(AT_FDCWD, "/proc/self/fd"));
@@ -60,23 +60,24 @@ descriptor start_agent() {
     ::setsockopt(ours.get(), SOL_SOCKET, option, &patience, sizeof patience);
   const pid_t child = ::fork();
   if (child == 0)
-    be_an_agent(theirs);
+    run_agent_process(theirs);
   return child > 0 ? std::move(ours) : descriptor{};
 }
 
 } // namespace
 
-sandbox_reply agents::take(advance_agent_loop call) {
+sandbox_reply agent_processes::take(advance_agent_loop call) {
   if (!call.input) {
     sockets_.erase(call.loop);
-    return move{};
+    return action{};
   }
   auto& socket = sockets_[call.loop];
   if (std::holds_alternative<loop_begun<std::string>>(*call.input) &&
       !(socket = start_agent()))
     return fail("cannot start the agent's process: " + reason());
-  auto made = send_on(socket, std::move(*call.input)) ? receive_on<move>(socket)
-                                                      : std::nullopt;
+  auto made = send_on(socket, std::move(*call.input))
+                  ? receive_on<action>(socket)
+                  : std::nullopt;
   if (!made || made->is >= action_kind::answer)
     sockets_.erase(call.loop);
   if (!made)

@@ -8,7 +8,7 @@
 namespace troupe::core::guest {
 
 /// The agents whose loops run here, each in a process named `troupe-agent`.
-class agents {
+class agent_processes {
 public:
   /// A move takes no time to work out, so this waits for it.
   sandbox_reply take(advance_agent_loop call);

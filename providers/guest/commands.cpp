@@ -46,7 +46,7 @@ long memory_kills() {
              : std::strtol(&counts[at + label.size()], nullptr, 10);
 }
 
-std::optional<std::string> objection_to(const run_command& call) {
+std::optional<std::string> why_invalid(const run_command& call) {
   if (call.script.find('\0') != std::string::npos)
     return "a command cannot hold a NUL byte";
   for (const auto& argument : call.arguments)
@@ -64,7 +64,7 @@ tl::unexpected<error> cannot_start(int why) {
 
 } // namespace
 
-commands::commands(int events, bool in_a_container, answer_to answer)
+commands::commands(int events, bool in_a_container, answer_callback answer)
     : events_(events), answer_(std::move(answer)),
       no_input_(::open("/dev/null", O_RDONLY | O_CLOEXEC)),
       memory_kills_reported_(in_a_container ? memory_kills() : LONG_MAX) {}
@@ -113,18 +113,19 @@ pid_t commands::launch(request_id id, run_command& call,
 }
 
 void commands::start(request_id id, run_command call) {
-  if (auto objection = objection_to(call))
-    return answer_(id, fail(std::move(*objection)));
+  if (auto problem = why_invalid(call))
+    return answer_(id, fail(std::move(*problem)));
   std::array<pipe_ends, 2> output;
   std::unique_ptr<shell> started;
   const pid_t process = launch(id, call, output, started);
   if (process < 0)
     return answer_(id, cannot_start(errno));
 
-  running fresh{.process = process,
-                .started = std::move(started),
-                .time_limit_ms = call.time_limit_ms,
-                .output = {capture{call.keep_out}, capture{call.keep_err}}};
+  running fresh{
+      .process = process,
+      .started = std::move(started),
+      .time_limit_ms = call.time_limit_ms,
+      .output = {output_capture{call.keep_out}, output_capture{call.keep_err}}};
   auto& command = running_.emplace(id, std::move(fresh)).first->second;
   shells_.emplace(process, id);
   reschedule(id, command,
@@ -247,7 +248,7 @@ void commands::finish(request_id id, int wait_status) {
 
 int commands::enforce_limits() {
   const auto now = clock::now();
-  std::vector<lineage> doomed;
+  std::vector<process_marks> doomed;
   while (!deadlines_.empty() && deadlines_.begin()->first <= now) {
     const request_id id = deadlines_.begin()->second;
     auto& command = running_.at(id);

@@ -15,10 +15,10 @@ namespace troupe::core::guest {
 /// The commands that are running, their output and their time limits.
 class commands {
 public:
-  using answer_to = std::function<void(request_id, sandbox_reply)>;
+  using answer_callback = std::function<void(request_id, sandbox_reply)>;
 
   /// Output pipes are added to the epoll set `events`, under their numbers.
-  commands(int events, bool in_a_container, answer_to answer);
+  commands(int events, bool in_a_container, answer_callback answer);
 
   void set_environment(const std::vector<std::string>& additions);
   void start(request_id id, run_command call);
@@ -47,7 +47,7 @@ private:
     std::unique_ptr<shell> started;
     std::uint64_t time_limit_ms = 0;
     clock::time_point deadline;
-    std::array<capture, 2> output;
+    std::array<output_capture, 2> output;
     std::array<int, 2> pipes{-1, -1};
     bool cancelled = false;
     bool killed = false;
@@ -71,7 +71,7 @@ private:
   std::string mark_of(request_id id) const;
 
   int events_;
-  answer_to answer_;
+  answer_callback answer_;
   descriptor no_input_;
   long memory_kills_reported_;
   std::shared_ptr<const shell::words> environment_ =

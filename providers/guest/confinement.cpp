@@ -39,10 +39,10 @@ bool apply_landlock(long abi, const std::string& scratch, bool in_namespaces) {
       ::syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0))};
   bool applied = static_cast<bool>(rules);
   const auto allow = [&](const std::string& path, std::uint64_t rights) {
-    const descriptor place{::open(path.c_str(), O_PATH | O_CLOEXEC)};
-    const landlock_path_beneath_attr rule{rights & handled.files, place.get()};
-    if (place && ::syscall(SYS_landlock_add_rule, rules.get(),
-                           LANDLOCK_RULE_PATH_BENEATH, &rule, 0) != 0)
+    const descriptor target{::open(path.c_str(), O_PATH | O_CLOEXEC)};
+    const landlock_path_beneath_attr rule{rights & handled.files, target.get()};
+    if (target && ::syscall(SYS_landlock_add_rule, rules.get(),
+                            LANDLOCK_RULE_PATH_BENEATH, &rule, 0) != 0)
       applied = false;
   };
   constexpr std::uint64_t working = ~std::uint64_t{

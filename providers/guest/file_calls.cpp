@@ -9,6 +9,8 @@
 #include <sys/syscall.h>
 
 #include "providers/guest/line_window.hpp"
+#include "providers/guest/stale_write.hpp"
+#include "providers/guest/text_replacement.hpp"
 #include "providers/guest/tree_chunks.hpp"
 
 namespace troupe::core::guest {
@@ -41,9 +43,9 @@ result<regular_file> as_regular(descriptor file, std::string_view path) {
   return opened;
 }
 
-result<regular_file> open_regular(const entry& place, std::string_view path) {
+result<regular_file> open_regular(const entry& target, std::string_view path) {
   return as_regular(
-      descriptor{::openat(place.folder, place.name.c_str(), for_reading)},
+      descriptor{::openat(target.folder, target.name.c_str(), for_reading)},
       path);
 }
 
@@ -113,36 +115,36 @@ std::pair<descriptor, std::string> open_draft(int folder, mode_t mode) {
 }
 
 /// Puts a new file in place with one rename, keeping the old mode and owner.
-sandbox_reply store(const entry& place, std::string_view path,
+sandbox_reply store(const entry& target, std::string_view path,
                     std::string_view content,
                     std::optional<file_version> edited_from) {
   struct stat old {};
-  const bool existed = ::fstatat(place.folder, place.name.c_str(), &old,
+  const bool existed = ::fstatat(target.folder, target.name.c_str(), &old,
                                  AT_SYMLINK_NOFOLLOW) == 0;
   if (existed && !S_ISREG(old.st_mode))
     return fail(std::string{path} + " is not a regular file");
-  const auto [file, draft] = open_draft(place.folder, existed ? 0600 : 0666);
+  const auto [file, draft] = open_draft(target.folder, existed ? 0600 : 0666);
   if (!file)
     return fail_on(path);
   if (existed)
     std::ignore = ::fchown(file.get(), old.st_uid, old.st_gid);
   if (!write_all(file.get(), content) ||
       (existed && ::fchmod(file.get(), old.st_mode & 07777U) != 0) ||
-      ::renameat(place.folder, draft.c_str(), place.folder,
-                 place.name.c_str()) != 0) {
+      ::renameat(target.folder, draft.c_str(), target.folder,
+                 target.name.c_str()) != 0) {
     auto why = fail_on(path);
-    ::unlinkat(place.folder, draft.c_str(), 0);
+    ::unlinkat(target.folder, draft.c_str(), 0);
     return why;
   }
-  return file_written{{place.path, mix(0, content)}, edited_from};
+  return file_written{{target.path, mix(0, content)}, edited_from};
 }
 
-bool changed_since(file_version seen, const entry& place) {
-  const auto opened = open_regular(place, place.path);
+bool changed_since(file_version seen, const entry& target) {
+  const auto opened = open_regular(target, target.path);
   // A deleted file has no content to lose, and cannot be read again.
   if (!opened)
     return false;
-  const auto version = scan(*opened, place.path, [](auto) { return false; });
+  const auto version = scan(*opened, target.path, [](auto) { return false; });
   return !version || *version != seen;
 }
 
@@ -153,12 +155,12 @@ sandbox_reply perform(const workspace& files, const read_file& call) {
   std::string resolved{inside.substr(inside.starts_with('/') ? 1 : 0)};
   auto file = open_plainly(files, resolved);
   if (!file) {
-    const auto place = files.resolve(call.path, parents::must_exist);
-    if (!place)
-      return fail(place.error());
-    resolved = place->path;
+    const auto target = files.resolve(call.path, parents::must_exist);
+    if (!target)
+      return fail(target.error());
+    resolved = target->path;
     file =
-        descriptor{::openat(place->folder, place->name.c_str(), for_reading)};
+        descriptor{::openat(target->folder, target->name.c_str(), for_reading)};
   }
   const auto opened = as_regular(std::move(file), call.path);
   if (!opened)
@@ -176,20 +178,22 @@ sandbox_reply perform(const workspace& files, const read_file& call) {
 sandbox_reply perform(const workspace& files, const write_file& call) {
   if (call.path.ends_with('/'))
     return fail(call.path + " names a folder, not a file");
-  const auto place = files.resolve(call.path, parents::create);
-  if (!place)
-    return fail(place.error());
-  if (const auto seen = call.seen.of(place->path);
-      seen && changed_since(*seen, *place))
-    return stale(call.path);
-  return store(*place, call.path, call.content, std::nullopt);
+  const auto target = files.resolve(call.path, parents::create);
+  if (!target)
+    return fail(target.error());
+  if (const auto fresh = refuse_stale_write(
+          call, target->path,
+          [&](file_version seen) { return changed_since(seen, *target); });
+      !fresh)
+    return fail(fresh.error());
+  return store(*target, call.path, call.content, std::nullopt);
 }
 
 sandbox_reply perform(const workspace& files, const replace_text& call) {
-  const auto place = files.resolve(call.path, parents::must_exist);
-  if (!place)
-    return fail(place.error());
-  const auto opened = open_regular(*place, call.path);
+  const auto target = files.resolve(call.path, parents::must_exist);
+  if (!target)
+    return fail(target.error());
+  const auto opened = open_regular(*target, call.path);
   if (!opened)
     return fail(opened.error());
   if (opened->size() + call.new_text.size() > call.max_bytes)
@@ -205,7 +209,7 @@ sandbox_reply perform(const workspace& files, const replace_text& call) {
     return fail(version.error());
   if (auto replaced = replace_once(content, call); !replaced)
     return fail(replaced.error());
-  return store(*place, call.path, content, *version);
+  return store(*target, call.path, content, *version);
 }
 
 } // namespace troupe::core::guest

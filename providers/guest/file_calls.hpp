@@ -16,6 +16,6 @@ sandbox_reply perform(const workspace& files, const find_files& call);
 sandbox_reply perform(const workspace& files, const list_tree& call);
 sandbox_reply perform(const workspace& files, fetch_chunks& call);
 sandbox_reply perform(const workspace& files, const store_chunks& call);
-sandbox_reply perform(const workspace& files, const cross_bridge& call);
+sandbox_reply perform(const workspace& files, const host_call& call);
 
 } // namespace troupe::core::guest

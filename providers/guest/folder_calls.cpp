@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 
 #include "providers/guest/file_calls.hpp"
+#include "providers/guest/folder_listing.hpp"
 #include "providers/guest/glob.hpp"
-#include "providers/guest/line_window.hpp"
 #include "providers/guest/tree_chunks.hpp"
 
 namespace troupe::core::guest {
@@ -13,10 +13,10 @@ namespace {
 bool leads_to_a_file(const workspace& files, const tree_entry& entry) {
   if (entry.is != entry_kind::link)
     return entry.is == entry_kind::file;
-  const auto place = files.resolve(entry.path, parents::must_exist);
+  const auto target = files.resolve(entry.path, parents::must_exist);
   struct stat facts {};
-  return place &&
-         ::fstatat(place->folder, place->name.c_str(), &facts,
+  return target &&
+         ::fstatat(target->folder, target->name.c_str(), &facts,
                    AT_SYMLINK_NOFOLLOW) == 0 &&
          S_ISREG(facts.st_mode);
 }
@@ -24,10 +24,10 @@ bool leads_to_a_file(const workspace& files, const tree_entry& entry) {
 } // namespace
 
 sandbox_reply perform(const workspace& files, const list_files& call) {
-  const auto place = files.resolve(call.path, parents::must_exist);
-  if (!place)
-    return fail(place.error());
-  const auto folder = open_folder(place->folder, place->name);
+  const auto target = files.resolve(call.path, parents::must_exist);
+  if (!target)
+    return fail(target.error());
+  const auto folder = open_folder(target->folder, target->name);
   if (!folder)
     return fail_on(call.path);
   return listing_of(entries_of(folder), call.max_bytes);
@@ -70,7 +70,7 @@ sandbox_reply perform(const workspace& files, const store_chunks& call) {
   });
 }
 
-sandbox_reply perform(const workspace&, const cross_bridge&) {
+sandbox_reply perform(const workspace&, const host_call&) {
   return fail("this sandbox has no project folder");
 }
 

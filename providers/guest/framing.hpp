@@ -52,7 +52,8 @@ public:
 
   template <record T>
   void put(T& whole) {
-    std::apply([&](auto&... parts) { (this->put(parts), ...); }, fields(whole));
+    std::apply([&](auto&&... parts) { (this->put(parts), ...); },
+               fields(whole));
   }
 
 private:
@@ -119,8 +120,9 @@ public:
 
   template <record T>
   bool get(T& whole) {
-    return std::apply([&](auto&... parts) { return (this->get(parts) && ...); },
-                      fields(whole));
+    return std::apply(
+        [&](auto&&... parts) { return (this->get(parts) && ...); },
+        fields(whole));
   }
 
 private:

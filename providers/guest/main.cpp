@@ -12,13 +12,13 @@ int main(int count, char** arguments) {
   using namespace troupe::core;
   const std::string_view role = count >= 2 ? arguments[1] : "";
   if (role == "keep")
-    return guest::keep();
+    return guest::run_watchdog();
   if (role == "serve")
-    return guest::serve(guest::setting::container, "/tmp/troupe");
+    return guest::serve(guest::guest_mode::container, "/tmp/troupe");
   if (role == "pod")
-    return guest::serve(guest::setting::pod, "/.troupe/tmp");
+    return guest::serve(guest::guest_mode::pod, "/.troupe/tmp");
   if (role == "remote" && count == 4)
-    return guest::keep_remotely(arguments[2], arguments[3]);
+    return guest::run_remote_watchdog(arguments[2], arguments[3]);
   write_all(STDERR_FILENO, "troupe starts this program; do not run it.\n");
   return 2;
 }

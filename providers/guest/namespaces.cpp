@@ -114,19 +114,19 @@ pid_t fork_into_namespaces(const std::string& private_tmp) {
                      (user == 0 ? 0 : CLONE_NEWUSER) |
                      (private_tmp.empty() ? 0 : CLONE_NEWIPC);
   // Some kernels grant the namespaces and then refuse every mount in them.
-  pipe_ends verdict;
+  pipe_ends confirmation;
   const auto child =
       static_cast<pid_t>(::syscall(SYS_clone, flags, 0L, 0L, 0L, 0L));
   if (child == 0) {
     if ((user != 0 && !stay_the_same_user(user, group)) ||
         !rebuild_root(workspace_path, private_tmp) ||
-        !write_all(verdict.writing.get(), "y"))
+        !write_all(confirmation.writing.get(), "y"))
       ::_exit(1);
     return 0;
   }
-  verdict.writing = {};
+  confirmation.writing = {};
   char agreed = 0;
-  if (child < 0 || ::read(verdict.reading.get(), &agreed, 1) == 1)
+  if (child < 0 || ::read(confirmation.reading.get(), &agreed, 1) == 1)
     return child;
   ::waitpid(child, nullptr, 0);
   return -1;

@@ -8,9 +8,9 @@
 namespace troupe::core::guest {
 
 /// Keeps the start and the end of a stream of any length.
-class capture {
+class output_capture {
 public:
-  explicit capture(std::size_t keep) : half_((keep + 1) / 2) {}
+  explicit output_capture(std::size_t keep) : half_((keep + 1) / 2) {}
 
   void append(std::string_view bytes) {
     const auto room = std::min(half_ - kept_.head.size(), bytes.size());

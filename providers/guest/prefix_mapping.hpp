@@ -4,12 +4,20 @@
 #include <string>
 #include <string_view>
 
+#include "messages/values/result.hpp"
 #include "messages/values/workspace_prefix.hpp"
 
 namespace troupe::core::guest {
 
 using core::without_prefix;
 using core::workspace_prefix;
+
+/// The error for a path that leaves the workspace.
+inline tl::unexpected<error> outside(std::string_view path) {
+  return fail(
+      std::string{path} +
+      " leads outside the workspace; file tools work only beneath /workspace");
+}
 
 inline bool is_name_character(char next) {
   const auto byte = static_cast<unsigned char>(next);

@@ -74,7 +74,7 @@ void signal_shell(pid_t shell, int signal) {
 
 } // namespace
 
-void kill_marked(const std::vector<lineage>& doomed) {
+void kill_marked(const std::vector<process_marks>& doomed) {
   // Stopped first: a shell must not run its next command when its child dies.
   for (const auto& command : doomed)
     signal_shell(command.session, SIGSTOP);

@@ -8,14 +8,14 @@
 namespace troupe::core::guest {
 
 /// The two marks that a command's processes inherit.
-struct lineage {
+struct process_marks {
   pid_t session = 0;
   std::string variable; ///< As `NAME=value`.
 };
 
 /// Kills each descendant of this process that bears a mark, and all below it.
 /// The variable finds a daemon that left both its session and its parent.
-void kill_marked(const std::vector<lineage>& doomed);
+void kill_marked(const std::vector<process_marks>& doomed);
 
 /// Kills and reaps every descendant. This process must be their reaper.
 void kill_descendants();

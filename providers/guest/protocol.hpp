@@ -77,7 +77,6 @@ inline auto fields(chunk& x) { return std::tie(x.of, x.offset, x.length, x.data,
 inline auto fields(list_tree& x) { return std::tie(x.path); }
 inline auto fields(fetch_chunks& x) { return std::tie(x.chunks); }
 inline auto fields(store_chunks& x) { return std::tie(x.chunks); }
-inline auto fields(cross_bridge& x) { return std::tie(x.to, x.path, x.max_bytes); }
 inline auto fields(tree_listing& x) { return std::tie(x.entries); }
 inline auto fields(chunks_read& x) { return std::tie(x.chunks); }
 inline auto fields(tool_call& x) { return std::tie(x.id, x.name, x.arguments); }
@@ -87,6 +86,15 @@ inline auto fields(model_replied<std::string>& x) { return std::tie(x.message, x
 inline auto fields(call_settled<std::string>& x) { return std::tie(x.index, x.text, x.failed); }
 inline auto fields(advance_agent_loop& x) { return std::tie(x.loop, x.input); }
 inline auto fields(loop_action<std::string>& x) { return std::tie(x.is, x.messages, x.calls); }
+// On the wire every `host_call` is a path and a size, so a call that lacks
+// either has a placeholder. Guests and servers refuse all of these calls, so
+// the branches of a merge are not sent.
+inline auto fields(list_host_folder& x) { return std::tie(x.path, x.max_bytes); }
+inline auto fields(copy_from_host& x) { return std::tie(x.path, x.max_bytes); }
+inline auto fields(copy_to_host& x) { return std::tie(x.path, x.max_bytes); }
+inline auto fields(collect_artifacts&) { return std::tuple<std::string, std::uint64_t>{}; }
+inline auto fields(fork_workspace& x) { return std::tuple<std::string&, std::uint64_t>{x.folder, 0}; }
+inline auto fields(merge_workspaces& x) { return std::tuple<std::string&, std::uint64_t>{x.folder, 0}; }
 // clang-format on
 
 } // namespace troupe::core::wire

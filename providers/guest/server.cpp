@@ -42,7 +42,7 @@ descriptor take_signals() {
 
 class server {
 public:
-  server(setting where, std::string scratch)
+  server(guest_mode where, std::string scratch)
       : where_(where), scratch_(std::move(scratch)) {
     for (const int file : {in_.get(), signals_.get()})
       watch(file, EPOLL_CTL_ADD, EPOLLIN);
@@ -77,15 +77,15 @@ public:
       }
     }
     kill_descendants();
-    if (where_ == setting::container)
-      hand_back(files_);
+    if (where_ == guest_mode::container)
+      restore_ownership(files_);
   }
 
 private:
   /// In milliseconds.
   int patience_left() const {
     const auto limit =
-        where_ == setting::remote || where_ == setting::pod
+        where_ == guest_mode::remote || where_ == guest_mode::pod
             ? std::min<clock::duration>(ttl_, std::chrono::seconds{30})
             : ttl_;
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(
@@ -151,13 +151,14 @@ private:
   }
 
   void map_prefix_in(std::string& text) const {
-    if (where_ >= setting::bare)
+    if (where_ >= guest_mode::bare)
       text = map_prefix(text, files_.plain_path());
   }
 
   void start(request_id id, sandbox_call& call) {
     // Once a read will do: what follows a deletion is sent after its answer.
-    if (where_ >= setting::bare && !std::exchange(has_checked_workspace_, true))
+    if (where_ >= guest_mode::bare &&
+        !std::exchange(has_checked_workspace_, true))
       files_.restore_if_deleted();
     std::visit(
         overloaded{
@@ -186,7 +187,7 @@ private:
     commands_.reap();
   }
 
-  setting where_;
+  guest_mode where_;
   std::string scratch_;
   clock::time_point last_heard_ = clock::now();
   clock::duration ttl_ = std::chrono::hours{1};
@@ -196,11 +197,11 @@ private:
   descriptor signals_ = take_signals();
   descriptor events_{::epoll_create1(EPOLL_CLOEXEC)};
   workspace files_;
-  commands commands_{events_.get(), where_ <= setting::pod,
+  commands commands_{events_.get(), where_ <= guest_mode::pod,
                      [this](request_id id, sandbox_reply reply) {
                        answer(id, std::move(reply));
                      }};
-  agents agents_;
+  agent_processes agents_;
   wire::frame_reader<wire::request> requests_;
   send_buffer out_buffer_;
   bool awaits_room_ = false;
@@ -210,7 +211,7 @@ private:
 
 } // namespace
 
-int serve(setting where, const std::string& scratch) {
+int serve(guest_mode where, const std::string& scratch) {
   ::prctl(PR_SET_NAME, "troupe-guest");
   // Orphans then become our children, where a walk of the tree finds them.
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);

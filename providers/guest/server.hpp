@@ -6,7 +6,7 @@
 namespace troupe::core::guest {
 
 /// How the current directory, which is the workspace, comes to be `/workspace`.
-enum class setting : std::uint8_t {
+enum class guest_mode : std::uint8_t {
   container,  ///< Mounted. Files are handed back to the host's user at the end.
   pod,        ///< Mounted, and across a network, as `remote` is.
   namespaces, ///< Mounted.
@@ -19,6 +19,6 @@ enum class setting : std::uint8_t {
 /// Serves calls on standard input and output until either closes or is silent
 /// for the ttl, then kills every process that it started. Gives the exit
 /// status.
-int serve(setting where, const std::string& scratch);
+int serve(guest_mode where, const std::string& scratch);
 
 } // namespace troupe::core::guest

@@ -31,7 +31,7 @@ constexpr int exit_not_started = 125;
 /// What a shell exits with when it cannot run a command.
 constexpr int exit_cannot_run = 127;
 
-void complain(const std::string& what) {
+void print_errno(const std::string& what) {
   write_all(STDERR_FILENO, what + ": " + reason() + "\n");
 }
 
@@ -61,26 +61,26 @@ public:
     while (!config_ && parent_pipe_)
       read_parent_pipe();
     if (!config_)
-      return tidy_up(precaution_.tidying, true);
+      return clean_up(early_cleanup_.config, true);
     if (config_->lease.empty())
       lease_ = {};
     if (config_->foreign)
-      return keep_foreign();
+      return watch_foreign_program();
     bool gone = true;
     if (config_->start.empty())
-      keep_local(setting::bare);
+      watch_forked_guest(guest_mode::bare);
     else
-      gone = keep_launched();
-    return tidy_up(*config_, gone);
+      gone = watch_launcher();
+    return clean_up(*config_, gone);
   }
 
   void run_remotely(wire::watchdog_config given) {
     config_ = std::move(given);
-    keep_local(setting::remote);
+    watch_forked_guest(guest_mode::remote);
   }
 
 private:
-  int tidy_up(const wire::watchdog_config& given, bool gone) const {
+  int clean_up(const wire::watchdog_config& given, bool gone) const {
     for (const auto& path : given.discard)
       std::remove(path.c_str());
     if (!parent_pipe_ && !is_dismissed_ && !given.if_orphaned.empty())
@@ -92,20 +92,20 @@ private:
     return 0;
   }
 
-  void keep_local(setting without_namespaces) {
+  void watch_forked_guest(guest_mode without_namespaces) {
     const auto& scratch = config_->scratch;
     ::mkdir(scratch.c_str(), 0700);
     if (::chdir(config_->folder.c_str()) != 0)
-      complain("cannot enter " + config_->folder);
+      print_errno("cannot enter " + config_->folder);
     else if (const pid_t guest = fork_guest(without_namespaces); guest < 0)
-      complain("cannot start the guest");
+      print_errno("cannot start the guest");
     else
-      outlive(guest, 2s);
+      supervise(guest, 2s);
     kill_descendants();
     remove_tree(AT_FDCWD, scratch);
   }
 
-  pid_t fork_guest(setting where) {
+  pid_t fork_guest(guest_mode where) {
     // If the guest is killed, its commands fall to us.
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     const auto& confined = config_->confined;
@@ -131,16 +131,16 @@ private:
       }
     }
     ::prctl(PR_SET_PDEATHSIG, SIGTERM);
-    ::_exit(serve(in_namespaces ? setting::namespaces : where, scratch));
+    ::_exit(serve(in_namespaces ? guest_mode::namespaces : where, scratch));
   }
 
-  bool keep_launched() {
+  bool watch_launcher() {
     const pid_t launcher = start(config_->start, {0, 1, 2});
     if (launcher < 0) {
-      complain("cannot run " + config_->start.front());
+      print_errno("cannot run " + config_->start.front());
       return true;
     }
-    const auto status = outlive(launcher, 20s);
+    const auto status = supervise(launcher, 20s);
     if (status == 0 || config_->remove.empty())
       return true;
     // A request to create may still be on its way when its sender is killed.
@@ -161,19 +161,19 @@ private:
     return removed;
   }
 
-  int keep_foreign() {
+  int watch_foreign_program() {
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     const auto& folder = config_->folder;
     if (!folder.empty() && ::chdir(folder.c_str()) != 0) {
-      complain("cannot enter " + folder);
+      print_errno("cannot enter " + folder);
       return exit_cannot_run;
     }
     const pid_t program = start(config_->start, {0, 1, 2});
     if (program < 0) {
-      complain("cannot run " + config_->start.front());
+      print_errno("cannot run " + config_->start.front());
       return exit_cannot_run;
     }
-    const auto status = outlive(program, 2s);
+    const auto status = supervise(program, 2s);
     kill_descendants();
     return status.value_or(128 + SIGKILL);
   }
@@ -193,13 +193,13 @@ private:
 
   /// Waits for the child that holds the guest's stream. Once the lifeline has
   /// closed it has `grace` to end by itself, or less if it never served.
-  std::optional<int> outlive(pid_t child, clock::duration grace) {
+  std::optional<int> supervise(pid_t child, clock::duration grace) {
     ::dup2(null_.get(), STDIN_FILENO);
     ::dup2(null_.get(), STDOUT_FILENO);
     while (parent_pipe_) {
       if (const auto status = status_of(child))
         return status;
-      sleep_until_news(-1);
+      wait_for_event(-1);
       if (ignores_its_stop_request(child)) {
         // Its stream stays open, so it must be told.
         ::kill(child, SIGTERM);
@@ -229,7 +229,7 @@ private:
              ended.si_pid != 0;
     };
     for (const auto deadline = clock::now() + 1s;
-         parent_pipe_ && is_asked() && !has_ended(); sleep_until_news(20))
+         parent_pipe_ && is_asked() && !has_ended(); wait_for_event(20))
       if (clock::now() > deadline)
         return true;
     return false;
@@ -239,7 +239,7 @@ private:
     while (clock::now() < deadline) {
       if (const auto status = status_of(child))
         return status;
-      sleep_until_news(100);
+      wait_for_event(100);
     }
     return std::nullopt;
   }
@@ -265,7 +265,7 @@ private:
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
   }
 
-  void sleep_until_news(int most_ms) {
+  void wait_for_event(int most_ms) {
     std::array<pollfd, 3> watched{
         {{child_ended_.get(), POLLIN, 0},
          {parent_pipe_.get(), POLLIN, 0},
@@ -283,8 +283,8 @@ private:
     const auto note = [this](wire::watchdog_message message) {
       if (auto* given = std::get_if<wire::watchdog_config>(&message))
         config_ = std::move(*given);
-      else if (auto* early = std::get_if<wire::precaution>(&message))
-        precaution_ = std::move(*early);
+      else if (auto* early = std::get_if<wire::early_cleanup>(&message))
+        early_cleanup_ = std::move(*early);
       else if (std::holds_alternative<wire::serving>(message))
         serving_ = true;
       else
@@ -300,7 +300,7 @@ private:
   descriptor null_{::open("/dev/null", O_RDWR | O_CLOEXEC)};
   descriptor child_ended_;
   wire::frame_reader<wire::watchdog_message> messages_;
-  wire::precaution precaution_;
+  wire::early_cleanup early_cleanup_;
   std::optional<wire::watchdog_config> config_;
   bool serving_ = false;
   bool is_dismissed_ = false;
@@ -308,7 +308,8 @@ private:
 
 } // namespace
 
-int keep_remotely(const std::string& scratch, const std::string& workdir) {
+int run_remote_watchdog(const std::string& scratch,
+                        const std::string& workdir) {
   // A lifeline that never closes: here the guest's own stream is the only one.
   pipe_ends parent_pipe;
   watchdog{std::move(parent_pipe.reading)}.run_remotely(
@@ -316,12 +317,12 @@ int keep_remotely(const std::string& scratch, const std::string& workdir) {
   return 0;
 }
 
-int keep() {
+int run_watchdog() {
   // The host may hold descriptors that it never marked close-on-exec.
-  constexpr int first_stray = wire::lease_descriptor + 1;
-  if (::syscall(SYS_close_range, first_stray, ~0U, 0) != 0)
-    for (int stray = first_stray; stray < 1024; ++stray)
-      ::close(stray);
+  constexpr int first_inherited = wire::lease_descriptor + 1;
+  if (::syscall(SYS_close_range, first_inherited, ~0U, 0) != 0)
+    for (int inherited = first_inherited; inherited < 1024; ++inherited)
+      ::close(inherited);
   return watchdog{descriptor{wire::parent_pipe_descriptor},
                   descriptor{wire::lease_descriptor}}
       .run();

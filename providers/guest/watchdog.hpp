@@ -8,10 +8,10 @@ namespace troupe::core::guest {
 /// so a release and a `kill -9` take the same path: the lifeline closes, the
 /// guest is given time to leave, and what is left is removed by force. Gives
 /// the exit status. A tool server is kept in the same way.
-int keep();
+int run_watchdog();
 
 /// The same on the far side of a connection. `scratch` holds this very program,
 /// and is deleted at the end; `workdir` is too, only if it is inside that.
-int keep_remotely(const std::string& scratch, const std::string& workdir);
+int run_remote_watchdog(const std::string& scratch, const std::string& workdir);
 
 } // namespace troupe::core::guest

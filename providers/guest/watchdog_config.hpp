@@ -49,8 +49,8 @@ struct watchdog_config {
 
 /// Waits on the lifeline from the keeper's start: what to delete if the owner
 /// dies before it gives its orders.
-struct precaution {
-  watchdog_config tidying;
+struct early_cleanup {
+  watchdog_config config;
 };
 
 /// The guest has greeted, so it may have files to hand back when it is told to
@@ -61,7 +61,7 @@ struct serving {};
 struct dismissed {};
 
 using watchdog_message =
-    std::variant<watchdog_config, serving, dismissed, precaution>;
+    std::variant<watchdog_config, serving, dismissed, early_cleanup>;
 
 inline auto fields(dismissed&) {
   return std::tie();
@@ -76,8 +76,8 @@ inline auto fields(watchdog_config& x) {
                   x.confined, x.discard, x.foreign, x.lease, x.if_orphaned);
 }
 
-inline auto fields(precaution& x) {
-  return std::tie(x.tidying);
+inline auto fields(early_cleanup& x) {
+  return std::tie(x.config);
 }
 
 inline auto fields(serving&) {

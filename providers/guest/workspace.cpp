@@ -4,7 +4,6 @@
 
 #include <sys/stat.h>
 
-#include "providers/guest/line_window.hpp"
 #include "providers/guest/prefix_mapping.hpp"
 
 namespace troupe::core::guest {
@@ -122,7 +121,7 @@ result<entry> workspace::resolve(std::string_view path, parents missing) const {
   return found;
 }
 
-void hand_back(const workspace& files) {
+void restore_ownership(const workspace& files) {
   struct stat owner {};
   // Rootless, the host's user is root here, but a command may have used others.
   const bool rootless =

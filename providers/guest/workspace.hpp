@@ -46,6 +46,6 @@ private:
 
 /// Gives every file the owner that the root has. In a container that is the
 /// host's user, who could otherwise neither edit nor delete them.
-void hand_back(const workspace& files);
+void restore_ownership(const workspace& files);
 
 } // namespace troupe::core::guest

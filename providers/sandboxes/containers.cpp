@@ -24,7 +24,7 @@ std::string mount_of(const fs::path& source, std::string_view target) {
 }
 
 /// The line in which the CLI says what went wrong, amid progress and advice.
-std::string_view complaint_in(std::string_view printed) {
+std::string_view error_line_in(std::string_view printed) {
   std::string_view last;
   for (const auto line : nonblank_lines(printed))
     if (line.starts_with("docker: ") || line.starts_with("Error"))
@@ -32,7 +32,7 @@ std::string_view complaint_in(std::string_view printed) {
   return trim(last);
 }
 
-bool tells_of_a_pull(std::string_view line) {
+bool is_pull_progress(std::string_view line) {
   return line.find(": Pull") != std::string_view::npos ||
          line.ends_with(": Download complete") ||
          line.starts_with("Trying to pull") || line.starts_with("Copying blob");
@@ -61,9 +61,9 @@ std::string explain(const std::string& engine, const std::string& image,
     return fmt::format(
         "the image '{}' is not on this machine and could not be pulled: check "
         "its name, or choose another with --image ({} said: {})",
-        image, name, complaint_in(printed));
-  if (const auto complaint = complaint_in(printed); !complaint.empty())
-    return fmt::format("{} could not start '{}': {}", name, image, complaint);
+        image, name, error_line_in(printed));
+  if (const auto error_line = error_line_in(printed); !error_line.empty())
+    return fmt::format("{} could not start '{}': {}", name, image, error_line);
   return {};
 }
 
@@ -164,7 +164,7 @@ launch_plan plan_container(const container_engine& found,
       .engine_variables = found.variables,
       .new_workspace = workspace,
       .guest_copy = guest,
-      .is_progress = tells_of_a_pull,
+      .is_progress = is_pull_progress,
       .explain =
           [engine, image,
            may_pull = spec.settings.pull != false](auto printed) {

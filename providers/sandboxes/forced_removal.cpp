@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 using clock = std::chrono::steady_clock;
 
-bool bears(const fs::path& process, const std::string& mark) {
+bool has_mark(const fs::path& process, const std::string& mark) {
   return ('\0' + contents_of(process / "environ")).find(mark) !=
          std::string::npos;
 }
@@ -54,7 +54,7 @@ result<void> run_removal(const lease& terms, const environment& variables) {
 }
 
 /// What a lease names is deleted only if it is plainly the sandbox's own.
-bool is_its_own(const fs::path& path, const lease& terms) {
+bool belongs_to_sandbox(const fs::path& path, const lease& terms) {
   const auto name = path.filename().string();
   const auto is_the_run_s = [&](const fs::path& folder) {
     return !terms.run.empty() &&
@@ -80,12 +80,12 @@ bool kill_processes_of(const std::string& sandbox) {
        each != fs::directory_iterator{}; each.increment(ignored)) {
     const auto id = static_cast<pid_t>(
         to_number(each->path().filename().native()).value_or(0));
-    if (id <= 0 || id == ::getpid() || !bears(each->path(), mark))
+    if (id <= 0 || id == ::getpid() || !has_mark(each->path(), mark))
       continue;
     found = true;
     const descriptor process{
         ::open(each->path().c_str(), O_RDONLY | O_CLOEXEC)};
-    if (process && bears(process.path(), mark))
+    if (process && has_mark(process.path(), mark))
       ::syscall(SYS_pidfd_send_signal, process.get(), SIGKILL, nullptr, 0);
   }
   return found;
@@ -98,14 +98,14 @@ result<void> remove_unlabelled(const lease& terms,
 }
 
 result<void> remove_by_force(const lease& terms, const environment& host,
-                             way_to_remove remove) {
+                             remover remove) {
   const auto gone = remove(terms, as_when_leased(terms, host));
   if (!gone)
     return fail(fmt::format(
         "sandbox {0} may still exist ({1}); reclaim it with: troupe stop {0}",
         terms.sandbox, gone.error().message));
   for (const auto& path : terms.leftovers)
-    if (is_its_own(path, terms))
+    if (belongs_to_sandbox(path, terms))
       guest::remove_tree(AT_FDCWD, path);
   return {};
 }

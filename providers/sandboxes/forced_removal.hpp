@@ -11,7 +11,7 @@ namespace troupe::core {
 /// Kills this machine's processes that bear its mark. True if there were any.
 bool kill_processes_of(const std::string& sandbox);
 
-using way_to_remove = result<void> (*)(const lease&, const environment&);
+using remover = result<void> (*)(const lease&, const environment&);
 
 /// For a sandbox of no hosted service: runs its `remove` command, or else ends
 /// its processes.
@@ -21,6 +21,6 @@ result<void> remove_unlabelled(const lease& terms,
 /// Calls `remove` with the variables as they were when the lease was taken, and
 /// then deletes the leftovers.
 result<void> remove_by_force(const lease& terms, const environment& host,
-                             way_to_remove remove = remove_unlabelled);
+                             remover remove = remove_unlabelled);
 
 } // namespace troupe::core

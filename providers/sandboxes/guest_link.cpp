@@ -6,19 +6,9 @@ namespace troupe::core {
 namespace {
 
 std::size_t kind_of_answer(const sandbox_call& call) {
-  const auto kind = [](const sandbox_answer& sample) { return sample.index(); };
   return std::visit(
-      overloaded{
-          [&](const run_command&) { return kind(command_outcome{}); },
-          [&](const read_file&) { return kind(file_text{}); },
-          [&](const write_file&) { return kind(file_written{}); },
-          [&](const replace_text&) { return kind(file_written{}); },
-          [&](const list_tree&) { return kind(tree_listing{}); },
-          [&](const fetch_chunks&) { return kind(chunks_read{}); },
-          [&](const advance_agent_loop&) {
-            return kind(loop_action<std::string>{});
-          },
-          [&](const auto&) { return kind(listing{}); },
+      []<class Call>(const Call&) {
+        return sandbox_answer{typename answer_to<Call>::type{}}.index();
       },
       call);
 }

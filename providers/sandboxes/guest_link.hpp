@@ -7,6 +7,25 @@
 
 namespace troupe::core {
 
+/// `type` is the answer that a call must get. The template has no definition,
+/// so a new kind of call does not compile until it is listed here.
+template <class Call>
+struct answer_to;
+
+// clang-format off
+template <> struct answer_to<run_command> { using type = command_outcome; };
+template <> struct answer_to<read_file> { using type = file_text; };
+template <> struct answer_to<write_file> { using type = file_written; };
+template <> struct answer_to<replace_text> { using type = file_written; };
+template <> struct answer_to<list_files> { using type = listing; };
+template <> struct answer_to<find_files> { using type = listing; };
+template <> struct answer_to<list_tree> { using type = tree_listing; };
+template <> struct answer_to<fetch_chunks> { using type = chunks_read; };
+template <> struct answer_to<store_chunks> { using type = listing; };
+template <> struct answer_to<host_call> { using type = listing; };
+template <> struct answer_to<advance_agent_loop> { using type = loop_action<std::string>; };
+// clang-format on
+
 /// The host's end of a guest's stream, without the I/O. It trusts nothing: an
 /// answer must be to a call that is open, and of the kind that the call asks.
 class guest_link {

@@ -9,6 +9,7 @@
 #include "providers/io/child.hpp"
 #include "providers/io/guest_image.hpp"
 #include "providers/sandboxes/forced_removal.hpp"
+#include "providers/sandboxes/guarded.hpp"
 #include "providers/sandboxes/guest_link.hpp"
 #include "providers/sandboxes/held_lease.hpp"
 #include "providers/sandboxes/watchdog_process.hpp"
@@ -28,10 +29,10 @@ class guest_session final : public sandbox_session,
                             public std::enable_shared_from_this<guest_session> {
 public:
   guest_session(io::event_loop& loop, sandbox_spec spec, launch_plan plan,
-                sandbox_provider::listener tell,
+                sandbox_provider::listener notify,
                 std::chrono::milliseconds heartbeat)
       : loop_(loop), spec_(std::move(spec)), plan_(std::move(plan)),
-        tell_(std::move(tell)), beat_(heartbeat) {}
+        notify_(std::move(notify)), beat_(heartbeat) {}
 
   void submit(request_id id, sandbox_call call) override {
     enqueue(wire::call{id, std::move(call)});
@@ -48,7 +49,7 @@ public:
   }
 
   void start() {
-    settle_terms();
+    fill_in_lease();
     plan_.keeps_an_empty_workspace = spec_.resumable;
     if (spec_.disposable && plan_.new_workspace)
       plan_.watchdog_config.if_orphaned = spec_.folder;
@@ -61,11 +62,11 @@ public:
     alive_ = shared_from_this();
     if (watchdog->lease)
       lease_.emplace(loop_, std::move(watchdog->lease), [this] {
-        if (tell_)
-          tell_(sandbox_stop_requested{});
+        if (notify_)
+          notify_(sandbox_stop_requested{});
       });
     parent_pipe_.emplace(loop_, std::move(watchdog->parent_pipe));
-    tell_watchdog(plan_.watchdog_config);
+    send_to_watchdog(plan_.watchdog_config);
     requests_.emplace(loop_, std::move(watchdog->requests));
     if (plan_.sends_the_guest) {
       requests_->pending() = guest_image();
@@ -73,14 +74,14 @@ public:
     }
     responses_.emplace(loop_, std::move(watchdog->responses),
                        [this](auto bytes) { on_response(bytes); });
-    complaints_.emplace(loop_, std::move(watchdog->stderr_pipe),
-                        [this](auto bytes) { on_complaint(bytes); });
+    stderr_.emplace(loop_, std::move(watchdog->stderr_pipe),
+                    [this](auto bytes) { on_stderr(bytes); });
     exit_.emplace(loop_, watchdog->id, [this](auto code) { on_exit(code); });
     heartbeat_.emplace(loop_, [this] { on_heartbeat(); }).start(beat_);
   }
 
 private:
-  void settle_terms() {
+  void fill_in_lease() {
     const auto& watchdog_config = plan_.watchdog_config;
     terms_.remove = watchdog_config.remove;
     terms_.environment = plan_.engine_variables;
@@ -98,9 +99,9 @@ private:
   }
 
   /// However long a model thinks, the guest is to know that we are here.
-  void show_signs_of_life() {
+  void send_keepalive() {
     enqueue(wire::ping{});
-    signs_of_life_->start(spec_.settings.ttl / 4);
+    keepalive_->start(spec_.settings.ttl / 4);
   }
 
   /// Calls that pile up while the loop is busy leave in one write.
@@ -119,7 +120,7 @@ private:
     pass_on_answers();
   }
 
-  void tell_watchdog(wire::watchdog_message message) {
+  void send_to_watchdog(wire::watchdog_message message) {
     wire::append_frame(parent_pipe_->pending(), std::move(message));
     parent_pipe_->flush();
   }
@@ -131,7 +132,7 @@ private:
     const bool was_serving = serving();
     const bool proper = link_.receive(bytes);
     if (!was_serving && serving()) {
-      tell_watchdog(wire::serving{});
+      send_to_watchdog(wire::serving{});
       printed_.clear();
       // Not sooner: what reads the guest's executable may read past its end.
       const auto& settings = spec_.settings;
@@ -139,9 +140,9 @@ private:
           wire::configure{command_environment(settings),
                           !settings.pip.empty() || !settings.npm.empty(),
                           static_cast<std::uint64_t>(settings.ttl.count())});
-      signs_of_life_.emplace(loop_, [this] { show_signs_of_life(); })
+      keepalive_.emplace(loop_, [this] { send_keepalive(); })
           .start(settings.ttl / 4);
-      tell_(sandbox_ready{plan_.description});
+      notify_(sandbox_ready{plan_.description});
     }
     pass_on_answers();
     if (!proper)
@@ -150,10 +151,10 @@ private:
 
   void pass_on_answers() {
     if (auto answers = link_.take_answers(); !answers.replies.empty())
-      tell_(std::move(answers));
+      notify_(std::move(answers));
   }
 
-  void on_complaint(std::string_view bytes) {
+  void on_stderr(std::string_view bytes) {
     if (printed_.size() < 64 * 1024)
       printed_ += bytes;
     if (serving() || !requests_)
@@ -165,7 +166,7 @@ private:
   void on_start_up_line(std::string_view whole) {
     for (const auto line : nonblank_lines(whole))
       if (plan_.is_progress && plan_.is_progress(line))
-        tell_(sandbox_progress{excerpt(line)});
+        notify_(sandbox_progress{excerpt(line)});
   }
 
   void on_heartbeat() {
@@ -183,15 +184,15 @@ private:
                                  "what hosts it is up and answering",
                                  plan_.description));
     if (silent_beats_ == 1 && printed_.empty())
-      tell_(sandbox_progress{"still waiting for " + plan_.description});
+      notify_(sandbox_progress{"still waiting for " + plan_.description});
   }
 
   void on_exit(std::optional<int> code) {
     const auto self = std::move(alive_);
     responses_->drain();
-    complaints_->drain();
+    stderr_->drain();
     responses_.reset();
-    complaints_.reset();
+    stderr_.reset();
     exit_.reset();
     unconfirmed_ = code.value_or(0) != 0;
     if (requests_)
@@ -207,9 +208,10 @@ private:
     alive_ = self;
     loop_.run_apart([this, self = std::move(self)] {
       const bool gone =
-          remove_by_force(terms_, environment{plan_.environment}).has_value();
-      if (gone)
-        drop_lease();
+          guarded([this] {
+            return remove_by_force(terms_, environment{plan_.environment})
+                .map([this] { drop_lease(); });
+          }).has_value();
       loop_.post([this, self, gone] {
         alive_.reset();
         lease_.reset();
@@ -235,21 +237,21 @@ private:
 
   void give_up(std::string why) {
     hang_up();
-    tell_(sandbox_failed{std::move(why)});
+    notify_(sandbox_failed{std::move(why)});
   }
 
   /// The guest and its keeper both take this as the word to go.
   void hang_up() {
     if (parent_pipe_)
-      tell_watchdog(wire::dismissed{});
+      send_to_watchdog(wire::dismissed{});
     requests_.reset();
     parent_pipe_.reset();
     heartbeat_.reset();
-    signs_of_life_.reset();
+    keepalive_.reset();
   }
 
   void report_if_gone() {
-    if (!releasing_ || alive_ || !tell_)
+    if (!releasing_ || alive_ || !notify_)
       return;
     sandbox_released report;
     if (unconfirmed_)
@@ -265,7 +267,7 @@ private:
       else
         report.kept_files = plan_.new_workspace;
     }
-    std::exchange(tell_, nullptr)(std::move(report));
+    std::exchange(notify_, nullptr)(std::move(report));
   }
 
   bool serving() const { return link_.greeted(); }
@@ -274,7 +276,7 @@ private:
   sandbox_spec spec_;
   launch_plan plan_;
   lease terms_ = lease_for(spec_, plan_.description);
-  sandbox_provider::listener tell_;
+  sandbox_provider::listener notify_;
   std::chrono::milliseconds beat_;
   io::mpsc_queue<wire::request> outbox_;
   guest_link link_;
@@ -288,20 +290,20 @@ private:
   std::optional<io::pipe_writer> parent_pipe_;
   std::optional<io::pipe_writer> requests_;
   std::optional<io::pipe_reader> responses_;
-  std::optional<io::pipe_reader> complaints_;
+  std::optional<io::pipe_reader> stderr_;
   std::optional<io::exit_watcher> exit_;
   std::optional<io::timer> heartbeat_;
-  std::optional<io::timer> signs_of_life_;
+  std::optional<io::timer> keepalive_;
   std::optional<held_lease> lease_;
 };
 
 } // namespace
 
 std::shared_ptr<sandbox_session> guest_provider::provision(sandbox_spec spec,
-                                                           listener tell) {
+                                                           listener notify) {
   auto plan = plan_(spec);
   auto session = std::make_shared<guest_session>(
-      loop_, std::move(spec), std::move(plan), std::move(tell), heartbeat_);
+      loop_, std::move(spec), std::move(plan), std::move(notify), heartbeat_);
   loop_.post([session] { session->start(); });
   return session;
 }

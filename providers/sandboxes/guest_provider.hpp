@@ -18,7 +18,7 @@ public:
       : loop_(loop), plan_(std::move(plan)), heartbeat_(heartbeat) {}
 
   std::shared_ptr<sandbox_session> provision(sandbox_spec spec,
-                                             listener tell) override;
+                                             listener notify) override;
 
 private:
   io::event_loop& loop_;

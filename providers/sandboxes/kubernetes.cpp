@@ -178,7 +178,7 @@ launch_plan plan_kubernetes(const sandbox_spec& spec, const environment& host) {
   const auto bootstrap =
       fmt::format("{}head -c {} >/.troupe/guest && chmod 700 /.troupe/guest && "
                   "echo $$ >/.troupe/pid && exec /.troupe/guest pod",
-                  check_of_the_machine(), guest_image().size());
+                  platform_check_script(), guest_image().size());
   std::vector<std::string> start{
       "/bin/sh",
       "-c",

@@ -5,7 +5,7 @@
 
 namespace troupe::core {
 
-std::string check_of_the_machine() {
+std::string platform_check_script() {
   utsname here{};
   ::uname(&here);
   return fmt::format("[ \"$(uname -sm)\" = 'Linux {0}' ] || "

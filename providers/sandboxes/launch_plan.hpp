@@ -58,7 +58,7 @@ std::string explain_engine(const std::string& engine, std::string_view printed);
 bool tells_of_a_missing_image(std::string_view printed);
 
 /// A line of shell that exits, saying why, unless the guest can run there.
-std::string check_of_the_machine();
+std::string platform_check_script();
 
 bool is_on_path(std::string_view program, const environment& host);
 

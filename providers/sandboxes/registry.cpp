@@ -81,13 +81,13 @@ std::shared_ptr<sandbox_provider> known_provider(const std::string& name,
                                                  io::event_loop& loop,
                                                  const environment& host) {
   const auto carrying = [&](auto plan, workspace_is where) {
-    return staged(loop,
-                  std::make_shared<guest_provider>(
-                      loop,
-                      [&host, plan](const sandbox_spec& spec) {
-                        return plan(spec, host);
-                      }),
-                  where);
+    return with_workspace_sync(loop,
+                               std::make_shared<guest_provider>(
+                                   loop,
+                                   [&host, plan](const sandbox_spec& spec) {
+                                     return plan(spec, host);
+                                   }),
+                               where);
   };
   if (name == "local" || name == "subprocess")
     return carrying(plan_local, workspace_is::the_run_s_folder);

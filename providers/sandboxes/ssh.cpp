@@ -31,7 +31,7 @@ std::string bootstrap(const std::string& workdir, bool must_exist) {
       "exec env -i PATH=\"$PATH\" HOME=\"$HOME\" LANG=C.UTF-8 "
       "\"$d/guest\" remote \"$d\" {2}; "
       "rm -rf \"$d\"; exit 1",
-      check_of_the_machine(), guest_image().size(), folder,
+      platform_check_script(), guest_image().size(), folder,
       must_exist ? fmt::format("[ -d {} ] || {{ echo '{}' >&2; exit 1; }}; ",
                                folder, workdir_is_gone)
                  : "");

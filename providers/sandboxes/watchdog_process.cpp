@@ -19,7 +19,7 @@ bool write_program(const fs::path& path, std::string_view image) {
   return file && write_all(file.get(), image);
 }
 
-void note_discards(launch_plan& plan) {
+void add_discards(launch_plan& plan) {
   auto& discard = plan.watchdog_config.discard;
   if (plan.guest_copy)
     discard.push_back(*plan.guest_copy);
@@ -41,27 +41,27 @@ result<void> make_files(const launch_plan& plan) {
 }
 
 /// A copy above the numbers that the child's own streams will take.
-descriptor out_of_the_way(const descriptor& file) {
+descriptor duplicate_above_streams(const descriptor& file) {
   return descriptor{
       ::fcntl(file.get(), F_DUPFD_CLOEXEC, wire::lease_descriptor + 1)};
 }
 
 /// A few paths, which a pipe takes without a reader.
-bool send_precaution(const wire::watchdog_config& given,
-                     const descriptor& parent_pipe) {
-  wire::precaution early{{.discard = given.discard,
-                          .lease = given.lease,
-                          .if_orphaned = given.if_orphaned}};
+bool send_early_cleanup(const wire::watchdog_config& given,
+                        const descriptor& parent_pipe) {
+  wire::early_cleanup early{{.discard = given.discard,
+                             .lease = given.lease,
+                             .if_orphaned = given.if_orphaned}};
   std::string frame;
   wire::append_frame(frame, wire::watchdog_message{std::move(early)});
   return write_all(parent_pipe.get(), frame);
 }
 
 result<watchdog_process> spawn_watchdog(launch_plan& plan, descriptor lease) {
-  note_discards(plan);
+  add_discards(plan);
   const auto program =
       executable_in_memory(guest_image(), wire::lease_descriptor + 1);
-  const auto line = out_of_the_way(lease ? lease : program);
+  const auto line = duplicate_above_streams(lease ? lease : program);
   pipe_ends requests;
   pipe_ends responses;
   pipe_ends stderr_pipe;
@@ -71,7 +71,7 @@ result<watchdog_process> spawn_watchdog(launch_plan& plan, descriptor lease) {
   pid_t id = -1;
   if (program && line && requests.reading && responses.reading &&
       stderr_pipe.reading && parent_pipe.reading &&
-      send_precaution(plan.watchdog_config, parent_pipe.writing))
+      send_early_cleanup(plan.watchdog_config, parent_pipe.writing))
     id = spawn_process(program.path().c_str(), c_strings(arguments).data(),
                        c_strings(variables).data(),
                        {requests.reading.get(), responses.writing.get(),
@@ -91,8 +91,9 @@ result<watchdog_process> spawn_watchdog(launch_plan& plan, descriptor lease) {
 }
 
 /// Gives the keeper, or else leaves nothing of the plan behind.
-result<watchdog_process> furnish(result<watchdog_process> watchdog,
-                                 const launch_plan& plan, result<void> so_far) {
+result<watchdog_process> finish_starting(result<watchdog_process> watchdog,
+                                         const launch_plan& plan,
+                                         result<void> so_far) {
   if (watchdog) {
     const auto made = so_far.and_then([&] { return make_files(plan); });
     if (made)
@@ -112,7 +113,7 @@ result<watchdog_process> furnish(result<watchdog_process> watchdog,
 } // namespace
 
 result<watchdog_process> start_watchdog(launch_plan& plan) {
-  return furnish(spawn_watchdog(plan, {}), plan, {});
+  return finish_starting(spawn_watchdog(plan, {}), plan, {});
 }
 
 result<watchdog_process> start_watchdog(launch_plan& plan,
@@ -124,7 +125,7 @@ result<watchdog_process> start_watchdog(launch_plan& plan,
   plan.watchdog_config.lease = {files.record, files.line};
   auto watchdog = spawn_watchdog(plan, std::move(*line));
   auto recorded = watchdog ? record_lease(files, terms) : result<void>{};
-  return furnish(std::move(watchdog), plan, std::move(recorded));
+  return finish_starting(std::move(watchdog), plan, std::move(recorded));
 }
 
 } // namespace troupe::core

@@ -1,11 +1,14 @@
 #include "providers/sandboxes/workspace_sync.hpp"
 
+#include <unordered_map>
+
 #include <fmt/format.h>
 
 #include "messages/text/command_text.hpp"
 #include "messages/text/shell_text.hpp"
 #include "messages/text/text.hpp"
 #include "messages/values/overloaded.hpp"
+#include "providers/sandboxes/guarded.hpp"
 #include "providers/sandboxes/path_guard.hpp"
 #include "providers/workspace/workspace_lifecycle.hpp"
 
@@ -37,73 +40,111 @@ std::vector<std::string> setup_commands(const sandbox_settings& settings) {
   return all;
 }
 
-/// Nothing else would catch what this thread throws, as for a missing libgit2.
-template <class Work>
-auto guarded(Work work) -> decltype(work()) {
-  try {
-    return work();
-  } catch (const std::exception& why) {
-    return fail(why.what());
-  }
-}
-
-/// The overrides may be called on any thread. The rest is one story, told on a
-/// thread of its own so that it may wait. Ordinary calls never meet that
-/// thread.
-class staged_session final
+/// Wraps a provider's session. Everything that waits, from seeding to copying
+/// back, happens in `run`, on a thread of the session's own. Ordinary calls go
+/// straight to the inner session, and never meet that thread.
+class syncing_session final
     : public sandbox_session,
-      public std::enable_shared_from_this<staged_session> {
+      public std::enable_shared_from_this<syncing_session> {
 public:
-  staged_session(std::shared_ptr<sandbox_provider> provider, workspace_is where,
-                 sandbox_spec spec, sandbox_provider::listener tell)
-      : provider_(std::move(provider)), where_(where), spec_(std::move(spec)),
-        tell_(std::move(tell)) {}
+  syncing_session(io::event_loop& loop,
+                  std::shared_ptr<sandbox_provider> provider,
+                  workspace_is where, sandbox_spec spec,
+                  sandbox_provider::listener notify)
+      : loop_(loop), provider_(std::move(provider)), where_(where),
+        spec_(std::move(spec)), notify_(std::move(notify)) {}
 
   void submit(request_id id, sandbox_call call) override {
-    const auto& settings = spec_.settings;
-    if (auto* bridge = std::get_if<cross_bridge>(&call))
-      return inbox_.push(crossing{id, std::move(*bridge)});
-    if (const auto* command = std::get_if<run_command>(&call);
-        command && settings.guards_paths == true)
-      if (const auto path =
-              path_outside(*command, where_ == workspace_is::the_project
-                                         ? settings.project.native()
-                                         : settings.workdir))
-        return tell_(calls_answered{
-            {{id, fail(fmt::format("the command names {}, which is outside the "
-                                   "workspace, and command_policy is workdir",
-                                   excerpt(*path)))}}});
-    inner_->submit(id, std::move(call));
+    if (auto* on_host = std::get_if<host_call>(&call))
+      return submit_host_call(id, std::move(*on_host));
+    if (!guards_paths())
+      return inner_->submit(id, std::move(call));
+    // The path guard looks at the host's disk, which a scheduler thread must
+    // not. Every call and cancel takes this detour, to stay in order.
+    loop_.post(
+        [self = shared_from_this(), id, call = std::move(call)]() mutable {
+          self->submit_if_inside(id, std::move(call));
+        });
   }
 
-  void cancel(request_id id) override { inner_->cancel(id); }
+  void cancel(request_id id) override {
+    if (const auto found = stop_flags_.find(id); found != stop_flags_.end()) {
+      *found->second = true;
+      inbox_.push(wake_up{});
+    } else if (guards_paths()) {
+      loop_.post([inner = inner_, id] { inner->cancel(id); });
+    } else {
+      inner_->cancel(id);
+    }
+  }
 
   void release() override {
     releasing_ = true;
-    inbox_.push(std::monostate{});
+    for (const auto& [id, stop] : stop_flags_)
+      *stop = true;
+    inbox_.push(wake_up{});
   }
 
   void run() {
     if (const auto prepared = guarded([this] { return prepare(); });
         !prepared) {
-      tell_(sandbox_failed{prepared.error().message});
+      notify_(sandbox_failed{prepared.error().message});
     } else {
-      tell_(*ready_);
-      serve_crossings();
+      notify_(*ready_);
+      serve_host_calls();
     }
     wait_until([this] { return releasing_.load(); });
-    tell_(conclude());
+    notify_(conclude());
   }
 
 private:
-  struct crossing {
+  using stop_flag = std::shared_ptr<std::atomic<bool>>;
+
+  struct queued_call {
     request_id id = 0;
-    cross_bridge call;
+    host_call call;
+    stop_flag stop;
   };
 
+  /// Makes the session's thread look at the flags again.
+  struct wake_up {};
+
+  bool guards_paths() const { return spec_.settings.guards_paths == true; }
+
+  void submit_host_call(request_id id, host_call call) {
+    // A flag that only this map holds belongs to a call that was answered.
+    std::erase_if(stop_flags_, [](const auto& each) {
+      return each.second.use_count() == 1;
+    });
+    auto stop = stop_flags_[id] = std::make_shared<std::atomic<bool>>(false);
+    inbox_.push(queued_call{id, std::move(call), std::move(stop)});
+  }
+
+  void submit_if_inside(request_id id, sandbox_call call) {
+    const auto& settings = spec_.settings;
+    const auto submitted = guarded([&]() -> result<void> {
+      if (const auto* command = std::get_if<run_command>(&call))
+        if (const auto path =
+                path_outside(*command, where_ == workspace_is::the_project
+                                           ? settings.project.native()
+                                           : settings.workdir))
+          return fail(fmt::format("the command names {}, which is outside the "
+                                  "workspace, and command_policy is workdir",
+                                  excerpt(*path)));
+      inner_->submit(id, std::move(call));
+      return {};
+    });
+    if (!submitted)
+      answer(id, fail(submitted.error()));
+  }
+
+  void answer(request_id id, sandbox_reply reply) {
+    notify_(calls_answered{{{id, std::move(reply)}}});
+  }
+
   result<void> prepare() {
-    if (auto seeded = await_the_base().and_then(
-            [&] { return project_.seed(releasing_); });
+    if (auto seeded = await_branch_base().and_then(
+            [&] { return files_.seed(releasing_); });
         !seeded)
       return seeded;
     if (spec_.only_to_collect && where_ != workspace_is::served)
@@ -111,22 +152,22 @@ private:
     inner_ = provider_->provision(
         spec_, [weak = weak_from_this()](sandbox_update update) {
           if (const auto self = weak.lock())
-            self->sort_out(std::move(update));
+            self->route_update(std::move(update));
         });
     wait_until([this] {
       return ready_ || lost_ || (releasing_ && !spec_.only_to_collect);
     });
     if (!ready_)
       return fail(lost_.value_or("cancelled"));
-    auto done = project_.send_to(remote_, releasing_);
+    auto done = files_.send_to(remote_, releasing_);
     for (const auto& command : setup_commands(spec_.settings))
       if (done && !spec_.only_to_collect)
         done = set_up(command);
     return done.and_then(
-        [&] { return project_.after_setup(remote_, releasing_); });
+        [&] { return files_.after_setup(remote_, releasing_); });
   }
 
-  result<void> await_the_base() {
+  result<void> await_branch_base() {
     if (!spec_.origin)
       return {};
     std::exchange(spec_.origin->when_copied, nullptr)(
@@ -143,9 +184,9 @@ private:
 
   result<void> set_up(const std::string& command) {
     constexpr std::size_t shown = 4096;
-    tell_(sandbox_progress{"setup: " + excerpt(command)});
+    notify_(sandbox_progress{"setup: " + excerpt(command)});
     const auto limit = std::max(spec_.settings.timeout, least_setup_time);
-    const auto reply = ask(
+    const auto reply = call_inner(
         run_command{.script = command,
                     .time_limit_ms = static_cast<std::uint64_t>(limit.count()),
                     .keep_out = shown,
@@ -161,38 +202,56 @@ private:
                     trim(readable_output(outcome.out, outcome.err, shown))));
   }
 
-  void serve_crossings() {
+  void serve_host_calls() {
     for (;;) {
-      wait_until([this] { return releasing_ || !crossings_.empty(); });
+      wait_until([this] { return releasing_ || !queued_.empty(); });
       if (releasing_)
         return;
-      const auto next = std::move(crossings_.front());
-      crossings_.pop_front();
-      tell_(calls_answered{{{next.id, guarded([&] {
-                               return project_.cross(next.call, remote_,
-                                                     releasing_);
-                             })}}});
+      const auto next = std::move(queued_.front());
+      queued_.pop_front();
+      answer(next.id, guarded([&]() -> sandbox_reply {
+               if (*next.stop)
+                 return fail("cancelled", fault::cancelled);
+               return files_.perform(next.call, remote_, *next.stop);
+             }));
     }
   }
 
-  sandbox_released conclude() {
-    project_.take_back(remote_);
-    if (inner_) {
-      inner_->release();
-      wait_until([this] { return released_.has_value(); });
-    }
-    auto report = released_.value_or(sandbox_released{});
-    const auto finished = guarded([&]() -> result<void> {
-      project_.finish(report);
-      return {};
+  /// Answers cancelled calls at once, however long the call ahead of them
+  /// takes.
+  void drop_cancelled_calls() {
+    std::erase_if(queued_, [this](const queued_call& each) {
+      const bool is_cancelled = *each.stop && !releasing_;
+      if (is_cancelled)
+        answer(each.id, fail("cancelled", fault::cancelled));
+      return is_cancelled;
     });
-    if (!finished)
+  }
+
+  /// Each stage is guarded alone, so that a failed stage skips no later one.
+  sandbox_released conclude() {
+    if (const auto taken = guarded([this] { files_.take_back(remote_); });
+        !taken)
+      files_.note_failed_take_back(taken.error());
+    auto report = release_inner();
+    if (const auto finished = guarded([&] { files_.finish(report); });
+        !finished)
       report.failure = finished.error().message;
     return report;
   }
 
+  sandbox_released release_inner() {
+    if (!inner_)
+      return {};
+    if (const auto asked = guarded([this] { inner_->release(); }); !asked)
+      return {.unconfirmed = fmt::format("sandbox {} may still exist: {}",
+                                         spec_.name, asked.error().message)};
+    wait_until([this] { return released_.has_value(); });
+    return released_.value_or(sandbox_released{});
+  }
+
   /// One call of our own. A release cuts a command short.
-  sandbox_reply ask(sandbox_call call) {
+  sandbox_reply call_inner(sandbox_call call) {
     const bool is_command = std::holds_alternative<run_command>(call);
     reply_.reset();
     if (!lost_)
@@ -205,7 +264,7 @@ private:
   }
 
   /// On the provider's thread: passes on what is the caller's, and keeps ours.
-  void sort_out(sandbox_update update) {
+  void route_update(sandbox_update update) {
     if (auto* answers = std::get_if<calls_answered>(&update)) {
       auto& replies = answers->replies;
       const auto ours =
@@ -216,12 +275,12 @@ private:
         inbox_.push(std::move(ours->second));
         replies.erase(ours);
       }
-      return replies.empty() ? void() : tell_(std::move(update));
+      return replies.empty() ? void() : notify_(std::move(update));
     }
     if (std::holds_alternative<sandbox_progress>(update) ||
         std::holds_alternative<sandbox_stop_requested>(update) ||
         std::holds_alternative<sandbox_failed>(update))
-      tell_(update);
+      notify_(update);
     inbox_.push(std::move(update));
   }
 
@@ -237,8 +296,8 @@ private:
       auto next = inbox_.take();
       std::visit(
           overloaded{
-              [](std::monostate) {},
-              [&](crossing& asked) { crossings_.push_back(std::move(asked)); },
+              [&](wake_up) { drop_cancelled_calls(); },
+              [&](queued_call& call) { queued_.push_back(std::move(call)); },
               [&](sandbox_reply& reply) { reply_ = std::move(reply); },
               [&](sandbox_update& update) { std::visit(on_update, update); },
           },
@@ -246,39 +305,41 @@ private:
     }
   }
 
+  io::event_loop& loop_;
   std::shared_ptr<sandbox_provider> provider_;
   workspace_is where_;
   sandbox_spec spec_;
-  sandbox_provider::listener tell_;
-  project project_{spec_, where_};
+  sandbox_provider::listener notify_;
+  workspace_lifecycle files_{spec_, where_};
   sandbox_tree remote_{
-      [this](sandbox_call call) { return ask(std::move(call)); }};
+      [this](sandbox_call call) { return call_inner(std::move(call)); }};
   std::shared_ptr<sandbox_session> inner_;
   std::atomic<bool> releasing_ = false;
-  io::inbox<
-      std::variant<std::monostate, crossing, sandbox_reply, sandbox_update>>
+  io::inbox<std::variant<wake_up, queued_call, sandbox_reply, sandbox_update>>
       inbox_;
-  std::deque<crossing> crossings_;
+  /// One flag for each host call. Only the session's caller uses this map.
+  std::unordered_map<request_id, stop_flag> stop_flags_;
+  std::deque<queued_call> queued_;
   std::optional<sandbox_reply> reply_;
   std::optional<sandbox_ready> ready_;
   std::optional<std::string> lost_;
   std::optional<sandbox_released> released_;
 };
 
-class staged_provider final : public sandbox_provider {
+class syncing_provider final : public sandbox_provider {
 public:
-  staged_provider(io::event_loop& loop, std::shared_ptr<sandbox_provider> inner,
-                  workspace_is where)
+  syncing_provider(io::event_loop& loop,
+                   std::shared_ptr<sandbox_provider> inner, workspace_is where)
       : loop_(loop), inner_(std::move(inner)), where_(where) {}
 
   std::shared_ptr<sandbox_session> provision(sandbox_spec spec,
-                                             listener tell) override {
+                                             listener notify) override {
     if (!spec.only_to_collect && !spec.may_fork &&
         !(spec.disposable && where_ == workspace_is::the_run_s_folder) &&
-        !needs_staging(spec.settings))
-      return inner_->provision(std::move(spec), std::move(tell));
-    auto session = std::make_shared<staged_session>(
-        inner_, where_, std::move(spec), std::move(tell));
+        !needs_sync(spec.settings))
+      return inner_->provision(std::move(spec), std::move(notify));
+    auto session = std::make_shared<syncing_session>(
+        loop_, inner_, where_, std::move(spec), std::move(notify));
     loop_.run_apart([session] { session->run(); });
     return session;
   }
@@ -306,7 +367,7 @@ public:
   }
 
 private:
-  bool needs_staging(const sandbox_settings& settings) const {
+  bool needs_sync(const sandbox_settings& settings) const {
     return where_ == workspace_is::elsewhere || settings.guards_paths == true ||
            !settings.seed_from.empty() || !settings.files.empty() ||
            !settings.collect.empty() || !setup_commands(settings).empty() ||
@@ -321,9 +382,10 @@ private:
 } // namespace
 
 std::shared_ptr<sandbox_provider>
-staged(io::event_loop& loop, std::shared_ptr<sandbox_provider> inner,
-       workspace_is where) {
-  return std::make_shared<staged_provider>(loop, std::move(inner), where);
+with_workspace_sync(io::event_loop& loop,
+                    std::shared_ptr<sandbox_provider> inner,
+                    workspace_is where) {
+  return std::make_shared<syncing_provider>(loop, std::move(inner), where);
 }
 
 } // namespace troupe::core

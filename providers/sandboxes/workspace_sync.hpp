@@ -11,7 +11,8 @@ namespace troupe::core {
 /// command policy; copying back and collecting at the end. A sandbox that needs
 /// none of it is the provider's own, untouched.
 std::shared_ptr<sandbox_provider>
-staged(io::event_loop& loop, std::shared_ptr<sandbox_provider> inner,
-       workspace_is where);
+with_workspace_sync(io::event_loop& loop,
+                    std::shared_ptr<sandbox_provider> inner,
+                    workspace_is where);
 
 } // namespace troupe::core

@@ -6,24 +6,23 @@
 namespace troupe::core {
 namespace {
 
-using way = cross_bridge::way;
-
+template <class Call>
 class bridge final : public checked_tool {
 public:
-  bridge(way to, const char* name, const char* description, const char* heading)
+  bridge(const char* name, const char* description, const char* heading)
       : checked_tool({.name = name,
                       .description = description,
-                      .only_reads = to == way::list_host,
+                      .only_reads = std::is_same_v<Call, list_host_folder>,
                       .needs_project = true},
                      {{"path", parameter::type::text,
                        "A file or a folder, as a relative path.",
-                       to != way::list_host}}),
-        to_(to), heading_(heading) {}
+                       !std::is_same_v<Call, list_host_folder>}}),
+        heading_(heading) {}
 
 private:
   sandbox_call plan_checked(const value& arguments,
                             const tool_session&) const override {
-    return cross_bridge{to_, text(arguments, "path"), shown_bytes};
+    return Call{text(arguments, "path"), shown_bytes};
   }
 
   tool_result present(const value&, sandbox_answer answer,
@@ -31,23 +30,23 @@ private:
     return {heading_ + as_lines(std::get<listing>(std::move(answer)))};
   }
 
-  way to_;
   const char* heading_;
 };
 
 } // namespace
 
 std::vector<std::shared_ptr<const tool>> bridge_tools() {
-  return {std::make_shared<bridge>(way::list_host, "list_host_files",
-                                   "List a folder of the user's project, which "
-                                   "is outside the workspace.",
-                                   ""),
-          std::make_shared<bridge>(
-              way::from_host, "copy_from_host",
+  return {std::make_shared<bridge<list_host_folder>>(
+              "list_host_files",
+              "List a folder of the user's project, which "
+              "is outside the workspace.",
+              ""),
+          std::make_shared<bridge<copy_from_host>>(
+              "copy_from_host",
               "Copy from the user's project to the same path in the workspace.",
               "Copied into the workspace:\n"),
-          std::make_shared<bridge>(
-              way::to_host, "copy_to_host",
+          std::make_shared<bridge<copy_to_host>>(
+              "copy_to_host",
               "Copy from the workspace to the user's artifacts folder.",
               "Copied to artifacts/:\n")};
 }

@@ -23,7 +23,7 @@ bool is_there(const fs::path& path) {
   return ::access(path.c_str(), F_OK) == 0;
 }
 
-result<void> make_anew(const fs::path& folder) {
+result<void> recreate_folder(const fs::path& folder) {
   guest::remove_tree(AT_FDCWD, folder);
   return make_workspace(folder);
 }
@@ -54,7 +54,7 @@ result<void> write_changes(const fs::path& base, const manifest& before,
     deleted.push_back(*old->second);
   folder_tree from{workspace};
   folder_tree to{branch / "changes"};
-  return make_anew(branch / "changes")
+  return recreate_folder(branch / "changes")
       .and_then([&] { return copy_entries(changed, from, to); })
       .and_then([&] { return write_deleted(branch, deleted); });
 }
@@ -66,7 +66,7 @@ result<void> copy_base(const fs::path& fork, tree& shared,
   if (is_there(fork / "format"))
     return check_fork(fork);
   folder_tree base{base_of(fork)};
-  return make_anew(base_of(fork))
+  return recreate_folder(base_of(fork))
       .and_then([&] { return shared.list(""); })
       .and_then([&](manifest all) {
         return copy_out(std::move(all), shared, base, stop);
@@ -96,7 +96,7 @@ result<void> open_branch(const fs::path& base, const fs::path& branch,
   folder_tree from{base};
   folder_tree workspace{branch / "workspace"};
   const bool was_closed = holds_changes(branch);
-  return make_anew(branch / "workspace")
+  return recreate_folder(branch / "workspace")
       .and_then([&] { return from.list(""); })
       .and_then([&](const manifest& all) {
         return copy_entries(all, from, workspace, stop);

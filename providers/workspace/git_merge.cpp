@@ -13,7 +13,7 @@ std::optional<std::string> merge_texts(std::string_view base,
     return std::string{theirs};
   if (theirs == base)
     return std::string{ours};
-  const library_in_use library;
+  const libgit2_scope library;
   const auto input = [](std::string_view text) {
     return git_merge_file_input{.version = GIT_MERGE_FILE_INPUT_VERSION,
                                 .ptr = text.data(),
@@ -33,7 +33,7 @@ std::optional<std::string> merge_texts(std::string_view base,
 
 bool stage_the_same(const std::filesystem::path& first,
                     const std::filesystem::path& second) {
-  const library_in_use library;
+  const libgit2_scope library;
   const auto staged_in =
       [](const std::filesystem::path& file) -> std::optional<std::string> {
     git_index* opened = nullptr;

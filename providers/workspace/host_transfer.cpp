@@ -4,10 +4,33 @@
 
 #include <fmt/format.h>
 
-#include "providers/guest/line_window.hpp"
+#include "providers/guest/folder_listing.hpp"
 #include "providers/guest/prefix_mapping.hpp"
 
 namespace troupe::core {
+namespace {
+
+sandbox_answer as_listing(const manifest& entries, const std::string& root,
+                          std::uint64_t max_bytes) {
+  std::vector<std::pair<std::string, bool>> names;
+  for (const auto& entry : entries)
+    if (entry.is != entry_kind::folder || entry.path != root)
+      names.emplace_back(entry.path, entry.is == entry_kind::folder);
+  return guest::listing_of(std::move(names), max_bytes);
+}
+
+template <class Call, class Copy>
+sandbox_reply copy_and_list(const Call& call, tree& source, Copy copy) {
+  const auto path = from_root(call.path);
+  if (!path)
+    return fail(path.error());
+  return source.list(*path).and_then([&](const manifest& entries) {
+    return copy(entries).map(
+        [&] { return as_listing(entries, *path, call.max_bytes); });
+  });
+}
+
+} // namespace
 
 result<std::string> from_root(std::string_view written) {
   auto path = std::filesystem::path{guest::without_prefix(written)}
@@ -23,33 +46,38 @@ result<std::string> from_root(std::string_view written) {
   return path;
 }
 
-sandbox_reply reach_the_host(const sandbox_spec& spec, const cross_bridge& call,
-                             const std::string& path, tree& sandbox,
-                             const std::atomic<bool>& stop) {
-  using way = cross_bridge::way;
-  const auto depth = [](const std::string& name) {
-    return std::count(name.begin(), name.end(), '/');
-  };
-  const auto listed_depth = path.empty() ? 0 : depth(path) + 1;
-  folder_tree host{spec.settings.project, [&](const std::string& name, bool) {
-                     return call.to != way::list_host ||
-                            depth(name) <= listed_depth;
-                   }};
-  folder_tree artifacts{spec.artifacts};
-  const auto entries = (call.to == way::to_host ? sandbox : host).list(path);
-  if (!entries)
-    return fail(entries.error());
-  const auto copied =
-      call.to == way::to_host     ? copy_out(*entries, sandbox, artifacts, stop)
-      : call.to == way::from_host ? copy_entries(*entries, host, sandbox, stop)
-                                  : result<void>{};
-  if (!copied)
-    return fail(copied.error());
-  std::vector<std::pair<std::string, bool>> names;
-  for (const auto& entry : *entries)
-    if (entry.is != entry_kind::folder || entry.path != path)
-      names.emplace_back(entry.path, entry.is == entry_kind::folder);
-  return guest::listing_of(std::move(names), call.max_bytes);
+sandbox_reply transfer(const list_host_folder& call,
+                       const std::filesystem::path& project) {
+  return from_root(call.path).and_then([&](const std::string& path) {
+    const auto depth = [](const std::string& name) {
+      return std::count(name.begin(), name.end(), '/');
+    };
+    const auto listed_depth = path.empty() ? 0 : depth(path) + 1;
+    folder_tree host{project, [&](const std::string& name, bool) {
+                       return depth(name) <= listed_depth;
+                     }};
+    return host.list(path).map([&](const manifest& entries) {
+      return as_listing(entries, path, call.max_bytes);
+    });
+  });
+}
+
+sandbox_reply transfer(const copy_from_host& call,
+                       const std::filesystem::path& project, tree& sandbox,
+                       const std::atomic<bool>& stop) {
+  folder_tree host{project};
+  return copy_and_list(call, host, [&](const manifest& entries) {
+    return copy_entries(entries, host, sandbox, stop);
+  });
+}
+
+sandbox_reply transfer(const copy_to_host& call, tree& sandbox,
+                       const std::filesystem::path& artifacts,
+                       const std::atomic<bool>& stop) {
+  folder_tree host{artifacts};
+  return copy_and_list(call, sandbox, [&](const manifest& entries) {
+    return copy_out(entries, sandbox, host, stop);
+  });
 }
 
 } // namespace troupe::core

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "messages/values/sandbox.hpp"
+// The calls behind the tools that list and copy the host's files.
+
+#include "messages/values/sandbox_calls.hpp"
 #include "providers/workspace/tree_copy.hpp"
 
 namespace troupe::core {
@@ -8,10 +10,15 @@ namespace troupe::core {
 /// A path as a user or a model wrote it, made plain. Empty for the root.
 result<std::string> from_root(std::string_view written);
 
-/// Does a `list_host`, `from_host` or `to_host`, whose `path` has been through
-/// `from_root`. Blocks.
-sandbox_reply reach_the_host(const sandbox_spec& spec, const cross_bridge& call,
-                             const std::string& path, tree& sandbox,
-                             const std::atomic<bool>& stop);
+// These three block, and each answers with a `listing`. A copy gives up once
+// `stop` is set.
+sandbox_reply transfer(const list_host_folder& call,
+                       const std::filesystem::path& project);
+sandbox_reply transfer(const copy_from_host& call,
+                       const std::filesystem::path& project, tree& sandbox,
+                       const std::atomic<bool>& stop);
+sandbox_reply transfer(const copy_to_host& call, tree& sandbox,
+                       const std::filesystem::path& artifacts,
+                       const std::atomic<bool>& stop);
 
 } // namespace troupe::core

@@ -41,11 +41,11 @@ namespace troupe::core {
 template <class T>
 using owned = std::unique_ptr<T, void (*)(T*)>;
 
-struct library_in_use {
-  library_in_use() { git_libgit2_init(); }
-  library_in_use(const library_in_use&) = delete;
-  library_in_use& operator=(const library_in_use&) = delete;
-  ~library_in_use() { git_libgit2_shutdown(); }
+struct libgit2_scope {
+  libgit2_scope() { git_libgit2_init(); }
+  libgit2_scope(const libgit2_scope&) = delete;
+  libgit2_scope& operator=(const libgit2_scope&) = delete;
+  ~libgit2_scope() { git_libgit2_shutdown(); }
 };
 
 } // namespace troupe::core

@@ -65,14 +65,15 @@ public:
   }
 
   /// Steps beside the fan-out may have changed the shared workspace meanwhile.
-  result<void> fetch(const std::set<std::string>& paths, tree& shared) {
+  result<void> fetch(const std::set<std::string>& paths, tree& shared,
+                     const std::atomic<bool>& stop) {
     manifest wanted;
     for (const auto& path : paths)
       if (const auto entry = entry_at(shared_, path);
           entry.is == entry_kind::file)
         wanted.push_back(entry);
     folder_tree copy{scratch() / "shared"};
-    return copy_entries(wanted, shared, copy);
+    return copy_entries(wanted, shared, copy, stop);
   }
 
   void add(const std::string& branch, const entries_by_path& changes) {
@@ -90,7 +91,7 @@ public:
       else if (!(theirs.is(entry_kind::deleted) &&
                  ours.is(entry_kind::folder)) &&
                !merge_lines(base, ours, theirs))
-        dispute(path, theirs);
+        note_conflict(path, theirs);
     }
   }
 
@@ -191,7 +192,7 @@ private:
   }
 
   /// Two builds seldom make the same bytes, and git would not look at them.
-  void dispute(const std::string& path, const file_state& theirs) {
+  void note_conflict(const std::string& path, const file_state& theirs) {
     if (!ignored_.cover(path, false))
       return void(conflicts_.insert(path));
     overridden_.insert(path);
@@ -228,8 +229,8 @@ private:
 };
 
 result<std::vector<std::string>>
-work_out(const fs::path& fork, const std::vector<std::string>& branches,
-         tree& shared) {
+compute_merge(const fs::path& fork, const std::vector<std::string>& branches,
+              tree& shared, const std::atomic<bool>& stop) {
   std::vector<entries_by_path> changes;
   std::set<std::string> touched;
   for (const auto& name : branches) {
@@ -247,12 +248,15 @@ work_out(const fs::path& fork, const std::vector<std::string>& branches,
   if (!base || !now)
     return fail((base ? now : base).error());
   merger all{fork, *base, *now};
-  const auto written = all.fetch(touched, shared).and_then([&] {
-    for (std::size_t at = 0; at < branches.size(); ++at)
-      all.add(branches[at], changes[at]);
-    all.restore_folders();
-    return all.write();
-  });
+  const auto written =
+      all.fetch(touched, shared, stop).and_then([&]() -> result<void> {
+        for (std::size_t at = 0; at < branches.size(); ++at)
+          all.add(branches[at], changes[at]);
+        if (stop)
+          return fail("cancelled", fault::cancelled);
+        all.restore_folders();
+        return all.write();
+      });
   guest::remove_tree(AT_FDCWD, all.scratch());
   return written.map([&] { return all.warnings(); });
 }
@@ -261,7 +265,7 @@ work_out(const fs::path& fork, const std::vector<std::string>& branches,
 
 result<std::vector<std::string>>
 merge_branches(const fs::path& fork, const std::vector<std::string>& branches,
-               tree& shared) {
+               tree& shared, const std::atomic<bool>& stop) {
   using warnings = std::vector<std::string>;
   // A merge that was cut short is finished, since a new one would meet its own
   // work.
@@ -269,7 +273,7 @@ merge_branches(const fs::path& fork, const std::vector<std::string>& branches,
       .and_then([&] {
         return holds_changes(fork / "merged")
                    ? result<warnings>{}
-                   : work_out(fork, branches, shared);
+                   : compute_merge(fork, branches, shared, stop);
       })
       .and_then([&](warnings given) {
         return apply_changes(fork / "merged", shared).map([&] {

@@ -41,7 +41,7 @@ public:
   git_repository* get() const { return repository_; }
 
 private:
-  library_in_use library_;
+  libgit2_scope library_;
   std::string folder_;
   git_repository* repository_ = nullptr;
 };
@@ -217,7 +217,7 @@ result<patch> patch_of_run(const fs::path& state, const std::string& run) {
 }
 
 std::string hunks_between(std::string_view before, std::string_view after) {
-  const library_in_use library;
+  const libgit2_scope library;
   const git_diff_options options{.version = GIT_DIFF_OPTIONS_VERSION,
                                  .flags = GIT_DIFF_FORCE_TEXT,
                                  .context_lines = 3};

@@ -45,7 +45,7 @@ public:
   }
 
 private:
-  library_in_use library_;
+  libgit2_scope library_;
   ignore_rules rules_;
   std::string prefix_;
   owned<git_index> index_{nullptr, git_index_free};

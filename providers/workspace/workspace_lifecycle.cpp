@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "messages/values/overloaded.hpp"
 #include "providers/guest/glob.hpp"
 #include "providers/io/host_files.hpp"
 #include "providers/state/runs.hpp"
@@ -77,10 +78,10 @@ selection select_by(const std::vector<std::string>& patterns,
     std::optional<std::string> inside;
     for (std::size_t at = 0; at < present.size(); ++at) {
       const auto& path = present[at].path;
-      const bool provider_state = inside && path.starts_with(*inside);
-      if (!provider_state && pattern.matches(path))
+      const bool is_inside = inside && path.starts_with(*inside);
+      if (!is_inside && pattern.matches(path))
         inside = path + "/";
-      chosen[at] = chosen[at] || provider_state || inside == path + "/";
+      chosen[at] = chosen[at] || is_inside || inside == path + "/";
     }
     if (!inside)
       made.unmatched.push_back(written);
@@ -100,7 +101,7 @@ auto prefixed(std::string words) {
 
 } // namespace
 
-result<void> project::seed(const std::atomic<bool>& stop) {
+result<void> workspace_lifecycle::seed(const std::atomic<bool>& stop) {
   if (!has_a_copy())
     return {};
   // A kill may have left half a seed, or half a setup.
@@ -124,7 +125,7 @@ result<void> project::seed(const std::atomic<bool>& stop) {
       .map_error(prefixed("cannot seed the workspace"));
 }
 
-result<void> project::copy_seed(const std::atomic<bool>& stop) {
+result<void> workspace_lifecycle::copy_seed(const std::atomic<bool>& stop) {
   const auto& settings = spec_.settings;
   if (settings.seed_from.empty() && settings.files.empty())
     return {};
@@ -160,8 +161,8 @@ result<void> project::copy_seed(const std::atomic<bool>& stop) {
   return done;
 }
 
-result<void> project::after_setup(tree& sandbox,
-                                  const std::atomic<bool>& stop) {
+result<void> workspace_lifecycle::after_setup(tree& sandbox,
+                                              const std::atomic<bool>& stop) {
   if (!sets_up_first()) {
     was_ready_ = true;
     return {};
@@ -188,7 +189,8 @@ result<void> project::after_setup(tree& sandbox,
       .map([&] { was_ready_ = true; });
 }
 
-result<void> project::send_to(tree& remote, const std::atomic<bool>& stop) {
+result<void> workspace_lifecycle::send_to(tree& remote,
+                                          const std::atomic<bool>& stop) {
   if (where_ != workspace_is::elsewhere)
     return {};
   folder_tree own{workspace_};
@@ -205,13 +207,13 @@ result<void> project::send_to(tree& remote, const std::atomic<bool>& stop) {
       .map_error(prefixed("cannot copy the workspace into the sandbox"));
 }
 
-void project::take_back(tree& remote) {
+void workspace_lifecycle::take_back(tree& remote) {
   if (where_ == workspace_is::served && was_ready_ &&
       !spec_.settings.collect.empty()) {
     const auto listed =
         remote.list("").map([&](const manifest& now) { collect(now, remote); });
     if (!listed)
-      failure_ = "cannot collect: " + listed.error().message;
+      note_failed_take_back(listed.error());
   }
   if (where_ != workspace_is::elsewhere || spec_.only_to_collect)
     return;
@@ -228,13 +230,18 @@ void project::take_back(tree& remote) {
     collect(now, remote);
     return all_copied;
   });
-  changes_lost_ = !copied;
   if (!copied)
-    failure_ = "cannot copy all of the sandbox's changes back: " +
-               copied.error().message;
+    note_failed_take_back(copied.error());
 }
 
-void project::note_missing_baselines(const manifest& changes) {
+void workspace_lifecycle::note_failed_take_back(const error& why) {
+  changes_lost_ = where_ == workspace_is::elsewhere;
+  failure_ = (changes_lost_ ? "cannot copy all of the sandbox's changes back: "
+                            : "cannot collect: ") +
+             why.message;
+}
+
+void workspace_lifecycle::note_missing_baselines(const manifest& changes) {
   std::set<std::string_view> already_there;
   for (const auto& entry : *as_sent_)
     if (entry.is != entry_kind::folder)
@@ -252,36 +259,52 @@ void project::note_missing_baselines(const manifest& changes) {
         first->path));
 }
 
-sandbox_reply project::cross(const cross_bridge& call, tree& sandbox,
-                             const std::atomic<bool>& stop) {
-  using way = cross_bridge::way;
-  if (call.to == way::fork)
-    return copy_base(call.path, sandbox, stop)
-        .map([]() -> sandbox_answer { return listing{}; })
-        .map_error(prefixed("cannot copy the shared workspace"));
-  if (call.to == way::merge)
-    return merge_branches(call.path, call.branches, sandbox)
-        .map([](std::vector<std::string> warnings) -> sandbox_answer {
-          return listing{std::move(warnings)};
-        });
-  const auto path = from_root(call.path);
-  if (!path)
-    return fail(path.error());
-  if (call.to == way::collect)
-    return sandbox.list("").and_then(
-        [&](const manifest& present) -> sandbox_reply {
-          collect(present, sandbox);
-          warnings_.clear();
-          if (const auto why = std::exchange(failure_, std::nullopt))
-            return fail(*why);
-          return listing{};
-        });
-  auto crossed = reach_the_host(spec_, call, *path, sandbox, stop);
-  left_artifacts_ = left_artifacts_ || (crossed && call.to == way::to_host);
-  return crossed;
+sandbox_reply workspace_lifecycle::perform(const host_call& call, tree& sandbox,
+                                           const std::atomic<bool>& stop) {
+  const auto& project_folder = spec_.settings.project;
+  return std::visit(
+      overloaded{
+          [&](const list_host_folder& list) {
+            return transfer(list, project_folder);
+          },
+          [&](const copy_from_host& copy) {
+            return transfer(copy, project_folder, sandbox, stop);
+          },
+          [&](const copy_to_host& copy) {
+            auto copied = transfer(copy, sandbox, spec_.artifacts, stop);
+            left_artifacts_ = left_artifacts_ || copied.has_value();
+            return copied;
+          },
+          [&](const collect_artifacts&) { return collect_now(sandbox, stop); },
+          [&](const fork_workspace& fork) {
+            return copy_base(fork.folder, sandbox, stop)
+                .map([]() -> sandbox_answer { return listing{}; })
+                .map_error(prefixed("cannot copy the shared workspace"));
+          },
+          [&](const merge_workspaces& merge) {
+            return merge_branches(merge.folder, merge.branches, sandbox, stop)
+                .map([](std::vector<std::string> warnings) -> sandbox_answer {
+                  return listing{std::move(warnings)};
+                });
+          },
+      },
+      call);
 }
 
-void project::collect(const manifest& present, tree& from) {
+sandbox_reply workspace_lifecycle::collect_now(tree& sandbox,
+                                               const std::atomic<bool>& stop) {
+  return sandbox.list("").and_then(
+      [&](const manifest& present) -> sandbox_reply {
+        collect(present, sandbox, stop);
+        warnings_.clear();
+        if (const auto why = std::exchange(failure_, std::nullopt))
+          return stop ? fail("cancelled", fault::cancelled) : fail(*why);
+        return listing{};
+      });
+}
+
+void workspace_lifecycle::collect(const manifest& present, tree& from,
+                                  const std::atomic<bool>& stop) {
   auto [wanted, unmatched] = select_by(spec_.settings.collect, present);
   for (const auto& pattern : unmatched)
     warnings_.push_back(
@@ -292,16 +315,16 @@ void project::collect(const manifest& present, tree& from) {
     });
   folder_tree artifacts{spec_.artifacts};
   left_artifacts_ = left_artifacts_ || !wanted.empty();
-  if (const auto copied = copy_entries(wanted, from, artifacts); !copied)
+  if (const auto copied = copy_entries(wanted, from, artifacts, stop); !copied)
     failure_ = fmt::format("cannot collect into {}: {}",
                            spec_.artifacts.string(), copied.error().message);
 }
 
-std::optional<fs::path> project::artifacts_left() const {
+std::optional<fs::path> workspace_lifecycle::artifacts_left() const {
   return left_artifacts_ ? std::optional{spec_.artifacts} : std::nullopt;
 }
 
-void project::finish_branch(sandbox_released& report) {
+void workspace_lifecycle::finish_branch(sandbox_released& report) {
   if (!was_ready_ && !is_resumed())
     return discard_fork(spec_.folder);
   if (!was_ready_ || report.failure)
@@ -312,7 +335,7 @@ void project::finish_branch(sandbox_released& report) {
     report.failure = "cannot keep its changes: " + closed.error().message;
 }
 
-void project::finish(sandbox_released& report) {
+void workspace_lifecycle::finish(sandbox_released& report) {
   if (spec_.origin || where_ == workspace_is::served) {
     report = {.unconfirmed = report.unconfirmed,
               .failure = failure_,

@@ -17,9 +17,9 @@ enum class workspace_is : std::uint8_t {
 
 /// The host's side of one sandbox's files, from seeding to collecting. Every
 /// method blocks, and those that take `stop` give up once it is set.
-class project {
+class workspace_lifecycle {
 public:
-  project(const sandbox_spec& spec, workspace_is where)
+  workspace_lifecycle(const sandbox_spec& spec, workspace_is where)
       : spec_(spec), where_(where),
         in_place_(where == workspace_is::the_project),
         workspace_(in_place_ ? spec.settings.project
@@ -34,11 +34,14 @@ public:
   result<void> send_to(tree& remote, const std::atomic<bool>& stop);
   void take_back(tree& remote);
 
+  /// Records, for `finish` to report, that `take_back` failed or threw.
+  void note_failed_take_back(const error& why);
+
   /// Gives a branch the shared workspace, in place of what its setup has made.
   result<void> after_setup(tree& sandbox, const std::atomic<bool>& stop);
 
-  sandbox_reply cross(const cross_bridge& call, tree& sandbox,
-                      const std::atomic<bool>& stop);
+  sandbox_reply perform(const host_call& call, tree& sandbox,
+                        const std::atomic<bool>& stop);
 
   /// Once the sandbox has gone: collects, and keeps the workspace if it
   /// changed.
@@ -58,7 +61,9 @@ private:
 
   void finish_branch(sandbox_released& report);
   result<void> copy_seed(const std::atomic<bool>& stop);
-  void collect(const manifest& present, tree& from);
+  sandbox_reply collect_now(tree& sandbox, const std::atomic<bool>& stop);
+  void collect(const manifest& present, tree& from,
+               const std::atomic<bool>& stop = {});
   std::optional<std::filesystem::path> artifacts_left() const;
   void note_missing_baselines(const manifest& changes);
 

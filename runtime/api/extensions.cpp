@@ -133,7 +133,7 @@ private:
   bool is_left_ = false;
 };
 
-class own_sandbox final : public core::tended_sandbox {
+class own_sandbox final : public core::managed_sandbox {
 public:
   explicit own_sandbox(std::shared_ptr<troupe::sandbox_provider> own)
       : own_(std::move(own)) {}

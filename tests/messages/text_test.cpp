@@ -42,7 +42,7 @@ BOOST_AUTO_TEST_CASE(json_nested_without_end_is_refused) {
 
 BOOST_AUTO_TEST_CASE(a_capture_keeps_the_start_and_the_end_however_it_is_fed) {
   for_all([](const std::vector<std::string>& chunks) {
-    guest::capture kept{20};
+    guest::output_capture kept{20};
     std::string all;
     for (const auto& chunk : chunks) {
       kept.append(chunk);

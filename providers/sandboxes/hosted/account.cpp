@@ -71,22 +71,23 @@ result<void> check_variables(const profile& service, const environment& host) {
   return service.check ? service.check(host) : result<void>{};
 }
 
-outcome<void> account::prepare(const order& wanted) {
-  return insist([&] { return vendor_->prepare(wanted); });
+outcome<void> account::prepare(const create_request& wanted) {
+  return with_retries([&] { return vendor_->prepare(wanted); });
 }
 
-outcome<std::string> account::create(const order& wanted) {
-  for (backoff waits{limiters_.creations, around_.stop};;) {
-    auto made = persist(limiters_.creations, around_.stop, resend::never, [&] {
+outcome<std::string> account::create(const create_request& wanted) {
+  for (backoff waits{limiters_.creations, context_.stop};;) {
+    auto made = persist(limiters_.creations, context_.stop, resend::never, [&] {
       auto got = vendor_->create(wanted);
       if (got && got->empty())
         got = api_failure(api_error_kind::unsure, "its reply names no sandbox");
-      has_doubts_ = has_doubts_ || met(got, api_error_kind::unsure) ||
-                    met(got, api_error_kind::duplicate) ||
-                    met(got, api_error_kind::stopped);
+      may_have_unnamed_sandbox_ = may_have_unnamed_sandbox_ ||
+                                  met(got, api_error_kind::unsure) ||
+                                  met(got, api_error_kind::duplicate) ||
+                                  met(got, api_error_kind::stopped);
       return got;
     });
-    if (made || !has_doubts_)
+    if (made || !may_have_unnamed_sandbox_)
       return made;
     const auto found = labelled(wanted.label, true);
     if (!found)
@@ -99,8 +100,9 @@ outcome<std::string> account::create(const order& wanted) {
 }
 
 outcome<void> account::await_ready(const std::string& id) {
-  return poll_until([&] { return insist([&] { return vendor_->attach(id); }); },
-                    time_to_start, around_.stop)
+  return poll_until(
+             [&] { return with_retries([&] { return vendor_->attach(id); }); },
+             time_to_start, context_.stop)
       .and_then([](bool is_ready) -> outcome<void> {
         if (!is_ready)
           return api_failure(api_error_kind::unsure,
@@ -110,13 +112,13 @@ outcome<void> account::await_ready(const std::string& id) {
 }
 
 outcome<void> account::renew(std::chrono::seconds life) {
-  return insist([&] { return vendor_->renew(life); });
+  return with_retries([&] { return vendor_->renew(life); });
 }
 
 bool account::is_gone(const std::string& id) const {
   // By another vendor, since other threads may be using what ours has learned.
-  return limiters_.requests.await_turn(around_.stop) &&
-         met(service_.open(around_)->attach(id), api_error_kind::gone);
+  return limiters_.requests.await_turn(context_.stop) &&
+         met(service_.open(context_)->attach(id), api_error_kind::gone);
 }
 
 outcome<std::vector<listed>> account::owned_by(const std::string& owner) {
@@ -124,7 +126,7 @@ outcome<std::vector<listed>> account::owned_by(const std::string& owner) {
   std::string cursor;
   // A cursor that comes round again would never end.
   for (std::set<std::string> seen; seen.insert(cursor).second;) {
-    auto next = insist([&] { return vendor_->list(owner, cursor); });
+    auto next = with_retries([&] { return vendor_->list(owner, cursor); });
     if (!next)
       return api_failure(next.error());
     for (auto& each : next->sandboxes)
@@ -139,7 +141,7 @@ outcome<std::vector<std::string>> account::labelled(const std::string& label,
                                                     bool may_yet_appear) {
   std::vector<std::string> ids;
   const auto look = [&]() -> outcome<bool> {
-    const auto by_name = insist([&] { return vendor_->named(label); });
+    const auto by_name = with_retries([&] { return vendor_->named(label); });
     if (!met(by_name, api_error_kind::gone))
       return by_name.map([&](const std::string& id) {
         ids.push_back(id);
@@ -152,14 +154,14 @@ outcome<std::vector<std::string>> account::labelled(const std::string& label,
       return !ids.empty();
     });
   };
-  return poll_until(look, may_yet_appear ? time_to_appear : 0s, around_.stop)
+  return poll_until(look, may_yet_appear ? time_to_appear : 0s, context_.stop)
       .map([&](bool) { return ids; });
 }
 
 outcome<void> account::remove(const std::string& id) {
   outcome<void> last;
   const auto is_removed = [&]() -> outcome<bool> {
-    last = insist([&] { return vendor_->remove(id); });
+    last = with_retries([&] { return vendor_->remove(id); });
     // Some services refuse to remove what has already ended.
     if (last || met(last, api_error_kind::gone) ||
         ((met(last, api_error_kind::duplicate) ||
@@ -170,7 +172,7 @@ outcome<void> account::remove(const std::string& id) {
       return false;
     return api_failure(last.error());
   };
-  return poll_until(is_removed, time_to_settle, around_.stop)
+  return poll_until(is_removed, time_to_settle, context_.stop)
       .and_then([&](bool done) { return done ? outcome<void>{} : last; });
 }
 
@@ -187,7 +189,7 @@ outcome<void> account::remove_labelled(const std::string& label,
 }
 
 std::string account::describe(const api_error& why) const {
-  const auto& host = around_.variables;
+  const auto& host = context_.variables;
   std::vector<std::string> names;
   auto keys = secrets_in(host);
   for (const auto& choices : service_.credentials) {

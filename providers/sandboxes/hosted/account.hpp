@@ -22,18 +22,18 @@ result<void> check_variables(const profile& service, const environment& host);
 /// the network do to single requests. Every method blocks.
 class account {
 public:
-  account(const profile& service, surroundings around,
+  account(const profile& service, vendor_context context,
           shared_limiters& limiters)
-      : service_(service), around_(std::move(around)), limiters_(limiters),
-        vendor_(service.open(around_)) {}
+      : service_(service), context_(std::move(context)), limiters_(limiters),
+        vendor_(service.open(context_)) {}
 
-  outcome<void> prepare(const order& wanted);
+  outcome<void> prepare(const create_request& wanted);
 
   /// Gives the id. If a reply is lost, it looks before it asks again.
-  outcome<std::string> create(const order& wanted);
+  outcome<std::string> create(const create_request& wanted);
 
   /// A request to create may have made a sandbox that it did not name.
-  bool has_doubts() const { return has_doubts_; }
+  bool may_have_unnamed_sandbox() const { return may_have_unnamed_sandbox_; }
 
   outcome<void> await_ready(const std::string& id);
   outcome<void> renew(std::chrono::seconds life);
@@ -56,18 +56,19 @@ public:
 
 private:
   template <class Attempt>
-  auto insist(Attempt attempt) const {
-    return persist(limiters_.requests, around_.stop, resend::harmless, attempt);
+  auto with_retries(Attempt attempt) const {
+    return persist(limiters_.requests, context_.stop, resend::harmless,
+                   attempt);
   }
 
   outcome<std::vector<std::string>> labelled(const std::string& label,
                                              bool may_yet_appear);
 
   const profile& service_;
-  surroundings around_;
+  vendor_context context_;
   shared_limiters& limiters_;
   std::unique_ptr<vendor> vendor_;
-  bool has_doubts_ = false;
+  bool may_have_unnamed_sandbox_ = false;
 };
 
 } // namespace troupe::core::hosted

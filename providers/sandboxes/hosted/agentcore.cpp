@@ -5,8 +5,10 @@
 
 #include "messages/text/text.hpp"
 #include "providers/sandboxes/hosted/aws_event_stream.hpp"
+#include "providers/sandboxes/hosted/profile_traits.hpp"
 #include "providers/sandboxes/hosted/profiles.hpp"
 #include "providers/sandboxes/hosted/reply_fields.hpp"
+#include "providers/sandboxes/hosted/request_fields.hpp"
 #include "providers/sandboxes/hosted/urls.hpp"
 
 namespace troupe::core::hosted {
@@ -32,7 +34,7 @@ api_error_kind meaning_of_exception(std::string_view name,
   return otherwise;
 }
 
-api_error aws_trouble(const reply& refusal) {
+api_error aws_error(const reply& refusal) {
   auto why = trouble_in(refusal);
   why.is = meaning_of_exception(refusal.header("x-amzn-errortype"), why.is);
   return why;
@@ -63,27 +65,28 @@ std::string words_of(const value& result) {
 
 class agentcore final : public vendor {
 public:
-  explicit agentcore(const surroundings& around) {
-    const auto region = aws_region(around.variables);
-    api_ = around.api(
-        around.setting(
+  explicit agentcore(const vendor_context& context) {
+    const auto region = aws_region(context.variables);
+    api_ = context.api(
+        context.variable(
             {"AWS_ENDPOINT_URL_BEDROCK_AGENTCORE", "AWS_ENDPOINT_URL"},
             fmt::format("https://bedrock-agentcore.{}.amazonaws.com", region)),
         {});
-    api_.address += "/code-interpreters/" +
-                    url_encoded(around.setting({"TROUPE_AGENTCORE_INTERPRETER"},
-                                               "aws.codeinterpreter.v1"));
+    api_.address +=
+        "/code-interpreters/" +
+        url_encoded(context.variable({"TROUPE_AGENTCORE_INTERPRETER"},
+                                     "aws.codeinterpreter.v1"));
     api_.signer = {region, "bedrock-agentcore",
-                   around.setting({"AWS_ACCESS_KEY_ID"}),
-                   around.setting({"AWS_SECRET_ACCESS_KEY"})};
-    if (const auto token = around.setting({"AWS_SESSION_TOKEN"});
+                   context.variable({"AWS_ACCESS_KEY_ID"}),
+                   context.variable({"AWS_SECRET_ACCESS_KEY"})};
+    if (const auto token = context.variable({"AWS_SESSION_TOKEN"});
         !token.empty())
       api_.headers.push_back("x-amz-security-token: " +
                              std::string{trim(token)});
-    api_.judge = aws_trouble;
+    api_.judge = aws_error;
   }
 
-  outcome<std::string> create(const order& wanted) override {
+  outcome<std::string> create(const create_request& wanted) override {
     return api_
         .call("PUT", "/sessions/start",
               {{"name", wanted.label},
@@ -188,8 +191,8 @@ profile agentcore_profile() {
                     "TROUPE_AGENTCORE_INTERPRETER"},
       .check = check_region,
       .open =
-          [](const surroundings& around) {
-            return std::make_unique<agentcore>(around);
+          [](const vendor_context& context) {
+            return std::make_unique<agentcore>(context);
           },
       .workspace = "",
       .spool = ".",

@@ -23,7 +23,7 @@ struct waiting_receiver final : io::http_receiver {
     std::string bytes;
   };
 
-  struct withdrawn {};
+  struct cancelled {};
 
   void header(std::string_view name, std::string_view text) override {
     arrived.push(header_line{std::string{name}, std::string{text}});
@@ -36,7 +36,7 @@ struct waiting_receiver final : io::http_receiver {
 
   void finish(io::http_outcome end) override { arrived.push(std::move(end)); }
 
-  io::inbox<std::variant<withdrawn, header_line, body_part, io::http_outcome>>
+  io::inbox<std::variant<cancelled, header_line, body_part, io::http_outcome>>
       arrived;
 };
 
@@ -106,9 +106,9 @@ outcome<reply> send(io::http_client& http, io::http_request request,
   if (stop.stop_requested())
     return api_failure(api_error_kind::stopped, "cancelled");
   const auto receiver = std::make_shared<waiting_receiver>();
-  const auto withdraw = http.post(std::move(request), receiver);
+  const auto cancel = http.post(std::move(request), receiver);
   const std::stop_callback wake{
-      stop, [&] { receiver->arrived.push(waiting_receiver::withdrawn{}); }};
+      stop, [&] { receiver->arrived.push(waiting_receiver::cancelled{}); }};
   for (reply got;;) {
     auto next = receiver->arrived.take();
     if (const auto* end = std::get_if<io::http_outcome>(&next))
@@ -119,18 +119,18 @@ outcome<reply> send(io::http_client& http, io::http_request request,
     }
     const auto* part = std::get_if<waiting_receiver::body_part>(&next);
     if (part == nullptr) {
-      withdraw();
+      cancel();
       return api_failure(api_error_kind::stopped, "cancelled");
     }
     got.status = part->status;
     if (!read || !is_success(got.status)) {
       got.body += part->bytes;
     } else if (!read(part->bytes)) {
-      withdraw();
+      cancel();
       return got;
     }
     if (got.body.size() > largest_reply) {
-      withdraw();
+      cancel();
       return api_failure(api_error_kind::unsure,
                          "the reply is over " + in_mebibytes(largest_reply));
     }

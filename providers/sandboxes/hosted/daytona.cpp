@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include "messages/text/text.hpp"
+#include "providers/sandboxes/hosted/profile_traits.hpp"
 #include "providers/sandboxes/hosted/profiles.hpp"
 #include "providers/sandboxes/hosted/reply_fields.hpp"
+#include "providers/sandboxes/hosted/request_fields.hpp"
 #include "providers/sandboxes/hosted/urls.hpp"
 
 namespace troupe::core::hosted {
@@ -17,7 +19,7 @@ constexpr std::uint64_t megabytes_in_a_gigabyte = 1024;
 /// Its life runs while its image is built.
 constexpr minutes least_life_with_a_build{15};
 
-api_error daytona_trouble(const reply& refusal) {
+api_error daytona_error(const reply& refusal) {
   auto why = trouble_in(refusal);
   // The header's name ends in that of the limit.
   for (const auto& [name, text] : refusal.headers)
@@ -40,15 +42,16 @@ bool is_destroyed(const value& sandbox) {
 
 class daytona final : public vendor {
 public:
-  explicit daytona(const surroundings& around)
-      : around_(around),
-        control_(around.api(
-            around.setting({"DAYTONA_API_URL"}, "https://app.daytona.io/api"),
-            {"Authorization: Bearer " + around.setting({"DAYTONA_API_KEY"})})) {
-    control_.judge = daytona_trouble;
+  explicit daytona(const vendor_context& context)
+      : context_(context),
+        control_(context.api(
+            context.variable({"DAYTONA_API_URL"}, "https://app.daytona.io/api"),
+            {"Authorization: Bearer " +
+             context.variable({"DAYTONA_API_KEY"})})) {
+    control_.judge = daytona_error;
   }
 
-  outcome<std::string> create(const order& wanted) override {
+  outcome<std::string> create(const create_request& wanted) override {
     const auto& settings = wanted.settings;
     const auto life =
         std::max(std::chrono::ceil<minutes>(wanted.life),
@@ -67,7 +70,7 @@ public:
       body["cpu"] = static_cast<int>(*settings.cpu);
     if (settings.memory_mb)
       body["memory"] = *settings.memory_mb / megabytes_in_a_gigabyte;
-    if (const auto target = around_.setting({"DAYTONA_TARGET"});
+    if (const auto target = context_.variable({"DAYTONA_TARGET"});
         !target.empty())
       body["target"] = target;
     return control_.fetch_once(control_.request("POST", "/sandbox", body))
@@ -96,9 +99,9 @@ public:
                 "to which the key cannot go: " +
                     excerpt(proxy));
           id_ = id;
-          toolbox_ = around_.api(proxy, control_.headers);
+          toolbox_ = context_.api(proxy, control_.headers);
           toolbox_.address += "/" + url_encoded(id);
-          toolbox_.judge = daytona_trouble;
+          toolbox_.judge = daytona_error;
           return true;
         });
   }
@@ -156,7 +159,7 @@ private:
     return "/sandbox/" + url_encoded(id);
   }
 
-  surroundings around_;
+  vendor_context context_;
   client control_;
   client toolbox_;
   std::string id_;
@@ -191,8 +194,8 @@ profile daytona_profile() {
       .credentials = {{"DAYTONA_API_KEY"}},
       .addresses = {"DAYTONA_API_URL"},
       .open =
-          [](const surroundings& around) {
-            return std::make_unique<daytona>(around);
+          [](const vendor_context& context) {
+            return std::make_unique<daytona>(context);
           },
       .uploads = true,
       .shortest_life = minutes{1},

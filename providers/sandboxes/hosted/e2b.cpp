@@ -5,8 +5,10 @@
 
 #include "messages/text/base64.hpp"
 #include "providers/sandboxes/hosted/grpc_envelopes.hpp"
+#include "providers/sandboxes/hosted/profile_traits.hpp"
 #include "providers/sandboxes/hosted/profiles.hpp"
 #include "providers/sandboxes/hosted/reply_fields.hpp"
+#include "providers/sandboxes/hosted/request_fields.hpp"
 #include "providers/sandboxes/hosted/urls.hpp"
 
 namespace troupe::core::hosted {
@@ -25,7 +27,7 @@ struct e2b_dialect {
 constexpr const char* daemon_port = "49983";
 constexpr const char* stock_template = "base";
 
-api_error e2b_trouble(const reply& refusal) {
+api_error e2b_error(const reply& refusal) {
   auto why = trouble_in(refusal);
   // The cap on sandboxes shares its status with the rate limit.
   if ((refusal.status == 429 || refusal.status == 403) &&
@@ -59,15 +61,15 @@ outcome<execution> process_events_in(const reply& stream) {
 
 class e2b final : public vendor {
 public:
-  e2b(e2b_dialect dialect, const surroundings& around)
-      : dialect_(std::move(dialect)), around_(around),
-        domain_(setting("DOMAIN", dialect_.domain)),
-        control_(around.api(setting("API_URL", "https://api." + domain_),
-                            {"X-API-Key: " + setting("API_KEY", "")})) {
-    control_.judge = e2b_trouble;
+  e2b(e2b_dialect dialect, const vendor_context& context)
+      : dialect_(std::move(dialect)), context_(context),
+        domain_(variable("DOMAIN", dialect_.domain)),
+        control_(context.api(variable("API_URL", "https://api." + domain_),
+                             {"X-API-Key: " + variable("API_KEY", "")})) {
+    control_.judge = e2b_error;
   }
 
-  outcome<std::string> create(const order& wanted) override {
+  outcome<std::string> create(const create_request& wanted) override {
     const auto& settings = wanted.settings;
     value body{{"templateID", settings.image.value_or(stock_template)},
                {"timeout", wanted.life.count()},
@@ -149,18 +151,18 @@ private:
     return "/sandboxes/" + url_encoded(id);
   }
 
-  std::string setting(const char* name, const std::string& otherwise) const {
-    return around_.setting({(dialect_.prefix + name).c_str()}, otherwise);
+  std::string variable(const char* name, const std::string& otherwise) const {
+    return context_.variable({(dialect_.prefix + name).c_str()}, otherwise);
   }
 
   /// It gets a token of the sandbox's own, and never the account's key.
   void find_daemon(const value& sandbox) {
     id_ = text_field(sandbox, "sandboxID");
     const auto domain = text_field(sandbox, "domain");
-    daemon_ = around_.api(
-        setting("SANDBOX_URL",
-                fmt::format("https://{}-{}.{}", daemon_port, url_encoded(id_),
-                            url_encoded(domain.empty() ? domain_ : domain))),
+    daemon_ = context_.api(
+        variable("SANDBOX_URL",
+                 fmt::format("https://{}-{}.{}", daemon_port, url_encoded(id_),
+                             url_encoded(domain.empty() ? domain_ : domain))),
         {dialect_.routing + "-Id: " + url_encoded(id_),
          dialect_.routing + "-Port: " + daemon_port});
     if (const auto token = text_field(sandbox, "envdAccessToken");
@@ -174,7 +176,7 @@ private:
   }
 
   e2b_dialect dialect_;
-  surroundings around_;
+  vendor_context context_;
   std::string domain_;
   client control_;
   client daemon_;
@@ -182,7 +184,7 @@ private:
   bool needs_a_user_ = false;
 };
 
-profile speaking(const char* name, const e2b_dialect& dialect) {
+profile profile_of_dialect(const char* name, const e2b_dialect& dialect) {
   const auto objections = [dialect](const sandbox_settings& settings) {
     std::vector<objection> all;
     if (settings.image.value_or("").find_first_of(":/@") != std::string::npos)
@@ -211,8 +213,8 @@ profile speaking(const char* name, const e2b_dialect& dialect) {
       .addresses = {prefix + "DOMAIN", prefix + "API_URL",
                     prefix + "SANDBOX_URL"},
       .open =
-          [dialect](const surroundings& around) {
-            return std::make_unique<e2b>(dialect, around);
+          [dialect](const vendor_context& context) {
+            return std::make_unique<e2b>(dialect, context);
           },
       .uploads = true,
       .creations = {1, 1},
@@ -223,13 +225,14 @@ profile speaking(const char* name, const e2b_dialect& dialect) {
 } // namespace
 
 profile e2b_profile() {
-  return speaking("e2b", {"E2B", "E2B_", "e2b.app", "E2b-Sandbox", true});
+  return profile_of_dialect("e2b",
+                            {"E2B", "E2B_", "e2b.app", "E2b-Sandbox", true});
 }
 
 profile novita_profile() {
-  auto novita =
-      speaking("novita", {"Novita", "NOVITA_", "us-phx-1.sandbox.novita.ai",
-                          "Novita-Sandbox"});
+  auto novita = profile_of_dialect(
+      "novita",
+      {"Novita", "NOVITA_", "us-phx-1.sandbox.novita.ai", "Novita-Sandbox"});
   novita.check = [](const environment& host) -> result<void> {
     const auto domain = host.first_of({"NOVITA_DOMAIN"});
     for (const auto* region :

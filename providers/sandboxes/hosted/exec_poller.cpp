@@ -78,14 +78,14 @@ outcome<execution> exec_poller::execute(const std::string& script) {
     own->payload.clear();
   }
   std::unique_lock lock{guard_};
-  const auto place = open_.insert(open_.end(), own);
+  const auto position = open_.insert(open_.end(), own);
   while (!own->finished && !broken_) {
     if (own->watched || gathering_)
       changed_.wait(lock);
     else
-      exchange(lock, own);
+      run_batch(lock, own);
   }
-  open_.erase(place);
+  open_.erase(position);
   if (!own->finished)
     return api_failure(broken_.value_or(api_error{}));
   collected_.push_back(own->number);
@@ -96,12 +96,12 @@ outcome<void> exec_poller::send_ahead(const job& large) {
   const auto path = fmt::format("{}{}.in", prefix_, large.number);
   if (limits_.uploads)
     return persist(limiter_, stop_, resend::harmless,
-                   [&] { return way_.upload(path, large.payload); });
+                   [&] { return channel_.upload(path, large.payload); });
   const auto size = limits_.longest_script - room_for_functions;
   outcome<void> sent;
   for (std::size_t at = 0; sent && at < large.payload.size(); at += size)
     sent = persist(limiter_, stop_, resend::harmless, [&] {
-      return way_
+      return channel_
           .run(fmt::format("echo {} >{}{:09}", large.payload.substr(at, size),
                            path, at))
           .and_then([](const execution& done) -> outcome<void> {
@@ -114,8 +114,8 @@ outcome<void> exec_poller::send_ahead(const job& large) {
   return sent;
 }
 
-void exec_poller::exchange(std::unique_lock<std::mutex>& lock,
-                           const std::shared_ptr<job>& first) {
+void exec_poller::run_batch(std::unique_lock<std::mutex>& lock,
+                            const std::shared_ptr<job>& first) {
   gathering_ = true;
   lock.unlock();
   limiter_.await_turn(stop_);
@@ -129,7 +129,7 @@ void exec_poller::exchange(std::unique_lock<std::mutex>& lock,
   lock.unlock();
   auto got = stop_.stop_requested()
                  ? api_failure(api_error_kind::stopped, "cancelled")
-                 : way_.run(script);
+                 : channel_.run(script);
   lock.lock();
   const auto taken = std::move(got).and_then(
       [&](execution report) { return take_report(batch, std::move(report)); });

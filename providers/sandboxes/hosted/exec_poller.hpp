@@ -23,9 +23,9 @@ public:
   };
 
   /// The names of its files begin with `prefix`, which needs no quoting.
-  exec_poller(channel way, const profile& limits, rate limit,
+  exec_poller(channel transport, const profile& limits, rate limit,
               std::string prefix, std::stop_token stop)
-      : way_(std::move(way)), limits_(limits), limiter_(limit),
+      : channel_(std::move(transport)), limits_(limits), limiter_(limit),
         prefix_(std::move(prefix)), stop_(std::move(stop)) {}
 
   /// Blocks, on any number of threads. After trouble, every call fails.
@@ -52,13 +52,13 @@ private:
   using jobs = std::vector<std::shared_ptr<job>>;
 
   outcome<void> send_ahead(const job& large);
-  void exchange(std::unique_lock<std::mutex>& lock,
-                const std::shared_ptr<job>& first);
+  void run_batch(std::unique_lock<std::mutex>& lock,
+                 const std::shared_ptr<job>& first);
   jobs gather(const std::shared_ptr<job>& first);
   std::string script_for(const jobs& batch);
   static outcome<void> take_report(const jobs& batch, execution report);
 
-  channel way_;
+  channel channel_;
   const profile& limits_;
   rate_limiter limiter_;
   std::string prefix_;

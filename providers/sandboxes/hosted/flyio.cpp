@@ -4,8 +4,10 @@
 #include <fmt/format.h>
 
 #include "messages/text/text.hpp"
+#include "providers/sandboxes/hosted/profile_traits.hpp"
 #include "providers/sandboxes/hosted/profiles.hpp"
 #include "providers/sandboxes/hosted/reply_fields.hpp"
+#include "providers/sandboxes/hosted/request_fields.hpp"
 #include "providers/sandboxes/hosted/urls.hpp"
 #include "providers/sandboxes/shell_adapter/shell_calls.hpp"
 
@@ -44,7 +46,7 @@ std::string fly_authorization(std::string_view token) {
                      token);
 }
 
-api_error fly_trouble(const reply& refusal) {
+api_error fly_error(const reply& refusal) {
   auto why = trouble_in(refusal);
   if (refusal.status / 100 != 4 || refusal.status == 429)
     return why;
@@ -58,16 +60,17 @@ api_error fly_trouble(const reply& refusal) {
 /// An id is `APP/machines/MACHINE`, the end of the machine's path.
 class flyio final : public vendor {
 public:
-  explicit flyio(const surroundings& around)
-      : around_(around),
-        api_(around.api(
-            around.setting({"FLY_FLAPS_BASE_URL"}, "https://api.machines.dev"),
-            {fly_authorization(around.setting({"FLY_API_TOKEN"}))})) {
+  explicit flyio(const vendor_context& context)
+      : context_(context),
+        api_(context.api(
+            context.variable({"FLY_FLAPS_BASE_URL"},
+                             "https://api.machines.dev"),
+            {fly_authorization(context.variable({"FLY_API_TOKEN"}))})) {
     api_.address += "/v1/apps";
-    api_.judge = fly_trouble;
+    api_.judge = fly_error;
   }
 
-  outcome<void> prepare(const order& wanted) override {
+  outcome<void> prepare(const create_request& wanted) override {
     const auto app = app_of(wanted.owner);
     auto found = api_.tell("GET", "/" + app);
     if (!met(found, api_error_kind::gone))
@@ -76,13 +79,13 @@ public:
     auto made =
         api_.tell("POST", "",
                   {{"name", app},
-                   {"org_slug", around_.setting({"FLY_ORG"}, "personal")},
+                   {"org_slug", context_.variable({"FLY_ORG"}, "personal")},
                    {"network", app}});
     // Another sandbox may have made it meanwhile.
     return made || !api_.tell("GET", "/" + app) ? made : outcome<void>{};
   }
 
-  outcome<std::string> create(const order& wanted) override {
+  outcome<std::string> create(const create_request& wanted) override {
     const auto countdown =
         "trap '' TERM; " +
         by_shell::countdown(countdown_file, wanted.life,
@@ -97,7 +100,7 @@ public:
           {"init", {{"exec", value::array({"/bin/sh", "-c", countdown})}}},
           {"auto_destroy", true},
           {"restart", {{"policy", "no"}}}}}};
-    if (const auto region = around_.setting({"FLY_REGION"}); !region.empty())
+    if (const auto region = context_.variable({"FLY_REGION"}); !region.empty())
       body["region"] = region;
     const auto machines = app_of(wanted.owner) + "/machines";
     return api_.fetch_once(api_.request("POST", "/" + machines, body))
@@ -155,7 +158,7 @@ public:
 private:
   /// Not `FLY_APP`: its machines would get that app's secrets.
   std::string app_of(const std::string& owner) const {
-    return url_encoded(around_.setting({"TROUPE_FLY_APP"}, owner));
+    return url_encoded(context_.variable({"TROUPE_FLY_APP"}, owner));
   }
 
   static std::string id_of(const std::string& machines, const value& machine) {
@@ -163,7 +166,7 @@ private:
     return id.empty() ? "" : machines + "/" + url_encoded(id);
   }
 
-  surroundings around_;
+  vendor_context context_;
   client api_;
   std::string id_;
 };
@@ -190,12 +193,12 @@ profile flyio_profile() {
       .credentials = {{"FLY_API_TOKEN"}},
       .addresses = {"FLY_FLAPS_BASE_URL", "TROUPE_FLY_APP"},
       .open =
-          [](const surroundings& around) {
-            return std::make_unique<flyio>(around);
+          [](const vendor_context& context) {
+            return std::make_unique<flyio>(context);
           },
       .renewal =
           [](std::chrono::seconds life) {
-            return by_shell::wind_up(countdown_file, life);
+            return by_shell::reset_countdown(countdown_file, life);
           },
       .longest_life = longest_machine_life,
       // The limits allow bursts of 3. The spare one is for uneven delays, and

@@ -60,7 +60,7 @@ proto_fields grpc_detail(const reply& got, std::string_view type) {
   return {};
 }
 
-api_error grpc_trouble(const reply& got) {
+api_error grpc_error(const reply& got) {
   const auto code = grpc_code_of(got);
   if (!code && got.status == 200)
     return {api_error_kind::unsure, "the reply ended without a gRPC status"};

@@ -13,7 +13,7 @@ namespace troupe::core::hosted {
 proto_fields grpc_detail(const reply& got, std::string_view type);
 
 /// What a failed call usually means. Without a code, the answer was a proxy's.
-api_error grpc_trouble(const reply& got);
+api_error grpc_error(const reply& got);
 
 /// False means that it has heard enough.
 using message_reader = std::function<bool(const proto_fields&)>;

@@ -22,7 +22,7 @@ using namespace std::chrono_literals;
 constexpr std::chrono::seconds least_first_life = 60s;
 
 /// A request to create is heard out, since its reply says what to remove.
-constexpr auto time_to_hear_out = 10s;
+constexpr auto time_to_finish_creating = 10s;
 
 /// Prints the workspace's path.
 std::string workspace_script(const std::string& preferred) {
@@ -38,15 +38,16 @@ echo; echo "$w")sh",
 } // namespace
 
 /// One sandbox on a service, as the adapter wants it.
-class service_pool::box final : public tended_sandbox {
+class hosted_providers::hosted_sandbox final : public managed_sandbox {
 public:
-  box(service_pool& pool, const profile& service)
+  hosted_sandbox(hosted_providers& pool, const profile& service)
       : pool_(pool), service_(service),
         limiters_(pool.limiters_.at(service.traits.name)),
         account_(service, {pool.http_, pool.host_, stop_.get_token()},
                  limiters_) {}
 
-  tending introduce(const sandbox_spec& spec, lease& terms) override {
+  adapter_options describe_lease(const sandbox_spec& spec,
+                                 lease& terms) override {
     name_ = spec.name;
     life_ = !service_.renews
                 ? service_.longest_life
@@ -88,20 +89,20 @@ public:
           const auto lines = nonblank_lines(done.out);
           if (done.status != 0 || lines.empty())
             return fail(excerpt(trim(done.err + done.out)));
-          open_relay();
+          open_poller();
           return std::string{lines.back()};
         });
   }
 
   std::string remote_id() const override {
-    return account_.has_doubts() ? "" : id_;
+    return account_.may_have_unnamed_sandbox() ? "" : id_;
   }
 
   result<execution> execute(const std::string& script) override {
     const std::shared_lock lock{in_use_};
-    if (stop_.stop_requested() || !relay_)
+    if (stop_.stop_requested() || !poller_)
       return fail("cancelled");
-    return relay_->execute(script).map_error(
+    return poller_->execute(script).map_error(
         [&](const api_error& why) { return as_error(why); });
   }
 
@@ -119,7 +120,8 @@ public:
   }
 
   void interrupt() override {
-    for (auto deadline = std::chrono::steady_clock::now() + time_to_hear_out;
+    for (auto deadline =
+             std::chrono::steady_clock::now() + time_to_finish_creating;
          std::chrono::steady_clock::now() < deadline &&
          !std::unique_lock{creating_, std::try_to_lock};)
       pause_for(10ms, {});
@@ -135,15 +137,15 @@ public:
   }
 
 private:
-  void open_relay() {
-    relay_.emplace(exec_poller::channel{
-                       [this](const auto& script) { return run(script); },
-                       [this](const auto& path, const auto& text) {
-                         return diagnosed(account_.direct().upload(path, text));
-                       }},
-                   service_, allowed(service_.commands, pool_.host_),
-                   service_.spool + "/." + wanted_.label + "-",
-                   stop_.get_token());
+  void open_poller() {
+    poller_.emplace(
+        exec_poller::channel{[this](const auto& script) { return run(script); },
+                             [this](const auto& path, const auto& text) {
+                               return diagnosed(
+                                   account_.direct().upload(path, text));
+                             }},
+        service_, allowed(service_.commands, pool_.host_),
+        service_.spool + "/." + wanted_.label + "-", stop_.get_token());
   }
 
   outcome<execution> run(const std::string& script) {
@@ -162,7 +164,7 @@ private:
   result<void> remove() const {
     account fresh{service_, {pool_.http_, pool_.host_, {}}, limiters_};
     auto removed = id_.empty() ? outcome<void>{} : fresh.remove(id_);
-    if (removed && account_.has_doubts())
+    if (removed && account_.may_have_unnamed_sandbox())
       removed = fresh.remove_labelled(wanted_.label, id_.empty());
     if (!removed)
       return fail(fmt::format("{}; reclaim it with: troupe stop {}",
@@ -176,50 +178,52 @@ private:
     return {.message = account_.describe(why)};
   }
 
-  service_pool& pool_;
+  hosted_providers& pool_;
   const profile& service_;
   shared_limiters& limiters_;
   std::stop_source stop_;
   account account_;
   std::string name_;
   std::chrono::seconds life_{};
-  order wanted_;
+  create_request wanted_;
   std::string id_;
-  std::optional<exec_poller> relay_;
+  std::optional<exec_poller> poller_;
   std::mutex creating_;
   std::shared_mutex in_use_; ///< Shutting down waits for the calls to give up.
 };
 
-service_pool::service_pool(io::event_loop& loop, io::http_client& http,
-                           const environment& host, std::string program)
+hosted_providers::hosted_providers(io::event_loop& loop, io::http_client& http,
+                                   const environment& host, std::string program)
     : loop_(loop), http_(http), host_(host), program_(std::move(program)) {
   for (const auto& service : profiles())
     limiters_.try_emplace(service.traits.name, service, host);
 }
 
-service_pool::~service_pool() {
+hosted_providers::~hosted_providers() {
   std::unique_lock lock{guard_};
   left_.wait(lock, [this] { return users_ == 0; });
 }
 
-void service_pool::count_users(int more) {
+void hosted_providers::count_users(int more) {
   const std::scoped_lock lock{guard_};
   users_ += more;
   left_.notify_all();
 }
 
 std::shared_ptr<sandbox_provider>
-service_pool::provider(const std::string& name) {
+hosted_providers::provider(const std::string& name) {
   const auto* service = profile_named(name);
   if (service == nullptr)
     return nullptr;
-  return staged(
-      loop_,
-      adapted(
-          loop_,
-          [this, service] { return std::make_unique<box>(*this, *service); },
-          check_variables(*service, host_)),
-      workspace_is::elsewhere);
+  return with_workspace_sync(loop_,
+                             adapted(
+                                 loop_,
+                                 [this, service] {
+                                   return std::make_unique<hosted_sandbox>(
+                                       *this, *service);
+                                 },
+                                 check_variables(*service, host_)),
+                             workspace_is::elsewhere);
 }
 
 } // namespace troupe::core::hosted

@@ -8,20 +8,20 @@
 namespace troupe::core::hosted {
 
 /// The hosted sandboxes of one runtime.
-class service_pool {
+class hosted_providers {
 public:
   /// All but `program`, the troupe command if this is it, must outlive it.
-  service_pool(io::event_loop& loop, io::http_client& http,
-               const environment& host, std::string program);
+  hosted_providers(io::event_loop& loop, io::http_client& http,
+                   const environment& host, std::string program);
 
   /// Waits until every sandbox has been shut down.
-  ~service_pool();
+  ~hosted_providers();
 
   /// Null unless `name` is that of a hosted service.
   std::shared_ptr<sandbox_provider> provider(const std::string& name);
 
 private:
-  class box;
+  class hosted_sandbox;
 
   void count_users(int more);
 

@@ -7,8 +7,9 @@
 #include "messages/text/text.hpp"
 #include "providers/sandboxes/hosted/grpc.hpp"
 #include "providers/sandboxes/hosted/modal_tasks.hpp"
+#include "providers/sandboxes/hosted/profile_traits.hpp"
 #include "providers/sandboxes/hosted/profiles.hpp"
-#include "providers/sandboxes/hosted/reply_fields.hpp"
+#include "providers/sandboxes/hosted/request_fields.hpp"
 #include "providers/sandboxes/hosted/urls.hpp"
 
 namespace troupe::core::hosted {
@@ -18,21 +19,21 @@ constexpr std::string_view modal_app = "troupe";
 /// Nothing extends it. The idle limit is what ends a sandbox sooner.
 constexpr std::chrono::seconds modal_lifetime = std::chrono::hours{24};
 
-client modal_api(const surroundings& around) {
-  auto named = around.variables.first_of({"MODAL_SERVER_URL"});
+client modal_api(const vendor_context& context) {
+  auto named = context.variables.first_of({"MODAL_SERVER_URL"});
   named = named.substr(0, named.find(',')); // The others are fallbacks.
   const auto origin = grpc_origin(named.empty() ? "api.modal.com" : named);
-  auto api = around.api(
+  auto api = context.api(
       origin + "/modal.client.ModalClient",
-      {"x-modal-token-id: " + around.variables.first_of({"MODAL_TOKEN_ID"}),
+      {"x-modal-token-id: " + context.variables.first_of({"MODAL_TOKEN_ID"}),
        "x-modal-token-secret: " +
-           around.variables.first_of({"MODAL_TOKEN_SECRET"}),
+           context.variables.first_of({"MODAL_TOKEN_SECRET"}),
        "x-modal-host: " + host_of_url(origin),
        // Modal has no type for other clients than its own. This is the Go
        // SDK's, with our name as build metadata.
        "x-modal-client-type: 9", "x-modal-client-version: 1.0.0",
        "x-modal-libmodal-version: modal-go/0.11.1+troupe"});
-  api.judge = modal_trouble;
+  api.judge = modal_error;
   return api;
 }
 
@@ -71,11 +72,11 @@ outcome<bool> is_built(const proto_fields& result) {
 
 class modal_vendor final : public vendor {
 public:
-  explicit modal_vendor(const surroundings& around)
-      : around_(around), api_(modal_api(around)),
-        environment_(around.variables.first_of({"MODAL_ENVIRONMENT"})) {}
+  explicit modal_vendor(const vendor_context& context)
+      : context_(context), api_(modal_api(context)),
+        environment_(context.variables.first_of({"MODAL_ENVIRONMENT"})) {}
 
-  outcome<void> prepare(const order& wanted) override {
+  outcome<void> prepare(const create_request& wanted) override {
     return find_app(/*CREATE_IF_MISSING*/ 1)
         .and_then([&] { return request_image(wanted.settings); })
         .and_then([&](bool built) { return built ? true : await_image(); })
@@ -87,7 +88,7 @@ public:
         });
   }
 
-  outcome<std::string> create(const order& wanted) override {
+  outcome<std::string> create(const create_request& wanted) override {
     const bool online = wanted.settings.network.value_or(true);
     const auto definition =
         proto{} // A loop, so that `pkill sleep` does not end the sandbox.
@@ -217,10 +218,10 @@ private:
                          "its router is not reached over TLS");
     return header_with("authorization: Bearer ", access->text(/*jwt*/ 1))
         .map([&](const std::string& header) {
-          auto api = around_.api(
+          auto api = context_.api(
               origin + "/modal.task_command_router.TaskCommandRouter",
               {header});
-          api.judge = modal_trouble;
+          api.judge = modal_error;
           return api;
         });
   }
@@ -239,16 +240,16 @@ private:
 
   /// Gives whether it is built already.
   outcome<bool> request_image(const sandbox_settings& settings) {
-    const auto place = grpc_call(api_, "EnvironmentGetOrCreate",
-                                 proto{}.text(/*name*/ 1, environment_));
-    if (!place)
-      return api_failure(place.error());
+    const auto environment_info = grpc_call(
+        api_, "EnvironmentGetOrCreate", proto{}.text(/*name*/ 1, environment_));
+    if (!environment_info)
+      return api_failure(environment_info.error());
     const auto recipe =
         proto{}
             .text(/*dockerfile_commands*/ 6,
                   "FROM " + settings.image.value_or(std::string{default_image}))
             .text(6, "ENTRYPOINT []");
-    const auto builder = place->part(/*metadata*/ 2)
+    const auto builder = environment_info->part(/*metadata*/ 2)
                              .part(/*settings*/ 2)
                              .text(/*image_builder_version*/ 1);
     return grpc_call(
@@ -272,8 +273,8 @@ private:
     const auto join = [&] {
       outcome<bool> built = false;
       return grpc_stream(api_, request,
-                         [&](const proto_fields& news) {
-                           built = is_built(news.part(/*result*/ 1));
+                         [&](const proto_fields& update) {
+                           built = is_built(update.part(/*result*/ 1));
                            return !built.value_or(true);
                          })
           .and_then([&](const reply&) { return built; });
@@ -281,7 +282,7 @@ private:
     return poll_until(join, std::chrono::minutes{30}, api_.stop);
   }
 
-  surroundings around_;
+  vendor_context context_;
   client api_;
   std::string environment_;
   std::string app_;
@@ -289,7 +290,7 @@ private:
   std::string id_;
   token_cache signed_in_{[this] { return sign_in(); }};
   token_cache router_{[this] { return find_router(); }};
-  modal_task task_{{}, router_, around_.stop};
+  modal_task task_{{}, router_, context_.stop};
 };
 
 std::vector<objection> modal_objections(const sandbox_settings& settings) {
@@ -318,8 +319,8 @@ profile modal_profile() {
       .credentials = {{"MODAL_TOKEN_ID"}, {"MODAL_TOKEN_SECRET"}},
       .addresses = {"MODAL_SERVER_URL", "MODAL_ENVIRONMENT"},
       .open =
-          [](const surroundings& around) {
-            return std::make_unique<modal_vendor>(around);
+          [](const vendor_context& context) {
+            return std::make_unique<modal_vendor>(context);
           },
       .uploads = true,
       .longest_script = 65'000, // Of 64 KiB for all arguments.

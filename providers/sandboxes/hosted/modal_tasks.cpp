@@ -26,7 +26,7 @@ public:
 
   outcome<proto_fields> start(const std::vector<std::string>& arguments) {
     constexpr int piped = 1; // Output is discarded by default.
-    auto request = about_it()
+    auto request = base_request()
                        .number(/*stdout_config*/ 4, piped)
                        .number(/*stderr_config*/ 5, piped)
                        .number(/*timeout_secs*/ 6, longest_task_seconds);
@@ -43,7 +43,7 @@ public:
     execution done;
     if (const auto got = read(stream::out, done.out); !got)
       return api_failure(got.error());
-    const auto end = call("TaskExecWait", about_it());
+    const auto end = call("TaskExecWait", base_request());
     if (!end)
       return api_failure(end.error());
     if (end->number(/*stop_reason*/ 3) == /*TASK_SHUTDOWN*/ 1)
@@ -60,18 +60,18 @@ public:
   }
 
 private:
-  proto about_it() const {
+  proto base_request() const {
     return proto{}.text(/*task_id*/ 1, task_.id).text(/*exec_id*/ 2, id_);
   }
 
   template <class Attempt>
-  std::invoke_result_t<Attempt, const client&> insist(Attempt attempt) {
+  std::invoke_result_t<Attempt, const client&> with_retries(Attempt attempt) {
     return persist(limiter_, task_.stop, resend::harmless,
                    [&] { return task_.router.use(attempt); });
   }
 
   outcome<proto_fields> call(std::string_view method, const proto& request) {
-    return insist(
+    return with_retries(
         [&](const client& api) { return grpc_call(api, method, request); });
   }
 
@@ -80,7 +80,7 @@ private:
       const bool is_last = input.size() - at <= largest_input_chunk;
       const auto written =
           call("TaskExecStdinWrite",
-               about_it()
+               base_request()
                    .number(/*offset*/ 3, at)
                    .text(/*data*/ 4, input.substr(at, largest_input_chunk))
                    .number(/*eof*/ 5, is_last ? 1 : 0));
@@ -91,14 +91,14 @@ private:
   }
 
   outcome<reply> read(stream which, std::string& text) {
-    auto got = insist([&](const client& api) {
+    auto got = with_retries([&](const client& api) {
       const auto request =
-          about_it()
+          base_request()
               .number(/*offset*/ 3, text.size())
               .number(/*file_descriptor*/ 4, static_cast<unsigned>(which));
       return grpc_stream(api, grpc_request(api, "TaskExecStdioRead", request),
-                         [&](const proto_fields& piece) {
-                           text += piece.text(/*data*/ 1);
+                         [&](const proto_fields& chunk) {
+                           text += chunk.text(/*data*/ 1);
                            return text.size() <= largest_task_output;
                          });
     });
@@ -114,8 +114,8 @@ private:
 
 } // namespace
 
-api_error modal_trouble(const reply& got) {
-  auto why = grpc_trouble(got);
+api_error modal_error(const reply& got) {
+  auto why = grpc_error(got);
   if (const auto policy = grpc_detail(got, ".RPCRetryPolicy")) {
     const auto seconds = policy.real(/*retry_after_secs*/ 1);
     why.is = api_error_kind::throttled;

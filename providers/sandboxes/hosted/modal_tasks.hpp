@@ -8,7 +8,7 @@
 namespace troupe::core::hosted {
 
 /// What a failed call to Modal, or to one of its routers, means.
-api_error modal_trouble(const reply& got);
+api_error modal_error(const reply& got);
 
 struct modal_task {
   std::string id;

@@ -1,30 +1,6 @@
 #include "providers/sandboxes/hosted/reply_fields.hpp"
 
-#include <cmath>
-
-#include <fmt/format.h>
-
-#include "messages/text/shell_text.hpp"
-
 namespace troupe::core::hosted {
-
-value tags_of(const order& wanted) {
-  return {{owner_tag, wanted.owner}, {label_tag, wanted.label}};
-}
-
-std::string for_any_shell(const std::string& script) {
-  return "/bin/sh -c " + shell_quoted(script) + " </dev/null";
-}
-
-std::string protection_by(std::string_view company) {
-  return fmt::format("This machine is out of their reach. {} can see the "
-                     "workspace, the commands and their env.",
-                     company);
-}
-
-bool is_whole(double number) {
-  return std::floor(number) == number;
-}
 
 int status_field(const value& object, std::string_view name) {
   const auto& status = field(object, name);

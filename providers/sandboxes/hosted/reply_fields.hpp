@@ -6,20 +6,6 @@
 
 namespace troupe::core::hosted {
 
-inline constexpr const char* owner_tag = "troupe_owner";
-inline constexpr const char* label_tag = "troupe_label";
-
-/// For a service that keeps a mapping with each sandbox.
-value tags_of(const order& wanted);
-
-/// For a service that takes a command line, and may feed it to any shell.
-std::string for_any_shell(const std::string& script);
-
-/// The `protection` of a provider's traits.
-std::string protection_by(std::string_view company);
-
-bool is_whole(double number);
-
 /// An exit status. Services leave out one that is zero.
 int status_field(const value& object, std::string_view name);
 

@@ -3,8 +3,8 @@
 #include "messages/text/text.hpp"
 #include "providers/io/libcurl.hpp"
 #include "providers/sandboxes/hosted/grpc.hpp"
+#include "providers/sandboxes/hosted/profile_traits.hpp"
 #include "providers/sandboxes/hosted/profiles.hpp"
-#include "providers/sandboxes/hosted/reply_fields.hpp"
 #include "providers/sandboxes/hosted/token_cache.hpp"
 #include "providers/sandboxes/hosted/urls.hpp"
 
@@ -30,14 +30,14 @@ std::string tenki_key(const environment& variables) {
       trim(variables.first_of({"TENKI_AUTH_TOKEN", "TENKI_API_KEY"}))};
 }
 
-client tenki_api(const surroundings& around) {
+client tenki_api(const vendor_context& context) {
   const auto named =
-      around.variables.first_of({"TENKI_API_ENDPOINT", "TENKI_API_URL"});
+      context.variables.first_of({"TENKI_API_ENDPOINT", "TENKI_API_URL"});
   auto api =
-      around.api(grpc_origin(named.empty() ? "api.tenki.cloud" : named) +
-                     "/tenki.sandbox.v1.SandboxService",
-                 {"authorization: Bearer " + tenki_key(around.variables)});
-  api.judge = grpc_trouble;
+      context.api(grpc_origin(named.empty() ? "api.tenki.cloud" : named) +
+                      "/tenki.sandbox.v1.SandboxService",
+                  {"authorization: Bearer " + tenki_key(context.variables)});
+  api.judge = grpc_error;
   return api;
 }
 
@@ -120,10 +120,10 @@ struct tenki_run {
 
 class tenki_vendor final : public vendor {
 public:
-  explicit tenki_vendor(const surroundings& around)
-      : around_(around), api_(tenki_api(around)) {}
+  explicit tenki_vendor(const vendor_context& context)
+      : context_(context), api_(tenki_api(context)) {}
 
-  outcome<std::string> create(const order& wanted) override {
+  outcome<std::string> create(const create_request& wanted) override {
     const auto& settings = wanted.settings;
     auto request =
         proto{}
@@ -153,13 +153,13 @@ public:
 
   outcome<bool> attach(const std::string& id) override {
     id_ = id;
-    const auto found = look();
+    const auto found = get_status();
     if (!found)
       return api_failure(found.error());
     if (!found->is_running)
       return false;
     // The edge learns of a session a little after it has started.
-    const auto probe = look_at_home();
+    const auto probe = stat_home();
     if (!probe && !met(probe, api_error_kind::unreached))
       return api_failure(probe.error());
     return probe.has_value();
@@ -167,7 +167,7 @@ public:
 
   outcome<execution> run(const std::string& script) override {
     const auto mark = "@ end of " + id_;
-    const auto start = about_it()
+    const auto start = base_request()
                            .text(/*cmd*/ 2, "sh")
                            .text(2, "-c")
                            .text(2, run_and_mark_the_end)
@@ -199,7 +199,7 @@ public:
       // A refusal may have been lost. If it was of the credential, this call
       // hears that too, and has it replaced.
       ++silences_;
-      std::ignore = look_at_home();
+      std::ignore = stat_home();
     }
     return done;
   }
@@ -207,23 +207,24 @@ public:
   outcome<void> upload(const std::string& path,
                        const std::string& text) override {
     const auto file =
-        about_it().text(/*path*/ 2, path).text(/*content*/ 3, text);
+        base_request().text(/*path*/ 2, path).text(/*content*/ 3, text);
     return on_files("WriteFile", file).map([](const proto_fields&) {});
   }
 
   /// `ExtendSession` adds to the deadline, so only what is missing is asked
   /// for.
   outcome<void> renew(std::chrono::seconds life) override {
-    return look().and_then([&](const sighting& found) -> outcome<void> {
-      const auto missing =
-          life.count() - found.seconds_left.value_or(life.count());
-      if (missing <= 0)
-        return {};
-      return grpc_call(api_, "ExtendSession",
-                       about_it().part(/*additional_duration*/ 2,
-                                       duration_of(missing)))
-          .map([](const proto_fields&) {});
-    });
+    return get_status().and_then(
+        [&](const session_status& found) -> outcome<void> {
+          const auto missing =
+              life.count() - found.seconds_left.value_or(life.count());
+          if (missing <= 0)
+            return {};
+          return grpc_call(api_, "ExtendSession",
+                           base_request().part(/*additional_duration*/ 2,
+                                               duration_of(missing)))
+              .map([](const proto_fields&) {});
+        });
   }
 
   outcome<page> list(const std::string& owner,
@@ -251,18 +252,18 @@ public:
   }
 
 private:
-  struct sighting {
+  struct session_status {
     bool is_running = false; ///< Else it is still starting.
     std::optional<std::int64_t> seconds_left;
   };
 
-  proto about_it() const { return proto{}.text(/*session_id*/ 1, id_); }
+  proto base_request() const { return proto{}.text(/*session_id*/ 1, id_); }
 
   /// One that is paused counts as gone: its expiry may have done that.
-  outcome<sighting> look() const {
+  outcome<session_status> get_status() const {
     proto_fields session;
     const auto got =
-        grpc_stream(api_, grpc_request(api_, "GetSession", about_it()),
+        grpc_stream(api_, grpc_request(api_, "GetSession", base_request()),
                     [&](const proto_fields& answer) {
                       session = answer.part(/*session*/ 1);
                       return true;
@@ -271,7 +272,7 @@ private:
       return api_failure(got.error());
     if (!session)
       return api_failure(api_error_kind::unsure, "its reply holds no session");
-    sighting found{is_in(session, session_state::running)};
+    session_status found{is_in(session, session_state::running)};
     if (!found.is_running && !is_in(session, session_state::creating)) {
       const auto said = excerpt(session.text(/*terminal_error*/ 34), 400);
       return api_failure(api_error_kind::gone,
@@ -286,7 +287,8 @@ private:
   }
 
   outcome<client> find_data_plane() const {
-    const auto granted = grpc_call(api_, "CreateSessionCredential", about_it());
+    const auto granted =
+        grpc_call(api_, "CreateSessionCredential", base_request());
     if (!granted)
       return api_failure(granted.error());
     const auto endpoint = granted->text(/*data_plane_endpoint*/ 2);
@@ -303,10 +305,10 @@ private:
     return header_with("x-tenki-session-cert: ",
                        granted->part(/*credential*/ 1).text(1))
         .map([&](const std::string& header) {
-          auto api = around_.api(
+          auto api = context_.api(
               origin + "/tenki.sandbox.v1.SandboxSessionDataPlaneService",
               {header});
-          api.judge = grpc_trouble;
+          api.judge = grpc_error;
           return api;
         });
   }
@@ -318,11 +320,11 @@ private:
     });
   }
 
-  outcome<proto_fields> look_at_home() {
-    return on_files("Stat", about_it().text(/*path*/ 2, tenki_home));
+  outcome<proto_fields> stat_home() {
+    return on_files("Stat", base_request().text(/*path*/ 2, tenki_home));
   }
 
-  surroundings around_;
+  vendor_context context_;
   client api_;
   std::string id_;
   /// Runs in a row that never began. Each doubles the wait, for a slow link.
@@ -359,8 +361,8 @@ profile tenki_profile() {
       .credentials = {{"TENKI_AUTH_TOKEN", "TENKI_API_KEY"}},
       .addresses = {"TENKI_API_ENDPOINT", "TENKI_API_URL"},
       .open =
-          [](const surroundings& around) {
-            return std::make_unique<tenki_vendor>(around);
+          [](const vendor_context& context) {
+            return std::make_unique<tenki_vendor>(context);
           },
       .spool = tenki_home, // Its file calls reach nothing else.
       .uploads = true,

@@ -5,12 +5,12 @@
 
 #include "messages/interfaces/catalogue.hpp"
 #include "providers/sandboxes/hosted/api_client.hpp"
-#include "providers/sandboxes/hosted/rate_limiter.hpp"
+#include "providers/sandboxes/hosted/retry.hpp"
 
 namespace troupe::core::hosted {
 
 /// What a sandbox is to be. Its `env` is no business of the service's.
-struct order {
+struct create_request {
   /// Unique, of 32 characters from `[a-z0-9-]`, and already in the lease.
   std::string label;
   /// The start of the label, shared by all sandboxes of one state folder.
@@ -41,11 +41,11 @@ public:
   virtual ~vendor() = default;
 
   /// Makes what must exist first, such as an app or an image.
-  virtual outcome<void> prepare(const order&) { return {}; }
+  virtual outcome<void> prepare(const create_request&) { return {}; }
 
   /// Gives the sandbox's id. After `unsure` or `duplicate` it is looked for by
   /// its label before this is called again.
-  virtual outcome<std::string> create(const order& wanted) = 0;
+  virtual outcome<std::string> create(const create_request& wanted) = 0;
 
   /// Learns how to reach it, which may be all that is known after a lost reply.
   /// Asked again for as long as it says false: still starting. It changes
@@ -81,14 +81,14 @@ public:
 };
 
 /// What a vendor works with. Every request of its own takes `stop`.
-struct surroundings {
+struct vendor_context {
   io::http_client& http;
   environment variables;
   std::stop_token stop;
 
   /// The first of these variables that is set.
-  std::string setting(std::initializer_list<const char*> names,
-                      const std::string& otherwise = {}) const {
+  std::string variable(std::initializer_list<const char*> names,
+                       const std::string& otherwise = {}) const {
     auto found = variables.first_of(names);
     return found.empty() ? otherwise : found;
   }
@@ -110,7 +110,7 @@ struct profile {
   /// What else is wrong with the variables. Asked before a run starts.
   std::function<result<void>(const environment&)> check;
   /// Sends nothing.
-  std::function<std::unique_ptr<vendor>(const surroundings&)> open;
+  std::function<std::unique_ptr<vendor>(const vendor_context&)> open;
 
   /// Made with `sudo` if need be. Failing that, or if this is empty, it is
   /// `workspace` in the folder where commands start.

@@ -13,8 +13,8 @@ namespace {
 using namespace std::chrono_literals;
 
 /// A client pings every 5 s.
-constexpr auto time_between_roll_calls = 5s;
-constexpr int roll_calls_to_miss = 6;
+constexpr auto liveness_interval = 5s;
+constexpr int most_silent_intervals = 6;
 
 constexpr std::size_t largest_proxy_frame = 1024 * 1024;
 
@@ -24,15 +24,15 @@ public:
   attached_clients(listening_proxy proxy, std::function<void()> on_open)
       : proxy_(std::move(proxy)), on_open_(std::move(on_open)) {}
 
-  void admit(std::vector<tool_spec>, listener tell) override {
-    loop_.post([this, tell = std::move(tell)] {
-      tell_ = tell;
+  void admit(std::vector<tool_spec>, listener notify) override {
+    loop_.post([this, notify = std::move(notify)] {
+      notify_ = notify;
       out_.emplace(loop_, std::move(proxy_.to_clients));
       in_.emplace(loop_, std::move(proxy_.from_clients),
                   [this](auto bytes) { on_bytes(bytes); });
       exit_.emplace(loop_, proxy_.id, [this](auto) { on_exit(); });
-      roll_call_.emplace(loop_, [this] { call_the_roll(); })
-          .start(time_between_roll_calls);
+      liveness_timer_.emplace(loop_, [this] { drop_silent_clients(); })
+          .start(liveness_interval);
       on_open_();
     });
   }
@@ -42,7 +42,7 @@ public:
     if (answers_.push({id, std::get<sandbox_reply>(std::move(given))}))
       loop_.post([this] {
         answers_.drain([this](auto& next) {
-          pass_back(next.first, std::move(next.second));
+          send_reply(next.first, std::move(next.second));
         });
         flush();
       });
@@ -50,11 +50,11 @@ public:
 
   void dismiss(std::string why) override {
     loop_.post([this, why = std::move(why)] {
-      tell_ = nullptr;
+      notify_ = nullptr;
       while (!clients_.empty())
         drop(clients_.begin()->first, why);
       flush();
-      roll_call_.reset();
+      liveness_timer_.reset();
       out_.reset();
       in_.reset();
     });
@@ -64,9 +64,10 @@ private:
   struct client {
     wire::frame_reader<wire::request> frames;
     std::vector<std::string> environment;
-    std::unordered_map<request_id, request_id> visits; ///< By its own ticket.
+    std::unordered_map<request_id, request_id>
+        open_calls; ///< By its own ticket.
     std::string unsent{wire::greeting};
-    int silent_roll_calls = 0;
+    int silent_intervals = 0;
   };
 
   void on_bytes(std::string_view bytes) {
@@ -76,7 +77,7 @@ private:
       const auto found = clients_.find(next.client);
       if (found == clients_.end())
         return;
-      found->second.silent_roll_calls = 0;
+      found->second.silent_intervals = 0;
       if (next.is_last ||
           !found->second.frames.feed(next.bytes, [&](wire::request request) {
             take(next.client, request);
@@ -101,9 +102,9 @@ private:
             },
             [&](wire::call& call) { start(from, call); },
             [&](wire::cancel& call) {
-              if (const auto found = sender.visits.find(call.id);
-                  found != sender.visits.end())
-                news_.requests.push_back({found->second, client_cancel{}});
+              if (const auto found = sender.open_calls.find(call.id);
+                  found != sender.open_calls.end())
+                input_.requests.push_back({found->second, client_cancel{}});
             },
             [&](wire::ping&) { send(sender, wire::ping{}); },
         },
@@ -113,25 +114,25 @@ private:
   void start(std::uint64_t from, wire::call& call) {
     auto& sender = clients_.at(from);
     // The first would name folders of the server's own machine.
-    if (std::holds_alternative<cross_bridge>(call.what) ||
+    if (std::holds_alternative<host_call>(call.what) ||
         std::holds_alternative<advance_agent_loop>(call.what) ||
-        !sender.visits.emplace(call.id, ++last_visit_).second)
+        !sender.open_calls.emplace(call.id, ++last_id_).second)
       return send(sender, wire::refusal{
                               call.id,
                               {.message = "a server does not take this call"}});
     if (auto* command = std::get_if<run_command>(&call.what))
       command->environment = sender.environment;
-    askers_[last_visit_] = {from, call.id};
-    news_.requests.push_back({last_visit_, std::move(call.what)});
+    callers_[last_id_] = {from, call.id};
+    input_.requests.push_back({last_id_, std::move(call.what)});
   }
 
-  void pass_back(request_id visit, sandbox_reply reply) {
-    const auto asker = askers_.extract(visit);
-    if (!asker)
+  void send_reply(request_id local_id, sandbox_reply reply) {
+    const auto caller = callers_.extract(local_id);
+    if (!caller)
       return;
-    const auto [from, id] = asker.mapped();
+    const auto [from, id] = caller.mapped();
     auto& to = clients_.at(from);
-    to.visits.erase(id);
+    to.open_calls.erase(id);
     wire::append_reply(to.unsent, id, std::move(reply));
   }
 
@@ -141,33 +142,33 @@ private:
 
   void drop(std::uint64_t which, const std::string& why) {
     const auto gone = clients_.extract(which);
-    for (const auto& open : gone.mapped().visits) {
-      askers_.erase(open.second);
-      news_.requests.push_back({open.second, client_cancel{}});
+    for (const auto& open : gone.mapped().open_calls) {
+      callers_.erase(open.second);
+      input_.requests.push_back({open.second, client_cancel{}});
     }
     if (out_)
       wire::append_frame(out_->pending(), wire::proxy_frame{which, why, true});
   }
 
-  void call_the_roll() {
-    roll_call_->start(time_between_roll_calls);
+  void drop_silent_clients() {
+    liveness_timer_->start(liveness_interval);
     for (auto next = clients_.begin(); next != clients_.end();)
       if (const auto each = next++;
-          ++each->second.silent_roll_calls > roll_calls_to_miss)
+          ++each->second.silent_intervals > most_silent_intervals)
         drop(each->first, "the server heard nothing from it for 30 s");
     flush();
   }
 
   void on_exit() {
     exit_.reset();
-    news_.ending = fail("its courier, which listens for clients, has died");
+    input_.ending = fail("its courier, which listens for clients, has died");
     flush();
   }
 
   void flush() {
-    auto news = std::exchange(news_, {});
-    if (tell_ && (news.ending || !news.requests.empty()))
-      tell_(std::make_shared<client_input>(std::move(news)));
+    auto input = std::exchange(input_, {});
+    if (notify_ && (input.ending || !input.requests.empty()))
+      notify_(std::make_shared<client_input>(std::move(input)));
     if (!out_)
       return;
     for (auto& [which, each] : clients_) {
@@ -184,17 +185,17 @@ private:
 
   listening_proxy proxy_;
   std::function<void()> on_open_;
-  listener tell_;
+  listener notify_;
   wire::frame_reader<wire::proxy_frame> frames_;
   std::map<std::uint64_t, client> clients_;
-  std::unordered_map<request_id, std::pair<std::uint64_t, request_id>> askers_;
-  request_id last_visit_ = 0;
-  client_input news_;
+  std::unordered_map<request_id, std::pair<std::uint64_t, request_id>> callers_;
+  request_id last_id_ = 0;
+  client_input input_;
   io::mpsc_queue<std::pair<request_id, sandbox_reply>> answers_;
   std::optional<io::pipe_writer> out_;
   std::optional<io::pipe_reader> in_;
   std::optional<io::exit_watcher> exit_;
-  std::optional<io::timer> roll_call_;
+  std::optional<io::timer> liveness_timer_;
   io::event_loop loop_; ///< Last, so that its end, which waits for the
                         ///< courier's, comes first.
 };

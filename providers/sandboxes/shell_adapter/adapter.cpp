@@ -3,6 +3,7 @@
 #include <set>
 
 #include "messages/values/overloaded.hpp"
+#include "providers/sandboxes/guarded.hpp"
 #include "providers/sandboxes/shell_adapter/shell_calls.hpp"
 #include "providers/sandboxes/watched_lease.hpp"
 
@@ -15,8 +16,8 @@ class adapted_session final
     : public sandbox_session,
       public std::enable_shared_from_this<adapted_session> {
 public:
-  adapted_session(io::event_loop& loop, sandbox_provider::listener tell)
-      : loop_(loop), tell_(std::move(tell)), lease_(loop) {}
+  adapted_session(io::event_loop& loop, sandbox_provider::listener notify)
+      : loop_(loop), notify_(std::move(notify)), lease_(loop) {}
 
   void submit(request_id id, sandbox_call call) override {
     inbox_.push(submitted{id, std::move(call)});
@@ -35,7 +36,7 @@ public:
     spec_ = spec;
     auto started = attempt([&] {
       box_ = make();
-      tended_ = dynamic_cast<tended_sandbox*>(box_.get());
+      managed_ = dynamic_cast<managed_sandbox*>(box_.get());
       return result<void>{};
     });
     reach(phase::provisioning);
@@ -43,14 +44,14 @@ public:
         [this] { return attempt([this] { return start_up(); }); });
     reach(phase::provisioned);
     if (started) {
-      tell_(
+      notify_(
           sandbox_ready{terms_.label.empty() ? spec.name : terms_.description});
       // Some of its life went on starting.
       renew_in(std::min<std::chrono::milliseconds>(renewal_interval(),
                                                    std::chrono::seconds{10}));
     } else {
-      tell_(sandbox_failed{"the sandbox did not start: " +
-                           started.error().message});
+      notify_(sandbox_failed{"the sandbox did not start: " +
+                             started.error().message});
     }
     while (!releasing_)
       std::visit([this](auto next) { take(std::move(next)); }, inbox_.take());
@@ -58,17 +59,19 @@ public:
 
   void shut_down() {
     phase_.wait(phase::making);
-    if (tended_ != nullptr)
-      tended_->interrupt();
+    // A failed interrupt only makes the wait for provisioning longer.
+    if (managed_ != nullptr)
+      std::ignore = guarded([this] { managed_->interrupt(); });
     phase_.wait(phase::provisioning);
     sandbox_released report;
     const auto ended = attempt(
-        [&] { return was_asked_for_ ? box_->shutdown() : result<void>{}; });
+        [&] { return provision_called_ ? box_->shutdown() : result<void>{}; });
     if (!ended)
       report.unconfirmed = "sandbox " + spec_.name +
                            " may still exist: " + ended.error().message;
-    lease_.end(ended.has_value());
-    tell_(std::move(report));
+    // A lease that stays behind is found as an orphan, and reclaimed then.
+    std::ignore = guarded([&] { lease_.end(ended.has_value()); });
+    notify_(std::move(report));
   }
 
 private:
@@ -94,30 +97,30 @@ private:
 
   result<void> start_up() {
     terms_ = lease_for(spec_, spec_.provider);
-    if (tended_ != nullptr)
-      how_ = tended_->introduce(spec_, terms_);
+    if (managed_ != nullptr)
+      options_ = managed_->describe_lease(spec_, terms_);
     terms_.foreign = terms_.label.empty();
-    if (auto taken =
-            lease_.take(spec_.leases, terms_, how_.watchdog_variables,
-                        [tell = tell_] { tell(sandbox_stop_requested{}); });
+    if (auto taken = lease_.take(
+            spec_.leases, terms_, options_.watchdog_variables,
+            [notify = notify_] { notify(sandbox_stop_requested{}); });
         !taken)
       return taken;
-    was_asked_for_ = true;
+    provision_called_ = true;
     const auto workspace = box_->provision(spec_);
-    if (tended_ != nullptr &&
-        !(terms_.remote_id = tended_->remote_id()).empty())
+    if (managed_ != nullptr &&
+        !(terms_.remote_id = managed_->remote_id()).empty())
       lease_.amend(terms_);
     reach(phase::provisioned);
     return workspace.map([this](const std::string& path) {
       by_shell::prepare_commands(
-          shell_.emplace(*box_, path, how_.longest_script), spec_.settings);
-      if (!how_.life)
+          shell_.emplace(*box_, path, options_.longest_script), spec_.settings);
+      if (!options_.life)
         by_shell::watch_for_silence(*shell_, life());
     });
   }
 
   std::chrono::seconds life() const {
-    return how_.life.value_or(
+    return options_.life.value_or(
         std::chrono::ceil<std::chrono::seconds>(spec_.settings.ttl));
   }
 
@@ -135,9 +138,9 @@ private:
 
   void renew() {
     const auto renewed = attempt([this]() -> result<void> {
-      if (!how_.life)
-        return by_shell::show_life(*shell_, life());
-      return tended_->renew().map_error([](const error& why) {
+      if (!options_.life)
+        return by_shell::send_keepalive(*shell_, life());
+      return managed_->renew().map_error([](const error& why) {
         return error{fault::sandbox_lost, why.message};
       });
     });
@@ -204,23 +207,23 @@ private:
     if (releasing_)
       return;
     if (!reply && reply.error().kind == fault::sandbox_lost)
-      return tell_(sandbox_failed{"the sandbox died during the run: " +
-                                  reply.error().message});
+      return notify_(sandbox_failed{"the sandbox died during the run: " +
+                                    reply.error().message});
     calls_answered one;
     one.replies.emplace_back(id, std::move(reply));
-    tell_(std::move(one));
+    notify_(std::move(one));
   }
 
   io::event_loop& loop_;
-  sandbox_provider::listener tell_;
+  sandbox_provider::listener notify_;
   sandbox_spec spec_;
   lease terms_;
   watched_lease lease_;
-  tending how_;
+  adapter_options options_;
   std::atomic<phase> phase_ = phase::making;
-  bool was_asked_for_ = false;
+  bool provision_called_ = false;
   std::unique_ptr<plain_sandbox> box_;
-  tended_sandbox* tended_ = nullptr; ///< The same, if it is one.
+  managed_sandbox* managed_ = nullptr; ///< The same, if it is one.
   std::optional<shell_channel> shell_;
   std::atomic<bool> releasing_ = false;
   io::inbox<std::variant<submitted, cancelled, finished>> inbox_;
@@ -237,8 +240,8 @@ public:
   }
 
   std::shared_ptr<sandbox_session> provision(sandbox_spec spec,
-                                             listener tell) override {
-    auto session = std::make_shared<adapted_session>(loop_, std::move(tell));
+                                             listener notify) override {
+    auto session = std::make_shared<adapted_session>(loop_, std::move(notify));
     loop_.run_apart([session, make = make_, spec = std::move(spec)] {
       session->run(make, spec);
     });

@@ -8,7 +8,7 @@
 
 namespace troupe::core {
 
-struct tending {
+struct adapter_options {
   environment watchdog_variables{}; ///< For the lease's `remove` command.
   std::size_t longest_script = 100'000;
   /// Set if the sandbox ends by itself this long after the last `renew`.
@@ -16,10 +16,12 @@ struct tending {
 };
 
 /// What a provider can do beyond the least, if it is one of troupe's own.
-class tended_sandbox : public plain_sandbox {
+class managed_sandbox : public plain_sandbox {
 public:
   /// Before `provision`. Adds to the lease what lets another process remove it.
-  virtual tending introduce(const sandbox_spec&, lease&) { return {}; }
+  virtual adapter_options describe_lease(const sandbox_spec&, lease&) {
+    return {};
+  }
 
   /// After `provision`, for the lease.
   virtual std::string remote_id() const { return {}; }

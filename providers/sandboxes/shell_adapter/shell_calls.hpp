@@ -16,13 +16,14 @@ void prepare_commands(const shell_channel& shell,
 void watch_for_silence(const shell_channel& shell, std::chrono::seconds ttl);
 
 /// Fails if it comes too late.
-result<void> show_life(const shell_channel& shell, std::chrono::seconds ttl);
+result<void> send_keepalive(const shell_channel& shell,
+                            std::chrono::seconds ttl);
 
 /// A script that lasts for `life`, or as `wind_up` has since told it through
 /// `file`, and only while the command `so_long_as` succeeds.
 std::string countdown(std::string_view file, std::chrono::seconds life,
                       std::string_view so_long_as);
-std::string wind_up(std::string_view file, std::chrono::seconds life);
+std::string reset_countdown(std::string_view file, std::chrono::seconds life);
 
 sandbox_reply perform(const shell_channel& shell, request_id id,
                       const run_command& call);
@@ -39,6 +40,6 @@ sandbox_reply perform(const shell_channel& shell, const find_files& call);
 sandbox_reply perform(const shell_channel& shell, const list_tree& call);
 sandbox_reply perform(const shell_channel& shell, const fetch_chunks& call);
 sandbox_reply perform(const shell_channel& shell, const store_chunks& call);
-sandbox_reply perform(const shell_channel& shell, const cross_bridge& call);
+sandbox_reply perform(const shell_channel& shell, const host_call& call);
 
 } // namespace troupe::core::by_shell

@@ -92,7 +92,7 @@ std::string countdown(std::string_view file, std::chrono::seconds life,
       file, life.count(), so_long_as);
 }
 
-std::string wind_up(std::string_view file, std::chrono::seconds life) {
+std::string reset_countdown(std::string_view file, std::chrono::seconds life) {
   return fmt::format("echo {} >{}", life.count(), file);
 }
 
@@ -105,9 +105,10 @@ void watch_for_silence(const shell_channel& shell, std::chrono::seconds ttl) {
                         shell_quoted(watch)));
 }
 
-result<void> show_life(const shell_channel& shell, std::chrono::seconds ttl) {
+result<void> send_keepalive(const shell_channel& shell,
+                            std::chrono::seconds ttl) {
   if (shell
-          .run(wind_up(life_file, ttl) +
+          .run(reset_countdown(life_file, ttl) +
                R"(; [ ! -e "$own/expired" ] || echo late)")
           .starts_with("late"))
     return silent_for_too_long();

@@ -5,8 +5,11 @@
 
 #include "messages/text/base64.hpp"
 #include "messages/text/shell_text.hpp"
+#include "providers/guest/folder_listing.hpp"
 #include "providers/guest/glob.hpp"
 #include "providers/guest/line_window.hpp"
+#include "providers/guest/stale_write.hpp"
+#include "providers/guest/text_replacement.hpp"
 #include "providers/guest/tree_chunks.hpp"
 #include "providers/sandboxes/shell_adapter/shell_calls.hpp"
 
@@ -16,7 +19,7 @@ namespace {
 constexpr std::uint64_t nanoseconds = 1'000'000'000;
 
 /// A path with its links followed, known to be inside the workspace.
-struct place {
+struct resolved_path {
   std::string path; ///< From the workspace's root.
   std::string kind; ///< `file`, `folder`, `other` or `none`.
   std::uint64_t size = 0;
@@ -30,8 +33,8 @@ struct place {
 }
 
 /// Nothing if it leads outside the workspace.
-std::optional<place> locate(const shell_channel& shell,
-                            const std::string& written) {
+std::optional<resolved_path> locate(const shell_channel& shell,
+                                    const std::string& written) {
   if (written.find('\0') != std::string::npos)
     refuse(fail("a path cannot hold a NUL byte"));
   const auto relative = std::string{guest::without_prefix(written)};
@@ -43,7 +46,7 @@ printf %s "$p" | base64 | tr -d '\n'
 if [ -f "$p" ]; then echo " file $(wc -c <"$p") $(md5sum <"$p" | cut -c1-15)"
 elif [ -d "$p" ]; then echo " folder"; elif [ -e "$p" ] || [ -L "$p" ]; then echo " other"; else echo " none"; fi)sh",
       shell_quoted(relative.starts_with('/') ? relative : "./" + relative)))};
-  place found;
+  resolved_path found;
   report >> found.path >> found.kind >> found.size >> std::hex >> found.version;
   found.path = from_base64(found.path);
   if (!(found.path + "/").starts_with(shell.workspace() + "/") ||
@@ -53,14 +56,15 @@ elif [ -d "$p" ]; then echo " folder"; elif [ -e "$p" ] || [ -L "$p" ]; then ech
   return found;
 }
 
-place inspect(const shell_channel& shell, const std::string& written) {
+resolved_path inspect(const shell_channel& shell, const std::string& written) {
   auto found = locate(shell, written);
   if (!found)
     refuse(guest::outside(written));
   return std::move(*found);
 }
 
-place regular_file(const shell_channel& shell, const std::string& written) {
+resolved_path regular_file(const shell_channel& shell,
+                           const std::string& written) {
   auto found = inspect(shell, written);
   if (found.kind != "file")
     refuse(fail(written + (found.kind == "none" ? ": No such file or directory"
@@ -70,7 +74,7 @@ place regular_file(const shell_channel& shell, const std::string& written) {
   return found;
 }
 
-seen_version store(const shell_channel& shell, const place& target,
+seen_version store(const shell_channel& shell, const resolved_path& target,
                    std::string_view content) {
   std::string script = "rm -f \"$own/draft\"\n";
   shell.upload(script, "\"$own/draft\"", content);
@@ -147,9 +151,13 @@ sandbox_reply perform(const shell_channel& shell, const write_file& call) {
   if (call.path.ends_with('/') ||
       (target.kind != "file" && target.kind != "none"))
     return fail(call.path + " is not a regular file");
-  if (const auto seen = call.seen.of(target.path);
-      seen && target.kind == "file" && *seen != target.version)
-    return guest::stale(call.path);
+  const auto changed_since = [&](file_version seen) {
+    return target.kind == "file" && seen != target.version;
+  };
+  if (const auto fresh =
+          guest::refuse_stale_write(call, target.path, changed_since);
+      !fresh)
+    return fail(fresh.error());
   return file_written{store(shell, target, call.content)};
 }
 
@@ -265,7 +273,7 @@ sandbox_reply perform(const shell_channel& shell, const store_chunks& call) {
   return listing{};
 }
 
-sandbox_reply perform(const shell_channel&, const cross_bridge&) {
+sandbox_reply perform(const shell_channel&, const host_call&) {
   return fail("this sandbox has no project folder");
 }
 

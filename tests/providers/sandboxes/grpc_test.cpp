@@ -30,7 +30,7 @@ struct listening {
       return message.text(1) != "enough";
     }};
     reading.feed(bytes);
-    return reading.conclude(end, grpc_trouble);
+    return reading.conclude(end, grpc_error);
   }
 
   std::string heard;
@@ -170,7 +170,7 @@ BOOST_AUTO_TEST_CASE(a_code_says_what_may_be_done_next) {
 }
 
 BOOST_AUTO_TEST_CASE(the_service_s_words_are_decoded) {
-  BOOST_TEST(grpc_trouble(ended_with("5", "caf%C3%A9 is 100%")).words ==
+  BOOST_TEST(grpc_error(ended_with("5", "caf%C3%A9 is 100%")).words ==
              "not found: café is 100%");
 }
 
@@ -182,13 +182,13 @@ BOOST_AUTO_TEST_CASE(a_proxy_s_404_does_not_mean_that_the_sandbox_is_gone) {
 
 BOOST_AUTO_TEST_CASE(modal_s_wait_is_read_from_the_details) {
   auto got = ended_with("8");
-  BOOST_TEST((modal_trouble(got).is == api_error_kind::spent_quota));
+  BOOST_TEST((modal_error(got).is == api_error_kind::spent_quota));
   // An RPCRetryPolicy of 1.5 s as Modal's SDK packs it, with no padding.
   got.headers["grpc-status-details-bin"] =
       "CAgaMwoqdHlwZS5tb2RhbC5jb20vbW9kYWwuY2xpZW50LlJQQ1JldHJ5UG9saWN5EgUNAADA"
       "Pw";
-  BOOST_TEST((modal_trouble(got).is == api_error_kind::throttled));
-  BOOST_TEST(modal_trouble(got).retry_after.value().count() == 1500);
+  BOOST_TEST((modal_error(got).is == api_error_kind::throttled));
+  BOOST_TEST(modal_error(got).retry_after.value().count() == 1500);
 }
 
 BOOST_AUTO_TEST_CASE(an_address_is_secure_unless_it_says_otherwise) {

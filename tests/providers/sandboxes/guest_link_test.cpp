@@ -24,7 +24,18 @@ guest_link expecting_a_read() {
   return link;
 }
 
+template <class Call>
+concept has_an_answer = requires {
+  typename answer_to<Call>::type;
+};
+
 } // namespace
+
+BOOST_AUTO_TEST_CASE(a_new_kind_of_call_has_no_answer_until_it_is_given_one) {
+  struct new_call {};
+  BOOST_TEST(has_an_answer<list_files>);
+  BOOST_TEST(!has_an_answer<new_call>);
+}
 
 BOOST_AUTO_TEST_CASE(an_answer_arrives_whole_however_it_is_split) {
   const auto bytes = frame(wire::answer{7, file_text{times(50, "abc"), 300}});

@@ -20,7 +20,7 @@ struct toy_service {
 struct toy_vendor final : hosted::vendor {
   explicit toy_vendor(toy_service& given) : state(given) {}
 
-  outcome<std::string> create(const order& wanted) override {
+  outcome<std::string> create(const create_request& wanted) override {
     auto id = std::to_string(++state.creations);
     if (state.losses.empty() || state.losses.front() == api_error_kind::unsure)
       state.running.push_back({id, wanted.label});
@@ -54,7 +54,7 @@ struct with_account {
   profile service{.title = "Toy",
                   .credentials = {{"TOY_TOKEN", "TOY_KEY"}},
                   .addresses = {"TOY_URL"},
-                  .open = [this](const surroundings&) {
+                  .open = [this](const vendor_context&) {
                     return std::make_unique<toy_vendor>(state);
                   }};
   environment host{{{"TOY_KEY", "key-0123456789"}}};
@@ -63,7 +63,7 @@ struct with_account {
   shared_limiters limiters{service, host};
   account at{service, {http, host, {}}, limiters};
   std::string owner = owner_for({}, "toy");
-  order wanted{new_label(owner), owner};
+  create_request wanted{new_label(owner), owner};
 };
 
 } // namespace
@@ -75,7 +75,7 @@ BOOST_AUTO_TEST_CASE(a_lost_reply_is_made_good_from_a_later_page) {
   state.losses = {api_error_kind::throttled, api_error_kind::unsure};
   BOOST_TEST(at.create(wanted).value() == "2");
   BOOST_TEST(state.creations == 2);
-  BOOST_TEST(at.has_doubts());
+  BOOST_TEST(at.may_have_unnamed_sandbox());
   BOOST_TEST(at.owned_by(owner).value().size() == 2U);
   state.running.push_back({"late twin", wanted.label});
   BOOST_TEST(at.remove_labelled(wanted.label, false).has_value());
@@ -87,7 +87,7 @@ BOOST_AUTO_TEST_CASE(a_refusal_is_final_and_never_repeats_the_key) {
   BOOST_TEST(at.describe(at.create(wanted).error()) ==
              "Toy refused the key in TOY_KEY (no, ${TOY_KEY})");
   BOOST_TEST(state.creations == 1);
-  BOOST_TEST(!at.has_doubts());
+  BOOST_TEST(!at.may_have_unnamed_sandbox());
 }
 
 BOOST_AUTO_TEST_CASE(unfit_variables_are_named) {
