@@ -47,7 +47,8 @@ catalogue builtin_catalogue(const std::vector<own_provider>& added) {
 
 services builtin_services(environment host, std::vector<own_provider> added,
                           std::string program) {
-  // Only `machine` owns the world, so that it never ends on its own thread.
+  // Only the `executor` pointer owns the world. A callback that shared it could
+  // destroy the I/O thread from that very thread.
   const std::shared_ptr<outside_world> owner{
       new outside_world{std::move(host), std::move(program)}};
   auto* world = owner.get();

@@ -38,7 +38,8 @@ unleased_loops(const std::filesystem::path& leases, const environment& host,
     });
   if (!labels || labels->empty())
     return labels;
-  // Its run may have ended between the two looks.
+  // A run may have ended between the two listings, so the sessions are listed
+  // again.
   return anthropic::labels_of(*owner, host, stop).map([&](auto again) {
     std::erase_if(again, [&](auto& each) { return !labels->contains(each); });
     return again;

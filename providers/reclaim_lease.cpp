@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 using clock = std::chrono::steady_clock;
 
-/// Its owner may first copy a remote workspace back.
+/// The wait is long, since the owner may first copy a remote workspace back.
 constexpr auto time_to_release = 120s;
 
 result<void> remove_hosted(const lease& terms, const environment& host) {
@@ -40,8 +40,9 @@ result<bool> reclaim_stray(const found_lease& stray, const environment& host) {
     return fail(stray.problem);
   if (!stray.is_recorded)
     return remove_any(stray.terms, host).map([] { return true; });
-  // One at a time: a resumed run's sandbox takes the name of its last one, and
-  // must not meet a removal that was meant for that.
+  // The lock allows one removal at a time. A resumed run's sandbox takes the
+  // name of its predecessor, and must not meet a removal that was meant for
+  // that.
   const descriptor record{
       ::open(stray.files.record.c_str(), O_RDWR | O_CLOEXEC)};
   if (!record && errno != ENOENT)
@@ -59,8 +60,8 @@ result<bool> reclaim_stray(const found_lease& stray, const environment& host) {
 result<void> end_sandbox(const found_lease& any, const environment& host) {
   if (const auto line = line_to_holders(any.files)) {
     write_all(line.get(), "!");
-    // It reports an error once the last holder has gone. One that is frozen
-    // never goes, but then its keeper deletes the pipe.
+    // The pipe reports an error once its last holder has gone. A frozen holder
+    // never goes, but then its watchdog deletes the pipe.
     pollfd holders{line.get(), 0, 0};
     struct stat facts {};
     for (const auto deadline = clock::now() + time_to_release;

@@ -1,5 +1,7 @@
 #pragma once
 
+// What describes a sandbox, and what its provider reports about it.
+
 #include <chrono>
 #include <filesystem>
 #include <functional>
@@ -18,20 +20,20 @@ inline constexpr std::string_view default_image = "python:3.12-slim";
 
 /// Which tools an agent gets.
 enum class tool_mode : std::uint8_t {
-  sandbox,   ///< Not those of the user's own that touch the host.
-  local_dev, ///< All.
-  off,       ///< Only the user's own.
+  sandbox,   ///< All but the user's own that touch the host.
+  local_dev, ///< Every tool.
+  off,       ///< Only the user's own tools.
 };
 
 using text_pairs = std::vector<std::pair<std::string, std::string>>;
 
-/// Where a pod goes. What is empty is left to `kubectl` and the cluster.
+/// Where a pod goes. An empty field is left to `kubectl` and the cluster.
 struct pod_settings {
   std::string context;
-  std::string space; ///< Its namespace.
+  std::string space; ///< The pod's namespace.
   std::string runtime_class;
   text_pairs node_selector;
-  text_pairs resources; ///< Beside `cpu` and `memory_mb`.
+  text_pairs resources; ///< Limits beside `cpu` and `memory_mb`.
   std::optional<std::chrono::milliseconds> deadline;
   std::optional<std::chrono::milliseconds> schedule_timeout;
 };
@@ -45,11 +47,11 @@ struct sandbox_settings {
   std::vector<std::pair<std::string, std::string>> env;
   std::chrono::milliseconds timeout = std::chrono::seconds{120};
   std::size_t concurrency = 64;
-  /// How long it lives on when its owner has stopped giving signs of life.
+  /// How long the sandbox lives on after its owner has gone silent.
   std::chrono::milliseconds ttl = std::chrono::hours{1};
   std::optional<tool_mode> mode;
-  /// Whether a model's commands and writes wait for a yes. By default, only in
-  /// place.
+  /// Whether a model's commands and writes wait for approval. By default they
+  /// do so only in place.
   std::optional<bool> needs_approval;
   std::optional<bool> network;
   std::optional<bool> pull;
@@ -72,10 +74,11 @@ struct sandbox_settings {
 
   pod_settings pod;
 
-  std::string address; ///< Of a `troupe serve`, as `HOST:PORT`.
+  std::string address; ///< The `HOST:PORT` of a `troupe serve`.
   std::filesystem::path certificates;
 
-  /// The guest holds a few copies of a payload, under the sandbox's own cap.
+  /// The largest payload for this sandbox. The guest holds a few copies of a
+  /// payload, and those count against the sandbox's memory cap.
   std::size_t payload_limit() const {
     return std::min<std::size_t>(largest_payload,
                                  memory_mb.value_or(1024) * 1024 * 1024 / 8);
@@ -84,9 +87,9 @@ struct sandbox_settings {
 
 /// What became of the sandbox that a resumed run had before.
 enum class earlier_sandbox : std::uint8_t {
-  none,      ///< It was never ready.
-  saved,     ///< The host has all of its changes.
-  abandoned, ///< It may have had changes that it never handed back.
+  none,      ///< The sandbox was never ready.
+  saved,     ///< The host has all of the sandbox's changes.
+  abandoned, ///< Some changes may never have reached the host.
 };
 
 /// What a branch's private workspace starts as.
@@ -98,22 +101,25 @@ struct branch_origin {
 
 /// Everything that a provider needs to make one sandbox.
 struct sandbox_spec {
-  std::string name; ///< Unique, and safe as the name of a container.
-  std::filesystem::path folder;    ///< On the host, for this sandbox alone.
-  std::filesystem::path artifacts; ///< Where files that leave it land.
+  std::string name;             ///< A unique name that is safe for a container.
+  std::filesystem::path folder; ///< This sandbox's own host folder.
+  std::filesystem::path artifacts; ///< Where copied-out files land.
   sandbox_settings settings;
   std::string run;
   std::string provider;
-  std::filesystem::path leases; ///< The folder for its lease; none if empty.
-  /// Its run may be resumed, so even an unchanged workspace must stay.
+  /// The folder for the sandbox's lease. If empty, no lease is taken.
+  std::filesystem::path leases;
+  /// The run may be resumed, so even an unchanged workspace must stay.
   bool resumable = false;
-  bool disposable = false; ///< Its workspace goes with it, changed or not.
+  /// The workspace is deleted with the sandbox, changed or not.
+  bool disposable = false;
   earlier_sandbox earlier = earlier_sandbox::none;
-  /// The resumed run made no call: only the earlier workspace is to be
-  /// collected from.
+  /// The resumed run made no call, so the sandbox only has to collect from the
+  /// earlier workspace.
   bool only_to_collect = false;
   bool may_fork = false; ///< The sandbox may get a `fork_workspace`.
-  /// Of a branch. Its changes are left in `folder`, which is its `kept_files`.
+  /// Set for a branch's sandbox, whose changes are left in `folder`. That
+  /// folder is then reported as `kept_files`.
   std::optional<branch_origin> origin;
 };
 
@@ -134,24 +140,27 @@ struct sandbox_failed {
   std::string why;
 };
 
-/// Someone outside the run has asked for it to be released.
+/// Someone outside the run has asked for the sandbox to be released.
 struct sandbox_stop_requested {};
 
-/// The last news of a sandbox.
+/// A sandbox's last update.
 struct sandbox_released {
-  /// Set if it may still exist: its name, and the command that reclaims it.
+  /// Set if the sandbox may still exist: its name, and the command that
+  /// reclaims it.
   std::optional<std::string> unconfirmed;
-  /// Where the files are that it left in its workspace, if there are any.
+  /// Where the workspace's files were kept, if there are any.
   std::optional<std::filesystem::path> kept_files;
-  /// Why its files could not all be brought back or collected. It fails the
-  /// run.
+  /// Why the sandbox's files could not all be copied back or collected. A
+  /// failure here fails the run.
   std::optional<std::string> failure;
   std::vector<std::string> warnings;
-  /// Some of its changes did not reach the host.
+  /// Some of the sandbox's changes did not reach the host.
   bool changes_lost = false;
-  /// The folder of a workspace that is kept only because it is `resumable`.
+  /// The folder of a workspace that is kept only because its run is
+  /// `resumable`.
   std::optional<std::filesystem::path> unchanged;
-  std::optional<std::filesystem::path> artifacts; ///< If any file landed there.
+  /// The artifacts folder, if any file landed there.
+  std::optional<std::filesystem::path> artifacts;
 };
 
 using sandbox_update =

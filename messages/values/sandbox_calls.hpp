@@ -15,23 +15,25 @@
 
 namespace troupe::core {
 
-/// Names one call for as long as it is unanswered.
+/// Names one call for as long as that call is unanswered.
 using request_id = std::uint64_t;
 
 /// The most that a file tool, a step's output or `stdin:` may carry.
 inline constexpr std::size_t largest_payload = 64 * 1024 * 1024;
 
-/// A script for `/bin/sh`, run in the workspace. Runs at most once.
+/// Runs a script with `/bin/sh` in the workspace, at most once.
 struct run_command {
   std::string script;
   /// `$1`, `$2` and so on: data that no shell parses and no provider rewrites.
   std::vector<std::string> arguments;
   std::string input;
-  std::uint64_t time_limit_ms = 0; ///< From launch. Then its process tree dies.
-  std::uint64_t keep_out = 0;      ///< Bytes of standard output to keep.
+  /// Counted from the launch. At the limit, the command's process tree is
+  /// killed.
+  std::uint64_t time_limit_ms = 0;
+  std::uint64_t keep_out = 0; ///< Bytes of standard output to keep.
   std::uint64_t keep_err = 0;
-  std::vector<std::string>
-      environment; ///< Over the sandbox's, as `NAME=value`.
+  /// `NAME=value` entries that override the sandbox's variables.
+  std::vector<std::string> environment;
 };
 
 struct read_file {
@@ -41,15 +43,17 @@ struct read_file {
   std::uint64_t max_bytes = 0;
 };
 
-/// Creates missing parents. Readers see the old file or the new, never both.
+/// Writes a file, and creates its missing parents. Readers see the old file or
+/// the new, never a mixture.
 struct write_file {
   std::string path;
   std::string content;
-  /// Refused if the file is among these and has changed since.
+  /// The write is refused if the file is among these and has changed since.
   file_versions seen;
 };
 
-/// Atomic. Refused unless `old_text` occurs exactly once.
+/// Edits a file atomically. The edit is refused unless `old_text` occurs
+/// exactly once.
 struct replace_text {
   std::string path;
   std::string old_text;
@@ -62,7 +66,7 @@ struct list_files {
   std::uint64_t max_bytes = 0;
 };
 
-/// The files that match a shell pattern, in which `**` crosses folders.
+/// Lists the files that match a shell pattern, in which `**` crosses folders.
 struct find_files {
   std::string pattern;
 };
@@ -76,19 +80,20 @@ enum class entry_kind : std::uint8_t {
 };
 
 struct tree_entry {
-  std::string path; ///< From the root of its tree.
+  std::string path; ///< The path from the tree's root.
   entry_kind is = entry_kind::file;
   std::uint64_t mode = 0;
-  // These three only of a file. The times are in nanoseconds.
+  // Only a file has a size and times. The times are in nanoseconds.
   std::uint64_t size = 0;
   std::uint64_t modified = 0;
-  std::uint64_t touched = 0; ///< Moves at any change, and cannot be set back.
-  std::string target;        ///< Of a link.
+  /// This time moves at any change, and cannot be set back.
+  std::uint64_t touched = 0;
+  std::string target; ///< What a link points to.
 
   bool operator==(const tree_entry&) const = default;
 };
 
-/// The `failure` of a piece whose file has gone since it was listed.
+/// The `failure` of a chunk whose file has gone since it was listed.
 inline constexpr std::string_view vanished = "vanished";
 
 /// A folder, a link, or a range of a file.
@@ -97,10 +102,11 @@ struct chunk {
   std::uint64_t offset = 0;
   std::uint64_t length = 0;
   std::string data;
-  std::string failure; ///< Why it could not be read.
+  std::string failure; ///< Why the chunk could not be read.
 };
 
-/// `path` and all beneath it; if empty, the whole workspace. Follows no link.
+/// Lists `path` and all beneath it, following no link. An empty path means the
+/// whole workspace.
 struct list_tree {
   std::string path;
 };
@@ -155,8 +161,9 @@ using host_call =
     std::variant<list_host_folder, copy_from_host, copy_to_host,
                  collect_artifacts, fork_workspace, merge_workspaces>;
 
-/// To the process that runs an agent's loop in the sandbox. `loop_begun` starts
-/// it. It ends with the loop, or when it is sent no news.
+/// Sends an input to the process that runs an agent's loop in the sandbox.
+/// `loop_begun` starts the process, which ends with the loop or when a call has
+/// no `input`.
 struct advance_agent_loop {
   std::uint64_t loop = 0;
   std::optional<loop_input<std::string>> input;
@@ -182,7 +189,7 @@ enum class ending : std::uint8_t {
   out_of_memory
 };
 
-/// What a command did. A non-zero exit is news for the caller, not an error.
+/// What a command did. A non-zero exit is an answer, not an error.
 struct command_outcome {
   ending how = ending::exited;
   /// The exit status, the signal, or the time limit in milliseconds.
@@ -193,18 +200,18 @@ struct command_outcome {
 
 struct file_text {
   std::string text;
-  std::uint64_t size = 0; ///< Of the whole file.
+  std::uint64_t size = 0; ///< The size of the whole file.
   bool more = false;      ///< The file goes on after `text`.
   seen_version file;
 };
 
 struct file_written {
   seen_version file;
-  /// What an edit started from.
+  /// The version that an edit started from.
   std::optional<file_version> edited_from;
 };
 
-/// Names in byte order. A folder's ends in `/`.
+/// Names in byte order. A folder's name ends in `/`.
 struct listing {
   std::vector<std::string> names;
   std::uint64_t left_out = 0;

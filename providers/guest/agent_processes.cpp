@@ -54,7 +54,7 @@ descriptor start_agent() {
     return {};
   descriptor ours{ends[0]};
   const descriptor theirs{ends[1]};
-  // A command may stop the process, and must not hang the guest by that.
+  // A command may stop the agent's process, and that must not hang the guest.
   const timeval patience{.tv_sec = 10};
   for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
     ::setsockopt(ours.get(), SOL_SOCKET, option, &patience, sizeof patience);

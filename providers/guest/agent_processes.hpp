@@ -10,11 +10,12 @@ namespace troupe::core::guest {
 /// The agents whose loops run here, each in a process named `troupe-agent`.
 class agent_processes {
 public:
-  /// A move takes no time to work out, so this waits for it.
+  /// Passes an input to its agent's process and waits for the action, which
+  /// takes no time to work out.
   sandbox_reply take(advance_agent_loop call);
 
 private:
-  /// Each process ends when its socket does.
+  /// Each process ends when its socket closes.
   std::unordered_map<std::uint64_t, descriptor> sockets_;
 };
 

@@ -22,8 +22,8 @@ constexpr std::size_t bytes_of_a_flood = 64 * 1024 * 1024;
 /// Linux refuses any one argument of 128 KiB or more.
 constexpr std::size_t longest_argument = 128 * 1024 - 1;
 
-/// Commands inherit the limit, and some break on a huge one, so it is raised
-/// only when the guest itself comes close.
+/// Raises the limit on open files, but only when the guest comes close to it:
+/// commands inherit the limit, and some break on a huge one.
 void make_room_above(int highest_descriptor) {
   constexpr int margin = 64;
   rlimit limit{};
@@ -212,7 +212,8 @@ void commands::finish(request_id id, int wait_status) {
   for (const int pipe : command.pipes) {
     if (pipe < 0)
       continue;
-    // Only what is there now: a background process may write for ever.
+    // Only the bytes already in the pipe are read, since a background process
+    // may write for ever.
     int waiting = 0;
     ::ioctl(pipe, FIONREAD, &waiting);
     for (; waiting > 0; waiting -= static_cast<int>(output_read_at_once))
@@ -253,7 +254,8 @@ int commands::enforce_limits() {
     const request_id id = deadlines_.begin()->second;
     auto& command = running_.at(id);
     if (command.killed) {
-      // Not even SIGKILL ended it, and its caller has waited long enough.
+      // Not even SIGKILL ended the command, and its caller has waited long
+      // enough.
       finish(id, 0);
       continue;
     }

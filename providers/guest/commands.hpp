@@ -24,19 +24,20 @@ public:
   void start(request_id id, run_command call);
   void cancel(request_id id);
 
-  /// Reads once from a pipe, so that a flood cannot starve the others. While
-  /// `calls_are_coming`, a flood is then left for a moment, to free the cores.
+  /// Reads once from a pipe, so that a flood of output cannot starve other
+  /// pipes. While `calls_are_coming`, a flooding pipe is then left unwatched
+  /// for a moment, to free the cores.
   void read_output(int pipe, bool calls_are_coming);
 
-  /// Watches the floods that were left. Gives the milliseconds until it is time
-  /// for that, or -1.
+  /// Watches the flooding pipes again once their pause is over. Returns the
+  /// milliseconds until then, or -1.
   int return_to_floods();
 
   /// Answers for every command whose shell has ended.
   void reap();
 
-  /// Kills what is overdue or cancelled. Gives the milliseconds until there is
-  /// more of that to do, or -1.
+  /// Kills the commands that are overdue or cancelled. Returns the milliseconds
+  /// until the next deadline, or -1.
   int enforce_limits();
 
 private:
@@ -53,8 +54,8 @@ private:
     bool killed = false;
   };
 
-  /// Stays open after its command while a background process holds the other
-  /// end, which would otherwise die of SIGPIPE.
+  /// An output pipe outlives its command while a background process holds the
+  /// other end, since that process would otherwise die of SIGPIPE.
   struct output_pipe {
     descriptor file;
     running* command = nullptr;

@@ -13,7 +13,8 @@
 namespace troupe::core::guest {
 namespace {
 
-// Spelt out, since the kernel's headers here may be older than the kernel.
+// These constants are spelt out, since the build's kernel headers may be older
+// than the running kernel.
 constexpr std::uint64_t rights_of_abi_2 = (1U << 14U) - 1;
 constexpr std::uint64_t right_to_truncate = 1U << 14U; // ABI 3
 constexpr std::uint64_t scope_of_signals = 1U << 1U;   // ABI 6
@@ -55,7 +56,7 @@ bool apply_landlock(long abi, const std::string& scratch, bool in_namespaces) {
     allow(std::string{"/"} + name, reading);
   allow("/proc", reading);
   allow("/sys", reading);
-  // Often a link out of /etc.
+  // The resolver's file is often a link out of /etc.
   allow("/etc/resolv.conf", LANDLOCK_ACCESS_FS_READ_FILE);
   for (const char* device : {"null", "zero", "full", "random", "urandom"})
     allow(std::string{"/dev/"} + device, on_one_file);
@@ -80,11 +81,11 @@ bool apply_seccomp(long abi, bool network, bool in_namespaces) {
     deny(call, {}, ENOSYS);
   if (!network) {
     deny("socket");
-    // One of a datagram pair can still send to any socket that has a name.
+    // A socket of a datagram pair can still send to any socket that has a name.
     for (const unsigned type : {SOCK_DGRAM, SOCK_RAW})
       deny("socketpair", {{1, SCMP_CMP_MASKED_EQ, 0xF, type}});
   }
-  // Without an IPC namespace, these reach other processes.
+  // Without an IPC namespace, these calls reach other processes.
   if (!in_namespaces)
     for (const char* call :
          {"shmget", "shmat", "shmctl", "msgget", "msgsnd", "msgrcv", "msgctl",
@@ -99,14 +100,14 @@ bool apply_seccomp(long abi, bool network, bool in_namespaces) {
       deny("openat",
            {{2, SCMP_CMP_MASKED_EQ, O_TRUNC | O_ACCMODE, O_TRUNC | access}});
     }
-    deny("openat2", {}, ENOSYS); // Its flags are out of a filter's sight.
+    deny("openat2", {}, ENOSYS); // A filter cannot see this call's flags.
   }
   applied = applied && seccomp_load(filter) == 0;
   seccomp_release(filter);
   return applied;
 }
 
-/// After `PR_SET_NO_NEW_PRIVS`, not even root gets them back.
+/// After `PR_SET_NO_NEW_PRIVS`, not even root gets the capabilities back.
 bool drop_capabilities() {
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
   std::array<__user_cap_data_struct, 2> none{};

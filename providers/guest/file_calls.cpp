@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::size_t chunk_size = 64 * 1024;
 
-/// How far into a file a read may look, since all other calls wait meanwhile.
+/// How far into a file a read may look. All other calls wait meanwhile.
 constexpr std::size_t longest_scan = 1024 * 1024 * 1024;
 
 struct regular_file {
@@ -28,7 +28,7 @@ struct regular_file {
   std::size_t size() const { return static_cast<std::size_t>(facts.st_size); }
 };
 
-/// O_NONBLOCK, or a named pipe would hang the guest.
+/// Without O_NONBLOCK, a named pipe would hang the guest.
 constexpr int for_reading =
     O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
 
@@ -49,8 +49,9 @@ result<regular_file> open_regular(const entry& target, std::string_view path) {
       path);
 }
 
-/// One system call for the usual path, which has no link and no dots in it.
-/// Empty for any other, and where the kernel or a filter has no `openat2`.
+/// Opens the usual path, which has no link and no dots, in one system call. The
+/// result is empty for any other path, and where the kernel or a filter has no
+/// `openat2`.
 descriptor open_plainly(const workspace& files, const std::string& path) {
   if (!is_plain_path(path))
     return {};
@@ -67,8 +68,8 @@ file_version mix(file_version so_far, std::string_view bytes) {
   return so_far;
 }
 
-/// Shows `wants_more` the file in chunks, and gives its version. A file too
-/// large to digest at every call is known by its size and time.
+/// Passes the file to `wants_more` in chunks, and returns the file's version. A
+/// file too large to digest at every call is versioned by its size and time.
 template <class Visit>
 result<file_version> scan(const regular_file& opened, std::string_view path,
                           Visit wants_more) {
@@ -96,9 +97,9 @@ result<file_version> scan(const regular_file& opened, std::string_view path,
                                       changed.tv_sec << 30 ^ changed.tv_nsec);
 }
 
-/// Two guests can share a folder, so the name is from the clock. It is kept
-/// until it is found taken, since a large folder is slow to search for new
-/// ones.
+/// Opens a temporary file. Two guests can share a folder, so the name comes
+/// from the clock. The name is reused until it is found taken, since a large
+/// folder is slow to search for new names.
 std::pair<descriptor, std::string> open_draft(int folder, mode_t mode) {
   const auto new_name = [] {
     timespec now{};

@@ -1,7 +1,7 @@
 #pragma once
 
-// The file calls. Each runs to its end before the guest reads the next, which
-// is what makes them atomic and ordered.
+// The guest's file calls. Each runs to its end before the guest reads the next,
+// which is what makes them atomic and ordered.
 
 #include "messages/values/sandbox_calls.hpp"
 #include "providers/guest/workspace.hpp"

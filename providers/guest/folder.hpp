@@ -1,16 +1,17 @@
 #pragma once
 
-// Folders by descriptor, never through a link. The host uses this too.
+// Works on folders by descriptor, never through a link. The host uses these
+// functions too.
 
 #include "messages/values/result.hpp"
 #include "providers/io/descriptor.hpp"
 
 namespace troupe::core::guest {
 
-/// Says what `errno` says, about `path`.
+/// Makes an error about `path` from `errno`.
 tl::unexpected<error> fail_on(std::string_view path);
 
-/// The names in a folder, and whether each is itself a folder.
+/// Lists the names in a folder, each with whether it is itself a folder.
 std::vector<std::pair<std::string, bool>> entries_of(const descriptor& folder);
 
 /// Opens a folder for `entries_of`, unless `name` is a link.

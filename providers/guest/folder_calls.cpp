@@ -1,4 +1,4 @@
-// The file calls that look at folders, or move whole ones.
+// The guest's calls that list folders or copy whole trees.
 
 #include <sys/stat.h>
 

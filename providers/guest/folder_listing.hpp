@@ -6,7 +6,9 @@
 
 namespace troupe::core::guest {
 
-/// `entries` are names, each with whether it is a folder.
+/// Sorts names into a `listing` of at most `max_bytes`. Each entry is a name
+/// and whether it is a folder. The guest, the shell adapter and the host all
+/// list this way.
 inline listing listing_of(std::vector<std::pair<std::string, bool>> entries,
                           std::size_t max_bytes) {
   std::sort(entries.begin(), entries.end());

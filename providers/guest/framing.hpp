@@ -1,5 +1,7 @@
 #pragma once
 
+// Writes and reads the frames whose fields `protocol.hpp` lists.
+
 #include "providers/guest/protocol.hpp"
 
 namespace troupe::core::wire {
@@ -60,7 +62,7 @@ private:
   std::string& out_;
 };
 
-/// Reads what `encoder` wrote, and believes no size that it is told.
+/// Reads what `encoder` wrote, and trusts no size in the input.
 class decoder {
 public:
   explicit decoder(std::string_view in) : in_(in) {}
@@ -129,7 +131,8 @@ private:
   std::string_view in_;
 };
 
-/// Appends one frame. If it would be too large, appends nothing and is false.
+/// Appends one frame. If the frame would be too large, appends nothing and
+/// returns false.
 template <class Message>
 bool append_frame(std::string& out, Message message) {
   const auto start = out.size();
@@ -145,7 +148,7 @@ bool append_frame(std::string& out, Message message) {
   return true;
 }
 
-/// Appends an answer or a refusal, so that no call goes without one.
+/// Appends an answer or a refusal, so that no call goes unanswered.
 inline void append_reply(std::string& out, request_id id, sandbox_reply reply) {
   if (!reply)
     append_frame(out, response{refusal{id, std::move(reply.error())}});
@@ -154,11 +157,12 @@ inline void append_reply(std::string& out, request_id id, sandbox_reply reply) {
                           id, {.message = "the answer is too large to send"}}});
 }
 
-/// Cuts a stream into messages, however it was split on the way.
+/// Cuts a stream into messages, however the stream was split on the way.
 template <class Message>
 class frame_reader {
 public:
-  /// Calls `handle` with each whole message. False if the stream is corrupt.
+  /// Calls `handle` with each whole message. Returns false if the stream is
+  /// corrupt.
   template <class Handle>
   bool feed(std::string_view bytes, Handle handle) {
     // Most reads hold whole frames, and those are decoded where they lie.

@@ -11,7 +11,7 @@ namespace troupe::core::guest {
 
 /// Takes the lines that a read asks for from a file's chunks, in order.
 struct line_window {
-  /// False once the window is full and the file is known to go on.
+  /// Returns false once the window is full and the file is known to go on.
   bool take(std::string_view chunk) {
     // Most reads want a whole small file, whose lines need not be counted.
     if (call.skip_lines == 0 && found.text.empty() &&

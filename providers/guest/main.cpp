@@ -1,6 +1,6 @@
-// The guest: one static program that serves a sandbox's calls from inside it
-// (`serve`, `pod`), and keeps watch over that sandbox from outside (`keep`,
-// `remote`).
+// One static program has two jobs. As the guest (`serve`, `pod`) it serves a
+// sandbox's calls from inside. As the watchdog (`keep`, `remote`) it watches
+// the sandbox from outside.
 
 #include <string_view>
 

@@ -50,7 +50,7 @@ bool mirror(const std::string& name, bool is_folder) {
 bool is_mirrored(const std::string& name, bool confined) {
   if (!confined)
     return name != "workspace" && name != "proc";
-  // /run only for the resolver's file: Landlock hides the rest of it.
+  // /run is there only for the resolver's file; Landlock hides the rest.
   return name == "dev" || name == "sys" || name == "run" ||
          std::find(system_folders.begin(), system_folders.end(), name) !=
              system_folders.end();
@@ -80,7 +80,7 @@ bool rebuild_root(const std::string& workspace_path,
   const auto pivot = [](const char* root, const char* old) {
     return ::syscall(SYS_pivot_root, root, old) == 0;
   };
-  // The first pivot moves our scratch mount off the host's /tmp again.
+  // The first pivot moves the scratch mount off the host's /tmp again.
   if (::mount(nullptr, "/", nullptr, MS_SLAVE | MS_REC, nullptr) != 0 ||
       !memory_at("/tmp") || ::mkdir("/tmp/host", 0755) != 0 ||
       !pivot("/tmp", "/tmp/host") || ::mkdir("/new", 0755) != 0 ||

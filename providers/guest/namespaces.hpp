@@ -6,11 +6,11 @@
 
 namespace troupe::core::guest {
 
-/// Forks, as `fork` does, into new mount and PID namespaces in which the
-/// current directory is `/workspace` and all else looks as it does on the host.
-/// Gives -1, and leaves no child, if the kernel refuses any part of that.
-/// If `private_tmp` names a folder, that is `/tmp`, and of the host only the
-/// system folders appear.
+/// Forks into new mount and PID namespaces, in which the current directory is
+/// `/workspace` and all else looks as it does on the host. Returns as `fork`
+/// does: -1, with no child left, if the kernel refuses any part. If
+/// `private_tmp` names a folder, that folder becomes `/tmp`, and only the
+/// host's system folders appear.
 pid_t fork_into_namespaces(const std::string& private_tmp);
 
 } // namespace troupe::core::guest

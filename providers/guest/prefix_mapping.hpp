@@ -1,5 +1,7 @@
 #pragma once
 
+// Rewrites `/workspace` in commands, for sandboxes that cannot mount it.
+
 #include <cctype>
 #include <string>
 #include <string_view>
@@ -36,13 +38,13 @@ inline bool starts_a_path(std::string_view before) {
   // An opening quote starts a word; a closing one, as in "$HOME"/x, does not.
   while (!before.empty() && ends_with_any("\"'\\"))
     before.remove_suffix(1);
-  // An option with its value attached, as in -I/workspace.
+  // An option may have its value attached, as in -I/workspace.
   if (before.size() >= 2 && before[before.size() - 2] == '-')
     before.remove_suffix(2);
   return ends_with_any(" \t\n=:;,|&<>([{`") || before.ends_with(":-");
 }
 
-/// Where no mount can make `/workspace` real, puts `folder` in its place.
+/// Puts `folder` in place of each `/workspace` that starts a path.
 inline std::string map_prefix(std::string_view script,
                               std::string_view folder) {
   std::string mapped;

@@ -43,7 +43,7 @@ by_parent list_processes() {
 }
 // NOLINTEND(bugprone-unchecked-string-to-number-conversion)
 
-/// Kills until a look finds nobody new, since a process may fork meanwhile.
+/// Kills until a scan finds no new process, since a process may fork meanwhile.
 template <class Chosen>
 void kill_trees(Chosen is_chosen) {
   std::unordered_set<pid_t> killed;
@@ -75,7 +75,8 @@ void signal_shell(pid_t shell, int signal) {
 } // namespace
 
 void kill_marked(const std::vector<process_marks>& doomed) {
-  // Stopped first: a shell must not run its next command when its child dies.
+  // Shells are stopped first, so that none runs its next command when its child
+  // dies.
   for (const auto& command : doomed)
     signal_shell(command.session, SIGSTOP);
   kill_trees([&](const process& next) {
@@ -85,13 +86,14 @@ void kill_marked(const std::vector<process_marks>& doomed) {
              environment.find(command.variable + '\0') != std::string::npos;
     });
   });
-  // This much works even where /proc is missing.
+  // Killing the shells' groups works even where /proc is missing.
   for (const auto& command : doomed)
     signal_shell(command.session, SIGKILL);
 }
 
 void kill_descendants() {
-  // Bounded, because a process that changed its user cannot be killed.
+  // The loop is bounded, because a process that changed its user cannot be
+  // killed.
   for (int round = 0; round < 200; ++round) {
     pid_t reaped = 0;
     do

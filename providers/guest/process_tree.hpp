@@ -1,5 +1,7 @@
 #pragma once
 
+// Finds and kills the processes that commands have started.
+
 #include <string>
 #include <vector>
 
@@ -10,7 +12,7 @@ namespace troupe::core::guest {
 /// The two marks that a command's processes inherit.
 struct process_marks {
   pid_t session = 0;
-  std::string variable; ///< As `NAME=value`.
+  std::string variable; ///< The variable, as `NAME=value`.
 };
 
 /// Kills each descendant of this process that bears a mark, and all below it.

@@ -12,8 +12,8 @@
 
 namespace troupe::core::wire {
 
-/// Raise it with any change here. A guest comes from its host's own build, but
-/// `troupe serve` and its clients may not.
+/// Raise the revision with any change to the bytes. A guest comes from its
+/// host's own build, but `troupe serve` and its clients may not.
 inline constexpr std::uint64_t revision = 1;
 
 /// The guest's first bytes. Whatever precedes them is not the guest's.
@@ -21,11 +21,12 @@ inline constexpr std::string_view greeting = "\ntroupe-guest-ready\n";
 
 inline constexpr std::size_t largest_frame = 2 * largest_payload + (8U << 20U);
 
-/// Sent once, before any call. Keys stay off command lines this way.
+/// The host sends this once, before any call, which keeps keys off command
+/// lines.
 struct configure {
-  std::vector<std::string> environment; ///< As `NAME=value`.
+  std::vector<std::string> environment; ///< Entries are `NAME=value`.
   bool installs_packages = false;
-  std::uint64_t ttl_ms = 0; ///< The guest leaves after this long a silence.
+  std::uint64_t ttl_ms = 0; ///< The guest exits after this long a silence.
 };
 
 struct call {
@@ -37,7 +38,7 @@ struct cancel {
   request_id id = 0;
 };
 
-/// Answered in kind, to show that the guest is alive.
+/// The guest answers a ping with a ping, to show that it is alive.
 struct ping {};
 
 struct answer {

@@ -34,7 +34,7 @@ descriptor take_signals() {
   sigset_t all;
   sigfillset(&all);
   ::sigprocmask(SIG_SETMASK, &all, nullptr);
-  // Commands would inherit a signal that whoever started us has ignored.
+  // Commands would inherit a signal that the guest's parent has ignored.
   for (int number = 1; number < NSIG; ++number)
     std::signal(number, SIG_DFL);
   return descriptor{::signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK)};
@@ -69,7 +69,8 @@ public:
         else
           commands_.read_output(file, clock::now() < last_heard_ + 10ms);
       }
-      // Only after a last look: it may be we who were frozen.
+      // The guest gives up only after one more poll, since it may have been
+      // frozen itself.
       if (open_ && patience == 0 && patience_left() == 0) {
         write_all(STDERR_FILENO, "it heard nothing from troupe for its whole "
                                  "ttl, and was reclaimed\n");
@@ -82,7 +83,7 @@ public:
   }
 
 private:
-  /// In milliseconds.
+  /// The milliseconds for which the host may yet stay silent.
   int patience_left() const {
     const auto limit =
         where_ == guest_mode::remote || where_ == guest_mode::pod
@@ -104,7 +105,8 @@ private:
 
   void answer(request_id id, sandbox_reply reply) {
     wire::append_reply(out_buffer_.pending(), id, std::move(reply));
-    // troupe can then work on the first answers while we make the rest.
+    // An early write lets the host work on the first answers while the guest
+    // makes the rest.
     constexpr std::size_t worth_a_write = 8 * 1024;
     if (!awaits_room_ && out_buffer_.pending().size() >= worth_a_write)
       flush();
@@ -156,7 +158,8 @@ private:
   }
 
   void start(request_id id, sandbox_call& call) {
-    // Once a read will do: what follows a deletion is sent after its answer.
+    // One check for each read is enough, since a call that follows a deletion
+    // is sent after the deletion's answer.
     if (where_ >= guest_mode::bare &&
         !std::exchange(has_checked_workspace_, true))
       files_.restore_if_deleted();
@@ -179,7 +182,8 @@ private:
   void read_signals() {
     signalfd_siginfo signal{};
     while (::read(signals_.get(), &signal, sizeof signal) > 0) {
-      // From the keeper or from outside the namespace, not from a command.
+      // SIGTERM counts only from the watchdog or from outside the namespace,
+      // not from a command.
       const auto sender = static_cast<pid_t>(signal.ssi_pid);
       if (signal.ssi_signo == SIGTERM && (sender == 0 || sender == parent_))
         open_ = false;
@@ -213,7 +217,8 @@ private:
 
 int serve(guest_mode where, const std::string& scratch) {
   ::prctl(PR_SET_NAME, "troupe-guest");
-  // Orphans then become our children, where a walk of the tree finds them.
+  // Orphaned processes then become the guest's children, where a walk of the
+  // tree finds them.
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   server{where, scratch}.run();
   return 0;

@@ -10,8 +10,8 @@
 namespace troupe::core::guest {
 namespace {
 
-// The child shares the guest's `errno`. Of its calls only `execve` can fail, so
-// that one must leave `errno` alone, or else the guest must wait.
+// The child shares the guest's `errno`. Of the child's calls only `execve` can
+// fail, so either `execve` leaves `errno` alone or the guest must wait.
 #ifdef __x86_64__
 constexpr int wait_if_need_be = 0;
 

@@ -11,23 +11,25 @@
 namespace troupe::core::guest {
 
 /// Starts `/bin/sh` in a session of its own. `posix_spawn` would hold the guest
-/// until the child had been given a core and had loaded the program; this does
-/// not wait. The child reads this object meanwhile, so keep it until the child
-/// has ended or been sent SIGKILL.
+/// until the child had been given a core and had loaded the program; this class
+/// does not wait. The child reads the object meanwhile, so keep the object
+/// until the child has ended or been sent SIGKILL.
 ///
-/// Only for a process with no signal handlers, and no signal ignored.
+/// The calling process must have no signal handlers, and no signal ignored.
 class shell {
 public:
   using words = std::vector<std::string>;
 
-  /// Of two variables with one name, that in `own` wins over that in `common`.
+  /// A variable in `own` overrides one of the same name in `common`.
   shell(words arguments, words own, std::shared_ptr<const words> common);
 
-  /// `streams` become descriptors 0 to 3; -1 is none. No stream may be a lower
-  /// number than its position. Gives -1, with `errno` set, on failure.
+  /// `streams` become descriptors 0 to 3, and -1 means none. No stream may have
+  /// a lower number than its position. Returns -1, with `errno` set, on
+  /// failure.
   pid_t start(const std::array<int, 4>& streams);
 
-  /// Once the child has ended: why it could not run the shell, or 0.
+  /// The `errno` for which the child could not run the shell, or 0. It is valid
+  /// once the child has ended.
   int failure() const { return failure_; }
 
 private:

@@ -13,6 +13,7 @@ inline tl::unexpected<error> too_large_to_edit(const std::string& path) {
   return fail(path + " is too large to edit; use execute_command");
 }
 
+/// Edits `content`, or fails unless `old_text` occurs in it exactly once.
 inline result<void> replace_once(std::string& content,
                                  const replace_text& call) {
   // memmem stays linear on repetitive text, where std::string::find does not.

@@ -17,13 +17,13 @@ std::uint64_t since_epoch(const timespec& time) {
          static_cast<std::uint64_t>(time.tv_nsec);
 }
 
-/// Opens the folder that holds a path. Neighbours share it, so the last is
-/// kept.
+/// Opens the folder that holds a path. Neighbouring paths share a folder, so
+/// the last one stays open.
 class parent_finder {
 public:
   parent_finder(int root, bool creates) : root_(root), creates_(creates) {}
 
-  /// -1, with `errno` set, on failure.
+  /// Returns -1, with `errno` set, on failure.
   int of(const std::string& path) {
     if (!is_plain_path(path)) {
       errno = EINVAL;
@@ -103,7 +103,8 @@ struct scanner {
 };
 
 bool write_file_chunk(int parent, const char* name, const chunk& next) {
-  // A new file each time, so that nothing is written through a hard link.
+  // The file is always made anew, so that nothing is written through a hard
+  // link.
   const int flags = O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC |
                     (next.offset == 0 ? O_CREAT | O_EXCL : O_APPEND);
   descriptor file{::openat(parent, name, flags, 0600)};
@@ -128,8 +129,8 @@ bool write_chunk(int parent, const std::string& name, const chunk& next) {
     ::unlinkat(parent, name.c_str(), 0);
     return ::symlinkat(next.of.target.c_str(), parent, name.c_str()) == 0;
   case entry_kind::folder:
-    ::unlinkat(parent, name.c_str(), 0); // A file or a link in its way.
-    // Its owner must be able to fill it, and to delete it later.
+    ::unlinkat(parent, name.c_str(), 0); // A file or a link may be in the way.
+    // The folder's owner must be able to fill it, and to delete it later.
     return (::mkdirat(parent, name.c_str(), 0700) == 0 || errno == EEXIST) &&
            [&](const descriptor& folder) {
              return folder &&

@@ -1,8 +1,8 @@
 #pragma once
 
-// A folder as a stream of pieces: how files travel into and out of a sandbox.
-// Both ends use this, and neither follows a link or leaves `root`, whatever the
-// other sends.
+// Reads and writes a folder as chunks, which is how files travel into and out
+// of a sandbox. Both ends use these functions, and neither follows a link or
+// leaves `root`, whatever the other sends.
 
 #include <functional>
 
@@ -14,17 +14,17 @@ namespace troupe::core::guest {
 using entry_filter =
     std::function<bool(const std::string& path, bool is_folder)>;
 
-/// `path` and all beneath it, parents first. The root itself is not listed, nor
-/// is anything that is not a file, a folder or a link.
+/// Lists `path` and all beneath it, parents first. The root itself is not
+/// listed, nor is anything that is not a file, a folder or a link.
 result<std::vector<tree_entry>> scan_tree(int root, const std::string& path,
                                           const entry_filter& wanted = {});
 
-/// Fills in each piece's `data`, or its `failure`.
+/// Fills in each chunk's `data`, or its `failure`.
 void read_chunks(int root, std::vector<chunk>& chunks);
 
 result<void> write_chunks(int root, const std::vector<chunk>& chunks);
 
-/// Relative, with no empty name, `.`, `..` or NUL.
+/// Whether a path is relative, and has no empty name, `.`, `..` or NUL.
 bool is_plain_path(std::string_view path);
 
 } // namespace troupe::core::guest

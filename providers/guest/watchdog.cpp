@@ -44,7 +44,8 @@ class watchdog {
 public:
   explicit watchdog(descriptor parent_pipe, descriptor lease = {})
       : parent_pipe_(std::move(parent_pipe)), lease_(std::move(lease)) {
-    // Not named after troupe, or `pkill -9 troupe` would end its cleaner too.
+    // The name avoids "troupe", or `pkill -9 troupe` would end the watchdog
+    // too.
     ::prctl(PR_SET_NAME, wire::watchdog_name);
     sigset_t signals;
     sigfillset(&signals);
@@ -106,7 +107,7 @@ private:
   }
 
   pid_t fork_guest(guest_mode where) {
-    // If the guest is killed, its commands fall to us.
+    // If the guest is killed, its commands become the watchdog's children.
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     const auto& confined = config_->confined;
     auto scratch = real_path_of(config_->scratch);
@@ -178,7 +179,7 @@ private:
     return status.value_or(128 + SIGKILL);
   }
 
-  /// Nothing, if the command hangs or cannot be run.
+  /// Runs the `remove` command. Returns nothing if it hangs or cannot be run.
   std::optional<int> remove() {
     const int null = null_.get();
     const pid_t remover = start(config_->remove, {null, null, null});
@@ -191,8 +192,9 @@ private:
                          environ, streams);
   }
 
-  /// Waits for the child that holds the guest's stream. Once the lifeline has
-  /// closed it has `grace` to end by itself, or less if it never served.
+  /// Waits for the child that holds the guest's stream. Once the parent pipe
+  /// has closed, the child has `grace` to end by itself, or less if it never
+  /// served.
   std::optional<int> supervise(pid_t child, clock::duration grace) {
     ::dup2(null_.get(), STDIN_FILENO);
     ::dup2(null_.get(), STDOUT_FILENO);
@@ -201,13 +203,13 @@ private:
         return status;
       wait_for_event(-1);
       if (ignores_its_stop_request(child)) {
-        // Its stream stays open, so it must be told.
+        // The child's stream stays open, so only a signal tells it to end.
         ::kill(child, SIGTERM);
         parent_pipe_ = {};
       }
     }
     if (config_->foreign) {
-      // It may not know that the end of its input means to go.
+      // A foreign program may not exit at the end of its input.
       if (const auto status = status_by(child, clock::now() + 1s))
         return status;
       ::kill(-child, SIGTERM);
@@ -215,8 +217,8 @@ private:
     return wait_for(child, clock::now() + (serving_ ? grace : 2s));
   }
 
-  /// Someone has asked for a release, and the owner does not take the request:
-  /// it is stopped, or stuck.
+  /// Whether someone has asked for a release and the owner, being stopped or
+  /// stuck, does not read the request.
   bool ignores_its_stop_request(pid_t child) {
     const auto is_asked = [this] {
       pollfd line{lease_.get(), POLLIN, 0};
@@ -244,7 +246,7 @@ private:
     return std::nullopt;
   }
 
-  /// Nothing, if the child had to be killed at the deadline.
+  /// Returns nothing if the child had to be killed at the deadline.
   std::optional<int> wait_for(pid_t child, clock::time_point deadline) {
     if (const auto status = status_by(child, deadline))
       return status;
@@ -254,7 +256,8 @@ private:
     return std::nullopt;
   }
 
-  /// Also reaps the orphans that have fallen to us.
+  /// The child's status, if it has ended. Adopted processes are reaped on the
+  /// way.
   static std::optional<int> status_of(pid_t child) {
     int status = 0;
     for (pid_t reaped = 0; reaped != child;) {
@@ -310,7 +313,8 @@ private:
 
 int run_remote_watchdog(const std::string& scratch,
                         const std::string& workdir) {
-  // A lifeline that never closes: here the guest's own stream is the only one.
+  // This parent pipe never closes. Here only the guest's own stream shows that
+  // the host has gone.
   pipe_ends parent_pipe;
   watchdog{std::move(parent_pipe.reading)}.run_remotely(
       {.folder = workdir, .scratch = scratch});

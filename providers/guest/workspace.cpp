@@ -9,7 +9,7 @@
 namespace troupe::core::guest {
 namespace {
 
-/// Pushes the names of `path` so that its first is on top.
+/// Pushes the names of `path` so that the first name is on top.
 void push_names(std::vector<std::string>& stack, std::string_view path) {
   while (!path.empty()) {
     const auto slash = path.rfind('/');
@@ -123,7 +123,8 @@ result<entry> workspace::resolve(std::string_view path, parents missing) const {
 
 void restore_ownership(const workspace& files) {
   struct stat owner {};
-  // Rootless, the host's user is root here, but a command may have used others.
+  // Under a rootless engine the host's user is root here, but a command may
+  // have used other users.
   const bool rootless =
       contents_of("/proc/self/uid_map").find("4294967295") == std::string::npos;
   if (::fstat(files.root(), &owner) == 0 &&

@@ -6,11 +6,11 @@
 
 namespace troupe::core::guest {
 
-/// A name in an open folder. It is not a link, and need not exist.
+/// A name in an open folder. The name is not a link, and need not exist.
 struct entry {
   int folder = -1;
   std::string name;
-  std::string path; ///< From the workspace's root.
+  std::string path; ///< The path from the workspace's root.
   descriptor held;  ///< Keeps `folder` open, unless it is the root.
 };
 
@@ -19,20 +19,21 @@ enum class parents : std::uint8_t { must_exist, create };
 /// The folder that file calls may not leave.
 class workspace {
 public:
-  /// Takes the current directory.
+  /// Takes the current directory as the workspace.
   workspace();
 
   /// Follows `path` one name at a time, so that no link or `..` leads out.
   /// `openat2` would refuse every absolute link, those into the workspace too.
   result<entry> resolve(std::string_view path, parents missing) const;
 
-  /// `path` from the workspace's root, or nothing if it starts outside.
+  /// Returns `path` from the workspace's root, or fails if it starts outside.
   result<std::string_view> relative(std::string_view path) const;
 
-  /// A command can delete a folder that is not a mount.
+  /// Makes the workspace again if a command has deleted it, which can happen
+  /// where it is not a mount.
   void restore_if_deleted();
 
-  /// A name for it that needs no quoting in any shell context.
+  /// A path of the workspace that needs no quoting in any shell context.
   const std::string& plain_path() const { return plain_path_; }
 
   int root() const { return root_.get(); }
@@ -44,8 +45,8 @@ private:
   std::string plain_path_;
 };
 
-/// Gives every file the owner that the root has. In a container that is the
-/// host's user, who could otherwise neither edit nor delete them.
+/// Gives every file the owner of the workspace's root. In a container that is
+/// the host's user, who could otherwise neither edit nor delete the files.
 void restore_ownership(const workspace& files);
 
 } // namespace troupe::core::guest

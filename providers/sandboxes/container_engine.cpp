@@ -27,7 +27,8 @@ std::string docker_context(const environment& host) {
   return context.empty() ? "default" : context;
 }
 
-/// A removal sent to another engine would succeed, and remove nothing.
+/// The variables that a lease records, since a removal sent to another engine
+/// would succeed and remove nothing.
 environment::variables engine_variables(const std::string& engine,
                                         const environment& host) {
   environment::variables found;
@@ -42,7 +43,8 @@ environment::variables engine_variables(const std::string& engine,
   return found;
 }
 
-/// Where the `docker` command will connect. Empty for its default socket.
+/// The address to which the `docker` command will connect, or empty text for
+/// its default socket.
 std::string docker_address(const environment& host) {
   if (auto address = host.first_of({"DOCKER_HOST"}); !address.empty())
     return address;

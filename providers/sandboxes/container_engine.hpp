@@ -1,6 +1,7 @@
 #pragma once
 
-// Which engine the user's settings lead to. All of this blocks, to read them.
+// Finds the container engine that the user's settings lead to. Everything here
+// blocks, to read those settings.
 
 #include "providers/io/environment.hpp"
 
@@ -9,13 +10,15 @@ namespace troupe::core {
 struct container_engine {
   std::string name; ///< `docker` or `podman`.
   bool is_remote = false;
-  environment::variables variables; ///< What points its command at it.
+  /// The variables that point the command at this engine.
+  environment::variables variables;
 };
 
 container_engine find_engine(const std::string& provider,
                              const environment& host);
 
-/// For `container`, `docker` or `podman`: whichever is on `PATH`, Docker first.
+/// The engine of a provider. For `container` that is `docker` or `podman`,
+/// whichever is on `PATH`, Docker first.
 std::string engine_of(const std::string& provider, const environment& host);
 
 /// Whether the engine cannot see this machine's files.

@@ -1,5 +1,5 @@
-// Docker and Podman, through the user's own command, so that its contexts and
-// credentials apply.
+// The launch plan for Docker and Podman. It uses the user's own command, so
+// that the user's contexts and credentials apply.
 
 #include <fmt/format.h>
 
@@ -73,7 +73,7 @@ std::vector<std::string> options_for(const sandbox_spec& spec) {
   // container ends, and `--rm` removes it.
   std::vector<std::string> options{
       "--interactive",     "--rm",
-      "--log-driver=none", // Or the engine stores every reply on disk.
+      "--log-driver=none", // A log would store every reply on disk.
       "--no-healthcheck",  "--user=0:0", "--workdir=/workspace",
   };
   options.push_back("--name=" + spec.name);

@@ -53,7 +53,8 @@ result<void> run_removal(const lease& terms, const environment& variables) {
   }
 }
 
-/// What a lease names is deleted only if it is plainly the sandbox's own.
+/// A path that a lease names is deleted only if it plainly belongs to the
+/// sandbox.
 bool belongs_to_sandbox(const fs::path& path, const lease& terms) {
   const auto name = path.filename().string();
   const auto is_the_run_s = [&](const fs::path& folder) {

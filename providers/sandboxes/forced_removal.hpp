@@ -1,20 +1,21 @@
 #pragma once
 
-// Removing a sandbox by what its lease says, whoever holds that. All of it
-// blocks.
+// Removes a sandbox by what its lease says, whoever holds the lease. Everything
+// here blocks.
 
 #include "providers/io/environment.hpp"
 #include "providers/state/leases.hpp"
 
 namespace troupe::core {
 
-/// Kills this machine's processes that bear its mark. True if there were any.
+/// Kills this machine's processes whose `TROUPE_SANDBOX` names the sandbox.
+/// Returns true if there were any.
 bool kill_processes_of(const std::string& sandbox);
 
 using remover = result<void> (*)(const lease&, const environment&);
 
-/// For a sandbox of no hosted service: runs its `remove` command, or else ends
-/// its processes.
+/// Removes a sandbox that no hosted service runs, by the lease's `remove`
+/// command or else by killing its processes.
 result<void> remove_unlabelled(const lease& terms,
                                const environment& variables);
 

@@ -31,7 +31,8 @@ void guest_link::send(wire::request request, std::string& out) {
 
 bool guest_link::receive(std::string_view bytes) {
   if (!greeted_) {
-    // Only a greeting that the last read cut can start in what was searched.
+    // Old bytes are searched again only as far as a greeting that the last read
+    // cut in two could reach.
     const auto from = before_greeting_.size() -
                       std::min(before_greeting_.size(), wire::greeting.size());
     const auto at = before_greeting_.append(bytes).find(wire::greeting, from);

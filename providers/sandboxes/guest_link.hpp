@@ -26,17 +26,18 @@ template <> struct answer_to<host_call> { using type = listing; };
 template <> struct answer_to<advance_agent_loop> { using type = loop_action<std::string>; };
 // clang-format on
 
-/// The host's end of a guest's stream, without the I/O. It trusts nothing: an
-/// answer must be to a call that is open, and of the kind that the call asks.
+/// The host's end of a guest's stream, without the I/O. The link trusts
+/// nothing: an answer must belong to an open call, and be of the kind that the
+/// call expects.
 class guest_link {
 public:
   /// Appends the request to `out`, or refuses a call that is too large.
   void send(wire::request request, std::string& out);
 
-  /// Takes bytes from the guest. False if they break the protocol.
+  /// Takes bytes from the guest. Returns false if they break the protocol.
   bool receive(std::string_view bytes);
 
-  /// The answers that have arrived since this was last called.
+  /// Takes the answers that have arrived since the last call.
   calls_answered take_answers() { return std::exchange(answers_, {}); }
 
   bool greeted() const { return greeted_; }

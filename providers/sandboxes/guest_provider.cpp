@@ -21,10 +21,12 @@ constexpr int silent_beats_while_serving = 6;
 
 constexpr int silent_beats_while_starting = 24;
 
-/// Far more, since one layer of an image can take minutes to pull.
+/// This limit is far higher, since one layer of an image can take minutes to
+/// pull.
 constexpr int silent_beats_while_fetching = 180;
 
-/// The three overrides may be called on any thread; the rest runs on the loop.
+/// One guest and its watchdog. The three overrides may be called on any thread;
+/// the rest runs on the I/O thread.
 class guest_session final : public sandbox_session,
                             public std::enable_shared_from_this<guest_session> {
 public:
@@ -98,7 +100,7 @@ private:
       lease_files{spec_.leases, spec_.name}.remove();
   }
 
-  /// However long a model thinks, the guest is to know that we are here.
+  /// Pings the guest, so that its ttl does not run out while a model thinks.
   void send_keepalive() {
     enqueue(wire::ping{});
     keepalive_->start(spec_.settings.ttl / 4);
@@ -134,7 +136,8 @@ private:
     if (!was_serving && serving()) {
       send_to_watchdog(wire::serving{});
       printed_.clear();
-      // Not sooner: what reads the guest's executable may read past its end.
+      // `configure` waits for the greeting, since the program that reads the
+      // guest's executable from the stream may read past its end.
       const auto& settings = spec_.settings;
       enqueue(
           wire::configure{command_environment(settings),
@@ -203,7 +206,7 @@ private:
     report_if_gone();
   }
 
-  /// Someone has killed the keeper.
+  /// Does the cleanup of a watchdog that someone has killed.
   void clean_up_for_the_watchdog(std::shared_ptr<guest_session> self) {
     alive_ = self;
     loop_.run_apart([this, self = std::move(self)] {
@@ -240,7 +243,7 @@ private:
     notify_(sandbox_failed{std::move(why)});
   }
 
-  /// The guest and its keeper both take this as the word to go.
+  /// Closes the streams, which tells both the guest and its watchdog to end.
   void hang_up() {
     if (parent_pipe_)
       send_to_watchdog(wire::dismissed{});
@@ -286,7 +289,8 @@ private:
   int silent_beats_ = 0;
   bool releasing_ = false;
   bool unconfirmed_ = false;
-  std::shared_ptr<guest_session> alive_; ///< For as long as the keeper runs.
+  /// Keeps the session alive for as long as the watchdog runs.
+  std::shared_ptr<guest_session> alive_;
   std::optional<io::pipe_writer> parent_pipe_;
   std::optional<io::pipe_writer> requests_;
   std::optional<io::pipe_reader> responses_;

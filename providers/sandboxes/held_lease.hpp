@@ -15,16 +15,16 @@ inline lease lease_for(const sandbox_spec& spec, std::string description) {
           .project = spec.settings.project};
 }
 
-/// An owner's end of a lease's pipe. Only on the loop's thread.
+/// An owner's end of a lease's pipe. Only the I/O thread may use it.
 class held_lease {
 public:
-  /// `on_recall` is called whenever someone asks for a release.
+  /// `on_stop_request` is called whenever someone asks for a release.
   held_lease(io::event_loop& loop, descriptor line,
              std::function<void()> on_stop_request)
       : line_(std::move(line)),
         watcher_(loop, line_.get(),
                  [this, on_stop_request = std::move(on_stop_request)](int) {
-                   // Taking the bytes tells the keeper that we are awake.
+                   // Reading shows the watchdog that the owner is awake.
                    std::array<char, 256> asked{};
                    if (::read(line_.get(), asked.data(), asked.size()) > 0)
                      on_stop_request();

@@ -1,5 +1,5 @@
-// A pod, through the user's own `kubectl`. The guest's stream goes over `exec`,
-// since the node would log all that `attach` carries.
+// The launch plan for a pod, which uses the user's own `kubectl`. The guest's
+// stream goes over `exec`, since the node would log all that `attach` carries.
 
 #include <fmt/format.h>
 
@@ -13,13 +13,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The pod ends with its guest, or if none comes.
+/// The pod's first process, which ends with the guest, or if no guest comes.
 constexpr const char* first_process = R"sh(trap exit TERM; waited=0
 until [ -s /.troupe/pid ]; do [ $((waited += 1)) -le 120 ] || exit; sleep 1 & wait $!; done
 read guest </.troupe/pid; while kill -0 $guest; do sleep 1 & wait $!; done 2>/dev/null)sh";
 
-/// After its four arguments comes the `kubectl` command. It never exits with 0,
-/// so the keeper deletes the pod; with 1, there is none.
+/// The script that creates the pod and runs the guest in it. The `kubectl`
+/// command follows its four arguments. The script never exits with 0, so the
+/// watchdog deletes the pod; exit 1 means that there is no pod.
 constexpr const char* pod_launcher =
     R"sh(manifest=$1 pod=$2 bootstrap=$3 patience=$4; shift 4
 state() {

@@ -12,21 +12,21 @@ namespace troupe::core {
 
 /// All that differs between providers that carry a guest.
 struct launch_plan {
-  std::string description; ///< For a person, once the sandbox is ready.
+  std::string description; ///< Shown once the sandbox is ready.
   wire::watchdog_config watchdog_config;
-  /// Of the keeper, and so of what it starts.
+  /// The variables of the watchdog, and so of what it starts.
   core::environment::variables environment;
-  /// The variables that point `orders.remove` at the right engine.
+  /// The variables that point `watchdog_config.remove` at the right engine.
   environment::variables engine_variables;
   /// A folder to create first, and to keep afterwards unless it is empty.
   std::optional<std::filesystem::path> new_workspace;
   bool keeps_an_empty_workspace = false;
-  /// Where to put `program` first.
+  /// Where to write `program` before the launch.
   std::optional<std::filesystem::path> guest_copy;
   std::string_view program = guest_image();
   bool sends_the_guest =
-      false; ///< The far end reads its executable from the stream.
-  bool over_a_network = false; ///< The far end leaves if it is not pinged.
+      false; ///< The far end reads the guest's executable from the stream.
+  bool over_a_network = false; ///< The guest exits unless it is pinged.
   /// Picks out the lines that a slow start prints for a person to watch.
   std::function<bool(std::string_view)> is_progress;
   /// Turns what a failed start printed into one sentence, or into nothing.
@@ -39,11 +39,12 @@ launch_plan plan_sandlock(const sandbox_spec& spec, const environment& host);
 launch_plan plan_ssh(const sandbox_spec& spec, const environment& host);
 launch_plan plan_remote(const sandbox_spec& spec, const environment& host);
 
-/// Blocks, to ask `kubectl` for its context.
+/// Planning a pod blocks, to ask `kubectl` for its context.
 launch_plan plan_kubernetes(const sandbox_spec& spec, const environment& host);
 
-/// With the context and the namespace written out. If the user switched either,
-/// a deletion would succeed, and delete nothing. Blocks.
+/// The `kubectl` command with its context and namespace written out. If the
+/// user switched either later, a deletion would succeed and delete nothing. The
+/// function blocks.
 std::vector<std::string> kubectl_for(const pod_settings& pod,
                                      const environment& host,
                                      const std::stop_token& stop = {});
@@ -51,13 +52,14 @@ std::vector<std::string> kubectl_for(const pod_settings& pod,
 launch_plan plan_container(const container_engine& found,
                            const sandbox_spec& spec, const environment& host);
 
-/// What to mend, if what `engine` printed says that it is missing, forbidden or
-/// down. Else empty text.
+/// Says what to mend, if `printed` shows that the engine is missing, forbidden
+/// or down. Otherwise returns empty text.
 std::string explain_engine(const std::string& engine, std::string_view printed);
 
 bool tells_of_a_missing_image(std::string_view printed);
 
-/// A line of shell that exits, saying why, unless the guest can run there.
+/// A line of shell that exits, saying why, unless the guest can run on that
+/// machine.
 std::string platform_check_script();
 
 bool is_on_path(std::string_view program, const environment& host);

@@ -1,4 +1,4 @@
-// The providers whose commands are processes of this machine.
+// The launch plans of the providers whose commands run on this machine.
 
 #include <algorithm>
 

@@ -24,7 +24,7 @@ bool leads_outside(std::string_view word, std::string_view real_path) {
       return false;
   if (is_beneath(path, real_path) || word.starts_with("//"))
     return false;
-  // Not every word that starts with a slash: `sed /x/d` names no path.
+  // A word that starts with a slash need not be a path, as in `sed /x/d`.
   std::error_code ignored;
   return path.starts_with("/*") ||
          std::filesystem::exists(path.substr(0, path.find('/', 1)), ignored);

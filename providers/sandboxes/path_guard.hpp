@@ -6,9 +6,9 @@
 
 namespace troupe::core {
 
-/// The first path that a command names outside the workspace, which is also
-/// known as `real_path`. It reads words, not meanings: a guard rail against
-/// slips, which any command that tries can get round.
+/// Finds the first path that a command names outside the workspace, whose other
+/// name is `real_path`. The guard reads words, not meanings: it catches slips,
+/// and any command that tries can get round it. It looks at the host's disk.
 std::optional<std::string> path_outside(const run_command& command,
                                         std::string_view real_path);
 

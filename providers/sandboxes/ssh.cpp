@@ -1,4 +1,5 @@
-// Another machine, through one connection of the user's own `ssh`.
+// The launch plan for another machine, which uses one connection of the user's
+// own `ssh`.
 
 #include <fmt/format.h>
 
@@ -13,8 +14,9 @@ namespace {
 constexpr std::string_view workdir_is_gone =
     "cannot resume: the workdir is gone";
 
-/// Reads the guest from the connection and becomes it. On one line, and for
-/// `sh`, since the login shell may be any.
+/// The remote command, which reads the guest from the connection and executes
+/// it. The command is one line that starts `sh`, since the login shell may be
+/// any.
 std::string bootstrap(const std::string& workdir, bool must_exist) {
   const auto folder = workdir.empty() ? "\"$d/workspace\""
                       : (workdir + "/").starts_with("~/")
@@ -24,8 +26,8 @@ std::string bootstrap(const std::string& workdir, bool must_exist) {
       "{0}{3}d=$(mktemp -d) || exit 1; "
       "head -c {1} > \"$d/guest\" && chmod 700 \"$d/guest\" && "
       "mkdir -p -- {2} && "
-      // A folder mounted noexec, or a cut connection, shows here
-      // while we can still tidy.
+      // A trial run shows a folder mounted noexec, or a cut connection, while
+      // the script can still clean up.
       "{{ \"$d/guest\" 2>/dev/null; [ $? = 2 ] || ! echo \"cannot "
       "run a program in $d\" >&2; }} && "
       "exec env -i PATH=\"$PATH\" HOME=\"$HOME\" LANG=C.UTF-8 "

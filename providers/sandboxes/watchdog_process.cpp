@@ -13,7 +13,7 @@ namespace {
 namespace fs = std::filesystem;
 
 bool write_program(const fs::path& path, std::string_view image) {
-  ::unlink(path.c_str()); // A resumed run may find its last one.
+  ::unlink(path.c_str()); // A resumed run may find its earlier copy.
   const descriptor file{
       ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0755)};
   return file && write_all(file.get(), image);
@@ -40,13 +40,14 @@ result<void> make_files(const launch_plan& plan) {
       });
 }
 
-/// A copy above the numbers that the child's own streams will take.
+/// Copies a descriptor to a number above those that the child's streams will
+/// take.
 descriptor duplicate_above_streams(const descriptor& file) {
   return descriptor{
       ::fcntl(file.get(), F_DUPFD_CLOEXEC, wire::lease_descriptor + 1)};
 }
 
-/// A few paths, which a pipe takes without a reader.
+/// The message is a few paths, so the pipe takes it before anyone reads.
 bool send_early_cleanup(const wire::watchdog_config& given,
                         const descriptor& parent_pipe) {
   wire::early_cleanup early{{.discard = given.discard,
@@ -90,7 +91,8 @@ result<watchdog_process> spawn_watchdog(launch_plan& plan, descriptor lease) {
                           std::move(lease)};
 }
 
-/// Gives the keeper, or else leaves nothing of the plan behind.
+/// Makes the plan's files and returns the watchdog. On failure, nothing of the
+/// plan is left behind.
 result<watchdog_process> finish_starting(result<watchdog_process> watchdog,
                                          const launch_plan& plan,
                                          result<void> so_far) {

@@ -6,22 +6,23 @@
 
 namespace troupe::core {
 
-/// A running keeper, and the host's ends of its four pipes.
+/// A running watchdog, and the host's ends of its four pipes.
 struct watchdog_process {
   pid_t id = -1;
   descriptor requests;
   descriptor responses;
   descriptor stderr_pipe;
   descriptor parent_pipe;
-  descriptor lease; ///< The pipe to hold, if it was given a lease.
+  descriptor lease; ///< The lease's pipe, if there is a lease.
 };
 
-/// Starts the keeper, and then makes the folders and files that the plan asks
-/// for, which it adds to what its orders discard. The caller sends it those
-/// orders. If the caller dies first, the keeper deletes what was made.
+/// Starts the watchdog, and then makes the folders and files that the plan asks
+/// for and adds them to `watchdog_config.discard`. The caller must send that
+/// config to the watchdog. If the caller dies first, the watchdog deletes what
+/// was made.
 result<watchdog_process> start_watchdog(launch_plan& plan);
 
-/// The same, and one of those files is the lease.
+/// Does the same, and also takes the sandbox's lease.
 result<watchdog_process>
 start_watchdog(launch_plan& plan, const lease_files& files, const lease& terms);
 

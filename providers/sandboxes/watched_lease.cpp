@@ -13,7 +13,8 @@ result<watchdog_process> start_watch(const lease_files& files,
                                      const environment& host) {
   auto variables = host.all();
   variables["TROUPE_HOME"] = files.record.parent_path().parent_path();
-  // It stands in for a launcher: it fails if its input ends without a word.
+  // The shell stands in for a launcher. It fails if its input ends with no
+  // line, as when the owner dies.
   launch_plan plan{
       .watchdog_config = {.start = {"/bin/sh", "-c", "read done || exit 2"},
                           .remove = terms.remove},
@@ -28,7 +29,7 @@ result<watchdog_process> start_watch(const lease_files& files,
   return watchdog;
 }
 
-/// True if it has deleted the lease.
+/// Ends the watchdog. Returns true if the watchdog has deleted the lease.
 bool dismiss(watchdog_process watchdog, bool is_gone) {
   if (is_gone)
     write_all(watchdog.requests.get(), "\n");

@@ -15,7 +15,7 @@
 namespace troupe::core {
 namespace {
 
-/// A step's tickets begin above this, so ours cannot meet them.
+/// The id of the session's own calls. Steps' request ids begin above it.
 constexpr request_id own_request_id = 1;
 
 constexpr std::chrono::milliseconds least_setup_time = std::chrono::minutes{30};
@@ -250,7 +250,8 @@ private:
     return released_.value_or(sandbox_released{});
   }
 
-  /// One call of our own. A release cuts a command short.
+  /// Makes one call of the session's own, and waits for the answer. A release
+  /// cancels the call if it is a command.
   sandbox_reply call_inner(sandbox_call call) {
     const bool is_command = std::holds_alternative<run_command>(call);
     reply_.reset();
@@ -263,7 +264,8 @@ private:
     return reply_ ? std::move(*reply_) : fail(*lost_, fault::sandbox_lost);
   }
 
-  /// On the provider's thread: passes on what is the caller's, and keeps ours.
+  /// Runs on the provider's thread. Passes on the updates that are for the
+  /// caller, and queues those that are for the session's thread.
   void route_update(sandbox_update update) {
     if (auto* answers = std::get_if<calls_answered>(&update)) {
       auto& replies = answers->replies;

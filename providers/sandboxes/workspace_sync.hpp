@@ -6,10 +6,10 @@
 
 namespace troupe::core {
 
-/// Adds to any provider all that a project needs to go in and come out:
-/// seeding, packages and setup before the first call; the host bridge and the
-/// command policy; copying back and collecting at the end. A sandbox that needs
-/// none of it is the provider's own, untouched.
+/// Wraps a provider in all that moves files in and out of its sandboxes:
+/// seeding, packages and setup before the first call; `host_call`s and the
+/// command policy during the run; copying back and collecting at the end. A
+/// sandbox that needs none of that gets the provider's own session.
 std::shared_ptr<sandbox_provider>
 with_workspace_sync(io::event_loop& loop,
                     std::shared_ptr<sandbox_provider> inner,

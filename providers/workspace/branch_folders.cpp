@@ -28,8 +28,8 @@ result<void> recreate_folder(const fs::path& folder) {
   return make_workspace(folder);
 }
 
-/// What differs from `base`, with the folders above it, so that they keep their
-/// modes.
+/// Writes what differs from `base`, with the folders above it, so that those
+/// keep their modes.
 result<void> write_changes(const fs::path& base, const manifest& before,
                            const fs::path& branch, const manifest& after) {
   const auto workspace = branch / "workspace";
@@ -37,7 +37,8 @@ result<void> write_changes(const fs::path& base, const manifest& before,
   for (const auto& entry : before)
     left.emplace(entry.path, &entry);
   manifest changed;
-  // From the end, so that a folder comes right after the first thing in it.
+  // The walk is backwards, so that a folder comes right after the first thing
+  // in it.
   for (auto entry = after.rbegin(); entry != after.rend(); ++entry) {
     const auto old = left.find(entry->path);
     const bool holds_a_change =
@@ -148,8 +149,9 @@ result<manifest> changes_in(const fs::path& folder) {
 result<void> apply_changes(const fs::path& folder, tree& to) {
   folder_tree from{folder / "changes"};
   return changes_in(folder).and_then([&](manifest all) {
-    // A folder's deletion takes all that is in it, and an inner one could meet
-    // a file there if these changes have been applied before.
+    // Only the outermost deletions are kept. A folder's deletion takes all that
+    // is in it, and an inner deletion could meet a file if these changes have
+    // been applied before.
     std::set<std::string> deleted;
     for (const auto& entry : all)
       if (entry.is == entry_kind::deleted)

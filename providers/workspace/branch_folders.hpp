@@ -1,14 +1,14 @@
 #pragma once
 
-// The host's folder for one step's private workspaces. All of this blocks.
+// The host's folder for one step's private workspaces. Everything here
+// blocks.
 //
 //   format            the version of this layout, written once `base` is whole
 //   base/             the shared workspace, as the branches got it
 //   N/workspace/      a branch that is open, or was killed
-//   N/changes/        once it is closed: its new and changed files,
+//   N/changes/        a closed branch's new and changed files,
 //   N/deleted         and the paths that it deleted, each ending in a NUL
-//   merged/           the last two, for what the merge does to the shared
-//   workspace
+//   merged/           `changes` and `deleted` for the shared workspace
 
 #include "providers/workspace/tree_copy.hpp"
 
@@ -18,7 +18,8 @@ inline std::filesystem::path base_of(const std::filesystem::path& fork) {
   return fork / "base";
 }
 
-/// Does nothing if a resumed run has the copy already.
+/// Copies the shared workspace to `base`, unless a resumed run has the copy
+/// already.
 result<void> copy_base(const std::filesystem::path& fork, tree& shared,
                        const std::atomic<bool>& stop);
 
@@ -37,17 +38,17 @@ result<void> open_branch(const std::filesystem::path& base,
 result<void> close_branch(const std::filesystem::path& base,
                           const std::filesystem::path& branch);
 
-/// Whether `folder` holds a whole set of changes. Writing `deleted` completes
-/// one.
+/// Whether `folder` holds a whole set of changes. Writing `deleted` completes a
+/// set.
 bool holds_changes(const std::filesystem::path& folder);
 result<void> write_deleted(const std::filesystem::path& folder,
                            const manifest& deleted);
 
-/// The deletions, innermost first, and then what is in `changes`.
+/// Lists the deletions, innermost first, and then what is in `changes`.
 result<manifest> changes_in(const std::filesystem::path& folder);
 result<void> apply_changes(const std::filesystem::path& folder, tree& to);
 
-/// Of one path in two folders: the same kind, mode and content.
+/// Whether a path has the same kind, mode and content in two folders.
 bool are_alike(const tree_entry& first, const std::filesystem::path& first_root,
                const tree_entry& second,
                const std::filesystem::path& second_root);

@@ -20,8 +20,9 @@ std::optional<std::string> merge_texts(std::string_view base,
                                 .size = text.size()};
   };
   const std::array inputs{input(base), input(ours), input(theirs)};
+  // This is git's own test for a binary file.
   for (const auto text : {base, ours, theirs})
-    if (text.substr(0, 8000).find('\0') != text.npos) // Git's own test.
+    if (text.substr(0, 8000).find('\0') != text.npos)
       return std::nullopt;
   git_merge_file_result made{};
   const owned<git_merge_file_result> held{&made, git_merge_file_result_free};

@@ -7,7 +7,8 @@
 
 namespace troupe::core {
 
-/// A path as a user or a model wrote it, made plain. Empty for the root.
+/// Makes a path that a user or a model wrote plain and relative. The root
+/// becomes empty text.
 result<std::string> from_root(std::string_view written);
 
 // These three block, and each answers with a `listing`. A copy gives up once

@@ -9,7 +9,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// As git does, it follows no link. A pipe would block.
+/// Reads only a regular file: git follows no link here, and a pipe would block.
 std::string lines_in(const fs::path& file) {
   std::error_code ignored;
   return fs::is_regular_file(fs::symlink_status(file, ignored))

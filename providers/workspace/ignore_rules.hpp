@@ -13,10 +13,11 @@ class ignore_rules {
 public:
   explicit ignore_rules(std::filesystem::path root) : root_(std::move(root)) {}
 
-  /// By the entry's own name. The caller does not enter an ignored folder.
+  /// Whether the entry itself is ignored. The caller must not enter an ignored
+  /// folder.
   bool name(const std::string& path, bool is_folder);
 
-  /// By its name, or by that of a folder above it.
+  /// Whether the entry, or a folder above it, is ignored.
   bool cover(const std::string& path, bool is_folder);
 
 private:

@@ -20,7 +20,7 @@ namespace fs = std::filesystem;
 
 using entries_by_path = std::map<std::string, tree_entry>;
 
-/// Of two entries with one path, the later counts.
+/// Of two entries with one path, the later wins.
 entries_by_path by_path(const manifest& all) {
   entries_by_path index;
   for (const auto& entry : all)
@@ -41,7 +41,7 @@ std::string above(const std::string& path) {
 
 struct file_state {
   tree_entry entry;
-  fs::path root; ///< The folder that holds it.
+  fs::path root; ///< The folder that holds the entry.
 
   bool is(entry_kind kind) const { return entry.is == kind; }
   bool is_like(const file_state& other) const {
@@ -64,7 +64,8 @@ public:
       : fork_(std::move(fork)), base_(by_path(base)), shared_(by_path(shared)) {
   }
 
-  /// Steps beside the fan-out may have changed the shared workspace meanwhile.
+  /// Fetches the shared workspace's version of these paths, which steps beside
+  /// the fan-out may have changed meanwhile.
   result<void> fetch(const std::set<std::string>& paths, tree& shared,
                      const std::atomic<bool>& stop) {
     manifest wanted;
@@ -95,7 +96,8 @@ public:
     }
   }
 
-  /// What one branch has put into a folder outlives another's deleting it.
+  /// Brings back each folder that one branch deleted and another put something
+  /// into.
   void restore_folders() {
     std::set<std::string> paths;
     for (const auto& [path, made] : outcomes_)
@@ -191,7 +193,8 @@ private:
         .has_value();
   }
 
-  /// Two builds seldom make the same bytes, and git would not look at them.
+  /// A clash on an ignored file is no conflict, and the last branch wins: two
+  /// builds seldom make the same bytes, and git would not look at them.
   void note_conflict(const std::string& path, const file_state& theirs) {
     if (!ignored_.cover(path, false))
       return void(conflicts_.insert(path));
@@ -267,8 +270,8 @@ result<std::vector<std::string>>
 merge_branches(const fs::path& fork, const std::vector<std::string>& branches,
                tree& shared, const std::atomic<bool>& stop) {
   using warnings = std::vector<std::string>;
-  // A merge that was cut short is finished, since a new one would meet its own
-  // work.
+  // A merge that was cut short is finished, not redone, since a new merge would
+  // meet the old one's work.
   return check_fork(fork)
       .and_then([&] {
         return holds_changes(fork / "merged")

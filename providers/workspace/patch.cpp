@@ -68,7 +68,7 @@ struct side {
     bool operator==(const version&) const = default;
   };
 
-  /// A mode of 0 if there is no such file.
+  /// The result's mode is 0 if there is no such file.
   result<version> read(const std::string& path) {
     const auto found = entries.find(path);
     if (found == entries.end()) {

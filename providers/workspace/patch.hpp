@@ -1,6 +1,7 @@
 #pragma once
 
-// Differences, as git writes them. All of this blocks.
+// Differences between folders and texts, as git writes them. Everything here
+// blocks.
 
 #include <filesystem>
 #include <vector>
@@ -10,12 +11,13 @@
 namespace troupe::core {
 
 struct patch {
-  std::string text;                  ///< For `git apply`.
-  std::vector<std::string> left_out; ///< Each says which file, and why.
+  std::string text;                  ///< The input for `git apply`.
+  std::vector<std::string> left_out; ///< Files that the patch omits, and why.
 };
 
-/// It does not speak of a file that is still as in `given`, nor of a new one
-/// that `after`'s own `.gitignore` names. A missing folder counts as empty.
+/// The patch from `before` to `after`. It omits a file that is still as in
+/// `given`, and a new file that `after`'s own `.gitignore` names. A missing
+/// folder counts as empty.
 result<patch> patch_between(const std::filesystem::path& before,
                             const std::filesystem::path& given,
                             const std::filesystem::path& after);

@@ -35,7 +35,7 @@ public:
                                           : rules_.name(path, is_folder);
     if (!ignored || !index_)
       return !ignored;
-    // As after `git add --force`.
+    // An ignored file is still tracked after `git add --force`.
     const bool added =
         (is_folder ? git_index_find_prefix(nullptr, index_.get(),
                                            (path + "/").c_str())

@@ -9,7 +9,7 @@
 namespace troupe::core {
 namespace {
 
-/// Small enough for a guest under a tight memory cap.
+/// A batch is small enough for a guest under a tight memory cap.
 constexpr std::size_t batch_bytes = 512 * 1024;
 
 constexpr std::uint64_t most_taken_out = 2ULL << 30U;
@@ -135,7 +135,7 @@ manifest changes_between(const manifest& before, const manifest& after) {
   };
   manifest changes;
   const auto now = by_path(after);
-  // Innermost first, so that no deletion has to pass through a new link.
+  // Deletions go innermost first, so that none has to pass through a new link.
   for (auto old = before.rbegin(); old != before.rend(); ++old)
     if (const auto found = now.find(old->path);
         found == now.end() || found->second->is != old->is)

@@ -1,6 +1,7 @@
 #pragma once
 
-// Copying between folders and sandboxes. All of it blocks.
+// Copies trees of files between host folders and sandboxes. Everything here
+// blocks.
 
 #include <atomic>
 #include <filesystem>
@@ -17,14 +18,14 @@ class tree {
 public:
   virtual ~tree() = default;
 
-  /// `path` and all beneath it; if empty, everything.
+  /// Lists `path` and all beneath it. An empty path means everything.
   virtual result<manifest> list(const std::string& path) = 0;
   virtual result<void> read(std::vector<chunk>& chunks) = 0;
   virtual result<void> write(const std::vector<chunk>& chunks) = 0;
 };
 
-/// A folder of the host. Nothing outside it is read or written, through a link
-/// or otherwise. Writing creates it.
+/// A folder of the host. Nothing outside the folder is read or written, through
+/// a link or otherwise. Writing creates the folder.
 class folder_tree final : public tree {
 public:
   explicit folder_tree(std::filesystem::path root,
@@ -42,7 +43,7 @@ private:
   guest::entry_filter wanted_;
 };
 
-/// A sandbox's workspace, through its calls.
+/// A sandbox's workspace, reached through sandbox calls.
 class sandbox_tree final : public tree {
 public:
   explicit sandbox_tree(std::function<sandbox_reply(sandbox_call)> ask)
@@ -61,8 +62,7 @@ private:
 result<void> copy_entries(const manifest& entries, tree& from, tree& to,
                           const std::atomic<bool>& stop = {});
 
-/// Copies out of a sandbox as much as 2 GiB allow, and says if that was not
-/// all.
+/// Copies at most 2 GiB out of a sandbox, and fails if that was not all.
 result<void> copy_out(manifest entries, tree& from, tree& to,
                       const std::atomic<bool>& stop = {});
 

@@ -33,7 +33,7 @@ public:
   }
 
   result<void> write(const std::vector<chunk>& chunks) override {
-    // A patch never speaks of `.git`, so the baseline can do without.
+    // A patch never covers `.git`, so the baseline leaves it out.
     std::vector<chunk> compared;
     std::copy_if(
         chunks.begin(), chunks.end(), std::back_inserter(compared),
@@ -47,8 +47,8 @@ private:
   folder_tree baseline_;
 };
 
-/// What troupe keeps in the state directory, as paths from `seed_from`. It goes
-/// by name, since the two may be one folder.
+/// What troupe keeps in the state directory, as paths from `seed_from`. Each
+/// part is named, since the two may be one folder.
 std::set<std::string> state_within_seed(const sandbox_spec& spec) {
   const auto from_seed = [&](const fs::path& path) {
     std::error_code ignored;
@@ -59,7 +59,8 @@ std::set<std::string> state_within_seed(const sandbox_spec& spec) {
     return paths;
   for (const char* name : {"runs", "last", "leases", "services"})
     paths.insert(from_seed(spec.leases.parent_path() / name));
-  paths.erase("services"); // At the top, it may well be the project's own.
+  // A top-level `services` may well be the project's own.
+  paths.erase("services");
   return paths;
 }
 
@@ -194,7 +195,7 @@ result<void> workspace_lifecycle::send_to(tree& remote,
   if (where_ != workspace_is::elsewhere)
     return {};
   folder_tree own{workspace_};
-  // A `workdir` still has its files, and they may be newer than ours.
+  // A `workdir` still has its files, and they may be newer than the host's.
   const bool has_them = is_resumed() && !spec_.settings.workdir.empty();
   if (has_them && spec_.earlier == earlier_sandbox::abandoned)
     warnings_.push_back(fmt::format(
@@ -226,7 +227,8 @@ void workspace_lifecycle::take_back(tree& remote) {
         spec_.disposable ? manifest{} : changes_between(*as_sent_, now);
     note_missing_baselines(changes);
     auto all_copied = copy_out(changes, remote, own);
-    // From there, since a `workdir` holds files that we never had.
+    // Artifacts come from the sandbox, since a `workdir` holds files that the
+    // host never had.
     collect(now, remote);
     return all_copied;
   });
@@ -347,7 +349,7 @@ void workspace_lifecycle::finish(sandbox_released& report) {
   if (in_place_ && spec_.settings.collect.empty())
     return;
   std::error_code ignored;
-  // The keeper has already deleted a workspace that was empty.
+  // The watchdog has already deleted a workspace that was empty.
   folder_tree own{workspace_};
   const auto present =
       fs::exists(workspace_, ignored) ? own.list("") : manifest{};
@@ -379,7 +381,8 @@ void workspace_lifecycle::finish(sandbox_released& report) {
     else
       discard_workspace(spec_.folder);
   } else {
-    std::ignore = make_workspace(workspace_); // To show that all was deleted.
+    // An empty workspace shows that every file was deleted.
+    std::ignore = make_workspace(workspace_);
     report.kept_files = workspace_;
   }
 }

@@ -9,10 +9,10 @@ namespace troupe::core {
 enum class workspace_is : std::uint8_t {
   the_run_s_folder,
   the_project,
-  /// Out of reach. It starts as a copy of the run's folder, which gets its
-  /// changes.
+  /// The host cannot reach the workspace. It starts as a copy of the run's
+  /// folder, and its changes are copied back there.
   elsewhere,
-  served, ///< Another program's. The run keeps no copy of it.
+  served, ///< The workspace is another program's, and the run keeps no copy.
 };
 
 /// The host's side of one sandbox's files, from seeding to collecting. Every
@@ -29,8 +29,8 @@ public:
   /// resumed run has both already.
   result<void> seed(const std::atomic<bool>& stop);
 
-  /// For a workspace that is elsewhere: copies ours there, and its changes
-  /// back.
+  /// For a workspace that is `elsewhere`, `send_to` copies the host's files
+  /// there and `take_back` copies the changes back.
   result<void> send_to(tree& remote, const std::atomic<bool>& stop);
   void take_back(tree& remote);
 
@@ -43,8 +43,8 @@ public:
   sandbox_reply perform(const host_call& call, tree& sandbox,
                         const std::atomic<bool>& stop);
 
-  /// Once the sandbox has gone: collects, and keeps the workspace if it
-  /// changed.
+  /// Collects artifacts once the sandbox has gone, and keeps the workspace if
+  /// it changed.
   void finish(sandbox_released& report);
 
 private:
@@ -53,8 +53,8 @@ private:
     return !in_place_ && where_ != workspace_is::served;
   }
 
-  /// A branch's setup meets the files that the shared sandbox's did: a second
-  /// `mkdir` or `git clone` would fail.
+  /// A branch runs its setup before it gets the shared workspace, since a
+  /// second `mkdir` or `git clone` would fail among the shared sandbox's files.
   bool sets_up_first() const {
     return spec_.origin && !is_resumed() && !spec_.settings.setup.empty();
   }

@@ -31,7 +31,7 @@ bool has_control_characters(std::string_view text) {
   });
 }
 
-/// The first of these that is set, or else empty text.
+/// The first of these variables that is set, or else empty text.
 std::string name_in_use(const std::vector<std::string>& names,
                         const environment& host) {
   for (const auto& name : names)
@@ -116,7 +116,8 @@ outcome<void> account::renew(std::chrono::seconds life) {
 }
 
 bool account::is_gone(const std::string& id) const {
-  // By another vendor, since other threads may be using what ours has learned.
+  // A new vendor asks, since other threads may be using what `vendor_` has
+  // learned.
   return limiters_.requests.await_turn(context_.stop) &&
          met(service_.open(context_)->attach(id), api_error_kind::gone);
 }

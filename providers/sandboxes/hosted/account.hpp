@@ -12,14 +12,15 @@ struct shared_limiters {
   rate_limiter requests;
 };
 
-/// A limit, times `TROUPE_HOSTED_RATE`.
+/// Scales a service's stated limit by `TROUPE_HOSTED_RATE`.
 rate allowed(rate stated, const environment& host);
 
-/// Fails, naming the variable, if one is missing or unfit.
+/// Fails, naming the variable, if a credential or an address is missing or
+/// unfit.
 result<void> check_variables(const profile& service, const environment& host);
 
-/// Makes, finds and removes sandboxes on one service, through whatever it and
-/// the network do to single requests. Every method blocks.
+/// Makes, finds and removes sandboxes on one service, despite single requests
+/// that fail or get lost. Every method blocks.
 class account {
 public:
   account(const profile& service, vendor_context context,
@@ -29,27 +30,29 @@ public:
 
   outcome<void> prepare(const create_request& wanted);
 
-  /// Gives the id. If a reply is lost, it looks before it asks again.
+  /// Creates a sandbox and returns its id. After a lost reply, the account
+  /// looks for the sandbox before it asks again.
   outcome<std::string> create(const create_request& wanted);
 
-  /// A request to create may have made a sandbox that it did not name.
+  /// Whether a request to create may have made a sandbox without naming it.
   bool may_have_unnamed_sandbox() const { return may_have_unnamed_sandbox_; }
 
   outcome<void> await_ready(const std::string& id);
   outcome<void> renew(std::chrono::seconds life);
 
-  /// False if that cannot be learned.
+  /// Returns false if the service does not say.
   bool is_gone(const std::string& id) const;
 
-  /// From every page.
+  /// Lists the owner's sandboxes, from every page.
   outcome<std::vector<listed>> owned_by(const std::string& owner);
 
   outcome<void> remove(const std::string& id);
 
-  /// If one `may_yet_appear`, it looks for a while.
+  /// Removes every sandbox with the label. If one `may_yet_appear`, the search
+  /// goes on for a while.
   outcome<void> remove_labelled(const std::string& label, bool may_yet_appear);
 
-  /// For a person, and free of credentials.
+  /// Words an error for a person, with no credential in it.
   std::string describe(const api_error& why) const;
 
   vendor& direct() { return *vendor_; }

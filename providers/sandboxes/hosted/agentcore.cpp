@@ -18,7 +18,8 @@ std::string aws_region(const environment& host) {
   return host.first_of({"AWS_REGION", "AWS_DEFAULT_REGION"});
 }
 
-/// An exception has one name in a header and in a stream, but for its case.
+/// An exception has the same name in a header and in a stream, apart from its
+/// case.
 api_error_kind meaning_of_exception(std::string_view name,
                                     api_error_kind otherwise) {
   const auto kind = lowercase(name);
@@ -167,7 +168,7 @@ result<void> check_region(const environment& host) {
   const auto region = aws_region(host);
   if (region.empty())
     return fail("agentcore needs a region: set AWS_REGION");
-  // It becomes part of the address that the signature goes to.
+  // The region becomes part of the address that the signature goes to.
   if (region.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") !=
       std::string::npos)
     return fail("AWS_REGION must name a region, such as us-west-2");

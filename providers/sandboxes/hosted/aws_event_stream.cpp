@@ -26,7 +26,8 @@ bool ends_in_its_checksum(std::string_view bytes) {
 bool read_headers(std::string_view rest, aws_event& into) {
   constexpr std::size_t bytes_type = 6;
   constexpr std::size_t text_type = 7;
-  // By type. Bytes and text have a length of two bytes in front.
+  // The size of a value, by its type. For bytes and text, that is the size of
+  // the length in front.
   constexpr std::array<std::size_t, 10> sizes{0, 0, 1, 2, 4, 8, 2, 2, 8, 16};
   bool fits = true;
   const auto take = [&](std::size_t size) {

@@ -11,11 +11,12 @@
 namespace troupe::core::hosted {
 
 struct aws_event {
-  std::map<std::string, std::string> headers; ///< Only those that are text.
+  std::map<std::string, std::string> headers; ///< Only the text headers.
   std::string payload;
 };
 
-/// A stream that is damaged, or cut within an event, is `unsure`.
+/// Splits a stream into events. A stream that is damaged, or cut within an
+/// event, is `unsure`.
 outcome<std::vector<aws_event>> aws_events_in(std::string_view stream);
 
 } // namespace troupe::core::hosted

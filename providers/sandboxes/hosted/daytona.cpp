@@ -16,12 +16,12 @@ using std::chrono::minutes;
 
 constexpr std::uint64_t megabytes_in_a_gigabyte = 1024;
 
-/// Its life runs while its image is built.
+/// A sandbox's lifetime already runs while its image is built.
 constexpr minutes least_life_with_a_build{15};
 
 api_error daytona_error(const reply& refusal) {
   auto why = trouble_in(refusal);
-  // The header's name ends in that of the limit.
+  // The header's name ends in the name of the limit.
   for (const auto& [name, text] : refusal.headers)
     if (const auto seconds = to_number(text);
         seconds && name.starts_with("retry-after-"))
@@ -56,7 +56,8 @@ public:
     const auto life =
         std::max(std::chrono::ceil<minutes>(wanted.life),
                  settings.image ? least_life_with_a_build : minutes{});
-    // By default it would stop when idle, even in a command, and then stay.
+    // By default a sandbox would stop when idle, even during a command, and
+    // then stay.
     value body{{"name", wanted.label},
                {"labels", tags_of(wanted)},
                {"ttlMinutes", life.count()},

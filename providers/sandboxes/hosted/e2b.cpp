@@ -16,11 +16,11 @@ namespace {
 
 struct e2b_dialect {
   std::string title;
-  std::string prefix; ///< Of its variables.
+  std::string prefix; ///< The start of the service's variable names.
   std::string domain;
   std::string routing; ///< The start of the headers that name a sandbox.
-  /// Creates by the second version of that call, which takes sizes and a key
-  /// against repeats.
+  /// Whether the service has the second version of the create call, which takes
+  /// sizes and an idempotency key.
   bool is_current = false;
 };
 
@@ -155,7 +155,7 @@ private:
     return context_.variable({(dialect_.prefix + name).c_str()}, otherwise);
   }
 
-  /// It gets a token of the sandbox's own, and never the account's key.
+  /// The daemon gets a token of the sandbox's own, and never the account's key.
   void find_daemon(const value& sandbox) {
     id_ = text_field(sandbox, "sandboxID");
     const auto domain = text_field(sandbox, "domain");

@@ -12,16 +12,17 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// As long as a guest may stay silent.
+/// A hosted sandbox may fail for as long as a guest may stay silent.
 constexpr auto patience_with_a_sandbox = 30s;
 
 constexpr std::size_t room_for_functions = 4000;
 constexpr std::size_t room_for_a_job = 150;
 constexpr std::size_t most_swept_at_once = 32;
 
-/// Each function takes a job's number and its attempt. Whoever first makes an
-/// attempt's `id` file decides its fate: `start` runs it, and `fence` makes
-/// sure that it never will. The file lists the processes that are seeing to it.
+/// Each shell function takes a job's number and its attempt. Whoever first
+/// makes an attempt's `id` file decides its fate: `start` runs the attempt, and
+/// `fence` makes sure that it never runs. The file lists the processes that
+/// work on the attempt.
 constexpr std::string_view functions = R"sh(
 exec 2>/dev/null
 claim() { (set -C; echo $3 >$s$1.id$2); }
@@ -120,7 +121,7 @@ void exec_poller::run_batch(std::unique_lock<std::mutex>& lock,
   lock.unlock();
   limiter_.await_turn(stop_);
   lock.lock();
-  // `first` is still free: only the one who gathers takes jobs.
+  // `first` is still free, since only the gathering thread takes jobs.
   const auto batch = gather(first);
   const auto script = script_for(batch);
   gathering_ = limits_.serial;
@@ -137,7 +138,8 @@ void exec_poller::run_batch(std::unique_lock<std::mutex>& lock,
     auto& waits = first->waits ? *first->waits
                                : first->waits.emplace(limiter_, stop_,
                                                       patience_with_a_sandbox);
-    // The batch is still ours, so that nobody else tries it sooner.
+    // The jobs stay watched during the wait, so that no other thread retries
+    // them sooner.
     lock.unlock();
     const bool goes_on = waits.allows_another(taken.error());
     lock.lock();
@@ -203,7 +205,7 @@ std::string exec_poller::script_for(const jobs& batch) {
 }
 
 outcome<void> exec_poller::take_report(const jobs& batch, execution report) {
-  std::erase(report.out, '\r'); // Some services run it on a terminal.
+  std::erase(report.out, '\r'); // Some services run the script on a terminal.
   const auto garbled = [&] {
     return api_failure(api_error_kind::unsure,
                        fmt::format("the sandbox's shell gave exit {}: {}",

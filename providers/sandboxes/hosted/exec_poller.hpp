@@ -8,45 +8,48 @@
 namespace troupe::core::hosted {
 
 /// Runs scripts of any length and duration, each at most once, through a call
-/// that takes only short ones and whose reply may be lost.
+/// that takes only short scripts and whose reply may be lost.
 ///
-/// A script runs detached, and leaves its outcome in files. One call, an
-/// exchange, starts every script that is waiting and asks after every one that
-/// no other exchange is watching. So a rate limit makes exchanges fuller, and
-/// not a queue longer.
+/// A script runs detached, and leaves its outcome in files. One call carries a
+/// batch: it starts every script that is waiting, and polls every script that
+/// no other batch is watching. So a rate limit makes batches fuller, and not a
+/// queue longer.
 class exec_poller {
 public:
-  /// As the vendor's methods of these names.
+  /// The vendor's `run` and `upload`.
   struct channel {
     std::function<outcome<execution>(const std::string&)> run;
     std::function<outcome<void>(const std::string&, const std::string&)> upload;
   };
 
-  /// The names of its files begin with `prefix`, which needs no quoting.
+  /// The names of the poller's files begin with `prefix`, which must need no
+  /// quoting.
   exec_poller(channel transport, const profile& limits, rate limit,
               std::string prefix, std::stop_token stop)
       : channel_(std::move(transport)), limits_(limits), limiter_(limit),
         prefix_(std::move(prefix)), stop_(std::move(stop)) {}
 
-  /// Blocks, on any number of threads. After trouble, every call fails.
+  /// Runs a script and blocks until it ends. Any number of threads may call
+  /// this. After one call has failed for good, every call fails.
   outcome<execution> execute(const std::string& script);
 
 private:
   struct job {
     enum class stage : std::uint8_t {
       unsent,
-      in_doubt, ///< The reply to its start was lost.
+      in_doubt, ///< The reply to the job's start was lost.
       started,
     };
 
     std::uint64_t number = 0;
-    std::string payload; ///< In base64. Empty if it was sent ahead.
+    std::string payload; ///< The script in base64, or empty if sent ahead.
     stage is = stage::unsent;
     int attempt = 0;
     bool watched = false;
     bool finished = false;
     execution done;
-    std::optional<backoff> waits; ///< Since the last exchange that worked.
+    /// The retries since the last batch that worked.
+    std::optional<backoff> waits;
   };
 
   using jobs = std::vector<std::shared_ptr<job>>;
@@ -68,8 +71,9 @@ private:
   std::mutex guard_;
   std::condition_variable changed_;
   std::list<std::shared_ptr<job>> open_;
-  std::vector<std::uint64_t> collected_; ///< Their files can go.
-  bool gathering_ = false; ///< An exchange is waiting for its turn.
+  /// The jobs whose files can be deleted.
+  std::vector<std::uint64_t> collected_;
+  bool gathering_ = false; ///< A batch is waiting for its turn.
   std::optional<api_error> broken_;
 };
 

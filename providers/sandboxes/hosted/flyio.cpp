@@ -16,14 +16,15 @@ namespace {
 
 constexpr const char* countdown_file = "/tmp/.troupe-life";
 
-/// A command can wind the countdown up too.
+/// A machine's life is capped, since a command can reset the countdown too.
 constexpr std::chrono::seconds longest_machine_life = std::chrono::hours{24};
 
-constexpr std::uint64_t memory_step_mb = 256; ///< And the least for each CPU.
+/// This is also the least memory for each CPU.
+constexpr std::uint64_t memory_step_mb = 256;
 constexpr std::uint64_t most_mb_for_each_cpu = 2048;
 constexpr std::array<std::uint64_t, 5> shared_cpu_counts{1, 2, 4, 6, 8};
 
-/// The smallest machine that fits what is set. Null if there is none.
+/// The smallest machine that fits the settings, or null if none does.
 value machine_size(const sandbox_settings& settings) {
   for (const auto cpus : shared_cpu_counts) {
     const auto memory = settings.memory_mb.value_or(1024 * cpus);
@@ -75,13 +76,14 @@ public:
     auto found = api_.tell("GET", "/" + app);
     if (!met(found, api_error_kind::gone))
       return found;
-    // Without a network of its own, it would reach the organisation's apps.
+    // Without a network of its own, the app would reach the organisation's
+    // other apps.
     auto made =
         api_.tell("POST", "",
                   {{"name", app},
                    {"org_slug", context_.variable({"FLY_ORG"}, "personal")},
                    {"network", app}});
-    // Another sandbox may have made it meanwhile.
+    // Another sandbox may have made the app meanwhile.
     return made || !api_.tell("GET", "/" + app) ? made : outcome<void>{};
   }
 
@@ -156,7 +158,7 @@ public:
   }
 
 private:
-  /// Not `FLY_APP`: its machines would get that app's secrets.
+  /// `FLY_APP` is not used, since the machines would get that app's secrets.
   std::string app_of(const std::string& owner) const {
     return url_encoded(context_.variable({"TROUPE_FLY_APP"}, owner));
   }
@@ -201,8 +203,8 @@ profile flyio_profile() {
             return by_shell::reset_countdown(countdown_file, life);
           },
       .longest_life = longest_machine_life,
-      // The limits allow bursts of 3. The spare one is for uneven delays, and
-      // for the call that makes the workspace.
+      // The service allows bursts of 3. One is kept spare for uneven delays,
+      // and for the call that makes the workspace.
       .creations = {1, 2},
       .requests = {4, 2},
       .commands = {1, 2},

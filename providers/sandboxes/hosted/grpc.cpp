@@ -16,7 +16,7 @@ struct code_meaning {
   api_error_kind is;
 };
 
-/// By gRPC's status code.
+/// The index is gRPC's status code.
 constexpr std::array<code_meaning, 17> code_meanings{{
     {"ok", api_error_kind::unsure},
     {"cancelled", api_error_kind::unsure},
@@ -40,7 +40,7 @@ constexpr std::array<code_meaning, 17> code_meanings{{
 constexpr std::size_t grpc_ok = 0;
 constexpr std::size_t grpc_unknown = 2;
 
-/// Nothing if the reply has no `grpc-status`, whatever its HTTP status.
+/// Returns nothing if the reply has no `grpc-status`, whatever its HTTP status.
 std::optional<std::size_t> grpc_code_of(const reply& got) {
   const auto text = got.header("grpc-status");
   if (text.empty())

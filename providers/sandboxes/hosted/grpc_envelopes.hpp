@@ -24,7 +24,7 @@ inline std::string enveloped(std::string_view message) {
   return bytes.append(message);
 }
 
-/// Finds the envelopes in a stream, however that was cut up on its way.
+/// Finds the envelopes in a stream, however the stream was split on its way.
 class envelope_reader {
 public:
   explicit envelope_reader(std::size_t longest = std::size_t{16} << 20)
@@ -38,7 +38,7 @@ public:
     held_ += bytes;
   }
 
-  /// Nothing if the next one is not yet whole, or is too long.
+  /// Returns nothing if the next envelope is not yet whole, or is too long.
   std::optional<envelope> next() {
     const auto rest = std::string_view{held_}.substr(taken_);
     if (rest.size() < envelope::head_size)
@@ -54,10 +54,11 @@ public:
                     std::string{rest.substr(envelope::head_size, size)}};
   }
 
-  /// An envelope announced more than `longest`. Nothing more will be read.
+  /// Whether an envelope announced more than `longest`, after which nothing is
+  /// read.
   bool overflowed() const { return overflowed_; }
 
-  /// True at the end of a stream that was cut within an envelope.
+  /// Whether bytes are left over, as when a stream was cut within an envelope.
   bool has_leftovers() const { return taken_ < held_.size(); }
 
 private:

@@ -21,10 +21,11 @@ using namespace std::chrono_literals;
 /// Nothing renews a sandbox while it starts.
 constexpr std::chrono::seconds least_first_life = 60s;
 
-/// A request to create is heard out, since its reply says what to remove.
+/// A release waits this long for a request to create, since the reply says what
+/// to remove.
 constexpr auto time_to_finish_creating = 10s;
 
-/// Prints the workspace's path.
+/// A script that makes the workspace and prints its path.
 std::string workspace_script(const std::string& preferred) {
   return fmt::format(R"sh(
 for tool in setsid base64; do command -v $tool >/dev/null || {{ echo "the sandbox has no $tool"; exit 1; }}; done
@@ -37,7 +38,7 @@ echo; echo "$w")sh",
 
 } // namespace
 
-/// One sandbox on a service, as the adapter wants it.
+/// One sandbox on a service, in the form that the shell adapter needs.
 class hosted_providers::hosted_sandbox final : public managed_sandbox {
 public:
   hosted_sandbox(hosted_providers& pool, const profile& service)
@@ -112,7 +113,8 @@ public:
     const std::shared_lock lock{in_use_};
     if (stop_.stop_requested())
       return {};
-    // Any other failure leaves time for three more tries.
+    // A failure other than `gone` is ignored, since there is time for three
+    // more tries.
     if (const auto done = account_.renew(life_);
         met(done, api_error_kind::gone))
       return fail(as_error(done.error()));
@@ -152,7 +154,8 @@ private:
     return diagnosed(account_.direct().run(script));
   }
 
-  /// Each service has its own obscure way to say that a sandbox has ended.
+  /// Turns an error into `gone` if the sandbox has ended. Each service has its
+  /// own obscure way to say so.
   template <class T>
   outcome<T> diagnosed(outcome<T> got) const {
     if (!got && !met(got, api_error_kind::throttled) &&

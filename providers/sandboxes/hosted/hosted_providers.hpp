@@ -7,17 +7,19 @@
 
 namespace troupe::core::hosted {
 
-/// The hosted sandboxes of one runtime.
+/// The hosted providers of one runtime, and the rate limits that their
+/// sandboxes share.
 class hosted_providers {
 public:
-  /// All but `program`, the troupe command if this is it, must outlive it.
+  /// `loop`, `http` and `host` must outlive the object. `program` is the troupe
+  /// command, or empty in another application.
   hosted_providers(io::event_loop& loop, io::http_client& http,
                    const environment& host, std::string program);
 
   /// Waits until every sandbox has been shut down.
   ~hosted_providers();
 
-  /// Null unless `name` is that of a hosted service.
+  /// Returns null unless `name` is that of a hosted service.
   std::shared_ptr<sandbox_provider> provider(const std::string& name);
 
 private:
@@ -32,7 +34,7 @@ private:
   std::map<std::string, shared_limiters> limiters_;
   std::mutex guard_;
   std::condition_variable left_;
-  int users_ = 0; ///< Of `http_`.
+  int users_ = 0; ///< The sandboxes that still use `http_`.
 };
 
 } // namespace troupe::core::hosted

@@ -16,7 +16,8 @@ namespace troupe::core::hosted {
 namespace {
 
 constexpr std::string_view modal_app = "troupe";
-/// Nothing extends it. The idle limit is what ends a sandbox sooner.
+/// Nothing extends a sandbox's lifetime. The idle limit is what ends a sandbox
+/// sooner.
 constexpr std::chrono::seconds modal_lifetime = std::chrono::hours{24};
 
 client modal_api(const vendor_context& context) {
@@ -29,8 +30,8 @@ client modal_api(const vendor_context& context) {
        "x-modal-token-secret: " +
            context.variables.first_of({"MODAL_TOKEN_SECRET"}),
        "x-modal-host: " + host_of_url(origin),
-       // Modal has no type for other clients than its own. This is the Go
-       // SDK's, with our name as build metadata.
+       // Modal has no client type but those of its own SDKs. These are the Go
+       // SDK's values, with troupe's name as build metadata.
        "x-modal-client-type: 9", "x-modal-client-version: 1.0.0",
        "x-modal-libmodal-version: modal-go/0.11.1+troupe"});
   api.judge = modal_error;
@@ -59,7 +60,7 @@ outcome<std::string> id_in(const proto_fields& answer) {
   return answer.text(1);
 }
 
-/// Of a `GenericResult`. False while the build goes on.
+/// Reads a `GenericResult`. Returns false while the build goes on.
 outcome<bool> is_built(const proto_fields& result) {
   constexpr int succeeded = 1;
   const auto status = result.number(/*status*/ 1);
@@ -91,7 +92,7 @@ public:
   outcome<std::string> create(const create_request& wanted) override {
     const bool online = wanted.settings.network.value_or(true);
     const auto definition =
-        proto{} // A loop, so that `pkill sleep` does not end the sandbox.
+        proto{} // The loop keeps `pkill sleep` from ending the sandbox.
             .text(/*entrypoint_args*/ 1, "sh")
             .text(1, "-c")
             .text(1, "while :; do sleep 3600; done")
@@ -131,7 +132,8 @@ public:
     return task_.run({"sh", "-c", script});
   }
 
-  /// By another name first, since an attempt that was given up may still run.
+  /// The file is written under another name first, since an abandoned attempt
+  /// may still be running.
   outcome<void> upload(const std::string& path,
                        const std::string& text) override {
     const auto script = text.empty()
@@ -238,7 +240,7 @@ private:
         .map([&](const std::string& id) { app_ = id; });
   }
 
-  /// Gives whether it is built already.
+  /// Returns whether the image is built already.
   outcome<bool> request_image(const sandbox_settings& settings) {
     const auto environment_info = grpc_call(
         api_, "EnvironmentGetOrCreate", proto{}.text(/*name*/ 1, environment_));
@@ -323,7 +325,7 @@ profile modal_profile() {
             return std::make_unique<modal_vendor>(context);
           },
       .uploads = true,
-      .longest_script = 65'000, // Of 64 KiB for all arguments.
+      .longest_script = 65'000, // All arguments together may take 64 KiB.
       .longest_life = modal_lifetime,
       .creations = {5, 20},
       .requests = {50, 100},

@@ -16,8 +16,8 @@ constexpr std::size_t largest_task_output = std::size_t{16} << 20;
 /// A command keeps its sandbox from being idle, so none may last for ever.
 constexpr int longest_task_seconds = 120;
 
-/// One command. All but `start` name an offset or only ask, so they are safe to
-/// repeat, and a cut stream costs nothing.
+/// One command. Every request but `start` names an offset or only reads, so it
+/// is safe to repeat, and a cut stream costs nothing.
 class modal_exec {
 public:
   enum class stream : std::uint8_t { out, err };

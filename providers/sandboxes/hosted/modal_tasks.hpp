@@ -15,8 +15,8 @@ struct modal_task {
   token_cache& router;
   std::stop_token stop;
 
-  /// `err` is fetched only if the command fails. Once the command has started,
-  /// any trouble but its sandbox's end is `unsure`.
+  /// Runs a command. `err` is fetched only if the command fails. Once the
+  /// command has started, any error but the sandbox's end is `unsure`.
   outcome<execution> run(const std::vector<std::string>& arguments,
                          std::string_view input = {}) const;
 };

@@ -7,7 +7,7 @@
 namespace troupe::core::hosted {
 namespace {
 
-/// After this, a request to create is no longer on its way.
+/// After this many seconds, a request to create is no longer on its way.
 constexpr double seconds_in_flight = 120;
 
 /// An account with an I/O thread of its own.

@@ -1,6 +1,7 @@
 #pragma once
 
-// Hosted sandboxes, from outside their runs. All of it blocks.
+// Finds and removes hosted sandboxes from outside their runs. Everything here
+// blocks.
 
 #include <stop_token>
 

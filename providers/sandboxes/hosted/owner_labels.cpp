@@ -20,7 +20,8 @@ std::string random_digits() {
   return fmt::format("{:08x}", std::random_device{}());
 }
 
-/// A symbolic link, since of those who make one at once, one wins whole.
+/// The record is a symbolic link, since exactly one of several processes that
+/// make a link at once succeeds, and a link is never half written.
 fs::path record_of(const fs::path& leases, const std::string& service) {
   return leases.parent_path() / "services" / service;
 }
@@ -33,7 +34,8 @@ std::optional<std::string> recorded_owner(const fs::path& leases,
   const auto seed = fs::read_symlink(record_of(leases, service), missing);
   if (missing)
     return std::nullopt;
-  // A copy of the folder, here or on another machine, has other leases.
+  // A copy of the state folder, here or on another machine, has other leases,
+  // so it must be another owner.
   const auto identity = seed.string() + lease::name_of_this_machine() +
                         fs::canonical(leases.parent_path(), missing).string();
   return fmt::format("troupe-{:08x}", crc32_of(identity));

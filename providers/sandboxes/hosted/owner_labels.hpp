@@ -1,8 +1,8 @@
 #pragma once
 
-// What a service knows a sandbox by: `troupe-OWNER-RANDOM`, with 8 and 16 hex
-// digits. The owner stands for one state folder on one machine, so that a
-// sandbox without a lease can be told from one of a colleague's.
+// A label is what a service knows a sandbox by: `troupe-OWNER-RANDOM`, with 8
+// and 16 hex digits. The owner stands for one state folder on one machine, so
+// that an orphan can be told from a colleague's sandbox.
 
 #include <filesystem>
 #include <optional>
@@ -10,11 +10,12 @@
 
 namespace troupe::core::hosted {
 
-/// Nothing, if the state folder of `leases` has never used that service.
+/// Returns nothing if the state folder of `leases` has never used the service.
 std::optional<std::string> recorded_owner(const std::filesystem::path& leases,
                                           const std::string& service);
 
-/// Records one if need be. With no folder, it is this process's own.
+/// Returns the owner, and records one if need be. With no folder, the owner is
+/// this process.
 std::string owner_for(const std::filesystem::path& leases,
                       const std::string& service);
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// The list of hosted services. Each profile is defined in its vendor's file.
+
 #include "providers/sandboxes/hosted/vendor.hpp"
 
 namespace troupe::core::hosted {
@@ -15,7 +17,7 @@ profile tenki_profile();
 /// Every hosted service.
 const std::vector<profile>& profiles();
 
-/// Null if there is none of that name.
+/// Returns null if no service has that name.
 const profile* profile_named(std::string_view name);
 
 } // namespace troupe::core::hosted

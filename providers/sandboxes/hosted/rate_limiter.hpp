@@ -1,7 +1,7 @@
 #pragma once
 
-// When to send a request, and when to send it again, whatever carries it. All
-// of it blocks, and may be used from several threads at once.
+// Paces requests to a hosted service, whatever carries them. Everything here
+// may block, and may be used from several threads at once.
 
 #include <chrono>
 #include <mutex>
@@ -12,7 +12,7 @@ namespace troupe::core::hosted {
 
 using moment = std::chrono::steady_clock::time_point;
 
-/// False if it was stopped first.
+/// Sleeps. Returns false if `stop` was requested first.
 bool pause_for(std::chrono::milliseconds delay, const std::stop_token& stop);
 
 struct rate {
@@ -20,15 +20,16 @@ struct rate {
   int burst = 1;
 };
 
-/// Holds all who share it to one rate, and makes all wait after a 429.
+/// Holds all threads that share the limiter to one rate, and makes them all
+/// wait after a 429.
 class rate_limiter {
 public:
   explicit rate_limiter(rate limit = {}) : limit_(limit) {}
 
-  /// False if it was stopped first.
+  /// Waits for a turn. Returns false if `stop` was requested first.
   bool await_turn(const std::stop_token& stop);
 
-  /// Takes a turn if one is free at `now`. Else gives when to ask again.
+  /// Takes a turn if one is free at `now`. Otherwise returns when to ask again.
   std::optional<moment> claim_turn(moment now);
 
   void hold_until(moment then);

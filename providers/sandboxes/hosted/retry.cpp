@@ -10,7 +10,8 @@ using namespace std::chrono_literals;
 
 constexpr auto patience_with_throttling = 2min;
 
-/// Uneven, so that those who failed together do not return together.
+/// The delay has jitter, so that requests that failed together are not retried
+/// together.
 std::chrono::milliseconds delay_after(int tries) {
   const int longest = 100 << std::min(tries, 5);
   std::random_device entropy;

@@ -10,16 +10,16 @@
 
 namespace troupe::core::hosted {
 
-/// Decides whether a request that met trouble is tried again, and waits first.
+/// Decides whether a failed request is tried again, and waits first.
 class backoff {
 public:
-  /// `patience` is for a service that fails. One that only throttles gets two
-  /// minutes.
+  /// `patience` is how long a failing service is retried. A service that only
+  /// throttles gets two minutes.
   backoff(rate_limiter& shared, std::stop_token stop,
           std::chrono::milliseconds patience = std::chrono::seconds{6})
       : limiter_(shared), stop_(std::move(stop)), patience_(patience) {}
 
-  /// The caller must know that `snag::unsure` is safe to repeat.
+  /// The caller must know that the request is safe to repeat after `unsure`.
   bool allows_another(const api_error& why);
 
 private:
@@ -34,8 +34,8 @@ private:
 /// Whether a request may be sent again after the service may have acted on it.
 enum class resend : std::uint8_t { harmless, never };
 
-/// Makes `attempt`, which gives an `outcome`, in its turn, and again for as
-/// long as that is safe and may help.
+/// Calls `attempt`, which returns an `outcome`, when the limiter allows, and
+/// again for as long as that is safe and may help.
 template <class Attempt>
 auto persist(rate_limiter& shared, const std::stop_token& stop, resend policy,
              Attempt attempt) -> decltype(attempt()) {
@@ -48,7 +48,8 @@ auto persist(rate_limiter& shared, const std::stop_token& stop, resend policy,
   return api_failure(api_error_kind::stopped, "cancelled");
 }
 
-/// Asks, less and less often, until the answer is yes. False at the limit.
+/// Asks, less and less often, until the answer is yes. Returns false at the
+/// limit.
 outcome<bool> poll_until(const std::function<outcome<bool>()>& is_so,
                          std::chrono::milliseconds limit,
                          const std::stop_token& stop);

@@ -45,7 +45,7 @@ proto duration_of(std::int64_t seconds) {
   return proto{}.number(/*seconds*/ 1, static_cast<std::uint64_t>(seconds));
 }
 
-/// Our clock may be wrong, and a deadline is by the service's.
+/// The service's time. Deadlines go by that, and the host's clock may be wrong.
 std::time_t time_at_service(const reply& got) {
   const auto told = curl_getdate(got.header("date").c_str(), nullptr);
   return told > 0 ? told : std::time(nullptr);
@@ -53,7 +53,8 @@ std::time_t time_at_service(const reply& got) {
 
 /// Runs `$0` in a session of its own, so that a cut stream cannot kill it
 /// halfway. The end of the stream may be lost (see `stays_open`), so both
-/// outputs end in the mark `$1`, and the stream is kept until we have read it.
+/// outputs end in the mark `$1`, and the stream stays open until the host has
+/// read the mark.
 constexpr const char* run_and_mark_the_end =
     R"(setsid sh -c "$0" & wait $!; printf %03d%s $? "$1" >&2; )"
     R"(printf %s "$1"; exec sleep 2)";
@@ -179,8 +180,8 @@ public:
     bool has_started = false;
     auto done = data_plane_.use([&](const client& api) {
       auto request = grpc_request(api, "Run", message);
-      // As Tenki's SDKs do: a process dies with its stream, and closing our
-      // half may count as that.
+      // The request stays open, as in Tenki's SDKs: a process dies with its
+      // stream, and closing the host's half may count as that.
       request.stays_open = true;
       request.idle_limit = std::chrono::seconds{45};
       request.first_limit =
@@ -196,8 +197,8 @@ public:
     if (has_started) {
       silences_ = 0;
     } else if (met(done, api_error_kind::unsure)) {
-      // A refusal may have been lost. If it was of the credential, this call
-      // hears that too, and has it replaced.
+      // A refusal may have been lost. If the credential was refused, this call
+      // is refused too, and gets a new credential.
       ++silences_;
       std::ignore = stat_home();
     }
@@ -253,13 +254,13 @@ public:
 
 private:
   struct session_status {
-    bool is_running = false; ///< Else it is still starting.
+    bool is_running = false; ///< Otherwise the session is starting.
     std::optional<std::int64_t> seconds_left;
   };
 
   proto base_request() const { return proto{}.text(/*session_id*/ 1, id_); }
 
-  /// One that is paused counts as gone: its expiry may have done that.
+  /// A paused session counts as gone, since its expiry may have paused it.
   outcome<session_status> get_status() const {
     proto_fields session;
     const auto got =
@@ -327,7 +328,8 @@ private:
   vendor_context context_;
   client api_;
   std::string id_;
-  /// Runs in a row that never began. Each doubles the wait, for a slow link.
+  /// How many runs in a row never began. Each doubles the wait, for a slow
+  /// link.
   std::atomic<int> silences_ = 0;
   token_cache data_plane_{[this] { return find_data_plane(); }};
 };
@@ -364,7 +366,7 @@ profile tenki_profile() {
           [](const vendor_context& context) {
             return std::make_unique<tenki_vendor>(context);
           },
-      .spool = tenki_home, // Its file calls reach nothing else.
+      .spool = tenki_home, // Tenki's file calls reach no other folder.
       .uploads = true,
       .shortest_life = std::chrono::seconds{10}, // Renewal is good to a second.
       .creations = {5, 10},

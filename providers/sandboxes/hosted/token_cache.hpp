@@ -7,14 +7,14 @@
 namespace troupe::core::hosted {
 
 /// An API that is reached with a short-lived credential, which the service
-/// hands out on request. May be used from several threads at once.
+/// hands out on request. Several threads may use the cache at once.
 class token_cache {
 public:
   explicit token_cache(std::function<outcome<client>()> obtain)
       : obtain_(std::move(obtain)) {}
 
-  /// Makes `attempt` with the API. If its credential is refused, and so nothing
-  /// was done, makes it once more with a new one.
+  /// Calls `attempt` with the API. If the credential is refused, nothing was
+  /// done, so `attempt` is called once more with a new credential.
   template <class Attempt>
   std::invoke_result_t<Attempt, const client&> use(Attempt attempt) {
     const auto api = other_than({});
@@ -27,7 +27,7 @@ public:
   }
 
 private:
-  /// Those who were refused together share one new credential.
+  /// Callers that were refused together share one new credential.
   outcome<client> other_than(const std::vector<std::string>& refused) {
     const std::scoped_lock lock{guard_};
     if (!held_ || held_->headers == refused)
@@ -40,7 +40,8 @@ private:
   outcome<client> held_ = api_failure(api_error_kind::refused_key, "none yet");
 };
 
-/// A header that holds what a service handed out, which could else add others.
+/// Builds a header from a credential that a service handed out. A line break is
+/// refused, since it could add other headers.
 inline outcome<std::string> header_with(std::string_view start,
                                         const std::string& credential) {
   if (credential.empty() ||

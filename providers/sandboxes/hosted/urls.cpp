@@ -10,7 +10,7 @@
 namespace troupe::core::hosted {
 namespace {
 
-/// As libcurl, which will dial it, reads the address.
+/// libcurl parses the address, since libcurl is what will dial it.
 std::string part_of_url(const std::string& url, CURLUPart which) {
   const std::unique_ptr<CURLU, void (*)(CURLU*)> parsed{curl_url(),
                                                         curl_url_cleanup};

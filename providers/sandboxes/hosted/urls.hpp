@@ -1,14 +1,16 @@
 #pragma once
 
+// Reads, builds and checks the addresses of hosted services.
+
 #include <string>
 #include <string_view>
 
 namespace troupe::core::hosted {
 
-/// In lower case. Empty if `url` is malformed.
+/// The host in lower case, or empty text if `url` is malformed.
 std::string host_of_url(const std::string& url);
 
-/// Text as one part of a path or of a query.
+/// Encodes text as one part of a path or of a query.
 std::string url_encoded(std::string_view text);
 std::string percent_decoded(const std::string& text);
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// All that one hosted service has to say for itself. Pacing, retries, polling,
-// paging, leases and the wrapper round commands are the same for all.
+// What each hosted service has to implement. Pacing, retries, polling, paging,
+// leases and the wrapper round commands are shared by all.
 
 #include "messages/interfaces/catalogue.hpp"
 #include "providers/sandboxes/hosted/api_client.hpp"
@@ -9,14 +9,15 @@
 
 namespace troupe::core::hosted {
 
-/// What a sandbox is to be. Its `env` is no business of the service's.
+/// What a new sandbox is to be. The service is not given `settings.env`.
 struct create_request {
-  /// Unique, of 32 characters from `[a-z0-9-]`, and already in the lease.
+  /// The label is unique, has 32 characters from `[a-z0-9-]`, and is already in
+  /// the lease.
   std::string label;
   /// The start of the label, shared by all sandboxes of one state folder.
   std::string owner;
   sandbox_settings settings;
-  /// Until the service removes it, unless it is renewed.
+  /// How long until the service removes the sandbox, unless it is renewed.
   std::chrono::seconds life{};
 };
 
@@ -32,10 +33,11 @@ struct page {
 
 using execution = plain_sandbox::execution;
 
-/// Translates, for one sandbox. Each method blocks, makes one attempt, and is
-/// safe to repeat unless it says otherwise. After `attach`, `run`, `upload`
-/// and `renew` are called from several threads at once. `attach`, `list`,
-/// `named` and `remove` are also called on a vendor that has done nothing else.
+/// Translates one sandbox's operations into a service's API. Each method
+/// blocks, makes one attempt, and is safe to repeat unless it says otherwise.
+/// After `attach`, the methods `run`, `upload` and `renew` are called from
+/// several threads at once. `attach`, `list`, `named` and `remove` are also
+/// called on a vendor that has done nothing else.
 class vendor {
 public:
   virtual ~vendor() = default;
@@ -43,44 +45,51 @@ public:
   /// Makes what must exist first, such as an app or an image.
   virtual outcome<void> prepare(const create_request&) { return {}; }
 
-  /// Gives the sandbox's id. After `unsure` or `duplicate` it is looked for by
-  /// its label before this is called again.
+  /// Returns the new sandbox's id. After `unsure` or `duplicate`, the sandbox
+  /// is looked for by its label before `create` is called again.
   virtual outcome<std::string> create(const create_request& wanted) = 0;
 
-  /// Learns how to reach it, which may be all that is known after a lost reply.
-  /// Asked again for as long as it says false: still starting. It changes
-  /// nothing, and gives `gone` for a sandbox that has ended.
+  /// Learns how to reach the sandbox from its id, which may be all that is
+  /// known after a lost reply. False means that the sandbox is still starting,
+  /// and `attach` is then called again. The method changes nothing, and returns
+  /// `gone` for a sandbox that has ended.
   virtual outcome<bool> attach(const std::string& id) = 0;
 
   /// Runs ASCII text with `sh -c`, with no input, as the sandbox's usual user.
-  /// It ends within 20 s, and prints only ASCII. What it leaves running has a
-  /// session of its own and holds none of its streams. Never repeated after
-  /// `unsure`. `gone` means that the sandbox is.
+  /// The script ends within 20 s, and prints only ASCII. What the script leaves
+  /// running has a session of its own and holds none of its streams. A run is
+  /// never repeated after `unsure`. `gone` means that the sandbox is gone.
   virtual outcome<execution> run(const std::string& script) = 0;
 
-  /// Writes a file directly in `profile::spool`. Only if `profile::uploads`.
+  /// Writes a file directly in `profile::spool`. It is called only if
+  /// `profile::uploads` is set.
   virtual outcome<void> upload(const std::string& /*path*/,
                                const std::string& /*text*/) {
     return api_failure(api_error_kind::refused, "it takes no files");
   }
 
-  /// Puts the expiry at `life` from now. Only if `profile::renews`.
+  /// Puts the expiry at `life` from now. It is called only if `profile::renews`
+  /// is set.
   virtual outcome<void> renew(std::chrono::seconds /*life*/) { return {}; }
 
-  /// Sandboxes that have not ended. It may include those of other owners.
+  /// Lists sandboxes that have not ended. The page may include those of other
+  /// owners.
   virtual outcome<page> list(const std::string& owner,
                              const std::string& cursor) = 0;
 
-  /// For a service whose list lags: the id of the sandbox with this label.
+  /// Returns the id of the sandbox with this label. A service whose list lags
+  /// needs this.
   virtual outcome<std::string> named(const std::string& /*label*/) {
     return api_failure(api_error_kind::gone, "it has no names");
   }
 
-  /// `gone` counts as success. `duplicate` means that it is busy: ask again.
+  /// Removes a sandbox. `gone` counts as success, and `duplicate` means that
+  /// the sandbox is busy and the call is to be repeated.
   virtual outcome<void> remove(const std::string& id) = 0;
 };
 
-/// What a vendor works with. Every request of its own takes `stop`.
+/// What a vendor works with. Every request that the vendor sends must take
+/// `stop`.
 struct vendor_context {
   io::http_client& http;
   environment variables;
@@ -100,42 +109,47 @@ struct vendor_context {
   }
 };
 
+/// The facts and limits of one hosted service.
 struct profile {
   provider_traits traits;
-  std::string title; ///< As the service writes its name.
+  std::string title; ///< The service's name, as it spells it.
   /// Every entry is needed, and any one of an entry's variables will do.
   std::vector<std::vector<std::string>> credentials;
-  /// The variables that say where its sandboxes are. They go into the lease.
+  /// The variables that say where the service's sandboxes are. They go into the
+  /// lease.
   std::vector<std::string> addresses;
-  /// What else is wrong with the variables. Asked before a run starts.
+  /// Finds what else is wrong with the variables, before a run starts.
   std::function<result<void>(const environment&)> check;
-  /// Sends nothing.
+  /// Makes a vendor, and sends no request.
   std::function<std::unique_ptr<vendor>(const vendor_context&)> open;
 
-  /// Made with `sudo` if need be. Failing that, or if this is empty, it is
-  /// `workspace` in the folder where commands start.
+  /// The workspace's path, which is made with `sudo` if need be. If that fails,
+  /// or the path is empty, the workspace is `workspace` in the folder where
+  /// commands start.
   std::string workspace = "/workspace";
-  /// For troupe's own files. It exists, and may be relative to that folder.
+  /// An existing folder for troupe's own files. It may be relative to the
+  /// folder where commands start.
   std::string spool = "/tmp";
   bool uploads = false;
-  std::size_t longest_script = 100'000;   ///< That `run` takes.
-  std::size_t longest_output = 2'000'000; ///< That `run` gives back.
+  std::size_t longest_script = 100'000;   ///< The most that `run` takes.
+  std::size_t longest_output = 2'000'000; ///< The most that `run` returns.
 
   bool serial = false; ///< Only one `run` should be in flight.
-  /// That one `run` waits for a script to end.
+  /// How long one `run` waits for a script to end.
   std::chrono::milliseconds longest_wait = std::chrono::seconds{5};
 
   /// A script to run in place of `vendor::renew`.
   std::function<std::string(std::chrono::seconds)> renewal;
-  /// If so, a sandbox's life is its `ttl` within these bounds. If not, it is
-  /// the longest.
+  /// If the service renews, a sandbox's life is its `ttl` within the bounds
+  /// below. Otherwise its life is `longest_life`.
   bool renews = true;
   std::chrono::seconds shortest_life{1};
   std::chrono::seconds longest_life = std::chrono::hours{24};
 
-  rate creations; ///< Of the account.
-  rate requests;  ///< Of the account: all but `create`, `run` and `upload`.
-  rate commands;  ///< Of one sandbox: `run` and `upload`.
+  rate creations; ///< The account's limit on `create`.
+  /// The account's limit on all but `create`, `run` and `upload`.
+  rate requests;
+  rate commands; ///< One sandbox's limit on `run` and `upload`.
 };
 
 } // namespace troupe::core::hosted

@@ -1,7 +1,7 @@
 #pragma once
 
-// Starting the courier, the program that carries a sandbox's calls between
-// machines. All of this blocks.
+// Starts the remote proxy, the program that carries a sandbox's calls between
+// machines. Everything here blocks.
 
 #include <filesystem>
 
@@ -15,7 +15,7 @@ namespace troupe::core {
 inline constexpr std::string_view no_remote_proxy =
     "this troupe was built without CAF's I/O and OpenSSL modules";
 
-/// It faces the network, so it gets no key.
+/// The proxy's variables. The proxy faces the network, so it gets no key.
 environment proxy_environment(const environment& host);
 
 /// Makes an authority, and from it a certificate for servers and one for
@@ -23,7 +23,7 @@ environment proxy_environment(const environment& host);
 result<void> make_certificates(const std::filesystem::path& folder,
                                const environment& host);
 
-/// It ends when `to_clients` is closed.
+/// A proxy that listens for clients. It ends when `to_clients` is closed.
 struct listening_proxy {
   pid_t id = -1;
   std::uint16_t port = 0;

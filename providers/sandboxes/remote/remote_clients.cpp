@@ -18,7 +18,7 @@ constexpr int most_silent_intervals = 6;
 
 constexpr std::size_t largest_proxy_frame = 1024 * 1024;
 
-/// The overrides may be called on any thread; the rest runs on the loop.
+/// The overrides may be called on any thread; the rest runs on `loop_`.
 class attached_clients final : public sandbox_clients {
 public:
   attached_clients(listening_proxy proxy, std::function<void()> on_open)
@@ -65,7 +65,7 @@ private:
     wire::frame_reader<wire::request> frames;
     std::vector<std::string> environment;
     std::unordered_map<request_id, request_id>
-        open_calls; ///< By its own ticket.
+        open_calls; ///< The server's id for each open call, by the client's id.
     std::string unsent{wire::greeting};
     int silent_intervals = 0;
   };
@@ -92,7 +92,7 @@ private:
     std::visit(
         overloaded{
             [&](wire::configure& settings) {
-              // The defaults are not to override the server's `env`.
+              // A client's defaults must not override the server's `env`.
               sender.environment = std::move(settings.environment);
               for (const auto& usual : command_environment({}))
                 if (const auto found =
@@ -113,7 +113,7 @@ private:
 
   void start(std::uint64_t from, wire::call& call) {
     auto& sender = clients_.at(from);
-    // The first would name folders of the server's own machine.
+    // A host call would name folders of the server's own machine.
     if (std::holds_alternative<host_call>(call.what) ||
         std::holds_alternative<advance_agent_loop>(call.what) ||
         !sender.open_calls.emplace(call.id, ++last_id_).second)
@@ -196,8 +196,9 @@ private:
   std::optional<io::pipe_reader> in_;
   std::optional<io::exit_watcher> exit_;
   std::optional<io::timer> liveness_timer_;
-  io::event_loop loop_; ///< Last, so that its end, which waits for the
-                        ///< courier's, comes first.
+  /// The loop is last so that it is destroyed first: its end waits for the
+  /// proxy's.
+  io::event_loop loop_;
 };
 
 } // namespace

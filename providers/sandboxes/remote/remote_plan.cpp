@@ -1,5 +1,5 @@
-// The sandbox of a `troupe serve`. To the host, the courier is a guest like any
-// other.
+// The launch plan for the sandbox of a `troupe serve`. To the host, the remote
+// proxy is a guest like any other.
 
 #include "messages/text/text.hpp"
 #include "messages/values/address.hpp"

@@ -24,8 +24,8 @@ public:
   }
   void cancel(request_id id) override { inbox_.push(cancelled{id}); }
 
-  /// On another thread, since the one that takes calls may be waiting for an
-  /// `execute` that only `shutdown` will end.
+  /// The shutdown gets a thread of its own, since the thread that takes calls
+  /// may be waiting for an `execute` that only `shutdown` will end.
   void release() override {
     releasing_ = true;
     inbox_.push(finished{});
@@ -46,7 +46,7 @@ public:
     if (started) {
       notify_(
           sandbox_ready{terms_.label.empty() ? spec.name : terms_.description});
-      // Some of its life went on starting.
+      // Start-up used part of the sandbox's lifetime, so renew it early.
       renew_in(std::min<std::chrono::milliseconds>(renewal_interval(),
                                                    std::chrono::seconds{10}));
     } else {
@@ -128,7 +128,7 @@ private:
     return std::chrono::milliseconds{life()} / 4;
   }
 
-  /// However long a model thinks, the sandbox is to know that we are here.
+  /// Renews the sandbox later, so that it does not expire while a model thinks.
   void renew_in(std::chrono::milliseconds delay) {
     loop_.after(delay, [weak = weak_from_this()] {
       if (const auto self = weak.lock(); self && !self->releasing_)
@@ -223,7 +223,7 @@ private:
   std::atomic<phase> phase_ = phase::making;
   bool provision_called_ = false;
   std::unique_ptr<plain_sandbox> box_;
-  managed_sandbox* managed_ = nullptr; ///< The same, if it is one.
+  managed_sandbox* managed_ = nullptr; ///< `box_`, if that is managed.
   std::optional<shell_channel> shell_;
   std::atomic<bool> releasing_ = false;
   io::inbox<std::variant<submitted, cancelled, finished>> inbox_;

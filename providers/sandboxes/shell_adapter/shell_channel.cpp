@@ -16,7 +16,7 @@ constexpr std::size_t download_chunk = 768 * 1024;
 shell_channel::shell_channel(plain_sandbox& box, const std::string& workspace,
                              std::size_t longest_script)
     : box_(box), upload_chunk_(longest_script * 3 / 10), workspace_("/") {
-  // Hidden, so that it survives `rm -rf /tmp/*`.
+  // The folder is hidden, so that it survives `rm -rf /tmp/*`.
   const auto printed = run(fmt::format(
       R"(mkdir -p -- {0}; cd -- {0}; pwd -P; mktemp -d "${{TMPDIR:-/tmp}}/.troupe.XXXXXX")",
       shell_quoted(workspace)));

@@ -4,33 +4,32 @@
 
 namespace troupe::core {
 
-/// Bytes in and out of a plain sandbox, as base64, so that they arrive
-/// unchanged whatever the provider does to text. Every method blocks, and
-/// throws `remote_shell::failure`, which the adapter turns into a call's
-/// answer.
+/// Carries bytes in and out of a plain sandbox as base64, so that they arrive
+/// unchanged whatever the provider does to text. Every method blocks, and may
+/// throw `failure`, which the adapter turns into a call's answer.
 class shell_channel {
 public:
   struct failure {
     error why;
   };
 
-  /// Finds the workspace and makes a folder for our own files.
+  /// Finds the workspace, and makes a folder for troupe's own files.
   shell_channel(plain_sandbox& box, const std::string& workspace,
                 std::size_t longest_script);
 
-  /// Runs a script in the workspace, with `$own` set. Gives the lines that it
-  /// prints; a non-zero exit is a refusal, in the words of its standard error.
+  /// Runs a script in the workspace, with `$own` set to troupe's folder, and
+  /// returns what it prints. A non-zero exit is a refusal, in the words of the
+  /// script's standard error.
   std::string run(const std::string& script) const;
 
-  /// The bytes that a pipeline prints. They must be under 1 MiB.
+  /// Returns the bytes that a pipeline prints, which must be under 1 MiB.
   std::string bytes_of(const std::string& pipeline) const;
 
-  /// `file` is shell text, as in `"$own/x"`.
+  /// Reads a range of a file. `file` is shell text, as in `"$own/x"`.
   std::string download(const std::string& file, std::uint64_t offset,
                        std::uint64_t length) const;
 
-  /// Runs a script that is being built, and empties it, before it grows too
-  /// long.
+  /// Runs and empties a script that is being built, if it is close to too long.
   void run_if_long(std::string& script) const;
 
   /// Appends to a script the commands that append `bytes` to `file`.

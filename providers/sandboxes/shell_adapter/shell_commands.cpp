@@ -1,3 +1,5 @@
+// How the shell adapter runs, limits and cancels commands.
+
 #include <sstream>
 
 #include <fmt/format.h>
@@ -12,8 +14,8 @@ namespace troupe::core::by_shell {
 namespace {
 
 /// `reap CALL SESSION` kills what the guest would: every process that has the
-/// command's session or its mark, and all below those. The mark names
-/// our own folder, since sandboxes may see each other's processes.
+/// command's session or its mark, and all below those. The mark includes the
+/// name of troupe's folder, since sandboxes may see each other's processes.
 constexpr const char* reaper = R"sh(
 reap() {
   [ "$2" = none ] || kill -STOP -- "-$2" || kill -STOP "-$2"
@@ -46,7 +48,8 @@ std::string mapped(const shell_channel& shell, std::string_view text) {
   return guest::map_prefix(text, shell.workspace());
 }
 
-/// `start` is the first of the stream, which came with the command's status.
+/// Fetches the start and the end of a stream. `start` is the part that came
+/// with the command's status.
 captured capture(const shell_channel& shell, const std::string& file,
                  const std::string& start, std::uint64_t size,
                  std::uint64_t keep) {

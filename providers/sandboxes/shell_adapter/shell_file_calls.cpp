@@ -1,3 +1,5 @@
+// How the shell adapter reads, writes, lists and copies files.
+
 #include <sstream>
 
 #include <fmt/format.h>
@@ -20,7 +22,7 @@ constexpr std::uint64_t nanoseconds = 1'000'000'000;
 
 /// A path with its links followed, known to be inside the workspace.
 struct resolved_path {
-  std::string path; ///< From the workspace's root.
+  std::string path; ///< The path from the workspace's root.
   std::string kind; ///< `file`, `folder`, `other` or `none`.
   std::uint64_t size = 0;
   file_version version = 0;
@@ -32,7 +34,7 @@ struct resolved_path {
   throw shell_channel::failure{std::move(why.value())};
 }
 
-/// Nothing if it leads outside the workspace.
+/// Returns nothing if the path leads outside the workspace.
 std::optional<resolved_path> locate(const shell_channel& shell,
                                     const std::string& written) {
   if (written.find('\0') != std::string::npos)
@@ -78,7 +80,8 @@ seen_version store(const shell_channel& shell, const resolved_path& target,
                    std::string_view content) {
   std::string script = "rm -f \"$own/draft\"\n";
   shell.upload(script, "\"$own/draft\"", content);
-  // Beside the target first, so that the last move is a rename.
+  // The draft is copied beside the target first, so that the last move is a
+  // rename.
   const auto digest = shell.run(
       script +
       fmt::format(R"sh(p={}; mkdir -p "${{p%/*}}"; new=${{p%/*}}/.troupe-$$
@@ -192,7 +195,7 @@ sandbox_reply perform(const shell_channel& shell, const find_files& call) {
   for (auto& entry : entries_in(shell, ". -type f"))
     if (pattern.matches(entry.path))
       found.names.push_back(std::move(entry.path));
-  // By name alone, since each look at a link costs a round trip.
+  // Links are matched by name first, since each look at one costs a round trip.
   std::istringstream links{found_by(shell, ". -type l -print0")};
   for (std::string link; std::getline(links, link, '\0');)
     if (pattern.matches(link.erase(0, std::string_view{"./"}.size())))
@@ -213,7 +216,7 @@ sandbox_reply perform(const shell_channel& shell, const list_tree& call) {
 
 sandbox_reply perform(const shell_channel& shell, const fetch_chunks& call) {
   chunks_read read{call.chunks};
-  // Many small files in one round trip, each on a line of its own.
+  // One round trip fetches many small files, each on a line of its own.
   for (std::size_t first = 0, last = 0; first < read.chunks.size();
        first = last) {
     std::string script;
@@ -263,7 +266,8 @@ sandbox_reply perform(const shell_channel& shell, const store_chunks& call) {
       script += fmt::format("ln -s -- {} {}\n", shell_quoted(of.target), word);
     if (of.is == entry_kind::file)
       shell.upload(script, word, data);
-    // A second early, so that no later write can share its time and its size.
+    // The time is set a second early, so that no later write can share both the
+    // time and the size.
     if (of.is == entry_kind::file && offset + length >= of.size)
       script += fmt::format(
           "chmod {1:o} {0}; touch -d @{2} {0}\n", word, of.mode,

@@ -5,7 +5,7 @@
 using namespace troupe::core;
 using namespace troupe::core::test;
 
-// These only make plans: no engine is asked anything.
+// These cases only make plans, and ask no engine anything.
 BOOST_AUTO_TEST_SUITE(a_container_s_plan)
 
 BOOST_FIXTURE_TEST_CASE(keeps_to_the_engine_that_was_found_first, scratch) {

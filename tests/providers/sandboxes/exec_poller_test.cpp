@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 
 namespace {
 
-/// A relay to this machine's shell, through small calls.
+/// A poller that reaches this machine's shell through small calls.
 struct with_relay {
   execution in_shell(const std::string& script) const {
     const auto out = memory_file("out", "");

@@ -15,7 +15,7 @@ std::string frame(wire::response message) {
   return bytes;
 }
 
-/// Greeted, and waiting for the answer to one read.
+/// A link that has been greeted, and waits for the answer to one read.
 guest_link expecting_a_read() {
   guest_link link;
   std::string sent;

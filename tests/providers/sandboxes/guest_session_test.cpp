@@ -12,7 +12,8 @@ using namespace troupe::core::test;
 
 namespace {
 
-/// A real guest, without namespaces so that its commands can get at it.
+/// A session with a real guest, which has no namespaces so that its commands
+/// can signal it.
 struct hosting {
   ~hosting() { session->release(); }
 
@@ -148,7 +149,8 @@ BOOST_AUTO_TEST_CASE(a_shell_that_cannot_start_is_an_error_not_an_exit_code) {
   start();
   next<sandbox_ready>();
   auto call = command("true");
-  // More than Linux allows one variable, even with pages of 64 KiB.
+  // The value is more than Linux allows one variable, even with pages of 64
+  // KiB.
   call.environment = {"HUGE=" + std::string(3'000'000, 'x')};
   session->submit(1, std::move(call));
   const auto reply = next<calls_answered>().replies.at(0).second;

@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 
 namespace {
 
-/// Lists one sandbox on each page.
+/// A service in memory, which lists one sandbox on each page.
 struct toy_service {
   std::vector<listed> running;
   std::deque<api_error_kind> losses; ///< How the next requests to create fail.

@@ -58,7 +58,7 @@ struct sync_fixture {
   }
 
   ~sync_fixture() {
-    inner->submit_throws = true; // So that nothing waits for an answer.
+    inner->submit_throws = true; // Nothing may wait for an answer now.
     if (inner->notify)
       inner->notify(sandbox_failed{"the test is over"});
     if (session)
