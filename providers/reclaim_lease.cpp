@@ -35,24 +35,25 @@ result<void> remove_any(const lease& terms, const environment& host) {
 
 } // namespace
 
-result<bool> reclaim_stray(const found_lease& stray, const environment& host) {
-  if (!stray.problem.empty())
-    return fail(stray.problem);
-  if (!stray.is_recorded)
-    return remove_any(stray.terms, host).map([] { return true; });
+result<bool> reclaim_orphan(const found_lease& orphan,
+                            const environment& host) {
+  if (!orphan.problem.empty())
+    return fail(orphan.problem);
+  if (!orphan.is_recorded)
+    return remove_any(orphan.terms, host).map([] { return true; });
   // The lock allows one removal at a time. A resumed run's sandbox takes the
   // name of its predecessor, and must not meet a removal that was meant for
   // that.
   const descriptor record{
-      ::open(stray.files.record.c_str(), O_RDWR | O_CLOEXEC)};
+      ::open(orphan.files.record.c_str(), O_RDWR | O_CLOEXEC)};
   if (!record && errno != ENOENT)
-    return fail(stray.files.record.string() + ": " + reason());
+    return fail(orphan.files.record.string() + ": " + reason());
   if (struct stat facts{}; !record || ::flock(record.get(), LOCK_EX) != 0 ||
                            ::fstat(record.get(), &facts) != 0 ||
-                           facts.st_nlink == 0 || line_to_holders(stray.files))
+                           facts.st_nlink == 0 || line_to_holders(orphan.files))
     return false;
-  return remove_any(stray.terms, host).map([&] {
-    stray.files.remove();
+  return remove_any(orphan.terms, host).map([&] {
+    orphan.files.remove();
     return true;
   });
 }
@@ -74,7 +75,7 @@ result<void> end_sandbox(const found_lease& any, const environment& host) {
                                 any.terms.sandbox));
     }
   }
-  return reclaim_stray(any, host).map([](bool) {});
+  return reclaim_orphan(any, host).map([](bool) {});
 }
 
 result<void> end_at_once(const found_lease& any, const environment& host) {

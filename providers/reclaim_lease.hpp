@@ -10,7 +10,7 @@ namespace troupe::core {
 
 /// Removes an orphaned sandbox, and then its lease. Returns false if the lease
 /// is held after all, or another process has removed it meanwhile.
-result<bool> reclaim_stray(const found_lease& stray, const environment& host);
+result<bool> reclaim_orphan(const found_lease& orphan, const environment& host);
 
 /// Asks the lease's holders to release the sandbox, waits, and reclaims what
 /// they leave.

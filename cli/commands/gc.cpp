@@ -93,7 +93,7 @@ int reclaim_strays(const arguments& given, const environment& host,
     if (found.is == standing::unreadable)
       gone = fail(found.problem);
     else if (found.is == standing::stray)
-      gone = given.dry_run ? true : reclaim_stray(found, host);
+      gone = given.dry_run ? true : reclaim_orphan(found, host);
     if (!gone) {
       print_problems({{.what = gone.error().message}});
       status = exit_unreleased;

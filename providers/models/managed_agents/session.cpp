@@ -36,7 +36,7 @@ public:
 
   void finish(io::http_outcome end) override {
     if (end.status >= 300)
-      pass(hosted::trouble_in({end.status, {}, refusal_, end.retry_after}));
+      pass(hosted::error_in({end.status, {}, refusal_, end.retry_after}));
     else
       pass(hosted::api_error{hosted::api_error_kind::unsure,
                              end.broken ? end.broken->message

@@ -36,7 +36,7 @@ api_error_kind meaning_of_exception(std::string_view name,
 }
 
 api_error aws_error(const reply& refusal) {
-  auto why = trouble_in(refusal);
+  auto why = error_in(refusal);
   why.is = meaning_of_exception(refusal.header("x-amzn-errortype"), why.is);
   return why;
 }

@@ -137,7 +137,7 @@ outcome<reply> send(io::http_client& http, io::http_request request,
   }
 }
 
-api_error trouble_in(const reply& refusal) {
+api_error error_in(const reply& refusal) {
   const auto said = excerpt(message_in(refusal), 400);
   return {usual_meaning(refusal.status),
           fmt::format("HTTP {}{}{}", refusal.status, said.empty() ? "" : ": ",

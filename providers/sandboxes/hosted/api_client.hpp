@@ -34,7 +34,7 @@ outcome<reply> send(io::http_client& http, io::http_request request,
                     const std::stop_token& stop, const body_reader& read = {});
 
 /// What a status other than 2xx usually means, with the body's own message.
-api_error trouble_in(const reply& refusal);
+api_error error_in(const reply& refusal);
 
 /// An HTTP API at one address.
 struct client {
@@ -45,7 +45,7 @@ struct client {
   std::optional<io::aws_signer> signer;
   /// Classifies a failed reply. A service with meanings of its own replaces
   /// this.
-  std::function<api_error(const reply&)> judge = trouble_in;
+  std::function<api_error(const reply&)> judge = error_in;
 
   /// Builds a request, which may be changed and then given to `fetch`. A `body`
   /// goes as JSON.

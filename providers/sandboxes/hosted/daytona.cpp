@@ -20,7 +20,7 @@ constexpr std::uint64_t megabytes_in_a_gigabyte = 1024;
 constexpr minutes least_life_with_a_build{15};
 
 api_error daytona_error(const reply& refusal) {
-  auto why = trouble_in(refusal);
+  auto why = error_in(refusal);
   // The header's name ends in the name of the limit.
   for (const auto& [name, text] : refusal.headers)
     if (const auto seconds = to_number(text);

@@ -28,7 +28,7 @@ constexpr const char* daemon_port = "49983";
 constexpr const char* stock_template = "base";
 
 api_error e2b_error(const reply& refusal) {
-  auto why = trouble_in(refusal);
+  auto why = error_in(refusal);
   // The cap on sandboxes shares its status with the rate limit.
   if ((refusal.status == 429 || refusal.status == 403) &&
       mentions(why, {"concurrent", "quota", "billing", "balance"}))

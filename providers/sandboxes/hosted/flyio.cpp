@@ -48,7 +48,7 @@ std::string fly_authorization(std::string_view token) {
 }
 
 api_error fly_error(const reply& refusal) {
-  auto why = trouble_in(refusal);
+  auto why = error_in(refusal);
   if (refusal.status / 100 != 4 || refusal.status == 429)
     return why;
   if (mentions(why, {"machine limit", "quota", "payment", "billing"}))

@@ -65,7 +65,7 @@ api_error grpc_error(const reply& got) {
   if (!code && got.status == 200)
     return {api_error_kind::unsure, "the reply ended without a gRPC status"};
   if (!code) {
-    auto why = trouble_in(got);
+    auto why = error_in(got);
     // A proxy that has no route knows nothing about sandboxes.
     if (why.is == api_error_kind::gone)
       why.is = api_error_kind::unreached;

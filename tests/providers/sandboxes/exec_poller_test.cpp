@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 namespace {
 
 /// A poller that reaches this machine's shell through small calls.
-struct with_relay {
+struct poller_fixture {
   execution in_shell(const std::string& script) const {
     const auto out = memory_file("out", "");
     const std::vector<std::string> words{
@@ -48,7 +48,7 @@ struct with_relay {
 
 } // namespace
 
-BOOST_FIXTURE_TEST_SUITE(relays, with_relay)
+BOOST_FIXTURE_TEST_SUITE(the_exec_poller, poller_fixture)
 
 BOOST_AUTO_TEST_CASE(a_script_and_its_output_may_outgrow_a_call) {
   const auto text = test::times(9000, "@ 1 void\n");

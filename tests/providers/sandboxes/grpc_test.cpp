@@ -24,16 +24,16 @@ std::string saying(std::string_view text) {
 /// Reads a reply to its end, or to the message "enough".
 struct listening {
   outcome<void> hear(std::string_view bytes, const reply& end) {
-    heard.clear();
+    updates.clear();
     grpc_reading reading{[this](const proto_fields& message) {
-      heard += message.text(1) + ";";
+      updates += message.text(1) + ";";
       return message.text(1) != "enough";
     }};
     reading.feed(bytes);
     return reading.conclude(end, grpc_error);
   }
 
-  std::string heard;
+  std::string updates;
 };
 
 } // namespace
@@ -129,7 +129,7 @@ BOOST_FIXTURE_TEST_SUITE(a_grpc_reply, listening)
 
 BOOST_AUTO_TEST_CASE(it_succeeds_only_with_code_zero) {
   BOOST_TEST(hear(saying("a") + saying("b"), ended_with("0")).has_value());
-  BOOST_TEST(heard == "a;b;");
+  BOOST_TEST(updates == "a;b;");
   BOOST_TEST(met(hear(saying("a"), {.status = 200}), api_error_kind::unsure));
   for (const auto* code : {"13", "17", "-1", "ok", "99999999999999999999999"})
     BOOST_TEST(met(hear(saying("a"), ended_with(code)), api_error_kind::unsure),
@@ -138,7 +138,7 @@ BOOST_AUTO_TEST_CASE(it_succeeds_only_with_code_zero) {
 
 BOOST_AUTO_TEST_CASE(a_reader_that_has_heard_enough_needs_no_status) {
   BOOST_TEST(hear(saying("enough") + saying("b"), {.status = 200}).has_value());
-  BOOST_TEST(heard == "enough;");
+  BOOST_TEST(updates == "enough;");
 }
 
 BOOST_AUTO_TEST_CASE(damage_leaves_the_call_s_fate_unknown) {
@@ -150,7 +150,7 @@ BOOST_AUTO_TEST_CASE(damage_leaves_the_call_s_fate_unknown) {
     const auto got = hear(bytes, ended_with("0"));
     BOOST_REQUIRE(met(got, api_error_kind::unsure));
     BOOST_TEST(has(got.error().words, words));
-    BOOST_TEST(heard.empty());
+    BOOST_TEST(updates.empty());
   }
 }
 

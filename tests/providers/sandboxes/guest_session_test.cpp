@@ -14,8 +14,8 @@ namespace {
 
 /// A session with a real guest, which has no namespaces so that its commands
 /// can signal it.
-struct hosting {
-  ~hosting() { session->release(); }
+struct guest_fixture {
+  ~guest_fixture() { session->release(); }
 
   void start() {
     const auto plan = [this](const sandbox_spec& spec) {
@@ -27,31 +27,31 @@ struct hosting {
     };
     session = guest_provider{loop, plan, heartbeat}.provision(
         {.name = "box", .folder = folder.root / "run"},
-        [this](sandbox_update news) {
+        [this](sandbox_update update) {
           const std::lock_guard held{mutex};
-          heard.push_back(std::move(news));
+          updates.push_back(std::move(update));
           changed.notify_one();
         });
   }
 
   sandbox_update next_update() {
     std::unique_lock held{mutex};
-    changed.wait(held, [this] { return !heard.empty(); });
-    auto first = std::move(heard.front());
-    heard.pop_front();
+    changed.wait(held, [this] { return !updates.empty(); });
+    auto first = std::move(updates.front());
+    updates.pop_front();
     return first;
   }
 
-  template <class News>
-  News next() {
-    return std::get<News>(next_update());
+  template <class Update>
+  Update next() {
+    return std::get<Update>(next_update());
   }
 
   sandbox_released until_released() {
     for (;;)
-      if (const auto news = next_update();
-          std::holds_alternative<sandbox_released>(news))
-        return std::get<sandbox_released>(news);
+      if (const auto update = next_update();
+          std::holds_alternative<sandbox_released>(update))
+        return std::get<sandbox_released>(update);
   }
 
   static run_command command(std::string script) {
@@ -65,14 +65,14 @@ struct hosting {
   std::chrono::milliseconds heartbeat{5000};
   std::mutex mutex;
   std::condition_variable changed;
-  std::deque<sandbox_update> heard;
+  std::deque<sandbox_update> updates;
   io::event_loop loop;
   std::shared_ptr<sandbox_session> session;
 };
 
 } // namespace
 
-BOOST_FIXTURE_TEST_SUITE(a_guest_s_session, hosting)
+BOOST_FIXTURE_TEST_SUITE(a_guest_s_session, guest_fixture)
 
 BOOST_AUTO_TEST_CASE(
     calls_are_multiplexed_and_a_cancel_is_answered_when_the_command_is_dead) {

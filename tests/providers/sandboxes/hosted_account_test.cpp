@@ -91,20 +91,21 @@ BOOST_AUTO_TEST_CASE(a_refusal_is_final_and_never_repeats_the_key) {
 }
 
 BOOST_AUTO_TEST_CASE(unfit_variables_are_named) {
-  const auto complaint = [&](environment::variables set) {
+  const auto problem_with = [&](environment::variables set) {
     return check_variables(service, environment{std::move(set)})
         .error()
         .message;
   };
-  BOOST_TEST(test::has(complaint({}), "set TOY_TOKEN or TOY_KEY"));
-  BOOST_TEST(complaint({{"TOY_KEY", "k\nHost: x"}}).starts_with("TOY_KEY"));
-  BOOST_TEST(complaint({{"TOY_KEY", "k"}, {"TOY_URL", "http://u:p@localhost"}})
-                 .starts_with("TOY_URL"));
-  BOOST_TEST(complaint({{"TOY_KEY", "k"}, {"TROUPE_HOSTED_RATE", "0"}})
+  BOOST_TEST(test::has(problem_with({}), "set TOY_TOKEN or TOY_KEY"));
+  BOOST_TEST(problem_with({{"TOY_KEY", "k\nHost: x"}}).starts_with("TOY_KEY"));
+  BOOST_TEST(
+      problem_with({{"TOY_KEY", "k"}, {"TOY_URL", "http://u:p@localhost"}})
+          .starts_with("TOY_URL"));
+  BOOST_TEST(problem_with({{"TOY_KEY", "k"}, {"TROUPE_HOSTED_RATE", "0"}})
                  .starts_with("TROUPE_HOSTED_RATE"));
 }
 
-BOOST_AUTO_TEST_CASE(a_pace_allows_its_burst_and_then_its_rate) {
+BOOST_AUTO_TEST_CASE(a_rate_limiter_allows_its_burst_and_then_its_rate) {
   rate_limiter limit{{2, 3}};
   const moment start{1h};
   for (int turn = 0; turn < 3; ++turn)
