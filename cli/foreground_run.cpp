@@ -5,9 +5,9 @@
 #include <sys/resource.h>
 
 #include "cli/approvals.hpp"
-#include "cli/interruptions.hpp"
 #include "cli/live/live_view.hpp"
 #include "cli/progress.hpp"
+#include "cli/signal_waiter.hpp"
 #include "cli/terminal.hpp"
 #include "providers/state/runs.hpp"
 #include "runtime/engine.hpp"

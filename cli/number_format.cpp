@@ -1,4 +1,4 @@
-#include "cli/amounts.hpp"
+#include "cli/number_format.hpp"
 
 #include <cmath>
 

@@ -1,4 +1,4 @@
-#include "cli/one_sandbox.hpp"
+#include "cli/sandbox_only_flow.hpp"
 
 namespace troupe::core::cli {
 

@@ -1,4 +1,4 @@
-#include "cli/interruptions.hpp"
+#include "cli/signal_waiter.hpp"
 
 #include <poll.h>
 #include <sys/eventfd.h>

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "cli/amounts.hpp"
+#include "cli/number_format.hpp"
 #include "cli/terminal.hpp"
 #include "providers/journal/event_log.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "cli/bench/bench_report.hpp"
 #include "cli/foreground_run.hpp"
-#include "cli/one_sandbox.hpp"
+#include "cli/sandbox_only_flow.hpp"
 #include "cli/terminal.hpp"
 #include "flows/placement_map.hpp"
 #include "messages/text/text.hpp"

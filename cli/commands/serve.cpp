@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/foreground_run.hpp"
-#include "cli/one_sandbox.hpp"
+#include "cli/sandbox_only_flow.hpp"
 #include "cli/terminal.hpp"
 #include "flows/placement_map.hpp"
 #include "providers/mcp/stdio_server.hpp"

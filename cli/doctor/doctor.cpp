@@ -8,7 +8,7 @@
 
 #include "cli/doctor/configured.hpp"
 #include "cli/doctor/probes.hpp"
-#include "cli/interruptions.hpp"
+#include "cli/signal_waiter.hpp"
 #include "cli/terminal.hpp"
 #include "messages/interfaces/hosted_loops.hpp"
 

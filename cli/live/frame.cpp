@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "cli/amounts.hpp"
+#include "cli/number_format.hpp"
 #include "flows/step.hpp"
 
 namespace troupe::core::cli {

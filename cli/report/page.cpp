@@ -23,7 +23,7 @@ constexpr std::string_view page_script =
 #include "charts.js.inc"
 #include "timeline.js.inc"
 #include "conversation.js.inc"
-#include "troubles.js.inc"
+#include "failures.js.inc"
 #include "page.js.inc"
     ;
 // clang-format on

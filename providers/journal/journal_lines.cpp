@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "messages/text/checksum.hpp"
 #include "messages/text/text.hpp"
-#include "providers/io/checksum.hpp"
 
 namespace troupe::core {
 namespace {

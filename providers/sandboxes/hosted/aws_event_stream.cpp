@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "providers/io/checksum.hpp"
+#include "messages/text/checksum.hpp"
 
 namespace troupe::core::hosted {
 namespace {

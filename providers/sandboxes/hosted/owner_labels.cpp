@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "providers/io/checksum.hpp"
+#include "messages/text/checksum.hpp"
 #include "providers/io/host_files.hpp"
 #include "providers/state/leases.hpp"
 
