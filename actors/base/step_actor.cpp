@@ -295,16 +295,12 @@ void step_actor::offload(
   using sequel = std::function<void()>;
   const auto wait = ++waits_made_;
   auto cancel = plan().executor->compute<sequel>(
-      [work = std::move(work)](std::stop_token stop) -> sequel {
-        try {
-          return work(std::move(stop));
-        } catch (...) {
-          return [thrown = std::current_exception()] {
-            std::rethrow_exception(thrown);
-          };
-        }
-      },
-      end_of_wait(wait));
+      std::move(work), [post = end_of_wait(wait)](result<sequel> next) {
+        if (next)
+          post(std::move(*next));
+        else // Thrown again on the actor, whose handler fails the step.
+          post([why = next.error().message] { throw std::runtime_error{why}; });
+      });
   waits_.push_back({wait, std::move(cancel)});
 }
 

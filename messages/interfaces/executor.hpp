@@ -7,6 +7,7 @@
 #include <stop_token>
 #include <string>
 
+#include "messages/text/exception_text.hpp"
 #include "messages/values/result.hpp"
 
 namespace troupe::core {
@@ -30,17 +31,21 @@ public:
   virtual cancellation offload(std::function<void(std::stop_token)> work,
                                std::function<void()> done) = 0;
 
-  /// The same for work that gives something. It must not throw.
+  /// Like `offload`, for work that returns a value. If the work throws, `done`
+  /// gets an error with the exception's text.
   template <class T, class Work>
-  cancellation compute(Work work, std::function<void(T)> done) {
-    const auto given = std::make_shared<std::optional<T>>();
+  cancellation compute(Work work, std::function<void(result<T>)> done) {
+    const auto outcome = std::make_shared<std::optional<result<T>>>();
     return offload(
-        [given, work = std::move(work)](std::stop_token stop) mutable {
-          given->emplace(work(std::move(stop)));
+        [outcome, work = std::move(work)](std::stop_token stop) mutable {
+          try {
+            outcome->emplace(tl::in_place, work(std::move(stop)));
+          } catch (...) {
+            outcome->emplace(fail(text_of(std::current_exception())));
+          }
         },
-        [given, done = std::move(done)] {
-          if (*given)
-            done(std::move(**given));
+        [outcome, done = std::move(done)] {
+          done(std::move(outcome->value()));
         });
   }
 

@@ -73,7 +73,7 @@ struct workers::shared : std::enable_shared_from_this<shared> {
           next.done != nullptr)
         work(next.stop.get_token());
     } catch (...) { // NOLINT(bugprone-empty-catch)
-      // Work that has anything to say of a failure catches it itself.
+      // Plain `offload` work has no result. `compute` reports its own throws.
     }
     if (const auto done = next.take_done())
       (*done)();

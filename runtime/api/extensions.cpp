@@ -66,15 +66,14 @@ public:
     return executor_.compute<core::model_result>(
         [own = own_, asked = as_public(request)](std::stop_token stop) mutable {
           asked.stop = std::move(stop);
-          try {
-            return as_core(own->complete(asked), asked.messages.size());
-          } catch (...) {
-            return as_core(fail("the model failed: " +
-                                core::text_of(std::current_exception())),
-                           0);
-          }
+          return as_core(own->complete(asked), asked.messages.size());
         },
-        std::move(done));
+        [done = std::move(done)](core::result<core::model_result> reply) {
+          done(reply
+                   ? std::move(*reply)
+                   : as_core(fail("the model failed: " + reply.error().message),
+                             0));
+        });
   }
 
   std::string endpoint() const override { return "own:" + name_; }
@@ -187,16 +186,14 @@ public:
                          std::function<void(core::decision)> answer) override {
     return executor_.compute<core::decision>(
         [own = own_, asked = std::move(asked)](std::stop_token stop) {
-          try {
-            return (*own)({asked.path, asked.subject, asked.new_content,
-                           std::move(stop)})
-                       ? core::decision::yes
-                       : core::decision::no;
-          } catch (...) {
-            return core::decision::no;
-          }
+          return (*own)({asked.path, asked.subject, asked.new_content,
+                         std::move(stop)})
+                     ? core::decision::yes
+                     : core::decision::no;
         },
-        std::move(answer));
+        [answer = std::move(answer)](const core::result<core::decision>& made) {
+          answer(made.value_or(core::decision::no));
+        });
   }
 
 private:

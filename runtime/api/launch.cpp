@@ -158,6 +158,7 @@ struct ending {
     const bool has_spare_workspaces =
         ended.state == core::status::succeeded && !ended.unchanged.empty();
     const bool blocks = events->has_readers || has_spare_workspaces;
+    run_result unsettled{.id = ended.run, .unreleased = ended.unreleased};
     auto settle = [events = events, files = files, codec = codec,
                    ended = std::move(ended)](const std::stop_token&) mutable {
       events->stream.close();
@@ -165,7 +166,14 @@ struct ending {
       return as_public(std::move(ended));
     };
     if (blocks)
-      executor->compute<run_result>(std::move(settle), answer);
+      executor->compute<run_result>(
+          std::move(settle),
+          [answer = answer, unsettled = std::move(unsettled)](
+              core::result<run_result> settled) mutable {
+            if (!settled)
+              unsettled.error = settled.error().message;
+            answer(std::move(settled ? *settled : unsettled));
+          });
     else
       answer(settle({}));
   }

@@ -68,6 +68,21 @@ BOOST_AUTO_TEST_CASE(
   BOOST_TEST(fired == 0);
 }
 
+BOOST_AUTO_TEST_CASE(computed_work_answers_whether_it_returns_or_throws) {
+  std::array<result<int>, 2> heard{fail("no answer"), fail("no answer")};
+  {
+    io::event_loop loop; // Its end waits for the work.
+    loop.compute<int>([](const auto&) { return 7; },
+                      [&](result<int> given) { heard[0] = std::move(given); });
+    loop.compute<int>(
+        [](const auto&) -> int { throw std::runtime_error{"out of luck"}; },
+        [&](result<int> given) { heard[1] = std::move(given); });
+  }
+  BOOST_TEST(heard[0].value_or(0) == 7);
+  BOOST_TEST_REQUIRE(!heard[1].has_value());
+  BOOST_TEST(heard[1].error().message == "out of luck");
+}
+
 BOOST_AUTO_TEST_CASE(a_lossless_reader_holds_the_run_and_loses_nothing) {
   const auto reader = std::make_shared<held_reader>();
   std::promise<void> caught_up;
