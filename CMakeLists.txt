@@ -38,6 +38,7 @@ find_library(seccomp_archive libseccomp.a REQUIRED)
 find_package(Boost REQUIRED CONFIG)
 pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)
 pkg_check_modules(yaml_cpp REQUIRED IMPORTED_TARGET yaml-cpp)
+include(cmake/Utf8proc.cmake)
 
 file(GLOB guest_sources CONFIGURE_DEPENDS providers/guest/*.cpp)
 add_executable(troupe-guest ${guest_sources})
@@ -53,7 +54,7 @@ include(cmake/RemoteProxy.cmake)
 troupe_library(troupe_values messages/*/*.cpp)
 target_link_libraries(troupe_values
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json tl::expected Threads::Threads
-  PRIVATE $<BUILD_INTERFACE:Boost::headers>)
+  PRIVATE $<BUILD_INTERFACE:Boost::headers> troupe::utf8proc)
 
 troupe_library(troupe_flows flows/*.cpp)
 target_link_libraries(troupe_flows PUBLIC troupe_values)

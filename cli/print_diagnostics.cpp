@@ -19,12 +19,6 @@ std::string_view line_of(std::string_view text, int number) {
   return text.substr(0, text.find('\n'));
 }
 
-std::size_t characters_in(std::string_view text) {
-  return static_cast<std::size_t>(
-      std::count_if(text.begin(), text.end(),
-                    [](unsigned char byte) { return (byte & 0xC0U) != 0x80; }));
-}
-
 std::string quote_source(const location& where) {
   auto line = line_of(where.file->text, where.line);
   // The line is left out rather than put a key into a log.
@@ -41,8 +35,8 @@ std::string quote_source(const location& where) {
   const auto number = fmt::format("{:4}", where.line);
   return fmt::format(
       "{} | {}\n{:{}} | {}^{}\n", number, shown, "", number.size(),
-      std::string(characters_in(line.substr(0, at)), ' '),
-      std::string(std::max<std::size_t>(characters_in(word), 1) - 1, '~'));
+      std::string(count_characters(line.substr(0, at)), ' '),
+      std::string(std::max<std::size_t>(count_characters(word), 1) - 1, '~'));
 }
 
 /// `FILE:LINE:COLUMN: error: what`, the line itself, and the hint.

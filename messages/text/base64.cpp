@@ -1,7 +1,5 @@
 #include "messages/text/base64.hpp"
 
-#include <algorithm>
-
 #include <boost/beast/core/detail/base64.hpp>
 
 namespace troupe::core {
@@ -17,16 +15,18 @@ std::string to_base64(std::string_view bytes) {
   return text;
 }
 
-std::string from_base64(std::string_view text) {
-  std::string bytes(base64::decoded_size(text.size()) + 3, '\0');
-  std::size_t size = 0;
-  while (!text.empty()) {
-    const auto [written, read] =
-        base64::decode(bytes.data() + size, text.data(), text.size());
-    size += written;
-    text.remove_prefix(std::min(read + 1, text.size()));
-  }
-  bytes.resize(size);
+std::optional<std::string> from_base64(std::string_view text) {
+  std::string digits{text};
+  std::erase_if(digits, [](char next) { return next == '\n' || next == '\r'; });
+  std::string bytes(base64::decoded_size(digits.size()) + 3, '\0');
+  // Boost stops at the first byte that is not a digit, and reports no error.
+  const auto [written, read] =
+      base64::decode(bytes.data(), digits.data(), digits.size());
+  const auto rest = std::string_view{digits}.substr(read);
+  const std::string padding((4 - read % 4) % 4, '=');
+  if (read % 4 == 1 || !(rest.empty() || rest == padding))
+    return std::nullopt;
+  bytes.resize(written);
   return bytes;
 }
 

@@ -1,7 +1,5 @@
 #include "messages/text/shell_text.hpp"
 
-#include <fmt/format.h>
-
 namespace troupe::core {
 
 std::string shell_quoted(std::string_view text) {
@@ -9,23 +7,6 @@ std::string shell_quoted(std::string_view text) {
   for (const char next : text)
     word += next == '\'' ? std::string{"'\\''"} : std::string{next};
   return word + "'";
-}
-
-std::vector<std::string> command_environment(const sandbox_settings& settings) {
-  // Nobody is there to quit a pager or an editor, or to type a password.
-  std::vector<std::string> entries{
-      "TERM=dumb",
-      "PAGER=cat",
-      "GIT_PAGER=cat",
-      "EDITOR=false",
-      "VISUAL=false",
-      "GIT_EDITOR=false",
-      "GIT_TERMINAL_PROMPT=0",
-      "DEBIAN_FRONTEND=noninteractive",
-  };
-  for (const auto& [name, content] : settings.env)
-    entries.push_back(fmt::format("{}={}", name, content));
-  return entries;
 }
 
 } // namespace troupe::core

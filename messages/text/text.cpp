@@ -1,72 +1,77 @@
 #include "messages/text/text.hpp"
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
-#include <clocale>
 #include <cmath>
 #include <cstring>
-#include <cwchar>
-#include <cwctype>
 
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 namespace troupe::core {
 namespace {
 
 struct character {
-  char32_t code = 0;
+  utf8proc_int32_t code = 0;
   std::size_t size = 0; ///< Zero if the bytes do not start with a character.
 };
 
-bool continues(char byte) {
+bool is_ascii(char byte) {
+  return static_cast<unsigned char>(byte) < 0x80;
+}
+
+bool is_continuation(char byte) {
   return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80;
 }
 
+/// The size of the character that `byte` starts, or zero if it can start none.
 std::size_t size_from_lead(char byte) {
   const auto lead = static_cast<unsigned char>(byte);
-  if (lead < 0x80)
-    return 1;
-  if (lead < 0xC2 || lead > 0xF4)
-    return 0;
-  return lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+  // utf8proc's table also gives sizes to bytes that valid text never holds.
+  return lead < 0xC2 || lead > 0xF4
+             ? 0
+             : static_cast<std::size_t>(utf8proc_utf8class[lead]);
 }
 
 character first_character(std::string_view bytes) {
-  const auto size = size_from_lead(bytes.front());
-  char32_t code = static_cast<unsigned char>(bytes.front());
-  if (size == 1)
-    return {code, 1};
-  if (size == 0 || size > bytes.size())
-    return {};
-  code &= 0x7FU >> size;
-  for (const char byte : bytes.substr(1, size - 1)) {
-    if (!continues(byte))
-      return {};
-    code = code << 6U | (static_cast<unsigned char>(byte) & 0x3FU);
-  }
-  const bool overlong = code < (size == 3 ? 0x800U : size == 4 ? 0x10000U : 0U);
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return overlong || surrogate || code > 0x10FFFF ? character{}
-                                                  : character{code, size};
+  if (is_ascii(bytes.front()))
+    return {bytes.front(), 1};
+  utf8proc_int32_t code = 0;
+  const auto size =
+      utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(bytes.data()),
+                       std::ssize(bytes), &code);
+  return size > 0 ? character{code, static_cast<std::size_t>(size)}
+                  : character{};
 }
 
+/// The top bit of each of the first `8 * Words` bytes, folded into one word.
 template <std::size_t Words>
-bool starts_with_ascii(std::string_view bytes) {
+std::uint64_t top_bits(std::string_view bytes) {
   std::array<std::uint64_t, Words> words{};
-  if (bytes.size() < sizeof words)
-    return false;
   std::memcpy(words.data(), bytes.data(), sizeof words);
   std::uint64_t any = 0;
   for (const auto word : words)
     any |= word;
-  return (any & 0x8080808080808080) == 0;
+  return any & 0x8080808080808080;
 }
 
-void append_wide(std::string& out, char32_t code) {
-  const unsigned rest = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  out += static_cast<char>(0xFF80U >> rest | code >> (6 * rest));
-  for (unsigned left = rest; left > 0; --left)
-    out += static_cast<char>(0x80U | (code >> (6 * (left - 1)) & 0x3FU));
+/// Skips leading ASCII a word at a time. Most text is ASCII, and utf8proc reads
+/// only one character in each call.
+std::string_view after_ascii(std::string_view bytes) {
+  while (bytes.size() >= 32 && top_bits<4>(bytes) == 0)
+    bytes.remove_prefix(32);
+  if constexpr (std::endian::native == std::endian::little)
+    for (; bytes.size() >= 8; bytes.remove_prefix(8))
+      if (const auto marks = top_bits<1>(bytes)) {
+        bytes.remove_prefix(static_cast<std::size_t>(std::countr_zero(marks)) /
+                            8);
+        return bytes;
+      }
+  while (!bytes.empty() && is_ascii(bytes.front()))
+    bytes.remove_prefix(1);
+  return bytes;
 }
 
 /// Builds a text from what `write` makes of each character or stray byte.
@@ -83,19 +88,14 @@ std::string rewrite(std::string_view bytes, Write write) {
   return out;
 }
 
-/// One of our own: the process's belongs to whoever embeds us. May be null.
-locale_t unicode_locale() {
-  static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", {});
-  return unicode;
-}
-
-std::size_t columns_of(char32_t code) {
-  if (code < 0x80)
+std::size_t columns_of(utf8proc_int32_t code) {
+  if (code < 0xA0)
     return 1;
-  auto* const before = uselocale(unicode_locale());
-  const int width = wcwidth(static_cast<wchar_t>(code));
-  uselocale(before);
-  return width < 0 ? 1 : static_cast<std::size_t>(width);
+  const auto width = static_cast<std::size_t>(utf8proc_charwidth(code));
+  // Terminals give a spacing mark, such as a Hindi vowel sign, a column of its
+  // own. utf8proc gives it none, so a row would wrap.
+  return width == 0 && utf8proc_category(code) == UTF8PROC_CATEGORY_MC ? 1
+                                                                       : width;
 }
 
 constexpr std::string_view replacement = "\xEF\xBF\xBD";
@@ -117,12 +117,10 @@ std::string lowercase(std::string_view text) {
       out += byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte + 32) : byte;
       return;
     }
-    auto* const unicode = unicode_locale();
-    const char32_t lower = unicode ? towlower_l(next.code, unicode) : next.code;
-    if (lower < 0x80)
-      out += static_cast<char>(lower);
-    else
-      append_wide(out, lower);
+    std::array<utf8proc_uint8_t, 4> lower{};
+    const auto size =
+        utf8proc_encode_char(utf8proc_tolower(next.code), lower.data());
+    out.append(lower.begin(), lower.begin() + size);
   });
 }
 
@@ -149,18 +147,22 @@ std::optional<double> to_number(std::string_view text) {
 }
 
 bool is_utf8(std::string_view bytes) {
-  while (starts_with_ascii<4>(bytes))
-    bytes.remove_prefix(32);
-  while (!bytes.empty()) {
-    const auto size = static_cast<unsigned char>(bytes.front()) >= 0x80
-                          ? first_character(bytes).size
-                      : starts_with_ascii<1>(bytes) ? 8
-                                                    : 1;
-    if (size == 0)
-      return false;
-    bytes.remove_prefix(size);
+  while (bytes.size() >= 128 && top_bits<16>(bytes) == 0)
+    bytes.remove_prefix(128);
+  while (!(bytes = after_ascii(bytes)).empty()) {
+    do {
+      const auto size = first_character(bytes).size;
+      if (size == 0)
+        return false;
+      bytes.remove_prefix(size);
+    } while (!bytes.empty() && !is_ascii(bytes.front()));
   }
   return true;
+}
+
+std::size_t count_characters(std::string_view text) {
+  return text.size() -
+         static_cast<std::size_t>(std::ranges::count_if(text, is_continuation));
 }
 
 std::string valid_utf8(std::string_view bytes) {
@@ -174,7 +176,7 @@ std::string valid_utf8(std::string_view bytes) {
 std::string_view without_cut_end(std::string_view bytes) {
   for (std::size_t back = 1; back <= 3 && back <= bytes.size(); ++back) {
     const char byte = bytes[bytes.size() - back];
-    if (!continues(byte))
+    if (!is_continuation(byte))
       return size_from_lead(byte) > back ? bytes.substr(0, bytes.size() - back)
                                          : bytes;
   }
@@ -182,7 +184,8 @@ std::string_view without_cut_end(std::string_view bytes) {
 }
 
 std::string_view without_cut_start(std::string_view bytes) {
-  for (int left = 3; left > 0 && !bytes.empty() && continues(bytes[0]); --left)
+  for (int left = 3; left > 0 && !bytes.empty() && is_continuation(bytes[0]);
+       --left)
     bytes.remove_prefix(1);
   return bytes;
 }

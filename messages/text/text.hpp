@@ -20,6 +20,9 @@ std::optional<double> to_number(std::string_view text);
 
 bool is_utf8(std::string_view bytes);
 
+/// The number of characters that start in UTF-8 `text`.
+std::size_t count_characters(std::string_view text);
+
 /// Puts U+FFFD in place of each byte that is not part of a character.
 std::string valid_utf8(std::string_view bytes);
 

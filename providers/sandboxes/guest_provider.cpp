@@ -4,10 +4,10 @@
 #include <fmt/ranges.h>
 
 #include "messages/text/line_splitter.hpp"
-#include "messages/text/shell_text.hpp"
 #include "messages/text/text.hpp"
 #include "providers/io/child.hpp"
 #include "providers/io/guest_image.hpp"
+#include "providers/sandboxes/command_environment.hpp"
 #include "providers/sandboxes/forced_removal.hpp"
 #include "providers/sandboxes/guarded.hpp"
 #include "providers/sandboxes/guest_link.hpp"

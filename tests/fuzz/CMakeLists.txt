@@ -13,10 +13,11 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tl-expected REQUIRED)
 find_package(ZLIB REQUIRED)
+include("${root}/cmake/Utf8proc.cmake")
 
 include_directories("${root}")
 link_libraries(Boost::headers fmt::fmt nlohmann_json::nlohmann_json tl::expected
-  ZLIB::ZLIB)
+  troupe::utf8proc ZLIB::ZLIB)
 # The assertions see what ASan cannot, such as `back()` of an empty string.
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_compile_options(-O1 -gline-tables-only -fno-omit-frame-pointer

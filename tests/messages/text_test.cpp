@@ -1,3 +1,4 @@
+#include "messages/text/base64.hpp"
 #include "messages/text/command_text.hpp"
 #include "messages/text/text.hpp"
 #include "messages/values/context.hpp"
@@ -20,6 +21,39 @@ BOOST_AUTO_TEST_CASE(any_bytes_give_valid_json) {
     RC_ASSERT(text_of(share(parse_json(to_json(valid_utf8(bytes))).value())) ==
               valid_utf8(bytes));
   });
+}
+
+BOOST_AUTO_TEST_CASE(base64_may_be_wrapped_or_unpadded) {
+  for_all([](const std::string& bytes) {
+    RC_ASSERT(from_base64(to_base64(bytes)).value() == bytes);
+  });
+  for (const char* text :
+       {"aGVsbG8=", "aGVsbG8", "aGVs\nbG8=\n", "aGV\r\nsbG8=\r\n"})
+    BOOST_TEST(from_base64(text).value_or("refused") == "hello", text);
+}
+
+BOOST_AUTO_TEST_CASE(base64_with_any_other_byte_is_refused) {
+  for (const char* text : {"aGVs bG8=", "aGVs*bG8=", "aGVsbG8=.", "aGVsb",
+                           "aGVs=", "aA=", "aA==aA==", "aGVs-_8=", "aGVs\xFF",
+                           "sh: base64: not found"})
+    BOOST_TEST(!from_base64(text).has_value(), text);
+}
+
+BOOST_AUTO_TEST_CASE(a_bad_byte_is_found_wherever_it_lies) {
+  for (std::size_t before = 0; before < 200; ++before)
+    for (const std::size_t after : {0U, 1U, 40U}) {
+      const auto around = [&](const char* middle) {
+        return std::string(before, 'a') + middle + std::string(after, 'b');
+      };
+      BOOST_TEST(is_utf8(around("é😀")));
+      BOOST_TEST(valid_utf8(around("é\xF0\x9F\x98")) == around("é���"));
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_character_takes_as_many_columns_as_on_a_terminal) {
+  BOOST_TEST(within_columns("ae\u0301漢😀", 80).columns == 6U);
+  BOOST_TEST(within_columns("का", 80).columns == 2U);
+  BOOST_TEST(within_columns("a漢字", 4).bytes == 4U);
 }
 
 BOOST_AUTO_TEST_CASE(case_is_lowered_beyond_ascii) {

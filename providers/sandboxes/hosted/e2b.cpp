@@ -48,8 +48,13 @@ outcome<execution> process_events_in(const reply& stream) {
                              : api_error_kind::unsure,
                          std::string{text_field(failure, "message")});
     const auto& event = field(message, "event");
-    done.out += from_base64(text_field(field(event, "data"), "stdout"));
-    done.err += from_base64(text_field(field(event, "data"), "stderr"));
+    const auto out = from_base64(text_field(field(event, "data"), "stdout"));
+    const auto err = from_base64(text_field(field(event, "data"), "stderr"));
+    if (!out || !err)
+      return api_failure(api_error_kind::unsure,
+                         "the command's output is not valid base64");
+    done.out += *out;
+    done.err += *err;
     if (const auto& end = field(event, "end"); end.is_object()) {
       done.status = status_field(end, "exitCode");
       return done;

@@ -242,8 +242,11 @@ outcome<void> exec_poller::take_report(const jobs& batch, execution report) {
     } else if (words >> done.status >> left >> part >> err &&
                part < rest.size() && rest.substr(part).starts_with("@\n") &&
                done.out.size() + part <= 2 * largest_payload) {
+      auto decoded = from_base64(err.substr(1)); // A dot precedes it.
+      if (!decoded)
+        return garbled();
       done.out += rest.substr(0, part);
-      done.err = from_base64(err);
+      done.err = std::move(*decoded);
       rest.remove_prefix(part + 2);
       each->finished = part == left;
     } else {

@@ -53,7 +53,10 @@ std::optional<std::size_t> grpc_code_of(const reply& got) {
 } // namespace
 
 proto_fields grpc_detail(const reply& got, std::string_view type) {
-  const proto_fields status{from_base64(got.header("grpc-status-details-bin"))};
+  // Garbled details count as none: the status and its message still report the
+  // failure.
+  const proto_fields status{
+      from_base64(got.header("grpc-status-details-bin")).value_or("")};
   for (const auto& any : status.parts(/*details*/ 3))
     if (any.text(/*type_url*/ 1).ends_with(type))
       return proto_fields{any.text(/*value*/ 2)};

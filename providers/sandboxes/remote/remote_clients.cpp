@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "messages/text/shell_text.hpp"
 #include "messages/values/overloaded.hpp"
 #include "providers/io/child.hpp"
+#include "providers/sandboxes/command_environment.hpp"
 #include "providers/sandboxes/remote/proxy_frame.hpp"
 
 namespace troupe::core {

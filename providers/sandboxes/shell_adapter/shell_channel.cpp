@@ -41,8 +41,15 @@ std::string shell_channel::run(const std::string& script) const {
   return done->out;
 }
 
+std::string shell_channel::decode(std::string_view printed) {
+  auto bytes = from_base64(printed);
+  if (!bytes)
+    throw failure{{.message = "the sandbox's shell printed invalid base64"}};
+  return std::move(*bytes);
+}
+
 std::string shell_channel::bytes_of(const std::string& pipeline) const {
-  return from_base64(run(pipeline + " | base64"));
+  return decode(run(pipeline + " | base64"));
 }
 
 std::string shell_channel::download(const std::string& file,

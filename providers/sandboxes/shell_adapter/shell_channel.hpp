@@ -22,6 +22,9 @@ public:
   /// script's standard error.
   std::string run(const std::string& script) const;
 
+  /// Decodes base64 that a script printed. Anything else fails the call.
+  static std::string decode(std::string_view printed);
+
   /// Returns the bytes that a pipeline prints, which must be under 1 MiB.
   std::string bytes_of(const std::string& pipeline) const;
 

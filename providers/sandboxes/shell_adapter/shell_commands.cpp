@@ -4,10 +4,10 @@
 
 #include <fmt/format.h>
 
-#include "messages/text/base64.hpp"
 #include "messages/text/shell_text.hpp"
 #include "providers/guest/package_variables.hpp"
 #include "providers/guest/prefix_mapping.hpp"
+#include "providers/sandboxes/command_environment.hpp"
 #include "providers/sandboxes/shell_adapter/shell_calls.hpp"
 
 namespace troupe::core::by_shell {
@@ -162,10 +162,12 @@ for stream in out err; do [ -s "$d/$stream" ] && head -c {3} "$d/$stream" | base
     return fail("the sandbox did not say how the command ended");
   if (end == "expired")
     return silent_for_too_long();
-  outcome.out = capture(shell, folder + "/out", from_base64(starts[0]),
-                        sizes[0], call.keep_out);
-  outcome.err = capture(shell, folder + "/err", from_base64(starts[1]),
-                        sizes[1], call.keep_err);
+  for (auto& start : starts) // A dot ends each.
+    start = shell_channel::decode(start.substr(0, start.size() - 1));
+  outcome.out =
+      capture(shell, folder + "/out", starts[0], sizes[0], call.keep_out);
+  outcome.err =
+      capture(shell, folder + "/err", starts[1], sizes[1], call.keep_err);
   if (std::max(sizes[0], sizes[1]) > sent_with_the_status)
     shell.run("rm -rf " + folder);
   if (end == "stop")

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
-#include "messages/text/base64.hpp"
 #include "messages/text/shell_text.hpp"
 #include "providers/guest/folder_listing.hpp"
 #include "providers/guest/glob.hpp"
@@ -50,7 +49,7 @@ elif [ -d "$p" ]; then echo " folder"; elif [ -e "$p" ] || [ -L "$p" ]; then ech
       shell_quoted(relative.starts_with('/') ? relative : "./" + relative)))};
   resolved_path found;
   report >> found.path >> found.kind >> found.size >> std::hex >> found.version;
-  found.path = from_base64(found.path);
+  found.path = shell_channel::decode(found.path);
   if (!(found.path + "/").starts_with(shell.workspace() + "/") ||
       (found.path + "/").find("/../") != std::string::npos)
     return std::nullopt;
@@ -235,7 +234,7 @@ sandbox_reply perform(const shell_channel& shell, const fetch_chunks& call) {
     for (auto at = first; at < last; ++at) {
       std::string line;
       if (auto& next = read.chunks[at]; lines >> line && line.ends_with('.'))
-        next.data = from_base64(line);
+        next.data = shell_channel::decode(line.substr(0, line.size() - 1));
       else
         next.failure = line == "_" ? std::string{vanished}
                                    : next.of.path + " cannot be read";

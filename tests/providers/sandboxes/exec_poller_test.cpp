@@ -91,6 +91,21 @@ BOOST_AUTO_TEST_CASE(
   BOOST_TEST(folder.read("log") == "ran\n");
 }
 
+BOOST_AUTO_TEST_CASE(a_report_with_invalid_base64_is_asked_for_again) {
+  bool spoilt = false;
+  service = [&](const std::string& script) {
+    auto done = in_shell(script);
+    if (const auto at = done.out.find(".b29wcwo=");
+        at != std::string::npos && !std::exchange(spoilt, true))
+      done.out[at + 2] = '*';
+    return done;
+  };
+  const auto done = far.execute("echo out; echo oops >&2").value();
+  BOOST_TEST(spoilt);
+  BOOST_TEST(done.out == "out\n");
+  BOOST_TEST(done.err == "oops\n");
+}
+
 BOOST_AUTO_TEST_CASE(a_script_that_kills_its_runner_is_still_answered) {
   BOOST_TEST(far.execute("kill -9 $PPID").value().status == 137);
   BOOST_TEST(far.execute("echo on").value().out == "on\n");
