@@ -1,8 +1,9 @@
+// `troupe init`: writes a starter workflow that runs with no key.
+
 #include <fmt/format.h>
-#include <linux/landlock.h>
-#include <sys/syscall.h>
 
 #include "cli/commands.hpp"
+#include "cli/doctor/probes.hpp"
 #include "cli/terminal.hpp"
 #include "providers/io/descriptor.hpp"
 
@@ -16,22 +17,33 @@ constexpr std::string_view starter_script =
 #include "troupe.script.inc"
     ;
 
-/// The starter is soon given a real model, so it is confined wherever that
-/// needs nothing installed.
-std::string starter_for_this_machine() {
-  const bool has_landlock = ::syscall(SYS_landlock_create_ruleset, nullptr, 0,
-                                      LANDLOCK_CREATE_RULESET_VERSION) > 0;
+/// Runs a command under sandlock, as `troupe doctor` does. The kernel's version
+/// alone cannot tell, since a policy may forbid user namespaces.
+bool sandlock_works(const environment& host) {
+  const auto services = builtin_services(host);
+  io::event_loop loop;
+  io::http_client http{loop, host};
+  std::stop_source stop;
+  loop.after(time_to_probe, [stop]() mutable { stop.request_stop(); });
+  return probe_local(*find_provider(services.catalogue, "sandlock"),
+                     {host, services, http, stop.get_token()})
+             .is == health::ok;
+}
+
+/// Users soon give the starter a real model, so the starter is confined
+/// wherever that needs nothing installed.
+std::string starter_for(const environment& host) {
   constexpr std::string_view blank = "PROVIDER";
   return std::string{starter_workflow}.replace(
       starter_workflow.find(blank), blank.size(),
-      has_landlock ? "sandlock" : "local # not a security boundary");
+      sandlock_works(host) ? "sandlock" : "local # not a security boundary");
 }
 
 } // namespace
 
-int init(arguments&, const environment&) {
+int init(arguments&, const environment& host) {
   const std::array<std::pair<const char*, std::string>, 2> files{
-      {{"troupe.yaml", starter_for_this_machine()},
+      {{"troupe.yaml", starter_for(host)},
        {"troupe.script", std::string{starter_script}}}};
   std::vector<const char*> made;
   for (const auto& [name, text] : files) {

@@ -45,6 +45,23 @@ BOOST_AUTO_TEST_CASE(the_starter_runs_with_no_key_and_with_a_real_model) {
   BOOST_TEST(troupe({"troupe.yaml", "--model", "gpt-4o-mini"}).out == "done\n");
 }
 
+BOOST_AUTO_TEST_CASE(the_starter_is_confined_exactly_where_sandlock_works) {
+  folder.write("probe.yaml", "{run_on: sandlock, steps: [run: 'true']}");
+  // The last two are refused on every kernel.
+  for (const auto& [abi, namespaces] :
+       {std::pair{"1000", "on"}, {"4", "on"}, {"4", "off"}, {"1", "on"}}) {
+    BOOST_TEST_INFO_SCOPE("ABI " << abi << ", namespaces " << namespaces);
+    variables["TROUPE_LANDLOCK_ABI"] = abi;
+    variables["TROUPE_NAMESPACES"] = namespaces;
+    BOOST_TEST(shell("rm -f troupe.yaml troupe.script; troupe init").status ==
+               0);
+    BOOST_TEST(has(folder.read("troupe.yaml"), "run_on: sandlock") ==
+               (troupe({"probe.yaml"}).status == 0));
+    const auto ended = troupe({"troupe.yaml"});
+    BOOST_TEST(ended.status == 0, ended.err);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(init_replaces_nothing_and_leaves_no_half_of_a_starter) {
   folder.write("troupe.script", "mine");
   BOOST_TEST(troupe({"init"}).status == 2);
