@@ -49,6 +49,10 @@ struct arguments {
 /// Completes `given.loading`, from `given.defaults_from`.
 diagnostics prepare_to_load(arguments& given);
 
+/// Calls `prepare_to_load` and prints its diagnostics. Returns false on an
+/// error.
+bool load_defaults_or_report(arguments& given);
+
 int init(arguments& given, const environment& host);
 int run(arguments& given, const environment& host);
 int resume(arguments& given, const environment& host);

@@ -101,6 +101,12 @@ diagnostics prepare_to_load(arguments& given) {
   return problems;
 }
 
+bool load_defaults_or_report(arguments& given) {
+  const auto problems = prepare_to_load(given);
+  print_problems(problems);
+  return !has_errors(problems);
+}
+
 int main(std::vector<std::string> words, std::vector<own_provider> added) {
   fill_standard_streams();
   // A reader that has gone is reported, and teardown still happens.

@@ -41,7 +41,7 @@ tl::expected<run_ending, diagnostics> run_to_its_end(foreground_run& planned,
   const auto max_model_calls =
       given.max_model_calls.value_or(given.loading.fallback.max_model_calls);
   allow_descriptors(2 * max_model_calls + 256);
-  std::optional<interruptions> waiting{std::in_place};
+  std::optional<signal_waiter> waiting{std::in_place};
   std::promise<run_result> answered;
   std::error_code unknown;
   core::engine engine{builtin_services(host, given.added,

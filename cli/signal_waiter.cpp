@@ -6,7 +6,7 @@
 
 namespace troupe::core::cli {
 
-interruptions::interruptions() : ended_(::eventfd(0, EFD_CLOEXEC)) {
+signal_waiter::signal_waiter() : ended_(::eventfd(0, EFD_CLOEXEC)) {
   sigemptyset(&taken_);
   sigaddset(&taken_, SIGINT);
   sigaddset(&taken_, SIGTERM);
@@ -14,15 +14,15 @@ interruptions::interruptions() : ended_(::eventfd(0, EFD_CLOEXEC)) {
   signals_ = descriptor{::signalfd(-1, &taken_, SFD_CLOEXEC | SFD_NONBLOCK)};
 }
 
-interruptions::~interruptions() {
+signal_waiter::~signal_waiter() {
   pthread_sigmask(SIG_UNBLOCK, &taken_, nullptr);
 }
 
-void interruptions::run_has_ended() {
+void signal_waiter::run_has_ended() {
   ::eventfd_write(ended_.get(), 1);
 }
 
-int interruptions::wait() {
+int signal_waiter::wait() {
   for (;;) {
     std::array<pollfd, 2> watched{
         {{signals_.get(), POLLIN, 0}, {ended_.get(), POLLIN, 0}}};

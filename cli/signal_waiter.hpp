@@ -8,12 +8,12 @@ namespace troupe::core::cli {
 
 /// Waits for a run to end, or for SIGINT or SIGTERM. Make it before any thread
 /// starts, so that every thread inherits the blocked signals.
-class interruptions {
+class signal_waiter {
 public:
-  interruptions();
+  signal_waiter();
 
   /// Gives the signals their default action back.
-  ~interruptions();
+  ~signal_waiter();
 
   /// From any thread.
   void run_has_ended();

@@ -148,7 +148,7 @@ diagnosis examine(arguments& given, const examination& with) {
 } // namespace
 
 int doctor(arguments& given, const environment& host) {
-  interruptions waiting;
+  signal_waiter waiting;
   const auto services = builtin_services(host, given.added);
   // Not the sandboxes' loop: a name that never resolves can hold this one up.
   io::event_loop loop;
@@ -158,9 +158,9 @@ int doctor(arguments& given, const environment& host) {
                            [stop]() mutable { stop.request_stop(); });
   const examination with{host, services, http, stop.get_token()};
   auto examined = std::async(std::launch::async, [&] {
-    const std::unique_ptr<interruptions, void (*)(interruptions*)>
+    const std::unique_ptr<signal_waiter, void (*)(signal_waiter*)>
         however_it_ends{&waiting,
-                        [](interruptions* waiter) { waiter->run_has_ended(); }};
+                        [](signal_waiter* waiter) { waiter->run_has_ended(); }};
     return examine(given, with);
   });
   if (const int signal = waiting.wait(); signal != 0) {

@@ -8,29 +8,6 @@
 namespace troupe::core::cli {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 3>
-    completion_scripts{{
-        {"bash", R"sh(_troupe() {
-  mapfile -t COMPREPLY < <("$1" --complete "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null)
-}
-complete -o default -F _troupe troupe
-)sh"},
-        {"zsh", R"sh(#compdef troupe
-_troupe() {
-  local -a offered=(${(f)"$(${(Q)~words[1]} --complete "${(@)words[2,CURRENT]}" 2>/dev/null)"})
-  if (($#offered)); then compadd -a offered; else _files; fi
-}
-if [[ $funcstack[1] == _troupe ]]; then _troupe; else compdef _troupe troupe; fi
-)sh"},
-        {"fish", R"sh(function __troupe_offered
-    set -l words (commandline -opc)
-    set -l typed (commandline -ct)
-    $words[1] --complete $words[2..-1] "$typed" 2>/dev/null
-end
-complete -c troupe -f -n 'count (__troupe_offered) >/dev/null' -a '(__troupe_offered)'
-)sh"},
-    }};
-
 std::vector<std::string> offered_for(const grammar& known,
                                      const std::vector<std::string>& words,
                                      const arguments& given,
@@ -74,16 +51,6 @@ int print_completions(const grammar& known,
       if (offered.starts_with(words.back()))
         lines += offered + "\n";
   return print_result(lines) ? exit_succeeded : exit_failed;
-}
-
-int completion(arguments& given, const environment&) {
-  for (const auto& [shell, script] : completion_scripts)
-    if (shell == given.shell)
-      return print_result(script) ? exit_succeeded : exit_failed;
-  print_problems(
-      {{.what = fmt::format("there is no completion for '{}'", given.shell),
-        .hint = "there is for bash, zsh and fish"}});
-  return exit_bad_input;
 }
 
 } // namespace troupe::core::cli
