@@ -5,6 +5,7 @@
 
 #include <fmt/chrono.h>
 
+#include "messages/interfaces/builtin_source.hpp"
 #include "messages/values/random_uuid.hpp"
 
 namespace troupe::core {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/base/run_plan.hpp"
+#include "messages/interfaces/builtin_source.hpp"
 
 namespace troupe::core {
 

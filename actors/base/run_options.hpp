@@ -4,6 +4,7 @@
 
 #include "messages/interfaces/approver.hpp"
 #include "messages/interfaces/catalogue.hpp"
+#include "messages/interfaces/event_sink.hpp"
 #include "messages/values/replay_state.hpp"
 
 namespace troupe::core {

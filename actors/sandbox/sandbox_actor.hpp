@@ -1,5 +1,6 @@
 #pragma once
 
+#include "messages/interfaces/event_sink.hpp"
 #include "messages/interfaces/sandbox_provider.hpp"
 #include "messages/protocols/all.hpp"
 

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <deque>
 
+#include "messages/interfaces/event_sink.hpp"
 #include "messages/protocols/reply_promise.hpp"
 #include "messages/values/event.hpp"
 

@@ -68,14 +68,7 @@ struct step_output {
   static step_output of(shared_value text) { return {text, text}; }
 };
 
-/// Gives `today`, `now`, `uuid` and the rest.
-class builtin_source {
-public:
-  virtual bindings next_builtins() = 0;
-
-protected:
-  ~builtin_source() = default;
-};
+class builtin_source;
 
 struct step_context {
   core::variables variables;

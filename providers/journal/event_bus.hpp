@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "messages/values/event.hpp"
+#include "messages/interfaces/event_sink.hpp"
 
 namespace troupe::core {
 

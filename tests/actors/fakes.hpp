@@ -7,6 +7,7 @@
 
 #include "messages/interfaces/approver.hpp"
 #include "messages/interfaces/catalogue.hpp"
+#include "messages/interfaces/event_sink.hpp"
 #include "messages/interfaces/sandbox_provider.hpp"
 #include "messages/values/event.hpp"
 

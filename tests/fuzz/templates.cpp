@@ -8,6 +8,7 @@
 #include "flows/condition.hpp"
 #include "flows/embedded_json.hpp"
 #include "flows/shell_template.hpp"
+#include "messages/interfaces/builtin_source.hpp"
 #include "messages/text/text.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
