@@ -4,7 +4,7 @@ foreach(program host_latency embedded)
   target_link_libraries(${program} PRIVATE troupe::troupe)
 endforeach()
 
-# Static, so that it runs in any container.
+# `floor` is linked statically, so that it runs in any container.
 add_executable(floor floor.cpp)
 troupe_warnings(floor)
 target_link_options(floor PRIVATE -static)

@@ -20,7 +20,7 @@ ROUNDS = int(os.environ.get("ROUNDS", "5"))
 
 @dataclass
 class Usage:
-    """Of a whole process, and the children that it waited for."""
+    """What one process used, with the children that it waited for."""
 
     output: str
     seconds: float
@@ -50,7 +50,7 @@ Case = Callable[[], list[Comparison]]
 
 
 def interleaved(*sides: Callable[[], float], rounds: int = ROUNDS) -> list[list[float]]:
-    """The figures of each side. They take turns, and turns at going first."""
+    """Returns each side's figures. The sides alternate, and take turns to go first."""
     figures: list[list[float]] = [[] for _ in sides]
     for number in range(rounds):
         for at in range(number, number + len(sides)):

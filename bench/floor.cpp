@@ -1,4 +1,5 @@
-// What the bare machine does in a second, with no pipe, limit or check:
+// Measures what the bare machine does in a second, with no pipe, limit or
+// check:
 //   floor spawn N   keeps N shells running
 //   floor write     writes a new 1 KiB file and renames it, in this folder
 

@@ -1,5 +1,6 @@
-// What a wide run costs the messages of the service that embeds it: the round
-// trip between two of the host's own actors, idle and beside 10,000 branches.
+// Measures how much a wide run delays the service that embeds troupe. It times
+// a round trip between two of the service's own actors, when idle and beside
+// 10,000 branches.
 
 #include <algorithm>
 #include <future>

@@ -1,4 +1,5 @@
-// The code that every call, branch or event passes through, with no I/O.
+// Measures the code that every call, branch or event passes through, with no
+// I/O.
 
 #include <benchmark/benchmark.h>
 

@@ -57,7 +57,7 @@ CASES: list[Case] = [
 
 
 def isolate(folder: Path) -> None:
-    """No key, proxy or setting of the user's, and every address on loopback."""
+    """Keeps out the user's keys, proxies and settings. Every address is loopback."""
     cluster = os.environ.get("TROUPE_TEST_CLUSTER", "")
     services = os.environ.get("TROUPE_TEST_SERVICES", cluster)
     if not services:

@@ -38,7 +38,7 @@ def served() -> list[Comparison]:
 
 
 def kubectl_execs() -> float:
-    """More at once would only share the same cores."""
+    """Few calls run at once, since more would only share the same cores."""
     count = 32
     echo = partial(measured, ["kubectl", "exec", "bare", "--", "sh", "-c", "echo 7"])
     began = time.perf_counter()

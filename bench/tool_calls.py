@@ -25,7 +25,7 @@ def rate(provider: str, mix: str, *workflow: str) -> float:
 
 
 def floor_in_docker(*arguments: str) -> float:
-    """In a container like troupe's: the same image, in a mounted folder."""
+    """Measures the floor in a container with troupe's image and a mounted folder."""
     folder = Path("floor").resolve()
     folder.mkdir()
     mounts = [f"--volume={FLOOR}:/floor", f"--volume={folder}:/workspace"]

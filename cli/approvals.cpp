@@ -38,7 +38,8 @@ std::string subject_of(const approval_request& asked) {
                      trim(hunks));
 }
 
-/// Every line of the subject is marked, so that none can pose as ours.
+/// Every line of the subject is marked, so that no line can pose as troupe's
+/// own prompt.
 std::string prompt_for(const approval_request& asked) {
   auto text = fmt::format("\n{} asks:\n  | ", asked.path);
   for (const char next : subject_of(asked))
@@ -90,7 +91,7 @@ private:
     }
   }
 
-  /// Nothing, if the question is withdrawn first.
+  /// Asks one question. Returns nothing if the request is cancelled first.
   std::optional<decision> put(const pending& next) {
     const auto moot = [&] { return *next.withdrawn || closing_; };
     if (moot())
@@ -116,7 +117,8 @@ private:
     return std::nullopt;
   }
 
-  /// True if the person has typed a line.
+  /// Sleeps until the thread is woken or a line is typed. Returns true for a
+  /// line.
   bool wait(bool for_a_line) {
     std::array<pollfd, 2> watched{
         {{wake_->get(), POLLIN, 0},
@@ -143,7 +145,8 @@ std::shared_ptr<approver> always_yes() {
 }
 
 std::shared_ptr<approver> person_at_terminal() {
-  // Not standard input itself, which may be carrying the run's input.
+  // The terminal is opened anew, since standard input may be carrying the run's
+  // input.
   descriptor terminal{::open("/dev/tty", O_RDWR | O_CLOEXEC)};
   const bool attended =
       ::isatty(STDIN_FILENO) == 1 || ::isatty(STDERR_FILENO) == 1;

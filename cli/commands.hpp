@@ -1,12 +1,16 @@
 #pragma once
 
+// The commands of `troupe`, and their parsed arguments. Each command is in the
+// file of its name in cli/commands, and returns its exit status.
+
 #include "cli/bench/bench_matrix.hpp"
 #include "config/load.hpp"
 #include "providers/builtin.hpp"
 
 namespace troupe::core::cli {
 
-/// After a signal, the status is 128 plus its number.
+/// The command's exit statuses. After a signal, the status is 128 plus the
+/// signal's number.
 enum exit_status : int {
   exit_succeeded = 0,
   exit_failed = 1,
@@ -18,7 +22,7 @@ enum exit_status : int {
 struct arguments {
   std::vector<std::string> files;
   std::optional<std::string> input;
-  std::vector<std::string> variables; ///< As `NAME=VALUE`.
+  std::vector<std::string> variables; ///< Each is `NAME=VALUE`.
   std::optional<std::string> events;
   std::optional<std::string> record;
   std::optional<std::string> replay;
@@ -28,8 +32,9 @@ struct arguments {
   config::load_options loading;
   config::default_sources defaults_from;
   std::vector<own_provider> added;
-  std::string run;                    ///< An id, or `last`.
-  std::vector<std::string> sandboxes; ///< Or the ids of their runs.
+  std::string run; ///< A run's id, or `last`.
+  /// The ids of sandboxes, or of their runs.
+  std::vector<std::string> sandboxes;
   bench_matrix measured;
   std::optional<std::string> svg;
   std::optional<std::string> listen;
@@ -46,7 +51,7 @@ struct arguments {
   bool quiet = false;
 };
 
-/// Completes `given.loading`, from `given.defaults_from`.
+/// Completes `given.loading` with the catalogue and the user's defaults.
 diagnostics prepare_to_load(arguments& given);
 
 /// Calls `prepare_to_load` and prints its diagnostics. Returns false on an
@@ -72,7 +77,7 @@ int doctor(arguments& given, const environment& host);
 int schema(arguments& given, const environment& host);
 int completion(arguments& given, const environment& host);
 
-/// The whole command, given the words after its name.
+/// Runs the `troupe` command, given the words after the program's name.
 int main(std::vector<std::string> words, std::vector<own_provider> added = {});
 
 } // namespace troupe::core::cli

@@ -1,3 +1,5 @@
+// Parses the command line and calls the chosen command.
+
 #include <csignal>
 
 #include <fmt/format.h>
@@ -10,14 +12,16 @@
 namespace troupe::core::cli {
 namespace {
 
-/// A closed standard stream would be the next descriptor opened, and get text.
+/// Opens /dev/null on any closed standard stream. Otherwise the next file
+/// opened would take that number, and receive the command's output.
 void fill_standard_streams() {
   for (descriptor spare; (spare = descriptor{::open("/dev/null", O_RDWR)}) &&
                          spare.get() <= STDERR_FILENO;)
     spare.release();
 }
 
-/// A first word that is no command is a file, unless it looks like neither.
+/// A first word that is not a command names a file. This reports a word that
+/// looks like neither.
 std::optional<diagnostic> mistyped_command(const grammar& known,
                                            const std::string& word) {
   if (std::error_code ignored;
@@ -73,7 +77,7 @@ int dispatch(std::vector<std::string> words, std::vector<own_provider> added) {
   }
   const auto name = words.front();
   try {
-    std::reverse(words.begin(), words.end()); // As CLI11 takes them.
+    std::reverse(words.begin(), words.end()); // CLI11 takes them in reverse.
     known.app.parse(words);
   } catch (const CLI::Success& asked) {
     return known.app.exit(asked);
@@ -109,11 +113,12 @@ bool load_defaults_or_report(arguments& given) {
 
 int main(std::vector<std::string> words, std::vector<own_provider> added) {
   fill_standard_streams();
-  // A reader that has gone is reported, and teardown still happens.
+  // A write to a closed pipe must be an error, so that teardown still happens.
   std::signal(SIGPIPE, SIG_IGN);
-  // So is a file that reaches the limit on its size.
+  // The same holds for a file that reaches its size limit.
   std::signal(SIGXFSZ, SIG_IGN);
-  // If this were inherited as ignored, a keeper's exit status would be lost.
+  // If SIGCHLD were inherited as ignored, a watchdog's exit status would be
+  // lost.
   std::signal(SIGCHLD, SIG_DFL);
   try {
     return dispatch(std::move(words), std::move(added));

@@ -1,19 +1,19 @@
 #pragma once
 
-// Numbers, as a person reads them.
+// Formats numbers for people to read.
 
 #include <chrono>
 #include <string>
 
 namespace troupe::core::cli {
 
-/// `1,234,567`
+/// For example, `1,234,567`.
 std::string with_commas(std::uint64_t count);
 
-/// `950`, `12.3k` or `1.2M`
+/// For example, `950`, `12.3k` or `1.2M`.
 std::string rounded_count(double count);
 
-/// `0.4 s`, `42 s`, `3 min 05 s` or `2 h 10 min`
+/// For example, `0.4 s`, `42 s`, `3 min 05 s` or `2 h 10 min`.
 std::string rounded_time(std::chrono::duration<double> span);
 
 } // namespace troupe::core::cli

@@ -1,4 +1,4 @@
-// How a diagnostic is printed.
+// Prints diagnostics in a compiler's style.
 
 #include "cli/terminal.hpp"
 
@@ -21,7 +21,7 @@ std::string_view line_of(std::string_view text, int number) {
 
 std::string quote_source(const location& where) {
   auto line = line_of(where.file->text, where.line);
-  // The line is left out rather than put a key into a log.
+  // A line that may hold a key is left out, so that the key cannot reach a log.
   if (trim(line).empty() ||
       lowercase(line).find("api_key") != std::string::npos)
     return {};
@@ -39,7 +39,8 @@ std::string quote_source(const location& where) {
       std::string(std::max<std::size_t>(count_characters(word), 1) - 1, '~'));
 }
 
-/// `FILE:LINE:COLUMN: error: what`, the line itself, and the hint.
+/// Formats `FILE:LINE:COLUMN: error: what`, then the source line, then the
+/// hint.
 std::string render(const diagnostic& problem) {
   const auto& where = problem.where;
   return fmt::format(
@@ -57,7 +58,8 @@ std::string render(const diagnostic& problem) {
 void print_problems(const diagnostics& problems) {
   std::array<std::size_t, 2> seen{};
   std::size_t left_out = 0;
-  // Counted apart, so that warnings cannot crowd out the errors.
+  // Errors and warnings are counted separately, so that warnings cannot crowd
+  // out the errors.
   for (const auto& problem : problems) {
     if (++seen.at(static_cast<std::size_t>(problem.level)) >
         most_problems_shown)

@@ -45,7 +45,8 @@ void progress_view::read(const event& happened) {
                 path.empty() ? body.message : path + ": " + body.message);
           },
           [&](const events::step_finished& body) {
-            // A failure's reason ends the run's report; a skip's has no other.
+            // A failure's reason is printed when the run ends, but a skip's
+            // reason appears only here.
             const bool says_why =
                 body.state == status::skipped && !body.error.empty();
             add(body.state == status::succeeded ? "ok" : to_string(body.state),

@@ -5,7 +5,8 @@
 
 namespace troupe::core::cli {
 
-/// One plain line as each step ends, and one for each thing worth waiting for.
+/// Shows progress where there is no live view. It prints one plain line as each
+/// step ends, and one for each cause of delay.
 class progress_view final : public event_reader {
 public:
   /// A quiet view shows only warnings.

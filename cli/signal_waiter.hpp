@@ -6,8 +6,8 @@
 
 namespace troupe::core::cli {
 
-/// Waits for a run to end, or for SIGINT or SIGTERM. Make it before any thread
-/// starts, so that every thread inherits the blocked signals.
+/// Waits for a run to end, or for SIGINT or SIGTERM. Make the waiter before any
+/// thread starts, so that every thread inherits the blocked signals.
 class signal_waiter {
 public:
   signal_waiter();
@@ -15,10 +15,10 @@ public:
   /// Gives the signals their default action back.
   ~signal_waiter();
 
-  /// From any thread.
+  /// Wakes `wait`. Any thread may call this.
   void run_has_ended();
 
-  /// The signal's number, or 0 once the run has ended.
+  /// Returns the signal's number, or 0 once the run has ended.
   int wait();
 
 private:

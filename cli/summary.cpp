@@ -100,7 +100,8 @@ int sum_up(const arguments& given, const run_ending& ended) {
 
 int conclude(const arguments& given, const run_ending& ended) {
   const auto& result = ended.result;
-  // First, so that a long output does not scroll the summary away.
+  // The result is printed first, so that a long output does not scroll the
+  // summary away.
   const bool printed = given.json
                            ? print_result(to_json(as_json(result)) + "\n")
                            : result.state != status::succeeded ||

@@ -1,6 +1,7 @@
 #pragma once
 
-// The last thing that a command which makes a run says, and its exit status.
+// What a command prints when its run ends. Each function returns the command's
+// exit status.
 
 #include "cli/commands.hpp"
 
@@ -8,9 +9,10 @@ namespace troupe::core::cli {
 
 struct run_ending {
   run_result result;
-  int signal = 0; ///< That cut it short, if any did.
+  int signal = 0; ///< The signal that cut the run short, or 0.
   std::optional<std::chrono::nanoseconds> took;
-  bool has_steps = false; ///< So it can be resumed and reported on.
+  /// Only a run with steps can be resumed or reported on.
+  bool has_steps = false;
 };
 
 /// Prints why nothing can be started.
@@ -19,7 +21,7 @@ int refuse(const arguments& given, const diagnostics& problems);
 /// Prints a summary to standard error.
 int sum_up(const arguments& given, const run_ending& ended);
 
-/// The same, and prints the result.
+/// Prints the result to standard output, and then the summary.
 int conclude(const arguments& given, const run_ending& ended);
 
 } // namespace troupe::core::cli

@@ -9,9 +9,10 @@
 namespace troupe::core::cli {
 namespace {
 
-// The cursor rests on a blank row above the panel. So the panel is erased
-// without counting its rows, which a resize may have wrapped, and whatever is
-// typed lands on none of them. No mode is left set that `kill -9` would strand.
+// The cursor rests on a blank row above the panel. So the panel can be erased
+// without counting its rows, which a resize may have wrapped, and typed text
+// lands on none of them. No terminal mode is left set, since `kill -9` could
+// not undo it.
 constexpr std::string_view erase_below = "\r\x1b[J";
 
 std::mutex terminal_in_use;
@@ -38,7 +39,8 @@ void print_note(std::string_view text) {
 }
 
 void show_panel(const std::vector<std::string>& rows, bool after_a_resize) {
-  // With wrapping off, a character that is wider than we think costs no row.
+  // Wrapping is turned off, so that a character that is wider than expected
+  // adds no row.
   std::string bytes = "\x1b[?7l\r\x1b[K";
   // Writing over the old rows does not flicker, but keeps their wrapping.
   if (after_a_resize)

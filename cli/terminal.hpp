@@ -1,7 +1,7 @@
 #pragma once
 
-// All that the command prints for a person. It goes to standard error, and
-// whatever it holds stays text.
+// All of the command's output goes through these functions. The panel is the
+// live view's area at the foot of the terminal.
 
 #include <mutex>
 
@@ -9,30 +9,32 @@
 
 namespace troupe::core::cli {
 
+/// Prints text for a person to standard error, with control characters spelt
+/// out.
 void print_note(std::string_view text);
 
-/// Erases the panel and keeps other threads from printing, as while a question
-/// is on the screen.
+/// Erases the panel and keeps other threads from printing, for example while a
+/// question is on the screen.
 std::unique_lock<std::mutex> hold_terminal();
 
 bool is_in_the_background();
 
 inline constexpr std::size_t rows_above_the_panel = 1;
 
-/// Puts these `row`s below all that has been printed, in place of the last
-/// ones.
+/// Draws the panel below everything that has been printed, replacing the
+/// previous panel.
 void show_panel(const std::vector<std::string>& rows, bool after_a_resize);
 
-/// The same, for good.
+/// Replaces the panel with rows that stay on the screen.
 void leave_panel(const std::vector<std::string>& rows);
 
-/// Erases the panel if that takes no waiting.
+/// Ends the process. The panel is erased first if that needs no waiting.
 [[noreturn]] void exit_at_once(int status);
 
 void print_problems(const diagnostics& problems);
 
-/// To standard output: byte for byte, unless that is a terminal. False, after
-/// saying why, if it could not be written.
+/// Prints to standard output, byte for byte unless that is a terminal. If the
+/// write fails, says why and returns false.
 bool print_result(std::string_view text);
 
 } // namespace troupe::core::cli

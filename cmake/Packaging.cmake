@@ -1,9 +1,9 @@
-# `cmake --install`, find_package(troupe), and a Debian package.
+# The rules for `cmake --install`, for find_package(troupe), and for a Debian package.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/troupe")
-# A CAF outside the system's folders must still be found once this is installed.
+# A CAF outside the system's folders must still be found once the command is installed.
 set_target_properties(troupe PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS troupe)
 install(TARGETS troupe_api troupe_runtime troupe_actors troupe_config troupe_flows troupe_providers
@@ -20,7 +20,7 @@ write_basic_package_version_file(troupe-config-version.cmake COMPATIBILITY AnyNe
 install(FILES cmake/FindCAF.cmake cmake/Utf8proc.cmake "${PROJECT_BINARY_DIR}/troupe-config.cmake"
   "${PROJECT_BINARY_DIR}/troupe-config-version.cmake" DESTINATION "${package_folder}")
 if(NOT CMAKE_CROSSCOMPILING)
-  # The command writes these itself, so that they agree with it.
+  # The command writes its own manual and completions, so that they agree with it.
   set(written "${PROJECT_BINARY_DIR}/written")
   add_custom_command(TARGET troupe POST_BUILD
     COMMAND "${CMAKE_COMMAND}" -E make_directory "${written}"

@@ -1,4 +1,4 @@
-# The remote proxy, for `troupe serve` and `run_on: remote`. Sets `remote_proxy_file`, which is
+# Builds the remote proxy, for `troupe serve` and `run_on: remote`. Sets `remote_proxy_file`, which is
 # empty if CAF lacks the modules for it.
 set(remote_proxy_file "${PROJECT_BINARY_DIR}/troupe-remote-proxy")
 find_package(OpenSSL 3)

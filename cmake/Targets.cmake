@@ -1,6 +1,7 @@
 # What every target of this project is compiled with.
 
-# The guest takes only this: a sanitizer cannot be linked statically.
+# Sets the standard, include paths and warnings. The guest gets only these, since a
+# sanitizer cannot be linked statically.
 function(troupe_warnings target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>"
@@ -20,6 +21,7 @@ if(TROUPE_SANITIZE)
   check_linker_flag(CXX -fuse-ld=gold TROUPE_HAS_GOLD)
 endif()
 
+# Sets the warnings, and the sanitizers if any are asked for.
 function(troupe_target target)
   troupe_warnings(${target})
   if(TROUPE_SANITIZE)
@@ -40,7 +42,7 @@ function(troupe_precompile target)
     "${PROJECT_SOURCE_DIR}/messages/values/value.hpp" ${ARGN})
 endfunction()
 
-# A static library of the sources that the patterns match.
+# Defines a static library of the sources that the patterns match.
 function(troupe_library target)
   file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
   list(FILTER sources EXCLUDE REGEX "/cli/main\\.cpp$")
@@ -52,7 +54,7 @@ function(troupe_library target)
 endfunction()
 
 # Defines `macro` as the name by which a shared library is loaded, for
-# providers/io/lazy_library.hpp. A static one has no such name, and is just linked.
+# providers/io/lazy_library.hpp. A static library has no such name, and is simply linked.
 function(troupe_load_late target macro library)
   execute_process(COMMAND "${CMAKE_OBJDUMP}" -p "${library}" OUTPUT_VARIABLE facts ERROR_QUIET)
   if(facts MATCHES "SONAME +([^\n]+)")

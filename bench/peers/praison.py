@@ -1,4 +1,4 @@
-"""PraisonAI's side.
+"""PraisonAI's side of the benchmarks.
 
 tools PROVIDER IMAGE   for each line `command` or `read`, prints calls a second
 agents COUNT           prints the processor time of a parallel flow's run
@@ -26,7 +26,7 @@ def calls_a_second(call: Callable[[], str], expected: str) -> float:
     with ThreadPoolExecutor(IN_FLIGHT) as pool:
         list(pool.map(caller, range(IN_FLIGHT)))
     seconds = time.perf_counter() - began
-    # Its Docker client now and then loses a call to a race. It gets the credit.
+    # PraisonAI's Docker client sometimes loses a call to a race. Those still count.
     wrong = [result for result in results if result != expected]
     if len(wrong) > len(results) / 10:
         sys.exit(f"PraisonAI gave wrong results, such as: {wrong[0][:200]}")
@@ -37,9 +37,9 @@ def tools(provider: str, image: str) -> None:
     from praisonaiagents.managed.protocols import ComputeConfig
     from praisonaiagents.managed.shared_compute import SharedCompute
 
-    # Otherwise it warns of a full connection pool on nearly every call.
+    # Otherwise urllib3 warns of a full connection pool on nearly every call.
     logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)
-    # Its default is to cap a container at one core.
+    # PraisonAI's default is to cap a container at one core.
     config = ComputeConfig(image=image, cpu=os.cpu_count())
     if provider == "local":
         config.working_dir = os.getcwd()

@@ -1,7 +1,7 @@
 """For each line of input, prints the 1 KiB reads a second of SWE-ReX's server.
 
-Its own client opens a connection for every call. This one keeps them, and the
-server has uvloop and httptools, and logs nothing.
+SWE-ReX's own client opens a connection for every call. This client keeps them, and
+the server has uvloop and httptools, and logs nothing.
 """
 
 import asyncio

@@ -26,7 +26,8 @@ public:
         std::async(std::launch::async, [probe = std::move(probe)]() -> finding {
           try {
             return probe();
-          } catch (const std::exception& why) { // As for a missing libcurl.
+            // For example, libcurl is missing.
+          } catch (const std::exception& why) {
             return {health::no, "troupe itself failed: check its installation",
                     why.what()};
           }
@@ -86,7 +87,8 @@ void add_untried_models(std::vector<named_finding>& lines,
   }
 }
 
-/// The worse of the two places that config.yaml can name.
+/// Returns the worse finding of the two default providers that config.yaml can
+/// name.
 finding default_place(const config::load_options& loading,
                       const std::vector<named_finding>& providers) {
   const auto& usual = loading.fallback;
@@ -150,7 +152,8 @@ diagnosis examine(arguments& given, const examination& with) {
 int doctor(arguments& given, const environment& host) {
   signal_waiter waiting;
   const auto services = builtin_services(host, given.added);
-  // Not the sandboxes' loop: a name that never resolves can hold this one up.
+  // The HTTP probes get a loop apart from the sandboxes' loop, since a host
+  // name that never resolves can hold a loop up.
   io::event_loop loop;
   io::http_client http{loop, host};
   std::stop_source stop;

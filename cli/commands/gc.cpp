@@ -14,7 +14,9 @@
 namespace troupe::core::cli {
 namespace {
 
-/// Someone may be working in place in a workspace that an old run has kept.
+/// Returns the run whose folder contains `folder`. A sandbox may be working in
+/// place in a workspace that an old run has kept, and that run must not be
+/// pruned.
 std::string run_that_holds(const std::filesystem::path& folder,
                            const environment& host) {
   std::error_code ignored;

@@ -1,4 +1,4 @@
-// `troupe report`: from a journal to a file.
+// `troupe report`: turns a run's journal into a web page.
 
 #include <fmt/format.h>
 
@@ -20,7 +20,8 @@ result<std::string> page_of_journal(const fs::path& path,
   const descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
   if (!file)
     return fail(reason());
-  // First, or a run that ends while we read would pass for interrupted.
+  // The lock is checked first. Otherwise a run that ends during the read would
+  // look interrupted.
   const bool is_running = is_in_use(file.get());
   return read_all(file.get(), SIZE_MAX)
       .and_then([&](const std::string& journal) {

@@ -1,3 +1,5 @@
+// `troupe schema`: prints the JSON Schema of workflow files.
+
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 

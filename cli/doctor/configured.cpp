@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t most_config_problems = 5;
 
-/// Without the line itself, which may hold a key.
+/// Converts a diagnostic, leaving out its source line, which may hold a key.
 finding as_finding(const diagnostic& problem) {
   const auto& [file, line, column] = problem.where;
   const bool is_error = problem.level == severity::error;
@@ -30,7 +30,8 @@ config::loaded load_one_step(const char* step, config::load_options loading) {
   return config::load_flow(name, loading);
 }
 
-/// It is no fault of the defaults to leave these to a workflow.
+/// Fills in the settings that a workflow would normally give, so that defaults
+/// that lack them are not reported as faulty.
 void fill_what_a_workflow_gives(sandbox_settings& settings,
                                 const provider_traits& traits) {
   if (traits.over_ssh && settings.host.empty())

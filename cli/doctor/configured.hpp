@@ -1,6 +1,6 @@
 #pragma once
 
-// What config.yaml does to a workflow that says nothing for itself, learned by
+// Finds what config.yaml does to a workflow with no settings of its own, by
 // loading such a workflow.
 
 #include "cli/commands.hpp"
@@ -8,11 +8,13 @@
 
 namespace troupe::core::cli {
 
-/// A line for each problem of the file, or one to say that there is none.
+/// Returns a finding for each problem in the file, or one finding that says
+/// there are none.
 std::vector<named_finding> config_findings(const std::filesystem::path& file,
                                            const diagnostics& problems);
 
-/// Fails if the provider cannot honour the defaults.
+/// Returns the settings that the defaults give a provider. Fails if the
+/// provider cannot honour them.
 tl::expected<sandbox_settings, finding>
 default_settings_on(const std::string& provider, config::load_options loading);
 

@@ -14,10 +14,10 @@ namespace {
 constexpr std::size_t longest_finding = 400;
 constexpr std::size_t longest_quotation = 160;
 
-/// So short a start of a key tells nothing, and may be any word's.
+/// A key's first few bytes reveal nothing, and may also begin an ordinary word.
 constexpr std::size_t harmless_start = 5;
 
-/// The keys, and the passwords in addresses such as a proxy's.
+/// Returns the host's keys, and the passwords in addresses such as a proxy's.
 secrets keys_and_passwords(const environment& host) {
   auto all = secrets_in(host);
   for (const auto& [name, content] : host.all()) {
@@ -40,7 +40,8 @@ void drop_logins(std::string& text) {
   }
 }
 
-/// Whoever clipped a server's words may have cut through a key.
+/// Removes the start of a key that was cut when a server's message was
+/// truncated.
 void drop_cut_key(std::string& text, std::string_view key) {
   if (key.size() <= harmless_start)
     return;

@@ -1,5 +1,7 @@
 #pragma once
 
+// The results of the doctor's probes, and how they are printed.
+
 #include <string>
 #include <vector>
 
@@ -7,7 +9,7 @@
 
 namespace troupe::core::cli {
 
-/// From best to worst.
+/// A probe's verdict, ordered from best to worst.
 enum class health : std::uint8_t {
   ok,
   untried, ///< Only a run could tell.
@@ -17,8 +19,9 @@ enum class health : std::uint8_t {
 
 struct finding {
   health is = health::ok;
-  std::string what; ///< After a failure, a colon and the remedy.
-  std::string said; ///< By a program or a server, not yet clipped.
+  /// What was found. For a failure, a colon and the remedy follow.
+  std::string what;
+  std::string said; ///< What a program or a server said, not yet truncated.
 };
 
 struct named_finding {
@@ -31,7 +34,8 @@ struct chapter {
   std::vector<named_finding> lines;
 };
 
-/// One aligned line for each finding, printable and free of `host`'s secrets.
+/// Formats one aligned line for each finding. The text is printable, and holds
+/// none of `host`'s secrets.
 std::string as_report(const std::vector<chapter>& chapters,
                       const environment& host);
 

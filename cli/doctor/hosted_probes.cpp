@@ -1,5 +1,5 @@
-// A hosted service is asked for the list that `troupe ps` asks for, and for
-// nothing else.
+// Probes the hosted services. A probe requests only the list that `troupe ps`
+// requests.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -16,7 +16,8 @@ namespace {
 constexpr const char* key_is_accepted =
     "it accepts the credentials; nothing was created";
 
-/// `sentence` is what a run would say of the trouble.
+/// Turns an API error into a finding. `sentence` is how a run would report that
+/// error.
 finding with_a_remedy(hosted::api_error_kind is, std::string_view service,
                       std::string sentence) {
   using hosted::api_error_kind;
@@ -54,13 +55,14 @@ finding probe_service(const hosted::profile& service, const examination& with) {
     return {health::no, fit.error().message};
   hosted::shared_limiters limiters{service, with.host};
   hosted::account at{service, {with.http, with.host, with.stop}, limiters};
-  // One attempt, since retries would hide the reason behind the time limit.
+  // The probe makes one attempt, since retries would hide the reason behind the
+  // time limit.
   auto page = at.direct().list(hosted::owner_for({}, service.traits.name), "");
   if (page)
     return {health::ok, key_is_accepted};
   auto& why = page.error();
-  if (why.is ==
-      hosted::api_error_kind::gone) // No sandbox was named: the path is wrong.
+  // The request named no sandbox, so "gone" means that the path is wrong.
+  if (why.is == hosted::api_error_kind::gone)
     why.is = hosted::api_error_kind::refused;
   return with_a_remedy(why.is, service.title, at.describe(why));
 }
@@ -81,7 +83,8 @@ finding probe_hosted_loop(const examination& with) {
             fmt::format("{} hosts no agents: unset the address that you gave "
                         "for Anthropic",
                         (*at)->address())};
-  // A password comes back encoded, where it could not be found and blanked.
+  // A password is echoed in encoded form, which redaction would miss, so the
+  // server's words are cut off.
   if (why.is != hosted::api_error_kind::unreached)
     why.words.erase(std::min(why.words.find(':'), why.words.size()));
   return with_a_remedy(why.is, "Anthropic", (*at)->explain(why).message);

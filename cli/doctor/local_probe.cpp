@@ -1,4 +1,4 @@
-// The providers whose commands are processes of this machine.
+// Probes the providers whose commands are processes of this machine.
 
 #include <fmt/format.h>
 
@@ -13,10 +13,10 @@
 namespace troupe::core::cli {
 namespace {
 
-/// Staging keeps the first ticket for its own calls.
+/// Staging keeps the first request id for its own calls.
 constexpr request_id probe_request_id = 2;
 
-/// Returns once the sandbox is gone again.
+/// Runs one command in a new sandbox, and returns once that sandbox is gone.
 sandbox_reply run_once(sandbox_provider& provider, sandbox_spec spec,
                        const run_command& command,
                        const std::stop_token& stop) {

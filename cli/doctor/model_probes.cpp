@@ -1,4 +1,4 @@
-// A model's server is asked for its list of models, and for nothing else.
+// Probes the model servers. A probe requests only the server's list of models.
 
 #include <fmt/format.h>
 
@@ -53,8 +53,8 @@ finding refused(const destination& to, const hosted::reply& got) {
   const auto body = got.json();
   const auto words =
       body.is_structured() ? read_error(status, body).why.message : "";
-  // A refusal of a key repeats a part of it. A password travels encoded, and so
-  // could not be found and blanked.
+  // Some errors are not quoted. A refusal of a key repeats part of the key, and
+  // a password is sent encoded, so redaction would miss both.
   const bool may_quote =
       status != 401 && !words.empty() &&
       without_secrets(to.choice.base_url) == to.choice.base_url;
@@ -63,7 +63,7 @@ finding refused(const destination& to, const hosted::reply& got) {
   const auto advise = [&](health is, std::string_view what) {
     return finding{is, fmt::format("{} {}", to.shown(), what), said};
   };
-  // A key may be allowed completions and not the list.
+  // A key may be allowed to request completions but not the list.
   if (status == 403 && words.find("Missing scopes") != words.npos)
     return advise(health::untried, "lets this key list no models");
   // Gemini and xAI refuse a key with 400.
@@ -109,7 +109,8 @@ tl::expected<model_names, finding> models_at(const destination& to,
   return all;
 }
 
-/// Gemini, Ollama and Anthropic each list a longer name than they are sent.
+/// Looks for a model in a server's list. Gemini, Ollama and Anthropic each list
+/// a longer name than requests use.
 bool is_listed(const std::string& name, const model_names& all) {
   return std::ranges::any_of(all, [&](const std::string& id) {
     return id == name || id == "models/" + name || id == name + ":latest" ||

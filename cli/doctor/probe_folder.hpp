@@ -7,7 +7,7 @@
 
 namespace troupe::core::cli {
 
-/// A new private folder, deleted with all that is in it when this is.
+/// A new private folder, which the destructor deletes with all its contents.
 class probe_folder {
 public:
   explicit probe_folder(const std::filesystem::path& parent) {
@@ -24,7 +24,7 @@ public:
       guest::remove_tree(AT_FDCWD, path);
   }
 
-  std::filesystem::path path; ///< Empty if it could not be made.
+  std::filesystem::path path; ///< Empty if the folder could not be made.
   std::string problem;
 };
 

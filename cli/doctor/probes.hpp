@@ -1,7 +1,7 @@
 #pragma once
 
-// What `troupe doctor` tries. Each probe blocks, may run beside the others, and
-// creates nothing that it does not remove.
+// The probes of `troupe doctor`. Each probe blocks, may run beside the others,
+// and removes whatever it creates.
 
 #include <stop_token>
 
@@ -17,7 +17,8 @@ struct examination {
   const environment& host;
   const core::services& services;
   io::http_client& http;
-  std::stop_token stop; ///< Set after `time_to_probe`, or by a signal.
+  /// A stop is requested after `time_to_probe`, or on a signal.
+  std::stop_token stop;
 };
 
 inline finding no_answer_from(std::string_view who, std::string_view remedy) {
@@ -33,7 +34,8 @@ finding probe_strays(const examination& with);
 
 // sandbox_probes.cpp
 
-/// `settings` are those that a workflow with no `sandbox` would get there.
+/// `settings` are those that a workflow with no `sandbox` key would get on this
+/// provider.
 finding probe_provider(const provider_traits& traits,
                        const sandbox_settings& settings,
                        const examination& with);
@@ -50,10 +52,11 @@ finding probe_hosted_loop(const examination& with);
 
 // model_probes.cpp
 
-/// The main prefix of each vendor.
+/// Returns the main prefix of each vendor.
 std::vector<std::string> vendor_prefixes();
 
-/// The variable that would set a vendor up. Empty if there is one to try.
+/// Returns the variable that would set a vendor up, or empty text if the vendor
+/// can be probed.
 std::string variable_missing_for(const std::string& prefix,
                                  const environment& host);
 

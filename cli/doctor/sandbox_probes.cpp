@@ -1,5 +1,5 @@
-// Chooses a provider's probe by its traits, and tries those that need a program
-// of the user's.
+// Chooses each provider's probe, and probes the providers that need one of the
+// user's programs.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -80,7 +80,7 @@ finding probe_cluster(const pod_settings& pod, const examination& with) {
   if (!is_on_path("kubectl", with.host))
     return {health::no, "the kubectl command is not on PATH: install it, or "
                         "use --run-on docker"};
-  // Or kubectl would keep what it learns under the user's home.
+  // Without this folder, kubectl would write its cache under the user's home.
   const probe_folder cache{temporary_folder(with.host)};
   auto variables = with.host.all();
   variables["KUBECACHEDIR"] = cache.path;

@@ -1,4 +1,4 @@
-// The state folder, and the sandboxes that it has lost.
+// Probes the state folder, and looks for orphaned sandboxes.
 
 #include <fmt/format.h>
 
@@ -10,7 +10,8 @@
 namespace troupe::core::cli {
 namespace {
 
-/// Where a run would have to write first, to make `folder`.
+/// Returns the folder in which a run would first have to write, in order to
+/// make `folder`.
 std::filesystem::path nearest_existing(std::filesystem::path folder) {
   std::error_code ignored;
   while (folder.has_relative_path() && !exists(symlink_status(folder, ignored)))
@@ -22,7 +23,7 @@ std::filesystem::path nearest_existing(std::filesystem::path folder) {
 
 finding probe_state_folder(const examination& with) {
   const auto state = config::state_directory(with.host);
-  // A run under sudo may have left any one of them to root.
+  // A run under sudo may have left any of these folders owned by root.
   for (const auto& wanted : {state, state / "runs", leases_folder(state)}) {
     const auto folder = nearest_existing(wanted);
     if (const probe_folder trial{folder}; trial.path.empty())

@@ -22,7 +22,7 @@ struct mark {
   ink colour;
 };
 
-/// In the order of `status`.
+/// The mark of each `status`, in the order of that enum.
 constexpr std::array<mark, 4> ending_marks{{{"✓", "+", ink::green},
                                             {"↷", "-", ink::yellow},
                                             {"✗", "x", ink::red},
@@ -38,7 +38,7 @@ std::string times(std::string_view piece, std::size_t count) {
   return all;
 }
 
-/// The one argument that tells most about a call.
+/// Returns the one argument that says most about a call.
 std::string gist_of(const value& arguments) {
   for (const auto* name : {"command", "path"})
     if (const auto text = text_field(arguments, name); !text.empty())
@@ -189,7 +189,8 @@ private:
 
   std::pair<std::string, ink> activity_of(const step_node& step) const {
     if (step.ending) {
-      // A container's error is its child's, and the row already names the step.
+      // A container step's error repeats its child's, and the row already names
+      // the step.
       std::string_view why = step.subject;
       const auto naming = fmt::format("step {} failed: ", step.path);
       why.remove_prefix(why.starts_with(naming) ? naming.size() : 0);
@@ -249,7 +250,8 @@ private:
     rows_.push_back({line.bytes(), step.ending.has_value()});
   }
 
-  /// What has ended gives way first, from the top.
+  /// Fits the rows to the screen. Rows of ended steps are dropped first, from
+  /// the top.
   std::vector<std::string> fitted(std::size_t heading_rows) {
     const auto room = std::max<std::size_t>(screen_.rows, 1);
     const bool overflows = rows_.size() > room;

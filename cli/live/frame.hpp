@@ -6,8 +6,8 @@
 
 namespace troupe::core::cli {
 
-/// The lines that show a run at one moment, no more than the screen has rows.
-/// The work is bounded by the screen, and not by the run.
+/// Draws a run at one moment, in no more lines than the screen has rows. The
+/// cost depends on the screen's size, not the run's.
 std::vector<std::string> draw_frame(const run_tree& run, const screen& on,
                                     const line_codec& codec, moment now,
                                     bool is_stopping);

@@ -22,7 +22,8 @@ bool speaks_utf8(const environment& host) {
   return false;
 }
 
-/// Asked for each frame, so a resize needs no signal handler.
+/// Reads the terminal's size. Each frame does so, so a resize needs no signal
+/// handler.
 screen at_its_size(screen known) {
   if (winsize size{}; ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 &&
                       size.ws_col > 0 && size.ws_row > 0) {

@@ -13,7 +13,7 @@ namespace troupe::core::cli {
 /// loses frames, while the view loses no event and holds nothing up.
 class live_view final : public event_reader {
 public:
-  /// Null unless standard error is a terminal that can move its cursor.
+  /// Returns null unless standard error is a terminal that can move its cursor.
   static std::shared_ptr<live_view> if_watched(const environment& host,
                                                line_codec codec);
 
@@ -23,7 +23,8 @@ public:
   bool wants(const event& happened) const override;
   void read(const event& happened) override;
 
-  /// From any thread.
+  /// Shows that the run is stopping. Any thread but a scheduler's may call
+  /// this, since it takes a lock.
   void show_stopping();
 
 private:

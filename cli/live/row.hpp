@@ -1,11 +1,13 @@
 #pragma once
 
+// One line of the live view, with its colours and its limit on width.
+
 #include <string>
 #include <vector>
 
 namespace troupe::core::cli {
 
-/// Each is its code in an SGR sequence.
+/// A text style. Each value is that style's code in an SGR escape sequence.
 enum class ink : std::uint8_t {
   plain = 0,
   bold = 1,
@@ -24,16 +26,17 @@ struct screen {
   bool has_unicode = true;
 };
 
-/// One line of the view, which never wraps. All that is added to it stays text.
+/// One line of the view, which never wraps. Control characters in added text
+/// are spelt out.
 class row {
 public:
   row(const screen& on, std::size_t columns) : screen_(&on), room_(columns) {}
 
-  /// As much as fits, leaving `spare` columns.
+  /// Adds as much of `text` as fits while leaving `spare` columns.
   row& add(std::string_view text, ink colour = ink::plain,
            std::size_t spare = 0);
 
-  /// All of it or none.
+  /// Adds all of `text` or none of it.
   row& add_if_it_fits(std::string_view text, ink colour = ink::plain);
 
   /// Pads until only `columns` are left.

@@ -1,5 +1,7 @@
 #pragma once
 
+// The state of a run that the live view draws, kept up to date from events.
+
 #include <list>
 #include <set>
 #include <unordered_map>
@@ -12,7 +14,8 @@ using moment = std::chrono::system_clock::time_point;
 
 struct branch_tally {
   events::branches_counted count;
-  /// Where its rate is measured from: after the branches that a resume recalls.
+  /// The time from which the rate is measured. It follows the branches that a
+  /// resume restores.
   moment since;
   std::size_t ended_before = 0;
 };
@@ -24,10 +27,10 @@ struct step_node {
     thinking,
     in_tool,    ///< `subject` is the tool, and `detail` its arguments.
     in_command, ///< `detail` is the command.
-    retrying,   ///< `subject` is why.
+    retrying,   ///< `subject` is the reason.
   };
 
-  /// A fan-out that is shown as one bar, and keeps no branch that went well.
+  /// A folded fan-out is shown as one bar, and keeps no branch that succeeded.
   bool is_folded() const { return branches && branches->count.all > 8; }
 
   std::string_view path;
@@ -35,20 +38,21 @@ struct step_node {
   moment began;
   std::optional<status> ending;
   std::chrono::nanoseconds took{};
-  std::uint64_t tokens = 0; ///< Its descendants' too.
+  std::uint64_t tokens = 0; ///< This includes the step's descendants.
   busy doing = busy::otherwise;
-  std::string subject; ///< Once it has ended, its error.
+  std::string subject; ///< Once the step has ended, this is its error.
   shared_value detail;
   std::unique_ptr<branch_tally> branches;
   step_node* parent = nullptr;
   std::list<step_node*> running;
   std::list<step_node*> ended;
-  std::list<step_node*>::iterator place; ///< In one of its parent's lists.
-  std::size_t forgotten = 0;             ///< Children that left `ended`.
+  /// The step's position in one of its parent's lists.
+  std::list<step_node*>::iterator place;
+  std::size_t forgotten = 0; ///< How many children were dropped from `ended`.
 };
 
-/// A run as it stands. It holds the running steps and a few that have ended,
-/// and an event costs the same however wide the run is.
+/// A run's current state. The tree holds the running steps and a few that have
+/// ended, so an event costs the same however wide the run is.
 class run_tree {
 public:
   void take(const event& happened);
@@ -56,14 +60,15 @@ public:
   std::string name;
   step_node root;
   std::set<std::string> models;
-  std::map<std::string, events::sandbox_changed> sandboxes; ///< Until closed.
+  /// The sandboxes that have not closed.
+  std::map<std::string, events::sandbox_changed> sandboxes;
 
 private:
   struct path_hash : std::hash<std::string_view> {
     using is_transparent = void;
   };
 
-  /// The step at `path`, or else the nearest above it.
+  /// Returns the step at `path`, or else its nearest ancestor.
   step_node& nearest(std::string_view path);
   void start(const event& happened, std::string_view kind);
   void finish(step_node& step, const events::step_finished& body, moment when);

@@ -6,7 +6,7 @@ function readPalette() {
   const style = getComputedStyle(document.documentElement);
   const names = ["model", "tool", "waiting", "waiting-soft", "provisioning", "failed", "line", "faint"];
   palette = Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`)]));
-  // Waiting is striped, so that it differs from work by more than its colour.
+  // Waiting time is striped, so that it differs from work by more than its colour.
   const tile = withAttributes(element("canvas"), { width: 6, height: 6 }).getContext("2d");
   tile.fillStyle = palette["waiting-soft"];
   tile.fillRect(0, 0, 6, 6);
@@ -60,7 +60,7 @@ function drawBar({ pen, width, height, x }, start, end, thickness, fill) {
 function drawCalls(on, calls, thickness) {
   for (const { start, sent, wasSent } of calls)
     if (!wasSent || on.x(sent) - on.x(start) >= 0.5) drawBar(on, start, sent, thickness, palette.waiting);
-  // The briefest last, or the next call would cover them.
+  // The briefest calls are drawn last. Otherwise the next call would cover them.
   const worked = calls.filter((call) => call.wasSent);
   for (const call of worked.sort((one, other) => other.end - other.sent - (one.end - one.sent)))
     drawBar(on, call.sent, call.end, thickness, palette[call.state === "failed" ? "failed" : callColour(call)]);
@@ -78,7 +78,7 @@ function drawLives(on, step) {
 function drawLoad({ pen, width, height, x }, calls, margin) {
   const columns = Math.ceil(width);
   const layers = ["provisioning", "model", "tool", "waiting"];
-  // Changes from one column to the next, so that a long call costs no more than a short one.
+  // Each layer stores its change from one column to the next, so a long call costs no more than a short one.
   const changes = Object.fromEntries(layers.map((name) => [name, new Float64Array(columns + 2)]));
   const change = (layer, time, by) => {
     const at = Math.min(Math.max(x(time), 0), columns);
@@ -103,7 +103,7 @@ function drawLoad({ pen, width, height, x }, calls, margin) {
     pen.beginPath();
     for (let at = 0; at < columns; ++at) {
       if (changes[layer][at] < 1e-3) continue;
-      // A few that work stay visible under thousands that wait.
+      // A minimum height keeps a few working calls visible under thousands of waiting ones.
       const tall = Math.max(changes[layer][at] * scale, 1.5);
       pen.rect(at, (floors[at] -= tall), 1, tall);
     }

@@ -1,4 +1,4 @@
-// What the selected step was given, said and did.
+// Shows what the selected step was given, said and did.
 
 const ENTRIES_AT_ONCE = 100;
 

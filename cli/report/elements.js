@@ -1,4 +1,4 @@
-// Words and small elements. Text only ever enters the page as a text node.
+// Helpers that format text and build elements. Text only ever enters the page as a text node.
 
 const byId = (id) => document.getElementById(id);
 

@@ -1,6 +1,6 @@
-// What went wrong, which the page tells before anything else.
+// Finds and shows what went wrong, which comes first on the page.
 
-/** A trouble is a {step, text}; the step is absent if it is the run's own. */
+/** Returns lists of {step, text}. A failure of the run itself has no step. */
 function findTroubles() {
   const lastStart = run.sittings.at(-1).start;
   const deepest = (test) => run.rows.filter((step) => test(step) && !step.children.some(test));
@@ -14,7 +14,7 @@ function findTroubles() {
     .map((step) => troubleIn(step.lives.at(-1)));
   const isCause = new Set(causes.map(({ entry }) => entry));
 
-  // A run's error mostly repeats its cause's.
+  // A run's error usually repeats the error of the step that caused it.
   const repeats = ({ entry }) => plain(run.error).includes(plain(entry.text).slice(0, 100));
   if (run.error && !causes.some(repeats)) causes.push({ text: run.error });
 
@@ -31,7 +31,7 @@ function findTroubles() {
   return { causes, inFlight, overcome };
 }
 
-/** Without the step's path, so that the same error in many branches is told once. */
+/** Drops the step's path from an error, so that the same error in many branches is shown once. */
 function troubleIn(entry) {
   const { step, text } = entry;
   const prefix = `step ${step.path} failed: `;

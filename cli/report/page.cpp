@@ -15,7 +15,7 @@ constexpr std::string_view page_style =
 #include "page.css.inc"
     ;
 
-// They make one module, in this order.
+// These scripts form one module, in this order.
 // clang-format off
 constexpr std::string_view page_script =
 #include "run.js.inc"
@@ -57,7 +57,8 @@ void append_entry(std::string& json, const timeline_entry& entry) {
   json += ']';
 }
 
-/// As run.js reads it. Lists stand for records, at a third of the size.
+/// Writes the timeline as run.js reads it. Records are written as lists, which
+/// take a third of the space.
 std::string timeline_as_json(const timeline& whole) {
   auto json = fmt::format(
       R"({{"name":{},"id":{},"state":{},"error":{},"output":{},"sittings":)",
@@ -85,8 +86,8 @@ std::string timeline_as_json(const timeline& whole) {
   return json.append(R"(,"texts":)").append(whole.texts.as_json()).append("}");
 }
 
-/// Only a `<` can end a script element or begin a comment in it, and JSON has
-/// one only inside a string.
+/// Escapes every `<`. Only that character can end a script element or begin a
+/// comment there, and JSON has it only inside strings.
 std::string inert_in_html(std::string_view json) {
   std::string inert;
   inert.reserve(json.size());

@@ -4,7 +4,8 @@
 
 namespace troupe::core::cli {
 
-/// A web page that needs no other file, and may load none.
+/// Returns the report as a web page that needs no other file, and may load
+/// none.
 std::string report_page(const timeline& whole);
 
 } // namespace troupe::core::cli

@@ -63,7 +63,7 @@ function followAddress() {
 
 addEventListener("hashchange", followAddress);
 addEventListener("click", ({ target }) => {
-  // A link to where the address already points changes nothing by itself.
+  // A link to the current address fires no event, so it is followed here.
   if (target.closest("a.step")?.hash === location.hash) followAddress();
 });
 addEventListener("keydown", (event) => {

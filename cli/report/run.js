@@ -1,4 +1,4 @@
-// The run, read once from the JSON that page.cpp writes. Times are microseconds.
+// Reads the run, once, from the JSON that page.cpp writes. Times are in microseconds.
 
 /** How the time that an entry of each kind works is counted and coloured. */
 const WORK = { model: "model", tool: "tool", command: "tool", function: "tool" };

@@ -21,7 +21,8 @@ report_texts::report_texts(const secrets& keys) : codec_(keys) {
 text_id report_texts::add(std::string_view text) {
   if (const auto known = whole_.find(text); known != whole_.end())
     return known->second;
-  // Before it is clipped, since half a key would not be found.
+  // The text is redacted before it is clipped, since half a key would not be
+  // found.
   auto shown = codec_.shown(text);
   const auto size = shown.size();
   constexpr auto half = most_of_a_text / 2;

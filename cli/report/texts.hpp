@@ -7,23 +7,25 @@
 
 namespace troupe::core::cli {
 
-/// A text's place in `report_texts`. The empty text is 0.
+/// A text's index in `report_texts`. The empty text has index 0.
 using text_id = std::size_t;
 
-/// All the text of a report: each piece once, without keys, and clipped.
+/// The string table of a report. Each text is stored once, redacted and
+/// clipped.
 class report_texts {
 public:
   explicit report_texts(const secrets& keys);
 
   text_id add(std::string_view text);
 
-  /// A JSON array of texts, in which one that lost its middle is `[start, bytes
-  /// left out, end]`. The more there are, the less of each is kept.
+  /// Returns the texts as a JSON array. A text that lost its middle is `[start,
+  /// bytes left out, end]`. The more texts there are, the less of each is kept.
   std::string as_json() const;
 
 private:
   struct kept_text {
-    std::string ends; ///< All of it, or as much of its start as of its end.
+    /// The whole text, or equal parts of its start and its end.
+    std::string ends;
     std::size_t size = 0;
   };
 
@@ -31,7 +33,8 @@ private:
                                          std::size_t in_all) const;
 
   line_codec codec_;
-  std::deque<kept_text> texts_; ///< They stay put, for `whole_` to point at.
+  /// A deque keeps the texts in place, since `whole_` points at them.
+  std::deque<kept_text> texts_;
   std::unordered_map<std::string_view, text_id> whole_;
 };
 

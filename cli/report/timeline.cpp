@@ -8,7 +8,8 @@
 namespace troupe::core::cli {
 namespace {
 
-/// A step that ends this soon after its last result had begun nothing more.
+/// A step that ends this soon after its last result had not begun anything
+/// else.
 constexpr run_time too_brief_to_be_a_wait = 1000;
 constexpr std::size_t most_named_arguments = 32;
 
@@ -27,7 +28,7 @@ token_usage tokens_in(const value& usage) {
           count_field(usage, "cached_tokens")};
 }
 
-/// The kind of entry that a step of this kind spends its own time on.
+/// Returns the kind of entry that a step of this kind spends its own time on.
 std::string_view errand_of(std::string_view step_kind) {
   return step_kind == "agent"      ? "model"
          : step_kind == "run"      ? "command"
@@ -36,7 +37,7 @@ std::string_view errand_of(std::string_view step_kind) {
                                    : "";
 }
 
-/// Takes a journal's lines in order.
+/// Builds a timeline from a journal's lines, taken in order.
 class timeline_builder {
 public:
   explicit timeline_builder(const secrets& keys)
@@ -83,23 +84,26 @@ public:
   }
 
 private:
-  /// A call that a reply asked for, or a tool step's own.
+  /// A tool call that a model's reply asked for, or the call of a `tool` step.
   struct asked_call {
     std::string id;
-    std::string checkpoint; ///< Its name in `call_sent` and `tool_finished`.
+    /// The call's name in `call_sent` and `tool_finished`.
+    std::string checkpoint;
     std::vector<std::pair<text_id, text_id>> arguments;
-    std::optional<std::size_t> entry; ///< While it is in flight.
+    std::optional<std::size_t> entry; ///< Set while the call is in flight.
   };
 
-  /// What a row is in the middle of. Entries are given by their place in it.
+  /// What a row is in the middle of. Entries are referred to by their index in
+  /// the row.
   struct progress {
     std::size_t row = 0;
     std::string_view errand;
     std::optional<std::size_t> life;
-    /// Its errand, which becomes an entry only when it ends: until then the
-    /// step may turn out to have been recalled, or to be doing something else.
+    /// The step's current activity, which becomes an entry only when it ends.
+    /// Until then, the step may turn out to have been restored, or to be doing
+    /// something else.
     std::optional<timeline_entry> pending;
-    std::vector<asked_call> calls; ///< Those with no result yet.
+    std::vector<asked_call> calls; ///< The calls that have no result yet.
     text_id brief = 0;
     bool has_a_sandbox = false;
   };
@@ -131,8 +135,8 @@ private:
     made_.sittings.push_back({.began = seconds_in(header, "time")});
   }
 
-  /// Lines from different threads may be a little out of order, and a clock may
-  /// be set back. The run's time never goes back.
+  /// Advances the run's time, which never goes back. Lines from different
+  /// threads may be slightly out of order, and a clock may be set back.
   void move_to(double unix_seconds) {
     auto& sitting = made_.sittings.back();
     now_ = std::max(now_,
@@ -157,7 +161,7 @@ private:
     provisioning_ = 0;
   }
 
-  /// Its usage also counts the requests that failed.
+  /// Takes the run's final usage, which also counts the requests that failed.
   void finish_run(const value& line) {
     made_.state = add(line, "status");
     made_.error = add(line, "error");
@@ -167,7 +171,8 @@ private:
                                           count_field(used, "model_calls")};
   }
 
-  /// The step with this path, else the nearest above it.
+  /// Returns the row of the step with this path, or else of its nearest
+  /// ancestor.
   std::optional<std::size_t> row_over(std::string_view path) const {
     for (auto end = path.size(); end != path.npos; end = path.rfind('/')) {
       path = path.substr(0, end);
@@ -191,7 +196,8 @@ private:
       row = add_row(row, path.substr(row ? paths_[*row].size() + 1 : 0), kind);
       by_path_.emplace(paths_.back() = path, *row);
     }
-    // A judge starts only once its step has an answer, perhaps a recalled one.
+    // A judge starts only once its parent step has an answer, which may be a
+    // restored one.
     if (const auto parent = made_.rows[*row].parent)
       steps_[*parent].pending.reset();
     auto& step = steps_[*row];
@@ -213,7 +219,8 @@ private:
     }
     for (auto& call : step.calls)
       end_call(step, call, was_cut_off ? state : "cancelled", 0);
-    // A back-off is entered with its full length.
+    // A back-off was entered with its full length, which the step's end may cut
+    // short.
     for (auto at = *step.life; at < entries(step).size(); ++at)
       entries(step)[at].end = std::min(entries(step)[at].end, now_);
     close(entries(step)[*step.life], state, error);
@@ -230,7 +237,7 @@ private:
       step.pending->sent = start;
   }
 
-  /// Null if it had none.
+  /// Returns the new entry, or null if the step had no activity pending.
   timeline_entry* end_errand(progress& step, std::string_view state,
                              text_id text) {
     if (!step.pending)
@@ -238,7 +245,7 @@ private:
     auto ended = std::move(*step.pending);
     step.pending.reset();
     ended.start = std::min(ended.start, now_);
-    // A replay, or an older journal, does not tell when a request left.
+    // A replay, or an older journal, does not say when a request was sent.
     if (ended.kind == "model" && !ended.sent && !tells_of_asking_)
       ended.sent = ended.start;
     close(ended, state, text);
@@ -297,7 +304,7 @@ private:
     const auto agent = made_.rows[step.row].agent = add(line, "agent");
     if (line.contains("persona"))
       personas_[agent] = add(line, "persona");
-    // A resumed step is given the same again.
+    // A resumed step is given the same prompt again, which is shown only once.
     if (const auto text = add(line, "text");
         std::exchange(step.brief, text) != text)
       enter(step, {.kind = "prompt",
@@ -327,7 +334,8 @@ private:
            arguments_in(call.arguments)});
   }
 
-  /// One without a name, unless they are a JSON object.
+  /// Splits a JSON object into named arguments. Any other text becomes one
+  /// argument with no name.
   std::vector<std::pair<text_id, text_id>> arguments_in(std::string_view json) {
     const auto parsed = parse_json(json).value_or(value{});
     if (!parsed.is_object() || parsed.size() > most_named_arguments)
@@ -338,7 +346,8 @@ private:
     return named;
   }
 
-  /// A command's note is its output, a probe's complaint, or else `false`.
+  /// A command's checkpoint is its output, a probe's error text, or else
+  /// `false`.
   void take_result(progress& step, const value& checkpoint) {
     const bool failed = step.errand == "command" && !checkpoint.is_string();
     end_errand(step, failed ? "failed" : "succeeded",
@@ -447,14 +456,15 @@ private:
   run_time now_ = 0;
   bool has_started_ = false;
   bool tells_of_asking_ = false;
-  std::vector<progress> steps_;   ///< One for each row.
-  std::deque<std::string> paths_; ///< Likewise, for `by_path_` to point at.
+  std::vector<progress> steps_; ///< There is one for each row.
+  /// Each row's path, which `by_path_` points at.
+  std::deque<std::string> paths_;
   std::unordered_map<std::string_view, std::size_t> by_path_;
   std::map<std::string, std::size_t> sandboxes_;
   std::size_t provisioning_ = 0;
   run_time last_provisioned_ = 0;
   std::set<text_id> tools_that_are_sent_;
-  std::map<text_id, text_id> personas_; ///< The latest of each agent.
+  std::map<text_id, text_id> personas_; ///< The latest persona of each agent.
 };
 
 } // namespace

@@ -1,6 +1,6 @@
-// The tree of steps beside the time axis. Only the rows in sight are in the page.
+// Shows the tree of steps beside the time axis. Only the visible rows are in the page.
 
-const ROW_HEIGHT = 28; // As --row in page.css.
+const ROW_HEIGHT = 28; // This must equal --row in page.css.
 const WIDE = 24; // A step with more children than this starts folded.
 const SCREENFUL = 18;
 
@@ -33,7 +33,7 @@ function mentions(step, pattern) {
 class Timeline {
   view = { start: 0, end: run.length };
   lines = []; // A {node, depth, position, siblings} for each row that is not folded away.
-  drawn = new Map(); // Elements, by their line's number.
+  drawn = new Map(); // The rows' elements, keyed by line number.
   open = new Set();
   kept = null; // With a filter, the steps that match and those above them.
   selected = null;
@@ -267,7 +267,7 @@ class Timeline {
         row.remove();
         this.drawn.delete(at);
       }
-    // From the bottom up, so that each can go before the next.
+    // Rows are added from the bottom up, so that each can be inserted before the next.
     for (let at = last - 1; at >= first; --at)
       if (!this.drawn.has(at))
         this.drawn.set(at, this.rows.insertBefore(this.rowFor(at), this.drawn.get(at + 1) ?? null));

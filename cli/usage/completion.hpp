@@ -1,7 +1,8 @@
 #pragma once
 
-// Each shell's script only passes the words so far back to troupe, so what is
-// offered is worked out once, and never falls behind the commands.
+// Shell completion. Each shell's script only passes the words typed so far back
+// to troupe. So the candidates are worked out in one place, and never fall
+// behind the commands.
 
 #include "cli/usage/grammar.hpp"
 
@@ -33,7 +34,8 @@ complete -c troupe -f -n 'count (__troupe_offered) >/dev/null' -a '(__troupe_off
 )sh"},
     }};
 
-/// One a line, for the last of `words`. With none, the shell offers files.
+/// Prints the candidates for the last of `words`, one on each line. If there
+/// are none, the shell offers files.
 int print_completions(const grammar& known,
                       const std::vector<std::string>& words,
                       const arguments& given, const environment& host);

@@ -57,7 +57,8 @@ CLI::Option* add_one_file(CLI::App& command, arguments& given) {
       ->required();
 }
 
-/// Takes a number from `least` to `most`. CLI11 would read `-1` as a huge one.
+/// Adds an option that takes a number from `least` to `most`. CLI11's own
+/// parser would read `-1` as a huge number.
 template <class Take>
 void add_number(CLI::App& command, const char* flag, const char* type,
                 double least, double most, Take take, const char* help) {
@@ -77,7 +78,7 @@ void add_number(CLI::App& command, const char* flag, const char* type,
       });
 }
 
-/// What `resume` takes as well as `run`.
+/// Adds the options that `run` and `resume` share.
 void add_running_options(CLI::App& command, arguments& given) {
   add_number(
       command, "--max-model-calls", "N", 1, 1e6,

@@ -13,8 +13,8 @@ constexpr std::string_view manual_outline =
     ;
 
 std::string roff_line(std::string_view text) {
-  std::string line =
-      "\\&"; // Or a leading dot or quote would make it a request.
+  // Without this escape, roff would take a leading dot or quote for a request.
+  std::string line = "\\&";
   for (const char next : text)
     line += next == '-'    ? "\\-"
             : next == '\'' ? "\\(aq"

@@ -4,7 +4,7 @@
 
 namespace troupe::core::cli {
 
-/// troupe(1), in roff.
+/// Prints the manual page, troupe(1), in roff.
 int print_manual(const grammar& known);
 
 } // namespace troupe::core::cli

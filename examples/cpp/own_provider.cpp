@@ -40,7 +40,8 @@ public:
   troupe::expected<void>
   shutdown(const troupe::shutdown_request& request) override {
     const auto& sandbox = request.sandbox;
-    // Its processes are those that work in its folder.
+    // The sandbox's processes are those whose working directory is in its
+    // folder.
     shell(R"(for p in /proc/[0-9]*; do
                case $(readlink $p/cwd 2>/dev/null)/ in "$1"/*) kill -9 ${p#/proc/} ;; esac
              done)",
@@ -60,7 +61,8 @@ private:
     return all.str();
   }
 
-  /// The exit status, or -1. The host's variables, and so its keys, stay out.
+  /// Returns the script's exit status, or -1. The script gets none of the
+  /// host's variables, and so none of its keys.
   static int shell(std::string script, std::vector<std::string> words,
                    const std::string& sandbox) {
     words.insert(words.begin(), {"sh", "-c", std::move(script), "sh"});

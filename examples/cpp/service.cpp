@@ -1,6 +1,6 @@
-// A CAF service with message types of its own. It takes jobs, runs each as a
-// flow on one shared sandbox, streams their progress to the client, and
-// cancels.
+// A CAF service with message types of its own. The service runs each job as a
+// flow on one shared sandbox, streams the job's progress to the client, and can
+// cancel a job.
 
 #include <troupe/caf.hpp>
 
@@ -51,7 +51,7 @@ struct config : caf::actor_system_config {
   }
 };
 
-/// Puts one run's events in the client's terms.
+/// Translates one run's events into the client's messages.
 caf::behavior relay(caf::event_based_actor* self, int id,
                     const caf::actor& client) {
   return {
@@ -69,7 +69,7 @@ caf::behavior relay(caf::event_based_actor* self, int id,
   };
 }
 
-/// No handler here waits for a run.
+/// Starts and cancels runs. No handler waits for a run.
 class service final : public caf::event_based_actor {
 public:
   service(caf::actor_config& setup, troupe::runtime* runtime,
@@ -104,7 +104,8 @@ private:
 int main() {
   config settings;
   caf::actor_system system{settings};
-  troupe::runtime runtime{system}; // After the system, so that it goes first.
+  // The runtime is made after the system, so that it is destroyed first.
+  troupe::runtime runtime{system};
   const troupe::sandbox shared{runtime, {.name = "local"}};
   const caf::actor jobs = system.spawn<service>(
       &runtime,

@@ -1,19 +1,21 @@
 #pragma once
 
-// troupe among the actors of a CAF service, on CAF 0.17 or 1.x.
+// The actor interface, for services that are built on CAF 0.17 or 1.x.
 
 #include <caf/all.hpp>
 
 #include <troupe/runtime.hpp>
 
-// Linking to troupe::troupe defines it as it was when the library was built.
+// Linking to troupe::troupe defines this macro with the value that the library
+// was built with.
 #ifndef TROUPE_FIRST_TYPE_ID
 #error "define TROUPE_FIRST_TYPE_ID as it was when troupe was built"
 #endif
 
 namespace troupe {
 
-/// troupe takes this many type IDs, from TROUPE_FIRST_TYPE_ID on.
+/// The number of CAF type IDs that troupe reserves, starting at
+/// TROUPE_FIRST_TYPE_ID.
 inline constexpr caf::type_id_t type_ids_reserved = 100;
 
 } // namespace troupe
@@ -34,19 +36,21 @@ CAF_END_TYPE_ID_BLOCK(troupe)
 
 namespace troupe {
 
-/// Call it before the actor system is made, even if every runtime is to own
-/// another: CAF 1.x has one table of types, which a running system reads.
+/// Registers troupe's message types. Call this before you create your actor
+/// system, even if every runtime will own a separate system: CAF 1.x has one
+/// table of types for the process, and a running system reads that table.
 void register_types(caf::actor_system_config& config);
 
-/// One run.
+/// The handle of one run, as `runtime::start` returns it. The actor accepts:
 ///
-///   result_atom            answered once the run's sandboxes are gone
-///   cancel_atom            the result is then `cancelled`, unless it had ended
-///   subscribe_atom, actor  sends it each `event` from now on, then the result
+///   result_atom            Replies once the run's sandboxes are gone.
+///   cancel_atom            Cancels the run, unless the run has already ended.
+///   subscribe_atom, actor  Sends that actor each later `event`, then the
+///   result.
 ///
-/// The run goes on if its handle is dropped, and is cancelled if the actor is
-/// killed. Once the run has ended, the actor waits until its result has been
-/// asked for, its owner has died or its handle is dropped, and then exits.
+/// The run continues if you drop the handle, and is cancelled if you kill the
+/// actor. After the run ends, the actor exits once its result has been
+/// requested, its owner has died or its handle has been dropped.
 #if CAF_MAJOR_VERSION < 1
 using run_actor =
     caf::typed_actor<caf::replies_to<result_atom>::with<run_result>,
@@ -59,15 +63,18 @@ using run_actor =
                      caf::result<void>(subscribe_atom, caf::actor)>;
 #endif
 
+/// The actors of your service that take an interest in a run.
 struct audience {
-  /// If it dies, the run is cancelled. The run does not keep it alive.
+  /// The run is cancelled if this actor dies. The run does not keep this actor
+  /// alive.
   caf::actor owner{};
-  /// Subscribed from the first event.
+  /// This actor receives every event, from the first, and then the result.
   caf::actor subscriber{};
 };
 
-/// A tool that sends each call to an actor, as a `tool_request`. The actor
-/// answers with a `std::string`, or with an error. The tool holds its handle.
+/// Makes a tool that sends each call to `server` as a `tool_request`. That
+/// actor replies with a `std::string` or an error. The tool keeps a strong
+/// handle to `server`.
 tool actor_tool(tool_spec spec, caf::actor server);
 
 struct detail::with_caf {

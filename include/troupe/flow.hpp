@@ -1,7 +1,10 @@
 #pragma once
 
-// Describing work. A field means what its key means in a file, and its text may
-// hold `{{name}}` wherever a file's may. Nothing here starts anything.
+// The types that describe work: agents, steps, flows and workflows. Nothing
+// here starts a run.
+//
+// A field means the same as the key of that name in a workflow file. Its text
+// may hold `{{name}}` wherever the key's text may.
 
 #include <fmt/format.h>
 
@@ -11,19 +14,22 @@
 
 namespace troupe {
 
-/// What a function sees of its run. It is valid only during the call.
+/// What your function can see of the run that calls it. A context is valid only
+/// during that call.
 class context {
 public:
-  /// What `{{name}}` stands for; null if it is not defined.
+  /// Returns the value of `{{name}}`, or null if the name is not defined.
   value operator[](std::string_view name) const;
 
-  /// The same as text, as a template would insert it; empty if not defined.
+  /// Returns `{{name}}` as a template would insert it, or empty text if the
+  /// name is not defined.
   std::string text(std::string_view name) const;
 
   std::string input() const { return text("input"); }
   std::string previous_output() const { return text("previous_output"); }
 
-  /// Set once the function's result is no longer wanted.
+  /// A stop is requested on this token once the function's result is no longer
+  /// wanted.
   const std::stop_token& stop() const { return stop_; }
 
 private:
@@ -35,8 +41,9 @@ private:
   std::stop_token stop_;
 };
 
-/// Text, as in a file, or a function of the `context`. A function runs on a
-/// pool, so it may block, and if it throws, only its step fails.
+/// Either text, as in a workflow file, or a function of the `context`. A
+/// function runs on a thread pool, so it may block. If the function throws,
+/// only its step fails.
 class expression {
 public:
   expression() = default;
@@ -55,7 +62,8 @@ private:
   std::function<expected<value>(const context&)> function_;
 };
 
-/// Agents of one name are one agent, with one history, and may not differ.
+/// A model with a persona and tools. Agents that have the same name are one
+/// agent with one history, so their other fields must be equal.
 struct agent {
   std::string name{};
   std::string role{};
@@ -69,10 +77,11 @@ struct agent {
   std::optional<std::size_t> max_rpm{};
   std::optional<duration> max_execution_time{};
   place compute{};
-  /// Serves `runtime::execute_code`, and gives the model no tool.
+  /// Where `runtime::execute_code` runs code. Setting this gives the model no
+  /// tool.
   code_place code_sandbox{};
-  /// Where its loop runs: `anthropic`; or `docker` or `podman`, which may have
-  /// settings.
+  /// Where the agent's loop runs: `anthropic`, `docker` or `podman`. Only the
+  /// last two may have settings.
   place run_on{};
 
   std::string where_does_it_run() const;
@@ -89,7 +98,7 @@ struct task {
   std::vector<tool_ref> tools{};
 };
 
-/// What can be said of a step of any kind.
+/// The options that any kind of step accepts. Pass them to `step::with`.
 struct step_options {
   std::string name{};
   std::string output_variable{};
@@ -101,17 +110,20 @@ struct step_options {
   bool skip_on_failure = false;
 };
 
+/// One step of a flow. An agent, a task or a function converts to a step. The
+/// functions below, such as `parallel` and `loop`, make the other kinds.
 class step {
 public:
   step(agent who);
   step(task asked);
 
-  /// A function of the `context`, as in an `expression`. What it gives is the
-  /// step's output; if nothing, the previous output passes on.
+  /// Makes a step that calls a function of the `context`, under the rules of
+  /// `expression`. The function's result is the step's output. If the function
+  /// returns nothing, the previous output is passed on.
   template <std::invocable<const context&> Function>
   step(Function function) : step(calling(std::move(function))) {}
 
-  /// A copy with these options too.
+  /// Returns a copy of this step with `options` added.
   step with(step_options options) const;
 
 private:
@@ -123,7 +135,7 @@ private:
   std::shared_ptr<const parts> parts_;
 };
 
-/// One step, or several in order.
+/// The contents of a compound step: one step, or several that run in order.
 class body {
 public:
   body() = default;
@@ -140,6 +152,7 @@ private:
   std::vector<step> steps_;
 };
 
+/// Steps that run in order, and the settings that they share.
 struct flow {
   std::string name{};
   std::optional<std::string> input{};
@@ -147,7 +160,8 @@ struct flow {
   place run_on{};
   value variables{};
   troupe::llm llm{};
-  /// Bound for any step to name. A `task` with no agent gets them all.
+  /// Any step may refer to these tools by name. A `task` with no agent gets
+  /// them all.
   std::vector<tool> tools{};
   std::vector<mcp_server> mcp{};
   bool hierarchical = false;
@@ -160,7 +174,8 @@ struct flow {
   std::string where_does_it_run() const;
 };
 
-/// With no `tasks`, each agent gets one step, whose action is its instructions.
+/// Agents and the tasks that they do. If `tasks` is empty, each agent gets one
+/// step, whose action is the agent's instructions.
 struct team {
   std::string name{};
   std::optional<std::string> input{};
@@ -179,17 +194,19 @@ struct team {
 struct parallel_options {
   value max_workers{}; ///< A number, or a template.
   bool finish_on_failure = false;
-  bool private_workspaces = false; ///< `workspace: private`
+  bool private_workspaces = false; ///< Means `workspace: private` in a file.
 };
 
 struct repeat_options {
-  /// A phrase, or a function whose previous output is the round's.
+  /// Ends the repetition. Give a phrase to look for, or a function, which sees
+  /// the round's output as its previous output.
   expression until{};
   std::string until_run{};
   std::optional<std::size_t> max_iterations{};
 };
 
-/// It has one of the first five.
+/// The options of `loop`. Set exactly one source of items: `over`, `lines`,
+/// `glob`, `from_file` or `from_csv`.
 struct loop_options {
   value over{}; ///< A list, or the name of a variable.
   std::string lines{};
@@ -202,7 +219,7 @@ struct loop_options {
   bool finish_on_failure = false;
   expression until{};
   std::optional<std::size_t> max_iterations{};
-  bool private_workspaces = false; ///< `workspace: private`
+  bool private_workspaces = false; ///< Means `workspace: private` in a file.
 };
 
 struct include_options {
@@ -211,62 +228,84 @@ struct include_options {
 };
 
 struct approve_options {
-  bool automatic = false; ///< `auto_approve`
+  bool automatic = false; ///< Means `auto_approve` in a file.
 };
 
-/// Labels and their steps. The label `default` is taken if no other is.
+/// The choices of `route`: each label with its steps. The label `default` is
+/// taken if no other label matches.
 using routes = std::vector<std::pair<std::string, body>>;
 
 namespace detail {
 step route_by(expression label, routes choices);
 } // namespace detail
 
+/// Runs steps in order.
 step sequence(body steps);
+
+/// Runs branches at the same time.
 step parallel(std::vector<step> branches, parallel_options options = {});
+
+/// Chooses a route by the previous output.
 step route(routes choices);
-/// Chooses by what a function gives, in place of the previous output.
+/// Chooses a route by the result of the function `label`.
 template <std::invocable<const context&> Function>
 step route(Function label, routes choices) {
   return detail::route_by(std::move(label), std::move(choices));
 }
+
+/// Runs steps again and again, until `options` says to stop.
 step repeat(body steps, repeat_options options = {});
+
+/// Runs `then` if the condition holds, and `otherwise` if it does not.
 step when(expression condition, body then, body otherwise = {});
+
+/// Runs steps once for each item.
 step loop(body steps, loop_options options);
-/// A `run` step: a command in the sandbox, with no model.
+/// Makes a `run` step, which runs a command in the sandbox and asks no model.
 step run(std::string command, std::string input = {});
-/// A `tool` step.
+/// Makes a `tool` step, which calls a tool and asks no model.
 step call(tool_ref used, value arguments = {});
+
+/// Runs another workflow as one step.
 step include(std::string file, include_options options = {});
 step include(flow inner, include_options options = {});
+
+/// Waits for approval. See `run_options::approve`.
 step approve(std::string description, approve_options options = {});
 
+/// What `workflow::load` changes in the file that it reads.
 struct load_options {
-  place run_on{};    ///< As `--run-on`. Settings replace the file's `sandbox`.
-  troupe::llm llm{}; ///< The model of every agent.
-  std::vector<tool> tools{}; ///< Bound for the file to name.
+  /// Acts like `--run-on`. If it has settings, they replace the file's
+  /// `sandbox`.
+  place run_on{};
+  troupe::llm llm{};         ///< Replaces the model of every agent.
+  std::vector<tool> tools{}; ///< The file may refer to these tools by name.
   bool skip_unsupported = false;
 };
 
-/// A flow, a team, an agent or a file, checked once and ready for any number of
-/// runs. Paths are relative to the directory that is current when it is made.
+/// A flow, team, agent or file that has been checked once and can be run any
+/// number of times. Its paths are relative to the directory that was current
+/// when the workflow was made.
 class workflow {
 public:
   workflow(const flow& described);
   workflow(const team& described);
 
-  /// One step, whose action is the run's input.
+  /// Makes a workflow of one step, whose action is the run's input.
   workflow(const agent& described);
 
-  /// Reads a file and all that it includes.
+  /// Reads a workflow file and every file that it includes.
   static expected<workflow> load(const std::filesystem::path& file,
                                  const load_options& options = {});
 
-  /// Fails with every error, one a line. Such a workflow starts nothing.
+  /// Fails if the workflow has errors, and lists one error on each line.
+  /// Running an invalid workflow starts nothing.
   expected<void> validate() const;
 
   std::vector<std::string> warnings() const;
 
-  /// What `troupe where` prints; or the errors, if it has any.
+  /// Returns the text that `troupe where` prints, or the workflow's errors if
+  /// it has any.
   std::string where_does_it_run() const;
 
 private:

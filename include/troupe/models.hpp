@@ -1,6 +1,6 @@
 #pragma once
 
-// Choosing a model, or being one.
+// The types for choosing a model, and for supplying a model of your own.
 
 #include <memory>
 #include <optional>
@@ -11,32 +11,37 @@
 
 namespace troupe {
 
+/// A model's request to call a tool.
 struct tool_call {
   std::string name{};
   value arguments = value::object();
-  std::string id{}; ///< If it is empty, troupe makes one up.
+  std::string id{}; ///< If the id is empty, troupe generates one.
 };
 
+/// One message of a conversation with a model.
 struct message {
   std::string role{}; ///< `system`, `user`, `assistant` or `tool`.
   std::string text{};
-  std::vector<tool_call> calls{}; ///< Of an assistant.
-  std::string call_id{};          ///< Of a tool: the call that it answers.
+  std::vector<tool_call> calls{}; ///< Set only in an `assistant` message.
+  std::string call_id{}; ///< In a `tool` message, the call that it answers.
 };
 
-/// Whether a model must call a tool. `automatic` is a file's `auto`.
+/// Whether a model must call a tool. `automatic` is spelt `auto` in a file.
 enum class tool_choice : std::uint8_t { automatic, none, required };
 
+/// What `model::complete` is asked.
 struct model_request {
   std::string agent{};
   std::vector<message> messages{};
-  /// A list of `{"name", "description", "parameters"}`.
+  /// The tools on offer, as a list of `{"name", "description", "parameters"}`.
   value tools = value::array();
   troupe::tool_choice tool_choice = troupe::tool_choice::automatic;
   value output_schema{};
-  std::stop_token stop{}; ///< Set once the reply is no longer wanted.
+  /// A stop is requested once the reply is no longer wanted.
+  std::stop_token stop{};
 };
 
+/// What `model::complete` returns.
 struct model_reply {
   std::string text{};
   std::vector<tool_call> calls{};
@@ -44,17 +49,18 @@ struct model_reply {
   std::uint64_t output_tokens = 0;
 };
 
-/// A model of the application's own. It gets limits, retries and budgets as any
-/// other does.
+/// Derive from this class to supply your own model. troupe applies the same
+/// limits, retries and budgets as to a built-in model.
 class model {
 public:
   virtual ~model() = default;
 
-  /// Makes one attempt. It runs on a pool, several at once, and may block or
-  /// throw.
+  /// Makes one attempt at a reply. Several calls may run at once on a thread
+  /// pool, and each may block or throw. Return a `transient` error to ask for a
+  /// retry.
   virtual expected<model_reply> complete(const model_request& request) = 0;
 
-  /// Models of one name share one limit on requests in flight.
+  /// Models that have the same name share one limit on requests in flight.
   virtual std::string name() const { return "custom"; }
 };
 
@@ -70,7 +76,8 @@ struct llm_settings {
   value extra_body{};
 };
 
-/// A name, which if empty means the default; settings; or your own.
+/// A choice of model: a name, an `llm_settings` or your own `model`. An empty
+/// name means the default model.
 class llm {
 public:
   llm() = default;

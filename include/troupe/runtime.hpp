@@ -1,6 +1,6 @@
 #pragma once
 
-// Running work.
+// The runtime, which runs workflows, and the options of a run.
 
 #include <troupe/flow.hpp>
 
@@ -10,14 +10,15 @@ class actor_system;
 
 namespace troupe {
 
-/// Lets agents go on from one run to the next. Each agent, by its name, keeps
-/// its own prompts and final replies; a run that does not succeed adds none.
-/// Copies are the same conversation, and any thread may use it.
+/// Carries agents' histories from one run to the next. Each agent, identified
+/// by its name, keeps its own prompts and final replies. A run that does not
+/// succeed adds nothing. Copies refer to the same conversation, and any thread
+/// may use one.
 class conversation {
 public:
   conversation();
 
-  /// Oldest first.
+  /// Returns the messages of the named agent, oldest first.
   std::vector<message> of(const std::string& agent) const;
 
 private:
@@ -26,74 +27,90 @@ private:
   std::shared_ptr<parts> parts_;
 };
 
-/// A model's command or write, or an `approve` step, that waits for a yes.
+/// Something that waits for approval: a model's command, a model's write, or an
+/// `approve` step.
 struct approval_request {
-  std::string path{};    ///< Of the step.
-  std::string subject{}; ///< Untrusted text: a command, an edit, a description.
-  std::optional<std::string> new_content{}; ///< Of a file to be written.
-  std::stop_token stop{}; ///< Set once the answer is no longer wanted.
+  std::string path{}; ///< The path of the step that asks.
+  /// The command, edit or description to approve. This text is untrusted.
+  std::string subject{};
+  /// For a write, the file's new content.
+  std::optional<std::string> new_content{};
+  /// A stop is requested once the answer is no longer wanted.
+  std::stop_token stop{};
 };
 
+/// The options of one run.
 struct run_options {
-  value variables{}; ///< A mapping. It is data, and beats the flow's own.
+  /// A mapping that overrides the flow's own variables. Its values are data,
+  /// not templates.
+  value variables{};
   std::optional<troupe::conversation> conversation{};
   std::optional<std::uint64_t> max_tokens_total{};
   std::optional<duration> timeout{};
-  std::stop_token stop{}; ///< Cancels the run.
-  /// Runs on a pool, and may block. Without it, whatever asks fails.
+  std::stop_token stop{}; ///< Requesting a stop cancels the run.
+  /// Returns true to approve. The function runs on a thread pool and may block.
+  /// If it is not set, whatever needs approval fails.
   std::function<bool(const approval_request&)> approve{};
-  /// Called in order, on a thread of its own. If it falls far behind, it loses
-  /// events; the run's result waits for it.
+  /// Receives the run's events in order, on a thread of its own. Events are
+  /// dropped if the function falls far behind. The run's result waits for its
+  /// last call.
   std::function<void(const event&)> on_event{};
   std::filesystem::path record{};
   std::filesystem::path replay{};
-  // The rest need a `state_directory`.
+  // The remaining options need `runtime_options::state_directory`.
   bool keep_workspace = false;
-  bool journal = false; ///< And the workspace is kept.
-  /// The id of a journaled run of this same workflow, to go on with. Its input
-  /// and variables are those that it had. A workflow that has changed in more
-  /// than its keys is refused.
+  bool journal = false; ///< Writes a journal, and also keeps the workspace.
+  /// The id of a journaled run of this same workflow, which this run continues
+  /// with its original input and variables. The resume is refused if anything
+  /// but the workflow's API keys has changed.
   std::string resume{};
 };
 
+/// The options that all runs of one runtime share.
 struct runtime_options {
-  std::size_t max_model_calls = 64; ///< In flight, for each endpoint.
-  /// Holds leases for `troupe ps` and `gc`, and what runs ask to keep. Without
-  /// one, workspaces are temporary folders.
+  /// The most model requests in flight for each endpoint.
+  std::size_t max_model_calls = 64;
+  /// The folder for the leases that `troupe ps` and `troupe gc` read, and for
+  /// whatever runs ask to keep. If it is empty, workspaces are temporary
+  /// folders.
   std::filesystem::path state_directory{};
-  /// Where keys, addresses, the default model and `${NAME}` are read; by
-  /// default, a copy of the process's.
+  /// The variables from which troupe reads API keys, addresses, the default
+  /// model and `${NAME}`. The default is a copy of the process's environment.
   std::optional<std::map<std::string, std::string>> environment{};
 };
 
 namespace detail {
-struct with_caf; // In <troupe/caf.hpp>.
+struct with_caf; // Defined in <troupe/caf.hpp>.
 } // namespace detail
 
-/// Any thread may use it, and a process may have several. It installs no signal
-/// handler, prints nothing, and waits only for children of its own.
+/// Runs workflows. Any thread may use a runtime, and a process may have
+/// several. A runtime installs no signal handler, prints nothing, and waits
+/// only for its own child processes.
 class runtime {
 public:
-  /// Owns an actor system.
+  /// Makes a runtime with an actor system of its own.
   explicit runtime(runtime_options options = {});
 
-  /// Borrows one, whose configuration has been through `register_types`.
+  /// Makes a runtime that borrows `host`. Pass the configuration of `host` to
+  /// `register_types` before you create that system.
   explicit runtime(caf::actor_system& host, runtime_options options = {});
 
   runtime(const runtime&) = delete;
   runtime& operator=(const runtime&) = delete;
 
-  /// Cancels every run, and returns once every sandbox is released. So it must
-  /// not be destroyed by an actor, nor after its actor system. A function of
+  /// Cancels every run, and blocks until every sandbox is released. So do not
+  /// destroy a runtime from an actor, or after its actor system. A function of
   /// yours that ignores its stop token is left running after 2 s.
   ~runtime();
 
-  /// Blocks until the run has ended and its sandboxes are gone.
+  /// Runs a workflow, and blocks until the run has ended and its sandboxes are
+  /// gone.
   run_result run(const workflow& work, std::optional<std::string> input = {},
                  run_options options = {});
 
-  /// Returns a `run_actor` at once. It needs <troupe/caf.hpp>. The handle is
-  /// null only if the runtime itself is unfit, and `run` then says why.
+  /// Starts a run and returns its `run_actor` at once. Include <troupe/caf.hpp>
+  /// to use this. The handle is null only if the runtime itself is unusable,
+  /// and `run` then reports why.
   template <class Caf = detail::with_caf>
   typename Caf::run_actor
   start(const workflow& work, std::optional<std::string> input = {},
@@ -102,8 +119,9 @@ public:
                       std::move(told));
   }
 
-  /// Runs code in the agent's `code_sandbox`: a new one, unless that is a
-  /// `sandbox`. It blocks.
+  /// Runs code in the agent's `code_sandbox`, and blocks until the code ends.
+  /// Each call gets a new sandbox, unless `code_sandbox` is a `sandbox` that
+  /// you own.
   expected<execution> execute_code(const agent& who, const std::string& code,
                                    std::string_view language = "python");
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Where tools run.
+// The types that say where tools run: providers, sandboxes and their settings.
 
 #include <memory>
 #include <optional>
@@ -12,79 +12,86 @@ namespace troupe {
 
 class runtime;
 
+/// The exit status and output of a command.
 struct execution {
-  int exit_status = 0; ///< 128 plus the signal, if one ended it.
+  int exit_status = 0; ///< After a signal, this is 128 plus its number.
   std::string out{};
   std::string err{};
 };
 
-/// What a provider is asked to make. It must honour all of it, or fail.
+/// The sandbox that a provider is asked to make. The provider must honour every
+/// field, or fail.
 struct sandbox_request {
-  std::string name{}; ///< Unique, and safe as the name of a container.
+  std::string name{}; ///< A unique name that is safe to give to a container.
   std::optional<std::string> image{};
   std::optional<double> cpu{};
   std::optional<std::uint64_t> memory_mb{};
   bool network = true;
-  /// It may end a sandbox that has had no `execute` for this long.
+  /// The provider may end a sandbox that has had no `execute` for this long.
   duration ttl{};
-  std::stop_token stop{}; ///< Set once the sandbox is no longer wanted.
+  /// A stop is requested once the sandbox is no longer wanted.
+  std::stop_token stop{};
 };
 
 struct execute_request {
-  std::string sandbox{}; ///< The `name` that it was provisioned under.
+  std::string sandbox{}; ///< The `name` from the `sandbox_request`.
   std::string script{};
 };
 
 struct shutdown_request {
-  std::string sandbox{}; ///< The `name` that it was provisioned under.
+  std::string sandbox{}; ///< The `name` from the `sandbox_request`.
 };
 
-/// A provider of the application's own. troupe builds every tool, time limits
-/// and file transfers on these three. They may block and throw, and are called
-/// from several threads at once.
+/// Derive from this class to supply your own kind of sandbox. troupe builds
+/// every tool, time limit and file transfer on these three methods. They may
+/// block and throw, and are called from several threads at once.
 class sandbox_provider {
 public:
   virtual ~sandbox_provider() = default;
 
-  /// Gives the absolute path of the workspace, which need not exist yet. If
-  /// it goes on for 3 s after `request.stop`, the run ends with the sandbox
-  /// unconfirmed, and `shutdown` follows whenever this returns.
+  /// Creates a sandbox and returns the absolute path of its workspace, which
+  /// need not exist yet. If this call is still running 3 s after
+  /// `request.stop`, the run ends without confirming the sandbox's removal, and
+  /// `shutdown` follows whenever this call returns.
   virtual expected<std::string> provision(const sandbox_request& request) = 0;
 
   /// Runs a script of up to 100 KB with `sh`, with no input and no time limit.
-  /// It prints only ASCII, and under 2 MB of it. An error means that the
-  /// sandbox is lost.
+  /// The script prints only ASCII, and under 2 MB of it. Returning an error
+  /// means that the sandbox is lost.
   virtual expected<execution> execute(const execute_request& request) = 0;
 
-  /// Ends every process, and so every `execute` that still waits. Called after
-  /// any `provision`, a failed one too. An error should say how to reclaim it.
+  /// Ends every process in the sandbox, and so every `execute` that is still
+  /// waiting. troupe calls this after every `provision`, even a failed one. An
+  /// error should say how to reclaim the sandbox.
   virtual expected<void> shutdown(const shutdown_request& request) = 0;
 };
 
 /// Which tools an agent gets.
 enum class mode : std::uint8_t {
-  sandbox,   ///< Not those of your own that touch the host.
-  local_dev, ///< All.
-  off,       ///< Only your own.
+  sandbox,   ///< Every tool, except your own that touch the host.
+  local_dev, ///< Every tool.
+  off,       ///< Only your own tools.
 };
 
 /// Whether a model's commands may name paths outside the workspace.
 enum class command_policy : std::uint8_t { open, workdir };
 
-/// Whether a model's commands and writes wait for a yes. `automatic` is a
-/// file's `auto`.
+/// Whether a model's commands and writes wait for approval. `automatic` is
+/// spelt `auto` in a file.
 enum class approval : std::uint8_t { automatic, prompt };
 
+/// The packages to install when a sandbox starts.
 struct packages {
   std::vector<std::string> apt{};
   std::vector<std::string> pip{};
   std::vector<std::string> npm{};
 };
 
-/// A provider and its settings: `run_on` and the `sandbox` mapping of a file.
+/// A provider and its settings. It matches `run_on` and the `sandbox` mapping
+/// of a file. Set either `name` or `own`.
 struct provider {
-  std::string name{};                      ///< Such as `docker`,
-  std::shared_ptr<sandbox_provider> own{}; ///< or else your own.
+  std::string name{}; ///< A built-in provider, such as `docker`.
+  std::shared_ptr<sandbox_provider> own{}; ///< A provider of your own.
   std::optional<std::string> image{};
   std::optional<double> cpu{};
   std::optional<std::uint64_t> memory_mb{};
@@ -108,7 +115,7 @@ struct provider {
   std::filesystem::path ssh_config{};
   std::string workdir{};
   std::string context{};
-  std::string pod_namespace{}; ///< `namespace`
+  std::string pod_namespace{}; ///< Means `namespace` in a file.
   std::string runtime_class{};
   std::map<std::string, std::string> node_selector{};
   std::map<std::string, std::string> resources{};
@@ -118,32 +125,39 @@ struct provider {
   std::filesystem::path certificates{};
 };
 
-/// A sandbox that the application owns. Flows of its runtime share it, at once
-/// too, and it outlives them. It is made by the first call, and ends with
-/// `stop`, with its last copy, with the runtime, or after `ttl` with no call
-/// and no run. Any thread may use it. Its methods block, so an actor must not.
+/// A sandbox that your application owns. Runs of its runtime may share it, even
+/// at the same time, and it outlives them.
+///
+/// The first call creates the sandbox. The sandbox ends when you call `stop`,
+/// when its last copy or its runtime is destroyed, or after `ttl` with no call
+/// and no run. Any thread may use a sandbox, but an actor must not, because the
+/// methods block.
 class sandbox {
 public:
   sandbox(runtime& owner, provider settings);
 
-  /// Makes it now. After it has ended, this alone makes a new, empty one: all
-  /// else fails, saying how it ended.
+  /// Creates the sandbox now. After the sandbox has ended, only `start` creates
+  /// a new, empty one. Every other call then fails and says how the sandbox
+  /// ended.
   expected<void> start();
 
-  /// Waits for all calls made so far, and copies `collect` out.
+  /// Waits for all calls made so far, and copies out the files that `collect`
+  /// names.
   expected<void> flush();
 
-  /// Cuts open calls short, copies `collect` out, and returns once it is gone.
+  /// Cancels open calls, copies out the files that `collect` names, and returns
+  /// once the sandbox is gone.
   expected<void> stop();
 
-  /// Paths are in the workspace. Each file is written whole or not at all.
+  /// Writes files, by their paths in the workspace. Each file is written whole
+  /// or not at all.
   expected<void> add_files(const std::map<std::string, std::string>& files);
 
-  /// Files or folders. One that is not there is no error.
+  /// Deletes files or folders. A path that does not exist is not an error.
   expected<void> delete_files(const std::vector<std::string>& paths);
 
-  /// `language` is `python`, `sh`, `bash` or `javascript`. A non-zero exit is
-  /// no error; passing `timeout` is.
+  /// Runs code in `python`, `sh`, `bash` or `javascript`. A non-zero exit
+  /// status is not an error, but running past the provider's `timeout` is.
   expected<execution> execute_code(const std::string& code,
                                    std::string_view language = "python");
 
@@ -153,7 +167,8 @@ private:
   std::shared_ptr<parts> parts_;
 };
 
-/// A provider's name, a configured provider, your own, or a sandbox.
+/// Where something runs: a provider's name, a `provider` with settings, your
+/// own `sandbox_provider`, or a `sandbox` that you own.
 class place {
 public:
   place() = default;
@@ -171,7 +186,7 @@ private:
   std::optional<sandbox> owned_;
 };
 
-/// A place, or `true` for `subprocess`.
+/// A `place` that may also be given as `true`, which means `subprocess`.
 class code_place : public place {
 public:
   using place::place;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Tools of the application's own.
+// The types for giving agents your own tools and the tools of MCP servers.
 
 #include <functional>
 #include <memory>
@@ -12,18 +12,20 @@
 
 namespace troupe {
 
-/// What a model is told of a tool, and how the tool is treated.
+/// What a model is told about a tool, and how troupe treats the tool.
 struct tool_spec {
   std::string name{};
   std::string description{};
-  /// As under `parameters` in a file: a JSON Schema, or one of its short forms.
+  /// A JSON Schema or one of its short forms, as under `parameters` in a file.
   value parameters{};
-  /// Under `mode::sandbox` it is withheld.
+  /// A tool that touches the host is withheld under `mode::sandbox`.
   bool touches_host = false;
-  /// 120 s by default; for a command, the sandbox's.
+  /// The default is 120 s. For a `tool::command`, the default is the sandbox's
+  /// `timeout`.
   std::optional<duration> timeout{};
 };
 
+/// The name and description of one parameter of a typed tool.
 struct parameter {
   parameter(const char* called, std::string about = {})
       : name(called), description(std::move(about)) {}
@@ -35,28 +37,34 @@ struct parameter {
 /// One call of a tool.
 struct tool_request {
   std::string tool{};
-  value arguments{};      ///< Checked, and with their defaults.
-  std::stop_token stop{}; ///< Set once the result is no longer wanted.
+  value arguments{}; ///< The arguments, checked and with defaults filled in.
+  /// A stop is requested once the result is no longer wanted.
+  std::stop_token stop{};
 };
 
-/// A tool and what carries it out. Copies are the same tool. Its failure, an
-/// exception included, is a result for the model and never the end of a run.
+/// A tool's description and its implementation. Copies refer to the same tool.
+/// If a tool fails or throws, the model gets the failure as the call's result,
+/// and the run continues.
 class tool {
 public:
   using blocking = std::function<expected<value>(const tool_request&)>;
 
-  /// A function with one typed parameter for each of `names`: text, `bool`, a
-  /// number, a `value`, or a `std::vector` or `std::optional` of those. Their
-  /// schema replaces `spec.parameters`. It may block, and runs on a pool.
+  /// Makes a tool from a function that has one typed parameter for each of
+  /// `names`. A parameter may be a `std::string`, a `bool`, a number, a
+  /// `value`, or a `std::vector` or `std::optional` of those. The schema of
+  /// those types replaces `spec.parameters`. The function runs on a thread pool
+  /// and may block.
   template <class Function>
   tool(tool_spec spec, std::vector<parameter> names, Function function)
       : tool(typed(std::move(spec), std::move(names),
                    std::function{std::move(function)})) {}
 
-  /// The same for a function of the whole request.
+  /// Makes a tool from a function that takes the whole request. The function
+  /// runs on a thread pool and may block.
   static tool untyped(tool_spec spec, blocking function);
 
-  /// A command in the sandbox. A `{{parameter}}` reaches the shell as data.
+  /// Makes a tool that runs a command in the sandbox. A `{{parameter}}` in the
+  /// script reaches the shell as data, never as code.
   static tool command(tool_spec spec, std::string script,
                       std::string input = {});
 
@@ -124,7 +132,7 @@ private:
     }
   }
 
-  /// The function that it makes takes its arguments as a list, in order.
+  /// Wraps `function` in one that takes its arguments as a list, in order.
   template <class Result, class... Parameters>
   static tool typed(tool_spec spec, std::vector<parameter> names,
                     std::function<Result(Parameters...)> function) {
@@ -149,7 +157,8 @@ private:
   std::shared_ptr<const parts> parts_;
 };
 
-/// A tool, or the name of a workspace tool or of one that the flow binds.
+/// Refers to a tool: either a `tool` itself, or the name of a workspace tool or
+/// of a tool that the flow binds.
 class tool_ref {
 public:
   tool_ref(const char* name) : name_(name) {}
@@ -162,7 +171,8 @@ private:
   std::optional<tool> own_;
 };
 
-/// One entry of `mcp` in a file. It has a `command` or a `url`.
+/// An MCP server, as one entry of `mcp` in a file. Set either `command` or
+/// `url`.
 struct mcp_server {
   std::string name{};
   std::vector<std::string> command{};
@@ -170,7 +180,8 @@ struct mcp_server {
   std::filesystem::path cwd{};
   std::string url{};
   std::map<std::string, std::string> headers{};
-  std::map<std::string, std::string> tools{}; ///< Your name, then the server's.
+  /// Maps the name that you give each tool to the server's name for it.
+  std::map<std::string, std::string> tools{};
   std::optional<duration> timeout{};
   bool touches_host = false;
 };

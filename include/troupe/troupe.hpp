@@ -1,5 +1,6 @@
 #pragma once
 
-// All of the library but its actors, which are in <troupe/caf.hpp>.
+// Includes the whole library except the actor interface, which is in
+// <troupe/caf.hpp>.
 
 #include <troupe/runtime.hpp>

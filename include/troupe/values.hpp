@@ -1,6 +1,7 @@
 #pragma once
 
-// What troupe's calls take and give. Errors are values.
+// The values that troupe's calls take and return. Errors are returned as
+// values.
 
 #include <chrono>
 #include <cstdint>
@@ -15,32 +16,36 @@
 namespace troupe {
 
 namespace core {
-struct private_access; // How the library reaches the private parts of its
-                       // classes.
+/// The library reaches the private parts of its public classes through this.
+struct private_access;
 } // namespace core
 
-/// Text, a number, a list or a mapping.
+/// A JSON value: text, a number, a list or a mapping.
 using value = nlohmann::ordered_json;
 
 using duration = std::chrono::milliseconds;
 
+/// Why a call failed.
 struct error {
   std::string message{};
-  /// Of a model: the request is worth making again.
+  /// In a model's error, true means that the request is worth making again.
   bool transient = false;
 };
 
+/// Either a result or an `error`.
 template <class T>
 using expected = tl::expected<T, error>;
 
+/// Makes an error that converts to any `expected`.
 inline tl::unexpected<error> fail(std::string message, bool transient = false) {
   return tl::unexpected<error>{error{std::move(message), transient}};
 }
 
+/// The tokens and model calls that a run or an agent has used.
 struct usage {
   std::uint64_t input_tokens = 0;
   std::uint64_t output_tokens = 0;
-  std::uint64_t cached_tokens = 0; ///< A part of `input_tokens`.
+  std::uint64_t cached_tokens = 0; ///< These are counted in `input_tokens` too.
   std::uint64_t model_calls = 0;
 };
 
@@ -48,15 +53,18 @@ enum class status : std::uint8_t { succeeded, failed, cancelled };
 
 std::string_view to_string(status state);
 
+/// How a run ended. It converts to true if the run succeeded.
 struct run_result {
-  /// Empty if nothing was started; `error` then has every problem, one a line.
+  /// The run's id. It is empty if nothing was started, and `error` then lists
+  /// every problem, one on each line.
   std::string id{};
   troupe::status status = troupe::status::failed;
   std::string output{};
   std::string error{};
   troupe::usage usage{};
   std::map<std::string, troupe::usage> usage_by_agent{};
-  /// For each sandbox that may still exist: its name, and how to reclaim it.
+  /// One entry for each sandbox that may still exist, with its name and how to
+  /// reclaim it.
   std::vector<std::string> unreleased{};
   /// The workspaces that changed, if the run was asked to keep them.
   std::vector<std::filesystem::path> workspaces{};
@@ -64,12 +72,14 @@ struct run_result {
   explicit operator bool() const { return status == troupe::status::succeeded; }
 };
 
-/// One line of the command's `--events`.
+/// Something that happened in a run. Each event matches one line of the
+/// command's `--events` file.
 struct event {
   std::string type{};
-  std::string path{}; ///< Of the step; empty for the run itself.
-  value fields{};     ///< All of the line.
-  /// How many events were dropped just before this one, since their reader was
+  /// The step's path, or empty for an event of the run itself.
+  std::string path{};
+  value fields{}; ///< Every field of that line.
+  /// How many events were dropped just before this one because their reader was
   /// too far behind.
   std::size_t missed = 0;
 };
@@ -82,7 +92,8 @@ inline constexpr bool is_expected = false;
 template <class T>
 inline constexpr bool is_expected<expected<T>> = true;
 
-/// Calls a function that gives nothing, a value, or an `expected` of either.
+/// Calls a function that returns nothing, a value, or an `expected` of either,
+/// and converts the result.
 template <class Function>
 expected<value> value_from(Function&& function) {
   using given = decltype(function());

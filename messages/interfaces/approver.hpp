@@ -6,17 +6,20 @@
 
 namespace troupe::core {
 
+/// An action that waits for a person's approval.
 struct approval_request {
-  std::string path;    ///< Of the step that asks.
-  std::string subject; ///< Untrusted text: a command, a change, a description.
-  /// For a write: the content, and the host's file that it would replace, if
-  /// any.
+  std::string path; ///< The path of the step that asks.
+  /// The command, change or description. This text is untrusted.
+  std::string subject;
+  /// For a write, the new content. `replaces` then names the host's file that
+  /// the write would replace, if there is one.
   std::optional<std::string> new_content;
   std::string replaces;
 };
 
 enum class decision : std::uint8_t { yes, no, nobody_to_ask };
 
+/// Decides approval requests, usually by asking a person.
 class approver {
 public:
   virtual ~approver() = default;

@@ -4,7 +4,8 @@
 
 namespace troupe::core {
 
-/// Gives `today`, `now`, `uuid` and the rest.
+/// Supplies the values of the built-in variables, such as `today`, `now` and
+/// `uuid`.
 class builtin_source {
 public:
   virtual bindings next_builtins() = 0;

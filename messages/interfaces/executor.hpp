@@ -12,22 +12,23 @@
 
 namespace troupe::core {
 
-/// Withdraws a request. Its callback may still run if it was about to.
+/// Cancels a request. The request's callback may still run if it was about to.
 using cancellation = std::function<void()>;
 
-/// The machine that troupe runs on, as actors see it. No method blocks, and
-/// callbacks run on another thread.
+/// Gives actors timers, a clock and threads for blocking work. No method blocks
+/// or takes a lock, and callbacks run on another thread.
 class executor {
 public:
   virtual ~executor() = default;
 
+  /// Calls `then` after `delay`.
   virtual cancellation after(std::chrono::milliseconds delay,
                              std::function<void()> then) = 0;
 
-  /// Runs work that blocks or takes long, away from the actors' threads, and
-  /// then `done`. Withdrawing sets the work's token and drops `done`. Work that
-  /// goes on regardless may outlive the actor system, so only `done` may hold
-  /// an actor.
+  /// Runs blocking or long work away from the scheduler's threads, and then
+  /// calls `done`, even if the work threw. Cancelling requests a stop on the
+  /// work's token and drops `done`. Work that ignores its token may outlive the
+  /// actor system, so only `done` may hold an actor.
   virtual cancellation offload(std::function<void(std::stop_token)> work,
                                std::function<void()> done) = 0;
 

@@ -7,7 +7,8 @@ namespace troupe::core {
 
 class hosted_loops;
 
-/// The outside world, as a run reaches it. Tests put fakes here.
+/// Everything through which a run reaches the outside world. Tests put fakes
+/// here.
 struct services {
   core::catalogue catalogue;
   std::shared_ptr<core::executor> executor;

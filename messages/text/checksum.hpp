@@ -7,7 +7,7 @@
 
 namespace troupe::core {
 
-/// The CRC-32 of `bytes`, going on from that of what came `before`.
+/// Returns the CRC-32 of `bytes`, continuing from the checksum `before`.
 inline std::uint32_t crc32_of(std::string_view bytes,
                               std::uint32_t before = 0) {
   // zlib takes a null pointer to mean "start again".

@@ -5,6 +5,7 @@
 
 namespace troupe::core {
 
+/// Returns the message of any exception.
 inline std::string text_of(const std::exception_ptr& thrown) {
   try {
     std::rethrow_exception(thrown);

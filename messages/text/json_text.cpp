@@ -28,10 +28,12 @@ bool needs_escape(char byte) {
   return static_cast<unsigned char>(byte) < ' ' || byte == '"' || byte == '\\';
 }
 
-/// The place of the first byte from `at` that needs an escape, or the end.
+/// Returns the index of the first byte from `at` that needs an escape, or the
+/// text's size.
 std::size_t next_to_escape(std::string_view text, std::size_t at) {
   constexpr std::uint64_t each_byte = 0x0101010101010101;
-  // The lowest byte that it marks is right; a borrow may mark higher ones.
+  // Marks the bytes that are under `limit`. Only the lowest mark is reliable,
+  // since a borrow may mark higher bytes too.
   const auto below = [](std::uint64_t all, std::uint64_t limit) {
     return (all - each_byte * limit) & ~all & each_byte * 0x80;
   };
@@ -66,7 +68,8 @@ void append_number(std::string& out, Number number) {
              std::to_chars(digits.begin(), digits.end(), number).ptr);
 }
 
-/// Every event has a time, and the library builds a whole printer for each.
+/// Prints a fraction directly. Every event has a time, and nlohmann's `dump`
+/// builds a whole printer for each number.
 void append_fraction(std::string& out, const value& content) {
   const auto number = content.get<double>();
   if (!(number >= 1e-4 && number < 1e15) || std::trunc(number) == number)

@@ -7,10 +7,11 @@
 
 namespace troupe::core {
 
-/// Cuts a stream into lines, however it was split on the way.
+/// Cuts a stream into lines, whatever chunks its bytes arrive in.
 class line_splitter {
 public:
-  /// A line of over `limit` bytes is reported once, at once, and skipped.
+  /// A line is reported to `on_too_long` once, as soon as it exceeds `limit`
+  /// bytes, and is then skipped.
   line_splitter(std::size_t limit,
                 std::function<void(std::string_view)> on_line,
                 std::function<void()> on_too_long)
@@ -27,7 +28,8 @@ public:
     extend_line(bytes);
   }
 
-  /// Also for the end of the stream, whose last line may have no newline.
+  /// Ends the current line. Call this at the end of the stream too, since the
+  /// last line may have no newline.
   void end_line() {
     if (!std::exchange(skipping_, false))
       on_line_(std::exchange(line_, {}));

@@ -6,14 +6,16 @@
 
 namespace troupe::core {
 
-/// Hides secrets that a server's words repeat, plainly or as JSON spells them.
+/// Hides the secrets that a server's message repeats, whether plainly or with
+/// JSON escapes.
 class redactor {
 public:
   /// Values of under `shortest` bytes are left alone.
   redactor(const std::vector<std::string>& values, std::size_t shortest,
            std::string mark);
 
-  /// Call it before cutting a text short: half a secret would not be found.
+  /// Returns `text` with each secret replaced by the mark. Redact before
+  /// truncating, since half a secret would not be found.
   std::string hidden_in(std::string_view text) const;
 
 private:

@@ -5,7 +5,7 @@
 
 namespace troupe::core {
 
-/// One word of a POSIX shell.
+/// Quotes `text` as one word for a POSIX shell.
 std::string shell_quoted(std::string_view text);
 
 } // namespace troupe::core

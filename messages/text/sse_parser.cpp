@@ -35,7 +35,8 @@ void sse_parser::take_line(std::string_view line) {
     line.remove_prefix(3);
   if (line.starts_with("data:")) {
     line.remove_prefix(line.starts_with("data: ") ? 6 : 5);
-    // Some servers omit the blank line. No JSON value goes on like this.
+    // Some servers omit the blank line between events. No single JSON value
+    // could continue like this, so a new event has begun.
     if (data_.ends_with('}') && (line.starts_with('{') || line == "[DONE]"))
       hand_over();
     data_.append(data_.empty() ? "" : "\n").append(line);
@@ -43,7 +44,7 @@ void sse_parser::take_line(std::string_view line) {
     if (!name_.empty())
       hand_over();
     name_ = trim(line.substr(6));
-  } else if (line.starts_with("error:")) { // As older llama.cpp writes it.
+  } else if (line.starts_with("error:")) { // Older llama.cpp sends this.
     hand_over();
     name_ = "error";
     data_ = trim(line.substr(6));

@@ -6,8 +6,8 @@
 
 namespace troupe::core {
 
-/// Cuts a `text/event-stream` into the data of its events, however the bytes
-/// were split on the way.
+/// Parses server-sent events (`text/event-stream`), whatever chunks the bytes
+/// arrive in, and passes on the data of each event.
 class sse_parser {
 public:
   explicit sse_parser(std::function<void(std::string_view)> on_data)
@@ -15,13 +15,15 @@ public:
 
   void feed(std::string_view bytes);
 
-  /// At the end of the stream, for a server that omits the last blank line.
+  /// Call this at the end of the stream, since some servers omit the last blank
+  /// line.
   void finish();
 
-  /// The name of the event that is being handed over, if it has one.
+  /// During `on_data`, returns the event's name, if the event has one.
   std::string_view name() const { return name_; }
 
-  /// The bytes of events that are not yet complete. Nothing here bounds them.
+  /// Returns the bytes held for incomplete events. The parser does not limit
+  /// them, so its caller must.
   std::size_t held() const {
     return line_.size() + data_.size() + name_.size();
   }

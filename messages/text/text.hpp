@@ -1,5 +1,8 @@
 #pragma once
 
+// Small functions on text. utf8proc supplies the knowledge of Unicode, so none
+// of them depends on the locale.
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,32 +15,33 @@ std::string_view trim(std::string_view text);
 /// Lowers the case of every letter that has one, and keeps all other bytes.
 std::string lowercase(std::string_view text);
 
-/// Every line that is not blank, trimmed.
+/// Returns every line that is not blank, trimmed.
 std::vector<std::string_view> nonblank_lines(std::string_view text);
 
-/// The finite decimal number that is the whole of `text`.
+/// Parses all of `text` as a finite decimal number.
 std::optional<double> to_number(std::string_view text);
 
 bool is_utf8(std::string_view bytes);
 
-/// The number of characters that start in UTF-8 `text`.
+/// Counts the characters that start in UTF-8 `text`.
 std::size_t count_characters(std::string_view text);
 
 /// Puts U+FFFD in place of each byte that is not part of a character.
 std::string valid_utf8(std::string_view bytes);
 
-/// Drops the start of a character that a cut left at the end.
+/// Drops an incomplete character from the end of truncated text.
 std::string_view without_cut_end(std::string_view bytes);
 
-/// Drops the end of a character that a cut left at the start.
+/// Drops an incomplete character from the start of truncated text.
 std::string_view without_cut_start(std::string_view bytes);
 
-/// At most `limit` bytes of `text` and an ellipsis, for use in a message.
+/// Shortens `text` to at most `limit` bytes and an ellipsis, for use in a
+/// message.
 std::string excerpt(std::string_view text, std::size_t limit = 200);
 
 std::string in_mebibytes(std::size_t bytes);
 
-/// An address without its password or query, either of which may be secret.
+/// Returns a URL without its login or query, either of which may be secret.
 std::string without_secrets(std::string url);
 
 /// Spells out control characters, other than newline and tab, so that a
@@ -49,8 +53,8 @@ struct text_extent {
   std::size_t columns = 0;
 };
 
-/// The longest start of printable text that a terminal shows in so many
-/// columns.
+/// Measures the longest prefix of printable `text` that fits in so many columns
+/// of a terminal.
 text_extent within_columns(std::string_view text, std::size_t columns);
 
 } // namespace troupe::core

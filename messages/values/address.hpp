@@ -7,12 +7,13 @@
 
 namespace troupe::core {
 
+/// A host and a TCP port.
 struct network_address {
   std::string host;
   std::uint16_t port = 0;
 };
 
-/// Reads `HOST:PORT`, in which an IPv6 address has brackets.
+/// Parses `HOST:PORT`. An IPv6 address must be in brackets.
 inline std::optional<network_address> parse_address(std::string_view text) {
   const auto colon = text.rfind(':');
   if (colon == text.npos)

@@ -25,7 +25,8 @@ history& history::operator=(history other) noexcept {
 }
 
 history::~history() {
-  // One link at a time: letting each destroy the next would overflow the stack.
+  // Links are freed one at a time, since letting each destroy the next would
+  // overflow the stack.
   while (latest_ && latest_.use_count() == 1)
     latest_ = std::shared_ptr<const link>{latest_->before};
 }

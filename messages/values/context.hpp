@@ -1,7 +1,7 @@
 #pragma once
 
-// What a step is given and what it gives back. All of it is immutable and
-// shared, so forking a branch copies a few pointers.
+// What a step is given and what it returns. These values are immutable and
+// shared, so forking a branch copies only a few pointers.
 
 #include <map>
 
@@ -12,12 +12,13 @@ namespace troupe::core {
 
 using bindings = std::map<std::string, shared_value, std::less<>>;
 
-/// Layers of bindings, one for each level of nesting. The latest layer wins.
+/// The variables in scope, as one layer of bindings for each level of nesting.
+/// The latest layer wins.
 class variables {
 public:
   variables with(bindings added) const;
 
-  /// Null if the name is not bound.
+  /// Returns null if the name is not bound.
   shared_value find(std::string_view name) const;
 
 private:
@@ -33,7 +34,8 @@ private:
 class history {
 public:
   struct exchange {
-    const void* agent = nullptr; ///< Only compared.
+    /// Identifies the agent, and is never dereferenced.
+    const void* agent = nullptr;
     shared_value prompt;
     shared_value reply;
   };
@@ -46,7 +48,7 @@ public:
 
   history with(exchange added) const;
 
-  /// Oldest first.
+  /// Returns one agent's exchanges, oldest first.
   std::vector<exchange> of(const void* agent) const;
 
 private:
@@ -62,7 +64,8 @@ struct step_output {
   shared_value text; ///< Null if there is no output.
   shared_value data; ///< The value that `output_json` read, else `text`.
   shared_value list; ///< The results of a `loop` or a `parallel`.
-  /// A loop runs over this, so its items' prompts do not get it appended.
+  /// True if a loop runs over this output, so that it is not appended to the
+  /// prompts of the loop's items.
   bool withheld = false;
 
   static step_output of(shared_value text) { return {text, text}; }
@@ -72,17 +75,19 @@ class builtin_source;
 
 struct step_context {
   core::variables variables;
-  /// As they stood when the file began. Personas are filled in from these.
+  /// The variables as they were when the workflow file began. Personas are
+  /// filled in from these.
   core::variables opening;
   step_output previous;
   core::history history;
   /// Why a guardrail rejected the last attempt.
   shared_value feedback;
-  /// The step's own, which gives a later run the same. If null, the clock.
+  /// The step's source of built-in variables, which gives a later run the same
+  /// values. If it is null, the values come from the clock.
   builtin_source* builtins = nullptr;
 };
 
-/// A function of the application's. It may block and throw.
+/// A function that the application supplied. It may block and throw.
 using native = std::shared_ptr<const std::function<result<shared_value>(
     const step_context&, std::stop_token)>>;
 
@@ -91,7 +96,7 @@ struct step_outcome {
   error why;
   step_output output;
   bindings set; ///< The variables that the step leaves for later ones.
-  /// The history after the step, if it added to it.
+  /// The history after the step, if the step added to it.
   std::optional<core::history> history;
 
   static step_outcome of(step_output output) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// Errors and warnings about a workflow, as data. The command prints them.
+
 #include <memory>
 #include <string>
 #include <vector>
@@ -8,19 +10,20 @@ namespace troupe::core {
 
 struct source_file {
   std::string name;
-  std::string text; ///< UTF-8.
+  std::string text; ///< The file's content, in UTF-8.
 };
 
-/// Empty for anything that did not come from a file.
+/// A place in a file. `file` is null for anything that did not come from a
+/// file.
 struct location {
   std::shared_ptr<const source_file> file;
-  int line = 0; ///< From 1, as is `column`.
+  int line = 0; ///< Lines and columns count from 1.
   int column = 0;
 };
 
 enum class severity : std::uint8_t { error, warning };
 
-/// Where, what, and what to try.
+/// A problem: where it is, what is wrong, and what to try.
 struct diagnostic {
   location where;
   std::string what;

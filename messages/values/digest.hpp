@@ -5,7 +5,8 @@
 
 namespace troupe::core {
 
-/// FNV-1a. Unlike `std::hash`, it is the same in every build.
+/// Returns the FNV-1a hash of `text`. Unlike `std::hash`, the result is the
+/// same in every build.
 constexpr std::uint64_t stable_digest(std::string_view text) {
   std::uint64_t sum = 0xCBF29CE484222325;
   for (const unsigned char byte : text)

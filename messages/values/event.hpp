@@ -1,5 +1,7 @@
 #pragma once
 
+// The events that a run publishes, and the result that it ends with.
+
 #include <chrono>
 #include <filesystem>
 #include <functional>
@@ -38,13 +40,15 @@ struct run_result {
   status state = status::failed;
   std::string output;
   std::string error;
-  model_usage usage; ///< Since the run first began, if it was resumed.
+  model_usage usage; ///< For a resumed run, this counts from its first start.
   std::map<std::string, model_usage> usage_by_agent;
-  /// For each sandbox that may still exist: its name and how to reclaim it.
+  /// One entry for each sandbox that may still exist, with its name and how to
+  /// reclaim it.
   std::vector<std::string> unreleased;
   std::vector<std::filesystem::path> kept_files;
-  std::optional<std::filesystem::path> artifacts; ///< If any file landed there.
-  /// The folders of workspaces that are of use only to `resume`.
+  /// The artifacts folder, if any file was copied there.
+  std::optional<std::filesystem::path> artifacts;
+  /// The folders of unchanged workspaces, which only `resume` could use.
   std::vector<std::filesystem::path> unchanged;
   /// What the agents remember at the end. It is null unless the run succeeded
   /// and added to the history, and `run_finished` never carries it.
@@ -69,55 +73,58 @@ struct step_started {
 
 struct step_finished {
   status state = status::succeeded;
-  shared_value output; ///< Only of a step that succeeded.
+  shared_value output; ///< Set only if the step succeeded.
   std::string error;
   std::chrono::nanoseconds took{};
-  std::string model;     ///< Only of a step that asked one.
-  bool restored = false; ///< It had ended before the run was resumed.
+  std::string model; ///< Set only if the step asked a model.
+  /// True if the step had ended before the run was resumed.
+  bool restored = false;
 };
 
 /// What a step was given: a prompt, a command, or a tool's arguments.
 struct briefed {
   shared_value text;
   std::string agent;
-  shared_value persona; ///< Only of an agent.
+  shared_value persona; ///< Set only for an agent's step.
 };
 
-/// At the start of a fan-out, and as each of its branches ends.
+/// Published at the start of a fan-out, and as each of its branches ends.
 struct branches_counted {
   std::size_t all = 0;
   std::size_t ended = 0;
-  std::size_t failed = 0; ///< Even if the failure was skipped.
+  std::size_t failed = 0; ///< This includes failures that were skipped.
 };
 
-/// A request has left the gate's queue.
+/// A request has left the model gate's queue.
 struct model_asked {};
 
 struct model_answered {
   std::string model;
   std::string agent;
-  std::size_t turn = 0; ///< From 1, within the step.
+  std::size_t turn = 0; ///< Turns count from 1 within each step.
   std::shared_ptr<const model_reply> reply;
 };
 
-/// A request did not fit, and is made again with less of the past.
+/// A request did not fit the model's context, and is made again with less
+/// history.
 struct context_shortened {
   std::size_t tool_results = 0;
   std::size_t exchanges = 0; ///< Earlier prompts and replies that were dropped.
   std::size_t bytes = 0;
 };
 
-/// Something that a step learnt or decided, which a resumed or replayed run
-/// must not learn or decide afresh.
+/// A step has recorded something that it learnt or decided. A resumed or
+/// replayed run must reuse that checkpoint.
 struct checkpoint_recorded {
   std::string name;
   shared_value content;
 };
 
-/// A call that can change something is about to leave.
+/// A call that can change something is about to be sent.
 struct call_sent {
-  std::string name;    ///< Of the note that will hold its result.
-  std::string sandbox; ///< Empty if it goes to a tool server.
+  /// The name of the checkpoint that will hold the call's result.
+  std::string name;
+  std::string sandbox; ///< Empty if the call goes to a tool server.
 };
 
 struct retrying {
@@ -135,14 +142,15 @@ struct tool_finished {
   std::string call;
   shared_value result;
   bool failed = false;
-  std::string checkpoint; ///< The name under which a later run recalls it.
+  /// The name under which a later run looks the result up.
+  std::string checkpoint;
 };
 
 struct sandbox_changed {
   std::string sandbox;
   std::string_view state;
   std::string detail;
-  bool changes_lost = false; ///< Only once it is closed.
+  bool changes_lost = false; ///< Set only when the sandbox has closed.
 };
 
 struct warning {
@@ -160,13 +168,14 @@ struct event {
       events::call_sent, events::briefed, events::branches_counted,
       events::model_asked>;
 
-  std::string path; ///< Of the step; empty for the run itself.
+  /// The step's path, or empty for an event of the run itself.
+  std::string path;
   body_type body;
   std::chrono::system_clock::time_point time = std::chrono::system_clock::now();
 };
 
-/// Whether users' programs get it. The rest are for troupe's own readers, and
-/// may change.
+/// Returns whether users' programs receive this event. The other events are for
+/// troupe's own readers, and may change.
 inline bool is_public(const event& happened) {
   const auto& body = happened.body;
   return !std::holds_alternative<events::checkpoint_recorded>(body) &&

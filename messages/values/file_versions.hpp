@@ -1,5 +1,8 @@
 #pragma once
 
+// The versions of files that an agent has seen. A sandbox uses them to refuse a
+// stale write.
+
 #include <array>
 #include <cstdint>
 #include <cstring>
@@ -10,17 +13,20 @@
 
 namespace troupe::core {
 
-/// A digest of a file's content. Only the sandbox that made it can read it.
+/// A digest of a file's content. It has meaning only to the sandbox that made
+/// it.
 using file_version = std::uint64_t;
 
-/// What a caller last saw of a file.
+/// The version of a file that a caller last saw.
 struct seen_version {
-  std::string path; ///< From the workspace's root, with links resolved.
+  /// The path from the workspace's root, with links resolved.
+  std::string path;
   file_version version = 0;
 };
 
-/// The latest sighting of each file. Every write carries them all, so they lie
-/// in one block: a digest of the path, then the version, for each.
+/// The version last seen of each file. Every write carries all of them, so they
+/// are packed in one block. Each entry is a digest of the path, followed by the
+/// version.
 class file_versions {
 public:
   std::optional<file_version> of(std::string_view path) const {

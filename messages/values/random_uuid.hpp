@@ -4,7 +4,7 @@
 
 namespace troupe::core {
 
-/// Version 4, in lower case.
+/// Returns a version 4 UUID, in lower case.
 std::string random_uuid();
 
 } // namespace troupe::core

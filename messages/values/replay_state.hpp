@@ -7,19 +7,20 @@
 
 namespace troupe::core {
 
-/// What a journal or a recording tells of a run. A later run takes the same
-/// course, since each step uses its old notes in place of asking again.
+/// What a journal or a recording says about a run. A later run takes the same
+/// course, because each step uses its old checkpoints in place of asking again.
 struct replay_state {
   std::unordered_map<std::string, bindings>
-      checkpoints; ///< By the step's path.
+      checkpoints; ///< The key is the step's path.
   std::map<std::string, model_usage> usage_by_agent;
-  std::map<std::string, earlier_sandbox> sandboxes; ///< By name.
+  /// The key is the sandbox's name.
+  std::map<std::string, earlier_sandbox> sandboxes;
 
-  /// Null if there is none.
+  /// Returns a step's checkpoint, or null if there is none.
   shared_value lookup(const std::string& path, std::string_view name) const;
 };
 
-/// The names of the notes that more than one part of troupe must know.
+/// The names of the checkpoints that more than one part of troupe uses.
 namespace checkpoint_names {
 
 inline constexpr std::string_view prompt = "prompt";
@@ -31,14 +32,17 @@ std::string reply(std::size_t turn);
 std::string refusal(std::size_t turn);
 std::string call(std::size_t turn, std::size_t index);
 
-/// Whether a recording keeps it. A replay does all else for real.
+/// Returns whether a recording keeps this checkpoint. A replay does everything
+/// else for real.
 bool is_recorded(std::string_view name);
 
 } // namespace checkpoint_names
 
-/// Stands in for the result of a call that was sent and never answered.
+/// The marker that stands in for the result of a call that was sent and never
+/// answered.
 const shared_value& interrupted_call();
 
+/// These two functions convert a reply to and from its stored form.
 value as_checkpoint(const model_reply& reply);
 model_reply reply_in(const value& checkpoint);
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// How failures are returned inside troupe.
+
 #include <cstdint>
 #include <string>
 
@@ -11,7 +13,7 @@ namespace troupe::core {
 enum class fault : std::uint8_t {
   refused,      ///< Asking again would give the same answer.
   transient,    ///< Asking again may work.
-  cancelled,    ///< The asker withdrew the request.
+  cancelled,    ///< The caller cancelled the request.
   fatal,        ///< No step may retry or skip it: the run ends.
   sandbox_lost, ///< There is no sandbox. The call may or may not have run.
 };

@@ -7,7 +7,8 @@ template class nlohmann::basic_json<nlohmann::ordered_map>;
 namespace troupe::core {
 namespace {
 
-/// Copying and printing a value recurse, so depth from outside needs a bound.
+/// Copying and printing a value both recurse, so the depth of untrusted JSON
+/// needs a limit.
 bool nests_too_deep(std::string_view json, int deepest) {
   int depth = 0;
   bool in_string = false;
@@ -46,7 +47,7 @@ std::string to_json(const value& content) {
 }
 
 std::optional<value> parse_json(std::string_view text, int deepest) {
-  // The parser would take a NUL for the end, and ignore the rest.
+  // The parser would take a NUL for the end of the text, and ignore the rest.
   if (text.find('\0') != text.npos || nests_too_deep(text, deepest))
     return std::nullopt;
   auto parsed = value::parse(text, nullptr, false);

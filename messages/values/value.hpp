@@ -1,5 +1,7 @@
 #pragma once
 
+// The JSON value that troupe passes around, and safe ways to read one.
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -8,7 +10,8 @@
 
 #include <nlohmann/json.hpp>
 
-// Compiled once, in value.cpp: it costs seconds in each file otherwise.
+// The template is compiled once, in value.cpp. Otherwise it costs seconds in
+// each file.
 extern template class nlohmann::basic_json<nlohmann::ordered_map>;
 
 namespace troupe::core {
@@ -21,25 +24,27 @@ using shared_value = std::shared_ptr<const value>;
 
 shared_value share(value content);
 
-/// The text inside a value that is known to hold text.
+/// Returns the text inside a value that is known to hold text.
 const std::string& text_of(const shared_value& text);
 
-/// Text as it is, anything else as JSON.
+/// Returns text as it is, and any other value as JSON.
 std::string to_text(const value& content);
 
-/// Compact JSON that is valid UTF-8 whatever bytes the value holds.
+/// Returns compact JSON, which is valid UTF-8 whatever bytes the value holds.
 std::string to_json(const value& content);
 
-/// Nothing, unless all of `text` is JSON nested at most so deep.
+/// Parses `text`. Returns nothing unless all of it is JSON, nested at most
+/// `deepest` levels.
 std::optional<value> parse_json(std::string_view text, int deepest = 200);
 
-/// The named field, or null if `object` is no mapping or lacks it.
+/// Returns the named field, or null if `object` is not a mapping or lacks the
+/// field.
 const value& field(const value& object, std::string_view name);
 
-/// The named field if it is text, else empty text.
+/// Returns the named field if it is text, and otherwise empty text.
 std::string_view text_field(const value& object, std::string_view name);
 
-/// The named field if it is a whole number, else 0.
+/// Returns the named field if it is a whole number, and otherwise 0.
 std::uint64_t count_field(const value& object, std::string_view name);
 
 } // namespace troupe::core

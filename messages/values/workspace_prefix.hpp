@@ -5,10 +5,12 @@
 
 namespace troupe::core {
 
-/// What every provider takes for the workspace, wherever that really is.
+/// The path by which tools name the workspace on every provider, wherever the
+/// workspace really is.
 inline constexpr std::string_view workspace_prefix = "/workspace";
 
-/// A path of the workspace, from its root. Any other is left as it is.
+/// Makes a path under `/workspace` relative to the workspace. Any other path is
+/// returned unchanged.
 inline std::string_view without_prefix(std::string_view path) {
   if (path == workspace_prefix || path.starts_with("/workspace/"))
     path.remove_prefix(std::min(path.size(), workspace_prefix.size() + 1));

@@ -14,7 +14,8 @@ pipe_reader::pipe_reader(event_loop& owner, descriptor pipe,
 }
 
 void pipe_reader::drain() {
-  // Bounded, since some other process may hold the pipe and keep writing.
+  // The reads are limited, since another process may hold the pipe and keep
+  // writing.
   for (int reads = 0; reads < 64 && watcher_ && read_once(); ++reads) {
   }
 }

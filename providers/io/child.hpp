@@ -1,5 +1,7 @@
 #pragma once
 
+// A child process's pipes and exit, watched from the event loop.
+
 #include <optional>
 
 #include "providers/io/descriptor.hpp"
@@ -10,11 +12,12 @@ namespace troupe::core::io {
 /// Reads a pipe until it ends.
 class pipe_reader {
 public:
-  /// `on_bytes` gets empty text at the end. It must not destroy the reader.
+  /// `on_bytes` gets empty text when the pipe ends. The callback must not
+  /// destroy the reader.
   pipe_reader(event_loop& owner, descriptor pipe,
               std::function<void(std::string_view)> on_bytes);
 
-  /// Reads what is there now, as after the writer's exit.
+  /// Reads what the pipe holds now, for example after the writer has exited.
   void drain();
 
 private:
@@ -25,8 +28,8 @@ private:
   std::optional<watcher> watcher_;
 };
 
-/// Writes to a pipe, holding what does not fit. If the reader has gone, the
-/// bytes are dropped: its exit tells the story.
+/// Writes to a pipe, and buffers what does not fit. If the reading process has
+/// gone, the bytes are dropped, since that process's exit reports the failure.
 class pipe_writer {
 public:
   pipe_writer(event_loop& owner, descriptor pipe);
@@ -40,12 +43,13 @@ private:
   watcher watcher_;
 };
 
-/// Reaps one child, by its pidfd: the process's SIGCHLD and its other children
-/// belong to whoever embeds us.
+/// Reaps one child by its pidfd. SIGCHLD and the process's other children
+/// belong to the application that embeds troupe.
 class exit_watcher {
 public:
-  /// `on_exit` gets the exit status, 128 plus the signal, or nothing if the
-  /// application reaped the child first. It may destroy the watcher.
+  /// `on_exit` gets the exit status, or 128 plus the signal's number, or
+  /// nothing if the application reaped the child first. The callback may
+  /// destroy the watcher.
   exit_watcher(event_loop& owner, pid_t child,
                std::function<void(std::optional<int>)> on_exit);
 
@@ -56,7 +60,7 @@ private:
   std::function<void(std::optional<int>)> on_exit_;
   descriptor pidfd_;
   std::optional<watcher> watcher_;
-  timer poll_; ///< For kernels and filters that give no pidfd.
+  timer poll_; ///< Polls where the kernel or a filter gives no pidfd.
 };
 
 } // namespace troupe::core::io

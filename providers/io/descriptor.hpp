@@ -39,7 +39,7 @@ public:
   int release() { return std::exchange(number_, -1); }
   explicit operator bool() const { return number_ >= 0; }
 
-  /// By which this process can open or run the file again.
+  /// Returns a path by which this process can open or run the file again.
   std::string path() const {
     return "/proc/self/fd/" + std::to_string(number_);
   }
@@ -48,7 +48,7 @@ private:
   int number_ = -1;
 };
 
-/// Both ends are empty if the pipe could not be made.
+/// A new pipe. Both ends are empty if the pipe could not be made.
 struct pipe_ends {
   pipe_ends() {
     std::array<int, 2> ends{-1, -1};
@@ -66,7 +66,7 @@ inline void stop_blocking(const descriptor& file) {
   ::fcntl(file.get(), F_SETFL, O_NONBLOCK);
 }
 
-/// Writes until done. False, with `errno` set, if the descriptor refuses.
+/// Writes all of `bytes`. Returns false, with `errno` set, if a write fails.
 inline bool write_all(int file, std::string_view bytes) {
   while (!bytes.empty()) {
     const auto written = ::write(file, bytes.data(), bytes.size());
@@ -78,7 +78,8 @@ inline bool write_all(int file, std::string_view bytes) {
   return true;
 }
 
-/// All of a small file, such as one in /proc; empty if it cannot be read.
+/// Returns all of a small file, such as one in /proc, or empty text if the file
+/// cannot be read.
 inline std::string contents_of(const std::string& path) {
   const descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
   std::string text;
@@ -89,7 +90,7 @@ inline std::string contents_of(const std::string& path) {
   return text;
 }
 
-/// A nameless file that holds `bytes` and is ready to be read.
+/// Makes a file in memory that holds `bytes` and is ready to be read.
 inline descriptor memory_file(const char* name, std::string_view bytes) {
   descriptor file{::memfd_create(name, MFD_CLOEXEC)};
   if (!file || !write_all(file.get(), bytes) ||
@@ -98,13 +99,13 @@ inline descriptor memory_file(const char* name, std::string_view bytes) {
   return file;
 }
 
-/// Bytes on their way into a descriptor that does not block.
+/// Buffers bytes on their way into a non-blocking descriptor.
 class send_buffer {
 public:
   std::string& pending() { return bytes_; }
   bool empty() const { return bytes_.empty(); }
 
-  /// Writes what fits. False if the reader has gone.
+  /// Writes as much as fits. Returns false if the reader has gone.
   bool flush(int file) {
     while (sent_ < bytes_.size()) {
       const auto written =
@@ -114,7 +115,8 @@ public:
       sent_ += static_cast<std::size_t>(written);
     }
     const bool open = sent_ == bytes_.size() || errno == EAGAIN;
-    // Halving keeps the cost of moving the rest linear overall.
+    // The buffer is compacted only once half is sent, which keeps the total
+    // cost of moving bytes linear.
     if (sent_ >= bytes_.size() / 2)
       bytes_.erase(0, std::exchange(sent_, 0));
     return open;
@@ -125,7 +127,8 @@ private:
   std::size_t sent_ = 0;
 };
 
-/// The words as `execve` takes them. They must outlive the result.
+/// Returns the words in the form that `execve` takes. `words` must outlive the
+/// result.
 inline std::vector<char*> c_strings(const std::vector<std::string>& words) {
   std::vector<char*> pointers;
   pointers.reserve(words.size() + 1);
@@ -135,6 +138,7 @@ inline std::vector<char*> c_strings(const std::vector<std::string>& words) {
   return pointers;
 }
 
+/// Returns the system's text for an error number.
 inline std::string reason(int code = errno) {
   std::array<char, 128> buffer{};
   return ::strerror_r(code, buffer.data(), buffer.size());

@@ -33,7 +33,8 @@ public:
     return found->second;
   }
 
-  /// The first of these that is set and not empty, else empty text.
+  /// Returns the first of these variables that is set and not empty, or else
+  /// empty text.
   std::string first_of(std::initializer_list<const char*> names) const {
     for (const char* name : names)
       if (const auto found = find(name); found && !found->empty())
@@ -43,7 +44,7 @@ public:
 
   const variables& all() const { return variables_; }
 
-  /// Those of these that are set.
+  /// Returns those of the named variables that are set.
   variables only(std::initializer_list<const char*> names) const {
     variables some;
     for (const char* name : names)
@@ -52,7 +53,7 @@ public:
     return some;
   }
 
-  /// As `NAME=value`.
+  /// Returns every variable as `NAME=value`.
   std::vector<std::string> entries() const {
     std::vector<std::string> all;
     all.reserve(variables_.size());

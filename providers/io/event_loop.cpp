@@ -33,7 +33,8 @@ event_loop::~event_loop() {
   });
   thread_.join();
   workers_->finish();
-  // Only now: `post` may still have been using the handle.
+  // The handle is closed only now, because `post` may have been using it until
+  // the workers ended.
   uv_close(reinterpret_cast<uv_handle_t*>(&wake_), nullptr);
   uv_run(&native_, UV_RUN_DEFAULT);
   uv_loop_close(&native_);
@@ -97,7 +98,8 @@ cancellation event_loop::offload(std::function<void(std::stop_token)> work,
   auto job = std::make_shared<workers::job>(std::move(work), std::move(done));
   post([this, job] { workers_->add(job); });
   return [this, weak = std::weak_ptr{job}] {
-    // On the pool, since the work may have callbacks of its own on the token.
+    // The stop is requested on a worker, since the work may have its own
+    // callbacks on the token.
     if (const auto running = weak.lock(); running && running->take_done())
       offload([stop = running->stop](
                   const std::stop_token&) mutable { stop.request_stop(); },

@@ -14,20 +14,23 @@ namespace troupe::core::io {
 class timer;
 class workers;
 
-/// The one thread that does all waiting. It knows nothing of actors.
+/// The I/O thread, which waits for every timer, pipe and socket. The loop knows
+/// nothing of actors.
 class event_loop final : public executor {
 public:
   event_loop();
 
-  /// Drops the timers of `after`, and waits for every other handle to close:
-  /// that is, for every sandbox to be released.
+  /// Drops the timers of `after`, and waits for every other handle to close.
+  /// That means waiting until every sandbox is released.
   ~event_loop() override;
 
-  /// Runs `work` on the loop's thread, in the order of posting.
+  /// Runs `work` on the loop's thread, in the order of posting. Posting takes
+  /// no lock, so an actor may call this.
   void post(std::function<void()> work);
 
-  /// Runs `work` on a thread of its own, which the loop's end waits for. Unlike
-  /// `offload`, it may block for as long as a sandbox lives.
+  /// Runs `work` on a thread of its own, which the loop's destructor waits for.
+  /// Unlike the work of `offload`, this work may block for as long as a sandbox
+  /// lives.
   void run_apart(std::function<void()> work);
 
   cancellation after(std::chrono::milliseconds delay,
@@ -36,7 +39,8 @@ public:
                        std::function<void()> done) override;
   std::chrono::steady_clock::time_point now() const override;
 
-  /// Only on the loop's thread, as is all use of `timer` and `watcher`.
+  /// Call this only on the loop's thread. The same holds for every use of
+  /// `timer` and `watcher`.
   uv_loop_t* native() { return &native_; }
 
 private:
@@ -53,8 +57,8 @@ private:
 
 namespace detail {
 
-/// Owns a libuv handle. libuv frees it later, so a callback may destroy its
-/// own handle.
+/// Owns a libuv handle. The memory is freed on a later turn of the loop, so a
+/// callback may destroy its own handle.
 template <class Native, class Callback>
 class handle {
 public:
@@ -83,20 +87,22 @@ protected:
 
 } // namespace detail
 
+/// Calls a function once, on the loop's thread, after a delay.
 class timer : detail::handle<uv_timer_t, std::function<void()>> {
 public:
   timer(event_loop& owner, std::function<void()> on_time);
 
-  /// Replaces any earlier time.
+  /// Sets the timer, replacing any earlier setting.
   void start(std::chrono::milliseconds delay);
   void stop();
 };
 
-/// Tells when a descriptor is ready. Destroy it before closing the descriptor.
+/// Reports when a descriptor is ready. Destroy the watcher before closing the
+/// descriptor.
 class watcher : detail::handle<uv_poll_t, std::function<void(int)>> {
 public:
-  /// `on_ready` gets the UV_READABLE and UV_WRITABLE bits; after an error on
-  /// the descriptor, both.
+  /// `on_ready` gets the UV_READABLE and UV_WRITABLE bits. After an error on
+  /// the descriptor, both bits are set.
   watcher(event_loop& owner, int file, std::function<void(int)> on_ready);
 
   void want(int events);

@@ -39,7 +39,8 @@ result<std::string> read_text(const fs::path& path, std::size_t limit) {
 
 bool lies_within(const fs::path& inner, const fs::path& folder) {
   std::error_code ignored;
-  // Twice, since a `..` after a missing folder can uncover another link.
+  // Paths are resolved twice, since a `..` after a missing folder can uncover
+  // another link.
   const auto real = [&](const fs::path& path) {
     return fs::weakly_canonical(fs::weakly_canonical(path, ignored), ignored);
   };

@@ -14,7 +14,7 @@ std::chrono::milliseconds in_milliseconds(double count) {
   return std::chrono::milliseconds{std::llround(std::clamp(count, 0.0, 1e10))};
 }
 
-/// `Retry-After` is a number of seconds or a date.
+/// Parses `Retry-After`, which is a number of seconds or a date.
 std::optional<std::chrono::milliseconds> parse_wait(std::string_view text) {
   auto seconds = to_number(text);
   if (!seconds)
@@ -36,7 +36,9 @@ bool may_pass(CURLcode code) {
          code != CURLE_SSL_CACERT_BADFILE;
 }
 
-/// libcurl would read the proxies from the process, and the rest not at all.
+/// The proxies and certificate authorities that an environment names. libcurl
+/// by itself would read the proxies from the process's environment, and would
+/// ignore the authorities.
 struct network_settings {
   explicit network_settings(const environment& host)
       : http_proxy(host.first_of({"http_proxy", "all_proxy", "ALL_PROXY"})),
@@ -53,7 +55,8 @@ struct network_settings {
                      (is_secure(url) ? https_proxy : http_proxy).c_str());
     curl_easy_setopt(easy, CURLOPT_NOPROXY, no_proxy.c_str());
     curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    // A burst waits for one handshake to learn whether HTTP/2 can carry it all.
+    // A burst of requests waits for one handshake, to learn whether one HTTP/2
+    // connection can carry them all.
     curl_easy_setopt(easy, CURLOPT_PIPEWAIT, is_secure(url) ? 1L : 0L);
     if (!authority_file.empty())
       for (const auto option : {CURLOPT_CAINFO, CURLOPT_PROXY_CAINFO})
@@ -80,7 +83,7 @@ struct transfer {
   http_outcome outcome;
   bool satisfied = false;
   int sendings = 0;
-  std::size_t uploaded = 0; ///< Of a request that stays open.
+  std::size_t uploaded = 0; ///< Counted only for a request that stays open.
   std::array<char, CURL_ERROR_SIZE> detail{};
   timer idle;
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers{
@@ -104,7 +107,7 @@ std::size_t on_header(char* bytes, std::size_t, std::size_t size, void* self) {
   active.receiver->header(name, text);
   if (active.request.stays_open && name == "grpc-status") {
     active.satisfied = true;
-    active.idle.start(50ms); // For the headers that came with it.
+    active.idle.start(50ms); // The delay lets the remaining headers arrive.
   }
   return size;
 }
@@ -152,7 +155,7 @@ void configure_body(transfer& active) {
 
 void configure(transfer& active) {
   auto& request = active.request;
-  request.headers.emplace_back("Expect:"); // Saves a round trip.
+  request.headers.emplace_back("Expect:"); // This saves a round trip.
   for (const auto& header : request.headers)
     active.headers.reset(
         curl_slist_append(active.headers.release(), header.c_str()));
@@ -192,7 +195,7 @@ void configure(transfer& active) {
 
 } // namespace
 
-/// Everything here runs on the I/O thread.
+/// The requests in flight. Every method runs on the I/O thread.
 class http_client::transfers {
 public:
   transfers(event_loop& owner, const environment& host)
@@ -200,7 +203,8 @@ public:
 
   void start(std::uint64_t id, http_request request,
              std::shared_ptr<http_receiver> receiver) {
-    // Not before the first request: starting TLS takes milliseconds.
+    // libcurl is not started before the first request, since starting TLS takes
+    // milliseconds.
     try {
       if (multi_ == nullptr)
         open();
@@ -251,7 +255,7 @@ private:
     curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);
     curl_multi_setopt(multi_, CURLMOPT_TIMERFUNCTION, on_timeout);
     curl_multi_setopt(multi_, CURLMOPT_TIMERDATA, this);
-    // The default shrinks the pool whenever few requests are in flight.
+    // By default, libcurl shrinks its pool whenever few requests are in flight.
     curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, 4096L);
   }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// The HTTP client for models, MCP servers and hosted sandboxes.
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,23 +26,26 @@ struct http_request {
   std::string body;
   /// The longest wait for the next bytes of the reply.
   std::chrono::milliseconds idle_limit = std::chrono::minutes{10};
-  /// Takes its place until the first bytes of the body.
+  /// If set, this replaces `idle_limit` until the first bytes of the body
+  /// arrive.
   std::optional<std::chrono::milliseconds> first_limit;
   std::string method = "POST"; ///< A GET or a DELETE has no body.
-  /// curl sends a request again if a reused connection turns out to be dead,
-  /// though the server may have acted on it. This one gets a new connection.
+  /// libcurl sends a request again if a reused connection turns out to be dead,
+  /// although the server may have acted on the request. This flag prevents that
+  /// by using a new connection.
   bool at_most_once = false;
-  /// This one may reuse a connection, and fails where curl would send it again.
+  /// With this flag, the request may reuse a connection, but fails where
+  /// libcurl would send it again.
   bool never_resent = false;
   std::optional<aws_signer> signer;
-  /// HTTP/2 even in cleartext, as gRPC needs.
+  /// Uses HTTP/2 even in cleartext, as gRPC needs.
   bool http2 = false;
-  /// Our half of an HTTP/2 stream stays open after the body. curl may then miss
-  /// the end of the reply, so cancel the request on its last message. A gRPC
-  /// status also ends it, since a refusal has no message.
+  /// Keeps our half of an HTTP/2 stream open after the body. libcurl may then
+  /// miss the end of the reply, so cancel the request on its last message. A
+  /// gRPC status also ends the request, since a refusal has no message.
   ///
-  /// A server that ends such a stream resets it, and libcurl 7.88 and 8.0 drop
-  /// whatever came in one read with the reset: a last message, or a refusal.
+  /// A server that ends such a stream resets it. libcurl 7.88 and 8.0 drop
+  /// whatever came in the same read as the reset: a last message, or a refusal.
   bool stays_open = false;
 };
 
@@ -49,48 +54,50 @@ struct http_outcome {
   std::optional<std::chrono::milliseconds> retry_after;
   /// Set if the transfer did not reach its end.
   std::optional<error> broken;
-  /// No byte of the request left this machine, so it is safe to repeat.
+  /// True if no byte of the request left this machine, so that repeating it is
+  /// safe.
   bool unsent = false;
 };
 
-/// Takes one reply, on the I/O thread.
+/// Receives one reply, on the I/O thread.
 class http_receiver {
 public:
   enum class next : std::uint8_t {
     more,
-    /// These bytes said nothing, so the idle limit goes on running.
+    /// The bytes carried no content, so the idle limit keeps running.
     still_waiting,
-    /// The rest is only read so that the connection can be used again.
+    /// The rest of the reply is read only so that the connection can be reused.
     satisfied,
     abandon,
   };
 
   virtual ~http_receiver() = default;
 
-  /// Each header of the reply, and each trailer. The name is in lower case.
+  /// Receives each header and trailer of the reply. The name is in lower case.
   virtual void header(std::string_view /*name*/, std::string_view /*text*/) {}
 
   virtual next receive(long status, std::string_view bytes) = 0;
 
-  /// A request to make in place of finishing. Its reply comes here too, and
-  /// the first one's cancellation withdraws it.
+  /// May return a further request to make in place of finishing. That request's
+  /// reply comes to this receiver too, and the first request's cancellation
+  /// covers it.
   virtual std::optional<http_request> follow_up(const http_outcome&) {
     return std::nullopt;
   }
 
-  /// Called once, unless the request is cancelled.
+  /// The client calls this once, unless the request is cancelled.
   virtual void finish(http_outcome outcome) = 0;
 };
 
-/// HTTP over libcurl's multi interface, with connections kept for reuse.
-/// Redirects are not followed, so a key goes only where it was sent.
+/// An HTTP client on libcurl's multi interface, which keeps connections for
+/// reuse. Redirects are not followed, so a key goes only where it was sent.
 class http_client {
 public:
   /// Takes proxies and certificates from `host`, as the curl program would.
   http_client(event_loop& owner, const environment& host);
   ~http_client();
 
-  /// May be called on any thread.
+  /// Starts a request. Any thread may call this.
   cancellation post(http_request request,
                     std::shared_ptr<http_receiver> receiver);
 

@@ -10,7 +10,9 @@
 
 namespace troupe::core::io {
 
-/// Throws if the library is not installed. It is never unloaded.
+/// Loads `library`, which is then never unloaded, and finds a symbol in it.
+/// Throws if the library is not installed. Loading blocks, so an actor must not
+/// cause this call.
 inline void* symbol_in(const char* library, const char* name) {
   void* const loaded = ::dlopen(library, RTLD_LAZY | RTLD_NODELETE);
   void* const found = loaded != nullptr ? ::dlsym(loaded, name) : nullptr;
@@ -30,7 +32,8 @@ struct lazy_function {
 
 } // namespace troupe::core::io
 
-/// Hides the C function `name` from the namespace that this is written in.
+/// Declares a lazy `name` that hides the C function of that name in the
+/// enclosing namespace.
 // NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared.
 #define TROUPE_LATE(library, name)                                             \
   inline constexpr io::lazy_function<decltype(&::name)> name {                 \

@@ -7,8 +7,8 @@
 
 namespace troupe::core::io {
 
-/// A queue from any number of threads to one, with no lock, so that an actor
-/// may push to it.
+/// A lock-free queue with many producers and one consumer. An actor may push to
+/// it.
 template <class T>
 class mpsc_queue {
 public:
@@ -19,7 +19,8 @@ public:
     drain([](T&) {});
   }
 
-  /// True if the queue was empty: only then does its reader need waking.
+  /// Returns true if the queue was empty. Only then does the consumer need
+  /// waking.
   bool push(T item) {
     auto* added = new node{std::move(item)};
     auto* before = newest_.load();
@@ -29,7 +30,7 @@ public:
     return before == nullptr;
   }
 
-  /// Takes everything that is there, oldest first.
+  /// Passes everything in the queue to `take`, oldest first.
   template <class Take>
   void drain(Take take) {
     node* oldest = nullptr;
@@ -50,7 +51,7 @@ private:
   std::atomic<node*> newest_ = nullptr;
 };
 
-/// A `handoff` whose one reader can sleep until there is something in it.
+/// An `mpsc_queue` whose consumer can sleep until an item arrives.
 template <class T>
 class inbox {
 public:

@@ -7,9 +7,9 @@
 
 namespace troupe::core::io {
 
-/// Blocks for up to 20 s, or until `stop`, and gives the program's standard
-/// output. If it exits with an error, that is `transient`, and says what it
-/// printed.
+/// Runs a program and returns its standard output. Blocks for up to 20 s, or
+/// until `stop`. If the program exits with an error, the failure is `transient`
+/// and quotes what the program printed.
 result<std::string> run_to_its_end(const std::vector<std::string>& command,
                                    const environment& variables,
                                    const std::stop_token& stop = {});

@@ -9,10 +9,10 @@
 
 namespace troupe::core {
 
-/// Starts a program in a session of its own, so that it has no terminal and a
-/// Ctrl-C does not reach it, with every signal at its default. `streams`
-/// become its descriptors 0, 1, 2 and so on; none of them may be a lower
-/// number than its own position. Gives -1, with `errno` set, on failure.
+/// Starts a program with every signal at its default. The program gets a
+/// session of its own, so it has no terminal and Ctrl-C does not reach it.
+/// `streams` become its descriptors 0, 1, 2 and so on, and no stream's number
+/// may be lower than its position. Returns -1, with `errno` set, on failure.
 inline pid_t spawn_process(const char* program, char* const* arguments,
                            char* const* environment,
                            std::initializer_list<int> streams) {
@@ -41,11 +41,12 @@ inline pid_t spawn_process(const char* program, char* const* arguments,
   return failure == 0 ? child : -1;
 }
 
-/// A nameless program, to be run by its `path()`. Its number is above those
-/// that its own `streams` will take.
+/// Puts an executable in memory, to be run by its `path()`. The descriptor's
+/// number is at least `streams`, so the child's own streams do not replace it.
 inline descriptor executable_in_memory(std::string_view image,
                                        int streams = 3) {
-  // MFD_EXEC, which newer kernels may demand and older ones refuse.
+  // This flag is MFD_EXEC, which newer kernels may demand and older ones
+  // refuse.
   constexpr unsigned executable = 0x10;
   descriptor file{::memfd_create("troupe-guest", MFD_CLOEXEC | executable)};
   if (!file)

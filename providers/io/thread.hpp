@@ -6,8 +6,9 @@
 
 namespace troupe::core::io {
 
-/// Starts a thread that takes no signals. They stay the application's, and a
-/// write to a closed pipe gives an error in place of SIGPIPE.
+/// Starts a thread with all signals blocked. Signals then stay with the
+/// application's threads, and a write to a closed pipe gives an error in place
+/// of SIGPIPE.
 template <class Work>
 std::thread quiet_thread(Work work) {
   sigset_t all;

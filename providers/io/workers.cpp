@@ -14,11 +14,12 @@ using namespace std::chrono_literals;
 
 constexpr auto time_between_reviews = 2ms;
 
-/// Work that spins for ever must not shut all other work out.
+/// The pool sometimes grows although every core is busy, so that work that
+/// spins for ever cannot shut out all other work.
 constexpr int reviews_before_growing_anyway = 50;
 
 std::size_t cores() {
-  // Once: the C library reads a file for it.
+  // The count is cached, because the C library reads a file to get it.
   static const auto count = std::max(2U, std::thread::hardware_concurrency());
   return count;
 }
@@ -33,7 +34,7 @@ bool is_computing(pid_t thread) {
 } // namespace
 
 struct workers::shared : std::enable_shared_from_this<shared> {
-  /// The caller holds the mutex.
+  /// The caller must hold the mutex.
   void add_threads(std::size_t count) {
     try {
       for (; count > 0; --count) {
@@ -41,7 +42,8 @@ struct workers::shared : std::enable_shared_from_this<shared> {
         ++threads;
       }
     } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch)
-      // The system allows no more. Those that there are will get to the work.
+      // The system allows no more threads. The existing ones will get to the
+      // work.
     }
   }
 
@@ -83,7 +85,8 @@ struct workers::shared : std::enable_shared_from_this<shared> {
   std::condition_variable has_work;
   std::condition_variable is_empty;
   std::deque<std::shared_ptr<job>> waiting;
-  std::list<std::pair<std::shared_ptr<job>, pid_t>> running; ///< Latest first.
+  /// The latest is first.
+  std::list<std::pair<std::shared_ptr<job>, pid_t>> running;
   std::size_t threads = 0;
   std::size_t ended_since_review = 0;
   bool closing = false;
@@ -138,7 +141,8 @@ void workers::grow_if_blocked() {
 void workers::stop_growing() {
   may_review_ = false;
   review_.reset();
-  // No review will come to free what waits behind blocked work.
+  // No further review will free the jobs that wait behind blocked work, so they
+  // get a thread now.
   const std::lock_guard held{shared_->mutex};
   if (!shared_->waiting.empty())
     shared_->add_threads(1);

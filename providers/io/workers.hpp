@@ -6,9 +6,9 @@
 
 namespace troupe::core::io {
 
-/// The threads behind `loop::offload`. There are as many as there are cores
-/// while work computes, and as many more as it takes while work blocks. Idle
-/// ones end after a second.
+/// The thread pool behind `event_loop::offload`. The pool has one thread for
+/// each core while its work computes, and grows as far as needed while its work
+/// blocks. An idle thread ends after a second.
 class workers {
 public:
   struct job {
@@ -17,7 +17,8 @@ public:
           done(new std::function<void()>{std::move(then)}) {}
     ~job() { take_done(); }
 
-    /// Null if it has been withdrawn, or has ended.
+    /// Takes the callback. Returns null if the job has been cancelled or has
+    /// ended.
     std::unique_ptr<std::function<void()>> take_done() {
       return std::unique_ptr<std::function<void()>>{done.exchange(nullptr)};
     }
@@ -29,14 +30,14 @@ public:
 
   explicit workers(event_loop& owner);
 
-  /// These three only on the loop's thread. One `wake` follows a batch of
-  /// `add`: it wakes one thread, and each wakes the next.
+  /// Call these three only on the loop's thread. One `wake` follows each batch
+  /// of `add` calls. It wakes one thread, and each thread wakes the next.
   void add(std::shared_ptr<job> next);
   void wake();
   void stop_growing();
 
-  /// Gives the work that is left 2 s. What still runs then is left to itself,
-  /// and its `done` is dropped.
+  /// Waits up to 2 s for the remaining work. Work that is still running then is
+  /// abandoned, and its `done` is dropped.
   void finish();
 
 private:

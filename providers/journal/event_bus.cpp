@@ -9,10 +9,12 @@
 
 namespace troupe::core {
 
+/// One reader, with its queue and its thread.
 class event_bus::subscription {
 public:
-  /// An event, a marker that acts when its last holder lets go of it, or what
-  /// to do once all before it is flushed.
+  /// An item of the queue. It holds an event, or a marker that acts when its
+  /// last holder drops it, or a function to call once all earlier events are
+  /// flushed.
   struct entry {
     std::shared_ptr<const event> happened;
     std::shared_ptr<void> marker;
@@ -25,7 +27,8 @@ public:
     thread_ = io::quiet_thread([this] { run(); });
   }
 
-  /// Someone is waiting, so the reader is not to gather a batch.
+  /// Tells the reader's thread not to gather a batch, because a caller is
+  /// waiting.
   void hurry() { ::sem_post(&hurry_); }
 
   void push(entry next) {
@@ -53,7 +56,8 @@ private:
     wake_ups_.notify_one();
   }
 
-  /// A busy stream is read in batches, not with one wake-up for each event.
+  /// Pauses briefly, so that a busy stream is read in batches and not with one
+  /// wake-up for each event.
   void let_a_batch_gather() {
     timespec until{};
     ::clock_gettime(CLOCK_MONOTONIC, &until);

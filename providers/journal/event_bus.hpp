@@ -1,5 +1,7 @@
 #pragma once
 
+// Delivers a run's events to the journal, the live view and other readers.
+
 #include <memory>
 #include <vector>
 
@@ -7,43 +9,49 @@
 
 namespace troupe::core {
 
-/// Takes a run's events on a thread of its own, where it may block.
+/// Reads a run's events on a thread of its own, where it may block.
 class event_reader {
 public:
   virtual ~event_reader() = default;
 
-  /// Asked on the publisher's thread, so that the rest cost the reader nothing.
+  /// Filters events on the publisher's thread, so that unwanted ones cost the
+  /// reader nothing. This method must not block or take a lock.
   virtual bool wants(const event&) const { return true; }
 
   virtual void read(const event& happened) = 0;
 
-  /// Tells a reader that may lose events how many it has just lost.
+  /// Tells a lossy reader how many events it has just lost.
   virtual void missed(std::size_t) {}
 
-  /// After each batch of events.
+  /// The bus calls this after each batch of events.
   virtual void flush() {}
 
-  /// Whether it has kept all that it was given.
+  /// Returns whether the reader has stored every event that it was given.
   virtual bool is_whole() const { return true; }
 };
 
+/// What the bus does when a reader falls far behind.
 enum class when_behind : std::uint8_t {
-  hold_the_run, ///< The reader loses nothing.
-  /// The same, and `when_stored` waits for it. At most one reader.
+  hold_the_run, ///< New steps wait, and the reader loses nothing.
+  /// Like `hold_the_run`, and `when_stored` also waits for this reader. At most
+  /// one reader may use this policy.
   hold_the_calls,
-  drop_events, ///< All but warnings.
+  drop_events, ///< The reader loses events, but never a warning.
 };
 
-/// One stream of events, and a bounded queue for each of its readers.
+/// One stream of events, with a bounded queue for each reader. The methods of
+/// `event_sink` take no lock, so actors may call them.
 class event_bus final : public event_sink {
 public:
   explicit event_bus(std::size_t backlog_limit = 16384);
   ~event_bus() override;
 
-  /// Only before the first event.
+  /// Adds a reader. Call this only before the first event.
   void subscribe(std::shared_ptr<event_reader> reader, when_behind policy);
 
-  /// Returns once every reader has read all that was published.
+  /// Blocks until every reader has read all that was published. The destructor
+  /// does the same, so close a bus that has readers before an actor can drop
+  /// it.
   void close();
 
   void publish(event happened) override;

@@ -160,7 +160,7 @@ void describe(Line& line, const event& happened) {
 
 value as_json(const event& happened) {
   auto line = value::object();
-  // A mapping copies its members whenever it grows.
+  // Room is reserved because a mapping copies its members whenever it grows.
   line.get_ref<value::object_t&>().reserve(14);
   describe(line, happened);
   return line;

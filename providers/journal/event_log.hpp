@@ -1,22 +1,25 @@
 #pragma once
 
+// The JSON form of events, and the writer of the `--events` file.
+
 #include "providers/journal/line_file.hpp"
 #include "providers/journal/stored_line.hpp"
 
 namespace troupe::core {
 
-/// The `v` of every line. It changes only if a field's meaning does.
+/// The `v` field of every line. The version changes only if a field's meaning
+/// does.
 inline constexpr int event_format_version = 1;
 
 value as_json(const event& happened);
 value as_json(const run_result& result);
 
-/// Adds the event without what is long, which is either in its note or can be
-/// worked out from the notes.
+/// Adds an event to a journal line without its long fields. Those are in the
+/// event's checkpoint, or can be worked out from the checkpoints.
 void add_in_brief(stored_line& line, const event& happened);
 
-/// Adds the `note` that an event leaves for a later run, and its `content`.
-/// That of a `call_sent` has no content.
+/// Adds the event's checkpoint, if it has one, as the fields `note` (the name)
+/// and `content`. A `call_sent` has a name and no content.
 void add_any_checkpoint(stored_line& line, const event& happened);
 
 /// Writes the public events as JSON Lines.

@@ -12,8 +12,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Of the open file and not of the process, so that it ends with its holder
-/// however that ends, and a second open in one process is refused too.
+/// Locks the open file and not the process. The lock then ends with its holder,
+/// however the holder ends, and a second open in the same process is refused
+/// too.
 bool lock(int file) {
   flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET};
   return ::fcntl(file, F_OFD_SETLK, &whole) == 0;
@@ -87,7 +88,7 @@ result<std::shared_ptr<journal>> journal::create(const fs::path& run_folder,
       .append(sealed(codec.to_store(settings_line(settings)), begun.checksum))
       .append("\n");
   begun.size = lines.size();
-  // Under another name until it is whole and locked.
+  // The journal has another name until it is complete and locked.
   const auto draft = run_folder / "journal.new";
   descriptor file;
   if (make_private_folders(run_folder))
@@ -130,7 +131,8 @@ bool journal::wants(const event& happened) const {
 }
 
 void journal::add_briefing(const events::briefed& given, stored_line& line) {
-  // Only the report reads it, and a wide fan-out may repeat a long context.
+  // Briefings are clipped, because only the report reads them and a wide
+  // fan-out may repeat a long context.
   constexpr std::size_t allowance = 16 * 1024 * 1024;
   const auto clipped = [this](const value& whole) {
     const std::size_t longest = briefed_bytes_ < allowance ? 8 * 1024 : 256;
@@ -158,12 +160,12 @@ void journal::read(const event& happened) {
   const bool starts =
       std::holds_alternative<events::run_started>(happened.body);
   if (starts) {
-    // Drops a torn line.
+    // Truncating drops a torn last line.
     std::ignore = ::ftruncate(file(), static_cast<off_t>(size_before_));
     if (!changed_settings_.empty())
       add(codec_.to_store(settings_line(changed_settings_)));
   }
-  // A line apart, so that a list of runs need not read it.
+  // The output gets a line of its own, so that listing runs need not read it.
   if (const auto* ended = std::get_if<events::run_finished>(&happened.body);
       ended != nullptr && ended->result.state == status::succeeded)
     read({.body = events::checkpoint_recorded{std::string{output_checkpoint},

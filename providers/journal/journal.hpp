@@ -1,5 +1,8 @@
 #pragma once
 
+// A run's journal file, which `resume` and `report` read. journal_lines.hpp
+// describes the format.
+
 #include "providers/journal/journal_lines.hpp"
 #include "providers/journal/line_file.hpp"
 #include "providers/journal/stored_line.hpp"
@@ -8,39 +11,45 @@ namespace troupe::core {
 
 inline constexpr const char* journal_name = "journal.jsonl";
 
-/// The note, under the empty path, that holds a finished run's output.
+/// The name of the checkpoint, under the empty path, that holds a finished
+/// run's output.
 inline constexpr std::string_view output_checkpoint = "output";
 
-/// Changes whenever the machine starts. Empty if the kernel does not say.
+/// Returns an id that changes whenever the machine boots, or empty text if the
+/// kernel has none.
 std::string boot_id();
 
-/// Whether a process has this journal open for writing. It takes no lock.
+/// Returns whether a process holds this journal's lock. Asking does not take
+/// the lock.
 bool is_in_use(int journal);
 
 /// Opens a run's journal and locks it, for as long as the descriptor is open.
 /// Fails as `fault::transient` if another process holds it.
 result<descriptor> claim_journal(const std::filesystem::path& run_folder);
 
-/// Of a run that did not start after all.
+/// Deletes the journal of a run that did not start after all.
 void discard_journal(const std::filesystem::path& run_folder);
 
 result<journal_contents> read_journal(int file, const line_codec& codec);
 
-/// Writes one run's events to its folder. Nothing is synced: a line survives
-/// the process once it is flushed, and the machine once the kernel writes it.
+/// Writes one run's events to its folder. Nothing is synced to disk: a line
+/// survives the process once it is flushed, and survives the machine once the
+/// kernel writes it.
 class journal final : public line_file {
 public:
-  /// Makes the folder, and the journal in it with its header and `settings`.
+  /// Makes the run's folder, and a journal there that holds the header and
+  /// `settings`.
   static result<std::shared_ptr<journal>>
   create(const std::filesystem::path& run_folder, const std::string& name,
          const value& settings, line_codec codec);
 
-  /// For a benchmark: it costs what any journal does, and leaves no file.
+  /// Makes a journal for a benchmark. It costs as much as any journal, but
+  /// leaves no file.
   static result<std::shared_ptr<journal>>
   create_unnamed(const std::filesystem::path& state, line_codec codec);
 
-  /// Goes on from `so_far`, with some settings changed. The file is not touched
-  /// until the first event.
+  /// Continues the journal `so_far`, with the settings in `changed` replaced.
+  /// The file is not touched until the first event.
   journal(descriptor claimed, const journal_contents& so_far, value changed,
           line_codec codec);
 
@@ -48,7 +57,8 @@ public:
   void read(const event& happened) override;
   void flush() override;
 
-  /// Called once, on the journal's thread, if it cannot be written.
+  /// If the journal cannot be written, this is called once, on the journal's
+  /// thread.
   std::function<void()> on_failure;
 
 private:
@@ -56,12 +66,12 @@ private:
   void add_briefing(const events::briefed& given, stored_line& line);
 
   line_codec codec_;
-  std::string last_line_; ///< The next is written over it.
+  std::string last_line_; ///< The next line reuses this memory.
   std::size_t size_before_;
   std::uint32_t checksum_;
   value changed_settings_;
   std::size_t briefed_bytes_ = 0;
-  bindings personas_; ///< The last written for each agent.
+  bindings personas_; ///< The persona last written for each agent.
 };
 
 } // namespace troupe::core

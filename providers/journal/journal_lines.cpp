@@ -29,8 +29,9 @@ bool is_sealed(std::string_view line, std::uint32_t& checksum) {
   return true;
 }
 
-/// A tear comes before a line's seal or within it. One that has a seal and more
-/// was whole once, and may tell of a command that was sent.
+/// Tells a damaged last line from a torn one. A torn write stops before the
+/// line's checksum or within it. A line that continues past its checksum was
+/// once whole, and may record a command that was sent.
 bool was_whole(std::string_view last_line, std::uint32_t checksum) {
   constexpr std::string_view seal_begins = R"(,"crc":")";
   auto crc = checksum_of("", checksum);
@@ -40,7 +41,7 @@ bool was_whole(std::string_view last_line, std::uint32_t checksum) {
        at = last_line.find(seal_begins, at + 1)) {
     crc = crc32_of(last_line.substr(from, at - from), crc);
     from = at;
-    // A note's own content may have a field of this name.
+    // A checkpoint's own content may have a field named `crc`.
     if (last_line.ends_with('\n') ||
         last_line.substr(at, seal_size) == fmt::format(seal_pattern, crc))
       return true;

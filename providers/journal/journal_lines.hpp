@@ -1,9 +1,10 @@
 #pragma once
 
-// The lines of a journal, without the file. Each is a JSON object whose last
-// field, `crc`, covers the line and all before it. The first is a header, the
-// second the run's settings, and the rest are events, or settings that a resume
-// changed. An event that leaves a note has `note` and `content`.
+// The journal's format, with no file I/O. Each line is a JSON object whose last
+// field, `crc`, covers that line and all before it. The first line is a header,
+// and the second holds the run's settings. The rest are events, or settings
+// that a resume changed. An event that records a checkpoint has the fields
+// `note` and `content`.
 
 #include <functional>
 
@@ -15,39 +16,43 @@ namespace troupe::core {
 inline constexpr std::uint64_t journal_format_version = 1;
 inline constexpr std::string_view journal_format_name = "troupe-journal";
 
-/// Adds the checksum to a JSON object, given the one before it.
+/// Adds the `crc` field to a JSON object. `checksum` is the previous line's,
+/// and is updated.
 std::string sealed(std::string line, std::uint32_t& checksum);
 
-/// All that a journal tells.
+/// Everything that a journal says about its run.
 struct journal_contents {
   value header;
   value settings = value::object();
   replay_state replay;
-  /// The secrets that could not be put back, in the settings and in the rest.
+  /// The names of the secrets that could not be restored, in the settings and
+  /// in the checkpoints.
   std::set<std::string> lost_from_settings;
   std::set<std::string> lost_from_checkpoints;
-  /// The `run_finished` that ends it, or null.
+  /// The `run_finished` line that ends the journal, or null.
   value ending;
-  /// Of the machine, when the run last started.
+  /// The machine's boot id when the run last started.
   std::string boot;
-  /// Where the last whole line ends, and its checksum.
+  /// The offset at which the last whole line ends, and that line's checksum.
   std::size_t size = 0;
   std::uint32_t checksum = 0;
 };
 
-/// Fails unless it is a header of a format that this troupe reads.
+/// Fails unless `line` is the header of a format that this version of troupe
+/// reads.
 result<value> parse_journal_header(std::string_view line);
 
 using journal_visitor = std::function<void(value line, journal_contents& into)>;
 
-/// Verifies each line and gives it to `visit`, the header first. Of the
-/// contents, it fills in only the header, the lost secrets, size and checksum.
-/// A last line that is torn is left out. Any other damage is an error.
+/// Verifies each line and passes it to `visit`, starting with the header. In
+/// the result, this function itself fills in only the header, the lost secrets,
+/// the size and the checksum. A torn last line is left out, and any other
+/// damage is an error.
 result<journal_contents> visit_journal(std::string_view bytes,
                                        const line_codec& codec,
                                        const journal_visitor& visit);
 
-/// Fails as `visit_journal` does.
+/// Reads a whole journal. Fails in the same cases as `visit_journal`.
 result<journal_contents> parse_journal(std::string_view bytes,
                                        const line_codec& codec);
 

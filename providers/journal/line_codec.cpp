@@ -34,8 +34,9 @@ void append_exactly(std::string& out, std::string_view bytes) {
   }
 }
 
-/// A line wraps values that `parse_json` let in at its full depth, so it needs
-/// more room than that gives. Copying recurses, so there is still a bound.
+/// A line wraps values that `parse_json` accepted at its full depth, so a line
+/// needs a deeper limit. There is still a limit, because copying a value
+/// recurses.
 constexpr int deepest_line = 400;
 
 template <class Change>
@@ -86,7 +87,8 @@ line_codec::line_codec(const secrets& known) {
     if (text.size() < (has_a_digit ? 8 : 12))
       continue;
     const auto quoted = to_json(text);
-    // Sixteen bits tell a change, and next to nothing of the secret.
+    // A 16-bit digest detects a changed secret, and reveals almost nothing
+    // about it.
     boost::crc_16_type digest;
     digest.process_bytes(text.data(), text.size());
     secrets_.push_back({name, text, quoted.substr(1, quoted.size() - 2),
@@ -130,7 +132,8 @@ std::string line_codec::withheld(std::string_view text, bool reversibly) const {
 std::string line_codec::restored(std::string_view text,
                                  std::set<std::string>* lost) const {
   std::string out;
-  // Once a search for the end of a name has failed, every later one would.
+  // Once one search for the end of a name has failed, every later search would
+  // fail too.
   bool a_name_can_end = true;
   for (auto at = text.find(private_lead);
        at != text.npos && at + 4 <= text.size(); at = text.find(private_lead)) {
@@ -189,7 +192,7 @@ std::string line_codec::to_show(const value& content) const {
 
 bool line_codec::can_be_stored(std::string_view json) const {
   constexpr std::string_view in_place_of_a_stray_byte = "\xEF\xBF\xBD";
-  // `find` is the faster where the first byte is rare.
+  // `find` is faster than `contains` where the first byte is rare.
   return !holds_a_secret(json) && json.find(private_lead) == json.npos &&
          json.find(in_place_of_a_stray_byte) == json.npos;
 }

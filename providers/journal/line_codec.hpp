@@ -1,5 +1,7 @@
 #pragma once
 
+// Keeps API keys and other secrets out of what troupe stores and prints.
+
 #include <map>
 #include <set>
 
@@ -8,42 +10,45 @@
 
 namespace troupe::core {
 
-/// Values that no file may hold, each by the name of its variable.
+/// The values that no file may hold, keyed by the names of their variables.
 using secrets = std::map<std::string, std::string>;
 
-/// Whether a variable or a header of this name is likely to hold a key.
+/// Returns whether a variable or a header of this name is likely to hold a key.
 bool names_a_secret(std::string_view name);
 
-/// The variables of the host that look as if they hold keys.
+/// Returns the host's variables that look as if they hold keys.
 secrets secrets_in(const environment& host);
 
 /// Turns values into lines of JSON that hold no secret.
 class line_codec {
 public:
-  /// A value as short or as plain as a word is no secret: it is a placeholder,
-  /// and would be found in any text.
+  /// A value as short or as plain as a word is not treated as a secret. Such a
+  /// value is a placeholder, and would match ordinary text.
   explicit line_codec(const secrets& known = {});
 
-  /// For people and their programs. A secret becomes `${NAME}`.
+  /// Returns JSON for people and their programs, in which a secret becomes
+  /// `${NAME}`.
   std::string to_show(const value& content) const;
 
-  /// For `restore`, which gives back every byte, UTF-8 or not. Secrets and
-  /// stray bytes travel as characters of the private plane 16.
+  /// Returns JSON from which `restore` recovers every byte, UTF-8 or not.
+  /// Secrets and stray bytes are encoded as characters of Unicode's private
+  /// plane 16.
   std::string to_store(const value& content) const;
   void append_stored(std::string& out, const value& content) const;
   void append_stored_text(std::string& out, std::string_view text) const;
 
-  /// A secret that is not known here, or has changed, comes back as
-  /// `withheld:NAME`, and its name is added to `lost`.
+  /// Reverses `to_store`. A secret that this codec does not know, or that has
+  /// changed, comes back as `withheld:NAME`, and its name is added to `lost`.
   std::optional<value> restore(std::string_view line,
                                std::set<std::string>* lost = nullptr) const;
 
-  /// As `to_show`, for plain text.
+  /// Hides secrets as `to_show` does, but in plain text.
   std::string shown(std::string_view text) const {
     return withheld(text, false);
   }
 
-  /// The same for an excerpt, in which no cut may leave half of a secret.
+  /// Hides secrets in an excerpt of `text`, and never cuts in the middle of
+  /// one.
   std::string shown(std::string_view text, std::size_t limit) const;
 
 private:
@@ -51,7 +56,8 @@ private:
     std::string name;
     std::string text;
     std::string in_json;
-    std::string mark; ///< Its name, and enough of a digest to tell a change.
+    /// The secret's name, and a short digest that detects a change.
+    std::string mark;
   };
 
   bool holds_a_secret(std::string_view line) const;
@@ -60,7 +66,7 @@ private:
   std::string restored(std::string_view text,
                        std::set<std::string>* lost) const;
 
-  std::vector<secret> secrets_; ///< The longest first.
+  std::vector<secret> secrets_; ///< The longest is first.
 };
 
 } // namespace troupe::core

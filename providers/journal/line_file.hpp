@@ -16,10 +16,12 @@ public:
 
   bool is_whole() const final { return !failure_; }
 
-  /// After the stream has closed. A journal's lock goes with it.
+  /// Closes the file, which releases a journal's lock. Call this after the
+  /// event bus has closed.
   void close() { file_ = {}; }
 
-  /// Why writing stopped, if it did. Ask after the stream has closed.
+  /// Returns why writing stopped, if it did. Call this after the event bus has
+  /// closed.
   const std::optional<std::string>& failure() const { return failure_; }
 
 protected:
@@ -31,8 +33,9 @@ protected:
       flush();
   }
 
-  /// Not sooner than the first event, so that a run which cannot start costs
-  /// the user no file. A pipe or a device is left as it is.
+  /// Truncates a regular file, and leaves a pipe or a device alone. Call this
+  /// no sooner than the first event, so that a run that cannot start destroys
+  /// no file.
   void empty_the_file() { std::ignore = ::ftruncate(file_.get(), 0); }
 
   int file() const { return file_.get(); }

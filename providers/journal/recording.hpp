@@ -1,7 +1,8 @@
 #pragma once
 
-// What `--record` writes and `--replay` reads: a header, then one line for each
-// note, `{"path", "note", "content"}`, in no particular order.
+// The file that `--record` writes and `--replay` reads. It holds a header, then
+// one line for each checkpoint, `{"path", "note", "content"}`, in no particular
+// order.
 
 #include "messages/values/replay_state.hpp"
 #include "providers/journal/line_codec.hpp"
@@ -11,6 +12,7 @@ namespace troupe::core {
 
 inline constexpr std::uint64_t recording_format_version = 1;
 
+/// Writes the checkpoints that a replay needs.
 class recorder final : public line_file {
 public:
   recorder(descriptor file, line_codec codec)

@@ -5,11 +5,12 @@
 
 namespace troupe::core {
 
-/// Makes what `line_codec::to_store` makes of a mapping, a field at a time. A
-/// `value` in between would be most of the cost of an event.
+/// Builds the text that `line_codec::to_store` would make of a mapping, one
+/// field at a time. Building a `value` first would be most of the cost of an
+/// event.
 class stored_line {
 public:
-  /// What a field's content is assigned to, once.
+  /// The target to which one field's content is assigned, once.
   class slot {
   public:
     explicit slot(stored_line& line) : line_(line) {}
@@ -29,13 +30,13 @@ public:
     stored_line& line_;
   };
 
-  /// `room` is any text that is done with, for its memory.
+  /// `room` is any spent string, whose memory the line reuses.
   explicit stored_line(const line_codec& codec, std::string room = {})
       : codec_(codec), text_(std::move(room)) {
     text_ = '{';
   }
 
-  /// `name` is one of our own, with nothing to escape, and is not used twice.
+  /// Starts a field. `name` must need no escaping, and must not be used twice.
   slot operator[](std::string_view name) {
     if (text_.back() != '{')
       text_ += ',';
@@ -43,7 +44,8 @@ public:
     return slot{*this};
   }
 
-  /// The fields that `add_fields` adds make a mapping of this name.
+  /// Adds a mapping called `name`, which holds the fields that `add_fields`
+  /// adds.
   template <class AddFields>
   void nest(std::string_view name, AddFields add_fields) {
     (*this)[name];

@@ -5,7 +5,8 @@
 namespace troupe::core {
 namespace {
 
-/// Carries each request from its caller's thread to the session on the loop.
+/// Posts each request from its caller's thread to the session on the event
+/// loop, so that no method blocks.
 class client final : public tool_server {
 public:
   client(io::event_loop& loop, std::shared_ptr<mcp::session> session)

@@ -6,10 +6,10 @@
 
 namespace troupe::core {
 
-/// A client of the MCP server that `settings` describes: over HTTP if it has a
-/// `url`, else over the standard streams of its `command`. `http` must last
-/// until `stop` has called back. Dropping the client also stops it, but leaves
-/// an HTTP session to expire.
+/// Makes a client of the MCP server that `settings` describes. The client uses
+/// HTTP if there is a `url`, and otherwise the standard streams of `command`.
+/// `http` must last until `stop` has called back. Dropping the client also
+/// stops it, but leaves an HTTP session to expire.
 std::shared_ptr<tool_server> mcp_server(io::event_loop& loop,
                                         io::http_client& http,
                                         mcp_settings settings,

@@ -15,7 +15,8 @@ constexpr std::size_t longest_result = std::size_t{32} << 10U;
 
 enum class surrogate : std::uint8_t { none, high, low };
 
-/// Of the `\uXXXX` that `json` may begin with.
+/// Says which half of a surrogate pair `json` begins with, if it begins with a
+/// `\uXXXX` escape.
 surrogate escaped_surrogate(std::string_view json) {
   unsigned code = 0;
   if (json.size() >= 6 && json.starts_with("\\u"))
@@ -46,7 +47,7 @@ std::string bounded(std::string text) {
   return readable_output({.head = std::move(text)}, {}, longest_result);
 }
 
-/// A text part as it is, and a line about any other.
+/// Returns a text part as it is, or a one-line description of any other part.
 std::string words_for(const value& part) {
   const auto kind = text_field(part, "type");
   const auto& inner = kind == "resource" ? field(part, "resource") : part;

@@ -1,4 +1,5 @@
-// Streamable HTTP: a POST for each message, answered with JSON or with events.
+// MCP's Streamable HTTP transport. Each message is a POST, which is answered
+// with JSON or with server-sent events.
 
 #include <map>
 
@@ -16,7 +17,8 @@ using namespace std::chrono_literals;
 
 constexpr auto farewell_limit = 2s;
 
-/// A server that pings without end gets no more connections than this.
+/// The most notifications and replies in flight, so that a server that pings
+/// without end cannot use up connections.
 constexpr std::size_t most_notices = 256;
 
 /// One HTTP request and its reply.
@@ -27,10 +29,11 @@ public:
   std::function<void(const http_exchange&, const io::http_outcome&)> on_end;
   cancellation cancel;
 
-  std::string body; ///< Unless it was a stream of events.
+  std::string body; ///< Empty if the reply was a stream of events.
   bool too_large = false;
 
-  /// Cancelling takes a turn of the loop, and nothing may be heard meanwhile.
+  /// Cancels the request and silences its callbacks at once, since cancelling
+  /// takes a turn of the loop.
   void drop() {
     dropped_ = true;
     cancel();
@@ -80,12 +83,13 @@ private:
 };
 
 bool says_expired(long status, std::string_view body) {
-  // The protocol asks for 404. Older SDKs send this instead.
+  // The protocol specifies 404 for an expired session. Older SDKs send this 400
+  // instead.
   return status == 404 || (status == 400 && body.find("No valid session ID") !=
                                                 std::string_view::npos);
 }
 
-/// False if the path has one already.
+/// Returns false if the URL's path already ends in a slash.
 bool add_final_slash(std::string& url) {
   const auto path_end = std::min(url.find_first_of("?#"), url.size());
   if (url[path_end - 1] == '/')
@@ -139,8 +143,9 @@ public:
                     in_session = !session_.empty(), begun = sessions_begun_](
                        const auto& reply, const auto& outcome) {
       requests_.erase(id);
-      // Older SDKs redirect /mcp to /mcp/. Trying that, rather than going where
-      // we are sent, keeps the headers with the host that they are meant for.
+      // Older SDKs redirect /mcp to /mcp/. Trying that path, rather than
+      // following the redirect, keeps the headers with the host that they are
+      // meant for.
       const bool moved = outcome.status == 307 || outcome.status == 308;
       if (moved && !greeting.empty() && add_final_slash(settings_.url) &&
           request(id, greeting))
@@ -161,7 +166,7 @@ public:
       return;
     const auto sent = std::make_shared<http_exchange>();
     const auto number = ++last_notice_;
-    // A refusal is not reported: the next request will meet it too.
+    // A refusal is not reported, because the next request will be refused too.
     sent->on_end = [this, number, then = std::move(then)](const auto&,
                                                           const auto&) {
       notices_.erase(number);
@@ -202,7 +207,7 @@ private:
     sent->cancel = http->post({.url = settings_.url,
                                .headers = headers(),
                                .body = std::move(body),
-                               // The session's own limit comes first.
+                               // The session's own time limit expires first.
                                .idle_limit = settings_.timeout + 1min,
                                .method = method,
                                .at_most_once = true},

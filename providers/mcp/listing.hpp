@@ -9,7 +9,8 @@ namespace troupe::core::mcp {
 /// Gathers the pages of `tools/list`.
 class listing {
 public:
-  /// Gives the cursor of the next page, which is empty after the last.
+  /// Adds a page and returns the next page's cursor, which is empty after the
+  /// last page.
   result<std::string> add(const value& page);
 
   tool_list take();

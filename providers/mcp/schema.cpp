@@ -5,7 +5,7 @@
 namespace troupe::core::mcp {
 namespace {
 
-/// The definition that `schema` refers to, or else `schema`.
+/// Returns the definition that `schema` refers to, or else `schema` itself.
 const value& resolved(const value& schema, const value& root) {
   const auto reference = text_field(schema, "$ref");
   const auto slash = reference.rfind('/');

@@ -4,9 +4,9 @@
 
 namespace troupe::core::mcp {
 
-/// A tool's `inputSchema` as model APIs take it: at the top a plain object with
-/// `properties`, and `items` on every array. It may allow more than the
-/// original did, which is left to the server to check.
+/// Rewrites a tool's `inputSchema` into the form that model APIs accept: a
+/// plain object with `properties` at the top, and `items` on every array. The
+/// result may allow more than the original did, and the server checks the rest.
 value fit_for_models(const value& schema);
 
 } // namespace troupe::core::mcp

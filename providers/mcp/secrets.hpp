@@ -5,12 +5,13 @@
 
 namespace troupe::core::mcp {
 
-/// The values of a server's `env` and `headers`, which its complaints may echo.
+/// Redacts the values of a server's `env` and `headers`, which the server's
+/// errors may echo.
 class secrets : public redactor {
 public:
   explicit secrets(const mcp_settings& settings);
 
-  /// The start of `text`, fit for a message.
+  /// Returns the start of `text`, redacted and printable, for use in a message.
   std::string quote(std::string_view text) const;
 };
 

@@ -18,7 +18,8 @@ enum rpc_error : int {
   no_such_revision = -32022,
 };
 
-/// Newest first. All but the first begin with `initialize`.
+/// The protocol revisions that troupe serves, newest first. All but the newest
+/// begin a session with `initialize`.
 constexpr std::array<std::string_view, 5> revisions_served{
     "2026-07-28", "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"};
 
@@ -58,7 +59,7 @@ void mcp_server_session::take_message(const value& message,
   asker from{.batch = std::move(batch)};
   if (id.is_string() || id.is_number())
     from.id = id;
-  // We ask nothing, and an answer gets none.
+  // This server sends no requests, so it ignores responses.
   if (method.is_null() &&
       (message.contains("result") || message.contains("error")))
     return;

@@ -6,14 +6,15 @@
 
 namespace troupe::core {
 
-/// The server's side of MCP, with no I/O. It speaks the revisions that begin
-/// with `initialize`, and those in which each request names its own.
+/// The server's side of MCP, with no I/O. The session speaks both the revisions
+/// that begin with `initialize` and those in which each request names its
+/// revision.
 class mcp_server_session {
 public:
   mcp_server_session(std::vector<tool_spec> tools, std::string version)
       : tools_(std::move(tools)), version_(std::move(version)) {}
 
-  /// One line from the client.
+  /// Handles one line from the client.
   void take(std::string_view line);
   void refuse_a_line(std::string why);
 
@@ -21,14 +22,16 @@ public:
   void fail_open_calls(const std::string& why);
   bool has_open_calls() const { return !open_.empty(); }
 
-  std::string lines;                    ///< For the client.
-  std::vector<client_request> requests; ///< For the sandbox.
+  std::string lines; ///< The output that waits to be sent to the client.
+  /// The calls that wait to be sent to the sandbox.
+  std::vector<client_request> requests;
 
 private:
   struct asker {
     value id;
     bool names_its_revision = false;
-    /// If it came in a batch: the answers, which leave with their last holder.
+    /// For a request in a batch, the batch's answers. They are sent when their
+    /// last holder is destroyed.
     std::shared_ptr<value> batch;
   };
 
@@ -47,7 +50,7 @@ private:
   std::string version_;
   request_id last_request_id_ = 0;
   std::map<std::string, request_id>
-      request_ids_; ///< By the request's id, as JSON.
+      request_ids_; ///< The key is the JSON-RPC id, as JSON text.
   std::map<request_id, asker> open_;
 };
 

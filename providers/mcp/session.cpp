@@ -13,12 +13,13 @@ namespace {
 
 constexpr std::size_t most_in_flight = 64;
 
-/// Tools look the same in all of these.
+/// The protocol versions that the client accepts. Tools look the same in all of
+/// them.
 constexpr std::array<std::string_view, 4> known_versions{
     "2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"};
 
-/// Not the newest, which invites a server to drop a stream before the answer
-/// and have the client poll for it.
+/// The client does not offer the newest version, which lets a server drop a
+/// stream before the answer and make the client poll.
 constexpr std::string_view offered_version = known_versions[2];
 
 constexpr int method_not_found = -32601;
@@ -31,7 +32,8 @@ std::string request_json(rpc_id id, const char* method, value params,
                      id, method, to_json(params));
 }
 
-/// Zero, which no request has, if it is not one of ours.
+/// Reads a response's id. Returns zero, which no request has, if the id cannot
+/// be one of ours.
 rpc_id id_in(const value& id) {
   if (id.is_number_unsigned())
     return id.get<rpc_id>();
@@ -181,8 +183,9 @@ void session::enqueue(rpc_id id, request asked) {
   advance_soon();
 }
 
-/// Not at once: when many calls are withdrawn together, each would make room
-/// for one that is about to be withdrawn too.
+/// Sends waiting requests on the loop's next turn. If it sent them at once,
+/// then when many calls are cancelled together, each would make room for a call
+/// that is about to be cancelled too.
 void session::advance_soon() {
   if (waiting_.empty() || std::exchange(advance_is_posted_, true))
     return;
@@ -199,7 +202,7 @@ void session::advance() {
     greet();
   if (phase_ != phase::ready)
     return;
-  // The list does not wait behind slow calls.
+  // A request for the tool list does not wait behind slow calls.
   if (auto page = waiting_.extract(page_))
     send(page.key(), std::move(page.mapped()));
   while (!waiting_.empty() && in_flight_.size() < most_in_flight) {
@@ -215,7 +218,8 @@ void session::send(rpc_id id, request asked) {
         fail("is sent nothing over " + in_mebibytes(largest_message)));
   if (const auto sent = transport_->request(id, std::move(json)); !sent)
     return asked.done(fail(sent.error()));
-  // A greeting has a limit of its own, and may not be cancelled.
+  // The handshake has a time limit of its own, and the protocol forbids
+  // cancelling it.
   if (id != greeting_) {
     asked.limit = std::make_unique<io::timer>(
         loop_, [this, id] { cancel(id, silence()); });
@@ -245,7 +249,7 @@ void session::take(const value& message) {
                                                         : std::string{words})));
   } else if (outcome.is_object()) {
     settle(id_in(id), &outcome);
-  } else if (message.contains("jsonrpc")) { // Else a log line that has an id.
+  } else if (message.contains("jsonrpc")) { // Otherwise it is a log line.
     settle(id_in(id), fail("answered without a result"));
   }
 }

@@ -8,10 +8,10 @@
 
 namespace troupe::core::mcp {
 
-/// The protocol, whatever carries it. It runs on the loop's thread, and must be
-/// stopped there before it is dropped.
+/// The client's side of MCP, over any transport. A session runs on the event
+/// loop's thread, and must be stopped there before it is destroyed.
 //
-//  unopened --request--> greeting --initialized--> ready
+//  unopened --request--> handshake --initialized-> ready
 //                          |  ^                      |
 //                 no start |  '---session expired----| died, or stop
 //                          v                         |
@@ -23,7 +23,7 @@ public:
   session(io::event_loop& loop, mcp_settings settings,
           std::unique_ptr<transport> carrier);
 
-  /// These two may be called on any thread.
+  /// Any thread may call these two methods.
   rpc_id new_id() { return ++last_id_; }
   void abandon() { transport_->abandon(); }
 
@@ -37,7 +37,8 @@ private:
   enum class phase : std::uint8_t {
     unopened,
     greeting,
-    /// A later greeting failed. The next request brings another.
+    /// The server has forgotten the session. The next request starts a new
+    /// handshake.
     expired,
     ready,
     closing,
@@ -49,9 +50,11 @@ private:
   struct request {
     const char* method = nullptr;
     value params;
-    shared_value arguments; ///< Of a call. Not copied until it is sent.
+    /// A tool call's arguments, which are not copied until the call is sent.
+    shared_value arguments;
     std::function<void(const answer&)> done;
-    bool turned_away = false; ///< Once already, for an expired session.
+    /// True once an expired session has refused the request.
+    bool turned_away = false;
     std::unique_ptr<io::timer> limit;
   };
 
@@ -97,7 +100,7 @@ private:
   std::string why_closed_;
   std::vector<std::function<void()>> stoppers_;
 
-  std::map<rpc_id, request> waiting_; ///< Ids give the order of arrival.
+  std::map<rpc_id, request> waiting_; ///< Ids sort in order of arrival.
   std::map<rpc_id, request> in_flight_;
 
   std::map<rpc_id, std::function<void(result<tool_list>)>> listers_;

@@ -14,8 +14,9 @@
 namespace troupe::core {
 namespace {
 
-/// The standard streams may be files, which libuv cannot watch, and are shared
-/// with the parent, so they must stay blocking. Hence a thread, and `poll`.
+/// Serves one client on a thread of its own, with `poll`. The standard streams
+/// may be files, which libuv cannot watch. They are also shared with the
+/// parent, so they must stay blocking.
 class stdio_client final : public sandbox_clients {
 public:
   explicit stdio_client(std::string version) : version_(std::move(version)) {}
@@ -49,11 +50,12 @@ public:
 private:
   using clock = std::chrono::steady_clock;
 
-  /// For the calls, and then for the output, of a client that has closed our
-  /// input.
+  /// After the client closes our input, its open calls get this long to finish,
+  /// and then so does the output.
   static constexpr std::chrono::seconds grace{1};
 
-  /// JSON may spell one byte with six, but no honest call comes near that.
+  /// JSON may spell one byte with six, but no honest call comes near that
+  /// ratio.
   static constexpr std::size_t longest_line = 2 * largest_payload;
 
   void post(std::function<void()> work) {
@@ -68,7 +70,8 @@ private:
 
   void run() {
     while (tell_ || (!unsent().empty() && clock::now() < deadline_)) {
-      // A client that does not read gets no more work done.
+      // While the client does not read its answers, no more of its requests are
+      // read.
       const bool reads = is_reading_ && unsent().size() < longest_line;
       std::array<pollfd, 3> watched{
           {{wake_.get(), POLLIN, 0},
@@ -102,7 +105,7 @@ private:
   }
 
   void write_some() {
-    // No more than a pipe that has room takes at once.
+    // A pipe that has room takes PIPE_BUF bytes without blocking.
     const auto part = unsent().substr(0, PIPE_BUF);
     const auto size = ::write(STDOUT_FILENO, part.data(), part.size());
     if (size >= 0) {

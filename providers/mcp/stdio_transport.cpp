@@ -1,4 +1,5 @@
-// A server that is a child process, with one message on each line.
+// MCP's stdio transport. The server is a child process, and each line is one
+// message.
 
 #include <fmt/format.h>
 
@@ -14,8 +15,8 @@ namespace {
 
 constexpr std::size_t largest_backlog = 4 * largest_message;
 
-/// Far more is kept than quoted, so that a secret is still whole when it is
-/// looked for.
+/// Far more of the server's stderr is kept than is quoted, so that a secret is
+/// still whole when it is redacted.
 constexpr std::size_t complaints_kept = std::size_t{64} << 10U;
 constexpr std::size_t complaints_quoted = 1000;
 
@@ -96,7 +97,7 @@ public:
 private:
   result<void> write(std::string_view json) {
     if (!input_)
-      return {}; // It is on its way out, and its exit will say why.
+      return {}; // The server is exiting, and its exit will report why.
     if (input_->pending().size() > largest_backlog)
       return fail("is not reading its input");
     input_->pending().append(json).push_back('\n');
@@ -146,7 +147,7 @@ private:
       told_->on_gone(why);
   }
 
-  /// The server and its keeper both take this as the word to go.
+  /// Closes the pipes, which tells both the server and its watchdog to exit.
   void hang_up() {
     input_.reset();
     parent_pipe_.reset();

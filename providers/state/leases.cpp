@@ -134,7 +134,7 @@ std::vector<found_lease> list_leases(const fs::path& folder) {
     auto terms = read_text(entry.path(), 1U << 20U).and_then([&](auto text) {
       return lease_in(text, name);
     });
-    // It was released while we looked.
+    // The sandbox was released while its lease was being read.
     if (!fs::exists(entry.path(), ignored))
       continue;
     if (terms)

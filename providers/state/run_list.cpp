@@ -35,7 +35,8 @@ std::string last_line(int file, off_t size) {
 void read_ends(const fs::path& journal_path, stored_run& run) {
   run.status = "unreadable";
   const descriptor file{::open(journal_path.c_str(), O_RDONLY | O_CLOEXEC)};
-  // First, or a run that ends while we look would pass for interrupted.
+  // The lock is checked first. Otherwise a run that ends during the read would
+  // look interrupted.
   const bool running = file && is_in_use(file.get());
   struct stat facts {};
   if (!file || ::fstat(file.get(), &facts) != 0)
@@ -97,7 +98,8 @@ result<bool> prune_run(const fs::path& state, const stored_run& run) {
                    std::time(nullptr) - run.last_written < 60 ||
                    !fs::exists(run.folders.front(), ignored)))
     return false;
-  // First, so that what a crash leaves of the rest is never resumed.
+  // The journal goes first, so that a run that a crash leaves half deleted is
+  // never resumed.
   ::unlink((own / journal_name).c_str());
   for (const auto& folder : run.folders) {
     guest::remove_tree(AT_FDCWD, folder);

@@ -53,7 +53,8 @@ std::string run_of_folder(std::string_view name) {
 }
 
 void mark_as_last(const fs::path& state, const std::string& run) {
-  // The run does not need it, and its journal has shown that we can write.
+  // A failure is ignored. The run does not need this file, and its journal has
+  // shown that the folder is writable.
   std::ignore = replace_file(state / "last", run + "\n");
 }
 

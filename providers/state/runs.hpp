@@ -1,12 +1,12 @@
 #pragma once
 
-// What is kept of runs, under the state directory:
+// The layout of stored runs, under the state directory:
 //
 //   last                    the id of the latest run
 //   runs/ID/journal.jsonl   what `resume` needs
-//   runs/ID/workspace       its shared workspace, unless it succeeded unchanged
-//   runs/ID/seed            the copy of `seed_from` that it began as
-//   runs/ID/given           the `files` that were added to that
+//   runs/ID/workspace       the shared workspace, unless a success left it as
+//   is runs/ID/seed            the copy of `seed_from` that the run began with
+//   runs/ID/given           the `files` that were added to that copy
 //   runs/ID/format          the version of this layout; 1 if it is absent
 //   runs/ID-N-AGENT/        the last four, for an agent's own sandbox
 //   runs/ID-fork-HASH/      one step's private workspaces: see branches.hpp
@@ -28,22 +28,25 @@ inline std::filesystem::path leases_folder(const std::filesystem::path& state) {
   return state / "leases";
 }
 
-/// Sorts by time, and is unique among the runs of one second.
+/// Makes an id that sorts by time, and is unique among the runs of one second.
 std::string new_run_id();
 
-/// The run whose folder has this name; empty if it is not one that we make.
+/// Returns the id of the run that owns a folder of this name, or empty text if
+/// troupe does not make such a name.
 std::string run_of_folder(std::string_view name);
 
 void mark_as_last(const std::filesystem::path& state, const std::string& run);
 
-/// The folder's name, given that or `last`. Fails if it is not there.
+/// Returns the name of a run's folder, given that name or `last`. Fails if
+/// there is no such folder.
 result<std::string> find_run(const std::filesystem::path& state,
                              const std::string& given);
 
 /// Makes a workspace, in folders that are private to the user.
 result<void> make_workspace(const std::filesystem::path& workspace);
 
-/// Deletes a sandbox's workspace and baselines, and its folder if that is all.
+/// Deletes a sandbox's workspace and baselines, and then its folder if that is
+/// empty.
 void discard_workspace(const std::filesystem::path& folder);
 
 } // namespace troupe::core

@@ -1,5 +1,7 @@
 #pragma once
 
+// The base class of the workspace tools.
+
 #include <optional>
 #include <vector>
 
@@ -16,7 +18,8 @@ struct parameter {
   bool required = true;
 };
 
-/// A tool whose schema and whose check of arguments come from one list.
+/// A tool that derives both its schema and its check of arguments from one list
+/// of parameters.
 class checked_tool : public tool {
 public:
   checked_tool(tool_spec spec, std::vector<parameter> parameters);
@@ -29,7 +32,8 @@ protected:
   virtual sandbox_call plan_checked(const value& arguments,
                                     const tool_session& session) const = 0;
 
-  /// Models write numbers as text and text as numbers; both are understood.
+  /// These two read an argument. Models write numbers as text and text as
+  /// numbers, so both forms are accepted.
   static std::string text(const value& arguments, std::string_view name);
   static std::optional<double> number(const value& arguments,
                                       std::string_view name);

@@ -1,3 +1,5 @@
+// The `execute_command` tool.
+
 #include <fmt/format.h>
 
 #include "messages/text/command_text.hpp"

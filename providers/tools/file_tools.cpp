@@ -1,3 +1,5 @@
+// The tools that read, write, edit and list the workspace's files.
+
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -53,7 +55,8 @@ private:
       return {is_utf8(read) ? std::move(found.text) : valid_utf8(read)};
     const auto lines =
         static_cast<std::uint64_t>(std::count(read.begin(), read.end(), '\n'));
-    // Whoever set a limit and got that many lines has what they asked for.
+    // A caller that set a limit and got that many lines needs no hint to read
+    // on.
     if (lines > 0 && lines == count(arguments, "limit"))
       return {valid_utf8(read)};
     if (lines == 0)
@@ -82,7 +85,8 @@ public:
 private:
   sandbox_call plan_checked(const value& arguments,
                             const tool_session& session) const override {
-    // All sightings: only the sandbox knows which file a path leads to.
+    // The call carries every version that the agent has seen, because only the
+    // sandbox knows which file a path leads to.
     return write_file{text(arguments, "path"), text(arguments, "content"),
                       session.seen};
   }
@@ -116,7 +120,8 @@ private:
   tool_result present(const value&, sandbox_answer answer,
                       tool_session& session) const override {
     const auto& [file, edited_from] = std::get<file_written>(answer);
-    // An edit on top of someone else's change does not mean having seen it.
+    // Editing on top of another agent's change does not count as having seen
+    // that change.
     if (const auto seen = session.seen.of(file.path);
         !seen || seen == edited_from)
       session.seen.add(file);

@@ -1,5 +1,7 @@
 #pragma once
 
+// The built-in tools, which work on a sandbox's workspace.
+
 #include <memory>
 #include <vector>
 
@@ -7,15 +9,16 @@
 
 namespace troupe::core {
 
+/// Makes `execute_command`.
 std::shared_ptr<const tool> command_tool();
 
-/// `read_file`, `write_file`, `str_replace` and `list_files`.
+/// Makes `read_file`, `write_file`, `str_replace` and `list_files`.
 std::vector<std::shared_ptr<const tool>> file_tools();
 
-/// `list_host_files`, `copy_from_host` and `copy_to_host`.
+/// Makes `list_host_files`, `copy_from_host` and `copy_to_host`.
 std::vector<std::shared_ptr<const tool>> bridge_tools();
 
-/// One name a line, for a model.
+/// Formats a listing for a model, with one name on each line.
 std::string as_lines(listing found);
 
 } // namespace troupe::core

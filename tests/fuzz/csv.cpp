@@ -1,4 +1,5 @@
-// The input is a CSV file, and also the cells of one that is written here.
+// Fuzzes the CSV reader. The input is read as a CSV file, and is also used as
+// the cells of a file that this target writes.
 
 #include <set>
 

@@ -16,7 +16,8 @@ inline std::string_view as_text(const std::uint8_t* data, std::size_t size) {
   return {reinterpret_cast<const char*>(data), size};
 }
 
-/// libFuzzer takes an abort for a finding, and keeps the input.
+/// Aborts if a promise is broken. libFuzzer treats an abort as a finding, and
+/// keeps the input.
 inline void require(bool holds, const char* promise) {
   if (holds)
     return;
@@ -24,7 +25,7 @@ inline void require(bool holds, const char* promise) {
   std::abort();
 }
 
-/// Cuts `text` into short pieces. The text itself decides where, so that a seed
+/// Cuts `text` into short chunks. The text itself decides where, so that a seed
 /// is a plain sample of its format and a finding can be repeated.
 inline std::vector<std::string_view> in_chunks(std::string_view text) {
   std::mt19937_64 random{std::hash<std::string_view>{}(text)};

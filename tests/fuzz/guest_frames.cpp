@@ -1,4 +1,5 @@
-// The input is what either end of a guest's stream receives.
+// Fuzzes the guest's protocol. The input is what either end of the stream
+// receives.
 
 #include <set>
 
@@ -12,7 +13,7 @@ namespace {
 
 using chunks = std::vector<std::string_view>;
 
-/// Whether the stream was sound, and its messages framed anew.
+/// Returns whether the stream was valid, and its messages framed again.
 template <class Message>
 std::pair<bool, std::string> reframed(const chunks& stream) {
   wire::frame_reader<Message> reader;
@@ -37,9 +38,9 @@ void check_frames(std::string_view bytes) {
           "a message survives encoding and decoding");
 }
 
-/// Whether the link held, and the replies that it gave, as frames.
+/// Returns whether the link survived, and the link's replies as frames.
 std::pair<bool, std::string> heard_by_the_host(const chunks& stream) {
-  // Each call's ticket is the index of the kind of answer that it must get.
+  // Each call's request id is the index of the kind of answer that it must get.
   const std::vector<sandbox_call> calls{run_command{}, read_file{},
                                         write_file{},  list_files{},
                                         list_tree{},   fetch_chunks{}};
@@ -73,7 +74,7 @@ void check_link(std::string_view bytes) {
           "answers do not depend on the split");
 }
 
-/// Puts the right size before `body`, which a mutation seldom does.
+/// Puts the right size before `body`, since a mutation seldom does.
 std::string as_one_frame(std::string_view body) {
   std::string frame;
   for (unsigned byte = 0; byte < 4; ++byte)

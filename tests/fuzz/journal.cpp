@@ -1,5 +1,5 @@
-// The input is a journal as it is, the lines of one before they are sealed, and
-// a value for the codec to store.
+// Fuzzes the journal. The input is used as a whole journal, as lines that have
+// no checksums yet, and as a value for the codec to store.
 
 #include "messages/text/text.hpp"
 #include "providers/journal/journal_lines.hpp"
@@ -30,7 +30,7 @@ void check_codec(const value& content) {
   require(restored && *restored == content, "every byte is restored");
 }
 
-/// As an event holds a note.
+/// Checks a value nested as an event nests a checkpoint.
 void check_checkpoint(const value& content) {
   check_codec({{"note", "n"}, {"content", {{"carried", content}}}});
 }
@@ -44,7 +44,7 @@ result<journal_contents> checked_reading(std::string_view bytes) {
   take_line(dropped);
   require(kept.ends_with('\n') && dropped.empty(),
           "at most the last line is dropped");
-  // As a resume does.
+  // A line is appended, as a resume would do.
   auto checksum = read->checksum;
   const auto longer =
       std::string{kept} +

@@ -1,4 +1,5 @@
-// The input is the body of a model server's reply, read in each wire format.
+// Fuzzes the reply readers. The input is the body of a model server's reply,
+// read in each wire format.
 
 #include <set>
 

@@ -1,5 +1,6 @@
-// The first line of the input is the value of `x`. The rest is what an author
-// wrote: a template, a script or a condition. All of it is what a model said.
+// Fuzzes templates, scripts and conditions. The input's first line is the value
+// of `x`, and the rest is what an author wrote. The whole input is also used as
+// a model's reply.
 
 #include <algorithm>
 
@@ -19,7 +20,8 @@ namespace {
 
 void ignore(const std::string&) {}
 
-/// The clock would make two renderings differ.
+/// Supplies no built-in variables, since the clock would make two renderings
+/// differ.
 struct no_builtins final : builtin_source {
   bindings next_builtins() override { return {}; }
 };

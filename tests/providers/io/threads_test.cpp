@@ -13,7 +13,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Reads nothing until it is let go.
+/// A reader that blocks until it is released.
 struct held_reader final : event_reader {
   void read(const event& happened) override {
     let_go.wait(false);
@@ -71,7 +71,7 @@ BOOST_AUTO_TEST_CASE(
 BOOST_AUTO_TEST_CASE(computed_work_answers_whether_it_returns_or_throws) {
   std::array<result<int>, 2> heard{fail("no answer"), fail("no answer")};
   {
-    io::event_loop loop; // Its end waits for the work.
+    io::event_loop loop; // The destructor waits for the work.
     loop.compute<int>([](const auto&) { return 7; },
                       [&](result<int> given) { heard[0] = std::move(given); });
     loop.compute<int>(

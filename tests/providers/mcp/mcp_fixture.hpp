@@ -12,7 +12,8 @@
 
 namespace troupe::core::test {
 
-/// One result from another thread. Waiting for it fails rather than hangs.
+/// One result from another thread. Waiting too long for the result fails the
+/// test rather than hanging.
 template <class T>
 class awaited {
 public:
@@ -40,7 +41,8 @@ private:
   std::future<T> future_ = promise_->get_future();
 };
 
-/// A client, which is made from `settings` at its first use, and its server.
+/// An MCP client and its server. The client is made from `settings` at its
+/// first use.
 class mcp_fixture {
 public:
   using words = std::vector<std::string>;
@@ -90,7 +92,7 @@ public:
     return begin_call(name, arguments).get();
   }
 
-  /// The text of a call that must fail.
+  /// Makes a call that must fail, and returns the failure's text.
   std::string failure_of(const std::string& name, const value& arguments = {}) {
     const auto outcome = call(name, arguments);
     BOOST_TEST(outcome.failed);
@@ -118,7 +120,7 @@ public:
     client.reset();
   }
 
-  /// How often a scripted server has received this.
+  /// Returns how often the scripted server has received `part`.
   int heard(std::string_view part) const {
     const auto all = folder.read("heard");
     int count = 0;

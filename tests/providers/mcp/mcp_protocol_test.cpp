@@ -85,7 +85,7 @@ BOOST_AUTO_TEST_CASE(keeps_64_calls_in_flight_and_lists_past_them) {
 
 BOOST_AUTO_TEST_CASE(times_a_call_from_when_it_is_sent_and_then_cancels_it) {
   script("stdio");
-  settings.timeout = 4s; // It must also do for the start.
+  settings.timeout = 4s; // The limit also covers the server's start.
   std::vector<awaited<tool_result>> held(64);
   for (auto& each : held)
     each = begin_call("hold");
