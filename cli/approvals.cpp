@@ -17,7 +17,7 @@
 namespace troupe::core::cli {
 namespace {
 
-class yes_sayer final : public approver {
+class automatic_approver final : public approver {
   cancellation ask(approval_request,
                    std::function<void(decision)> answer) override {
     answer(decision::yes);
@@ -60,11 +60,11 @@ public:
 
   cancellation ask(approval_request asked,
                    std::function<void(decision)> answer) override {
-    const auto withdrawn = std::make_shared<std::atomic<bool>>(false);
-    queue_.push({std::move(asked), std::move(answer), withdrawn});
+    const auto cancelled = std::make_shared<std::atomic<bool>>(false);
+    queue_.push({std::move(asked), std::move(answer), cancelled});
     ::eventfd_write(wake_->get(), 1);
-    return [withdrawn, wake = wake_] {
-      *withdrawn = true;
+    return [cancelled, wake = wake_] {
+      *cancelled = true;
       ::eventfd_write(wake->get(), 1);
     };
   }
@@ -73,7 +73,7 @@ private:
   struct pending {
     approval_request asked;
     std::function<void(decision)> answer;
-    std::shared_ptr<std::atomic<bool>> withdrawn;
+    std::shared_ptr<std::atomic<bool>> cancelled;
   };
 
   void run() {
@@ -81,7 +81,8 @@ private:
       bool took_any = false;
       queue_.drain([&](pending& next) {
         took_any = true;
-        if (const auto given = all_allowed_ ? decision::yes : put(next))
+        if (const auto given =
+                all_allowed_ ? decision::yes : ask_on_terminal(next))
           next.answer(*given);
       });
       if (closing_)
@@ -92,13 +93,13 @@ private:
   }
 
   /// Asks one question. Returns nothing if the request is cancelled first.
-  std::optional<decision> put(const pending& next) {
-    const auto moot = [&] { return *next.withdrawn || closing_; };
-    if (moot())
+  std::optional<decision> ask_on_terminal(const pending& next) {
+    const auto is_unwanted = [&] { return *next.cancelled || closing_; };
+    if (is_unwanted())
       return std::nullopt;
     const auto held = hold_terminal();
     write_all(terminal_.get(), prompt_for(next.asked));
-    while (!moot()) {
+    while (!is_unwanted()) {
       if (!wait(true))
         continue;
       std::array<char, 4096> line{};
@@ -141,7 +142,7 @@ private:
 } // namespace
 
 std::shared_ptr<approver> always_yes() {
-  return std::make_shared<yes_sayer>();
+  return std::make_shared<automatic_approver>();
 }
 
 std::shared_ptr<approver> person_at_terminal() {

@@ -47,7 +47,7 @@ private:
 };
 
 running_probes start_on_providers(const config::load_options& loading,
-                                  const examination& with) {
+                                  const probe_context& with) {
   running_probes probes;
   for (const auto& traits : loading.catalogue.providers)
     probes.start(
@@ -61,7 +61,7 @@ running_probes start_on_providers(const config::load_options& loading,
   return probes;
 }
 
-running_probes start_on_vendors(const examination& with) {
+running_probes start_on_vendors(const probe_context& with) {
   running_probes probes;
   for (const auto& prefix : vendor_prefixes())
     if (variable_missing_for(prefix, with.host).empty())
@@ -112,11 +112,11 @@ finding default_place(const config::load_options& loading,
 }
 
 struct diagnosis {
-  std::vector<chapter> chapters;
+  std::vector<report_section> sections;
   bool is_sound = false;
 };
 
-diagnosis examine(arguments& given, const examination& with) {
+diagnosis examine(arguments& given, const probe_context& with) {
   const auto problems = prepare_to_load(given);
   const bool loads = !has_errors(problems);
   auto& loading = given.loading;
@@ -125,7 +125,7 @@ diagnosis examine(arguments& given, const examination& with) {
 
   running_probes on_state;
   on_state.start("state", [&] { return probe_state_folder(with); });
-  on_state.start("strays", [&] { return probe_strays(with); });
+  on_state.start("strays", [&] { return probe_orphans(with); });
   auto on_providers = start_on_providers(loading, with);
   auto on_vendors = start_on_vendors(with);
   const finding unknown{health::untried, "unknown until config.yaml loads"};
@@ -139,7 +139,7 @@ diagnosis examine(arguments& given, const examination& with) {
   auto models = on_vendors.results();
   add_untried_models(models, with.host);
   const auto place = loads ? default_place(loading, providers) : unknown;
-  return {.chapters = {{"Files", files},
+  return {.sections = {{"Files", files},
                        {"Providers", providers},
                        {"Models", models},
                        {"Defaults", {{"run_on", place}, {"llm", model}}}},
@@ -159,7 +159,7 @@ int doctor(arguments& given, const environment& host) {
   std::stop_source stop;
   services.executor->after(time_to_probe,
                            [stop]() mutable { stop.request_stop(); });
-  const examination with{host, services, http, stop.get_token()};
+  const probe_context with{host, services, http, stop.get_token()};
   auto examined = std::async(std::launch::async, [&] {
     const std::unique_ptr<signal_waiter, void (*)(signal_waiter*)>
         however_it_ends{&waiting,
@@ -171,8 +171,8 @@ int doctor(arguments& given, const environment& host) {
     examined.wait();
     return 128 + signal;
   }
-  const auto [chapters, is_sound] = examined.get();
-  return print_result(as_report(chapters, host)) && is_sound ? exit_succeeded
+  const auto [sections, is_sound] = examined.get();
+  return print_result(as_report(sections, host)) && is_sound ? exit_succeeded
                                                              : exit_failed;
 }
 

@@ -74,15 +74,15 @@ std::string_view word_for(health is) {
 
 } // namespace
 
-std::string as_report(const std::vector<chapter>& chapters,
+std::string as_report(const std::vector<report_section>& sections,
                       const environment& host) {
   const auto known = keys_and_passwords(host);
   std::size_t width = 0;
-  for (const auto& each : chapters)
+  for (const auto& each : sections)
     for (const auto& line : each.lines)
       width = std::max(width, line.name.size());
   std::string report;
-  for (const auto& [title, lines] : chapters) {
+  for (const auto& [title, lines] : sections) {
     report += fmt::format("{}{}\n", report.empty() ? "" : "\n", title);
     for (const auto& [name, found] : lines) {
       const auto said = fit_to_show(found.said, known, longest_quotation);

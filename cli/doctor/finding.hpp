@@ -29,14 +29,14 @@ struct named_finding {
   finding found;
 };
 
-struct chapter {
+struct report_section {
   std::string title;
   std::vector<named_finding> lines;
 };
 
 /// Formats one aligned line for each finding. The text is printable, and holds
 /// none of `host`'s secrets.
-std::string as_report(const std::vector<chapter>& chapters,
+std::string as_report(const std::vector<report_section>& sections,
                       const environment& host);
 
 } // namespace troupe::core::cli

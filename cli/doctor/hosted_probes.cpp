@@ -44,7 +44,8 @@ finding with_a_remedy(hosted::api_error_kind is, std::string_view service,
 
 } // namespace
 
-finding probe_service(const hosted::profile& service, const examination& with) {
+finding probe_service(const hosted::profile& service,
+                      const probe_context& with) {
   std::vector<std::string> missing;
   for (const auto& choices : service.credentials)
     if (first_set(choices, with.host).empty())
@@ -67,7 +68,7 @@ finding probe_service(const hosted::profile& service, const examination& with) {
   return with_a_remedy(why.is, service.title, at.describe(why));
 }
 
-finding probe_hosted_loop(const examination& with) {
+finding probe_hosted_loop(const probe_context& with) {
   const auto& keys = vendor_of(fmt::format("{}/", loop_host))->key_variables;
   if (first_set(keys, with.host).empty())
     return {health::unset, "set " + keys.front()};

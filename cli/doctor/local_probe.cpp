@@ -20,14 +20,16 @@ constexpr request_id probe_request_id = 2;
 sandbox_reply run_once(sandbox_provider& provider, sandbox_spec spec,
                        const run_command& command,
                        const std::stop_token& stop) {
-  const auto news = std::make_shared<io::inbox<sandbox_update>>();
-  const auto session = provider.provision(
-      std::move(spec), [news](auto next) { news->push(std::move(next)); });
-  const std::stop_callback recall{
-      stop, [&] { news->push(sandbox_stop_requested{}); }};
+  const auto updates = std::make_shared<io::inbox<sandbox_update>>();
+  const auto session =
+      provider.provision(std::move(spec), [updates](auto next) {
+        updates->push(std::move(next));
+      });
+  const std::stop_callback on_stop{
+      stop, [&] { updates->push(sandbox_stop_requested{}); }};
   std::optional<sandbox_reply> reply;
   while (!reply) {
-    const auto next = news->take();
+    const auto next = updates->take();
     if (std::holds_alternative<sandbox_ready>(next))
       session->submit(probe_request_id, command);
     else if (const auto* answers = std::get_if<calls_answered>(&next))
@@ -38,7 +40,7 @@ sandbox_reply run_once(sandbox_provider& provider, sandbox_spec spec,
       reply = fail("cancelled", fault::cancelled);
   }
   session->release();
-  while (!std::holds_alternative<sandbox_released>(news->take())) {
+  while (!std::holds_alternative<sandbox_released>(updates->take())) {
   }
   return std::move(*reply);
 }
@@ -51,7 +53,7 @@ std::string how_to_mount(const environment& host) {
 
 } // namespace
 
-finding probe_local(const provider_traits& traits, const examination& with) {
+finding probe_local(const provider_traits& traits, const probe_context& with) {
   const auto temporary = temporary_folder(with.host);
   const probe_folder trial{temporary};
   if (trial.path.empty())

@@ -18,7 +18,7 @@ bool is_sold_by(const destination& to, std::string_view prefix) {
 }
 
 hosted::outcome<hosted::reply> ask_for_models(const destination& to,
-                                              const examination& with) {
+                                              const probe_context& with) {
   const auto ask = [&](quirks server) {
     return hosted::send(with.http,
                         {.url = to.url({.path = "/models"}, server),
@@ -89,7 +89,7 @@ finding refused(const destination& to, const hosted::reply& got) {
 }
 
 tl::expected<model_names, finding> models_at(const destination& to,
-                                             const examination& with) {
+                                             const probe_context& with) {
   const auto got = ask_for_models(to, with);
   if (!got)
     return tl::unexpected{unreachable(to, got.error())};
@@ -118,7 +118,7 @@ bool is_listed(const std::string& name, const model_names& all) {
   });
 }
 
-finding probe_choice(model_choice choice, const examination& with) {
+finding probe_choice(model_choice choice, const probe_context& with) {
   for (auto* text : {&choice.base_url, &choice.api_key}) {
     auto filled = fill_host_references(*text, with.services.host_variable);
     if (!filled)
@@ -166,7 +166,7 @@ std::string variable_missing_for(const std::string& prefix,
              : seller.key_variables.front();
 }
 
-finding probe_vendor(const std::string& prefix, const examination& with) {
+finding probe_vendor(const std::string& prefix, const probe_context& with) {
   const auto to = destination::of({.name = prefix + "/NAME"}, with.host);
   if (!to)
     return {health::no, to.error().message};
@@ -177,7 +177,7 @@ finding probe_vendor(const std::string& prefix, const examination& with) {
                                   all->size(), all->size() == 1 ? "" : "s")};
 }
 
-finding probe_model(model_choice choice, const examination& with) {
+finding probe_model(model_choice choice, const probe_context& with) {
   const auto name = excerpt(choice.name, 80);
   auto found = choice.name.starts_with("script:")
                    ? finding{health::ok, "it is scripted"}

@@ -13,7 +13,7 @@ namespace troupe::core::cli {
 
 inline constexpr std::chrono::seconds time_to_probe{6};
 
-struct examination {
+struct probe_context {
   const environment& host;
   const core::services& services;
   io::http_client& http;
@@ -29,8 +29,8 @@ inline finding no_answer_from(std::string_view who, std::string_view remedy) {
 
 // state_probes.cpp
 
-finding probe_state_folder(const examination& with);
-finding probe_strays(const examination& with);
+finding probe_state_folder(const probe_context& with);
+finding probe_orphans(const probe_context& with);
 
 // sandbox_probes.cpp
 
@@ -38,17 +38,18 @@ finding probe_strays(const examination& with);
 /// provider.
 finding probe_provider(const provider_traits& traits,
                        const sandbox_settings& settings,
-                       const examination& with);
+                       const probe_context& with);
 
 // local_probe.cpp
 
 /// Provisions a sandbox of this machine, and runs a command in it.
-finding probe_local(const provider_traits& traits, const examination& with);
+finding probe_local(const provider_traits& traits, const probe_context& with);
 
 // hosted_probes.cpp
 
-finding probe_service(const hosted::profile& service, const examination& with);
-finding probe_hosted_loop(const examination& with);
+finding probe_service(const hosted::profile& service,
+                      const probe_context& with);
+finding probe_hosted_loop(const probe_context& with);
 
 // model_probes.cpp
 
@@ -60,7 +61,7 @@ std::vector<std::string> vendor_prefixes();
 std::string variable_missing_for(const std::string& prefix,
                                  const environment& host);
 
-finding probe_vendor(const std::string& prefix, const examination& with);
-finding probe_model(model_choice choice, const examination& with);
+finding probe_vendor(const std::string& prefix, const probe_context& with);
+finding probe_model(model_choice choice, const probe_context& with);
 
 } // namespace troupe::core::cli

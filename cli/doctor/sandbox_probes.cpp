@@ -24,7 +24,7 @@ std::string last_line_of(std::string_view printed) {
 
 finding probe_engine(const std::string& engine,
                      const sandbox_settings& settings,
-                     const examination& with) {
+                     const probe_context& with) {
   const auto image = settings.image.value_or(std::string{default_image});
   const auto seen = io::run_to_its_end(
       {engine, "image", "inspect", "--format={{.Id}}", "--", image}, with.host,
@@ -54,7 +54,7 @@ finding probe_engine(const std::string& engine,
                       image)};
 }
 
-finding probe_ssh(const sandbox_settings& settings, const examination& with) {
+finding probe_ssh(const sandbox_settings& settings, const probe_context& with) {
   if (!is_on_path("ssh", with.host))
     return {health::no,
             "the ssh command is not on PATH: install OpenSSH's client"};
@@ -76,7 +76,7 @@ finding probe_remote(const sandbox_settings& settings) {
               : "it needs a 'troupe serve' at " + settings.address};
 }
 
-finding probe_cluster(const pod_settings& pod, const examination& with) {
+finding probe_cluster(const pod_settings& pod, const probe_context& with) {
   if (!is_on_path("kubectl", with.host))
     return {health::no, "the kubectl command is not on PATH: install it, or "
                         "use --run-on docker"};
@@ -121,7 +121,7 @@ finding probe_cluster(const pod_settings& pod, const examination& with) {
 
 finding probe_provider(const provider_traits& traits,
                        const sandbox_settings& settings,
-                       const examination& with) {
+                       const probe_context& with) {
   const auto& name = traits.name;
   if (const auto* service = hosted::profile_named(name))
     return probe_service(*service, with);

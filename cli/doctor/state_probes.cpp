@@ -21,7 +21,7 @@ std::filesystem::path nearest_existing(std::filesystem::path folder) {
 
 } // namespace
 
-finding probe_state_folder(const examination& with) {
+finding probe_state_folder(const probe_context& with) {
   const auto state = config::state_directory(with.host);
   // A run under sudo may have left any of these folders owned by root.
   for (const auto& wanted : {state, state / "runs", leases_folder(state)}) {
@@ -38,7 +38,7 @@ finding probe_state_folder(const examination& with) {
                                             : " can be made by the first run")};
 }
 
-finding probe_strays(const examination& with) {
+finding probe_orphans(const probe_context& with) {
   using standing = found_lease::standing;
   const auto [all, warnings] = take_inventory(
       leases_folder(config::state_directory(with.host)), with.host, with.stop);

@@ -19,14 +19,14 @@ constexpr std::size_t longest_detail = 400;
 struct mark {
   std::string_view unicode;
   std::string_view ascii;
-  ink colour;
+  text_style colour;
 };
 
 /// The mark of each `status`, in the order of that enum.
-constexpr std::array<mark, 4> ending_marks{{{"✓", "+", ink::green},
-                                            {"↷", "-", ink::yellow},
-                                            {"✗", "x", ink::red},
-                                            {"■", "#", ink::faint}}};
+constexpr std::array<mark, 4> ending_marks{{{"✓", "+", text_style::green},
+                                            {"↷", "-", text_style::yellow},
+                                            {"✗", "x", text_style::red},
+                                            {"■", "#", text_style::faint}}};
 
 constexpr std::array<std::string_view, 8> spinner{"⠋", "⠙", "⠸", "⢰",
                                                   "⣠", "⣄", "⡆", "⠇"};
@@ -89,16 +89,16 @@ private:
   void add_heading(const run_tree& run, bool is_stopping) {
     auto line = indented(0);
     if (is_stopping)
-      line.add("stopping", ink::yellow)
+      line.add("stopping", text_style::yellow)
           .add_if_it_fits(": Ctrl-C again leaves at once");
     else
-      line.add(shown(run.name), ink::bold, 12);
+      line.add(shown(run.name), text_style::bold, 12);
     line.add_if_it_fits("  " + rounded_time(time_in(run.root)));
     if (run.root.tokens > 0)
       line.add_if_it_fits(
           fmt::format("  {} tokens", with_commas(run.root.tokens)));
     for (const auto& model : run.models)
-      line.add_if_it_fits("  " + shown(model), ink::faint);
+      line.add_if_it_fits("  " + shown(model), text_style::faint);
     rows_.push_back({line.bytes()});
   }
 
@@ -106,25 +106,26 @@ private:
     auto line = indented(0);
     if (run.sandboxes.size() == 1) {
       const auto& only = run.sandboxes.begin()->second;
-      line.add("sandbox ", ink::faint).add(only.state, ink_of(only.state));
+      line.add("sandbox ", text_style::faint)
+          .add(only.state, style_of(only.state));
       if (!only.detail.empty())
-        line.add(": " + shown(only.detail), ink::faint);
+        line.add(": " + shown(only.detail), text_style::faint);
     } else if (!run.sandboxes.empty()) {
       std::map<std::string_view, std::size_t> in_state;
       for (const auto& each : run.sandboxes)
         ++in_state[each.second.state];
-      line.add("sandboxes", ink::faint);
+      line.add("sandboxes", text_style::faint);
       for (const auto& [state, count] : in_state)
-        line.add(fmt::format("  {} {}", count, state), ink_of(state));
+        line.add(fmt::format("  {} {}", count, state), style_of(state));
     }
     if (!run.sandboxes.empty())
       rows_.push_back({line.bytes()});
   }
 
-  static ink ink_of(std::string_view sandbox_state) {
-    return sandbox_state == "ready"  ? ink::green
-           : sandbox_state == "lost" ? ink::red
-                                     : ink::yellow;
+  static text_style style_of(std::string_view sandbox_state) {
+    return sandbox_state == "ready"  ? text_style::green
+           : sandbox_state == "lost" ? text_style::red
+                                     : text_style::yellow;
   }
 
   void add_what_is_inside(const step_node& step, std::size_t depth) {
@@ -151,7 +152,7 @@ private:
 
   void add_remark(std::size_t depth, const std::string& text, bool is_past) {
     rows_.push_back(
-        {indented(depth + 1).add(text, ink::faint).bytes(), is_past});
+        {indented(depth + 1).add(text, text_style::faint).bytes(), is_past});
   }
 
   void add_step(const step_node& step, std::size_t depth) {
@@ -171,23 +172,23 @@ private:
     auto line = indented(depth);
     line.add(screen_.has_unicode ? sign.unicode : sign.ascii, sign.colour)
         .add(" " + shown(step.path.substr(above > 0 ? above + 1 : 0)),
-             ink::plain, figures.size());
+             text_style::plain, figures.size());
     if (const auto [text, colour] = activity_of(step); !text.empty())
       line.add("  " + text, colour, figures.size());
     if (!figures.empty())
       line.leave(figures.size())
           .add(figures.substr(0, figures.find_last_not_of(' ') + 1),
-               ink::faint);
+               text_style::faint);
     rows_.push_back({line.bytes(), step.ending.has_value()});
     add_what_is_inside(step, depth + 1);
   }
 
   mark turning_mark() const {
     const auto tick = static_cast<std::size_t>(now_.time_since_epoch() / 100ms);
-    return {spinner.at(tick % spinner.size()), "*", ink::cyan};
+    return {spinner.at(tick % spinner.size()), "*", text_style::cyan};
   }
 
-  std::pair<std::string, ink> activity_of(const step_node& step) const {
+  std::pair<std::string, text_style> activity_of(const step_node& step) const {
     if (step.ending) {
       // A container step's error repeats its child's, and the row already names
       // the step.
@@ -199,22 +200,22 @@ private:
     }
     switch (step.doing) {
     case busy::waiting_for_model:
-      return {"waiting for the model", ink::faint};
+      return {"waiting for the model", text_style::faint};
     case busy::thinking:
-      return {"thinking", ink::cyan};
+      return {"thinking", text_style::cyan};
     case busy::in_tool:
       return {shown(step.subject) + " " + shown(gist_of(*step.detail)),
-              ink::cyan};
+              text_style::cyan};
     case busy::in_command:
       return {step.detail->is_string() ? shown(text_of(step.detail)) : "",
-              ink::cyan};
+              text_style::cyan};
     case busy::retrying:
-      return {"will retry: " + shown(step.subject), ink::yellow};
+      return {"will retry: " + shown(step.subject), text_style::yellow};
     case busy::otherwise:
       break;
     }
     return {step.kind == steps::approve::key ? "waiting for approval" : "",
-            ink::yellow};
+            text_style::yellow};
   }
 
   void add_bar(const step_node& step, std::size_t depth) {
@@ -223,14 +224,14 @@ private:
     const auto length =
         line.room() < 36 ? 0 : std::min<std::size_t>(line.room() / 4, 30);
     const auto filled = length * count.ended / count.all;
-    line.add(times(screen_.has_unicode ? "━" : "#", filled), ink::green)
+    line.add(times(screen_.has_unicode ? "━" : "#", filled), text_style::green)
         .add(times(screen_.has_unicode ? "─" : ".", length - filled),
-             ink::faint)
+             text_style::faint)
         .add(fmt::format("{}{}/{}", length > 0 ? " " : "",
                          with_commas(count.ended), with_commas(count.all)));
     if (count.failed > 0)
       line.add_if_it_fits(fmt::format("  {} failed", with_commas(count.failed)),
-                          ink::red);
+                          text_style::red);
     const std::chrono::duration<double> spent =
         step.began + time_in(step) - since;
     if (count.ended > ended_before && spent > 0s) {
@@ -245,7 +246,7 @@ private:
                           : rate < 10
                               ? fmt::format("  {:.1f}/s", rate)
                               : fmt::format("  {}/s", rounded_count(rate)),
-                          ink::faint);
+                          text_style::faint);
     }
     rows_.push_back({line.bytes(), step.ending.has_value()});
   }
@@ -268,7 +269,7 @@ private:
       lines.push_back(
           indented(1)
               .add(fmt::format("{} rows do not fit", rows_.size() - kept),
-                   ink::faint)
+                   text_style::faint)
               .bytes());
     return lines;
   }

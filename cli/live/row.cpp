@@ -18,7 +18,7 @@ std::string on_one_line(std::string_view text) {
 
 } // namespace
 
-row& row::add(std::string_view text, ink colour, std::size_t spare) {
+row& row::add(std::string_view text, text_style colour, std::size_t spare) {
   const auto room = room_ - std::min(spare, room_);
   if (room == 0 || text.empty())
     return *this;
@@ -32,13 +32,13 @@ row& row::add(std::string_view text, ink colour, std::size_t spare) {
   }
   room_ -= kept.columns;
   bytes_ +=
-      colour == ink::plain || !screen_->has_colour
+      colour == text_style::plain || !screen_->has_colour
           ? line
           : fmt::format("\x1b[{}m{}\x1b[m", static_cast<int>(colour), line);
   return *this;
 }
 
-row& row::add_if_it_fits(std::string_view text, ink colour) {
+row& row::add_if_it_fits(std::string_view text, text_style colour) {
   const auto line = on_one_line(text);
   return within_columns(line, room_).bytes < line.size() ? *this
                                                          : add(line, colour);

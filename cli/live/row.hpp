@@ -8,7 +8,7 @@
 namespace troupe::core::cli {
 
 /// A text style. Each value is that style's code in an SGR escape sequence.
-enum class ink : std::uint8_t {
+enum class text_style : std::uint8_t {
   plain = 0,
   bold = 1,
   faint = 2,
@@ -33,11 +33,12 @@ public:
   row(const screen& on, std::size_t columns) : screen_(&on), room_(columns) {}
 
   /// Adds as much of `text` as fits while leaving `spare` columns.
-  row& add(std::string_view text, ink colour = ink::plain,
+  row& add(std::string_view text, text_style colour = text_style::plain,
            std::size_t spare = 0);
 
   /// Adds all of `text` or none of it.
-  row& add_if_it_fits(std::string_view text, ink colour = ink::plain);
+  row& add_if_it_fits(std::string_view text,
+                      text_style colour = text_style::plain);
 
   /// Pads until only `columns` are left.
   row& leave(std::size_t columns);

@@ -43,7 +43,7 @@ function drawGrid({ pen, height, x }, ticks) {
   pen.fillStyle = palette.line;
   for (const { time } of ticks) pen.fillRect(Math.round(x(time)), 0, 1, height);
   pen.fillStyle = palette.faint;
-  for (const { start } of run.sittings.slice(1))
+  for (const { start } of run.segments.slice(1))
     for (let y = 0; y < height; y += 7) pen.fillRect(Math.round(x(start)), y, 1, 4);
 }
 

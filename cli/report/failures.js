@@ -1,8 +1,8 @@
 // Finds and shows what went wrong, which comes first on the page.
 
 /** Returns lists of {step, text}. A failure of the run itself has no step. */
-function findTroubles() {
-  const lastStart = run.sittings.at(-1).start;
+function findFailures() {
+  const lastStart = run.segments.at(-1).start;
   const deepest = (test) => run.rows.filter((step) => test(step) && !step.children.some(test));
   const endedLately = (state) => (step) => step.state === state && step.lives.at(-1)?.start >= lastStart;
   const wasOvercome = (step) =>
@@ -11,35 +11,35 @@ function findTroubles() {
   const causes = run.state === "succeeded" ? [] : deepest(endedLately("failed"))
     .filter((step) => !wasOvercome(step))
     .sort((one, other) => one.lives.at(-1).end - other.lives.at(-1).end)
-    .map((step) => troubleIn(step.lives.at(-1)));
+    .map((step) => failureIn(step.lives.at(-1)));
   const isCause = new Set(causes.map(({ entry }) => entry));
 
   // A run's error usually repeats the error of the step that caused it.
   const repeats = ({ entry }) => plain(run.error).includes(plain(entry.text).slice(0, 100));
   if (run.error && !causes.some(repeats)) causes.push({ text: run.error });
 
-  const isMishap = (entry) => entry.text && !isCause.has(entry) &&
+  const isFailure = (entry) => entry.text && !isCause.has(entry) &&
     (entry.kind === "backoff" || entry.kind === "life" && ["failed", "skipped"].includes(entry.state));
   const hasError = (step) => step.lives.some((life) => life.text && life.state !== "cancelled");
   const overcome = run.rows.filter((step) => !step.children.some(hasError))
-    .flatMap((step) => step.entries.filter(isMishap).map(troubleIn));
+    .flatMap((step) => step.entries.filter(isFailure).map(failureIn));
 
   const stoppedAs = run.state === "failed" && isCause.size === 0 ? "cancelled" : run.state;
   const inFlight = ["interrupted", "running", "cancelled"].includes(stoppedAs)
-    ? deepest(endedLately(stoppedAs)).map((step) => ({ step, text: doing(step) })).filter(({ text }) => text)
+    ? deepest(endedLately(stoppedAs)).map((step) => ({ step, text: describeActivity(step) })).filter(({ text }) => text)
     : [];
   return { causes, inFlight, overcome };
 }
 
 /** Drops the step's path from an error, so that the same error in many branches is shown once. */
-function troubleIn(entry) {
+function failureIn(entry) {
   const { step, text } = entry;
   const prefix = `step ${step.path} failed: `;
   const cut = (start) => (start.startsWith(prefix) ? start.slice(prefix.length) : start);
   return { step, entry, text: typeof text === "string" ? cut(text) : [cut(text[0]), text[1], text[2]] };
 }
 
-function doing(step) {
+function describeActivity(step) {
   const { start, end } = step.lives.at(-1);
   const call = step.calls.findLast((each) => each.start >= start &&
     (each.kind === "backoff" ? each.end === end : each.isOpen || each.state === "cancelled"));
@@ -54,9 +54,9 @@ function doing(step) {
   }[call.kind] ?? (call.wasSent ? `Running ${name}` : `Waiting to run ${name}`);
 }
 
-function troubleList(troubles, textSpec) {
+function failureList(failures, textSpec) {
   const groups = new Map();
-  for (const { step, text } of troubles) {
+  for (const { step, text } of failures) {
     if (!groups.has(plain(text))) groups.set(plain(text), { text, steps: new Set() });
     if (step) groups.get(plain(text)).steps.add(step);
   }
@@ -65,11 +65,11 @@ function troubleList(troubles, textSpec) {
     textBlock(text, textSpec)));
 }
 
-function showTroubles({ causes, inFlight, overcome }) {
-  const add = (id, troubles, title, textSpec) => troubles.length > 0 && byId("troubles").append(
+function showFailures({ causes, inFlight, overcome }) {
+  const add = (id, failures, title, textSpec) => failures.length > 0 && byId("troubles").append(
     withAttributes(element("details.card",
-      element("summary", element("h2", title), element("span.badge", count(troubles.length))),
-      troubleList(troubles, textSpec)), { id, open: id === "overcome" ? undefined : "" }));
+      element("summary", element("h2", title), element("span.badge", count(failures.length))),
+      failureList(failures, textSpec)), { id, open: id === "overcome" ? undefined : "" }));
   const when = { running: "when this report was written", interrupted: "when the run was interrupted" };
   add("failures", causes, run.state === "cancelled" ? "Why it stopped" : "What failed", "pre");
   add("in-flight", inFlight, `In flight ${when[run.state] ?? "when the run was stopped"}`, "pre.prose");

@@ -61,9 +61,9 @@ void append_entry(std::string& json, const timeline_entry& entry) {
 /// take a third of the space.
 std::string timeline_as_json(const timeline& whole) {
   auto json = fmt::format(
-      R"({{"name":{},"id":{},"state":{},"error":{},"output":{},"sittings":)",
+      R"({{"name":{},"id":{},"state":{},"error":{},"output":{},"segments":)",
       whole.name, whole.run, whole.state, whole.error, whole.output);
-  append_json_list(json, whole.sittings, [&](const timeline_sitting& each) {
+  append_json_list(json, whole.segments, [&](const timeline_segment& each) {
     json += fmt::format("[{},{},{}]", each.began, each.start, each.end);
   });
   append_json_list(json += R"(,"rows":)", whole.rows, [&](const auto& row) {

@@ -4,10 +4,10 @@ function showHeader() {
   const { calls } = tally(run.root);
   const callsOf = (kind) => calls.filter((call) => WORK[call.kind] === kind).length;
   const used = (name) => run.usage.reduce((sum, agent) => sum + agent[name], 0);
-  const [first, ...later] = run.sittings;
+  const [first, ...later] = run.segments;
   const date = new Date(first.began * 1000).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" });
   const resumes = later.slice(-3).map(({ began, start }, at, shown) => {
-    const before = run.sittings.at(at - shown.length - 1);
+    const before = run.segments.at(at - shown.length - 1);
     const pause = Math.max((began - before.began) * 1e6 - (before.end - before.start), 0);
     return ` · resumed at ${duration(start)}, after a pause of ${duration(pause)}`;
   });
@@ -40,9 +40,9 @@ function showUsage() {
   }
 }
 
-const troubles = findTroubles();
+const failures = findFailures();
 showHeader();
-showTroubles(troubles);
+showFailures(failures);
 showUsage();
 byId("totals").append(...timeShares(tally(run.root)));
 byId("output").hidden = !run.output;
@@ -75,7 +75,7 @@ addEventListener("keydown", (event) => {
 
 if (!followAddress()) {
   const inSight = timeline.lines.map(({ node }) => node);
-  const first = [...troubles.causes, ...troubles.inFlight].find(({ step }) => step)?.step ??
+  const first = [...failures.causes, ...failures.inFlight].find(({ step }) => step)?.step ??
     inSight.find((node) => node.kind === "agent" || node.children?.length > WIDE) ?? inSight.at(-1);
   if (first) timeline.select(first);
   else byId("conversation").append(element("p.aside", "No step has started."));

@@ -13,10 +13,10 @@ function plain(text) {
 function readRun(data) {
   const { texts } = data;
   const word = (id) => plain(texts[id]);
-  const sittings = data.sittings.map(([began, start, end]) => ({ began, start, end }));
+  const segments = data.segments.map(([began, start, end]) => ({ began, start, end }));
   const state = word(data.state);
   const id = word(data.id);
-  const latest = sittings.at(-1);
+  const latest = segments.at(-1);
   const openState = (start) =>
     state === "running" && start >= latest.start ? "running" : "interrupted";
 
@@ -55,7 +55,7 @@ function readRun(data) {
     name: word(data.name),
     error: texts[data.error],
     output: texts[data.output],
-    sittings,
+    segments,
     length: Math.max(latest.end, 1),
     root,
     rows,

@@ -29,7 +29,7 @@ token_usage tokens_in(const value& usage) {
 }
 
 /// Returns the kind of entry that a step of this kind spends its own time on.
-std::string_view errand_of(std::string_view step_kind) {
+std::string_view activity_of(std::string_view step_kind) {
   return step_kind == "agent"      ? "model"
          : step_kind == "run"      ? "command"
          : step_kind == "approve"  ? "approval"
@@ -49,10 +49,10 @@ public:
 
   void take(const value& line) {
     const auto type = text_field(line, "type");
-    if (made_.sittings.empty())
+    if (made_.segments.empty())
       return take_header(line);
     if (type == "run_started")
-      return begin_sitting(line);
+      return begin_segment(line);
     if (!field(line, "time").is_number())
       return;
     move_to(seconds_in(line, "time"));
@@ -79,13 +79,13 @@ public:
                   .count());
     if (made_.state == 0)
       made_.state = add(is_running ? "running" : "interrupted");
-    end_sitting();
+    end_segment();
     return std::move(made_);
   }
 
 private:
   /// A tool call that a model's reply asked for, or the call of a `tool` step.
-  struct asked_call {
+  struct pending_call {
     std::string id;
     /// The call's name in `call_sent` and `tool_finished`.
     std::string checkpoint;
@@ -97,13 +97,13 @@ private:
   /// the row.
   struct progress {
     std::size_t row = 0;
-    std::string_view errand;
+    std::string_view activity;
     std::optional<std::size_t> life;
     /// The step's current activity, which becomes an entry only when it ends.
     /// Until then, the step may turn out to have been restored, or to be doing
     /// something else.
     std::optional<timeline_entry> pending;
-    std::vector<asked_call> calls; ///< The calls that have no result yet.
+    std::vector<pending_call> calls; ///< The calls that have no result yet.
     text_id brief = 0;
     bool has_a_sandbox = false;
   };
@@ -132,30 +132,30 @@ private:
   void take_header(const value& header) {
     made_.name = add(header, "name");
     made_.run = add(header, "run");
-    made_.sittings.push_back({.began = seconds_in(header, "time")});
+    made_.segments.push_back({.began = seconds_in(header, "time")});
   }
 
   /// Advances the run's time, which never goes back. Lines from different
   /// threads may be slightly out of order, and a clock may be set back.
   void move_to(double unix_seconds) {
-    auto& sitting = made_.sittings.back();
+    auto& segment = made_.segments.back();
     now_ = std::max(now_,
-                    sitting.start + as_run_time(unix_seconds - sitting.began));
-    sitting.end = now_;
+                    segment.start + as_run_time(unix_seconds - segment.began));
+    segment.end = now_;
   }
 
-  void begin_sitting(const value& line) {
-    end_sitting();
+  void begin_segment(const value& line) {
+    end_segment();
     if (!std::exchange(has_started_, true))
-      made_.sittings.clear();
-    made_.sittings.push_back({seconds_in(line, "time"), now_, now_});
+      made_.segments.clear();
+    made_.segments.push_back({seconds_in(line, "time"), now_, now_});
     if (const auto name = add(line, "name"); name != 0)
       made_.name = name;
     made_.state = made_.error = made_.output = 0;
-    tells_of_asking_ = false;
+    has_model_asked_events_ = false;
   }
 
-  void end_sitting() {
+  void end_segment() {
     for (auto& step : steps_)
       end_life(step, "", 0);
     provisioning_ = 0;
@@ -185,7 +185,7 @@ private:
   std::size_t add_row(std::optional<std::size_t> parent, std::string_view label,
                       std::string_view kind) {
     made_.rows.push_back({parent, add(label), add(kind)});
-    steps_.push_back({.row = steps_.size(), .errand = errand_of(kind)});
+    steps_.push_back({.row = steps_.size(), .activity = activity_of(kind)});
     paths_.emplace_back();
     return steps_.back().row;
   }
@@ -203,7 +203,7 @@ private:
     auto& step = steps_[*row];
     end_life(step, "", 0);
     step.life = enter(step, {.kind = "life", .start = now_});
-    begin_errand(step, now_);
+    begin_activity(step, now_);
   }
 
   void end_life(progress& step, std::string_view state, text_id error) {
@@ -214,8 +214,8 @@ private:
       const bool waited = now_ - last->start >= too_brief_to_be_a_wait &&
                           (error != 0 || last->kind == "approval");
       if (now_ >= last->start && (last->sent || was_cut_off || waited))
-        end_errand(step, state == "skipped" && error != 0 ? "failed" : state,
-                   0);
+        end_activity(step, state == "skipped" && error != 0 ? "failed" : state,
+                     0);
     }
     for (auto& call : step.calls)
       end_call(step, call, was_cut_off ? state : "cancelled", 0);
@@ -229,32 +229,32 @@ private:
     step.has_a_sandbox = false;
   }
 
-  void begin_errand(progress& step, run_time start) {
-    if (step.errand.empty())
+  void begin_activity(progress& step, run_time start) {
+    if (step.activity.empty())
       return;
-    step.pending = {.kind = step.errand, .start = start};
-    if (step.errand == "function")
+    step.pending = {.kind = step.activity, .start = start};
+    if (step.activity == "function")
       step.pending->sent = start;
   }
 
   /// Returns the new entry, or null if the step had no activity pending.
-  timeline_entry* end_errand(progress& step, std::string_view state,
-                             text_id text) {
+  timeline_entry* end_activity(progress& step, std::string_view state,
+                               text_id text) {
     if (!step.pending)
       return nullptr;
     auto ended = std::move(*step.pending);
     step.pending.reset();
     ended.start = std::min(ended.start, now_);
     // A replay, or an older journal, does not say when a request was sent.
-    if (ended.kind == "model" && !ended.sent && !tells_of_asking_)
+    if (ended.kind == "model" && !ended.sent && !has_model_asked_events_)
       ended.sent = ended.start;
     close(ended, state, text);
     return &entries(step)[enter(step, std::move(ended))];
   }
 
-  void send_errand(progress& step) {
+  void mark_activity_sent(progress& step) {
     if (!step.pending)
-      step.pending = {.kind = step.errand, .start = now_};
+      step.pending = {.kind = step.activity, .start = now_};
     step.pending->start = std::min(step.pending->start, now_);
     step.pending->sent = now_;
   }
@@ -267,15 +267,16 @@ private:
                add(line, "error"));
     } else if (type == "briefed") {
       take_brief(step, line);
-    } else if (type == "model_asked" && step.errand == "model") {
-      tells_of_asking_ = true;
-      send_errand(step);
+    } else if (type == "model_asked" && step.activity == "model") {
+      has_model_asked_events_ = true;
+      mark_activity_sent(step);
     } else if (type == "model_answered") {
       take_reply(step, line);
     } else if (type == "context_shortened") {
-      end_errand(step, "failed",
-                 add("it did not fit the model's context, and was shortened"));
-      begin_errand(step, now_);
+      end_activity(
+          step, "failed",
+          add("it did not fit the model's context, and was shortened"));
+      begin_activity(step, now_);
     } else if (type == "retrying") {
       back_off(step, line);
     } else if (type == "tool_started") {
@@ -296,7 +297,7 @@ private:
   }
 
   void take_brief(progress& step, const value& line) {
-    if (step.errand.empty()) {
+    if (step.activity.empty()) {
       step.calls = {{.checkpoint = std::string{checkpoint_names::result},
                      .arguments = arguments_in(text_field(line, "text"))}};
       return;
@@ -321,8 +322,8 @@ private:
     if (text_field(line, "model") != "replayed")
       made_.usage_by_agent[agent].add(tokens);
     if (!step.pending)
-      begin_errand(step, now_);
-    if (auto* answered = end_errand(step, "succeeded", add(reply.text))) {
+      begin_activity(step, now_);
+    if (auto* answered = end_activity(step, "succeeded", add(reply.text))) {
       answered->name = add(line, "model");
       answered->tokens = tokens;
     }
@@ -349,27 +350,27 @@ private:
   /// A command's checkpoint is its output, a probe's error text, or else
   /// `false`.
   void take_result(progress& step, const value& checkpoint) {
-    const bool failed = step.errand == "command" && !checkpoint.is_string();
-    end_errand(step, failed ? "failed" : "succeeded",
-               !failed ? add(to_text(checkpoint))
-                       : add(checkpoint, "complaint"));
+    const bool failed = step.activity == "command" && !checkpoint.is_string();
+    end_activity(step, failed ? "failed" : "succeeded",
+                 !failed ? add(to_text(checkpoint))
+                         : add(checkpoint, "complaint"));
   }
 
   void back_off(progress& step, const value& line) {
-    end_errand(step, "failed", add(line, "error"));
+    end_activity(step, "failed", add(line, "error"));
     const auto until = now_ + as_run_time(seconds_in(line, "seconds"));
     enter(step, {.kind = "backoff",
                  .start = now_,
                  .end = until,
                  .state = add("succeeded"),
                  .text = add(line, "error")});
-    begin_errand(step, until);
+    begin_activity(step, until);
   }
 
   void begin_call(progress& step, const value& line) {
     step.pending.reset();
     const auto id = text_field(line, "call");
-    auto call = std::ranges::find_if(step.calls, [&](const asked_call& each) {
+    auto call = std::ranges::find_if(step.calls, [&](const pending_call& each) {
       return each.id == id && !each.entry;
     });
     if (call == step.calls.end())
@@ -383,13 +384,13 @@ private:
 
   static auto call_recorded_in(progress& step, const value& line) {
     return std::ranges::find(step.calls, text_field(line, "note"),
-                             &asked_call::checkpoint);
+                             &pending_call::checkpoint);
   }
 
   void send_call(progress& step, const value& line) {
     step.has_a_sandbox |= !text_field(line, "sandbox").empty();
-    if (step.errand == "command")
-      return send_errand(step);
+    if (step.activity == "command")
+      return mark_activity_sent(step);
     const auto call = call_recorded_in(step, line);
     if (const auto at = call == step.calls.end() ? std::nullopt : call->entry) {
       entries(step)[*at].sent = now_;
@@ -406,10 +407,10 @@ private:
              add(field(line, "content"), "result"));
     step.calls.erase(call);
     if (step.calls.empty())
-      begin_errand(step, now_);
+      begin_activity(step, now_);
   }
 
-  void end_call(progress& step, asked_call& call, std::string_view state,
+  void end_call(progress& step, pending_call& call, std::string_view state,
                 text_id text) {
     if (!call.entry)
       return;
@@ -440,11 +441,11 @@ private:
       return;
     }
     const bool is_lost = state == "lost";
-    if (end_errand(sandbox,
-                   state == "ready" ? "succeeded"
-                   : is_lost        ? "failed"
-                                    : "cancelled",
-                   is_lost ? 0 : detail) != nullptr) {
+    if (end_activity(sandbox,
+                     state == "ready" ? "succeeded"
+                     : is_lost        ? "failed"
+                                      : "cancelled",
+                     is_lost ? 0 : detail) != nullptr) {
       --provisioning_;
       last_provisioned_ = now_;
     }
@@ -455,7 +456,7 @@ private:
   timeline made_;
   run_time now_ = 0;
   bool has_started_ = false;
-  bool tells_of_asking_ = false;
+  bool has_model_asked_events_ = false;
   std::vector<progress> steps_; ///< There is one for each row.
   /// Each row's path, which `by_path_` points at.
   std::deque<std::string> paths_;

@@ -39,7 +39,7 @@ struct timeline_row {
 
 /// One stretch of the run, from a start or a resume to the last line that it
 /// wrote.
-struct timeline_sitting {
+struct timeline_segment {
   double began = 0; ///< The start, in Unix seconds.
   run_time start = 0;
   run_time end = 0;
@@ -52,7 +52,7 @@ struct timeline {
   text_id state = 0; ///< A status, `running` or `interrupted`.
   text_id error = 0;
   text_id output = 0;
-  std::vector<timeline_sitting> sittings;
+  std::vector<timeline_segment> segments;
   std::vector<timeline_row> rows; ///< A parent comes before its children.
   std::vector<std::pair<std::optional<std::size_t>, text_id>>
       warnings; ///< Each warning has its row, if it has one.

@@ -172,7 +172,7 @@ void add_run_id(CLI::App& command, arguments& given) {
 }
 
 /// Adds commands under one heading of the help.
-struct chapter {
+struct help_section {
   CLI::App& add(const char* name, action does, const char* help,
                 std::initializer_list<const char*> examples) const {
     whole.actions[name] = std::move(does);
@@ -188,7 +188,7 @@ struct chapter {
   const char* heading;
 };
 
-void add_workflow_commands(const chapter& to, arguments& given) {
+void add_workflow_commands(const help_section& to, arguments& given) {
   to.add("init", init, "Write a starter workflow in this folder", {"init"});
   auto& running =
       to.add("run", run, "Run a workflow",
@@ -211,7 +211,7 @@ void add_workflow_commands(const chapter& to, arguments& given) {
   locating.add_flag("--json", given.json, "Print one JSON object");
 }
 
-void add_commands_on_past_runs(const chapter& to, arguments& given) {
+void add_commands_on_past_runs(const help_section& to, arguments& given) {
   to.add("runs", runs, "List past runs", {"runs", "runs --json"})
       .add_flag("--json", given.json, "Print one JSON array");
   auto& resuming =
@@ -231,7 +231,7 @@ void add_commands_on_past_runs(const chapter& to, arguments& given) {
            "Where the page goes; - is standard output");
 }
 
-void add_sandbox_commands(const chapter& to, arguments& given) {
+void add_sandbox_commands(const help_section& to, arguments& given) {
   to.add("ps", ps, "List live and stray sandboxes", {"ps"})
       .add_flag("--json", given.json, "Print one JSON array");
   auto& stopping =
@@ -242,11 +242,12 @@ void add_sandbox_commands(const chapter& to, arguments& given) {
       ->excludes(stopping.add_flag("--all", given.all, "Every sandbox"));
   stopping.add_flag("--force", given.force,
                     "Do not wait for its run to copy files back");
-  auto& tidying = to.add("gc", gc, "Reclaim stray sandboxes and prune old runs",
-                         {"gc --dry-run", "gc --older-than 7"});
-  tidying.add_flag("--dry-run", given.dry_run, "Only say what would go");
+  auto& collecting =
+      to.add("gc", gc, "Reclaim stray sandboxes and prune old runs",
+             {"gc --dry-run", "gc --older-than 7"});
+  collecting.add_flag("--dry-run", given.dry_run, "Only say what would go");
   add_number(
-      tidying, "--older-than", "DAYS", 0, 1e5,
+      collecting, "--older-than", "DAYS", 0, 1e5,
       [&given](double days) { given.older_than_days = days; },
       "Prune the runs last written this long ago (30)");
   add_bench_options(
@@ -256,7 +257,7 @@ void add_sandbox_commands(const chapter& to, arguments& given) {
       given);
 }
 
-void add_offering_commands(const chapter& to, arguments& given) {
+void add_offering_commands(const help_section& to, arguments& given) {
   add_offering_options(
       to.add("mcp", mcp, "Offer a sandbox's tools to an MCP client on stdio",
              {"mcp --run-on sandlock"}),
@@ -277,7 +278,7 @@ void add_offering_commands(const chapter& to, arguments& given) {
       ->required();
 }
 
-void add_setup_commands(const chapter& to, arguments& given) {
+void add_setup_commands(const help_section& to, arguments& given) {
   const auto& whole = to.whole;
   to.add("doctor", doctor,
          "Say which providers and models work here, at no cost", {"doctor"});

@@ -27,7 +27,7 @@ event_loop::event_loop() : workers_(std::make_unique<workers>(*this)) {
 
 event_loop::~event_loop() {
   post([this] {
-    alarms_.clear();
+    timers_.clear();
     workers_->stop_growing();
     uv_unref(reinterpret_cast<uv_handle_t*>(&wake_));
   });
@@ -52,16 +52,16 @@ void event_loop::post(std::function<void()> work) {
 
 cancellation event_loop::after(std::chrono::milliseconds delay,
                                std::function<void()> then) {
-  const auto id = ++last_alarm_;
+  const auto id = ++last_timer_id_;
   post([this, id, delay, then = std::move(then)] {
-    auto& alarm = alarms_[id] =
+    auto& added = timers_[id] =
         std::make_unique<timer>(*this, [this, id, then] {
-          alarms_.erase(id);
+          timers_.erase(id);
           then();
         });
-    alarm->start(delay);
+    added->start(delay);
   });
-  return [this, id] { post([this, id] { alarms_.erase(id); }); };
+  return [this, id] { post([this, id] { timers_.erase(id); }); };
 }
 
 void event_loop::run_apart(std::function<void()> work) {

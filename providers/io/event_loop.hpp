@@ -49,8 +49,8 @@ private:
   uv_loop_t native_{};
   uv_async_t wake_{};
   mpsc_queue<std::function<void()>> posted_;
-  std::atomic<std::uint64_t> last_alarm_ = 0;
-  std::unordered_map<std::uint64_t, std::unique_ptr<timer>> alarms_;
+  std::atomic<std::uint64_t> last_timer_id_ = 0;
+  std::unordered_map<std::uint64_t, std::unique_ptr<timer>> timers_;
   std::unique_ptr<workers> workers_;
   std::thread thread_;
 };

@@ -30,7 +30,7 @@ bool is_secure(std::string_view url) {
   return lowercase(url.substr(0, 6)) == "https:";
 }
 
-bool may_pass(CURLcode code) {
+bool is_transient(CURLcode code) {
   return code != CURLE_UNSUPPORTED_PROTOCOL && code != CURLE_URL_MALFORMAT &&
          code != CURLE_PEER_FAILED_VERIFICATION &&
          code != CURLE_SSL_CACERT_BADFILE;
@@ -227,7 +227,7 @@ public:
     curl_multi_add_handle(multi_, active->easy.get());
   }
 
-  std::unique_ptr<transfer> withdraw(std::uint64_t id) {
+  std::unique_ptr<transfer> remove_transfer(std::uint64_t id) {
     auto held = active_.extract(id);
     if (!held)
       return nullptr;
@@ -239,7 +239,7 @@ public:
     if (multi_ == nullptr)
       return;
     while (!active_.empty())
-      withdraw(active_.begin()->first);
+      remove_transfer(active_.begin()->first);
     curl_multi_cleanup(multi_);
     sockets_.clear();
     timeout_.reset();
@@ -296,7 +296,7 @@ private:
           code == CURLE_ABORTED_BY_CALLBACK)
         broken = error{fault::transient, "the connection closed with no reply"};
       else if (code != CURLE_OK)
-        broken = error{may_pass(code) ? fault::transient : fault::refused,
+        broken = error{is_transient(code) ? fault::transient : fault::refused,
                        ended->detail[0] != '\0' ? ended->detail.data()
                                                 : curl_easy_strerror(code)};
       finish(ended->id, std::move(broken));
@@ -304,7 +304,7 @@ private:
   }
 
   void finish(std::uint64_t id, std::optional<error> broken) {
-    const auto ended = withdraw(id);
+    const auto ended = remove_transfer(id);
     curl_easy_getinfo(ended->easy.get(), CURLINFO_RESPONSE_CODE,
                       &ended->outcome.status);
     ended->outcome.unsent = ended->sendings == 0;
@@ -339,7 +339,7 @@ cancellation http_client::post(http_request request,
     all->start(id, std::move(request), std::move(receiver));
   });
   return [&owner = loop_, all = transfers_, id] {
-    owner.post([all, id] { all->withdraw(id); });
+    owner.post([all, id] { all->remove_transfer(id); });
   };
 }
 

@@ -104,7 +104,7 @@ void workers::add(std::shared_ptr<job> next) {
         (all.threads < cores() || !may_review_))
       all.add_threads(1);
   }
-  has_news_ = true;
+  has_new_jobs_ = true;
   if (!review_ && may_review_) {
     review_ = std::make_unique<timer>(loop_, [this] { grow_if_blocked(); });
     review_->start(time_between_reviews);
@@ -112,7 +112,7 @@ void workers::add(std::shared_ptr<job> next) {
 }
 
 void workers::wake() {
-  if (std::exchange(has_news_, false))
+  if (std::exchange(has_new_jobs_, false))
     shared_->has_work.notify_one();
 }
 

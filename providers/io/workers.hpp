@@ -48,7 +48,7 @@ private:
   event_loop& loop_;
   std::shared_ptr<shared> shared_;
   std::unique_ptr<timer> review_;
-  bool has_news_ = false;
+  bool has_new_jobs_ = false;
   bool may_review_ = true;
   int reviews_without_growth_ = 0;
 };

@@ -189,9 +189,9 @@ value as_json(const run_result& result) {
 
 void add_any_checkpoint(stored_line& line, const event& happened) {
   const auto& body = happened.body;
-  if (const auto* noted = std::get_if<events::checkpoint_recorded>(&body)) {
-    line["note"] = noted->name;
-    line["content"] = *noted->content;
+  if (const auto* recorded = std::get_if<events::checkpoint_recorded>(&body)) {
+    line["note"] = recorded->name;
+    line["content"] = *recorded->content;
   } else if (const auto* answered =
                  std::get_if<events::model_answered>(&body)) {
     line["note"] = checkpoint_names::reply(answered->turn);

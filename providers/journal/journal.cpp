@@ -124,9 +124,10 @@ journal::journal(descriptor claimed, const journal_contents& so_far,
       changed_settings_(std::move(changed)) {}
 
 bool journal::wants(const event& happened) const {
-  const auto* noted = std::get_if<events::checkpoint_recorded>(&happened.body);
-  return noted != nullptr
-             ? noted->name != checkpoint_names::prompt
+  const auto* recorded =
+      std::get_if<events::checkpoint_recorded>(&happened.body);
+  return recorded != nullptr
+             ? recorded->name != checkpoint_names::prompt
              : !std::holds_alternative<events::branches_counted>(happened.body);
 }
 

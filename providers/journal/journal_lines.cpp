@@ -49,8 +49,8 @@ bool was_whole(std::string_view last_line, std::uint32_t checksum) {
   return false;
 }
 
-void note_sandbox(const value& line, std::string_view type,
-                  replay_state& earlier) {
+void track_sandbox(const value& line, std::string_view type,
+                   replay_state& earlier) {
   const std::string name{text_field(line, "sandbox")};
   const auto state = text_field(line, "state");
   const auto known = earlier.sandboxes.find(name);
@@ -73,7 +73,7 @@ void take(value line, journal_contents& into) {
   if (type == "run_started")
     into.boot = text_field(line, "boot");
   if (type == "sandbox_changed" || type == "call_sent")
-    note_sandbox(line, type, earlier);
+    track_sandbox(line, type, earlier);
   if (const auto& used = field(line, "usage");
       type == "model_answered" && text_field(line, "model") != "replayed")
     earlier.usage_by_agent[std::string{text_field(line, "agent")}].add(

@@ -16,8 +16,8 @@ constexpr std::size_t largest_recording = 4ULL << 30U;
 
 bool recorder::wants(const event& happened) const {
   const auto& body = happened.body;
-  if (const auto* noted = std::get_if<events::checkpoint_recorded>(&body))
-    return checkpoint_names::is_recorded(noted->name);
+  if (const auto* recorded = std::get_if<events::checkpoint_recorded>(&body))
+    return checkpoint_names::is_recorded(recorded->name);
   if (const auto* done = std::get_if<events::tool_finished>(&body))
     return done->checkpoint != checkpoint_names::result;
   return std::holds_alternative<events::run_started>(body) ||

@@ -24,7 +24,7 @@ public:
     loop_.post([session = session_, id, done = std::move(done)]() mutable {
       session->list(id, std::move(done));
     });
-    return withdrawal_of(id);
+    return cancellation_of(id);
   }
 
   cancellation call(std::string name, shared_value arguments,
@@ -35,7 +35,7 @@ public:
                 done = std::move(done)]() mutable {
       session->call(id, std::move(name), std::move(arguments), std::move(done));
     });
-    return withdrawal_of(id);
+    return cancellation_of(id);
   }
 
   void stop(std::function<void()> done) override {
@@ -46,11 +46,12 @@ public:
   }
 
 private:
-  cancellation withdrawal_of(mcp::rpc_id id) {
+  cancellation cancellation_of(mcp::rpc_id id) {
     return [&loop = loop_, weak = std::weak_ptr{session_}, id] {
       if (auto session = weak.lock())
-        loop.post(
-            [session = std::move(session), id] { session->withdraw(id); });
+        loop.post([session = std::move(session), id] {
+          session->cancel_request(id);
+        });
     };
   }
 

@@ -48,7 +48,7 @@ std::string bounded(std::string text) {
 }
 
 /// Returns a text part as it is, or a one-line description of any other part.
-std::string words_for(const value& part) {
+std::string part_as_text(const value& part) {
   const auto kind = text_field(part, "type");
   const auto& inner = kind == "resource" ? field(part, "resource") : part;
   if (field(inner, "text").is_string())
@@ -69,7 +69,7 @@ std::string text_in(const value& answer) {
   if (const auto& parts = field(answer, "content"); parts.is_array())
     for (const auto& part : parts) {
       has_text = has_text || !text_field(part, "text").empty();
-      add(words_for(part));
+      add(part_as_text(part));
     }
   const auto& structured = field(answer, "structuredContent");
   if (!has_text && !structured.is_null())

@@ -15,7 +15,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto farewell_limit = 2s;
+constexpr auto delete_limit = 2s;
 
 /// The most notifications and replies in flight, so that a server that pings
 /// without end cannot use up connections.
@@ -98,7 +98,7 @@ bool add_final_slash(std::string& url) {
   return true;
 }
 
-std::string words_in(const std::string& body) {
+std::string error_message_in(const std::string& body) {
   if (const auto json = parse_json(body))
     if (const auto words = text_field(field(*json, "error"), "message");
         !words.empty())
@@ -112,7 +112,7 @@ public:
                  const mcp_settings& settings)
       : loop_(loop), http_(&http), settings_(settings), secrets_(settings) {}
 
-  result<void> open(listener& told) override {
+  result<void> open(listener& receiver) override {
     const auto scheme = lowercase(settings_.url.substr(0, 8));
     if (!scheme.starts_with("http://") && !scheme.starts_with("https://"))
       return fail("has a url that does not begin with http:// or https://");
@@ -120,7 +120,7 @@ public:
       if (fmt::format("{}{}", name, trim(content)).find_first_of("\r\n") !=
           std::string::npos)
         return fail("has a line break in the header " + printable(name));
-    told_ = &told;
+    listener_ = &receiver;
     return {};
   }
 
@@ -135,11 +135,11 @@ public:
   result<void> request(rpc_id id, std::string json) override {
     const auto sent = std::make_shared<http_exchange>();
     sent->on_message = [this](const value& message) {
-      told_->on_message(message);
+      listener_->on_message(message);
     };
     if (version_.empty())
       sent->on_session = [this](std::string_view name) { session_ = name; };
-    sent->on_end = [this, id, greeting = version_.empty() ? json : "",
+    sent->on_end = [this, id, handshake = version_.empty() ? json : "",
                     in_session = !session_.empty(), begun = sessions_begun_](
                        const auto& reply, const auto& outcome) {
       requests_.erase(id);
@@ -147,13 +147,13 @@ public:
       // following the redirect, keeps the headers with the host that they are
       // meant for.
       const bool moved = outcome.status == 307 || outcome.status == 308;
-      if (moved && !greeting.empty() && add_final_slash(settings_.url) &&
-          request(id, greeting))
+      if (moved && !handshake.empty() && add_final_slash(settings_.url) &&
+          request(id, handshake))
         return;
       if (in_session && says_expired(outcome.status, reply.body))
-        told_->on_expired(id, begun == sessions_begun_);
+        listener_->on_expired(id, begun == sessions_begun_);
       else
-        told_->on_failed(id, why_unanswered(reply, outcome));
+        listener_->on_failed(id, why_unanswered(reply, outcome));
     };
     if (!start("POST", std::move(json), sent))
       return fail("has been stopped");
@@ -161,7 +161,7 @@ public:
     return {};
   }
 
-  void tell(std::string json, std::function<void()> then) override {
+  void notify(std::string json, std::function<void()> then) override {
     if (!then && notices_.size() >= most_notices)
       return;
     const auto sent = std::make_shared<http_exchange>();
@@ -190,10 +190,10 @@ public:
     if (session_.empty() || !start("DELETE", {}, sent))
       return done();
     closed_ = std::move(done);
-    farewell_ = sent;
-    sent->on_end = [this](const auto&, const auto&) { end_farewell(); };
-    farewell_limit_.emplace(loop_, [this] { end_farewell(); })
-        .start(farewell_limit);
+    delete_request_ = sent;
+    sent->on_end = [this](const auto&, const auto&) { finish_closing(); };
+    delete_timer_.emplace(loop_, [this] { finish_closing(); })
+        .start(delete_limit);
   }
 
   void abandon() override { http_ = nullptr; }
@@ -233,7 +233,7 @@ private:
       return "sent a message of over " + in_mebibytes(largest_message);
     if (outcome.broken && outcome.status < 300)
       return "gave no answer: " + secrets_.quote(outcome.broken->message);
-    const auto words = secrets_.quote(words_in(reply.body));
+    const auto words = secrets_.quote(error_message_in(reply.body));
     const auto* remark = outcome.status < 300 ? " and no result"
                          : outcome.status < 400
                              ? ", a redirect, which is not followed"
@@ -242,9 +242,9 @@ private:
                        words.empty() ? "" : ": ", words);
   }
 
-  void end_farewell() {
-    std::exchange(farewell_, nullptr)->drop();
-    farewell_limit_.reset();
+  void finish_closing() {
+    std::exchange(delete_request_, nullptr)->drop();
+    delete_timer_.reset();
     std::exchange(closed_, nullptr)();
   }
 
@@ -252,15 +252,15 @@ private:
   std::atomic<io::http_client*> http_;
   mcp_settings settings_;
   secrets secrets_;
-  listener* told_ = nullptr;
+  listener* listener_ = nullptr;
   std::string session_;
   std::string version_;
   std::uint64_t sessions_begun_ = 0;
   std::uint64_t last_notice_ = 0;
   std::map<std::uint64_t, std::shared_ptr<http_exchange>> requests_;
   std::map<std::uint64_t, std::shared_ptr<http_exchange>> notices_;
-  std::shared_ptr<http_exchange> farewell_;
-  std::optional<io::timer> farewell_limit_;
+  std::shared_ptr<http_exchange> delete_request_;
+  std::optional<io::timer> delete_timer_;
   std::function<void()> closed_;
 };
 

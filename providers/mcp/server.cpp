@@ -48,7 +48,7 @@ void mcp_server_session::take(std::string_view line) {
 }
 
 void mcp_server_session::refuse_a_line(std::string why) {
-  complain({}, unparsable, std::move(why));
+  send_error({}, unparsable, std::move(why));
 }
 
 void mcp_server_session::take_message(const value& message,
@@ -56,7 +56,7 @@ void mcp_server_session::take_message(const value& message,
   const auto& id = field(message, "id");
   const auto& method = field(message, "method");
   const auto& parameters = field(message, "params");
-  asker from{.batch = std::move(batch)};
+  requester from{.batch = std::move(batch)};
   if (id.is_string() || id.is_number())
     from.id = id;
   // This server sends no requests, so it ignores responses.
@@ -65,32 +65,34 @@ void mcp_server_session::take_message(const value& message,
     return;
   if (text_field(message, "jsonrpc") != "2.0" || !method.is_string() ||
       (message.contains("id") && from.id.is_null()))
-    return complain(from, not_a_request, "this is not a JSON-RPC 2.0 request");
+    return send_error(from, not_a_request,
+                      "this is not a JSON-RPC 2.0 request");
   if (from.id.is_null())
     return method == "notifications/cancelled"
-               ? withdraw(field(parameters, "requestId"))
+               ? cancel_call(field(parameters, "requestId"))
                : void();
   if (request_ids_.contains(to_json(id)))
-    return complain(from, not_a_request,
-                    "a request with this id is still open");
+    return send_error(from, not_a_request,
+                      "a request with this id is still open");
   const auto& about = field(parameters, "_meta");
   const auto& revision =
       field(about, "io.modelcontextprotocol/protocolVersion");
   from.names_its_revision = !revision.is_null() || method == "server/discover";
   if (!revision.is_null() &&
       std::ranges::count(revisions_served, to_text(revision)) == 0)
-    return complain(from, no_such_revision, "Unsupported protocol version",
-                    {{"supported", revisions_served}, {"requested", revision}});
+    return send_error(
+        from, no_such_revision, "Unsupported protocol version",
+        {{"supported", revisions_served}, {"requested", revision}});
   if (!revision.is_null() &&
       !field(about, "io.modelcontextprotocol/clientCapabilities").is_object())
-    return complain(from, bad_parameters,
-                    "_meta lacks the client's capabilities");
+    return send_error(from, bad_parameters,
+                      "_meta lacks the client's capabilities");
   take_request(text_field(message, "method"), parameters, from);
 }
 
 void mcp_server_session::take_request(std::string_view method,
                                       const value& parameters,
-                                      const asker& from) {
+                                      const requester& from) {
   const auto cacheable = [&](value outcome) {
     if (from.names_its_revision)
       outcome.update({{"ttlMs", 0}, {"cacheScope", "private"}});
@@ -111,14 +113,14 @@ void mcp_server_session::take_request(std::string_view method,
   } else if (method == "ping") {
     reply(from, value::object());
   } else if (method == "tools/list" && !field(parameters, "cursor").is_null()) {
-    complain(from, bad_parameters, "the list has one page, and no cursor");
+    send_error(from, bad_parameters, "the list has one page, and no cursor");
   } else if (method == "tools/list") {
     reply(from, cacheable({{"tools", tool_list()}}));
   } else if (method == "tools/call") {
     call_tool(parameters, from);
   } else {
-    complain(from, no_such_method,
-             fmt::format("there is no method named '{}'", excerpt(method)));
+    send_error(from, no_such_method,
+               fmt::format("there is no method named '{}'", excerpt(method)));
   }
 }
 
@@ -132,14 +134,16 @@ value mcp_server_session::tool_list() const {
   return list;
 }
 
-void mcp_server_session::call_tool(const value& parameters, const asker& from) {
+void mcp_server_session::call_tool(const value& parameters,
+                                   const requester& from) {
   const std::string name{text_field(parameters, "name")};
   const auto& arguments = field(parameters, "arguments");
   if (std::ranges::count(tools_, name, &tool_spec::name) == 0)
-    return complain(from, bad_parameters,
-                    fmt::format("there is no tool named '{}'", excerpt(name)));
+    return send_error(
+        from, bad_parameters,
+        fmt::format("there is no tool named '{}'", excerpt(name)));
   if (!arguments.is_null() && !arguments.is_object())
-    return complain(from, bad_parameters, "'arguments' must be an object");
+    return send_error(from, bad_parameters, "'arguments' must be an object");
   open_.emplace(request_ids_[to_json(from.id)] = ++last_request_id_, from);
   requests.push_back(
       {last_request_id_,
@@ -147,7 +151,7 @@ void mcp_server_session::call_tool(const value& parameters, const asker& from) {
            name, share(arguments.is_null() ? value::object() : arguments)}});
 }
 
-void mcp_server_session::withdraw(const value& id) {
+void mcp_server_session::cancel_call(const value& id) {
   if (const auto known = request_ids_.extract(to_json(id))) {
     open_.erase(known.mapped());
     requests.push_back({known.mapped(), client_cancel{}});
@@ -167,10 +171,10 @@ void mcp_server_session::answer(request_id id, const tool_result& shown) {
 void mcp_server_session::fail_open_calls(const std::string& why) {
   request_ids_.clear();
   for (const auto& each : std::exchange(open_, {}))
-    complain(each.second, server_failed, why);
+    send_error(each.second, server_failed, why);
 }
 
-void mcp_server_session::reply(const asker& to, value outcome) {
+void mcp_server_session::reply(const requester& to, value outcome) {
   if (to.names_its_revision)
     outcome.update(
         {{"resultType", "complete"},
@@ -178,15 +182,16 @@ void mcp_server_session::reply(const asker& to, value outcome) {
   send(to, "result", std::move(outcome));
 }
 
-void mcp_server_session::complain(const asker& to, int code, std::string why,
-                                  value details) {
+void mcp_server_session::send_error(const requester& to, int code,
+                                    std::string why, value details) {
   value problem{{"code", code}, {"message", std::move(why)}};
   if (!details.is_null())
     problem["data"] = std::move(details);
   send(to, "error", std::move(problem));
 }
 
-void mcp_server_session::send(const asker& to, const char* key, value content) {
+void mcp_server_session::send(const requester& to, const char* key,
+                              value content) {
   value message{{"jsonrpc", "2.0"}, {"id", to.id}, {key, std::move(content)}};
   if (to.batch)
     to.batch->push_back(std::move(message));

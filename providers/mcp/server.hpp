@@ -27,7 +27,7 @@ public:
   std::vector<client_request> requests;
 
 private:
-  struct asker {
+  struct requester {
     value id;
     bool names_its_revision = false;
     /// For a request in a batch, the batch's answers. They are sent when their
@@ -37,21 +37,22 @@ private:
 
   void take_message(const value& message, std::shared_ptr<value> batch);
   void take_request(std::string_view method, const value& parameters,
-                    const asker& from);
-  void call_tool(const value& parameters, const asker& from);
-  void withdraw(const value& id);
+                    const requester& from);
+  void call_tool(const value& parameters, const requester& from);
+  void cancel_call(const value& id);
   value tool_list() const;
   value identity() const { return {{"name", "troupe"}, {"version", version_}}; }
-  void reply(const asker& to, value outcome);
-  void complain(const asker& to, int code, std::string why, value details = {});
-  void send(const asker& to, const char* key, value content);
+  void reply(const requester& to, value outcome);
+  void send_error(const requester& to, int code, std::string why,
+                  value details = {});
+  void send(const requester& to, const char* key, value content);
 
   std::vector<tool_spec> tools_;
   std::string version_;
   request_id last_request_id_ = 0;
   std::map<std::string, request_id>
       request_ids_; ///< The key is the JSON-RPC id, as JSON text.
-  std::map<request_id, asker> open_;
+  std::map<request_id, requester> open_;
 };
 
 } // namespace troupe::core

@@ -54,7 +54,7 @@ session::session(io::event_loop& loop, mcp_settings settings,
 void session::list(rpc_id id, std::function<void(result<tool_list>)> done) {
   if (tools_)
     return done(tools_);
-  listers_.emplace(id, std::move(done));
+  list_callbacks_.emplace(id, std::move(done));
   if (listing_)
     return;
   listing_.emplace();
@@ -72,16 +72,16 @@ void session::call(rpc_id id, std::string name, shared_value arguments,
                .arguments = std::move(arguments),
                .done = [this, done = std::move(done)](const answer& given) {
                  done(given ? result_of(**given, secrets_)
-                            : failure(blame(given.error().message)));
+                            : failure(with_server_name(given.error().message)));
                }});
 }
 
-void session::withdraw(rpc_id id) {
-  listers_.erase(id);
+void session::cancel_request(rpc_id id) {
+  list_callbacks_.erase(id);
   waiting_.erase(id);
   if (in_flight_.erase(id) == 0)
     return;
-  tell_cancelled(id);
+  notify_cancelled(id);
   transport_->forget(id);
   advance_soon();
 }
@@ -89,58 +89,61 @@ void session::withdraw(rpc_id id) {
 void session::stop(std::function<void()> done) {
   if (phase_ == phase::closed)
     return done();
-  stoppers_.push_back(std::move(done));
+  stop_callbacks_.push_back(std::move(done));
   waiting_.clear();
   in_flight_.clear();
-  listers_.clear();
+  list_callbacks_.clear();
   listing_.reset();
   close("has been stopped");
 }
 
-void session::greet() {
+void session::begin_handshake() {
   const bool first = phase_ == phase::unopened;
-  phase_ = phase::greeting;
+  phase_ = phase::handshake;
   if (first)
     if (const auto opened = transport_->open(*this); !opened)
-      return fail_greeting(opened.error().message);
-  greeting_limit_
+      return fail_handshake(opened.error().message);
+  handshake_limit_
       .emplace(loop_,
-               [this] { fail_greeting(silence() + transport_->last_words()); })
+               [this] {
+                 fail_handshake(timeout_text() + transport_->stderr_tail());
+               })
       .start(settings_.timeout);
   transport_->begin_session();
-  greeting_ = new_id();
-  send(greeting_,
+  handshake_id_ = new_id();
+  send(handshake_id_,
        {.method = "initialize",
         .params = {{"protocolVersion", offered_version},
                    {"capabilities", value::object()},
                    {"clientInfo", {{"name", "troupe"}, {"version", "1"}}}},
-        .done = [this](const answer& given) { on_greeting(given); }});
+        .done = [this](const answer& given) { on_handshake(given); }});
 }
 
-void session::on_greeting(const answer& given) {
+void session::on_handshake(const answer& given) {
   if (!given)
-    return fail_greeting(given.error().message);
+    return fail_handshake(given.error().message);
   const auto version = text_field(**given, "protocolVersion");
   if (std::ranges::find(known_versions, version) == known_versions.end())
-    return fail_greeting(
+    return fail_handshake(
         fmt::format("speaks version '{}' of the protocol, and troupe speaks {}",
                     secrets_.quote(version), fmt::join(known_versions, ", ")));
   transport_->use_version(version);
-  transport_->tell(R"({"jsonrpc":"2.0","method":"notifications/initialized"})",
-                   [this, mine = greeting_] {
-                     if (phase_ != phase::greeting || greeting_ != mine)
-                       return;
-                     phase_ = phase::ready;
-                     has_served_ = true;
-                     greeting_limit_.reset();
-                     advance_soon();
-                   });
+  transport_->notify(
+      R"({"jsonrpc":"2.0","method":"notifications/initialized"})",
+      [this, mine = handshake_id_] {
+        if (phase_ != phase::handshake || handshake_id_ != mine)
+          return;
+        phase_ = phase::ready;
+        has_served_ = true;
+        handshake_limit_.reset();
+        advance_soon();
+      });
 }
 
-void session::fail_greeting(const std::string& why) {
-  greeting_limit_.reset();
-  in_flight_.erase(greeting_);
-  transport_->forget(greeting_);
+void session::fail_handshake(const std::string& why) {
+  handshake_limit_.reset();
+  in_flight_.erase(handshake_id_);
+  transport_->forget(handshake_id_);
   if (!has_served_)
     return close("did not start: it " + why);
   phase_ = phase::expired;
@@ -163,7 +166,7 @@ void session::on_page(const answer& given) {
     return;
   const auto cursor = given ? listing_->add(**given) : fail(given.error());
   if (!cursor)
-    return finish_listing(fail(blame(cursor.error().message)));
+    return finish_listing(fail(with_server_name(cursor.error().message)));
   if (!cursor->empty())
     return ask_for_page(*cursor);
   tools_ = listing_->take();
@@ -172,7 +175,7 @@ void session::on_page(const answer& given) {
 
 void session::finish_listing(const result<tool_list>& outcome) {
   listing_.reset();
-  for (auto& [id, done] : std::exchange(listers_, {}))
+  for (auto& [id, done] : std::exchange(list_callbacks_, {}))
     done(outcome);
 }
 
@@ -199,7 +202,7 @@ void session::advance() {
   if (waiting_.empty())
     return;
   if (phase_ == phase::unopened || phase_ == phase::expired)
-    greet();
+    begin_handshake();
   if (phase_ != phase::ready)
     return;
   // A request for the tool list does not wait behind slow calls.
@@ -220,9 +223,9 @@ void session::send(rpc_id id, request asked) {
     return asked.done(fail(sent.error()));
   // The handshake has a time limit of its own, and the protocol forbids
   // cancelling it.
-  if (id != greeting_) {
+  if (id != handshake_id_) {
     asked.limit = std::make_unique<io::timer>(
-        loop_, [this, id] { cancel(id, silence()); });
+        loop_, [this, id] { fail_in_flight(id, timeout_text()); });
     asked.limit->start(settings_.timeout);
   }
   in_flight_.emplace(id, std::move(asked));
@@ -261,7 +264,7 @@ void session::serve(const value& id, std::string_view method) {
   else
     reply["error"] = {{"code", method_not_found},
                       {"message", "Method not found"}};
-  transport_->tell(to_json(reply), nullptr);
+  transport_->notify(to_json(reply), nullptr);
 }
 
 void session::settle(rpc_id id, const answer& given) {
@@ -273,18 +276,18 @@ void session::settle(rpc_id id, const answer& given) {
   advance_soon();
 }
 
-void session::cancel(rpc_id id, const std::string& why) {
-  if (id != greeting_ && in_flight_.contains(id))
-    tell_cancelled(id);
+void session::fail_in_flight(rpc_id id, const std::string& why) {
+  if (id != handshake_id_ && in_flight_.contains(id))
+    notify_cancelled(id);
   settle(id, fail(why));
 }
 
-void session::tell_cancelled(rpc_id id) {
-  transport_->tell(fmt::format(R"({{"jsonrpc":"2.0",)"
-                               R"("method":"notifications/cancelled",)"
-                               R"("params":{{"requestId":{}}}}})",
-                               id),
-                   nullptr);
+void session::notify_cancelled(rpc_id id) {
+  transport_->notify(fmt::format(R"({{"jsonrpc":"2.0",)"
+                                 R"("method":"notifications/cancelled",)"
+                                 R"("params":{{"requestId":{}}}}})",
+                                 id),
+                     nullptr);
 }
 
 void session::on_failed(rpc_id id, const std::string& why) {
@@ -293,18 +296,18 @@ void session::on_failed(rpc_id id, const std::string& why) {
 
 void session::on_unreadable(const std::string& why) {
   while (!in_flight_.empty())
-    cancel(in_flight_.begin()->first, why);
+    fail_in_flight(in_flight_.begin()->first, why);
 }
 
-void session::on_expired(rpc_id id, bool news) {
-  if (news && phase_ == phase::ready)
+void session::on_expired(rpc_id id, bool is_current) {
+  if (is_current && phase_ == phase::ready)
     phase_ = phase::expired;
   auto held = in_flight_.extract(id);
   if (!held)
     return;
   auto& asked = held.mapped();
   asked.limit.reset();
-  if (std::exchange(asked.turned_away, true))
+  if (std::exchange(asked.was_retried, true))
     asked.done(fail("keeps forgetting its session"));
   else
     waiting_.insert(std::move(held));
@@ -320,23 +323,23 @@ void session::close(const std::string& why) {
     return;
   phase_ = phase::closing;
   why_closed_ = why;
-  greeting_limit_.reset();
-  in_flight_.erase(greeting_);
+  handshake_limit_.reset();
+  in_flight_.erase(handshake_id_);
   for (auto* unanswered : {&in_flight_, &waiting_})
     for (auto& [id, asked] : std::exchange(*unanswered, {}))
       asked.done(fail(why));
   transport_->close([self = shared_from_this()] {
     self->phase_ = phase::closed;
-    for (const auto& done : std::exchange(self->stoppers_, {}))
+    for (const auto& done : std::exchange(self->stop_callbacks_, {}))
       done();
   });
 }
 
-std::string session::blame(std::string_view why) const {
+std::string session::with_server_name(std::string_view why) const {
   return fmt::format("the MCP server '{}' {}", settings_.name, why);
 }
 
-std::string session::silence() const {
+std::string session::timeout_text() const {
   return fmt::format("timed out after {:g} s",
                      std::chrono::duration<double>{settings_.timeout}.count());
 }

@@ -30,13 +30,13 @@ public:
   void list(rpc_id id, std::function<void(result<tool_list>)> done);
   void call(rpc_id id, std::string name, shared_value arguments,
             std::function<void(tool_result)> done);
-  void withdraw(rpc_id id);
+  void cancel_request(rpc_id id);
   void stop(std::function<void()> done);
 
 private:
   enum class phase : std::uint8_t {
     unopened,
-    greeting,
+    handshake,
     /// The server has forgotten the session. The next request starts a new
     /// handshake.
     expired,
@@ -54,19 +54,19 @@ private:
     shared_value arguments;
     std::function<void(const answer&)> done;
     /// True once an expired session has refused the request.
-    bool turned_away = false;
+    bool was_retried = false;
     std::unique_ptr<io::timer> limit;
   };
 
   void on_message(const value& message) override;
   void on_failed(rpc_id id, const std::string& why) override;
   void on_unreadable(const std::string& why) override;
-  void on_expired(rpc_id id, bool news) override;
+  void on_expired(rpc_id id, bool is_current) override;
   void on_gone(const std::string& why) override;
 
-  void greet();
-  void on_greeting(const answer& given);
-  void fail_greeting(const std::string& why);
+  void begin_handshake();
+  void on_handshake(const answer& given);
+  void fail_handshake(const std::string& why);
 
   void ask_for_page(const std::string& cursor);
   void on_page(const answer& given);
@@ -79,12 +79,12 @@ private:
   void take(const value& message);
   void serve(const value& id, std::string_view method);
   void settle(rpc_id id, const answer& given);
-  void cancel(rpc_id id, const std::string& why);
-  void tell_cancelled(rpc_id id);
+  void fail_in_flight(rpc_id id, const std::string& why);
+  void notify_cancelled(rpc_id id);
   void close(const std::string& why);
 
-  std::string blame(std::string_view why) const;
-  std::string silence() const;
+  std::string with_server_name(std::string_view why) const;
+  std::string timeout_text() const;
 
   io::event_loop& loop_;
   mcp_settings settings_;
@@ -95,15 +95,15 @@ private:
   phase phase_ = phase::unopened;
   bool has_served_ = false;
   bool advance_is_posted_ = false;
-  rpc_id greeting_ = 0;
-  std::optional<io::timer> greeting_limit_;
+  rpc_id handshake_id_ = 0;
+  std::optional<io::timer> handshake_limit_;
   std::string why_closed_;
-  std::vector<std::function<void()>> stoppers_;
+  std::vector<std::function<void()>> stop_callbacks_;
 
   std::map<rpc_id, request> waiting_; ///< Ids sort in order of arrival.
   std::map<rpc_id, request> in_flight_;
 
-  std::map<rpc_id, std::function<void(result<tool_list>)>> listers_;
+  std::map<rpc_id, std::function<void(result<tool_list>)>> list_callbacks_;
   std::optional<listing> listing_;
   rpc_id page_ = 0;
   tool_list tools_;

@@ -26,9 +26,9 @@ public:
       thread_.join();
   }
 
-  void admit(std::vector<tool_spec> tools, listener tell) override {
+  void admit(std::vector<tool_spec> tools, listener on_input) override {
     session_.emplace(std::move(tools), version_);
-    tell_ = std::move(tell);
+    on_input_ = std::move(on_input);
     thread_ = io::quiet_thread([this] { run(); });
   }
 
@@ -42,7 +42,7 @@ public:
   void dismiss(std::string why) override {
     post([this, why = std::move(why)] {
       session_->fail_open_calls(why);
-      tell_ = nullptr;
+      on_input_ = nullptr;
       stop_reading();
     });
   }
@@ -69,7 +69,7 @@ private:
   }
 
   void run() {
-    while (tell_ || (!unsent().empty() && clock::now() < deadline_)) {
+    while (on_input_ || (!unsent().empty() && clock::now() < deadline_)) {
       // While the client does not read its answers, no more of its requests are
       // read.
       const bool reads = is_reading_ && unsent().size() < longest_line;
@@ -120,17 +120,17 @@ private:
   }
 
   void pass_on() {
-    client_input news{std::exchange(session_->requests, {})};
+    client_input input{std::exchange(session_->requests, {})};
     if (!is_reading_ &&
         (!session_->has_open_calls() || clock::now() > deadline_))
-      news.ending.emplace();
-    if (tell_ && (news.ending || !news.requests.empty()))
-      tell_(std::make_shared<client_input>(std::move(news)));
+      input.ending.emplace();
+    if (on_input_ && (input.ending || !input.requests.empty()))
+      on_input_(std::make_shared<client_input>(std::move(input)));
   }
 
   std::string version_;
   std::optional<mcp_server_session> session_;
-  listener tell_;
+  listener on_input_;
   descriptor wake_{::eventfd(0, EFD_CLOEXEC)};
   io::mpsc_queue<std::function<void()>> posted_;
   line_splitter lines_{

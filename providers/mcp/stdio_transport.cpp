@@ -17,8 +17,8 @@ constexpr std::size_t largest_backlog = 4 * largest_message;
 
 /// Far more of the server's stderr is kept than is quoted, so that a secret is
 /// still whole when it is redacted.
-constexpr std::size_t complaints_kept = std::size_t{64} << 10U;
-constexpr std::size_t complaints_quoted = 1000;
+constexpr std::size_t stderr_bytes_kept = std::size_t{64} << 10U;
+constexpr std::size_t stderr_bytes_quoted = 1000;
 
 environment::variables variables_for(const mcp_settings& settings,
                                      const environment& host) {
@@ -42,13 +42,13 @@ public:
                                   .environment =
                                       variables_for(settings, host)} {}
 
-  result<void> open(listener& told) override {
+  result<void> open(listener& receiver) override {
     if (plan_.watchdog_config.start.empty())
       return fail("has neither a command nor a url");
     auto watchdog = start_watchdog(plan_);
     if (!watchdog)
       return fail(watchdog.error());
-    told_ = &told;
+    listener_ = &receiver;
     auto& parent_pipe =
         parent_pipe_.emplace(loop_, std::move(watchdog->parent_pipe));
     wire::append_frame(parent_pipe.pending(),
@@ -58,7 +58,7 @@ public:
     output_.emplace(loop_, std::move(watchdog->responses),
                     [this](auto bytes) { on_output(bytes); });
     errors_.emplace(loop_, std::move(watchdog->stderr_pipe),
-                    [this](auto bytes) { on_complaint(bytes); });
+                    [this](auto bytes) { on_stderr(bytes); });
     exit_.emplace(loop_, watchdog->id, [this](auto code) { on_exit(code); });
     return {};
   }
@@ -67,27 +67,27 @@ public:
     return write(json);
   }
 
-  void tell(std::string json, std::function<void()> then) override {
+  void notify(std::string json, std::function<void()> then) override {
     std::ignore = write(json);
     if (then)
       then();
   }
 
-  std::string last_words() override {
+  std::string stderr_tail() override {
     if (errors_)
       errors_->drain();
-    const auto shown = secrets_.hidden_in(complaints_);
+    const auto shown = secrets_.hidden_in(stderr_text_);
     auto end = trim(shown);
     if (end.empty())
       return {};
-    const auto excess = end.size() - std::min(end.size(), complaints_quoted);
+    const auto excess = end.size() - std::min(end.size(), stderr_bytes_quoted);
     return fmt::format("; its stderr ends: {}{}", excess > 0 ? "..." : "",
                        printable(without_cut_start(end.substr(excess))));
   }
 
   void close(std::function<void()> done) override {
-    told_ = nullptr;
-    hang_up();
+    listener_ = nullptr;
+    close_pipes();
     if (exit_)
       closed_ = std::move(done);
     else
@@ -108,27 +108,28 @@ private:
   void on_output(std::string_view bytes) {
     if (bytes.empty()) {
       lines_.end_line();
-      hang_up();
-    } else if (told_ != nullptr) {
+      close_pipes();
+    } else if (listener_ != nullptr) {
       lines_.feed(bytes);
     }
   }
 
   void on_too_long() {
-    if (told_ != nullptr)
-      told_->on_unreadable("sent a message of over " +
-                           in_mebibytes(largest_message));
+    if (listener_ != nullptr)
+      listener_->on_unreadable("sent a message of over " +
+                               in_mebibytes(largest_message));
   }
 
   void on_line(std::string_view line) {
-    if (const auto message = parse_message(line); message && told_ != nullptr)
-      told_->on_message(*message);
+    if (const auto message = parse_message(line);
+        message && listener_ != nullptr)
+      listener_->on_message(*message);
   }
 
-  void on_complaint(std::string_view bytes) {
-    complaints_ += bytes;
-    if (complaints_.size() > 2 * complaints_kept)
-      complaints_.erase(0, complaints_.size() - complaints_kept);
+  void on_stderr(std::string_view bytes) {
+    stderr_text_ += bytes;
+    if (stderr_text_.size() > 2 * stderr_bytes_kept)
+      stderr_text_.erase(0, stderr_text_.size() - stderr_bytes_kept);
   }
 
   void on_exit(std::optional<int> code) {
@@ -136,19 +137,19 @@ private:
       output_->drain();
     const auto why = fmt::format(
         "ended{}{}", code ? fmt::format(" with exit {}", *code) : "",
-        last_words());
-    hang_up();
+        stderr_tail());
+    close_pipes();
     output_.reset();
     errors_.reset();
     exit_.reset();
     if (closed_)
       std::exchange(closed_, nullptr)();
     else
-      told_->on_gone(why);
+      listener_->on_gone(why);
   }
 
   /// Closes the pipes, which tells both the server and its watchdog to exit.
-  void hang_up() {
+  void close_pipes() {
     input_.reset();
     parent_pipe_.reset();
   }
@@ -156,12 +157,12 @@ private:
   io::event_loop& loop_;
   secrets secrets_;
   launch_plan plan_;
-  listener* told_ = nullptr;
+  listener* listener_ = nullptr;
   std::function<void()> closed_;
   line_splitter lines_{largest_message,
                        [this](std::string_view line) { on_line(line); },
                        [this] { on_too_long(); }};
-  std::string complaints_;
+  std::string stderr_text_;
   std::optional<io::pipe_writer> parent_pipe_;
   std::optional<io::pipe_writer> input_;
   std::optional<io::pipe_reader> output_;

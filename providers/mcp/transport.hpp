@@ -32,14 +32,14 @@ public:
 
     /// The request did not run, because the server has forgotten its session.
     /// `is_current` is false if a later session has already been requested.
-    virtual void on_expired(rpc_id id, bool news) = 0;
+    virtual void on_expired(rpc_id id, bool is_current) = 0;
 
     virtual void on_gone(const std::string& why) = 0;
   };
 
   virtual ~transport() = default;
 
-  virtual result<void> open(listener& told) = 0;
+  virtual result<void> open(listener& receiver) = 0;
 
   /// Tells the transport that the next request is `initialize`.
   virtual void begin_session() {}
@@ -50,14 +50,14 @@ public:
 
   /// Sends a message that has no answer. `then`, if given, runs once no later
   /// message can overtake this one, which may be at once.
-  virtual void tell(std::string json, std::function<void()> then) = 0;
+  virtual void notify(std::string json, std::function<void()> then) = 0;
 
   /// Tells the transport that a request no longer needs an answer.
   virtual void forget(rpc_id /*id*/) {}
 
   /// Returns the end of the server's stderr, worded to follow an error text,
   /// since that may explain a silence.
-  virtual std::string last_words() { return {}; }
+  virtual std::string stderr_tail() { return {}; }
 
   /// Call this once. `done` may destroy the transport.
   virtual void close(std::function<void()> done) = 0;

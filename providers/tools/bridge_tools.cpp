@@ -7,9 +7,9 @@ namespace troupe::core {
 namespace {
 
 template <class Call>
-class bridge final : public checked_tool {
+class bridge_tool final : public checked_tool {
 public:
-  bridge(const char* name, const char* description, const char* heading)
+  bridge_tool(const char* name, const char* description, const char* heading)
       : checked_tool({.name = name,
                       .description = description,
                       .only_reads = std::is_same_v<Call, list_host_folder>,
@@ -36,16 +36,16 @@ private:
 } // namespace
 
 std::vector<std::shared_ptr<const tool>> bridge_tools() {
-  return {std::make_shared<bridge<list_host_folder>>(
+  return {std::make_shared<bridge_tool<list_host_folder>>(
               "list_host_files",
               "List a folder of the user's project, which "
               "is outside the workspace.",
               ""),
-          std::make_shared<bridge<copy_from_host>>(
+          std::make_shared<bridge_tool<copy_from_host>>(
               "copy_from_host",
               "Copy from the user's project to the same path in the workspace.",
               "Copied into the workspace:\n"),
-          std::make_shared<bridge<copy_to_host>>(
+          std::make_shared<bridge_tool<copy_to_host>>(
               "copy_to_host",
               "Copy from the workspace to the user's artifacts folder.",
               "Copied to artifacts/:\n")};

@@ -17,9 +17,9 @@ using type = parameter::type;
 constexpr parameter file_path{"path", type::text,
                               "The file, relative to the workspace."};
 
-class reader final : public checked_tool {
+class read_file_tool final : public checked_tool {
 public:
-  reader()
+  read_file_tool()
       : checked_tool(
             {.name = "read_file",
              .description = "Read a text file of the workspace.",
@@ -72,9 +72,9 @@ private:
   }
 };
 
-class writer final : public checked_tool {
+class write_file_tool final : public checked_tool {
 public:
-  writer()
+  write_file_tool()
       : checked_tool(
             {.name = "write_file",
              .description = "Create or replace a file of the "
@@ -99,9 +99,9 @@ private:
   }
 };
 
-class editor final : public checked_tool {
+class str_replace_tool final : public checked_tool {
 public:
-  editor()
+  str_replace_tool()
       : checked_tool({.name = "str_replace",
                       .description =
                           "Replace one piece of text in a file of the "
@@ -129,9 +129,9 @@ private:
   }
 };
 
-class lister final : public checked_tool {
+class list_files_tool final : public checked_tool {
 public:
-  lister()
+  list_files_tool()
       : checked_tool({.name = "list_files",
                       .description =
                           "List a folder of the workspace, one name a line. "
@@ -163,8 +163,10 @@ std::string as_lines(listing found) {
 }
 
 std::vector<std::shared_ptr<const tool>> file_tools() {
-  return {std::make_shared<reader>(), std::make_shared<writer>(),
-          std::make_shared<editor>(), std::make_shared<lister>()};
+  return {std::make_shared<read_file_tool>(),
+          std::make_shared<write_file_tool>(),
+          std::make_shared<str_replace_tool>(),
+          std::make_shared<list_files_tool>()};
 }
 
 } // namespace troupe::core
