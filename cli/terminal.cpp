@@ -1,5 +1,7 @@
 #include "cli/terminal.hpp"
 
+#include <atomic>
+
 #include <fmt/format.h>
 #include <poll.h>
 

@@ -66,8 +66,9 @@ BOOST_AUTO_TEST_CASE(a_flow_fills_in_its_variables_then_its_input) {
                                   {"greeting", share("hi {{who}}")},
                                   {"who", share("file")}}};
   bindings defined;
-  const auto context = open_flow(opened, knowing({{"who", "{{year}}"}}).names,
-                                 nullptr, ignore, defined);
+  const auto context =
+      open_flow(opened, knowing({{"who", "{{year}}"}}).variables, nullptr,
+                ignore, defined);
   BOOST_TEST(text_of(context.variables.find("input")) == "hi {{year}} bees");
   BOOST_TEST(std::stoi(text_of(context.variables.find("year"))) > 2000);
   BOOST_TEST(text_of(open_flow(opened, {}, share(""), ignore, defined)
