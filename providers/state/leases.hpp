@@ -8,7 +8,7 @@
 //
 // A pipe that nobody holds marks an orphan, which the command calls a stray. A
 // byte written to the pipe asks for a release. So no process id is ever trusted
-// or signalled. Every function here blocks. providers/reclaim.hpp acts on
+// or signalled. Every function here blocks. providers/reclaim_lease.hpp acts on
 // leases.
 
 #include <filesystem>

@@ -9,7 +9,7 @@
 //   runs/ID/given           the `files` that were added to that copy
 //   runs/ID/format          the version of this layout; 1 if it is absent
 //   runs/ID-N-AGENT/        the last four, for an agent's own sandbox
-//   runs/ID-fork-HASH/      one step's private workspaces: see branches.hpp
+//   runs/ID-fork-HASH/      private workspaces: see branch_folders.hpp
 
 #include <filesystem>
 
