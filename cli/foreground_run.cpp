@@ -10,8 +10,6 @@
 #include "cli/signal_waiter.hpp"
 #include "cli/terminal.hpp"
 #include "providers/state/runs.hpp"
-#include "runtime/engine.hpp"
-#include "runtime/run_files.hpp"
 
 namespace troupe::core::cli {
 namespace {
@@ -25,98 +23,104 @@ void allow_descriptors(std::size_t wanted) {
   }
 }
 
-/// After a signal, a reader that has stalled may not keep the process alive.
-void close(event_bus& events, int signal) {
+/// Cancels the run at the first signal, and exits at the second. Returns once
+/// the run's sandboxes are gone, with the signal's number or else 0.
+int wait_for_release(signal_waiter& signals, cancel_source& run,
+                     live_view* live) {
+  const int signal = signals.wait();
   if (signal == 0)
-    return events.close();
-  const auto closed = std::async(std::launch::async, [&] { events.close(); });
-  if (closed.wait_for(std::chrono::seconds{2}) == std::future_status::timeout)
+    return 0;
+  run.cancel();
+  if (live != nullptr)
+    live->show_stopping();
+  // Each sandbox's watchdog releases it when this process has gone.
+  if (signals.wait() != 0)
     exit_at_once(128 + signal);
+  return signal;
 }
 
-tl::expected<run_ending, diagnostics> run_to_its_end(foreground_run& planned,
-                                                     const run_files& files,
-                                                     const arguments& given,
-                                                     const environment& host) {
+/// After a signal, a reader that has stalled may not keep the process alive.
+run_result wait_for_readers(std::future<run_result> answer, int signal) {
+  if (signal != 0 &&
+      answer.wait_for(std::chrono::seconds{2}) == std::future_status::timeout)
+    exit_at_once(128 + signal);
+  return answer.get();
+}
+
+void apply_command_line(const arguments& given, launch_request& request) {
+  request.files = {.record = given.record,
+                   .replay = given.replay,
+                   .events = given.events,
+                   .workflow = given.files.empty() ? "" : given.files.front(),
+                   .option_prefix = "--"};
+  request.options.max_tokens_total = given.max_tokens_total;
+  request.options.timeout = given.timeout;
+}
+
+} // namespace
+
+tl::expected<run_ending, diagnostics> run_in_foreground(launch_request request,
+                                                        const arguments& given,
+                                                        const environment& host,
+                                                        bool has_steps) {
+  apply_command_line(given, request);
+  const auto codec = request.codec;
+  const auto state = request.options.state_directory;
+  const bool is_kept = request.options.keeps_workspaces;
+  auto run = pending_run::open(std::move(request));
+  if (!run)
+    return tl::unexpected{std::move(run.error())};
+
   const auto max_model_calls =
       given.max_model_calls.value_or(given.loading.fallback.max_model_calls);
   allow_descriptors(2 * max_model_calls + 256);
-  std::optional<signal_waiter> waiting{std::in_place};
+  std::optional<signal_waiter> signals{std::in_place};
   std::promise<run_result> answered;
+  auto answer = answered.get_future();
   std::error_code unknown;
   core::engine engine{builtin_services(host, given.added,
                                        std::filesystem::read_symlink(
                                            "/proc/self/exe", unknown)),
                       max_model_calls};
-  // These two end before the runtime, since they hold the runtime's actors.
+  // The approver holds handles of actors, so it ends before the engine does.
   const auto approvals = given.yes ? always_yes() : person_at_terminal();
-  const auto events = std::make_shared<event_bus>();
-  const auto live = planned.has_steps && !given.quiet
-                        ? live_view::if_watched(host, planned.codec)
-                        : nullptr;
+  const auto live =
+      has_steps && !given.quiet ? live_view::if_watched(host, *codec) : nullptr;
+  std::chrono::steady_clock::time_point began;
+  run_hooks hooks{
+      .approvals = approvals,
+      .on_planned =
+          [&, id = run->id()](run_plan&) {
+            if (is_kept)
+              mark_as_last(state, id);
+            began = std::chrono::steady_clock::now();
+            return result<void>{};
+          },
+      .on_released = [&] { signals->run_has_ended(); },
+      .answer =
+          [&](run_result ended) { answered.set_value(std::move(ended)); }};
   if (live)
-    events->subscribe(live, when_behind::hold_the_run);
-  events->subscribe(
-      std::make_shared<progress_view>(given.quiet || live, planned.codec),
+    hooks.readers.emplace_back(live, when_behind::hold_the_run);
+  hooks.readers.emplace_back(
+      std::make_shared<progress_view>(given.quiet || live, *codec),
       when_behind::drop_events);
-  std::promise<cancellation> started;
-  files.subscribe(*events,
-                  [cancel = started.get_future().share()] { cancel.get()(); });
-  auto options = planned.options;
-  options.approvals = approvals;
-  options.events = events;
-  auto plan = engine.plan(std::move(planned.flow), std::move(options));
-  if (!plan)
-    return tl::unexpected{plan.error()};
-  if (planned.options.keeps_workspaces)
-    mark_as_last(planned.options.state_directory, planned.options.id);
-  const auto began = std::chrono::steady_clock::now();
-  const auto cancel = engine.launch(std::move(*plan), [&](run_result result) {
-    waiting->run_has_ended();
-    answered.set_value(std::move(result));
-  });
-  started.set_value(cancel);
-  const int signal = waiting->wait();
-  if (signal != 0) {
-    cancel();
-    if (live)
-      live->show_stopping();
-    // Told twice: leave now. Each sandbox's keeper finishes the job.
-    if (waiting->wait() != 0)
-      exit_at_once(128 + signal);
-  }
-  run_ending ended{answered.get_future().get(), signal,
-                   std::chrono::steady_clock::now() - began, planned.has_steps};
-  waiting.reset();
-  close(*events, signal);
-  files.settle(ended.result, planned.codec);
-  return ended;
+  const auto cancel = hooks.cancel;
+  if (auto started = std::move(*run).start(engine, std::move(hooks)); !started)
+    return tl::unexpected{std::move(started.error())};
+
+  const int signal = wait_for_release(*signals, *cancel, live.get());
+  const auto took = std::chrono::steady_clock::now() - began;
+  signals.reset();
+  auto ended = wait_for_readers(std::move(answer), signal);
+  // The approver and the view join their threads when they end, so no actor may
+  // be left to hold them last.
+  engine.close();
+  return run_ending{std::move(ended), signal, took, has_steps};
 }
 
-} // namespace
-
-tl::expected<run_ending, diagnostics>
-run_in_foreground(foreground_run planned, const arguments& given,
-                  const environment& host) {
-  auto& options = planned.options;
-  const auto files = run_files::open(
-      {.record = given.record,
-       .replay = given.replay,
-       .events = given.events,
-       .workflow = given.files.empty() ? "" : given.files.front(),
-       .option_prefix = "--"},
-      planned.kept, planned.codec, options);
-  if (!files)
-    return tl::unexpected{files.error()};
-  options.max_tokens_total = given.max_tokens_total;
-  options.timeout = given.timeout;
-  return run_to_its_end(planned, *files, given, host);
-}
-
-int run_and_conclude(foreground_run planned, const arguments& given,
-                     const environment& host) {
-  planned.has_steps = true;
-  const auto ended = run_in_foreground(std::move(planned), given, host);
+int run_workflow(launch_request request, const arguments& given,
+                 const environment& host) {
+  const auto ended = run_in_foreground(std::move(request), given, host, true);
   return ended ? conclude(given, *ended) : refuse(given, ended.error());
 }
 

@@ -1,29 +1,25 @@
 #pragma once
 
-// What `run`, `resume` and `bench` share: carrying a run out.
+// What the command adds to a run: signals, approvals at the terminal, progress
+// lines and the live view.
 
-#include "actors/base/run_options.hpp"
 #include "cli/summary.hpp"
-#include "providers/journal/journal.hpp"
+#include "runtime/launch.hpp"
 
 namespace troupe::core::cli {
 
-struct foreground_run {
-  std::shared_ptr<const core::flow> flow;
-  run_options options;
-  line_codec codec;
-  std::shared_ptr<journal> kept; ///< Only a benchmark can do without.
-  bool has_steps = false; ///< Of a workflow, as `bench` and `serve` have not.
-};
+/// Launches a run with the files and limits that the command line names, and
+/// waits for its end. It prints only progress. If it fails, nothing was
+/// started. `has_steps` is false for `bench`, `mcp` and `serve`, which have no
+/// workflow to show, resume or report on.
+tl::expected<run_ending, diagnostics> run_in_foreground(launch_request request,
+                                                        const arguments& given,
+                                                        const environment& host,
+                                                        bool has_steps = false);
 
-/// Prints only progress. If it fails, nothing was started.
-tl::expected<run_ending, diagnostics>
-run_in_foreground(foreground_run planned, const arguments& given,
-                  const environment& host);
-
-/// Carries out and concludes. Gives the exit status; if that is
-/// `exit_bad_input`, nothing was started.
-int run_and_conclude(foreground_run planned, const arguments& given,
-                     const environment& host);
+/// Runs a workflow in the foreground, prints its result and summary, and gives
+/// the exit status.
+int run_workflow(launch_request request, const arguments& given,
+                 const environment& host);
 
 } // namespace troupe::core::cli

@@ -50,7 +50,7 @@ value frozen_limits(const arguments& given) {
 value freeze(const arguments& given, const run_options& options,
              const environment& host, secrets& found) {
   auto settings = frozen_limits(given);
-  // A mapping copies its members whenever it grows.
+  // Reserving matters, because a mapping copies its members whenever it grows.
   settings.get_ref<value::object_t&>().reserve(24);
   const auto& loading = given.loading;
   settings["file"] = given.files.front();
@@ -74,13 +74,17 @@ value freeze(const arguments& given, const run_options& options,
   return settings;
 }
 
-result<secrets> return_to(const value& settings, const environment& host) {
+result<void> enter_launch_directory(const value& settings) {
   const std::string launch{text_field(settings, "launch_directory")};
   if (::chdir(launch.c_str()) != 0) {
     const auto why = reason();
     return fail(
         fmt::format("cannot enter {}, where it was launched: {}", launch, why));
   }
+  return {};
+}
+
+result<secrets> secrets_of_run(const value& settings, const environment& host) {
   return config::frozen_files::fetch_keys(field(settings, "files"), host)
       .map([&](secrets keys) {
         keys.merge(secrets_in(host));
@@ -111,8 +115,9 @@ result<environment> thaw(const value& settings, const environment& host,
                          std::string{text_field(defaults, "model")},
                          std::string{text_field(defaults, "last_resort")}};
 
-  // Else a run on a local server would go on at the vendor's. If one of that
-  // vendor's addresses is set, the user is choosing, and ours might outrank it.
+  // Without its stored address, a run on a local server would go on at the
+  // vendor's. But if the user has set any address of that vendor, the stored
+  // one is left out, since it might outrank theirs.
   auto variables = host.all();
   const auto names = address_variables();
   const auto vendor_of = [](std::string_view name) {

@@ -1,24 +1,30 @@
 #pragma once
 
-// What a run freezes in its journal, so that `resume` does the same thing.
+// The settings that the command stores in a run's journal, so that `resume`
+// loads the same workflow with the same options.
 
 #include "actors/base/run_options.hpp"
 #include "cli/commands.hpp"
 
 namespace troupe::core::cli {
 
-/// The limits that were given, which a resume may give anew.
+/// The limits on the command line, which are the settings that a resume can
+/// change.
 value frozen_limits(const arguments& given);
 
-/// Adds the keys that the run's files hold or name to `found`.
+/// The settings of a new run. Secrets that its files hold or name are added to
+/// `found`.
 value freeze(const arguments& given, const run_options& options,
              const environment& host, secrets& found);
 
-/// Enters the launch directory, and gives every key that the run knew of.
-result<secrets> return_to(const value& settings, const environment& host);
+/// Makes the run's launch directory the current one.
+result<void> enter_launch_directory(const value& settings);
 
-/// Fills in all that `given` does not say.
-/// Gives `host` with the models' addresses that it has lost since.
+/// The secrets of `host`, and those that `freeze` left out of the run's files.
+result<secrets> secrets_of_run(const value& settings, const environment& host);
+
+/// Fills in whatever the command line does not say. The result is `host`, with
+/// each model address that the run had and `host` no longer sets.
 result<environment> thaw(const value& settings, const environment& host,
                          const secrets& keys, arguments& given,
                          run_options& options);

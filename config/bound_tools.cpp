@@ -94,8 +94,8 @@ bound_tool read_command(const node& name, const node& written,
   keys.finish(severity::error);
   if (own != nullptr) {
     bound.served_as = bound.name;
-    bound.own = [make = *own, spec](executor& executor) {
-      return make(spec, executor);
+    bound.own = [make = *own, spec](std::shared_ptr<executor> executor) {
+      return make(spec, std::move(executor));
     };
     return bound;
   }

@@ -9,8 +9,8 @@
 namespace troupe::core {
 
 /// Makes the server of one tool of the application's own.
-using own_tool =
-    std::function<std::shared_ptr<tool_server>(const tool_spec&, executor&)>;
+using own_tool = std::function<std::shared_ptr<tool_server>(
+    const tool_spec&, std::shared_ptr<executor>)>;
 
 /// What a name stands for: a command in the sandbox, tools of an MCP server, or
 /// a function.
@@ -22,7 +22,7 @@ struct bound_tool {
   std::shared_ptr<const mcp_settings> server;
   /// What the server calls the tool. If empty, the name stands for all of them.
   std::string served_as;
-  std::function<std::shared_ptr<tool_server>(executor&)> own;
+  std::function<std::shared_ptr<tool_server>(std::shared_ptr<executor>)> own;
 
   /// The same for all names that one server serves.
   const void* server_key() const {

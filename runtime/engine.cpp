@@ -1,7 +1,9 @@
 #include "runtime/engine.hpp"
 
-#include <future>
+#include <mutex>
 
+#include "runtime/keep_alive.hpp"
+#include "runtime/planner.hpp"
 #include "runtime/run_registry.hpp"
 
 namespace troupe::core {
@@ -22,13 +24,23 @@ struct own_system {
   caf::actor_system system{config};
 };
 
+/// The members end from the bottom up, so the engine stays until the
+/// supervisor's handle has gone.
+struct run_canceller {
+  void operator()() const { compat::post(supervisor, cancel_run{}); }
+
+  std::shared_ptr<core::executor> executor;
+  supervisor_handle supervisor;
+};
+
 } // namespace
 
 void register_types(caf::actor_system_config& config) {
   compat::register_types<caf::id_block::troupe_core>(config);
 }
 
-/// Ended from the bottom up: the I/O thread may post to actors until it stops.
+/// The actor system ends last, because the I/O thread may post to actors until
+/// it stops.
 struct engine::parts {
   parts(core::services given, std::size_t max_model_calls,
         caf::actor_system* borrowed, type_registrar add_types)
@@ -37,20 +49,17 @@ struct engine::parts {
         system(borrowed != nullptr ? *borrowed : owned->system),
         executor(given.executor), services(std::move(given)),
         runs(system, max_model_calls) {
-    // A borrowed system cannot be asked when our actors are done. But each that
-    // could still reach the machine holds this.
-    const auto last_gone = std::make_shared<std::promise<void>>();
-    unused = last_gone->get_future();
-    services.executor = {executor.get(), [last_gone](core::executor*) {
-                           last_gone->set_value();
-                         }};
+    services.executor = executor_users.share();
   }
 
   std::unique_ptr<own_system> owned;
   caf::actor_system& system;
   std::shared_ptr<core::executor> executor;
+  /// A borrowed actor system cannot be asked when troupe's actors are done.
+  /// Instead, each actor that could still use the executor holds a share of it.
+  keep_alive<core::executor> executor_users{*executor};
   core::services services;
-  std::future<void> unused;
+  std::mutex runs_mutex;
   run_registry runs;
 };
 
@@ -60,9 +69,13 @@ engine::engine(services services, std::size_t max_model_calls,
                                      borrowed, add_types)) {}
 
 engine::~engine() {
+  close();
+}
+
+void engine::close() {
   cancel_all();
   parts_->services.executor.reset();
-  parts_->unused.wait();
+  parts_->executor_users.close_and_wait();
 }
 
 bool engine::has_its_types() {
@@ -74,19 +87,22 @@ engine::plan(std::shared_ptr<const flow> flow, run_options options) const {
   return plan_run(std::move(flow), std::move(options), parts_->services);
 }
 
-cancellation engine::launch(std::shared_ptr<run_plan> plan,
-                            std::function<void(run_result)> answer) {
-  return [supervisor = parts_->runs.start(std::move(plan), std::move(answer))] {
-    compat::post(supervisor, cancel_run{});
-  };
+cancellation engine::spawn_run(std::shared_ptr<run_plan> plan,
+                               std::function<void(run_result)> answer) {
+  const std::lock_guard held{parts_->runs_mutex};
+  return run_canceller{parts_->services.executor,
+                       parts_->runs.start(std::move(plan), std::move(answer))};
 }
 
 void engine::cancel_all() {
+  const std::lock_guard held{parts_->runs_mutex};
   parts_->runs.close();
 }
+
 caf::actor_system& engine::system() const {
   return parts_->system;
 }
+
 executor& engine::executor() const {
   return *parts_->executor;
 }

@@ -13,38 +13,46 @@ namespace troupe::core {
 
 struct run_plan;
 
-/// Our own messages, without the public ones.
+/// Registers troupe's internal messages, but not the public ones.
 void register_types(caf::actor_system_config& config);
 
 using type_registrar = void (*)(caf::actor_system_config&);
 
-/// The one way in, for the command and for `troupe::runtime`.
+/// What runs share: an actor system, the services of the outside world, and the
+/// model gates. Runs are started on it through runtime/launch.hpp. Any thread
+/// but an actor's may use it.
 class engine {
 public:
-  /// It makes an actor system of its own, with `add_types`, unless it is lent
-  /// one.
+  /// Unless an actor system is `borrowed`, the engine makes its own, and calls
+  /// `add_types` on its configuration.
   engine(services services, std::size_t max_model_calls,
          caf::actor_system* borrowed = nullptr,
          type_registrar add_types = register_types);
 
-  /// Cancels what still runs, and returns once every sandbox is released.
+  /// Calls `close`.
   ~engine();
 
-  /// False if a borrowed actor system could not carry its messages.
+  /// False if troupe's messages are not registered with CAF, so that a borrowed
+  /// actor system could not carry them.
   static bool has_its_types();
 
-  /// Starts nothing. Any thread may call it.
+  /// Calls `plan_run` with this engine's services.
   tl::expected<std::shared_ptr<run_plan>, diagnostics>
   plan(std::shared_ptr<const flow> flow, run_options options) const;
 
-  /// Starts a run and gives the means to cancel it, which must not outlive the
-  /// runtime. `answer` is called once, on another thread, after the run's
-  /// sandboxes are gone. For one thread at a time, as is `cancel_all`.
-  cancellation launch(std::shared_ptr<run_plan> plan,
-                      std::function<void(run_result)> answer);
+  /// Spawns the supervisor of a run. `answer` is called once, on a scheduler
+  /// thread, after the run's sandboxes are gone. The result cancels the run,
+  /// and `close` waits for every copy of it to go.
+  cancellation spawn_run(std::shared_ptr<run_plan> plan,
+                         std::function<void(run_result)> answer);
 
   void cancel_all();
 
+  /// Cancels every run, and returns once every sandbox is released and every
+  /// actor has let go of its plan. No run may be planned afterwards.
+  void close();
+
+  // An actor may call these two.
   caf::actor_system& system() const;
   core::executor& executor() const;
 

@@ -1,4 +1,4 @@
-#include "actors/base/run_plan.hpp"
+#include "runtime/planner.hpp"
 
 #include <fmt/format.h>
 
@@ -17,6 +17,7 @@ class no_events final : public event_sink {
   void when_stored(std::function<void()> then) override { then(); }
 };
 
+/// Fills in a plan, and collects every problem on the way.
 class resolver {
 public:
   resolver(run_plan& plan, const services& services)
@@ -54,9 +55,9 @@ public:
         find_provider(*plan_.catalogue, place.provider())->guards_paths);
     const auto written = place.asked->written.find("env");
     for (auto& variable : spec.settings.env)
-      fill(variable.second, written == place.asked->written.end()
-                                ? location{}
-                                : written->second);
+      expand(variable.second, written == place.asked->written.end()
+                                  ? location{}
+                                  : written->second);
     const auto& own = place.asked->own;
     auto provider = own.make ? services_.adapt(own.make)
                              : services_.provider(place.provider());
@@ -64,7 +65,7 @@ public:
         earlier && earlier->sandboxes.contains(spec.name))
       spec.earlier = earlier->sandboxes.at(spec.name);
     if (const auto can = provider->can_provision(spec); !can)
-      complain({}, can.error().message);
+      add_problem({}, can.error().message);
     auto& made = plan_.placements.emplace_back(
         placement_plan{std::move(provider), std::move(spec)});
     if (!place.is_forked)
@@ -76,7 +77,9 @@ public:
       check_branches(made, *plan_.options.resumed);
   }
 
-  /// A branch that has made all of its calls would not find this out itself.
+  /// Refuses a resume if a private branch's changes are lost. A branch that has
+  /// made all of its calls would never provision, and so would not find that
+  /// out.
   void check_branches(const placement_plan& forked,
                       const replay_state& earlier) {
     const auto start =
@@ -90,7 +93,7 @@ public:
               {.earlier = earlier_sandbox::abandoned,
                .origin = branch_origin{}});
           !can)
-        complain({}, can.error().message);
+        add_problem({}, can.error().message);
   }
 
   void add_server(const bound_tool& bound) {
@@ -98,20 +101,20 @@ public:
       return;
     if (bound.own)
       return void(plan_.servers[bound.server_key()] =
-                      bound.own(*plan_.executor));
+                      bound.own(plan_.executor));
     auto settings = *bound.server;
     settings.directory = plan_.options.launch_directory / settings.directory;
-    fill(settings.url, bound.where);
+    expand(settings.url, bound.where);
     for (auto& word : settings.command)
-      fill(word, bound.where);
+      expand(word, bound.where);
     for (auto* pairs : {&settings.env, &settings.headers})
       for (auto& each : *pairs)
-        fill(each.second, bound.where);
+        expand(each.second, bound.where);
     plan_.servers[bound.server_key()] =
         services_.server_for(std::move(settings));
   }
 
-  void count_what_was_spent(const replay_state& earlier) {
+  void restore_usage(const replay_state& earlier) {
     for (const auto& [id, used] : earlier.usage_by_agent) {
       plan_.meters[id].add(used.tokens, used.calls);
       charge(*plan_.budget, used.tokens);
@@ -126,13 +129,13 @@ public:
     planned.meter = &plan_.meters[who.id];
     planned.model_name = "replayed";
     auto choice = who.llm;
-    if (plan_.options.replayed || !fill(choice.base_url, who.llm_where) ||
-        !fill(choice.api_key, who.llm_where))
+    if (plan_.options.replayed || !expand(choice.base_url, who.llm_where) ||
+        !expand(choice.api_key, who.llm_where))
       return;
     auto model = who.run_on.name.empty() ? services_.model_for(choice)
                                          : hosted_model(who);
     if (!model)
-      return complain(who.llm_where, model.error().message);
+      return add_problem(who.llm_where, model.error().message);
     planned.model = std::move(*model);
     planned.model_name = planned.model->name();
     if (who.max_rpm)
@@ -165,17 +168,17 @@ private:
         who.llm, who.has_service_tools ? std::optional{own} : std::nullopt);
   }
 
-  bool fill(std::string& text, const location& where) {
+  bool expand(std::string& text, const location& where) {
     auto filled = fill_host_references(text, services_.host_variable);
     if (filled)
       text = std::move(*filled);
     else
-      complain(where, filled.error().message);
+      add_problem(where, filled.error().message);
     return filled.has_value();
   }
 
   /// One missing key is one problem, however many agents miss it.
-  void complain(const location& where, const std::string& what) {
+  void add_problem(const location& where, const std::string& what) {
     if (std::none_of(problems.begin(), problems.end(),
                      [&](const auto& known) { return known.what == what; }))
       problems.push_back({where, what});
@@ -204,19 +207,19 @@ plan_run(std::shared_ptr<const flow> flow, run_options options,
   if (!plan->options.events)
     plan->options.events = std::make_shared<no_events>();
 
-  resolver parts{*plan, services};
+  resolver resolve{*plan, services};
   for (const auto& place : plan->map.placements)
-    parts.add_placement(place);
+    resolve.add_placement(place);
   for (const auto* next : plan->map.steps)
     if (const auto* asked = std::get_if<steps::ask>(&next->kind))
-      parts.add_agent(*asked->agent);
+      resolve.add_agent(*asked->agent);
   for (const auto& reach : plan->map.access)
     for (const auto* served : reach.second.served)
-      parts.add_server(*served);
+      resolve.add_server(*served);
   if (plan->options.resumed)
-    parts.count_what_was_spent(*plan->options.resumed);
-  if (!parts.problems.empty())
-    return tl::unexpected{std::move(parts.problems)};
+    resolve.restore_usage(*plan->options.resumed);
+  if (!resolve.problems.empty())
+    return tl::unexpected{std::move(resolve.problems)};
   return plan;
 }
 

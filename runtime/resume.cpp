@@ -1,14 +1,15 @@
-#include "runtime/run_journal.hpp"
+#include "runtime/resume.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "providers/reclaim_lease.hpp"
 #include "providers/state/runs.hpp"
 
 namespace troupe::core {
 namespace {
 
-error in_journal_of(const claimed_run& run, const error& why) {
+error journal_error(const claimed_run& run, const error& why) {
   return run.refusal(why.kind == fault::transient
                          ? why.message
                          : fmt::format("{}: {}",
@@ -16,79 +17,130 @@ error in_journal_of(const claimed_run& run, const error& why) {
                                        why.message));
 }
 
+result<void> read_contents(claimed_run& run, const line_codec& codec) {
+  auto contents = read_journal(run.file.get(), codec);
+  if (!contents)
+    return fail(journal_error(run, contents.error()));
+  run.contents = std::move(*contents);
+  return {};
+}
+
+result<void> check_origin(const claimed_run& run, const run_origin& claimant) {
+  const auto& settings = run.contents.settings;
+  const bool is_from_library = field(settings, "embedded") == true;
+  if (claimant.is != run_origin::kind::library) {
+    if (is_from_library)
+      return fail(run.refusal("a program began it through the library, and "
+                              "only that program has its flow"));
+    if (field(settings, "offered") == true)
+      return fail(run.refusal("it only offered a sandbox, and has no steps"));
+    return {};
+  }
+  if (!is_from_library)
+    return fail(
+        fmt::format("the command began {0}; use: troupe resume {0}", run.id));
+  // Checkpoints are found by a step's path, so an edited step would be given
+  // the result of the old one.
+  if (const auto digest = text_field(settings, "digest");
+      !digest.empty() && digest != claimant.digest)
+    return fail(run.refusal("the workflow has changed since it began"));
+  return {};
+}
+
 } // namespace
 
-result<std::shared_ptr<journal>> begin_journal(const run_options& options,
-                                               const std::string& name,
-                                               value settings,
-                                               const line_codec& codec) {
-  auto& given = settings["variables"] = value::object();
-  for (const auto& [variable, content] : options.variables)
-    given[variable] = *content;
-  if (options.input)
-    settings["input"] = *options.input;
-  return journal::create(run_folder(options.state_directory, options.id), name,
-                         settings, codec);
+void run_origin::write_into(value& settings) const {
+  if (is == kind::server)
+    settings["offered"] = true;
+  if (is == kind::library) {
+    settings["embedded"] = true;
+    settings["digest"] = digest;
+  }
 }
 
 result<claimed_run> claimed_run::claim(const std::filesystem::path& state,
                                        const std::string& name,
-                                       const line_codec& codec) {
-  const auto found = find_run(state, name);
-  if (!found)
-    return fail(found.error());
-  claimed_run run{.id = *found, .folder = run_folder(state, *found)};
-  auto claimed = claim_journal(run.folder);
-  if (!claimed)
-    return fail(in_journal_of(run, claimed.error()));
-  run.file = std::move(*claimed);
-  if (const auto done = run.read(codec); !done)
-    return fail(done.error());
+                                       const run_origin& claimant,
+                                       const line_codec& codec,
+                                       const environment& host) {
+  const auto id = find_run(state, name);
+  if (!id)
+    return fail(id.error());
+  claimed_run run{.id = *id, .folder = run_folder(state, *id)};
+  auto locked = claim_journal(run.folder);
+  if (!locked)
+    return fail(journal_error(run, locked.error()));
+  run.file = std::move(*locked);
+  if (const auto read = read_contents(run, codec); !read)
+    return fail(read.error());
+  if (const auto fits = check_origin(run, claimant); !fits)
+    return fail(fits.error());
+  if (const auto gone = end_sandboxes_of(run.id, leases_folder(state), host);
+      !gone)
+    return fail(run.refusal(gone.error().message).message, fault::sandbox_lost);
   return run;
 }
 
-result<void> claimed_run::read(const line_codec& codec) {
-  auto contents = read_journal(file.get(), codec);
-  if (!contents)
-    return fail(in_journal_of(*this, contents.error()));
-  contents = std::move(*contents);
-  return {};
+result<void> claimed_run::restore_secrets(const line_codec& codec) {
+  if (contents.lost_from_settings.empty() &&
+      contents.lost_from_checkpoints.empty())
+    return {};
+  return read_contents(*this, codec);
 }
 
-result<std::shared_ptr<journal>> claimed_run::go_on(value changed_settings,
-                                                    const line_codec& codec,
-                                                    run_options& into) {
-  if (const auto& lost = contents.lost_from_settings; !lost.empty())
-    return fail(refusal(fmt::format(
-        "its workflow or input held the value of {}, which was taken for a "
-        "key and not stored: give that the value it had",
-        fmt::join(lost, " and "))));
-  into.id = id;
-  const auto& input = field(contents.settings, "input");
-  into.input = input.is_null() ? nullptr : share(input);
-  into.variables.clear();
-  for (const auto& each : field(contents.settings, "variables").items())
-    into.variables[each.key()] = share(each.value());
-  into.resumed =
-      std::make_shared<const replay_state>(std::move(contents.replay));
-  return std::make_shared<journal>(std::move(file), contents,
-                                   std::move(changed_settings), codec);
+result<void> claimed_run::check_secrets() const {
+  if (contents.lost_from_settings.empty())
+    return {};
+  return fail(refusal(fmt::format(
+      "its workflow or input held the value of {}, which was taken for a "
+      "key and not stored: give that the value it had",
+      fmt::join(contents.lost_from_settings, " and "))));
+}
+
+std::optional<run_result> claimed_run::earlier_success() const {
+  if (text_field(contents.ending, "status") != to_string(status::succeeded))
+    return std::nullopt;
+  run_result result{.run = id,
+                    .state = status::succeeded,
+                    .usage_by_agent = contents.replay.usage_by_agent};
+  if (const auto output = contents.replay.lookup("", output_checkpoint))
+    result.output = to_text(*output);
+  for (const auto& [agent, used] : result.usage_by_agent)
+    result.usage.add(used.tokens, used.calls);
+  return result;
 }
 
 std::vector<std::string> claimed_run::gaps() const {
-  std::vector<std::string> all;
-  all.reserve(contents.lost_from_checkpoints.size() + 1);
+  std::vector<std::string> warnings;
+  warnings.reserve(contents.lost_from_checkpoints.size() + 1);
   for (const auto& name : contents.lost_from_checkpoints)
-    all.push_back(fmt::format(
-        "an earlier result held the value of {0}, which has changed "
-        "or is not set; it now reads withheld:{0}",
-        name));
+    warnings.push_back(
+        fmt::format("an earlier result held the value of {0}, which has "
+                    "changed or is not set; it now reads withheld:{0}",
+                    name));
   if (contents.ending.is_null() && !contents.boot.empty() &&
       contents.boot != boot_id())
-    all.emplace_back("the machine has restarted since this run was "
-                     "interrupted, so its last moments may be missing "
-                     "from its journal or from its files");
-  return all;
+    warnings.emplace_back("the machine has restarted since this run was "
+                          "interrupted, so its last moments may be missing "
+                          "from its journal or from its files");
+  return warnings;
+}
+
+result<std::shared_ptr<journal>> claimed_run::reopen(value changed_settings,
+                                                     const line_codec& codec,
+                                                     run_options& options) && {
+  if (const auto whole = check_secrets(); !whole)
+    return fail(whole.error());
+  options.id = id;
+  const auto& input = field(contents.settings, "input");
+  options.input = input.is_null() ? nullptr : share(input);
+  options.variables.clear();
+  for (const auto& each : field(contents.settings, "variables").items())
+    options.variables[each.key()] = share(each.value());
+  options.resumed =
+      std::make_shared<const replay_state>(std::move(contents.replay));
+  return std::make_shared<journal>(std::move(file), contents,
+                                   std::move(changed_settings), codec);
 }
 
 error claimed_run::refusal(std::string_view why) const {

@@ -1,38 +1,61 @@
 #pragma once
 
-// Beginning a run's journal and going on with one, for the command and the
-// library alike. All of it blocks, so no actor may call it.
+// Taking over a stored run, so that it can be launched again. Everything here
+// blocks, so no actor may call it.
 
 #include "actors/base/run_options.hpp"
 #include "providers/journal/journal.hpp"
 
 namespace troupe::core {
 
-/// It keeps the run's input and variables beside `settings`.
-result<std::shared_ptr<journal>> begin_journal(const run_options& options,
-                                               const std::string& name,
-                                               value settings,
-                                               const line_codec& codec);
+/// Who starts a run. A journal records it, because it decides where the flow of
+/// a resumed run comes from.
+struct run_origin {
+  enum class kind : std::uint8_t {
+    command, ///< The journal holds the workflow's files.
+    library, ///< The application has the flow, and the journal its digest.
+    server,  ///< `troupe mcp` or `troupe serve`, which has no steps to resume.
+  };
 
-/// An earlier run, which nobody else can resume meanwhile.
+  /// Adds the origin to the settings of a new journal.
+  void write_into(value& settings) const;
+
+  kind is = kind::command;
+  std::string digest; ///< Of a library's flow.
+};
+
+/// A stored run whose journal is locked, so that nobody else can resume it, and
+/// whose old sandboxes are gone.
 struct claimed_run {
-  /// `name` is an id, or `last`.
+  /// `name` is a run's id, or `last`. A run is refused unless `claimant` can
+  /// supply its flow. The error is `fault::sandbox_lost` if one of the run's
+  /// old sandboxes may still exist.
   static result<claimed_run> claim(const std::filesystem::path& state,
                                    const std::string& name,
-                                   const line_codec& codec);
+                                   const run_origin& claimant,
+                                   const line_codec& codec,
+                                   const environment& host);
 
-  /// Again, for a codec that knows more keys.
-  result<void> read(const line_codec& codec);
+  /// Reads the journal again if `claim`'s codec could not put a secret back,
+  /// since this codec may know more.
+  result<void> restore_secrets(const line_codec& codec);
 
-  /// Sets the id, input, variables and past of the run that goes on. The claim
-  /// passes to the journal, and the notes to `into`; the rest of `past` stays.
-  result<std::shared_ptr<journal>>
-  go_on(value changed_settings, const line_codec& codec, run_options& into);
+  /// Fails if the run's workflow or input lacks a secret that it held.
+  result<void> check_secrets() const;
 
-  /// Warnings of what may be missing from its past.
+  /// The result that the run ended with, if it has already succeeded.
+  std::optional<run_result> earlier_success() const;
+
+  /// A warning for each thing that may be missing from the journal.
   std::vector<std::string> gaps() const;
 
-  /// The error that says it cannot be resumed.
+  /// Sets the run's id, input, variables and checkpoints in `options`, and
+  /// gives the journal to go on writing, which takes over the lock.
+  result<std::shared_ptr<journal>> reopen(value changed_settings,
+                                          const line_codec& codec,
+                                          run_options& options) &&;
+
+  /// The error that says why this run cannot be resumed.
   error refusal(std::string_view why) const;
 
   std::string id;

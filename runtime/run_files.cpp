@@ -9,17 +9,18 @@
 namespace troupe::core {
 namespace {
 
-/// What writing to one of the wanted files would destroy; null if nothing.
+/// Names the file that writing to `output` would destroy. Null if there is
+/// none.
 const char* overwritten_by(const std::optional<std::filesystem::path>& output,
-                           const wanted_files& wanted) {
+                           const run_file_paths& paths) {
   const auto is = [&](const std::optional<std::filesystem::path>& other) {
     std::error_code ignored;
     return other && &other != &output && is_regular_file(*output, ignored) &&
            equivalent(*output, *other, ignored);
   };
-  return is(wanted.workflow)                      ? "the workflow itself"
-         : is(wanted.replay) || is(wanted.record) ? "the recording"
-                                                  : nullptr;
+  return is(paths.workflow)                     ? "the workflow itself"
+         : is(paths.replay) || is(paths.record) ? "the recording"
+                                                : nullptr;
 }
 
 template <class Writer>
@@ -31,30 +32,33 @@ std::shared_ptr<line_file> make_writer(descriptor file,
 } // namespace
 
 tl::expected<run_files, diagnostics>
-run_files::open(const wanted_files& wanted, std::shared_ptr<journal> kept,
-                const line_codec& codec, run_options& into) {
-  if (wanted.replay) {
-    auto earlier = read_recording(*wanted.replay, codec);
+run_files::open(const run_file_paths& paths,
+                std::shared_ptr<core::journal> journal, const line_codec& codec,
+                run_options& options) {
+  if (paths.replay) {
+    auto earlier = read_recording(*paths.replay, codec);
     if (!earlier)
       return tl::unexpected{diagnostics{{.what = earlier.error().message}}};
-    into.replayed = std::make_shared<const replay_state>(std::move(*earlier));
+    options.replayed =
+        std::make_shared<const replay_state>(std::move(*earlier));
   }
-  into.journaled = kept != nullptr;
-  into.recorded = wanted.record.has_value();
+  options.journaled = journal != nullptr;
+  options.recorded = paths.record.has_value();
   run_files made;
-  made.journal_ = std::move(kept);
+  made.journal_ = std::move(journal);
   if (made.journal_)
     made.outputs_.push_back(
-        {"the journal in " + run_folder(into.state_directory, into.id).string(),
+        {"the journal in " +
+             run_folder(options.state_directory, options.id).string(),
          made.journal_});
   diagnostics problems;
   const auto add = [&](const std::optional<std::filesystem::path>& path,
                        const char* option, const char* contents, auto make) {
     if (!path)
       return;
-    if (const auto* lost = overwritten_by(path, wanted))
+    if (const auto* lost = overwritten_by(path, paths))
       return problems.push_back(
-          {.what = fmt::format("{}{} would overwrite {}", wanted.option_prefix,
+          {.what = fmt::format("{}{} would overwrite {}", paths.option_prefix,
                                option, lost)});
     descriptor file{
         ::open(path->c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)};
@@ -65,8 +69,8 @@ run_files::open(const wanted_files& wanted, std::shared_ptr<journal> kept,
           {.what = fmt::format("cannot write {}: {}", what, why)});
     made.outputs_.push_back({std::move(what), make(std::move(file), codec)});
   };
-  add(wanted.record, "record", "the recording", make_writer<recorder>);
-  add(wanted.events, "events", "events", make_writer<event_log>);
+  add(paths.record, "record", "the recording", make_writer<recorder>);
+  add(paths.events, "events", "events", make_writer<event_log>);
   if (!problems.empty())
     return tl::unexpected{std::move(problems)};
   return made;
@@ -82,7 +86,7 @@ void run_files::subscribe(event_bus& events,
                                     : when_behind::hold_the_run);
 }
 
-void run_files::settle(run_result& result, const line_codec& codec) const {
+void run_files::close(run_result& result, const line_codec& codec) const {
   if (journal_)
     journal_->on_failure = nullptr;
   result.error = codec.shown(result.error);

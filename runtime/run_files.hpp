@@ -1,41 +1,42 @@
 #pragma once
 
-// The files that a run's events go to, for the command and the library alike.
-// No actor may open them, or settle any.
-
 #include "actors/base/run_options.hpp"
 #include "messages/values/diagnostic.hpp"
 #include "providers/journal/journal.hpp"
 
 namespace troupe::core {
 
-struct wanted_files {
+/// The files that the user has named for a run to read or write.
+struct run_file_paths {
   std::optional<std::filesystem::path> record;
   std::optional<std::filesystem::path> replay;
   std::optional<std::filesystem::path> events;
-  std::filesystem::path workflow; ///< Which none of them may overwrite.
-  std::string_view option_prefix; ///< Before an option's name, in a message.
+  std::filesystem::path workflow; ///< No other file may overwrite this one.
+  /// What stands before an option's name in a message, such as `--`.
+  std::string_view option_prefix;
 };
 
+/// The files that a run's events go to: its journal, its recording and its
+/// event log. Opening and closing them blocks.
 class run_files {
 public:
-  /// Reads the replay, opens the rest, and sets the options that go with them.
-  /// No file loses what it holds before the run starts. `kept` may be null.
+  /// Reads the recording to replay, opens the other files, and sets the
+  /// `options` that go with them. No file is emptied before the run starts.
+  /// `journal` may be null.
   static tl::expected<run_files, diagnostics>
-  open(const wanted_files& wanted, std::shared_ptr<journal> kept,
-       const line_codec& codec, run_options& into);
-
-  bool empty() const { return outputs_.empty(); }
+  open(const run_file_paths& paths, std::shared_ptr<core::journal> journal,
+       const line_codec& codec, run_options& options);
 
   void subscribe(event_bus& events, cancellation on_journal_failure) const;
 
-  /// Once the stream has closed. It withholds secrets from the error, adds what
-  /// could not be written, and drops the workspaces that no resume will need.
-  void settle(run_result& result, const line_codec& codec) const;
+  /// Call this once the event bus has closed. It withholds secrets from the
+  /// result's error, fails the run if a file could not be written, and deletes
+  /// the workspaces that no resume will need.
+  void close(run_result& result, const line_codec& codec) const;
 
 private:
   struct output {
-    std::string what; ///< For a message.
+    std::string description; ///< What an error message calls the file.
     std::shared_ptr<line_file> file;
   };
 

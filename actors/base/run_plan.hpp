@@ -94,9 +94,4 @@ struct run_plan {
   std::shared_ptr<token_budget> budget = std::make_shared<token_budget>();
 };
 
-/// Resolves every model, provider and `${NAME}`, and starts nothing.
-tl::expected<std::shared_ptr<run_plan>, diagnostics>
-plan_run(std::shared_ptr<const flow> flow, run_options options,
-         const services& outside);
-
 } // namespace troupe::core

@@ -6,7 +6,6 @@
 #include "cli/terminal.hpp"
 #include "flows/placement_map.hpp"
 #include "messages/text/text.hpp"
-#include "providers/state/runs.hpp"
 
 namespace troupe::core::cli {
 namespace {
@@ -83,21 +82,15 @@ int bench(arguments& given, const environment& host) {
                                                    *given.svg, why)}});
   }
 
-  foreground_run planned{
+  launch_request request{
       .flow = flow_of(loaded.flow->run_on, *cases),
-      .options = {.id = new_run_id(),
-                  .launch_directory = given.loading.launch_directory,
+      .options = {.launch_directory = given.loading.launch_directory,
                   .state_directory = config::state_directory(host),
                   .keeps_workspaces = false},
-      .codec = line_codec{secrets_in(host)}};
-  if (!given.no_journal) {
-    auto unnamed =
-        journal::create_unnamed(planned.options.state_directory, planned.codec);
-    if (!unnamed)
-      return refuse(plainly, {{.what = unnamed.error().message}});
-    planned.kept = std::move(*unnamed);
-  }
-  auto ended = run_in_foreground(std::move(planned), given, host);
+      .codec = std::make_shared<const line_codec>(secrets_in(host))};
+  if (!given.no_journal)
+    request.journal = scratch_journal{};
+  auto ended = run_in_foreground(std::move(request), given, host);
   if (!ended)
     return refuse(plainly, ended.error());
   if (ended->result.state == status::succeeded)

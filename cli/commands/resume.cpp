@@ -1,25 +1,11 @@
+// `troupe resume`: loads a stored run's frozen workflow, and launches it again.
+
 #include "cli/foreground_run.hpp"
 #include "cli/frozen_settings.hpp"
 #include "cli/terminal.hpp"
-#include "providers/reclaim_lease.hpp"
-#include "providers/state/runs.hpp"
-#include "runtime/run_journal.hpp"
 
 namespace troupe::core::cli {
 namespace {
-
-namespace fs = std::filesystem;
-
-run_result result_in(const journal_contents& contents, const std::string& run) {
-  run_result result{.run = run,
-                    .state = status::succeeded,
-                    .usage_by_agent = contents.replay.usage_by_agent};
-  if (const auto output = contents.replay.lookup("", output_checkpoint))
-    result.output = to_text(*output);
-  for (const auto& agent : result.usage_by_agent)
-    result.usage.add(agent.second.tokens, agent.second.calls);
-  return result;
-}
 
 void warn_of_gaps(const claimed_run& run) {
   for (const auto& gap : run.gaps())
@@ -31,61 +17,51 @@ void warn_of_gaps(const claimed_run& run) {
 int resume(arguments& given, const environment& host) {
   const auto state = config::state_directory(host);
   const auto stopped_by = [&](const error& why) {
-    return refuse(given, {{.what = why.message}});
+    const int status = refuse(given, {{.what = why.message}});
+    return why.kind == fault::sandbox_lost ? exit_unreleased : status;
   };
-  const auto known_keys = secrets_in(host);
-  auto run = claimed_run::claim(state, given.run, line_codec{known_keys});
+  auto run = claimed_run::claim(state, given.run, {run_origin::kind::command},
+                                line_codec{secrets_in(host)}, host);
   if (!run)
     return stopped_by(run.error());
-  const auto cannot = [&](const std::string& why) {
-    return stopped_by(run->refusal(why));
-  };
-  const auto& contents = run->contents;
-  if (field(contents.settings, "embedded") == true)
-    return cannot("a program began it through the library, and only that "
-                  "program has its flow");
-  if (field(contents.settings, "offered") == true)
-    return cannot("it only offered a sandbox, and has no steps");
-  if (const auto gone = end_sandboxes_of(run->id, leases_folder(state), host);
-      !gone) {
-    cannot(gone.error().message);
-    return exit_unreleased;
-  }
-  if (text_field(contents.ending, "status") == to_string(status::succeeded)) {
+  if (auto result = run->earlier_success()) {
     if (!given.quiet)
       print_note("That run has already succeeded.\n");
     warn_of_gaps(*run);
-    return conclude(
-        given, {.result = result_in(contents, run->id), .has_steps = true});
+    return conclude(given, {.result = std::move(*result), .has_steps = true});
   }
 
+  // A relative path must be resolved before the current directory changes.
   if (given.events)
-    given.events = fs::absolute(*given.events);
-  const auto keys = return_to(contents.settings, host);
+    given.events = std::filesystem::absolute(*given.events);
+  const auto& settings = run->contents.settings;
+  const auto keys = enter_launch_directory(settings).and_then(
+      [&] { return secrets_of_run(settings, host); });
   if (!keys)
-    return cannot(keys.error().message);
-  const line_codec codec{*keys};
-  if (*keys != known_keys)
-    if (const auto read = run->read(codec); !read)
-      return stopped_by(read.error());
+    return stopped_by(run->refusal(keys.error().message));
+  auto codec = std::make_shared<const line_codec>(*keys);
+  if (const auto restored = run->restore_secrets(*codec).and_then(
+          [&] { return run->check_secrets(); });
+      !restored)
+    return stopped_by(restored.error());
+
+  auto new_limits = frozen_limits(given);
   run_options options{.state_directory = state};
-  auto kept = run->go_on(frozen_limits(given), codec, options);
-  if (!kept)
-    return stopped_by(kept.error());
-  const auto surroundings =
-      thaw(contents.settings, host, *keys, given, options);
-  if (!surroundings)
-    return cannot(surroundings.error().message);
+  const auto run_environment = thaw(settings, host, *keys, given, options);
+  if (!run_environment)
+    return stopped_by(run->refusal(run_environment.error().message));
   if (const auto problems = prepare_to_load(given); has_errors(problems))
     return refuse(given, problems);
   auto loaded = config::load_flow(given.files.front(), given.loading);
   if (!loaded.flow)
     return refuse(given, loaded.problems);
-
   warn_of_gaps(*run);
-  return run_and_conclude(
-      {std::move(loaded.flow), std::move(options), codec, std::move(*kept)},
-      given, *surroundings);
+  return run_workflow(
+      {.flow = std::move(loaded.flow),
+       .options = std::move(options),
+       .journal = resumed_journal{std::move(*run), std::move(new_limits)},
+       .codec = std::move(codec)},
+      given, *run_environment);
 }
 
 } // namespace troupe::core::cli

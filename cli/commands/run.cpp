@@ -5,8 +5,6 @@
 #include "cli/terminal.hpp"
 #include "messages/text/text.hpp"
 #include "providers/io/host_files.hpp"
-#include "providers/state/runs.hpp"
-#include "runtime/run_journal.hpp"
 
 namespace troupe::core::cli {
 namespace {
@@ -20,7 +18,7 @@ shared_value read_input(const arguments& given, diagnostics& problems) {
         {.what = "cannot read standard input: " + text.error().message});
     return nullptr;
   }
-  // As `$(...)` would: the last line's end is not part of the input.
+  // The last line's end is not part of the input, as with a shell's `$(...)`.
   if (text->ends_with('\n'))
     text->resize(text->size() - (text->ends_with("\r\n") ? 2 : 1));
   return share(std::move(*text));
@@ -49,8 +47,7 @@ int run(arguments& given, const environment& host) {
   auto loaded = config::load_flow(given.files.front(), given.loading);
   problems.insert(problems.end(), loaded.problems.begin(),
                   loaded.problems.end());
-  run_options options{.id = new_run_id(),
-                      .variables = read_variables(given, problems),
+  run_options options{.variables = read_variables(given, problems),
                       .launch_directory = given.loading.launch_directory,
                       .state_directory = config::state_directory(host)};
   if (!has_errors(problems))
@@ -64,17 +61,11 @@ int run(arguments& given, const environment& host) {
   auto keys = secrets_in(host);
   auto settings = freeze(given, options, host, keys);
   given.loading.files.reset();
-  const line_codec codec{keys};
-  const auto folder = run_folder(options.state_directory, options.id);
-  const auto kept =
-      begin_journal(options, loaded.flow->name, std::move(settings), codec);
-  if (!kept)
-    return refuse(given, {{.what = kept.error().message}});
-  const int status = run_and_conclude(
-      {std::move(loaded.flow), std::move(options), codec, *kept}, given, host);
-  if (status == exit_bad_input)
-    discard_journal(folder);
-  return status;
+  return run_workflow({.flow = std::move(loaded.flow),
+                       .options = std::move(options),
+                       .journal = new_journal{.settings = std::move(settings)},
+                       .codec = std::make_shared<const line_codec>(keys)},
+                      given, host);
 }
 
 } // namespace troupe::core::cli

@@ -8,8 +8,6 @@
 #include "flows/placement_map.hpp"
 #include "providers/mcp/stdio_server.hpp"
 #include "providers/sandboxes/remote/remote_clients.hpp"
-#include "providers/state/runs.hpp"
-#include "runtime/run_journal.hpp"
 
 namespace troupe::core::cli {
 namespace {
@@ -42,27 +40,18 @@ placement_to_serve(arguments& given) {
 int offer(const char* name, placement_request run_on,
           const std::shared_ptr<sandbox_clients>& to, const arguments& given,
           const environment& host) {
-  foreground_run planned{
-      .flow = std::make_shared<const flow>(
-          flow{.name = name,
-               .run_on = std::move(run_on),
-               .body = share(step{.kind = steps::serve{to}})}),
-      .options = {.id = new_run_id(),
-                  .launch_directory = given.loading.launch_directory,
-                  .state_directory = config::state_directory(host)},
-      .codec = line_codec{secrets_in(host)}};
-  const auto folder =
-      run_folder(planned.options.state_directory, planned.options.id);
-  auto kept =
-      begin_journal(planned.options, name, {{"offered", true}}, planned.codec);
-  if (!kept)
-    return refuse(given, {{.what = kept.error().message}});
-  planned.kept = std::move(*kept);
-  const auto ended = run_in_foreground(std::move(planned), given, host);
-  if (!ended) {
-    discard_journal(folder);
+  const auto ended = run_in_foreground(
+      {.flow = std::make_shared<const flow>(
+           flow{.name = name,
+                .run_on = std::move(run_on),
+                .body = share(step{.kind = steps::serve{to}})}),
+       .options = {.launch_directory = given.loading.launch_directory,
+                   .state_directory = config::state_directory(host)},
+       .journal = new_journal{{run_origin::kind::server}},
+       .codec = std::make_shared<const line_codec>(secrets_in(host))},
+      given, host);
+  if (!ended)
     return refuse(given, ended.error());
-  }
   return sum_up(given, *ended);
 }
 

@@ -49,6 +49,8 @@ public:
   /// Adds a reader. Call this only before the first event.
   void subscribe(std::shared_ptr<event_reader> reader, when_behind policy);
 
+  bool has_readers() const { return !subscriptions_.empty(); }
+
   /// Blocks until every reader has read all that was published. The destructor
   /// does the same, so close a bus that has readers before an actor can drop
   /// it.

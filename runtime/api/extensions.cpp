@@ -54,6 +54,7 @@ core::model_result as_core(expected<model_reply> reply, std::size_t turn) {
   return made;
 }
 
+/// Calls a model of the application's on the pool, since it may block.
 class pooled_model final : public core::model {
 public:
   pooled_model(std::shared_ptr<troupe::model> own, std::string name,
@@ -85,10 +86,12 @@ private:
   core::executor& executor_;
 };
 
-/// The application's `provision`, on a thread that can be left behind.
+/// Calls the application's `provision` on a thread that can be abandoned, since
+/// it may ignore its stop token.
 class provisioning : public std::enable_shared_from_this<provisioning> {
 public:
-  /// Nothing, if it was left behind. It then shuts its sandbox down by itself.
+  /// Gives nothing if the thread was abandoned. The thread then shuts its
+  /// sandbox down by itself.
   std::optional<expected<std::string>>
   await(const std::shared_ptr<sandbox_provider>& own,
         const sandbox_request& request) {
@@ -98,9 +101,9 @@ public:
     }};
     const auto has_returned = [this] { return made_.has_value(); };
     std::unique_lock lock{guard_};
-    is_left_ = !returned_.wait(lock, request.stop, has_returned) &&
-               !returned_.wait_for(lock, time_to_give_up, has_returned);
-    if (is_left_)
+    is_abandoned_ = !returned_.wait(lock, request.stop, has_returned) &&
+                    !returned_.wait_for(lock, time_to_give_up, has_returned);
+    if (is_abandoned_)
       worker.detach();
     else
       worker.join();
@@ -123,15 +126,16 @@ private:
     const std::scoped_lock lock{guard_};
     made_ = std::move(made);
     returned_.notify_one();
-    return !is_left_;
+    return !is_abandoned_;
   }
 
   std::mutex guard_;
   std::condition_variable_any returned_;
   std::optional<expected<std::string>> made_;
-  bool is_left_ = false;
+  bool is_abandoned_ = false;
 };
 
+/// One sandbox of an application's provider, as the shell adapter needs it.
 class own_sandbox final : public core::managed_sandbox {
 public:
   explicit own_sandbox(std::shared_ptr<troupe::sandbox_provider> own)
@@ -143,7 +147,7 @@ public:
     const auto made = std::make_shared<provisioning>()->await(
         own_, {name_, wanted.image, wanted.cpu, wanted.memory_mb,
                wanted.network.value_or(true), wanted.ttl, stop_.get_token()});
-    is_left_ = !made;
+    is_abandoned_ = !made;
     return made.value_or(fail("cancelled")).map_error(as_core_error);
   }
 
@@ -158,7 +162,7 @@ public:
   }
 
   core::result<void> shutdown() override {
-    if (is_left_)
+    if (is_abandoned_)
       return core::fail("its provider is still making it, and will be told to "
                         "shut it down when it has");
     return own_->shutdown({name_}).map_error(as_core_error);
@@ -172,9 +176,10 @@ private:
   std::shared_ptr<troupe::sandbox_provider> own_;
   std::string name_;
   std::stop_source stop_;
-  bool is_left_ = false;
+  bool is_abandoned_ = false;
 };
 
+/// Calls the application's `approve` on the pool, since it may block.
 class pooled_approver final : public core::approver {
 public:
   pooled_approver(std::function<bool(const approval_request&)> own,

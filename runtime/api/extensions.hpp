@@ -1,7 +1,8 @@
 #pragma once
 
-// The application's tools, models, providers and approvals, behind the
-// interfaces that the actors know. Its code never runs on an actor's thread.
+// Puts the application's tools, models, providers and approvals behind the
+// interfaces that the actors know. The application's code never runs on an
+// actor's thread.
 
 #include "flows/agent.hpp"
 #include "flows/bound_tools.hpp"
@@ -10,10 +11,10 @@
 
 namespace troupe {
 
-/// It has a `call`, a `start` or a `script`.
+/// A tool has exactly one of `call`, `start` and `script`.
 struct tool::parts {
-  /// Returns at once, with the means to withdraw the call. `done` may be called
-  /// on any thread, at any time.
+  /// Starts a call and returns at once, with a function that cancels it. `done`
+  /// may be called on any thread, at any time.
   using asynchronous = std::function<std::function<void()>(
       const tool_request&, std::function<void(expected<value>)> done)>;
 
@@ -22,10 +23,10 @@ struct tool::parts {
   asynchronous start;
   std::string script;
   std::string input;
-  std::string problem; ///< Why it cannot be used, if it cannot.
+  std::string problem; ///< Why the tool cannot be used; empty if it can.
 };
 
-tool made_of(core::private_access::tool_parts made);
+tool make_tool(core::private_access::tool_parts parts);
 
 core::own_tool
 servers_of(std::shared_ptr<const core::private_access::tool_parts> own);

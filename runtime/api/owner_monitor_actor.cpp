@@ -1,11 +1,11 @@
-#include "runtime/api/owner_monitor.hpp"
+#include "runtime/api/owner_monitor_actor.hpp"
 
 #include <unordered_set>
 
 namespace troupe {
 namespace {
 
-/// It holds only addresses, which keep nobody alive.
+/// The monitor holds only addresses, so it keeps no run or owner alive.
 class owner_monitor_actor final : public caf::event_based_actor {
 public:
   using caf::event_based_actor::event_based_actor;
@@ -19,19 +19,19 @@ public:
       };
       watch(run);
       const auto its_owner = owner ? owner.address() : caf::actor_addr{};
-      owners_[run.address()] = its_owner;
-      if (owner && !runs_.contains(its_owner))
+      owner_of_run_[run.address()] = its_owner;
+      if (owner && !runs_of_owner_.contains(its_owner))
         watch(owner);
       if (owner)
-        runs_[its_owner].insert(run.address());
+        runs_of_owner_[its_owner].insert(run.address());
     }};
   }
 
   void on_exit() override {
-    for (const auto& run : owners_)
+    for (const auto& run : owner_of_run_)
       dismiss(run.first);
-    owners_.clear();
-    runs_.clear();
+    owner_of_run_.clear();
+    runs_of_owner_.clear();
   }
 
 private:
@@ -41,18 +41,18 @@ private:
   }
 
   void on_down(const caf::actor_addr& down) {
-    if (const auto run = owners_.extract(down))
-      if (const auto owner = runs_.find(run.mapped()); owner != runs_.end())
+    if (const auto run = owner_of_run_.extract(down))
+      if (const auto owner = runs_of_owner_.find(run.mapped());
+          owner != runs_of_owner_.end())
         owner->second.erase(down);
-    if (const auto owner = runs_.extract(down))
+    if (const auto owner = runs_of_owner_.extract(down))
       for (const auto& run : owner.mapped())
         dismiss(run);
   }
 
-  std::unordered_map<caf::actor_addr, caf::actor_addr>
-      owners_; ///< Of each run.
+  std::unordered_map<caf::actor_addr, caf::actor_addr> owner_of_run_;
   std::unordered_map<caf::actor_addr, std::unordered_set<caf::actor_addr>>
-      runs_;
+      runs_of_owner_;
 };
 
 } // namespace

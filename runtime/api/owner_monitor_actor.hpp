@@ -6,16 +6,17 @@
 
 namespace troupe {
 
-/// Watches the owners of a runtime's runs. A run does not watch its own: a
-/// monitor that has died costs its long-lived owner memory for good.
+/// Owns the actor that watches the owners of a runtime's runs. A run does not
+/// monitor its own owner, because CAF keeps memory in a long-lived actor for
+/// every short-lived one that has ever monitored it.
 class owner_monitor {
 public:
   explicit owner_monitor(caf::actor_system& system);
 
-  /// Dismisses every run.
+  /// Sends every run a `dismiss_run`.
   ~owner_monitor();
 
-  /// Sends `run` a `dismiss_run` when `owner`, if there is one, dies.
+  /// Sends `run` a `dismiss_run` when `owner` dies. `owner` may be null.
   void add(caf::actor run, caf::actor owner) const;
 
 private:

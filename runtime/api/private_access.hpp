@@ -7,6 +7,7 @@
 namespace troupe::core {
 
 struct private_access {
+  using conversation_parts = troupe::conversation::parts;
   using tool_parts = troupe::tool::parts;
   using step_parts = troupe::step::parts;
   using workflow_parts = troupe::workflow::parts;

@@ -1,26 +1,34 @@
 #pragma once
 
 #include <mutex>
-#include <shared_mutex>
 
 #include "providers/io/environment.hpp"
 #include "providers/journal/line_codec.hpp"
 #include "runtime/api/private_access.hpp"
 #include "runtime/engine.hpp"
+#include "runtime/keep_alive.hpp"
 
 namespace troupe {
 
 class owner_monitor;
-struct workflow_source;
 
-/// What a runtime shares with its sandboxes and its runs, which may outlive it.
+/// What a `runtime` shares with its sandboxes and runs, which may outlive it.
 struct runtime::parts {
   parts(caf::actor_system* borrowed, runtime_options given);
 
-  /// While it is held, `engine` stays. It is empty once the runtime is closing.
-  std::shared_lock<std::shared_mutex> enter();
+  /// The runtime does not close while the result is held. The result is null if
+  /// it is closing, or never had an engine. An actor may call this.
+  std::shared_ptr<core::engine> engine() const;
 
-  /// Calls `close` when the runtime does, unless `owner` has gone by then.
+  /// The error for a caller that `engine` has refused.
+  std::string why_closed() const;
+
+  /// Spawns the monitor on first use. The caller holds `engine`, and may be an
+  /// actor.
+  const troupe::owner_monitor& owner_monitor(caf::actor_system& system);
+
+  /// Calls `close` when the runtime closes, unless `owner` has gone by then.
+  /// The caller holds `engine`.
   void on_closing(const std::shared_ptr<void>& owner,
                   std::function<void()> close);
 
@@ -30,47 +38,16 @@ struct runtime::parts {
   const core::environment host;
   /// Withholds the secrets of `host` from errors, events and files.
   const std::shared_ptr<const core::line_codec> codec;
-  std::optional<core::engine> engine;
-  std::string problem; ///< Why there is no `engine`, if there never was.
-  /// For `engine`'s `launch` and for `usher`, which one thread uses at a time.
-  std::mutex launching;
-  std::shared_ptr<troupe::owner_monitor>
-      owner_monitor; ///< Made by the first `start`.
 
 private:
-  std::shared_mutex open_;
-  bool closing_ = false;
+  std::optional<core::engine> engine_;
+  std::optional<core::keep_alive<core::engine>> engine_users_;
+  std::string problem_; ///< Why there is no engine, if there never was one.
+  std::atomic<troupe::owner_monitor*> owner_monitor_ = nullptr; ///< Owned.
+  std::mutex to_close_mutex_;
   std::vector<std::pair<std::weak_ptr<void>, std::function<void()>>> to_close_;
 };
 
-/// What a run that cannot enter its runtime is told.
-inline std::string
-why_closed(const core::private_access::runtime_parts& runtime) {
-  return runtime.problem.empty() ? "the runtime has been destroyed"
-                                 : runtime.problem;
-}
-
-struct launch_request {
-  workflow work;
-  std::optional<std::string> input;
-  run_options options;
-  /// If set, sees every event on its publisher's thread.
-  std::function<void(const core::event&)> overhear;
-  /// Called once, on any thread, and at once if the run cannot start.
-  std::function<void(run_result)> answer;
-};
-
-/// Starts a run. It may read and write files. What it gives cancels the run, at
-/// any time and from any thread.
-core::cancellation
-launch(const std::shared_ptr<core::private_access::runtime_parts>& runtime,
-       launch_request asked);
-
-/// The options of a run of this workflow that asks for nothing.
-core::run_options
-plain_options(const core::private_access::runtime_parts& runtime,
-              const std::shared_ptr<const workflow_source>& work);
-
-event as_public(const core::event& happened, const core::line_codec& codec);
+using runtime_ptr = std::shared_ptr<core::private_access::runtime_parts>;
 
 } // namespace troupe

@@ -1,4 +1,4 @@
-// What an application asks of its own sandbox, as calls.
+// The methods of `troupe::sandbox`, each as a call to its sandbox actor.
 
 #include "messages/text/command_text.hpp"
 #include "messages/text/text.hpp"
@@ -8,7 +8,8 @@
 namespace troupe {
 namespace {
 
-/// The code comes on standard input, so it has no limit of a command line's.
+/// Each interpreter reads the code from standard input, because a command line
+/// has a size limit.
 constexpr std::array<std::pair<std::string_view, const char*>, 7> interpreters{{
     {"python", "exec python3 -"},
     {"python3", "exec python3 -"},
@@ -33,7 +34,7 @@ expected<void> as_public(const core::result<T>& done) {
 
 expected<execution> execute(core::private_access::sandbox_parts& box,
                             core::run_command command) {
-  auto reply = box.ask([&](const core::sandbox_spec& spec) {
+  auto reply = box.call([&](const core::sandbox_spec& spec) {
     command.time_limit_ms =
         static_cast<std::uint64_t>(spec.settings.timeout.count());
     command.keep_out = command.keep_err = spec.settings.payload_limit() / 2;
@@ -62,7 +63,7 @@ sandbox::sandbox(runtime& owner, provider settings)
                                      std::move(settings))) {}
 
 expected<void> sandbox::start() {
-  return as_public(parts_->ask(
+  return as_public(parts_->call(
       [](const auto&) {
         return core::list_files{".", 1};
       },
@@ -73,8 +74,9 @@ expected<void> sandbox::flush() {
   const auto exists = parts_->await_earlier_calls();
   if (!exists.value_or(false) || parts_->settings.collect.empty())
     return as_public(exists);
-  return as_public(
-      parts_->ask([](const auto&) { return core::collect_artifacts{}; }));
+  return as_public(parts_->call([](const auto&) {
+    return core::collect_artifacts{};
+  }));
 }
 
 expected<void> sandbox::stop() {
@@ -87,7 +89,7 @@ sandbox::add_files(const std::map<std::string, std::string>& files) {
     if (file.second.size() > core::largest_payload)
       return fail(fmt::format("{} is over the limit of {}", file.first,
                               core::in_mebibytes(core::largest_payload)));
-    if (auto done = as_public(parts_->ask([&](const auto&) {
+    if (auto done = as_public(parts_->call([&](const auto&) {
           return core::write_file{file.first, file.second};
         }));
         !done)

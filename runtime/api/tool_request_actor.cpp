@@ -6,16 +6,18 @@
 namespace troupe {
 namespace {
 
-/// Makes one request of a tool's actor. It is killed if the call is withdrawn.
-class messenger final : public caf::event_based_actor {
+/// Sends one call to the application's actor behind an `actor_tool`, and waits
+/// for the answer. This actor is killed if the call is cancelled.
+class tool_request_actor final : public caf::event_based_actor {
 public:
-  messenger(caf::actor_config& config, caf::actor server, tool_request asked,
-            std::function<void(expected<value>)> done)
+  tool_request_actor(caf::actor_config& config, caf::actor server,
+                     tool_request request,
+                     std::function<void(expected<value>)> done)
       : caf::event_based_actor(config), server_(std::move(server)),
-        asked_(std::move(asked)), done_(std::move(done)) {}
+        request_(std::move(request)), done_(std::move(done)) {}
 
   caf::behavior make_behavior() override {
-    core::compat::request(*this, server_, std::move(asked_))
+    core::compat::request(*this, server_, std::move(request_))
         .then([this](std::string& text) { end(value(std::move(text))); },
               [this](const caf::error& why) {
                 end(fail(core::compat::text_of(why)));
@@ -35,7 +37,7 @@ private:
   }
 
   caf::actor server_;
-  tool_request asked_;
+  tool_request request_;
   std::function<void(expected<value>)> done_;
 };
 
@@ -44,23 +46,23 @@ private:
 tool actor_tool(tool_spec spec, caf::actor server) {
   auto start =
       [server = std::move(server)](
-          tool_request asked,
+          tool_request request,
           std::function<void(expected<value>)> done) -> std::function<void()> {
     if (!server) {
       done(fail("the tool has no actor"));
       return nullptr;
     }
-    // The call outlives the pool's work, and so the token that came with that.
-    const std::stop_source unwanted;
-    asked.stop = unwanted.get_token();
-    const caf::actor sent = server->home_system().spawn<messenger>(
-        server, std::move(asked), std::move(done));
-    return [sent, unwanted] {
-      std::stop_source{unwanted}.request_stop();
-      caf::anon_send_exit(sent, caf::exit_reason::kill);
+    // The call outlives the job on the pool, so it needs a token of its own.
+    const std::stop_source stop;
+    request.stop = stop.get_token();
+    const caf::actor caller = server->home_system().spawn<tool_request_actor>(
+        server, std::move(request), std::move(done));
+    return [caller, stop] {
+      std::stop_source{stop}.request_stop();
+      caf::anon_send_exit(caller, caf::exit_reason::kill);
     };
   };
-  return made_of({.spec = std::move(spec), .start = std::move(start)});
+  return make_tool({.spec = std::move(spec), .start = std::move(start)});
 }
 
 } // namespace troupe

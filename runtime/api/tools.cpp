@@ -9,44 +9,57 @@ namespace {
 
 using tool_parts = core::private_access::tool_parts;
 
-core::tool_result shown(const expected<value>& outcome) {
+core::tool_result as_tool_result(const expected<value>& outcome) {
   const auto text = !outcome             ? "Error: " + outcome.error().message
                     : outcome->is_null() ? "(done)"
                                          : core::to_text(*outcome);
   return {core::readable_output({text}, {}, core::shown_bytes), !outcome};
 }
 
-/// One call. Whichever comes first ends it: its result, its time limit or its
-/// withdrawal. After that it holds nothing of the runtime, since the
-/// application may answer when that has gone.
-class open_call {
-public:
-  explicit open_call(std::function<void(core::tool_result)> done)
-      : done_(std::move(done)) {}
+/// What must be cancelled when a call of an application's tool ends. Each field
+/// is set once, by a thread that holds this, and the last holder cancels them.
+/// That takes no lock, so an actor may end a call.
+struct call_resources {
+  explicit call_resources(std::shared_ptr<core::executor> given)
+      : executor(std::move(given)) {}
 
-  /// False, and `withdraw` is dropped, if it has already ended.
-  bool on_end(core::cancellation withdraw) {
-    const std::lock_guard held{mutex_};
-    if (done_)
-      to_cancel_.push_back(std::move(withdraw));
-    return static_cast<bool>(done_);
+  ~call_resources() {
+    for (const auto* cancel : {&timer, &job, &in_application})
+      if (*cancel)
+        (*cancel)();
   }
 
+  std::shared_ptr<core::executor> executor; ///< Keeps the runtime until then.
+  core::cancellation timer;
+  core::cancellation job;
+  core::cancellation in_application;
+};
+
+/// One call of an application's tool. Its result, its time limit or a cancel
+/// ends it, whichever is first. After that it holds nothing of the runtime,
+/// since the application may answer when the runtime has gone.
+class open_call {
+public:
+  open_call(std::shared_ptr<call_resources> held,
+            std::function<void(core::tool_result)> done)
+      : resources(held), held_(std::move(held)), done_(std::move(done)) {}
+
   void end(std::optional<core::tool_result> result) {
-    const std::lock_guard held{mutex_};
+    if (has_ended_.exchange(true))
+      return;
+    const auto held = std::move(held_);
     const auto done = std::exchange(done_, nullptr);
-    for (const auto& withdraw : std::exchange(to_cancel_, {}))
-      withdraw();
-    if (done && result)
+    if (result)
       done(std::move(*result));
   }
 
-  std::atomic<bool> answered = false; ///< By the application.
+  const std::weak_ptr<call_resources> resources; ///< Expires with the call.
+  std::atomic<bool> application_answered = false;
 
 private:
-  std::mutex mutex_; ///< Held only for calls that return at once.
+  std::atomic<bool> has_ended_ = false;
+  std::shared_ptr<call_resources> held_;
   std::function<void(core::tool_result)> done_;
-  std::vector<core::cancellation> to_cancel_;
 };
 
 value with_defaults(value arguments, const value& schema) {
@@ -58,38 +71,41 @@ value with_defaults(value arguments, const value& schema) {
   return arguments;
 }
 
-/// Runs on the pool.
-void carry_out(const tool_parts& own, const tool_request& asked,
-               const std::shared_ptr<open_call>& open,
-               core::executor& executor) {
-  const auto answer = [open](const expected<value>& outcome) {
-    open->answered = true;
-    open->end(shown(outcome));
+/// Calls the application's code, so it runs on the pool.
+void call_application(const tool_parts& tool, const tool_request& request,
+                      const std::shared_ptr<open_call>& call) {
+  const auto answer = [call](const expected<value>& outcome) {
+    call->application_answered = true;
+    call->end(as_tool_result(outcome));
   };
   try {
-    if (own.call)
-      return answer(own.call(asked));
-    const auto withdraw = [open, own_withdrawal = own.start(asked, answer)](
-                              const std::stop_token&) {
-      if (!open->answered && own_withdrawal)
-        own_withdrawal();
+    if (tool.call)
+      return answer(tool.call(request));
+    const auto cancel = [call, cancel_own = tool.start(request, answer)](
+                            const std::stop_token&) {
+      if (!call->application_answered && cancel_own)
+        cancel_own();
     };
-    if (!open->on_end(
-            [&executor, withdraw] { executor.offload(withdraw, [] {}); }))
-      withdraw(asked.stop);
+    if (const auto resources = call->resources.lock())
+      resources->in_application = [&executor = *resources->executor, cancel] {
+        executor.offload(cancel, [] {});
+      };
+    else
+      cancel(request.stop);
   } catch (...) {
     answer(fail(core::text_of(std::current_exception())));
   }
 }
 
-class own_server final : public core::tool_server {
+/// Presents one tool of the application's to the actors as a tool server.
+class application_tool_server final : public core::tool_server {
 public:
-  own_server(std::shared_ptr<const tool_parts> own, core::tool_spec spec,
-             core::executor& executor)
-      : own_(std::move(own)),
+  application_tool_server(std::shared_ptr<const tool_parts> tool,
+                          core::tool_spec spec,
+                          std::shared_ptr<core::executor> executor)
+      : executor_(std::move(executor)), tool_(std::move(tool)),
         listed_(std::make_shared<const std::vector<core::tool_spec>>(
-            1, std::move(spec))),
-        executor_(executor) {}
+            1, std::move(spec))) {}
 
   core::cancellation
   list(std::function<void(core::result<core::tool_list>)> done) override {
@@ -102,53 +118,52 @@ public:
        std::function<void(core::tool_result)> done) override {
     if (const auto fit = core::checked_arguments(listed_->front(), *arguments);
         !fit) {
-      done(shown(fail(fit.error().message)));
+      done(as_tool_result(fail(fit.error().message)));
       return [] {};
     }
-    const auto open = std::make_shared<open_call>(std::move(done));
-    const auto limit = own_->spec.timeout.value_or(std::chrono::seconds{120});
-    const auto until_it_ends = [&](const core::cancellation& withdraw) {
-      if (!open->on_end(withdraw))
-        withdraw();
-    };
-    until_it_ends(executor_.after(limit, [open, limit] {
-      open->end(shown(
+    const auto resources = std::make_shared<call_resources>(executor_);
+    const auto call = std::make_shared<open_call>(resources, std::move(done));
+    const auto limit = tool_->spec.timeout.value_or(std::chrono::seconds{120});
+    resources->timer = executor_->after(limit, [call, limit] {
+      call->end(as_tool_result(
           fail(fmt::format("timed out after {:g} s",
                            std::chrono::duration<double>{limit}.count()))));
-    }));
-    until_it_ends(executor_.offload(
-        [own = own_, listed = listed_, open, arguments = std::move(arguments),
-         &executor = executor_](const std::stop_token& stop) {
+    });
+    resources->job = executor_->offload(
+        [tool = tool_, listed = listed_, call,
+         arguments = std::move(arguments)](const std::stop_token& stop) {
           const auto& spec = listed->front();
-          carry_out(*own,
-                    {.tool = spec.name,
-                     .arguments = with_defaults(*arguments, spec.parameters),
-                     .stop = stop},
-                    open, executor);
+          call_application(
+              *tool,
+              {.tool = spec.name,
+               .arguments = with_defaults(*arguments, spec.parameters),
+               .stop = stop},
+              call);
         },
-        [] {}));
-    return [open] { open->end(std::nullopt); };
+        [] {});
+    return [call] { call->end(std::nullopt); };
   }
 
   void stop(std::function<void()> done) override { done(); }
 
 private:
-  std::shared_ptr<const tool_parts> own_;
+  std::shared_ptr<core::executor> executor_;
+  std::shared_ptr<const tool_parts> tool_;
   core::tool_list listed_;
-  core::executor& executor_;
 };
 
 } // namespace
 
-tool made_of(tool_parts made) {
+tool make_tool(tool_parts parts) {
   return core::private_access::make<tool>(
-      std::make_shared<const tool_parts>(std::move(made)));
+      std::make_shared<const tool_parts>(std::move(parts)));
 }
 
-core::own_tool servers_of(std::shared_ptr<const tool_parts> own) {
-  return [own = std::move(own)](const core::tool_spec& spec,
-                                core::executor& executor) {
-    return std::make_shared<own_server>(own, spec, executor);
+core::own_tool servers_of(std::shared_ptr<const tool_parts> tool) {
+  return [tool = std::move(tool)](const core::tool_spec& spec,
+                                  std::shared_ptr<core::executor> executor) {
+    return std::make_shared<application_tool_server>(tool, spec,
+                                                     std::move(executor));
   };
 }
 
@@ -157,13 +172,13 @@ const tool_spec& tool::spec() const {
 }
 
 tool tool::untyped(tool_spec spec, blocking function) {
-  return made_of({.spec = std::move(spec), .call = std::move(function)});
+  return make_tool({.spec = std::move(spec), .call = std::move(function)});
 }
 
 tool tool::command(tool_spec spec, std::string script, std::string input) {
-  return made_of({.spec = std::move(spec),
-                  .script = std::move(script),
-                  .input = std::move(input)});
+  return make_tool({.spec = std::move(spec),
+                    .script = std::move(script),
+                    .input = std::move(input)});
 }
 
 tool tool::from_types(
@@ -193,9 +208,9 @@ tool tool::from_types(
           listed.push_back(core::field(asked.arguments, each.name));
         return function(listed);
       };
-  return made_of({.spec = std::move(spec),
-                  .call = in_order,
-                  .problem = std::move(problem)});
+  return make_tool({.spec = std::move(spec),
+                    .call = in_order,
+                    .problem = std::move(problem)});
 }
 
 } // namespace troupe

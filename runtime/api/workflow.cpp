@@ -75,7 +75,8 @@ workflow::parts::parts(std::shared_ptr<const workflow_source> from,
     : source(std::move(from)), default_model_(default_model_of(host)) {
   auto loading = source->loading;
   loading.files = std::move(files);
-  // Not from config.yaml: a service must not depend on its account's habits.
+  // The library ignores config.yaml, so that a service does not depend on the
+  // settings of the account that runs it.
   loading.fallback.llm = {.name = default_model_};
   auto earlier = source->problems;
   if (source->overrides)
@@ -95,19 +96,19 @@ workflow::parts::parts(std::shared_ptr<const workflow_source> from,
 }
 
 std::shared_ptr<const workflow::parts>
-workflow::parts::under(const workflow& work, const core::environment& host) {
+workflow::parts::for_host(const workflow& work, const core::environment& host) {
   const auto& first = work.parts_;
   const auto wanted = default_model_of(host);
   if (wanted == first->default_model_)
     return first;
   const std::lock_guard held{first->mutex_};
-  if (!first->remade_ || first->remade_->default_model_ != wanted)
-    first->remade_ = std::make_shared<const parts>(
+  if (!first->reloaded_ || first->reloaded_->default_model_ != wanted)
+    first->reloaded_ = std::make_shared<const parts>(
         first->source,
         std::make_shared<core::config::frozen_files>(
             *first->source->loading.files),
         host);
-  return first->remade_;
+  return first->reloaded_;
 }
 
 workflow::workflow(const flow& described) : parts_(compiled(described)) {}
@@ -130,7 +131,7 @@ expected<workflow> workflow::load(const std::filesystem::path& file,
     keys["tools"][own.spec().name] = low.write(own);
   set_if_given(keys, "llm", low.write(options.llm));
   const auto overrides = low.as_tree(keys);
-  // Among the files, so that their digest tells of a change to these too.
+  // The overrides count as a file, so that the digest changes when they do.
   low.loading.files->add("<options>", overrides);
   const workflow loaded{compiled(low, file, file, overrides)};
   return loaded.validate().map([&] { return workflow{loaded}; });

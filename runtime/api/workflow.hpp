@@ -7,10 +7,10 @@
 
 namespace troupe {
 
-/// All that a workflow is made from, whatever the default model.
+/// What a workflow is loaded from. It does not depend on the default model.
 struct workflow_source {
   core::config::load_options loading;
-  core::diagnostics problems; ///< Of lowering.
+  core::diagnostics problems; ///< What the lowering found.
   std::string file;
   std::string name;
   core::config::node_ptr overrides; ///< Null unless it was loaded from a file.
@@ -22,9 +22,10 @@ struct workflow::parts {
         std::shared_ptr<core::config::frozen_files> files,
         const core::environment& host);
 
-  /// Itself, unless `host` has another default model than it was made with.
-  static std::shared_ptr<const parts> under(const workflow& work,
-                                            const core::environment& host);
+  /// The workflow's own parts, unless `host` has another default model than
+  /// they were loaded with. Then it is loaded again.
+  static std::shared_ptr<const parts> for_host(const workflow& work,
+                                               const core::environment& host);
 
   std::shared_ptr<const workflow_source> source;
   std::shared_ptr<const core::flow> flow; ///< Null if any problem is an error.
@@ -33,7 +34,7 @@ struct workflow::parts {
 private:
   std::string default_model_;
   mutable std::mutex mutex_;
-  mutable std::shared_ptr<const parts> remade_; ///< The last that `under` made.
+  mutable std::shared_ptr<const parts> reloaded_; ///< Caches `for_host`.
 };
 
 /// Every error among the problems, one a line.

@@ -5,6 +5,7 @@
 #include "config/load.hpp"
 #include "providers/builtin.hpp"
 #include "providers/state/runs.hpp"
+#include "runtime/planner.hpp"
 #include "runtime/run_registry.hpp"
 #include "tests/actors/stepped_system.hpp"
 

@@ -1,0 +1,172 @@
+#include "runtime/launch.hpp"
+
+#include "messages/values/overloaded.hpp"
+#include "providers/state/runs.hpp"
+
+namespace troupe::core {
+namespace {
+
+/// A run's event sink. A run that nobody reads costs no thread and no queue.
+struct run_events final : event_sink {
+  void publish(event happened) override {
+    if (observe)
+      observe(happened);
+    if (bus.has_readers())
+      bus.publish(std::move(happened));
+  }
+
+  bool lagging() const override { return bus.lagging(); }
+
+  void when_caught_up(std::function<void()> then) override {
+    bus.when_caught_up(std::move(then));
+  }
+
+  void when_stored(std::function<void()> then) override {
+    bus.when_stored(std::move(then));
+  }
+
+  std::function<void(const event&)> observe;
+  event_bus bus;
+};
+
+/// What is left to do when a run's sandboxes are gone.
+struct run_cleanup {
+  bool may_block() const {
+    return answer_may_block || stop_callback || events->bus.has_readers();
+  }
+
+  /// Lets the readers catch up, and closes the run's files.
+  void finish() {
+    stop_callback.reset();
+    events->bus.close();
+    files.close(result, *codec);
+  }
+
+  std::shared_ptr<run_events> events;
+  run_files files;
+  std::shared_ptr<const line_codec> codec;
+  std::unique_ptr<std::stop_callback<cancellation>> stop_callback;
+  bool answer_may_block = false;
+  run_result result;
+};
+
+value with_inputs(value settings, const run_options& options) {
+  auto& variables = settings["variables"] = value::object();
+  for (const auto& [name, content] : options.variables)
+    variables[name] = *content;
+  if (options.input)
+    settings["input"] = *options.input;
+  return settings;
+}
+
+tl::unexpected<diagnostics> as_diagnostics(const error& why) {
+  return tl::unexpected{diagnostics{{.what = why.message}}};
+}
+
+} // namespace
+
+pending_run::~pending_run() {
+  if (new_folder_)
+    discard_journal(*new_folder_);
+}
+
+result<std::shared_ptr<journal>>
+pending_run::open_journal(launch_request& request) {
+  using opened = result<std::shared_ptr<journal>>;
+  const auto& state = options_.state_directory;
+  return std::visit(
+      overloaded{
+          [](no_journal) -> opened { return nullptr; },
+          [&](scratch_journal) {
+            return journal::create_unnamed(state, *codec_);
+          },
+          [&](new_journal& wanted) {
+            wanted.origin.write_into(wanted.settings);
+            const auto folder = run_folder(state, options_.id);
+            auto made = journal::create(
+                folder, flow_->name,
+                with_inputs(std::move(wanted.settings), options_), *codec_);
+            if (made)
+              new_folder_ = std::make_unique<std::filesystem::path>(folder);
+            return made;
+          },
+          [&](resumed_journal& wanted) {
+            return std::move(wanted.run)
+                .reopen(std::move(wanted.changed_settings), *codec_, options_);
+          },
+      },
+      request.journal);
+}
+
+tl::expected<pending_run, diagnostics>
+pending_run::open(launch_request request) {
+  pending_run run;
+  run.flow_ = std::move(request.flow);
+  run.options_ = std::move(request.options);
+  run.options_.id = new_run_id();
+  run.codec_ = std::move(request.codec);
+  auto journal = run.open_journal(request);
+  if (!journal)
+    return as_diagnostics(journal.error());
+  auto files = run_files::open(request.files, std::move(*journal), *run.codec_,
+                               run.options_);
+  if (!files)
+    return tl::unexpected{std::move(files.error())};
+  run.files_ = std::move(*files);
+  return run;
+}
+
+tl::expected<void, diagnostics> pending_run::start(engine& on,
+                                                   run_hooks hooks) && {
+  const auto events = std::make_shared<run_events>();
+  options_.events = events;
+  options_.approvals = std::move(hooks.approvals);
+  auto plan = on.plan(std::move(flow_), std::move(options_));
+  if (!plan)
+    return tl::unexpected{std::move(plan.error())};
+  if (hooks.on_planned)
+    if (const auto accepted = hooks.on_planned(**plan); !accepted)
+      return as_diagnostics(accepted.error());
+
+  const cancellation cancel = [source = hooks.cancel] { source->cancel(); };
+  events->observe = std::move(hooks.observe);
+  for (auto& [reader, policy] : hooks.readers)
+    events->bus.subscribe(std::move(reader), policy);
+  files_.subscribe(events->bus, cancel);
+
+  auto cleanup = std::make_shared<run_cleanup>(
+      run_cleanup{.events = events,
+                  .files = std::move(files_),
+                  .codec = codec_,
+                  .answer_may_block = hooks.answer_may_block});
+  if (hooks.stop.stop_possible())
+    cleanup->stop_callback =
+        std::make_unique<std::stop_callback<cancellation>>(hooks.stop, cancel);
+  // The supervisor holds the run's canceller through this callback, until it
+  // has answered.
+  const auto canceller = std::make_shared<cancellation>();
+  auto on_result = [canceller, &executor = on.executor(),
+                    cleanup = std::move(cleanup),
+                    on_released = std::move(hooks.on_released),
+                    answer =
+                        std::move(hooks.answer)](run_result result) mutable {
+    if (on_released)
+      on_released();
+    cleanup->result = std::move(result);
+    const bool may_block = cleanup->may_block();
+    auto finish = [cleanup](const std::stop_token&) { cleanup->finish(); };
+    auto report = [cleanup = std::move(cleanup), answer = std::move(answer)] {
+      answer(std::move(cleanup->result));
+    };
+    if (may_block)
+      return void(executor.offload(std::move(finish), std::move(report)));
+    finish({});
+    report();
+  };
+  *canceller = on.spawn_run(std::move(*plan), std::move(on_result));
+  new_folder_.reset();
+  hooks.cancel->connect(canceller);
+  return {};
+}
+
+} // namespace troupe::core
