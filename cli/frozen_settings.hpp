@@ -3,8 +3,8 @@
 // The settings that the command stores in a run's journal, so that `resume`
 // loads the same workflow with the same options.
 
-#include "actors/base/run_options.hpp"
 #include "cli/commands.hpp"
+#include "runtime/launch.hpp"
 
 namespace troupe::core::cli {
 

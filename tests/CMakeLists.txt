@@ -45,6 +45,20 @@ add_executable(adapted_troupe adapted_troupe.cpp)
 troupe_target(adapted_troupe)
 target_link_libraries(adapted_troupe PRIVATE troupe_cli)
 
+# The guard must be built without sanitizers, since their start-up calls it. Only
+# a sanitized command gets it, because no user installs that one.
+add_library(scheduler_guard OBJECT scheduler_guard/scheduler_guard.cpp)
+troupe_warnings(scheduler_guard)
+target_compile_options(scheduler_guard PRIVATE -O1)
+target_link_libraries(scheduler_guard PUBLIC ${CMAKE_DL_LIBS})
+set(guarded api_tests adapted_troupe)
+if(TROUPE_SANITIZE)
+  list(APPEND guarded troupe)
+endif()
+foreach(program IN LISTS guarded)
+  target_link_libraries(${program} PRIVATE scheduler_guard)
+endforeach()
+
 add_subdirectory(release)
 
 # These programs see only the public headers.

@@ -1,4 +1,6 @@
-"""Checks that includes point one way, and that no actor waits on a lock or a clock.
+"""Checks that includes point one way, and that no actor names a lock or a sleep.
+
+tests/scheduler_guard checks what actors really call, in code outside their files too.
 
 usage: includes.py SOURCE_ROOT
 """
@@ -10,63 +12,76 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-VALUES = "messages/values"
+Table = dict[str, list[str]]
+
+MESSAGES = "messages"  # All of it but the protocols, which need CAF.
 PROTOCOLS = "messages/protocols"
 PUBLIC = "include/troupe"
 PUBLIC_CAF = f"{PUBLIC}/caf.hpp"
 
-# What each part may include, besides itself and the packages that PACKAGES does not name.
-# It may include only parts that are above it here.
-# A part is a folder, or one file that differs from its folder. A name covers all beneath it.
+
+def in_layers(folder: str, layers: list[list[str]], shared: list[str]) -> Table:
+    """Lets each part include `shared`, and the parts of the layers before its own."""
+    table: Table = {}
+    for layer in layers:
+        below = [*shared, *table]
+        table |= {f"{folder}/{name}".rstrip("/"): below for name in layer}
+    return table
+
+
+# These layers go from the bottom up. The empty name is for the folder's own files.
+PROVIDERS = in_layers(
+    "providers",
+    [
+        ["io"],
+        ["guest"],
+        ["journal"],
+        ["state"],
+        ["workspace"],
+        ["sandboxes"],
+        ["sandboxes/remote", "sandboxes/shell_adapter"],
+        ["sandboxes/hosted"],
+        ["models"],
+        ["models/managed_agents"],
+        ["mcp", "tools"],
+        [""],
+    ],
+    [MESSAGES],
+)
+ACTORS = in_layers(
+    "actors",
+    [["base"], ["model_gate", "sandbox"], ["agent"], ["steps"], ["remote"], [""]],
+    [MESSAGES, PROTOCOLS, "flows", *PROVIDERS, "CAF"],
+)
+BELOW_ACTORS = [MESSAGES, "flows", *PROVIDERS, "config"]
+INTERNALS = [*BELOW_ACTORS, PROTOCOLS, *ACTORS, "runtime", "CAF"]
+BOTH_PUBLIC = [PUBLIC, PUBLIC_CAF]
+
+# What each part may include, besides itself and the packages that PACKAGES does not
+# name. It may include only parts that come before it here. A part is a folder, or one
+# file that differs from its folder.
 MAY_INCLUDE = {
-    VALUES: [],
-    PROTOCOLS: [VALUES, "CAF"],
-    "flows": [VALUES],
-    "providers/io": [VALUES, "curl", "libuv"],
-    "providers/guest": [VALUES, "providers/io"],
-    "providers/store": [VALUES, "providers/io", "providers/guest"],
-    "providers/courier": [VALUES, "providers/io", "providers/guest", "providers/store"],
-    "providers/sandboxes": [
-        VALUES,
-        "providers/io",
-        "providers/guest",
-        "providers/store",
-        "providers/courier",
-    ],
-    "providers/models": [VALUES, "providers/io"],
-    "providers/mcp": [VALUES, "providers/io", "providers/sandboxes"],
-    "providers/hosted": [
-        VALUES,
-        "providers/io",
-        "providers/store",
-        "providers/sandboxes",
-        "providers/models",
-    ],
-    "providers/tools": [VALUES],
-    "providers": [VALUES, "providers"],
-    "config": [VALUES, "flows", "providers", "yaml-cpp"],
-    "actors": ["messages", "flows", "providers", "CAF"],
-    "courier": [
-        "messages",
-        "providers/io",
-        "providers/guest",
-        "providers/courier",
-        "CAF",
-    ],
+    MESSAGES: [],
+    PROTOCOLS: [MESSAGES, "CAF"],
+    "flows": [MESSAGES],
+    **PROVIDERS,
+    "providers/io": [MESSAGES, "curl", "libuv"],
+    "config": [MESSAGES, "flows", *PROVIDERS, "yaml-cpp"],
+    **ACTORS,
+    "runtime": [*BELOW_ACTORS, PROTOCOLS, *ACTORS, "CAF"],
     PUBLIC: [],
     PUBLIC_CAF: [PUBLIC, "CAF"],
-    "library": ["messages", "flows", "providers", "config", "actors", "include", "CAF"],
-    "cli": [VALUES, "flows", "providers", "config", "actors", "CLI11"],
-    "examples": ["include", "CAF"],
-    "bench": ["messages", "flows", "providers", "config", "actors", "include", "CAF"],
-    "tests": [
-        *["messages", "flows", "providers", "config", "actors", "cli", "include"],
-        *["CAF", "curl", "libuv"],
-    ],
+    "runtime/api": [*INTERNALS, *BOTH_PUBLIC],
+    "cli": [*BELOW_ACTORS, "runtime", "actors/remote", "CLI11"],
+    "cli/bench": [*INTERNALS, "cli"],
+    "examples": [*BOTH_PUBLIC, "CAF"],
+    "bench": [*INTERNALS, *BOTH_PUBLIC],
+    "tests": [*INTERNALS, *BOTH_PUBLIC, "cli", "cli/bench", "curl", "libuv"],
+    "tests/release": [*BOTH_PUBLIC, "CAF"],
 }
 
 # Each subfolder of these needs a row of its own.
-DIVIDED = {"providers"}
+DIVIDED = {"providers", "providers/sandboxes", "providers/models", "actors", "runtime"}
 
 # By the first word of a header's name.
 PACKAGES = {
@@ -85,8 +100,6 @@ WAITING = re.compile(
     r"\w*(?:mutex|condition_variable|pthread_cond)\w*|\b(?:u|nano)?sleep(?:_for|_until)?\b"
 )
 
-Table = dict[str, list[str]]
-
 
 def covers(name: str, path: str) -> bool:
     return f"{path}/".startswith(f"{name}/")
@@ -97,6 +110,13 @@ def part_of(path: str) -> str | None:
         (name for name in MAY_INCLUDE if covers(name, path)), key=len, default=None
     )
     return None if part in DIVIDED and posixpath.dirname(path) != part else part
+
+
+def is_actor_code(path: str) -> bool:
+    """The remote proxy is a program of its own, whose main thread may block."""
+    if covers("actors/remote/proxy", path):
+        return False
+    return covers("actors", path) or path.endswith("_actor.cpp")
 
 
 def sources_in(root: Path) -> Iterator[Path]:
@@ -124,7 +144,7 @@ def fault_in_include(root: Path, part: str, bracket: str, header: str) -> str | 
         target = part_of(header)
     else:
         return f"{header} is not a path from the root" if bracket == '"' else None
-    if target == part or any(covers(name, target or "") for name in MAY_INCLUDE[part]):
+    if target == part or target in MAY_INCLUDE[part]:
         return None
     return f"{part} may not include {header}"
 
@@ -141,7 +161,7 @@ def faults_in_tree(root: Path) -> Iterator[str]:
                 fault := fault_in_include(root, part, found[1], found[2])
             ):
                 yield f"{path}:{number}: {fault}"
-            if part == "actors" and (
+            if is_actor_code(path) and (
                 found := WAITING.search(COMMENT_OR_TEXT.sub("", line))
             ):
                 yield f"{path}:{number}: an actor may not use {found[0]}"
@@ -152,7 +172,7 @@ def cycles_in(table: Table) -> Iterator[str]:
     parts = list(table)
     for at, part in enumerate(parts):
         for later in parts[at + 1 :]:
-            if any(covers(name, later) for name in table[part]):
+            if later in table[part]:
                 yield f"the table lets {part} include {later}, which comes after it"
 
 
@@ -177,7 +197,20 @@ PLANTED = [
     ("cli/x.cpp", "#include <caf/all.hpp>"),
     ("cli/x.cpp", '#include "messages/protocols/a.hpp"'),
     ("cli/x.cpp", '#include "tests/a.hpp"'),
-    ("library/x.cpp", '#include "cli/a.hpp"'),
+    ("runtime/api/x.cpp", '#include "cli/a.hpp"'),
+    ("runtime/api/x_actor.cpp", "std::mutex guard;"),
+    ("runtime/x.cpp", '#include "runtime/api/a.hpp"'),
+    ("runtime/x.cpp", "#include <troupe/a.hpp>"),
+    ("actors/x.cpp", '#include "runtime/a.hpp"'),
+    ("actors/base/x.cpp", '#include "actors/steps/a.hpp"'),
+    ("actors/sandbox/x.cpp", '#include "actors/model_gate/a.hpp"'),
+    ("actors/new/x.cpp", ""),
+    ("config/x.cpp", '#include "actors/base/a.hpp"'),
+    ("providers/state/x.cpp", '#include "providers/workspace/a.hpp"'),
+    ("providers/sandboxes/x.cpp", '#include "providers/sandboxes/hosted/a.hpp"'),
+    ("messages/x.cpp", "#include <caf/all.hpp>"),
+    ("cli/x.cpp", '#include "actors/steps/a.hpp"'),
+    ("tests/release/x.cpp", '#include "runtime/a.hpp"'),
     ("include/troupe/x.hpp", '#include "flows/a.hpp"'),
     ("include/troupe/x.hpp", "#include <uv.h>"),
     ("include/troupe/x.hpp", "#include <caf/all.hpp>"),
@@ -211,7 +244,7 @@ def faults_in_this_check() -> Iterator[str]:
 
 
 def main() -> int:
-    if len(sys.argv) != 2 or not (Path(sys.argv[1]) / VALUES).is_dir():
+    if len(sys.argv) != 2 or not (Path(sys.argv[1]) / MESSAGES).is_dir():
         sys.exit(__doc__)
     faults = [
         *faults_in_this_check(),

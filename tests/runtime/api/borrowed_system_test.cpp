@@ -1,9 +1,16 @@
+#include <fstream>
+#include <future>
+#include <mutex>
+
 #include <caf/actor_registry.hpp>
+#include <dlfcn.h>
 #include <malloc.h>
 
 #include <troupe/caf.hpp>
 
 #include "tests/runtime/api/application.hpp"
+#include "tests/scheduler_guard/scheduler_guard.hpp"
+#include "tests/support/requirement.hpp"
 
 #ifdef __SANITIZE_ADDRESS__
 extern "C" std::size_t __sanitizer_get_current_allocated_bytes();
@@ -68,6 +75,15 @@ struct hosting : application {
     return spawn({[](int) {}});
   }
 
+  /// Runs `work` in an actor's handler, and so on a scheduler thread.
+  void in_an_actor(const std::function<void()>& work) {
+    const auto actor = spawn({[&](int) { work(); }});
+    ask(self, actor, 0)
+        .receive([] {},
+                 [](const caf::error& why) { BOOST_ERROR(to_string(why)); });
+    caf::anon_send_exit(actor, caf::exit_reason::user_shutdown);
+  }
+
   troupe::run_actor start_sleeping(troupe::audience told = {}) {
     auto run = runtime->start(
         flow{.steps = {troupe::run(nap.command())}, .run_on = "local"}, {}, {},
@@ -103,6 +119,12 @@ struct hosting : application {
   std::optional<troupe::runtime> runtime{std::in_place, system, settings()};
   endless_sleep nap;
 };
+
+const troupe::core::test::requirement needs_the_guard{[] {
+  return troupe::core::test::scheduler_guard_is_on()
+             ? ""
+             : "CAF as a shared library";
+}};
 
 } // namespace
 
@@ -234,6 +256,73 @@ BOOST_AUTO_TEST_CASE(
   BOOST_TEST(has(runtime->run(flow{.steps = {troupe::call(tool)}}).error,
                  "timed out"));
   BOOST_TEST(eventually([&] { return system.registry().running() == before; }));
+}
+
+BOOST_AUTO_TEST_CASE(the_scheduler_guard_notices_what_an_actor_may_not_do,
+                     *needs_the_guard) {
+  const auto call_made_by = [&](const std::function<void()>& work) {
+    const char* found = "none";
+    in_an_actor([&] {
+      troupe::core::test::report_forbidden_calls_to(&found);
+      work();
+      troupe::core::test::report_forbidden_calls_to(nullptr);
+    });
+    return std::string{found};
+  };
+  std::mutex mutex;
+  std::promise<void> never;
+  BOOST_TEST(call_made_by([] {}) == "none");
+  BOOST_TEST(call_made_by([&] { const std::lock_guard held{mutex}; }) ==
+             "pthread_mutex_lock");
+  BOOST_TEST(call_made_by([] { ::dlopen("libm.so.6", RTLD_NOW); }) == "dlopen");
+  BOOST_TEST(call_made_by([] { std::this_thread::sleep_for(1us); }) ==
+             "nanosleep");
+  BOOST_TEST(call_made_by([&] { never.get_future().wait_for(100ms); }) ==
+             "syscall");
+  BOOST_TEST(call_made_by([] {
+               const std::ifstream file{"/dev/null"};
+             }).starts_with("fopen"));
+}
+
+// The scheduler guard aborts this case if troupe takes a lock in any of these.
+BOOST_AUTO_TEST_CASE(an_actor_starts_a_run_that_has_every_part_of_its_own,
+                     *needs_the_guard) {
+  const troupe::conversation conversation;
+  const std::stop_source stop;
+  std::optional<troupe::workflow> work{flow{
+      .steps = {troupe::task{.agent =
+                                 troupe::agent{.name = "asker",
+                                               .llm = model,
+                                               .tools = {troupe::tool{
+                                                   {.name = "twice"},
+                                                   {"n"},
+                                                   [](int n) {
+                                                     return 2 * n;
+                                                   }}}},
+                             .action = R"(twice {"n":21})"},
+                troupe::run("echo {{previous_output}}")},
+      .run_on = troupe::sandbox{*runtime, "local"}}};
+  troupe::run_actor run;
+  in_an_actor([&] {
+    run = runtime->start(*work, {},
+                         {.conversation = conversation,
+                          .stop = stop.get_token(),
+                          .on_event = [](const troupe::event&) {}});
+  });
+  BOOST_TEST(output_of(result_of(run)) == "42");
+  BOOST_TEST(conversation.of("asker").size() == 2U);
+  // The workflow holds the last copy of its sandbox.
+  in_an_actor([&] { work.reset(); });
+  BOOST_TEST(eventually([&] { return left_nothing(); }));
+}
+
+BOOST_AUTO_TEST_CASE(a_run_that_is_cancelled_before_it_starts_is_cancelled) {
+  std::stop_source stop;
+  stop.request_stop();
+  const auto result = runtime->run(
+      flow{.steps = {[](const context& seen) { wait_for(seen.stop()); }}}, {},
+      {.stop = stop.get_token()});
+  BOOST_TEST(to_string(result.status) == "cancelled");
 }
 
 BOOST_AUTO_TEST_CASE(a_thousand_flows_leave_it_as_it_was) {
