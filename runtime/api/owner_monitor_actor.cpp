@@ -41,7 +41,8 @@ private:
   }
 
   void on_down(const caf::actor_addr& down) {
-    if (const auto run = owner_of_run_.extract(down))
+    // CAF 0.17 cannot hash the null address that stands for no owner.
+    if (const auto run = owner_of_run_.extract(down); run && run.mapped())
       if (const auto owner = runs_of_owner_.find(run.mapped());
           owner != runs_of_owner_.end())
         owner->second.erase(down);

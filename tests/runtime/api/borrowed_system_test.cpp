@@ -204,6 +204,17 @@ BOOST_AUTO_TEST_CASE(the_death_of_its_owner_or_of_its_actor_releases_a_run) {
   BOOST_TEST(eventually([&] { return nap.running() == 0 && left_nothing(); }));
 }
 
+BOOST_AUTO_TEST_CASE(runs_with_and_without_an_owner_share_a_runtime) {
+  const auto owner = bystander();
+  const auto owned = start_sleeping({.owner = owner});
+  const auto unowned = runtime->start(troupe::agent{.llm = model}, "hi");
+  BOOST_TEST(output_of(result_of(unowned)) == "hi;");
+  self->wait_for(unowned);
+  caf::anon_send_exit(owner, caf::exit_reason::kill);
+  self->wait_for(owned);
+  BOOST_TEST(nap.running() == 0U);
+}
+
 BOOST_AUTO_TEST_CASE(destroying_the_runtime_releases_its_runs_and_no_other_s) {
   troupe::runtime second{system, settings()};
   const auto run = start_sleeping();
@@ -301,7 +312,7 @@ BOOST_AUTO_TEST_CASE(an_actor_starts_a_run_that_has_every_part_of_its_own,
                                                    }}}},
                              .action = R"(twice {"n":21})"},
                 troupe::run("echo {{previous_output}}")},
-      .run_on = troupe::sandbox{*runtime, "local"}}};
+      .run_on = troupe::sandbox{*runtime, {.name = "local"}}}};
   troupe::run_actor run;
   in_an_actor([&] {
     run = runtime->start(*work, {},
