@@ -36,10 +36,11 @@ struct run_cleanup {
   }
 
   /// Lets the readers catch up, and closes the run's files.
-  void finish() {
+  run_result finish(run_result ended) {
     stop_callback.reset();
     events->bus.close();
-    files.close(result, *codec);
+    files.close(ended, *codec);
+    return ended;
   }
 
   std::shared_ptr<run_events> events;
@@ -47,8 +48,28 @@ struct run_cleanup {
   std::shared_ptr<const line_codec> codec;
   std::unique_ptr<std::stop_callback<cancellation>> stop_callback;
   bool answer_may_block = false;
-  run_result result;
 };
+
+/// The supervisor calls this with the run's result, so whatever may block is
+/// done on the pool.
+void finish_and_answer(executor& pool, std::shared_ptr<run_cleanup> cleanup,
+                       run_result ended,
+                       std::function<void(run_result)> answer) {
+  if (!cleanup->may_block())
+    return answer(cleanup->finish(std::move(ended)));
+  run_result failed{.run = ended.run, .unreleased = ended.unreleased};
+  pool.compute<run_result>(
+      [cleanup = std::move(cleanup),
+       ended = std::move(ended)](const std::stop_token&) mutable {
+        return cleanup->finish(std::move(ended));
+      },
+      [answer = std::move(answer),
+       failed = std::move(failed)](result<run_result> finished) mutable {
+        if (!finished)
+          failed.error = finished.error().message;
+        answer(std::move(finished ? *finished : failed));
+      });
+}
 
 value with_inputs(value settings, const run_options& options) {
   auto& variables = settings["variables"] = value::object();
@@ -145,24 +166,15 @@ tl::expected<void, diagnostics> pending_run::start(engine& on,
   // The supervisor holds the run's canceller through this callback, until it
   // has answered.
   const auto canceller = std::make_shared<cancellation>();
-  auto on_result = [canceller, &executor = on.executor(),
-                    cleanup = std::move(cleanup),
-                    on_released = std::move(hooks.on_released),
-                    answer =
-                        std::move(hooks.answer)](run_result result) mutable {
-    if (on_released)
-      on_released();
-    cleanup->result = std::move(result);
-    const bool may_block = cleanup->may_block();
-    auto finish = [cleanup](const std::stop_token&) { cleanup->finish(); };
-    auto report = [cleanup = std::move(cleanup), answer = std::move(answer)] {
-      answer(std::move(cleanup->result));
-    };
-    if (may_block)
-      return void(executor.offload(std::move(finish), std::move(report)));
-    finish({});
-    report();
-  };
+  auto on_result =
+      [canceller, &executor = on.executor(), cleanup = std::move(cleanup),
+       on_released = std::move(hooks.on_released),
+       answer = std::move(hooks.answer)](run_result result) mutable {
+        if (on_released)
+          on_released();
+        finish_and_answer(executor, std::move(cleanup), std::move(result),
+                          std::move(answer));
+      };
   *canceller = on.spawn_run(std::move(*plan), std::move(on_result));
   new_folder_.reset();
   hooks.cancel->connect(canceller);

@@ -74,9 +74,8 @@ expected<void> sandbox::flush() {
   const auto exists = parts_->await_earlier_calls();
   if (!exists.value_or(false) || parts_->settings.collect.empty())
     return as_public(exists);
-  return as_public(parts_->call([](const auto&) {
-    return core::collect_artifacts{};
-  }));
+  return as_public(
+      parts_->call([](const auto&) { return core::collect_artifacts{}; }));
 }
 
 expected<void> sandbox::stop() {
