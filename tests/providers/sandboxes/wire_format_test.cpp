@@ -31,7 +31,8 @@ std::string frame_in_hex(Message message) {
 /// read as a message which is written the same way again.
 template <class Message>
 void check_frame(Message message, const std::string& released) {
-  BOOST_TEST(frame_in_hex(std::move(message)) == released);
+  const auto written = frame_in_hex(std::move(message));
+  BOOST_TEST(written == released);
   std::string bytes;
   for (std::size_t at = 0; at < released.size(); at += 2)
     bytes += static_cast<char>(std::stoi(released.substr(at, 2), nullptr, 16));
