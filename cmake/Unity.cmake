@@ -1,7 +1,8 @@
 # Most of a file's compile time goes on headers and templates that its neighbours
 # share, so a folder's files are compiled several at a time. No two files of one
 # folder may therefore use the same private name.
-# With ACROSS_FOLDERS, all of the target's files count as one folder's.
+# With ACROSS_FOLDERS, and in a build with sanitizers, which is the slowest to
+# compile, all of the target's files count as one folder's.
 function(troupe_unite target)
   if(NOT TROUPE_UNITY)
     return()
@@ -11,13 +12,13 @@ function(troupe_unite target)
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   set(files_in_batch 12) # More would take too much memory to optimise.
   if(TROUPE_SANITIZE)
-    set(files_in_batch 24)
+    set(files_in_batch 40)
   endif()
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     get_filename_component(folder "${source}" DIRECTORY)
     get_filename_component(folder "${folder}" NAME)
-    if("ACROSS_FOLDERS" IN_LIST ARGN)
+    if(TROUPE_SANITIZE OR "ACROSS_FOLDERS" IN_LIST ARGN)
       set(folder all)
     endif()
     math(EXPR seen_${folder} "${seen_${folder}} + 1")

@@ -101,6 +101,9 @@ target_compile_definitions(cli_tests PRIVATE
   TROUPE_FAST_TIMERS="$<TARGET_FILE:fast_timers>"
   TROUPE_SYSTEM_PYTHON="${TROUPE_SYSTEM_PYTHON}" TROUPE_BUILD="${CMAKE_CURRENT_BINARY_DIR}"
   TROUPE_SOURCE="${PROJECT_SOURCE_DIR}")
+# cli_tests only starts programs and reads what they print. Those programs are
+# sanitized, and sanitizing the cases too would nearly double their compile time.
+target_compile_options(cli_tests PRIVATE -fno-sanitize=all)
 set_tests_properties(io_tests PROPERTIES LABELS threads)
 
 foreach(script report schema tutorial)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <functional>
 #include <string>
@@ -21,10 +22,13 @@ inline boost::test_tools::predicate_result has(std::string_view text,
 inline bool eventually(const std::function<bool()>& holds) {
   using namespace std::chrono;
   const auto deadline = steady_clock::now() + seconds{30};
-  while (!holds()) {
+  // The pause grows, since some conditions start a program or read all of
+  // /proc.
+  for (auto pause = milliseconds{5}; !holds();
+       pause = std::min(pause + milliseconds{2}, milliseconds{50})) {
     if (steady_clock::now() > deadline)
       return false;
-    std::this_thread::sleep_for(milliseconds{5});
+    std::this_thread::sleep_for(pause);
   }
   return true;
 }
