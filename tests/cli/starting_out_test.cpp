@@ -47,7 +47,7 @@ BOOST_AUTO_TEST_CASE(the_starter_runs_with_no_key_and_with_a_real_model) {
 
 BOOST_AUTO_TEST_CASE(the_starter_is_confined_exactly_where_sandlock_works) {
   folder.write("probe.yaml", "{run_on: sandlock, steps: [run: 'true']}");
-  // The last two are refused on every kernel.
+  // sandlock refuses the last two settings on every kernel.
   for (const auto& [abi, namespaces] :
        {std::pair{"1000", "on"}, {"4", "on"}, {"4", "off"}, {"1", "on"}}) {
     BOOST_TEST_INFO_SCOPE("ABI " << abi << ", namespaces " << namespaces);
@@ -55,8 +55,8 @@ BOOST_AUTO_TEST_CASE(the_starter_is_confined_exactly_where_sandlock_works) {
     variables["TROUPE_NAMESPACES"] = namespaces;
     BOOST_TEST(shell("rm -f troupe.yaml troupe.script; troupe init").status ==
                0);
-    BOOST_TEST(has(folder.read("troupe.yaml"), "run_on: sandlock") ==
-               (troupe({"probe.yaml"}).status == 0));
+    const bool confined = has(folder.read("troupe.yaml"), "run_on: sandlock");
+    BOOST_TEST(confined == (troupe({"probe.yaml"}).status == 0));
     const auto ended = troupe({"troupe.yaml"});
     BOOST_TEST(ended.status == 0, ended.err);
   }
