@@ -227,9 +227,12 @@ def trial_on(troupe, provider):
 
 
 def undisturbed(troupe, provider):
-    with trial_on(troupe, provider) as (trial, _):
+    with trial_on(troupe, provider) as (trial, model):
         began = time.monotonic()
-        return trial.finish(), time.monotonic() - began
+        output, seconds = trial.finish(), time.monotonic() - began
+        replies = trial.journalled_replies()
+        assert len(replies) == len(model.calls), f"the journal has only {replies}"
+        return output, seconds
 
 
 def fault_of(number):
@@ -243,9 +246,7 @@ def ages_of_repeats(trial, model):
     """Checks that no finished call was made again. For each call that was, gives how
     long before the fault its answer had left."""
     replies = trial.journalled_replies()
-    assert (
-        len(replies) == len(model.calls)
-    ), f"{len(model.calls)} different calls have these replies in the journal: {replies}"
+    assert len(replies) == len(set(replies)), f"a turn was answered twice: {replies}"
     for messages, earlier in model.repeats():
         assert not model.saw_its_tool_run(
             messages, earlier["start"]
