@@ -3,7 +3,7 @@
 
 #include "config/loading.hpp"
 #include "messages/text/text.hpp"
-#include "providers/models/request_parts.hpp"
+#include "providers/models/request_common.hpp"
 #include "providers/models/vendors.hpp"
 
 namespace troupe::core::config {

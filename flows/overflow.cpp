@@ -11,23 +11,33 @@ namespace {
 constexpr std::size_t least_of_a_new_result = 256;
 
 std::size_t size_of(const chat_message& message) {
-  return text_of(message.text).size();
+  return text_size(message.content);
 }
 
-/// Keeps `kept` bytes of a result, half from each end.
-void cut(chat_message& result, std::size_t kept,
-         events::context_shortened& total) {
-  const std::string_view text = text_of(result.text);
-  if (text.size() <= kept)
-    return;
+/// Keeps `kept` bytes of a part, half from each end. Gives the bytes saved.
+std::size_t cut(chat_part& part, std::size_t kept) {
+  const auto text = text_in(part);
   auto shorter = fmt::format(
       "{}[left out to fit]{}", without_cut_end(text.substr(0, kept / 2)),
       without_cut_start(text.substr(text.size() - kept / 2)));
   if (shorter.size() >= text.size())
+    return 0;
+  const auto saved = text.size() - shorter.size();
+  part.text = share(std::move(shorter));
+  return saved;
+}
+
+/// Keeps `kept` bytes of a result, shared among its parts by their sizes.
+void cut(chat_message& result, std::size_t kept,
+         events::context_shortened& total) {
+  const auto size = size_of(result);
+  if (size <= kept)
     return;
-  ++total.tool_results;
-  total.bytes += text.size() - shorter.size();
-  result.text = share(std::move(shorter));
+  std::size_t saved = 0;
+  for (auto& part : result.content.parts())
+    saved += cut(part, kept * text_in(part).size() / size);
+  total.tool_results += saved > 0 ? 1 : 0;
+  total.bytes += saved;
 }
 
 /// What an old call wrote is in the workspace, and need not be here too.

@@ -42,10 +42,12 @@ public:
     map.steps.push_back(&next);
     if (has_private_workspaces(next)) {
       place_fork(next, shared);
-    } else if (std::holds_alternative<steps::serve>(next.kind)) {
+    } else if (const auto* custom = std::get_if<steps::custom>(&next.kind)) {
       auto& access = map.access[&next] = {shared};
       for (const auto& offered : catalogue_.tools)
-        if (map.placements[shared].offers(*offered))
+        if (custom->tools
+                ? std::ranges::count(*custom->tools, offered->spec().name) > 0
+                : map.placements[shared].offers(*offered))
           access.tools.push_back(offered.get());
     } else if (const auto* asked = std::get_if<steps::ask>(&next.kind)) {
       place_agent(next, *asked, shared, *bound);
@@ -56,11 +58,6 @@ public:
                (loop != nullptr && loop->from == steps::loop::source::glob)) {
       map.access[&next] = {shared};
       need_a_sandbox(shared, next.where, "this step");
-    } else if (std::holds_alternative<steps::bench>(next.kind)) {
-      map.access[&next] = {shared,
-                           {find_tool(catalogue_, "execute_command"),
-                            find_tool(catalogue_, "read_file"),
-                            find_tool(catalogue_, "write_file")}};
     } else if (const auto* included = std::get_if<steps::include>(&next.kind)) {
       // A file that asks for a sandbox never lands on the host.
       const auto& inner = *included->inner;

@@ -1,15 +1,14 @@
 #pragma once
 
 #include "flows/agent.hpp"
-#include "flows/bench_case.hpp"
 #include "flows/condition.hpp"
 #include "flows/shell_template.hpp"
-#include "messages/interfaces/clients.hpp"
 
 namespace troupe::core {
 
 struct flow;
 struct step;
+struct step_factory;
 using step_ptr = std::shared_ptr<const step>;
 
 /// The kinds of step. Each is run by one kind of actor.
@@ -49,18 +48,14 @@ struct function {
   native call;
 };
 
-/// Adds its figures, as a line of JSON, to the previous output. No file can
-/// ask for one.
-struct bench {
-  static constexpr std::string_view key = "bench";
-  bench_case wanted;
-};
-
-/// Takes calls from other programs until they have gone. No file can ask for
-/// one.
-struct serve {
-  static constexpr std::string_view key = "offer";
-  std::shared_ptr<sandbox_clients> to;
+/// A step whose actor is supplied by the program that builds the flow. No
+/// workflow file can ask for one.
+struct custom {
+  std::string_view key; ///< The step's kind in events. It must be a literal.
+  /// The workspace tools that the actor calls, whatever a model is limited to.
+  /// Without a list, the actor gets the tools that a model would be offered.
+  std::optional<std::vector<std::string>> tools;
+  std::shared_ptr<const step_factory> factory;
 };
 
 struct sequence {
@@ -156,7 +151,7 @@ struct step {
       std::variant<steps::sequence, steps::ask, steps::run, steps::use_tool,
                    steps::parallel, steps::loop, steps::route, steps::repeat,
                    steps::when, steps::include, steps::approve, steps::function,
-                   steps::bench, steps::serve>;
+                   steps::custom>;
 
   any_kind kind;
   /// Its output is kept as `<name>_output`. Empty on what troupe adds itself.

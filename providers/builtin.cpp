@@ -2,7 +2,7 @@
 
 #include "providers/mcp/client.hpp"
 #include "providers/models/http_model.hpp"
-#include "providers/models/managed_agents/loops.hpp"
+#include "providers/models/managed_agents/session_pool.hpp"
 #include "providers/models/scripted.hpp"
 #include "providers/models/vendors.hpp"
 #include "providers/sandboxes/hosted/hosted_providers.hpp"

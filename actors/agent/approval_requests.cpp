@@ -20,21 +20,22 @@ approval_request approval_request_for(const std::string& tool,
                                       const value& arguments,
                                       const sandbox_call& call,
                                       const std::filesystem::path& in_place) {
-  approval_request asked{.subject = tool};
+  approval_request request{.subject = tool};
   if (const auto* write = std::get_if<write_file>(&call)) {
-    asked.subject += " " + write->path;
-    asked.new_content = write->content;
+    request.subject += " " + write->path;
+    request.new_content = write->content;
     if (!in_place.empty())
-      asked.replaces = in_place / without_prefix(write->path);
+      request.replaces = in_place / without_prefix(write->path);
   } else if (const auto* edit = std::get_if<replace_text>(&call)) {
-    asked.subject += " " + edit->path + with_marked_lines('-', edit->old_text) +
-                     with_marked_lines('+', edit->new_text);
+    request.subject += " " + edit->path +
+                       with_marked_lines('-', edit->old_text) +
+                       with_marked_lines('+', edit->new_text);
   } else {
     for (const auto& argument : arguments.items())
-      asked.subject +=
+      request.subject +=
           fmt::format("\n{}: {}", argument.key(), to_text(argument.value()));
   }
-  return asked;
+  return request;
 }
 
 } // namespace troupe::core

@@ -7,8 +7,8 @@
 
 namespace troupe::core {
 
-/// What a person is shown of a call. `in_place` is the host's folder that it
-/// would change, if there is one.
+/// Describes a tool call for the person who must approve it. `in_place` is the
+/// host folder that the call would change, or empty.
 approval_request approval_request_for(const std::string& tool,
                                       const value& arguments,
                                       const sandbox_call& call,

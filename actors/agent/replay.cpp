@@ -10,8 +10,8 @@ namespace {
 
 constexpr std::string_view advice = "record it again with --record";
 
-/// Only the part round the first change: comparing megabytes would hold a
-/// scheduler thread, and a long line would hide the change.
+/// The diff covers only the text round the first change, because a long line
+/// would hide the change. This function loads libgit2, so no actor may call it.
 std::string difference(std::string_view before, std::string_view after) {
   const auto same = static_cast<std::size_t>(
       std::mismatch(before.begin(), before.end(), after.begin(), after.end())
@@ -26,14 +26,16 @@ std::string difference(std::string_view before, std::string_view after) {
   return std::string{trim(hunks_between(near(before), near(after)))};
 }
 
-void move_folder(std::string& json, const std::string& from,
-                 const std::string& to) {
-  const auto spelt = [](const std::string& path) {
+/// Replaces the folder `from` in JSON text, except where it is the start of a
+/// longer name.
+void replace_folder(std::string& json, const std::string& from,
+                    const std::string& to) {
+  const auto escaped = [](const std::string& path) {
     const auto in_quotes = to_json(path);
     return in_quotes.substr(1, in_quotes.size() - 2);
   };
-  const auto before = spelt(from);
-  const auto after = spelt(to);
+  const auto before = escaped(from);
+  const auto after = escaped(to);
   for (std::size_t at = 0;
        before.size() > 1 && (at = json.find(before, at)) != json.npos;) {
     const auto next = static_cast<unsigned char>(json[at + before.size()]);
@@ -46,21 +48,26 @@ void move_folder(std::string& json, const std::string& from,
 
 } // namespace
 
-result<void> check_prompt(const checkpoints& checkpoints, const value& prompt) {
+void check_recorded_prompt(step_actor& step, const shared_value& prompt,
+                           const std::function<void()>& then) {
   const auto recorded =
-      checkpoints.lookup_in_recording(checkpoint_names::prompt);
+      step.checkpoints().lookup_in_recording(checkpoint_names::prompt);
   if (!recorded)
-    return fail(fmt::format("the recording has no such step: {}", advice),
-                fault::fatal);
-  for (const auto& part : prompt.items())
-    if (const auto& before = field(*recorded, part.key());
-        before != part.value())
-      return fail(
-          fmt::format("its {} is not the one in the recording; {}\n{}",
-                      part.key(), advice,
-                      difference(to_text(before), to_text(part.value()))),
-          fault::fatal);
-  return {};
+    return step.fail_step(
+        {fault::fatal,
+         fmt::format("the recording has no such step: {}", advice)});
+  for (const auto& part : prompt->items())
+    if (field(*recorded, part.key()) != part.value())
+      return step.offload([&step, recorded, prompt, name = part.key()](
+                              const std::stop_token&) -> std::function<void()> {
+        error why{fault::fatal,
+                  fmt::format("its {} is not the one in the recording; {}\n{}",
+                              name, advice,
+                              difference(to_text(field(*recorded, name)),
+                                         to_text(field(*prompt, name))))};
+        return [&step, why = std::move(why)] { step.fail_step(why); };
+      });
+  then();
 }
 
 model_result recorded_reply(const checkpoints& checkpoints, std::size_t turn,
@@ -72,7 +79,7 @@ model_result recorded_reply(const checkpoints& checkpoints, std::size_t turn,
             checkpoints.lookup_in_recording(checkpoint_names::workspace);
         before && !workspace.empty())
       for (auto& call : reply.calls)
-        move_folder(call.arguments, to_text(*before), workspace);
+        replace_folder(call.arguments, to_text(*before), workspace);
     return reply;
   }
   if (const auto refusal =
@@ -83,16 +90,29 @@ model_result recorded_reply(const checkpoints& checkpoints, std::size_t turn,
        fmt::format("the recording ends before turn {}: {}", turn, advice)}}};
 }
 
-std::optional<std::string> changed_result(const checkpoints& checkpoints,
-                                          const std::string& checkpoint,
-                                          std::string_view tool,
-                                          std::string_view result) {
-  const auto recorded = checkpoints.lookup_in_recording(checkpoint);
+shared_value changed_call(const checkpoints& checkpoints,
+                          const std::string& checkpoint,
+                          std::string_view result) {
+  auto recorded = checkpoints.lookup_in_recording(checkpoint);
   if (!recorded || text_field(*recorded, "result") == result)
-    return std::nullopt;
-  return fmt::format("the result of {} is not the one in the recording:\n{}",
-                     excerpt(tool),
-                     difference(text_field(*recorded, "result"), result));
+    return nullptr;
+  return recorded;
+}
+
+void warn_of_changed_result(step_actor& step, std::string_view tool,
+                            shared_value recorded, shared_value result,
+                            std::function<void()> then) {
+  step.offload([&step, name = excerpt(tool), recorded = std::move(recorded),
+                result = std::move(result), then = std::move(then)](
+                   const std::stop_token&) -> std::function<void()> {
+    auto warning = fmt::format(
+        "the result of {} is not the one in the recording:\n{}", name,
+        difference(text_field(*recorded, "result"), text_of(result)));
+    return [&step, then, warning = std::move(warning)] {
+      step.warnings()(warning);
+      then();
+    };
+  });
 }
 
 } // namespace troupe::core

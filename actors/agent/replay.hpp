@@ -1,23 +1,33 @@
 #pragma once
 
-// Holding a replayed step to its recording.
+// Compares a replayed step with its recording, and reads the recorded replies.
+// A diff needs libgit2, which is loaded on first use, so each diff is made in
+// offloaded work.
 
-#include "actors/base/checkpoints.hpp"
+#include "actors/base/step_actor.hpp"
 
 namespace troupe::core {
 
-/// Fails, showing the difference, unless the recorded step had this prompt.
-result<void> check_prompt(const checkpoints& checkpoints, const value& prompt);
+/// Calls `then` at once if the recorded step had the same prompt. Otherwise the
+/// step fails with a diff.
+void check_recorded_prompt(step_actor& step, const shared_value& prompt,
+                           const std::function<void()>& then);
 
-/// What the model answered on that turn, be it a refusal. Where its calls name
-/// the folder that it was told of, they name `workspace` instead.
+/// The model's reply or refusal on `turn`. Where the reply's calls name the
+/// recorded run's workspace, they are changed to name `workspace`.
 model_result recorded_reply(const checkpoints& checkpoints, std::size_t turn,
                             const std::string& workspace);
 
-/// A warning, unless the call under that note had this result.
-std::optional<std::string> changed_result(const checkpoints& checkpoints,
-                                          const std::string& checkpoint,
-                                          std::string_view tool,
-                                          std::string_view result);
+/// The call recorded under `checkpoint`, if its result was not `result`.
+/// Otherwise null.
+shared_value changed_call(const checkpoints& checkpoints,
+                          const std::string& checkpoint,
+                          std::string_view result);
+
+/// Warns with a diff between the `recorded` call's result and the new one, and
+/// then calls `then`.
+void warn_of_changed_result(step_actor& step, std::string_view tool,
+                            shared_value recorded, shared_value result,
+                            std::function<void()> then);
 
 } // namespace troupe::core

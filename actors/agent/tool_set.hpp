@@ -1,66 +1,81 @@
 #pragma once
 
+#include <forward_list>
+
 #include "actors/base/step_actor.hpp"
 
 namespace troupe::core {
 
-/// One of a step's tools, and who carries its calls out.
+/// One of a step's tools. Exactly one of `in_sandbox` and `server` is set.
 struct offered_tool {
   const tool_spec* spec = nullptr;
   const tool* in_sandbox = nullptr;
   tool_server* server = nullptr;
-  std::string_view served_as;
+  std::string_view served_as; ///< The server's own name for the tool.
 };
 
-inline tool_result tool_failure(const std::string& why) {
-  return {"Error: " + why, true};
-}
-
-/// What an agent and a `tool:` step do alike with tools.
-class tool_user : public step_actor {
+/// The tools that one step may call, and the way to where each runs: the
+/// step's sandbox or a tool server. The set asks for no approval. The step that
+/// holds the set must pass its `on_call` to `on_sandbox_reply`.
+class tool_set {
 public:
-  using step_actor::step_actor;
+  /// A tool's failure is a result. A lost sandbox fails the step instead, and
+  /// the handler is not called.
+  using result_handler = std::function<void(tool_result)>;
 
-protected:
-  /// Asks the step's servers what they offer, and calls `on_tools`.
-  void gather_tools();
-  virtual void on_tools() = 0;
+  explicit tool_set(step_actor& step) : step_(step) {}
 
-  const std::vector<offered_tool>& tools() const { return tools_; }
-  const offered_tool* tool_named(std::string_view name) const;
+  /// Asks the step's servers for their tools, and then calls `then`. The step
+  /// fails if a server does.
+  void gather(std::function<void()> then);
 
-  /// Neither needs approval. `slot` comes back with the result, and `note` is
-  /// the name under which the caller will publish it.
-  void send_call(std::size_t slot, const offered_tool& used,
-                 shared_value arguments, sandbox_call call,
-                 const std::string& checkpoint);
-  void send_call(std::size_t slot, const offered_tool& used,
-                 shared_value arguments, const std::string& checkpoint);
+  const std::vector<offered_tool>& all() const { return tools_; }
+  const offered_tool* find(std::string_view name) const;
 
-  /// A tool's failure is a result. Having no sandbox is not: it ends the step.
-  virtual void on_result(std::size_t slot, tool_result shown) = 0;
+  /// Makes the sandbox call for a tool that runs in the sandbox. Fails if the
+  /// arguments do not fit the tool.
+  result<sandbox_call> plan_call(const offered_tool& used,
+                                 const value& arguments) const {
+    return used.in_sandbox->plan(arguments, session_);
+  }
 
-  const tool_session& session() const { return session_; }
+  /// For both, `checkpoint` is the name under which the caller will publish the
+  /// result. The journal gets that name first, so that a resumed run knows
+  /// which calls may have run.
+  void send_to_sandbox(const offered_tool& used, shared_value arguments,
+                       sandbox_call call, const std::string& checkpoint,
+                       result_handler then);
+  void send_to_server(const offered_tool& used, shared_value arguments,
+                      const std::string& checkpoint, result_handler then);
 
-  /// The next call is then as another agent's would be.
+  void on_sandbox_reply(request_id id, sandbox_reply reply);
+
+  /// Makes the next call like a new agent's, which has seen no file.
   void forget_files_seen() { session_.seen = {}; }
+
+  step_actor& step() const { return step_; }
 
 private:
   struct open_call {
     request_id id = 0;
-    std::size_t slot = 0;
     const tool* used = nullptr;
     shared_value arguments;
+    result_handler then;
   };
 
-  void list_server(std::size_t index);
-  result<void> offer(const bound_tool& bound, const tool_list& listed);
-  void on_call(request_id id, sandbox_reply reply) final;
+  void list_server(std::size_t index, std::function<void()> then);
+  result<void> add_served(const bound_tool& bound, const tool_list& listed);
 
+  step_actor& step_;
   std::vector<offered_tool> tools_;
-  std::vector<std::shared_ptr<const void>> specs_; ///< Keeps `tools_` valid.
+  /// Owns the specs of served tools, to which `tools_` points.
+  std::forward_list<std::shared_ptr<const void>> specs_;
   tool_session session_;
   std::vector<open_call> open_;
 };
+
+/// The folder that a step's model is told it works in. The name is empty if the
+/// step has no tool that runs in a sandbox.
+std::string workspace_of(const step_actor& step);
 
 } // namespace troupe::core

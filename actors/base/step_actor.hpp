@@ -233,8 +233,7 @@ step_handle spawn_kind(caf::actor_system&, step_setup, const steps::when&);
 step_handle spawn_kind(caf::actor_system&, step_setup, const steps::include&);
 step_handle spawn_kind(caf::actor_system&, step_setup, const steps::approve&);
 step_handle spawn_kind(caf::actor_system&, step_setup, const steps::function&);
-step_handle spawn_kind(caf::actor_system&, step_setup, const steps::bench&);
-step_handle spawn_kind(caf::actor_system&, step_setup, const steps::serve&);
+step_handle spawn_kind(caf::actor_system&, step_setup, const steps::custom&);
 
 bool needs_policy_actor(const step& any);
 step_handle spawn_policy(caf::actor_system& system, step_setup setup);

@@ -9,9 +9,8 @@ constexpr std::uint64_t bytes_in_a_token = 4;
 constexpr std::uint64_t tokens_of_a_schema = 60;
 constexpr std::uint64_t tokens_of_a_usual_reply = 1000;
 
-std::uint64_t tokens_in(std::string_view text,
+std::uint64_t tokens_in(std::size_t bytes,
                         const std::vector<tool_call>& calls = {}) {
-  auto bytes = text.size();
   for (const auto& call : calls)
     bytes += call.name.size() + call.arguments.size();
   return bytes / bytes_in_a_token + 1;
@@ -20,9 +19,9 @@ std::uint64_t tokens_in(std::string_view text,
 std::uint64_t tokens_in(const model_request& request) {
   std::uint64_t tokens = 0;
   for (const auto& message : request.messages)
-    tokens += tokens_in(text_of(message.text), message.calls);
+    tokens += tokens_in(text_size(message.content), message.calls);
   for (const auto* offered : request.tools)
-    tokens += tokens_in(offered->description) + tokens_of_a_schema;
+    tokens += tokens_in(offered->description.size()) + tokens_of_a_schema;
   return tokens;
 }
 
@@ -46,7 +45,7 @@ void charge(const ask_model& asked, model_reply& reply) {
   if (auto& usage = reply.usage;
       budget.limit && usage.input == 0 && usage.output == 0) {
     usage.estimated =
-        tokens_in(*asked.request) + tokens_in(reply.text, reply.calls);
+        tokens_in(*asked.request) + tokens_in(reply.text.size(), reply.calls);
     if (!budget.estimated.exchange(true))
       asked.events->publish(
           {asked.path, events::warning{"the model reports no usage, so the "

@@ -1,14 +1,14 @@
 #include <fmt/format.h>
 
-#include "actors/agent/tool_user.hpp"
+#include "actors/agent/tool_set.hpp"
 
 namespace troupe::core {
 namespace {
 
 /// Calls one tool with the author's own arguments, and fails if it does.
-class use_tool_actor final : public tool_user {
+class use_tool_actor final : public step_actor {
 public:
-  using tool_user::tool_user;
+  using step_actor::step_actor;
 
 private:
   const steps::use_tool& written() const { return kind<steps::use_tool>(); }
@@ -20,12 +20,12 @@ private:
     else if (before && field(*before, "failed") == false)
       return finish_as_before(step_outcome::of(
           step_output::of(share(text_field(*before, "result")))));
-    gather_tools();
+    tools_.gather([this] { call_tool(); });
   }
 
-  void on_tools() override {
+  void call_tool() {
     const auto& name = written().tool.name;
-    const auto* used = tool_named(name);
+    const auto* used = tools_.find(name);
     if (used == nullptr)
       return fail_step({.message = fmt::format(
                             "'{}' is an MCP server, and has no tool of that "
@@ -35,18 +35,24 @@ private:
         share(render_all(*written().arguments, context(), warnings()));
     brief(arguments);
     publish(events::tool_started{"", name, arguments});
+    const auto then = [this](tool_result shown) {
+      on_result(std::move(shown));
+    };
     if (used->server != nullptr)
-      return send_call(0, *used, std::move(arguments), checkpoint_);
-    auto call = plan_of(*used->in_sandbox, *arguments);
+      return tools_.send_to_server(*used, std::move(arguments), checkpoint_,
+                                   then);
+    auto call = plan_of(*used, *arguments);
     if (!call)
       return fail_step(call.error());
-    send_call(0, *used, std::move(arguments), std::move(*call), checkpoint_);
+    tools_.send_to_sandbox(*used, std::move(arguments), std::move(*call),
+                           checkpoint_, then);
   }
 
-  result<sandbox_call> plan_of(const tool& used, const value& arguments) {
-    auto call = used.plan(arguments, session());
+  result<sandbox_call> plan_of(const offered_tool& used,
+                               const value& arguments) {
+    auto call = tools_.plan_call(used, arguments);
     if (!call || !written().command ||
-        &used != find_tool(*plan().catalogue, "execute_command"))
+        used.in_sandbox != find_tool(*plan().catalogue, "execute_command"))
       return call;
     // As in a `run:` step, a value reaches the shell as data.
     return written().command->render(context(), warnings()).map([&](auto safe) {
@@ -57,7 +63,11 @@ private:
     });
   }
 
-  void on_result(std::size_t, tool_result shown) override {
+  void on_call(request_id id, sandbox_reply reply) override {
+    tools_.on_sandbox_reply(id, std::move(reply));
+  }
+
+  void on_result(tool_result shown) {
     const auto text = share(std::move(shown.text));
     publish(events::tool_finished{"", text, shown.failed, checkpoint_});
     if (shown.failed)
@@ -65,6 +75,7 @@ private:
     finish(step_outcome::of(step_output::of(text)));
   }
 
+  tool_set tools_{*this};
   const std::string checkpoint_{checkpoint_names::result};
 };
 

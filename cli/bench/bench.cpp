@@ -1,5 +1,9 @@
+// `troupe bench`: runs one step for each case in one sandbox, and prints the
+// figures.
+
 #include <fmt/format.h>
 
+#include "cli/bench/bench_actor.hpp"
 #include "cli/bench/bench_report.hpp"
 #include "cli/foreground_run.hpp"
 #include "cli/sandbox_only_flow.hpp"
@@ -24,7 +28,7 @@ std::shared_ptr<const flow> flow_of(placement_request run_on,
   steps::sequence in_turn;
   for (const auto& wanted : cases) {
     in_turn.steps.push_back(
-        share(step{.kind = steps::bench{wanted}, .label = label_of(wanted)}));
+        share(step{.kind = bench_step(wanted), .label = label_of(wanted)}));
     if (!run_on.written.contains("concurrency"))
       settings.concurrency = std::max(settings.concurrency, wanted.in_flight);
   }
@@ -36,7 +40,8 @@ std::shared_ptr<const flow> flow_of(placement_request run_on,
            .body = share(step{.kind = std::move(in_turn)})});
 }
 
-/// Replaces the lines that the trials left with what the user asked to see.
+/// Replaces the cases' lines of JSON with the table, JSON or plot that the user
+/// asked for.
 void present(const arguments& given, const std::string& provider,
              const descriptor& plot, run_result& result) {
   auto cases = value::array();
@@ -59,7 +64,8 @@ void present(const arguments& given, const std::string& provider,
 } // namespace
 
 int bench(arguments& given, const environment& host) {
-  // Its `--json` is its own, and says nothing of a failure.
+  // The command's `--json` prints figures, not a run's result, so a failure is
+  // reported as plain text.
   auto plainly = given;
   plainly.json = false;
   plainly.quiet = true;

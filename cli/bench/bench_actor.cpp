@@ -1,22 +1,25 @@
+#include "cli/bench/bench_actor.hpp"
+
 #include <random>
 
 #include <fmt/format.h>
 
-#include "actors/agent/tool_user.hpp"
-#include "actors/bench/latencies.hpp"
+#include "actors/agent/tool_set.hpp"
+#include "actors/base/step_factory.hpp"
+#include "cli/bench/latencies.hpp"
 #include "messages/text/command_text.hpp"
 #include "messages/text/text.hpp"
 
-namespace troupe::core {
+namespace troupe::core::cli {
 namespace {
 
 using namespace std::chrono_literals;
 using instant = std::chrono::steady_clock::time_point;
 
-/// Every write makes a new file, so a trial ends early before it fills a disk.
+/// Every write makes a new file, so a case ends early before it fills a disk.
 constexpr std::size_t most_bytes_written = std::size_t{1} << 30U;
 
-/// Numbered lines, so that a piece out of place shows.
+/// The payload's lines are numbered, so that a misplaced chunk is noticed.
 std::string payload_of(std::size_t bytes) {
   std::string text;
   for (std::size_t line = 0; text.size() < bytes; ++line)
@@ -25,15 +28,18 @@ std::string payload_of(std::size_t bytes) {
   return text;
 }
 
-/// Makes tool calls as agents do, events and all, and checks and times each.
+/// Makes tool calls as an agent does, with the same events, and checks and
+/// times each call.
 ///
 ///   preparing --> calling --time is up--> draining --> checking --> done
-class bench_actor final : public tool_user {
+class bench_actor final : public step_actor {
 public:
-  using tool_user::tool_user;
+  bench_actor(caf::actor_config& config, step_setup setup,
+              const bench_case* measured)
+      : step_actor(config, std::move(setup)), case_(*measured) {}
 
 private:
-  enum class purpose : std::uint8_t { measured, chore, beside };
+  enum class purpose : std::uint8_t { measured, untimed, beside };
 
   struct call {
     purpose made_for = purpose::measured;
@@ -43,20 +49,25 @@ private:
     instant due;
   };
 
-  const bench_case& wanted() const { return kind<steps::bench>().wanted; }
   instant now() const { return plan().executor->now(); }
 
-  void begin() override { gather_tools(); }
+  void begin() override {
+    tools_.gather([this] { prepare(); });
+  }
 
-  void on_tools() override {
+  void on_call(request_id id, sandbox_reply reply) override {
+    tools_.on_sandbox_reply(id, std::move(reply));
+  }
+
+  void prepare() {
     folder_ = ".troupe-bench-" + plan().options.id;
-    payload_ = share(payload_of(wanted().bytes));
-    for (const auto& script : wanted().beside)
+    payload_ = share(payload_of(case_.bytes));
+    for (const auto& script : case_.beside)
       send({purpose::beside,
             "execute_command",
             {{"command", script}, {"timeout", 3600}}});
-    do_chore(write_of(folder_ + "/read"), [this] {
-      do_chore(echo_of(0), [this] {
+    send_untimed(write_of(folder_ + "/read"), [this] {
+      send_untimed(echo_of(0), [this] {
         began_ = now();
         fill();
       });
@@ -100,7 +111,7 @@ private:
   }
 
   call next_call() {
-    const auto& mix = wanted().mix;
+    const auto& mix = case_.mix;
     const auto drawn = random_() % (mix.commands + mix.reads + mix.writes);
     if (drawn < mix.commands)
       return echo_of(started_);
@@ -108,33 +119,35 @@ private:
                                             : write_of(written_file(++writes_));
   }
 
-  /// When the next call is due. At a fixed rate, lateness moves no later call.
+  /// At a fixed rate, a late call does not move the times of the calls after
+  /// it.
   instant next_due() const {
-    if (wanted().rate == 0)
+    if (case_.rate == 0)
       return now();
     return began_ + std::chrono::round<instant::duration>(
-                        1s * (static_cast<double>(started_) / wanted().rate));
+                        1s * (static_cast<double>(started_) / case_.rate));
   }
 
+  /// Starts calls until enough are in flight, the next is not yet due, or the
+  /// time is up.
   void fill() {
-    const auto go_on = [this] {
+    const auto carry_on = [this] {
       is_waiting_ = false;
       fill();
     };
-    while (!is_waiting_ && running_ < wanted().in_flight) {
+    while (!is_waiting_ && running_ < case_.in_flight) {
       const auto due = next_due();
-      if (started_ > 0 && (due >= began_ + wanted().length ||
-                           writes_ * wanted().bytes >= most_bytes_written))
+      if (started_ > 0 && (due >= began_ + case_.length ||
+                           writes_ * case_.bytes >= most_bytes_written))
         return running_ == 0 ? check_and_finish() : void();
-      if (const auto early = wanted().rate > 0 ? due - now() : 0ns;
-          early > 0ns) {
+      if (const auto early = case_.rate > 0 ? due - now() : 0ns; early > 0ns) {
         is_waiting_ = true;
         return after(std::chrono::ceil<std::chrono::milliseconds>(early),
-                     go_on);
+                     carry_on);
       }
       if (plan().options.events->lagging()) {
         is_waiting_ = true;
-        return when_events_allow(go_on);
+        return when_events_allow(carry_on);
       }
       auto next = next_call();
       next.due = due;
@@ -144,33 +157,36 @@ private:
     }
   }
 
-  void do_chore(call chore, std::function<void()> then) {
-    after_chore_ = std::move(then);
-    chore.made_for = purpose::chore;
-    send(std::move(chore));
+  void send_untimed(call next, std::function<void()> then) {
+    after_untimed_ = std::move(then);
+    next.made_for = purpose::untimed;
+    send(std::move(next));
   }
 
   void send(call next) {
-    const auto& used = *tool_named(next.tool);
+    const auto& used = *tools_.find(next.tool);
     const auto arguments =
         share(next.made_for == purpose::beside ? value(next.arguments)
                                                : std::move(next.arguments));
-    forget_files_seen();
-    auto planned = used.in_sandbox->plan(*arguments, session());
+    tools_.forget_files_seen();
+    auto planned = tools_.plan_call(used, *arguments);
     if (!planned)
       return fail_step(planned.error());
-    // A model is shown only so much, but the whole payload is to travel.
+    // A model's read is capped, but the benchmark reads the whole payload.
     if (auto* read = std::get_if<read_file>(&*planned))
-      read->max_bytes = read->max_lines = wanted().bytes + 1;
+      read->max_bytes = read->max_lines = case_.bytes + 1;
     publish(events::tool_started{"", next.tool,
                                  is_shown_whole() ? arguments : nullptr});
-    send_call(++last_slot_, used, arguments, std::move(*planned), checkpoint_);
+    tools_.send_to_sandbox(used, arguments, std::move(*planned), checkpoint_,
+                           [this, slot = ++last_slot_](tool_result shown) {
+                             on_result(slot, std::move(shown));
+                           });
     calls_.emplace(last_slot_, std::move(next));
   }
 
-  bool is_shown_whole() const { return wanted().bytes <= shown_bytes; }
+  bool is_shown_whole() const { return case_.bytes <= shown_bytes; }
 
-  void on_result(std::size_t slot, tool_result shown) override {
+  void on_result(std::size_t slot, tool_result shown) {
     auto done = std::move(calls_.extract(slot).mapped());
     if (shown.failed || (done.expected && shown.text != text_of(done.expected)))
       return fail_step(
@@ -182,59 +198,62 @@ private:
                                   checkpoint_});
     if (done.made_for == purpose::beside)
       return send(std::move(done));
-    if (done.made_for == purpose::chore)
-      return std::exchange(after_chore_, nullptr)();
+    if (done.made_for == purpose::untimed)
+      return std::exchange(after_untimed_, nullptr)();
     --running_;
     last_answer_ = now();
     latencies_.add(last_answer_ - done.due);
     fill();
   }
 
-  /// A write's own result shows nothing of what it wrote.
+  /// A write's result does not show what was written, so the files are read
+  /// back before they are removed.
   void check_and_finish() {
-    const auto tidy_up = [this] {
-      do_chore(command_of("rm -r " + folder_), [this] { report(); });
+    const auto clean_up = [this] {
+      send_untimed(command_of("rm -r " + folder_), [this] { report(); });
     };
     if (writes_ == 0)
-      return tidy_up();
-    do_chore(read_of(written_file(writes_)), [this, tidy_up] {
-      do_chore(command_of(fmt::format("echo $(find {}/written -type f -exec "
-                                      "cat {{}} + | wc -c)",
-                                      folder_),
-                          share(fmt::format("{}\n", writes_ * wanted().bytes))),
-               tidy_up);
+      return clean_up();
+    send_untimed(read_of(written_file(writes_)), [this, clean_up] {
+      send_untimed(
+          command_of(fmt::format("echo $(find {}/written -type f -exec "
+                                 "cat {{}} + | wc -c)",
+                                 folder_),
+                     share(fmt::format("{}\n", writes_ * case_.bytes))),
+          clean_up);
     });
   }
 
   void report() {
     auto taken = last_answer_ - began_;
-    if (wanted().rate > 0)
+    if (case_.rate > 0)
       taken = std::max(taken, next_due() - began_);
     const auto seconds = std::chrono::duration<double>{taken}.count();
     const auto calls = static_cast<double>(latencies_.count());
-    const bool has_payload = wanted().mix.reads + wanted().mix.writes > 0;
-    const value figures{
-        {"mix", wanted().mix.name},
-        {"bytes", has_payload ? value(wanted().bytes) : value{}},
-        {"in_flight", wanted().in_flight},
-        {"rate", wanted().rate > 0 ? value(wanted().rate) : value{}},
-        {"calls", latencies_.count()},
-        {"seconds", seconds},
-        {"calls_per_second", calls / std::max(seconds, 1e-9)},
-        {"p50_us", latencies_.microseconds_at(0.5)},
-        {"p99_us", latencies_.microseconds_at(0.99)},
-        {"p999_us", latencies_.microseconds_at(0.999)}};
+    const bool has_payload = case_.mix.reads + case_.mix.writes > 0;
+    const value figures{{"mix", case_.mix.name},
+                        {"bytes", has_payload ? value(case_.bytes) : value{}},
+                        {"in_flight", case_.in_flight},
+                        {"rate", case_.rate > 0 ? value(case_.rate) : value{}},
+                        {"calls", latencies_.count()},
+                        {"seconds", seconds},
+                        {"calls_per_second", calls / std::max(seconds, 1e-9)},
+                        {"p50_us", latencies_.microseconds_at(0.5)},
+                        {"p99_us", latencies_.microseconds_at(0.99)},
+                        {"p999_us", latencies_.microseconds_at(0.999)}};
     const auto& before = context().previous.text;
     finish(step_outcome::of(step_output::of(
         share((before ? text_of(before) : "") + to_json(figures) + "\n"))));
   }
 
+  const bench_case& case_;
+  tool_set tools_{*this};
   const std::string checkpoint_{checkpoint_names::result};
   std::string folder_;
   shared_value payload_;
   std::minstd_rand random_; // NOLINT: the same calls every time, on purpose.
   std::unordered_map<std::size_t, call> calls_;
-  std::function<void()> after_chore_;
+  std::function<void()> after_untimed_;
   latencies latencies_;
   instant began_;
   instant last_answer_;
@@ -247,9 +266,11 @@ private:
 
 } // namespace
 
-step_handle spawn_kind(caf::actor_system& system, step_setup setup,
-                       const steps::bench&) {
-  return spawn_as<bench_actor>(system, std::move(setup));
+steps::custom bench_step(bench_case measured) {
+  return {.key = "bench",
+          .tools = std::vector<std::string>{"execute_command", "read_file",
+                                            "write_file"},
+          .factory = factory_of<bench_actor>(std::move(measured))};
 }
 
-} // namespace troupe::core
+} // namespace troupe::core::cli

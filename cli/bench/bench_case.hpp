@@ -1,10 +1,11 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <string>
 #include <vector>
 
-namespace troupe::core {
+namespace troupe::core::cli {
 
 /// How often each kind of call is made, in proportion.
 struct call_mix {
@@ -17,13 +18,13 @@ struct call_mix {
 /// One measurement of `troupe bench`.
 struct bench_case {
   call_mix mix;
-  std::size_t bytes = 0; ///< Of each read and write.
+  std::size_t bytes = 0; ///< The size of each read and write.
   std::size_t in_flight = 1;
   std::chrono::milliseconds length{};
-  /// Calls a second. If 0, each call follows as soon as one is answered.
+  /// Calls per second. At 0, each call starts as soon as another is answered.
   double rate = 0;
-  /// Commands that are kept running meanwhile, and not measured.
+  /// Commands that are kept running during the case, and are not measured.
   std::vector<std::string> beside;
 };
 
-} // namespace troupe::core
+} // namespace troupe::core::cli

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "flows/bench_case.hpp"
+#include "cli/bench/bench_case.hpp"
 #include "messages/values/result.hpp"
 
 namespace troupe::core::cli {
@@ -17,10 +17,10 @@ struct bench_matrix {
   double rate = 0;
 };
 
-/// Each mix, at each size, with each number of calls in flight.
+/// Makes a case of each mix, at each size, with each number of calls in flight.
 result<std::vector<bench_case>> cases_of(const bench_matrix& asked);
 
-/// Such as `512`, `64K` or `1M`, as `--size` takes it.
+/// Writes a size as `--size` takes it, such as `512`, `64K` or `1M`.
 std::string size_name(std::size_t bytes);
 
 } // namespace troupe::core::cli

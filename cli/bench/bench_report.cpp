@@ -15,7 +15,8 @@ double figure(const value& bench_case, std::string_view name) {
   return field(bench_case, name).get<double>();
 }
 
-/// Holds only what `--mix` accepts, so it is safe in markup.
+/// Names a case's workload. The name holds only what `--mix` accepts, so it is
+/// safe in markup.
 std::string work_of(const value& bench_case) {
   const auto& bytes = field(bench_case, "bytes");
   return fmt::format(
@@ -36,7 +37,7 @@ std::string count_name(double count) {
                        : fmt::format("{:g}M", count / 1e6);
 }
 
-/// Puts values on a page, in proportion to their logarithms.
+/// Maps values to positions in the plot, on a logarithmic scale.
 struct log_axis {
   double operator()(double at) const {
     const auto share =
@@ -106,7 +107,8 @@ private:
     svg += '\n';
   }
 
-  /// Colours that the colour-blind can tell apart, and then dashes.
+  /// Series get colours that the colour-blind can tell apart, and then dashes
+  /// when the colours run out.
   static std::string stroke_of(std::size_t index) {
     constexpr std::array colours{"#0072b2", "#d55e00", "#009e73",
                                  "#cc79a7", "#e69f00", "#56b4e9"};

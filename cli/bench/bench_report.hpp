@@ -1,6 +1,6 @@
 #pragma once
 
-// The trials of `troupe bench --json`, for a person.
+// Presents the figures of `troupe bench` as a table or a plot.
 
 #include "messages/values/value.hpp"
 
@@ -8,7 +8,7 @@ namespace troupe::core::cli {
 
 std::string table_of(const value& cases);
 
-/// Throughput and p99 against calls in flight, as SVG.
+/// Plots throughput and p99 latency against calls in flight, as SVG.
 std::string plot_of(const value& cases, std::string_view provider);
 
 } // namespace troupe::core::cli

@@ -5,9 +5,9 @@
 #include <cmath>
 #include <vector>
 
-namespace troupe::core {
+namespace troupe::core::cli {
 
-/// Every latency of one measurement, so that its percentiles are exact.
+/// Keeps every latency of one case, so that the percentiles are exact.
 class latencies {
 public:
   void add(std::chrono::nanoseconds taken) {
@@ -16,7 +16,8 @@ public:
 
   std::size_t count() const { return all_.size(); }
 
-  /// The least time that this share of the calls kept within. Needs a call.
+  /// The latency that this share of the calls kept within. There must be at
+  /// least one call.
   double microseconds_at(double share) {
     const auto rank = std::ceil(share * static_cast<double>(all_.size()));
     const auto found = all_.begin() + static_cast<std::ptrdiff_t>(rank) - 1;
@@ -28,4 +29,4 @@ private:
   std::vector<float> all_;
 };
 
-} // namespace troupe::core
+} // namespace troupe::core::cli

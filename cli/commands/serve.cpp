@@ -1,7 +1,9 @@
-// `mcp` and `serve`: a run whose one step offers its sandbox to other programs.
+// `troupe mcp` and `troupe serve`, each a run whose one step offers its sandbox
+// to other programs, and `troupe certs`.
 
 #include <fmt/format.h>
 
+#include "actors/remote/serve_actor.hpp"
 #include "cli/foreground_run.hpp"
 #include "cli/sandbox_only_flow.hpp"
 #include "cli/terminal.hpp"
@@ -44,7 +46,7 @@ int offer(const char* name, placement_request run_on,
       {.flow = std::make_shared<const flow>(
            flow{.name = name,
                 .run_on = std::move(run_on),
-                .body = share(step{.kind = steps::serve{to}})}),
+                .body = share(step{.kind = serve_step(to)})}),
        .options = {.launch_directory = given.loading.launch_directory,
                    .state_directory = config::state_directory(host)},
        .journal = new_journal{{run_origin::kind::server}},

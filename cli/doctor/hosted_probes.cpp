@@ -6,7 +6,7 @@
 
 #include "cli/doctor/probes.hpp"
 #include "messages/interfaces/hosted_loops.hpp"
-#include "providers/models/managed_agents/account.hpp"
+#include "providers/models/managed_agents/api_client.hpp"
 #include "providers/sandboxes/hosted/account.hpp"
 #include "providers/sandboxes/hosted/owner_labels.hpp"
 
@@ -72,7 +72,7 @@ finding probe_hosted_loop(const probe_context& with) {
   const auto& keys = vendor_of(fmt::format("{}/", loop_host))->key_variables;
   if (first_set(keys, with.host).empty())
     return {health::unset, "set " + keys.front()};
-  const auto at = anthropic::account::of(with.http, with.host);
+  const auto at = anthropic::api_client::of(with.http, with.host);
   if (!at)
     return {health::no, at.error().message};
   const auto asked = (*at)->try_a_listing(with.stop);

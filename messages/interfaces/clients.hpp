@@ -12,7 +12,7 @@ struct client_tool_call {
   shared_value arguments;
 };
 
-/// Of the earlier visit with the same id, which is still answered.
+/// Cancels the earlier request with the same id, which is still answered.
 struct client_cancel {};
 
 struct client_request {
@@ -22,25 +22,29 @@ struct client_request {
 
 struct client_input {
   std::vector<client_request> requests;
-  /// Set once no more will come: to a failure, unless they have simply gone.
+  /// Set once no more requests will come. The ending is a failure unless the
+  /// clients have simply gone.
   std::optional<result<void>> ending;
 };
 
-/// Other programs, which use a run's sandbox. No method blocks.
+/// The programs that use a run's sandbox through `troupe mcp` or `troupe
+/// serve`. No method blocks.
 class sandbox_clients {
 public:
-  /// May be called on any thread. It takes what it needs from the news.
+  /// A listener may be called on any thread, and may move from the input.
   using listener = std::function<void(std::shared_ptr<client_input>)>;
 
   virtual ~sandbox_clients() = default;
 
-  virtual void admit(std::vector<tool_spec> tools, listener tell) = 0;
+  /// Starts taking requests, and offers the clients these tools.
+  virtual void admit(std::vector<tool_spec> tools, listener on_input) = 0;
 
-  /// A `tool_visit` gets a result, and a `sandbox_call` a reply.
+  /// A `client_tool_call` is answered with a result, and a `sandbox_call` with
+  /// a reply.
   virtual void answer(request_id id,
                       std::variant<sandbox_reply, tool_result> given) = 0;
 
-  /// Tells all who still wait why no answer will come, and lets go of the
+  /// Tells every waiting client why no answer will come, and releases the
   /// listener.
   virtual void dismiss(std::string why) = 0;
 };

@@ -16,7 +16,7 @@ namespace troupe::core {
 
 class model;
 
-/// Makes a model of the application's own.
+/// Makes a model that the embedding application implements.
 using own_model = std::function<std::shared_ptr<model>(executor&)>;
 
 /// The `llm` of an agent. Whatever is empty comes from the environment.
@@ -27,20 +27,43 @@ struct model_choice {
   std::string base_url;
   std::string api_key;
   shared_value script; ///< What the file of a `script:` model holds.
-  /// `chat`, `responses` or `messages`. By default, the prefix's own.
+  /// `chat`, `responses` or `messages`. The default follows the name's prefix.
   std::string api;
-  /// The longest that a server may say nothing.
+  /// How long the server may stay silent before the request fails.
   std::optional<std::chrono::milliseconds> idle_timeout;
   shared_value extra_body; ///< A mapping of more fields for every request.
   own_model own;
 };
 
+using chat_part = content_part<shared_value>;
+using chat_content = message_content<shared_value>;
 using chat_message = basic_message<shared_value>;
+
+/// A part whose text was never set reads as empty.
+inline std::string_view text_in(const chat_part& part) {
+  return part.text ? std::string_view{text_of(part.text)} : "";
+}
+
+/// The bytes of text in all the parts.
+inline std::size_t text_size(const chat_content& content) {
+  std::size_t size = 0;
+  for (const auto& part : content.parts())
+    size += text_in(part).size();
+  return size;
+}
+
+/// The text of all the parts, for a reader that takes only one text.
+inline std::string joined_text(const chat_content& content) {
+  std::string joined;
+  for (const auto& part : content.parts())
+    joined += text_in(part);
+  return joined;
+}
 
 enum class tool_choice : std::uint8_t { automatic, none, required };
 
 struct model_request {
-  std::string agent; ///< Its id, by which a scripted model finds its lines.
+  std::string agent; ///< The agent's id, which selects a script's turns.
   std::vector<chat_message> messages;
   std::vector<const tool_spec*> tools;
   tool_choice choice = tool_choice::automatic;
@@ -51,7 +74,7 @@ struct token_usage {
   std::uint64_t input = 0;
   std::uint64_t output = 0;
   std::uint64_t cached = 0; ///< The part of `input` that a prompt cache served.
-  std::uint64_t estimated = 0; ///< Only for a budget, if the server told none.
+  std::uint64_t estimated = 0; ///< For the budget, if the server gave none.
 
   token_usage& operator+=(const token_usage& more) {
     return *this = {input + more.input, output + more.output,
@@ -65,11 +88,11 @@ struct model_reply {
   token_usage usage;
   bool hit_token_limit = false;
   /// What the server needs sent back with this turn, such as signed reasoning.
-  /// Only the model that made it reads it, and it says which model that was.
+  /// The state names the model that made it, and no other model gets it.
   shared_value provider_state;
 };
 
-/// The failures that have a remedy of their own.
+/// Singles out the failures that have their own remedy.
 enum class model_error_kind : std::uint8_t {
   other,
   rate_limit,
@@ -80,11 +103,12 @@ struct model_failure {
   error why;
   std::optional<std::chrono::milliseconds> retry_after;
   model_error_kind kind = model_error_kind::other;
-  token_usage usage; ///< What the server charged all the same.
+  token_usage usage; ///< What the server charged despite the failure.
 };
 
 using model_result = tl::expected<model_reply, model_failure>;
 
+/// A language model, behind whatever API serves it.
 class model {
 public:
   virtual ~model() = default;
@@ -96,7 +120,7 @@ public:
   /// Models with the same endpoint share one limit on requests in flight.
   virtual std::string endpoint() const = 0;
 
-  /// What a display calls it.
+  /// The model's name as users see it.
   virtual std::string name() const = 0;
 };
 

@@ -8,13 +8,13 @@
 
 namespace troupe::core {
 
-/// A tool as a model is told of it.
+/// What a model is told about a tool.
 struct tool_spec {
   std::string name;
   std::string description;
   value parameters; ///< A JSON Schema.
   bool only_reads = false;
-  bool needs_project = false; ///< It bridges the sandbox and the host.
+  bool needs_project = false; ///< The tool copies to or from the host.
 };
 
 /// What the tool calls of one step share.
@@ -30,6 +30,10 @@ struct tool_result {
   bool failed = false;
 };
 
+inline tool_result tool_failure(const std::string& why) {
+  return {"Error: " + why, true};
+}
+
 /// Translates between a model and a sandbox, and does no work of its own.
 class tool {
 public:
@@ -37,10 +41,11 @@ public:
 
   virtual const tool_spec& spec() const = 0;
 
-  /// Fails if the arguments do not fit.
+  /// Turns a model's arguments into a sandbox call. Fails if they do not fit.
   virtual result<sandbox_call> plan(const value& arguments,
                                     const tool_session& session) const = 0;
 
+  /// Turns the sandbox's answer into the result that the model reads.
   virtual tool_result present(const value& arguments, sandbox_answer answer,
                               tool_session& session) const = 0;
 };

@@ -1,7 +1,7 @@
 #pragma once
 
-// An agent's loop, with no I/O. The agent's actor runs it, or else a process in
-// the agent's container does.
+// An agent's loop as a state machine with no I/O: each input gives one action.
+// The loop runs in the agent's actor, or in a process in the agent's sandbox.
 
 #include <utility>
 #include <variant>
@@ -19,13 +19,13 @@ struct loop_begun {
 template <class Text>
 struct model_replied {
   basic_message<Text> message;
-  std::vector<std::uint8_t> only_reads; ///< For each of its calls.
+  std::vector<std::uint8_t> only_reads; ///< One flag for each call.
 };
 
 template <class Text>
 struct call_settled {
-  std::uint64_t index = 0; ///< Among the calls of the last reply.
-  Text text;
+  std::uint64_t index = 0; ///< The call's place in the latest reply.
+  message_content<Text> content;
   bool failed = false;
 };
 
@@ -38,9 +38,9 @@ enum class action_kind : std::uint8_t { act, think, answer, run_out_of_turns };
 template <class Text>
 struct loop_action {
   action_kind is = action_kind::act;
-  /// To think: what this request adds to the one before.
+  /// For `think`: the messages to add to the conversation.
   std::vector<basic_message<Text>> messages;
-  /// To act: the calls that start now. If none, it is waiting for results.
+  /// For `act`: the calls to start now. None means that the loop is waiting.
   std::vector<std::uint64_t> calls;
 };
 
@@ -78,7 +78,7 @@ private:
 
   loop_action<Text> on(call_settled<Text>& input) {
     auto& result = unsent_.at(input.index + 1);
-    result.text = std::move(input.text);
+    result.content = std::move(input.content);
     result.failed = input.failed;
     --running_;
     return act();
@@ -101,10 +101,11 @@ private:
 
   std::uint64_t turn_ = 0;
   std::uint64_t last_turn_ = 0;
+  /// The messages for the next request: the reply, then a result for each call.
   std::vector<basic_message<Text>> unsent_;
   std::vector<std::uint8_t> only_reads_;
-  std::size_t started_ = 0;
-  std::size_t running_ = 0;
+  std::uint32_t started_ = 0;
+  std::uint32_t running_ = 0;
 };
 
 } // namespace troupe::core

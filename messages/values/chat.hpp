@@ -1,8 +1,12 @@
 #pragma once
 
-// A conversation. The guest includes this header, and has no JSON values.
+// The messages of a conversation with a model. The guest includes this header
+// and has no JSON values, so `Text` is a shared value on the host and a string
+// in a sandbox.
 
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,15 +20,62 @@ struct tool_call {
 
 enum class speaker : std::uint8_t { system, user, assistant, tool };
 
-/// `Text` is a shared value on the host, and a string in a sandbox.
+/// One part of a message's content. Text is the only kind of part.
+template <class Text>
+struct content_part {
+  Text text;
+};
+
+/// A list of one or more parts. Nearly every message has a single part, which
+/// is stored inline and so costs no allocation.
+template <class Text>
+class message_content {
+public:
+  using part = content_part<Text>;
+
+  message_content() = default;
+  message_content(Text text) : single_{std::move(text)} {}
+
+  message_content(const message_content& other)
+      : single_(other.single_),
+        several_(other.several_ ? std::make_unique<list>(*other.several_)
+                                : nullptr) {}
+  message_content& operator=(const message_content& other) {
+    *this = message_content{other};
+    return *this;
+  }
+  message_content(message_content&&) noexcept = default;
+  message_content& operator=(message_content&&) noexcept = default;
+
+  void append(part next) {
+    if (!several_)
+      several_ = std::make_unique<list>(1, std::move(single_));
+    several_->push_back(std::move(next));
+  }
+
+  /// The list is never empty.
+  std::span<part> parts() {
+    return several_ ? std::span{*several_} : std::span{&single_, 1};
+  }
+  std::span<const part> parts() const {
+    return several_ ? std::span<const part>{*several_} : std::span{&single_, 1};
+  }
+
+private:
+  using list = std::vector<part>;
+
+  part single_;                   ///< Unused once `several_` is set.
+  std::unique_ptr<list> several_; ///< A pointer keeps each message small.
+};
+
 template <class Text>
 struct basic_message {
   speaker from = speaker::user;
-  Text text;
-  std::vector<tool_call> calls; ///< Of an assistant.
-  std::string answers;          ///< Of a tool: the id of the call.
-  bool failed = false;          ///< Of a tool.
-  Text provider_state;          ///< Of an assistant: see `model_reply`.
+  message_content<Text> content;
+  std::vector<tool_call> calls; ///< The calls that an assistant makes.
+  std::string answers;          ///< The id of the call that a tool answers.
+  bool failed = false;          ///< Whether a tool's call failed.
+  Text provider_state;          ///< See `model_reply::provider_state`.
 };
 
 } // namespace troupe::core

@@ -14,6 +14,10 @@ concept record = requires(T& x) {
   fields(x);
 };
 
+/// Content of one part travels as that part's text, as in every release. This
+/// size, which no text can have, announces a list of several parts instead.
+inline constexpr std::uint64_t several_parts = std::uint64_t{1} << 32U;
+
 /// Appends fields to a buffer. Numbers take seven bits a byte, low bits first.
 class encoder {
 public:
@@ -30,6 +34,16 @@ public:
   void put(std::string& text) {
     put(text.size());
     out_ += text;
+  }
+
+  void put(message_content<std::string>& content) {
+    const auto parts = content.parts();
+    if (parts.size() > 1) {
+      put(several_parts);
+      put(parts.size());
+    }
+    for (auto& part : parts)
+      put(part);
   }
 
   template <class T>
@@ -90,6 +104,21 @@ public:
       return false;
     text = in_.substr(0, size);
     in_.remove_prefix(size);
+    return true;
+  }
+
+  bool get(message_content<std::string>& content) {
+    const auto start = in_;
+    if (std::uint64_t size = 0; !get(size) || size != several_parts) {
+      in_ = start;
+      return get(content.parts().front());
+    }
+    std::vector<content_part<std::string>> parts;
+    if (!get(parts) || parts.size() < 2)
+      return false;
+    content.parts().front() = std::move(parts.front());
+    for (auto& part : std::span{parts}.subspan(1))
+      content.append(std::move(part));
     return true;
   }
 

@@ -81,10 +81,11 @@ inline auto fields(store_chunks& x) { return std::tie(x.chunks); }
 inline auto fields(tree_listing& x) { return std::tie(x.entries); }
 inline auto fields(chunks_read& x) { return std::tie(x.chunks); }
 inline auto fields(tool_call& x) { return std::tie(x.id, x.name, x.arguments); }
-inline auto fields(basic_message<std::string>& x) { return std::tie(x.from, x.text, x.calls, x.answers, x.failed, x.provider_state); }
+inline auto fields(content_part<std::string>& x) { return std::tie(x.text); }
+inline auto fields(basic_message<std::string>& x) { return std::tie(x.from, x.content, x.calls, x.answers, x.failed, x.provider_state); }
 inline auto fields(loop_begun<std::string>& x) { return std::tie(x.opening, x.last_turn); }
 inline auto fields(model_replied<std::string>& x) { return std::tie(x.message, x.only_reads); }
-inline auto fields(call_settled<std::string>& x) { return std::tie(x.index, x.text, x.failed); }
+inline auto fields(call_settled<std::string>& x) { return std::tie(x.index, x.content, x.failed); }
 inline auto fields(advance_agent_loop& x) { return std::tie(x.loop, x.input); }
 inline auto fields(loop_action<std::string>& x) { return std::tie(x.is, x.messages, x.calls); }
 // On the wire every `host_call` is a path and a size, so a call that lacks

@@ -1,3 +1,5 @@
+// Reads replies in the chat completions format, as its many servers write it.
+
 #include <algorithm>
 
 #include "messages/text/text.hpp"
@@ -7,7 +9,7 @@
 namespace troupe::core {
 namespace {
 
-/// One entry of `tool_calls`: a whole call, or any part of one.
+/// One entry of `tool_calls`: a whole call, or any fragment of a call.
 struct call_delta {
   call_delta(const value& written, const value& function)
       : index(count_in(written, "index", no_index)),
@@ -28,9 +30,9 @@ struct call_delta {
 struct open_call {
   tool_call call;
   std::uint64_t index = call_delta::no_index;
-  value extras; ///< More members for the call when it is echoed.
-  /// Its name came again after its arguments were whole. If arguments follow,
-  /// that began another call.
+  value extras; ///< Extra members to send back with the call.
+  /// The call's name came again after its arguments were complete. If more
+  /// arguments follow, that name began another call.
   bool is_named_again = false;
 };
 
@@ -85,12 +87,12 @@ private:
       for (const auto& part : parts)
         take_part(part);
     take_reasoning(message);
-    const auto& pieces = field(message, "tool_calls");
+    const auto& deltas = field(message, "tool_calls");
     const auto& older_form = field(message, "function_call");
-    if (pieces.is_object())
-      take_call({pieces, field(pieces, "function")});
-    else if (pieces.is_array() && !pieces.empty())
-      take_calls(pieces);
+    if (deltas.is_object())
+      take_call({deltas, field(deltas, "function")});
+    else if (deltas.is_array() && !deltas.empty())
+      take_calls(deltas);
     else if (older_form.is_object())
       take_call({older_form, older_form});
   }
@@ -123,7 +125,7 @@ private:
     append(text.get_ref<std::string&>(), more);
   }
 
-  /// OpenRouter streams a signed block in pieces, and wants it back whole.
+  /// OpenRouter streams a signed block in fragments, and wants it back whole.
   void take_detail(const value& detail) {
     auto& all = echoed_["reasoning_details"];
     const auto type = text_field(detail, "type");
@@ -149,97 +151,99 @@ private:
     return found == calls_.rend() ? nullptr : &*found;
   }
 
-  /// Servers give every call the same index, or none, or no id, or a new id or
-  /// index for every piece. Only a piece with a name is sure to start a call.
-  open_call* addressed_by(const call_delta& piece) {
+  /// Finds the call that a delta continues, if any. Servers may give every call
+  /// the same index, no index or no id, or give every delta a new id or index.
+  /// Only a delta with a name is sure to start a call.
+  open_call* addressed_by(const call_delta& delta) {
     const auto has_index = [&](const open_call& open) {
-      return piece.index == call_delta::no_index ||
-             open.index == call_delta::no_index || open.index == piece.index;
+      return delta.index == call_delta::no_index ||
+             open.index == call_delta::no_index || open.index == delta.index;
     };
     const auto has_id = [&](const open_call& open) {
-      return piece.id.empty() || open.call.id == piece.id;
+      return delta.id.empty() || open.call.id == delta.id;
     };
     if (auto* both =
             latest([&](auto& open) { return has_index(open) && has_id(open); }))
       return both;
-    if (piece.id.empty())
+    if (delta.id.empty())
       return nullptr;
-    if (auto* same = piece.name.empty() ? latest(has_id) : nullptr)
+    if (auto* same = delta.name.empty() ? latest(has_id) : nullptr)
       return same;
     auto* last = latest(has_index);
     if (last == nullptr || is_json_object(last->call.arguments))
       return nullptr;
     const bool goes_on = last->call.id.empty() ||
-                         (piece.name.empty() && !piece.arguments.empty());
+                         (delta.name.empty() && !delta.arguments.empty());
     return goes_on ? last : nullptr;
   }
 
-  bool continues_name(const tool_call& call, const call_delta& piece) const {
-    if (piece.name == call.name || !call.arguments.empty())
+  bool continues_name(const tool_call& call, const call_delta& delta) const {
+    if (delta.name == call.name || !call.arguments.empty())
       return false;
-    return asked_.offers(call.name + std::string{piece.name}) ||
-           (piece.index != call_delta::no_index && piece.id.empty() &&
+    return asked_.offers(call.name + std::string{delta.name}) ||
+           (delta.index != call_delta::no_index && delta.id.empty() &&
             !asked_.offers(call.name));
   }
 
-  bool starts_another(const tool_call& call, const call_delta& piece) const {
-    if (piece.name.empty() || call.name.empty() || continues_name(call, piece))
+  bool starts_another(const tool_call& call, const call_delta& delta) const {
+    if (delta.name.empty() || call.name.empty() || continues_name(call, delta))
       return false;
-    return piece.name != call.name ||
-           (!trim(piece.arguments).empty() && is_json_object(call.arguments));
+    return delta.name != call.name ||
+           (!trim(delta.arguments).empty() && is_json_object(call.arguments));
   }
 
-  void take_calls(const value& pieces) {
+  void take_calls(const value& deltas) {
     bool follows_a_name = false;
-    for (const auto& each : pieces) {
-      const call_delta piece{each, field(each, "function")};
-      take_call(piece, follows_a_name);
-      follows_a_name = follows_a_name || !piece.name.empty();
+    for (const auto& each : deltas) {
+      const call_delta delta{each, field(each, "function")};
+      take_call(delta, follows_a_name);
+      follows_a_name = follows_a_name || !delta.name.empty();
     }
   }
 
-  /// `follows_a_name` if an earlier entry of the same list named a call.
-  void take_call(const call_delta& piece, bool follows_a_name = false) {
-    if (piece.id.empty() && piece.name.empty() && piece.arguments.empty() &&
-        piece.extra.is_null())
+  /// `follows_a_name` is true if an earlier entry of the same list named a
+  /// call.
+  void take_call(const call_delta& delta, bool follows_a_name = false) {
+    if (delta.id.empty() && delta.name.empty() && delta.arguments.empty() &&
+        delta.extra.is_null())
       return;
-    auto* open = addressed_by(piece);
-    // Some servers close a call by sending all of it once more.
+    auto* open = addressed_by(delta);
+    // Some servers close a call by sending the whole call again.
     const bool is_repeat =
-        open != nullptr && !piece.id.empty() && piece.name == open->call.name &&
-        !open->is_named_again && is_json_object(piece.arguments) &&
-        parse_json(piece.arguments) == parse_json(open->call.arguments);
-    const bool has_arguments = !trim(piece.arguments).empty();
+        open != nullptr && !delta.id.empty() && delta.name == open->call.name &&
+        !open->is_named_again && is_json_object(delta.arguments) &&
+        parse_json(delta.arguments) == parse_json(open->call.arguments);
+    const bool has_arguments = !trim(delta.arguments).empty();
     const bool was_announced =
         open != nullptr && open->is_named_again && has_arguments;
     const bool is_listed_apart =
-        open != nullptr && follows_a_name && piece.id.empty() &&
-        piece.name == open->call.name && open->call.arguments.empty();
+        open != nullptr && follows_a_name && delta.id.empty() &&
+        delta.name == open->call.name && open->call.arguments.empty();
     if (open == nullptr || was_announced || is_listed_apart ||
-        (!is_repeat && starts_another(open->call, piece))) {
+        (!is_repeat && starts_another(open->call, delta))) {
       if (!has_room_after(calls_.size()))
         return;
-      open_call next{.index = piece.index};
-      if (was_announced && piece.name.empty())
+      open_call next{.index = delta.index};
+      if (was_announced && delta.name.empty())
         append(next.call.name, open->call.name);
       open = &calls_.emplace_back(std::move(next));
-    } else if (!has_arguments && !piece.name.empty() &&
-               piece.name == open->call.name && open->call.arguments != "{}") {
+    } else if (!has_arguments && !delta.name.empty() &&
+               delta.name == open->call.name && open->call.arguments != "{}") {
       open->is_named_again = is_json_object(open->call.arguments);
     }
     auto& call = open->call;
     if (call.id.empty())
-      append(call.id, piece.id);
-    if (piece.name != call.name)
-      append(call.name, piece.name);
-    if (!piece.extra.is_null())
-      open->extras["extra_content"] = keep(piece.extra);
+      append(call.id, delta.id);
+    if (delta.name != call.name)
+      append(call.name, delta.name);
+    if (!delta.extra.is_null())
+      open->extras["extra_content"] = keep(delta.extra);
     // Gateways from Anthropic's format open each call with empty arguments.
-    if (call.arguments == "{}" && trim(piece.arguments).starts_with('{') &&
+    if (call.arguments == "{}" && trim(delta.arguments).starts_with('{') &&
         !is_repeat)
       call.arguments.clear();
     if (!is_repeat)
-      append(call.arguments, piece.arguments);
+      append(call.arguments, delta.arguments);
   }
 
   bool is_empty() const { return reply_.text.empty() && calls_.empty(); }
@@ -262,14 +266,14 @@ private:
       return cut_short();
     reply_.hit_token_limit = why == "length" || why == "max_tokens";
     auto extras = value::array();
-    bool carries = !echoed_.empty();
+    bool has_state = !echoed_.empty();
     for (auto& open : calls_) {
       reply_.calls.push_back(std::move(open.call));
-      carries = carries || !open.extras.is_null();
+      has_state = has_state || !open.extras.is_null();
       extras.push_back(std::move(open.extras));
     }
-    if (carries)
-      reply_.provider_state = carry(
+    if (has_state)
+      reply_.provider_state = tag_state(
           asked_.origin, chat_format.name,
           {{"message", std::move(echoed_)}, {"calls", std::move(extras)}});
     return std::move(reply_);
@@ -277,7 +281,7 @@ private:
 
   model_reply reply_;
   std::vector<open_call> calls_;
-  value echoed_; ///< More members for the message when it is echoed.
+  value echoed_; ///< Extra members to send back with the message.
   std::string finish_reason_;
   bool was_sent_whole_ = false;
 };

@@ -1,4 +1,6 @@
-#include "providers/models/request_parts.hpp"
+// Writes requests in the chat completions format.
+
+#include "providers/models/request_common.hpp"
 
 namespace troupe::core {
 namespace {
@@ -62,10 +64,10 @@ void write_assistant(json_writer& out, const chat_message& message,
                      quirks server) {
   const auto& state = state_in(message, chat_format.name);
   out.next(R"({"role":"assistant","content":)");
-  if (text_in(message).empty() && !message.calls.empty())
+  if (text_size(message.content) == 0 && !message.calls.empty())
     out.raw("null");
   else
-    out.quoted(text_in(message));
+    write_content(out, message.content);
   if (!server.has(quirk::no_echoed_reasoning))
     write_members(out, field(state, "message"));
   if (!message.calls.empty())
@@ -90,10 +92,10 @@ std::string chat_request(const request_terms& terms) {
     if (message.from == speaker::assistant) {
       write_assistant(out, message, terms.server);
     } else if (message.from == speaker::tool) {
-      out.next(R"({"role":"tool","content":)").quoted(text_in(message));
+      write_content(out.next(R"({"role":"tool","content":)"), message.content);
       out.next(R"("tool_call_id":)").quoted(message.answers).raw("}");
     } else if (message.from == speaker::user) {
-      out.next(R"({"role":"user","content":)").quoted(text_in(message));
+      write_content(out.next(R"({"role":"user","content":)"), message.content);
       out.raw("}");
     }
   }

@@ -15,7 +15,8 @@ bool is(const vendor* seller, std::string_view prefix) {
   return seller->prefixes.front() == prefix;
 }
 
-std::string either(std::vector<std::string> names, const char* setting) {
+std::string names_or_setting(std::vector<std::string> names,
+                             const char* setting) {
   names.emplace_back(setting);
   return fmt::format("{}", fmt::join(names, " or "));
 }
@@ -31,7 +32,8 @@ bool has_control_or(char other, std::string_view text) {
   });
 }
 
-/// Ollama's own variable may be just a host, a port, or both.
+/// Completes the address in Ollama's own variable, which may be just a host, a
+/// port, or both.
 std::string with_scheme(std::string address) {
   if (address.starts_with(':'))
     address.insert(0, "127.0.0.1");
@@ -42,7 +44,7 @@ std::string with_scheme(std::string address) {
   return "http://" + address;
 }
 
-/// Adds as much of `path` as is missing.
+/// Adds to `root` as much of `path` as it lacks.
 void complete_path(std::string& root, std::string_view path) {
   if (root.ends_with("/v1") || root.ends_with(path))
     return;
@@ -50,7 +52,8 @@ void complete_path(std::string& root, std::string_view path) {
   root += root.ends_with(first_part) ? path.substr(first_part.size()) : path;
 }
 
-/// Azure's dated API names the deployment in the path; its `v1` does not.
+/// Azure's dated API names the deployment in the path, and its `v1` API does
+/// not.
 void route_to_azure(destination& to, const std::string& version) {
   const bool is_dated =
       !version.empty() && version[0] >= '0' && version[0] <= '9';
@@ -68,7 +71,7 @@ void route_to_azure(destination& to, const std::string& version) {
   complete_path(to.root, "/openai");
 }
 
-result<void> settle_address(destination& to, const environment& host) {
+result<void> resolve_address(destination& to, const environment& host) {
   auto& address = to.choice.base_url;
   address = std::string{trim(address)};
   if (address.empty())
@@ -101,7 +104,7 @@ result<void> settle_address(destination& to, const environment& host) {
   return {};
 }
 
-result<void> settle_key(destination& to, const environment& host) {
+result<void> resolve_key(destination& to, const environment& host) {
   auto& key = to.choice.api_key;
   key = std::string{trim(key)};
   if (key.empty())
@@ -119,7 +122,7 @@ result<void> settle_key(destination& to, const environment& host) {
       is_openai ? ", or point OPENAI_BASE_URL at a server of your own" : ""));
 }
 
-/// The key, and whatever in the address may be one.
+/// The key, and every part of the address that may be a secret.
 std::vector<std::string> secrets_of(const destination& to) {
   std::vector<std::string> all{to.choice.api_key};
   const auto start = to.root.find("://") + 3;
@@ -157,26 +160,27 @@ result<destination> destination::of(model_choice choice,
       to.format = format;
   if (!to.choice.api.empty() && to.format->name != to.choice.api)
     return fail("the model's api must be chat, responses or messages");
-  if (auto settled = settle_address(to, host); !settled)
-    return fail(std::move(settled.error()));
-  if (auto settled = settle_key(to, host); !settled)
-    return fail(std::move(settled.error()));
-  // OpenAI has retired the older name; most of its imitators know no other.
+  if (auto resolved = resolve_address(to, host); !resolved)
+    return fail(std::move(resolved.error()));
+  if (auto resolved = resolve_key(to, host); !resolved)
+    return fail(std::move(resolved.error()));
+  // OpenAI has retired `max_tokens`, but most servers that imitate its API know
+  // no other name.
   to.newer_limit_name =
       is(seller, "azure") ||
       (is(seller, "openai") && to.root == seller->default_address);
   return to;
 }
 
-std::string destination::url(const wire_format& spoken, quirks server) const {
-  return fmt::format(
-      "{}{}{}{}{}", root, server.has(quirk::needs_v1) ? "/v1" : "",
-      &spoken == &chat_format ? deployment : "", spoken.path, query);
+std::string destination::url(const wire_format& api, quirks server) const {
+  return fmt::format("{}{}{}{}{}", root,
+                     server.has(quirk::needs_v1) ? "/v1" : "",
+                     &api == &chat_format ? deployment : "", api.path, query);
 }
 
-std::vector<std::string> destination::headers(const wire_format& spoken) const {
+std::vector<std::string> destination::headers(const wire_format& api) const {
   std::vector<std::string> all{"Content-Type: application/json"};
-  const bool is_messages = &spoken == &messages_format;
+  const bool is_messages = &api == &messages_format;
   if (is_messages)
     all.emplace_back(anthropic_version_header);
   if (choice.api_key.empty())
@@ -195,15 +199,15 @@ std::string destination::shown() const {
 }
 
 std::string destination::address_settings() const {
-  return either(seller->address_variables, "base_url");
+  return names_or_setting(seller->address_variables, "base_url");
 }
 
 std::string destination::key_settings() const {
-  return either(seller->key_variables, "api_key");
+  return names_or_setting(seller->key_variables, "api_key");
 }
 
 std::string destination::quoted(std::string words) const {
-  // A shorter one is a placeholder such as "x", and occurs in any sentence.
+  // A shorter key is a placeholder such as "x", which occurs in any sentence.
   constexpr std::size_t shortest_key = 6;
   words = redactor{secrets_of(*this), shortest_key, "[key]"}.hidden_in(words);
   std::replace_if(

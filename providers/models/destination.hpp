@@ -9,33 +9,36 @@ inline constexpr const char* anthropic_version_header =
 
 /// Where the requests for one choice of model go, and with what key.
 struct destination {
-  /// Fails, naming the variable, if the address or the key is missing or unfit.
+  /// Fails, naming the variable to set, if the address or the key is missing or
+  /// invalid.
   static result<destination> of(model_choice choice, const environment& host);
 
-  std::string url(const wire_format& spoken, quirks server = {}) const;
-  std::vector<std::string> headers(const wire_format& spoken) const;
+  std::string url(const wire_format& api, quirks server = {}) const;
+  std::vector<std::string> headers(const wire_format& api) const;
 
-  /// Whether to add `/v1` if a path is not found.
+  /// Whether to try again with `/v1` added if a path is not found.
   bool may_lack_v1() const {
     return seller->api_path.empty() && !root.ends_with("/v1");
   }
 
-  /// Its address as it may be shown.
+  /// The server's address without its secrets.
   std::string shown() const;
 
-  /// The settings to name when the address, or the key, is wrong.
+  /// The settings that an error names when the address, or the key, is wrong.
   std::string address_settings() const;
   std::string key_settings() const;
 
-  /// A server's words on one line, less our secrets, which some of them repeat.
+  /// Puts a server's message on one line and hides our secrets, which some
+  /// servers repeat.
   std::string quoted(std::string words) const;
 
-  /// Its name has lost its prefix, and its key and `base_url` are settled.
+  /// The choice, with the prefix taken off its name and with its key and
+  /// `base_url` resolved.
   model_choice choice;
   const vendor* seller = nullptr;
   const wire_format* format = nullptr;
-  std::string root;       ///< What a format's path is added to.
-  std::string deployment; ///< Comes between them, for Azure's dated chat API.
+  std::string root;       ///< The URL to which a format's path is added.
+  std::string deployment; ///< Follows `root` in Azure's dated chat API.
   std::string query;
   bool newer_limit_name = false;
 };

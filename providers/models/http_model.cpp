@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "messages/values/digest.hpp"
 #include "providers/models/destination.hpp"
 #include "providers/models/server_errors.hpp"
 
@@ -12,23 +13,21 @@ namespace {
 
 constexpr std::size_t largest_refusal = 64 * 1024;
 
-/// One model at one address, as all its requests see it.
+/// What all the requests to one model at one address share.
 struct server {
   destination to;
   std::string origin;
   std::shared_ptr<known_quirks> quirks;
 };
 
-/// Journals keep this, and even the path of an address may be secret, so it
-/// holds a hash of it that never changes: FNV-1a.
+/// Names a model at one address. Journals keep the name, and even an address's
+/// path may be secret, so the name holds only a digest of the address.
 std::string origin_of(const destination& to) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char next : to.shown())
-    hash = (hash ^ static_cast<unsigned char>(next)) * 0x100000001b3;
-  return fmt::format("{}@{:016x}", to.choice.name, hash);
+  return fmt::format("{}@{:016x}", to.choice.name, stable_digest(to.shown()));
 }
 
-/// Some servers refuse a schema only beside tools.
+/// The hash also covers whether there are tools, because some servers refuse a
+/// schema only together with tools. Zero means no schema.
 std::size_t hash_of_schema(const model_request& request) {
   if (!request.output_schema)
     return 0;
@@ -37,18 +36,20 @@ std::size_t hash_of_schema(const model_request& request) {
          1U;
 }
 
-/// One attempt. If a refusal shows a habit of the server, it asks again in the
-/// way that suits; each habit is tried once, which bounds the asking.
+/// One attempt at a model request. If a refusal reveals a quirk of the server,
+/// the attempt sends the request again in a form that suits. Each quirk is
+/// tried once, which bounds the requests. Other retries are the model gate's
+/// job.
 class model_attempt final : public io::http_receiver {
 public:
-  model_attempt(std::shared_ptr<const server> with,
+  model_attempt(std::shared_ptr<const server> target,
                 const model_request& request,
                 std::function<void(model_result)> done)
-      : with_(std::move(with)), to_(with_->to), asked_(request, with_->origin),
-        schema_(hash_of_schema(request)),
-        assumed_(with_->quirks->load(schema_)), done_(std::move(done)) {}
+      : server_(std::move(target)), to_(server_->to),
+        asked_(request, server_->origin), schema_(hash_of_schema(request)),
+        assumed_(server_->quirks->load(schema_)), done_(std::move(done)) {}
 
-  io::http_request ask() {
+  io::http_request build_request() {
     reply_ = format().read(asked_);
     refusal_.clear();
     io::http_request request{to_.url(format(), assumed_), to_.headers(format()),
@@ -83,7 +84,7 @@ public:
       first_refusal_ = refusal(outcome.status);
     assumed_.add(*shown);
     has_learnt_ = true;
-    return ask();
+    return build_request();
   }
 
   void finish(io::http_outcome outcome) override {
@@ -110,10 +111,11 @@ private:
     return shown != quirk::needs_v1 || (!first_refusal_ && to_.may_lack_v1());
   }
 
-  /// Only once the server has accepted them: a wrong guess must not spread.
+  /// Shares the assumed quirks only once the server has accepted a request, so
+  /// that a wrong guess does not spread.
   void remember() {
     if (std::exchange(has_learnt_, false))
-      with_->quirks->remember(assumed_, schema_);
+      server_->quirks->remember(assumed_, schema_);
   }
 
   model_result conclude(const io::http_outcome& outcome) {
@@ -123,7 +125,7 @@ private:
                                  to_.shown(), to_.address_settings(),
                                  to_.quoted(outcome.broken->message)),
                      outcome.broken->kind);
-    // If the other path is not there either, the first answer says more.
+    // If the second path does not exist either, the first refusal says more.
     if (first_refusal_ &&
         (outcome.status == 404 || outcome.status == 405 ||
          outcome.status == 501) &&
@@ -131,7 +133,8 @@ private:
       return tl::unexpected{*first_refusal_};
     if (outcome.status != 200)
       return tl::unexpected{refusal(outcome.status)};
-    // A reader that gave up has broken the transfer itself.
+    // A reader that gave up broke the transfer itself, so the network is not to
+    // blame.
     const bool was_broken = outcome.broken && !reply_->failed();
     auto reply = reply_->finish();
     if (reply)
@@ -177,7 +180,7 @@ private:
     return {};
   }
 
-  std::shared_ptr<const server> with_;
+  std::shared_ptr<const server> server_;
   const destination& to_;
   owned_request asked_;
   std::size_t schema_;
@@ -186,7 +189,8 @@ private:
   std::function<void(model_result)> done_;
   std::unique_ptr<reply_reader> reply_;
   std::string refusal_;
-  std::optional<model_failure> first_refusal_; ///< Before the path changed.
+  /// The refusal that led to another path.
+  std::optional<model_failure> first_refusal_;
 };
 
 class http_model final : public model {
@@ -199,7 +203,7 @@ public:
                         std::function<void(model_result)> done) override {
     auto attempt =
         std::make_shared<model_attempt>(server_, request, std::move(done));
-    auto first = attempt->ask();
+    auto first = attempt->build_request();
     return http_.post(std::move(first), std::move(attempt));
   }
 
@@ -214,7 +218,7 @@ private:
 } // namespace
 
 http_models::~http_models() {
-  for (auto* known = acquaintances_.load(); known != nullptr;)
+  for (auto* known = known_servers_.load(); known != nullptr;)
     delete std::exchange(known, known->next);
 }
 
@@ -230,13 +234,13 @@ result<std::shared_ptr<model>> http_models::model_for(model_choice choice) {
 
 std::shared_ptr<known_quirks>
 http_models::quirks_of(const std::string& origin) {
-  for (auto* first = acquaintances_.load();;) {
+  for (auto* first = known_servers_.load();;) {
     for (const auto* known = first; known != nullptr; known = known->next)
       if (known->origin == origin)
         return known->quirks;
-    auto added = std::make_unique<acquaintance>(
-        acquaintance{origin, std::make_shared<known_quirks>(), first});
-    if (acquaintances_.compare_exchange_strong(first, added.get()))
+    auto added = std::make_unique<known_server>(
+        known_server{origin, std::make_shared<known_quirks>(), first});
+    if (known_servers_.compare_exchange_strong(first, added.get()))
       return added.release()->quirks;
   }
 }

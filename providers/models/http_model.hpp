@@ -7,8 +7,8 @@
 
 namespace troupe::core {
 
-/// Makes the models that are reached over HTTP. Those with the same name and
-/// address share what they learn of their server.
+/// Makes the models that are reached over HTTP. Models with the same name and
+/// address share what they learn of their server's quirks.
 class http_models {
 public:
   /// `http` must outlive every use of the models.
@@ -18,23 +18,23 @@ public:
   http_models& operator=(const http_models&) = delete;
   ~http_models();
 
-  /// Fails, naming the variable, if the address or the key is missing or unfit.
-  /// May be called on any thread.
+  /// Fails, naming the variable to set, if the address or the key is missing or
+  /// invalid. Any thread may call this function.
   result<std::shared_ptr<model>> model_for(model_choice choice);
 
 private:
-  /// A list that only grows, and so needs no lock.
-  struct acquaintance {
+  /// A node of a list that only grows, and so needs no lock.
+  struct known_server {
     std::string origin;
     std::shared_ptr<known_quirks> quirks;
-    acquaintance* next = nullptr;
+    known_server* next = nullptr;
   };
 
   std::shared_ptr<known_quirks> quirks_of(const std::string& origin);
 
   io::http_client& http_;
   environment host_;
-  std::atomic<acquaintance*> acquaintances_ = nullptr;
+  std::atomic<known_server*> known_servers_ = nullptr;
 };
 
 } // namespace troupe::core

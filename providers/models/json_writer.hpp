@@ -4,22 +4,22 @@
 
 namespace troupe::core {
 
-/// Writes JSON straight into one buffer: a conversation is sent again on every
-/// turn, and a tree of it would cost more than the writing.
+/// Writes JSON straight into one buffer. A conversation is sent again on every
+/// turn, and building a tree of it would cost more than writing it.
 class json_writer {
 public:
   explicit json_writer(std::size_t expected_size) {
     written_.reserve(expected_size);
   }
 
-  /// Text that is JSON, or a piece of it, already.
+  /// Appends text that is already JSON, or a fragment of JSON.
   json_writer& raw(std::string_view json) {
     written_ += json;
     return *this;
   }
 
-  /// As `raw`, for the start of an item or a member: after a comma, unless it
-  /// is the first.
+  /// Like `raw`, for the start of an item or a member. A comma goes before all
+  /// but the first.
   json_writer& next(std::string_view json) {
     if (!written_.ends_with('[') && !written_.ends_with('{'))
       written_ += ',';

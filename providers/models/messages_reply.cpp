@@ -1,3 +1,5 @@
+// Reads replies in Anthropic's Messages format.
+
 #include <algorithm>
 
 #include "messages/text/text.hpp"
@@ -14,7 +16,7 @@ private:
   struct open_block {
     std::uint64_t index = 0;
     value content;
-    std::string input; ///< Of a call, as far as it has been streamed.
+    std::string input; ///< A call's arguments, as streamed so far.
   };
 
   bool take(std::string_view type, const value& event) override {
@@ -52,7 +54,7 @@ private:
       stop_reason_ = why;
   }
 
-  /// Each figure is a running total, and a later event may leave any out.
+  /// Each count is a running total, and a later event may leave any count out.
   void take_usage(const value& usage) {
     const auto update = [&](std::uint64_t& total, std::string_view name) {
       if (const auto given = count_in(usage, name); given > 0)
@@ -129,12 +131,13 @@ private:
   model_reply assemble(bool hit_token_limit) {
     model_reply reply{.usage = usage(), .hit_token_limit = hit_token_limit};
     auto echoed = value::array();
-    bool carries = false;
+    bool has_state = false;
     for (auto& block : blocks_) {
       auto& content = block.content;
       const auto type = text_field(content, "type");
       if (type == "tool_use") {
-        // A server that closes a cut call makes its input look whole.
+        // A server may close a call that the token limit cut, which makes the
+        // call's input look complete.
         if (block.input.empty() &&
             !(hit_token_limit && &block == &blocks_.back()))
           block.input = arguments_in(field(content, "input"));
@@ -147,13 +150,13 @@ private:
         if (!trim(text_field(content, "text")).empty())
           echoed.push_back(std::move(content));
       } else {
-        carries = true;
+        has_state = true;
         echoed.push_back(std::move(content));
       }
     }
-    if (carries)
+    if (has_state)
       reply.provider_state =
-          carry(asked_.origin, messages_format.name, std::move(echoed));
+          tag_state(asked_.origin, messages_format.name, std::move(echoed));
     return reply;
   }
 

@@ -1,18 +1,23 @@
+// Writes requests in Anthropic's Messages format.
+
+#include <algorithm>
+
 #include "messages/text/text.hpp"
-#include "providers/models/request_parts.hpp"
+#include "providers/models/request_common.hpp"
 
 namespace troupe::core {
 namespace {
 
-// This API demands a limit. The lower one suits every model.
+// This API demands a token limit. Every model accepts the lower limit.
 constexpr std::uint64_t default_limit = 16384;
 constexpr std::uint64_t low_limit = 4096;
 
 constexpr std::string_view cache_mark =
     R"("cache_control":{"type":"ephemeral"})";
 
-/// The server takes only objects that forbid other properties. One that lists
-/// none is left open, and so refused: closed, it could only be empty.
+/// The server takes only object schemas that forbid other properties. An object
+/// that lists no properties is left open, and so is refused, because closed it
+/// could only be empty.
 void close_objects(value& schema) {
   if (!schema.is_object())
     return;
@@ -53,10 +58,25 @@ void write_tool_schemas(json_writer& out, const owned_request& asked) {
   out.raw("]");
 }
 
-/// The server refuses a block of blank text, and a turn with no block.
+/// Writes a text block and leaves it open. The server refuses a block of blank
+/// text, and also a turn with no block.
 json_writer& open_text(json_writer& out, std::string_view text) {
   return out.next(R"({"type":"text","text":)")
       .quoted(trim(text).empty() ? "(empty)" : text);
+}
+
+/// Writes one text block for each part, and leaves the last block open.
+json_writer& open_texts(json_writer& out, const chat_content& content) {
+  const auto parts = content.parts();
+  for (const auto& part : parts.first(parts.size() - 1))
+    open_text(out, text_in(part)).raw("}");
+  return open_text(out, text_in(parts.back()));
+}
+
+bool is_blank(const chat_content& content) {
+  return std::ranges::all_of(content.parts(), [](const chat_part& part) {
+    return trim(text_in(part)).empty();
+  });
 }
 
 void write_call(json_writer& out, const tool_call& call) {
@@ -65,7 +85,8 @@ void write_call(json_writer& out, const tool_call& call) {
   out.next(R"("input":)").raw(fit_arguments(call)).raw("}");
 }
 
-/// Carried state is the turn's blocks, with a marker in the place of each call.
+/// The provider state holds the turn's blocks, with a marker in place of each
+/// call.
 void write_assistant(json_writer& out, const chat_message& message) {
   auto call = message.calls.begin();
   if (const auto& blocks = state_in(message, messages_format.name);
@@ -75,8 +96,8 @@ void write_assistant(json_writer& out, const chat_message& message) {
         out.next(to_json(block));
       else if (call != message.calls.end())
         write_call(out, *call++);
-  } else if (message.calls.empty() || !trim(text_in(message)).empty()) {
-    open_text(out, text_in(message)).raw("}");
+  } else if (message.calls.empty() || !is_blank(message.content)) {
+    open_texts(out, message.content).raw("}");
   }
   for (; call != message.calls.end(); ++call)
     write_call(out, *call);
@@ -85,11 +106,15 @@ void write_assistant(json_writer& out, const chat_message& message) {
 void write_user(json_writer& out, const chat_message& message, bool marked) {
   if (message.from == speaker::tool) {
     out.next(R"({"type":"tool_result","tool_use_id":)").quoted(message.answers);
-    out.next(R"("content":)").quoted(text_in(message));
+    out.next(R"("content":)");
+    if (message.content.parts().size() == 1)
+      write_content(out, message.content);
+    else
+      open_texts(out.raw("["), message.content).raw("}]");
     if (message.failed)
       out.next(R"("is_error":true)");
   } else {
-    open_text(out, text_in(message));
+    open_texts(out, message.content);
   }
   if (marked)
     out.next(cache_mark);

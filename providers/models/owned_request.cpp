@@ -24,7 +24,8 @@ bool owned_request::offers(std::string_view tool_name) const {
                      [&](const auto& each) { return each.name == tool_name; });
 }
 
-shared_value carry(std::string_view origin, std::string_view api, value state) {
+shared_value tag_state(std::string_view origin, std::string_view api,
+                       value state) {
   value tagged;
   tagged["origin"] = origin;
   tagged["api"] = api;

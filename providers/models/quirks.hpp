@@ -7,20 +7,22 @@
 
 namespace troupe::core {
 
-/// A way in which a server differs from what is tried first.
+/// A way in which a server differs from what troupe tries first.
 enum class quirk : std::uint8_t {
-  other_limit_name,  ///< Of `max_tokens` and `max_completion_tokens`.
-  low_limit,         ///< Refuses the limit sent when the author set none.
+  /// Wants the other of `max_tokens` and `max_completion_tokens`.
+  other_limit_name,
+  low_limit,         ///< Refuses the default token limit.
   needs_responses,   ///< Refuses chat completions for this model.
-  needs_v1,          ///< Its address was given without `/v1`.
-  no_stream_options, ///< So it may report no usage.
+  needs_v1,          ///< Was given an address that lacks `/v1`.
+  no_stream_options, ///< Refuses them, so may report no usage.
   no_temperature,
   no_cache_marks,
   no_encrypted_reasoning,
   no_echoed_reasoning,
-  no_schema, ///< Refuses this one, so the prompt has to ask for it.
+  no_schema, ///< Refuses this schema, so the prompt has to ask for it.
 };
 
+/// A set of quirks.
 class quirks {
 public:
   quirks(std::initializer_list<quirk> all = {}) {
@@ -41,11 +43,13 @@ private:
   std::uint32_t bits_ = 0;
 };
 
-/// What every agent has learnt of one model at one address. Habits are only
-/// ever added, so any number of requests may learn the same one at once.
+/// The quirks that all agents have learnt of one model at one address. Quirks
+/// are only ever added, so any number of requests may learn the same quirk at
+/// once.
 ///
-/// A refused schema says nothing of other schemas, so it is kept by its `hash`,
-/// which is zero for none. One that is pushed out is learnt again.
+/// A refused schema says nothing of other schemas, so each is remembered by its
+/// `hash`, which is zero for no schema. A schema that another pushes out of the
+/// table is learnt again.
 class known_quirks {
 public:
   quirks load(std::size_t hash) const {

@@ -10,15 +10,16 @@
 namespace troupe::core {
 namespace {
 
-/// More than is ever shown, so that a key is not cut before it is blanked.
+/// More is kept than is ever shown, so that a key is not cut before it is
+/// redacted.
 constexpr std::size_t longest_quote = 4096;
 
-/// An event that is larger than this, and still arriving, is no ping.
+/// An unfinished event that is larger than this cannot be a ping.
 constexpr std::size_t largest_ping = 4096;
 
 constexpr std::string_view last_data = "[DONE]";
 
-/// Roughly the memory that a value takes.
+/// Estimates the memory that a value takes.
 std::size_t weight_of(const value& part) {
   std::size_t weight = 64;
   if (part.is_string())
@@ -44,10 +45,12 @@ model_failure too_large(std::size_t limit) {
       {fault::refused, fmt::format("its reply is over {} MiB", limit >> 20)}};
 }
 
-/// Reads what is clearly meant, and repairs nothing.
-void settle_arguments(std::string& arguments, bool may_be_cut) {
+/// Normalises arguments whose meaning is clear, such as `null` or an object
+/// inside a string. Broken JSON is not repaired.
+void normalise_arguments(std::string& arguments, bool may_be_cut) {
   const auto written = trim(arguments);
-  // After a cut, no arguments are not the same as empty ones.
+  // If the token limit may have cut the call, missing arguments do not mean
+  // `{}`.
   if ((written.empty() && !may_be_cut) || written == "null") {
     arguments = "{}";
   } else if (written.starts_with('"')) {
@@ -115,7 +118,8 @@ void reply_reader::take_event(const value& event) {
     give_up(too_large(largest_reply));
 }
 
-/// One object, a list of events, or an event on each line.
+/// A reply that is not a stream is one object, a list of events, or an event on
+/// each line.
 void reply_reader::take_whole() {
   if (const auto all = parse_json(whole_); !all) {
     for (const auto line : nonblank_lines(whole_))
@@ -135,7 +139,8 @@ model_result reply_reader::finish() {
     take_whole();
   if (failure_)
     return tl::unexpected{*failure_};
-  // What follows the end was seen only if it came in the same read.
+  // Bytes after `[DONE]` are dropped, because they were seen only if they came
+  // in the same read.
   if (const auto at = start_.find(last_data); ended_ && at != start_.npos)
     start_.resize(at + last_data.size());
   const auto could_be = [this](std::string_view opening) {
@@ -163,13 +168,14 @@ model_result reply_reader::with_whole_calls(model_reply reply) const {
     for (auto number = ids.size();
          call.id.empty() || !ids.insert(call.id).second;) {
       call.id = fmt::format("troupe_{}_{}", asked_.messages.size(), number++);
-      // A conversation that was shortened may have had this length before.
+      // A shortened conversation may have had this length before, and so this
+      // id.
       for (const auto& earlier : asked_.messages)
         if (earlier.answers == call.id)
           call.id.clear();
     }
-    settle_arguments(call.arguments,
-                     reply.hit_token_limit && &call == &reply.calls.back());
+    normalise_arguments(call.arguments,
+                        reply.hit_token_limit && &call == &reply.calls.back());
   }
   return reply;
 }

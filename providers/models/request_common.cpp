@@ -1,4 +1,4 @@
-#include "providers/models/request_parts.hpp"
+#include "providers/models/request_common.hpp"
 
 #include "messages/text/text.hpp"
 
@@ -26,7 +26,7 @@ json_writer open_body(const value& settings, const owned_request& asked) {
   for (const auto& offered : asked.tools)
     size += 128 + offered.description.size() + offered.parameters.size();
   for (const auto& message : asked.messages) {
-    size += 128 + text_in(message).size();
+    size += 128 + text_size(message.content);
     for (const auto& call : message.calls)
       size += 128 + call.arguments.size();
   }
@@ -42,8 +42,17 @@ void write_members(json_writer& out, const value& object) {
       out.next("").quoted(name).raw(":").raw(to_json(content));
 }
 
-std::string_view text_in(const chat_message& message) {
-  return message.text ? std::string_view{text_of(message.text)} : "";
+json_writer& write_content(json_writer& out, const chat_content& content,
+                           std::string_view part_type) {
+  const auto parts = content.parts();
+  if (parts.size() == 1)
+    return out.quoted(text_in(parts.front()));
+  out.raw("[");
+  for (const auto& part : parts) {
+    out.next(R"({"type":)").quoted(part_type);
+    out.next(R"("text":)").quoted(text_in(part)).raw("}");
+  }
+  return out.raw("]");
 }
 
 std::string_view fit_arguments(const tool_call& call) {
@@ -63,8 +72,10 @@ std::string system_text(const owned_request& asked, bool schema_is_sent) {
     all.append(all.empty() ? "" : "\n\n").append(paragraph);
   };
   for (const auto& message : asked.messages)
-    if (message.from == speaker::system && !trim(text_in(message)).empty())
-      add(text_in(message));
+    if (message.from == speaker::system)
+      for (const auto& part : message.content.parts())
+        if (!trim(text_in(part)).empty())
+          add(text_in(part));
   if (asked.output_schema && !schema_is_sent)
     add("Your final answer must be nothing but JSON that fits this JSON "
         "Schema:\n" +

@@ -1,3 +1,5 @@
+// Reads replies in OpenAI's Responses format.
+
 #include <algorithm>
 
 #include "providers/models/server_errors.hpp"
@@ -15,14 +17,16 @@ std::string text_of_item(const value& item) {
   return text;
 }
 
-/// With nothing stored, an item that is only an id names nothing.
+/// The server stores nothing for troupe, so reasoning that is only an id cannot
+/// be sent back.
 bool can_be_echoed(const value& reasoning) {
   return !text_field(reasoning, "encrypted_content").empty() ||
          !field(reasoning, "content").empty();
 }
 
-/// The same item is told up to three times: in deltas, when it is done, and in
-/// the last event. Servers leave out any of them, and the fullest telling wins.
+/// An item is sent up to three times: in deltas, when it is done, and in the
+/// last event. Servers may leave out any of these, so the reader keeps the
+/// fullest version.
 class responses_reader final : public reply_reader {
 public:
   using reply_reader::reply_reader;
@@ -31,7 +35,7 @@ private:
   struct open_item {
     std::uint64_t index = no_index;
     value content;
-    std::string streamed; ///< Its text, or its arguments.
+    std::string streamed; ///< The item's text or arguments so far.
     bool is_done = false;
   };
 
@@ -69,7 +73,7 @@ private:
     return found == items_.rend() ? nullptr : &*found;
   }
 
-  /// An item that is not done, by its id or else by its place: some gateways
+  /// Finds an unfinished item by its id, or else by its index. Some gateways
   /// change the id in every event, and some servers give no index.
   open_item* unfinished(std::string_view type, std::string_view id,
                         std::uint64_t index) {
@@ -176,13 +180,14 @@ private:
     auto echoed = value::array();
     for (auto& item : items_)
       assemble(item, reply, echoed);
-    // The server would look for the reasoning that these ids belong with.
+    // The ids are dropped, or the server would look for the lost reasoning that
+    // they belong with.
     if (lost_reasoning_)
       for (auto& item : echoed)
         item.erase("id");
-    if (carries_)
+    if (has_state_)
       reply.provider_state =
-          carry(asked_.origin, responses_format.name, std::move(echoed));
+          tag_state(asked_.origin, responses_format.name, std::move(echoed));
     return reply;
   }
 
@@ -208,18 +213,18 @@ private:
         content.erase("status");
       }
       const auto phase = text_field(content, "phase");
-      // What is said on the way to a final answer is no part of it.
+      // Commentary on the way to a final answer is not part of the answer.
       if (phase == "final_answer" && last_phase_ == "commentary")
         reply.text.clear();
       reply.text += text;
       last_phase_ = phase;
-      carries_ = carries_ || !phase.empty();
+      has_state_ = has_state_ || !phase.empty();
       if (!text.empty())
         echoed.push_back(std::move(content));
     } else if (type == "reasoning" && !can_be_echoed(content)) {
       lost_reasoning_ = true;
     } else {
-      carries_ = true;
+      has_state_ = true;
       echoed.push_back(std::move(content));
     }
   }
@@ -229,7 +234,7 @@ private:
   std::string why_incomplete_;
   std::string last_phase_;
   token_usage usage_;
-  bool carries_ = false;
+  bool has_state_ = false;
   bool lost_reasoning_ = false;
 };
 

@@ -1,10 +1,12 @@
-#include "providers/models/request_parts.hpp"
+// Writes requests in OpenAI's Responses format.
+
+#include "providers/models/request_common.hpp"
 
 namespace troupe::core {
 namespace {
 
-/// A setting written for chat completions, which the server may have sent us
-/// here from, is moved to where this API keeps it.
+/// Moves a setting that was written for chat completions to where this API
+/// keeps it. The server may have redirected troupe here from chat completions.
 void relocate(value& settings, const char* chat_name, const char* pointer) {
   auto written = field(settings, chat_name);
   if (written.is_null())
@@ -53,10 +55,10 @@ void write_functions(json_writer& out, const owned_request& asked) {
   out.raw("]");
 }
 
-void write_text(json_writer& out, std::string_view role,
-                std::string_view text) {
+/// Writes a message item as far as the value of its `content`.
+json_writer& open_message(json_writer& out, std::string_view role) {
   out.next(R"({"type":"message","role":)").quoted(role);
-  out.next(R"("content":)").quoted(text).raw("}");
+  return out.next(R"("content":)");
 }
 
 void write_call(json_writer& out, const tool_call& call,
@@ -69,7 +71,8 @@ void write_call(json_writer& out, const tool_call& call,
   out.next(R"("arguments":)").quoted(fit_arguments(call)).raw("}");
 }
 
-/// Carried state is the turn's items, with a marker in the place of each call.
+/// The provider state holds the turn's items, with a marker in place of each
+/// call.
 void write_output_items(json_writer& out, const chat_message& message) {
   auto call = message.calls.begin();
   if (const auto& items = state_in(message, responses_format.name);
@@ -79,8 +82,10 @@ void write_output_items(json_writer& out, const chat_message& message) {
         out.next(to_json(item));
       else if (call != message.calls.end())
         write_call(out, *call++, text_field(item, "id"));
-  } else if (!text_in(message).empty()) {
-    write_text(out, "assistant", text_in(message));
+  } else if (text_size(message.content) > 0) {
+    write_content(open_message(out, "assistant"), message.content,
+                  "output_text");
+    out.raw("}");
   }
   for (; call != message.calls.end(); ++call)
     write_call(out, *call, {});
@@ -96,16 +101,18 @@ std::string responses_request(const request_terms& terms) {
   out.next(R"("input":[)");
   if (const auto system = system_text(asked, takes_object_schema(terms));
       !system.empty())
-    write_text(out, "system", system);
+    open_message(out, "system").quoted(system).raw("}");
   for (const auto& message : asked.messages) {
     if (message.from == speaker::assistant) {
       write_output_items(out, message);
     } else if (message.from == speaker::tool) {
       out.next(R"({"type":"function_call_output","call_id":)");
       out.quoted(message.answers);
-      out.next(R"("output":)").quoted(text_in(message)).raw("}");
+      write_content(out.next(R"("output":)"), message.content, "input_text");
+      out.raw("}");
     } else if (message.from == speaker::user) {
-      write_text(out, "user", text_in(message));
+      write_content(open_message(out, "user"), message.content, "input_text");
+      out.raw("}");
     }
   }
   return out.raw("]}").take();

@@ -5,21 +5,21 @@
 namespace troupe::core {
 namespace {
 
-/// Where a conversation stands.
+/// How far a conversation has got through its script.
 struct position {
   std::size_t answers_given = 0;
-  std::size_t calls_made = 0; ///< Since the latest prompt.
-  std::string_view prompt;
-  std::string_view result;
+  std::size_t calls_made = 0;           ///< The turns so far that made a call.
+  const chat_content* prompt = nullptr; ///< The latest prompt, if any.
+  const chat_content* result = nullptr; ///< The latest tool result, if any.
 };
 
 position position_in(const model_request& request) {
   position at;
   for (const auto& message : request.messages) {
     if (message.from == speaker::user)
-      at.prompt = text_of(message.text);
+      at.prompt = &message.content;
     else if (message.from == speaker::tool)
-      at.result = text_of(message.text);
+      at.result = &message.content;
     else if (message.from == speaker::assistant)
       ++(message.calls.empty() ? at.answers_given : at.calls_made);
   }
@@ -32,9 +32,12 @@ std::string fill(std::string_view text, const position& at) {
   std::string filled;
   while (!text.empty()) {
     const bool is_hole = text.starts_with(prompt) || text.starts_with(result);
-    filled += !is_hole                   ? text.substr(0, 1)
-              : text.starts_with(prompt) ? at.prompt
-                                         : at.result;
+    if (!is_hole)
+      filled += text.front();
+    else if (const auto* content =
+                 text.starts_with(prompt) ? at.prompt : at.result)
+      for (const auto& part : content->parts())
+        filled += text_in(part);
     text.remove_prefix(is_hole ? prompt.size() : 1);
   }
   return filled;

@@ -7,9 +7,9 @@
 namespace troupe::core {
 namespace {
 
-using phrases = std::initializer_list<std::string_view>;
+using needles = std::initializer_list<std::string_view>;
 
-bool mentions(std::string_view text, phrases any) {
+bool mentions(std::string_view text, needles any) {
   return std::any_of(any.begin(), any.end(),
                      [&](auto each) { return text.find(each) != text.npos; });
 }
@@ -17,15 +17,16 @@ bool mentions(std::string_view text, phrases any) {
 const value& error_in(const value& body) {
   const auto& first = body.is_array() && !body.empty() ? body.front() : body;
   const auto& nested = field(first, "error");
-  // Some servers put the status's name here, and their words beside it.
+  // Some servers put the name of the status in `error`, and the message beside
+  // it.
   const bool is_a_label =
       nested.is_string() && !text_field(first, "message").empty();
   return nested.is_null() || is_a_label ? first : nested;
 }
 
-/// FastAPI lists its complaints, and each quotes the input, which may be the
-/// whole request.
-std::string complaints_in(const value& list) {
+/// Joins FastAPI's list of validation errors. Each error also quotes the input,
+/// which is left out because it may be the whole request.
+std::string validation_errors_in(const value& list) {
   std::string all;
   for (const auto& each : list)
     all += (all.empty() ? "" : "; ") + to_text(field(each, "loc")) + ": " +
@@ -33,20 +34,20 @@ std::string complaints_in(const value& list) {
   return all;
 }
 
-std::string words_in(const value& detail) {
+std::string message_in(const value& detail) {
   if (detail.is_array() && !detail.empty() && detail.front().contains("msg"))
-    return complaints_in(detail);
+    return validation_errors_in(detail);
   for (const auto* name : {"message", "detail"}) {
     const auto& inner = field(detail, name);
     if (inner.is_null())
       continue;
-    auto words = words_in(inner);
-    // OpenRouter keeps the words of the provider behind it here.
+    auto message = message_in(inner);
+    // OpenRouter keeps the upstream provider's message here.
     if (const auto raw = text_field(field(detail, "metadata"), "raw");
         !raw.empty())
-      words.append(": ").append(raw);
-    if (!words.empty())
-      return words;
+      message.append(": ").append(raw);
+    if (!message.empty())
+      return message;
   }
   return to_text(detail);
 }
@@ -73,7 +74,7 @@ long status_meant_by(const value& detail) {
 }
 
 bool is_overflow(long status, std::string_view said) {
-  // A request that alone exceeds a limit for each minute never passes either.
+  // A request that alone exceeds a per-minute limit will never pass either.
   if (status == 413 || mentions(said, {"request too large"}))
     return true;
   return status != 429 && status != 401 && status != 403 &&
@@ -109,7 +110,7 @@ bool is_overflow(long status, std::string_view said) {
 }
 
 /// Gemini says how long to wait in the body, as in "37s".
-std::optional<std::chrono::milliseconds> wait_in(const value& detail) {
+std::optional<std::chrono::milliseconds> retry_delay_in(const value& detail) {
   for (const auto& each : field(detail, "details")) {
     const auto delay = text_field(each, "retryDelay");
     if (const auto seconds = to_number(delay.substr(0, delay.find('s'))))
@@ -125,7 +126,7 @@ model_failure read_error(long status, const value& body) {
   const auto& detail = error_in(body);
   if (status == 0)
     status = status_meant_by(detail);
-  model_failure failure{{fault::refused, words_in(detail)}};
+  model_failure failure{{fault::refused, message_in(detail)}};
   const auto labels = labels_in(detail);
   if (mentions(labels, {"insufficient_quota", "billing", "exceeded_current"}))
     return failure;
@@ -139,7 +140,7 @@ model_failure read_error(long status, const value& body) {
     failure.why.kind = fault::transient;
   if (status == 429)
     failure.kind = model_error_kind::rate_limit;
-  failure.retry_after = wait_in(detail);
+  failure.retry_after = retry_delay_in(detail);
   return failure;
 }
 
@@ -149,7 +150,7 @@ std::optional<quirk> quirk_behind(long status, const value& body,
   if (status != 400 && status != 404 && status != 422)
     return std::nullopt;
   const auto& detail = error_in(body);
-  const auto said = labels_in(detail) + lowercase(words_in(detail));
+  const auto said = labels_in(detail) + lowercase(message_in(detail));
   if (is_overflow(status, said))
     return std::nullopt;
   const bool is_chat = &format == &chat_format;
@@ -159,7 +160,7 @@ std::optional<quirk> quirk_behind(long status, const value& body,
                       "unexpected", "not permitted", "not allowed",
                       "deprecated", "instead", "additional propert"});
   const bool refuses_fields = status != 404;
-  const auto refuses = [&](phrases names) {
+  const auto refuses = [&](needles names) {
     return refuses_fields && mentions(said, names);
   };
   const std::initializer_list<std::pair<quirk, bool>> signs{

@@ -7,7 +7,7 @@
 namespace troupe::core {
 namespace {
 
-/// In the order in which a default model is looked for.
+/// The vendors are listed in the order in which a default model is looked for.
 const std::vector<vendor>& vendors() {
   static const std::vector<vendor> all{
       {.prefixes = {"openai"},
@@ -105,9 +105,9 @@ std::string first_set(const std::vector<std::string>& names,
 
 std::string default_model(const environment& host) {
   for (const auto& each : vendors()) {
-    const auto& telling = each.key_variables.empty() ? each.address_variables
-                                                     : each.key_variables;
-    if (!each.default_model.empty() && !first_set(telling, host).empty())
+    const auto& variables = each.key_variables.empty() ? each.address_variables
+                                                       : each.key_variables;
+    if (!each.default_model.empty() && !first_set(variables, host).empty())
       return each.default_model;
   }
   return vendors().front().default_model;

@@ -5,18 +5,19 @@
 
 namespace troupe::core {
 
-/// All that decides the body of a request.
+/// Everything that decides the body of a request.
 struct request_terms {
-  const model_choice& choice; ///< Its name has lost its prefix.
+  const model_choice& choice; ///< The name has no prefix here.
   const owned_request& asked;
   quirks server;
   /// Whether `max_completion_tokens` is the name to try first.
   bool newer_limit_name = false;
 };
 
-/// One API. It encodes and parses, and knows nothing of HTTP.
+/// One model API. A format encodes requests and parses replies, and knows
+/// nothing of HTTP.
 struct wire_format {
-  std::string_view name; ///< As in `llm.api`.
+  std::string_view name; ///< The value of `llm.api` that selects the format.
   std::string_view path;
   std::string (*encode)(const request_terms& terms);
   /// `asked` must outlive the reader.

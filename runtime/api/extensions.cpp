@@ -21,7 +21,7 @@ model_request as_public(const core::model_request& request) {
     auto& next = made.messages.emplace_back(
         message{.role = std::array{"system", "user", "assistant", "tool"}.at(
                     static_cast<std::size_t>(said.from)),
-                .text = core::text_of(said.text),
+                .text = core::joined_text(said.content),
                 .call_id = said.answers});
     for (const auto& call : said.calls)
       next.calls.push_back({call.name,

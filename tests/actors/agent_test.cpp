@@ -74,7 +74,7 @@ BOOST_AUTO_TEST_CASE(calls_run_in_order_and_only_reads_overlap) {
   texts answered;
   for (const auto& message : model->requests.at(1).messages)
     if (message.from == speaker::tool)
-      answered.push_back(message.answers + "=" + text_of(message.text));
+      answered.push_back(message.answers + "=" + joined_text(message.content));
   BOOST_TEST(answered == (texts{"r1=r1", "r2=r2", "hang=hang", "r3=r3"}));
 }
 

@@ -195,18 +195,18 @@ public:
   std::string endpoint() const override { return "fake"; }
   std::string name() const override { return "fake"; }
 
-  const std::string& prompt(std::size_t index) const {
-    return text_of(requests.at(index).messages.back().text);
+  std::string prompt(std::size_t index) const {
+    return joined_text(requests.at(index).messages.back().content);
   }
 
-  const std::string& system(std::size_t index) const {
-    return text_of(requests.at(index).messages.front().text);
+  std::string system(std::size_t index) const {
+    return joined_text(requests.at(index).messages.front().content);
   }
 
   std::deque<model_result> replies;
   std::function<model_result(const model_request&)> answer =
       [](const model_request& request) {
-        const auto& last = text_of(request.messages.back().text);
+        const auto& last = joined_text(request.messages.back().content);
         return says(last.substr(0, last.find('\n')));
       };
   std::vector<model_request> requests;

@@ -1,3 +1,4 @@
+#include "flows/overflow.hpp"
 #include "messages/text/text.hpp"
 #include "tests/actors/actor_fixture.hpp"
 
@@ -77,8 +78,8 @@ BOOST_AUTO_TEST_CASE(overflow_shortens_old_results_and_keeps_calls_paired) {
   const auto& sent = model->requests.at(3).messages;
   BOOST_TEST(sent.size() == model->requests.at(2).messages.size());
   BOOST_TEST(sent.at(3).answers == "1");
-  BOOST_TEST(text_of(sent.at(3).text) == "[left out to fit]");
-  BOOST_TEST(text_of(sent.at(5).text) == second);
+  BOOST_TEST(joined_text(sent.at(3).content) == "[left out to fit]");
+  BOOST_TEST(joined_text(sent.at(5).content) == second);
   BOOST_TEST(events->of<events::context_shortened>().size() == 1U);
   BOOST_TEST(sandbox().started.size() == 2U);
 }
@@ -91,7 +92,7 @@ BOOST_AUTO_TEST_CASE(overflow_fails_only_when_nothing_is_left_to_shorten) {
   const auto size_of = [&](std::size_t index) {
     std::size_t size = 0;
     for (const auto& message : model->requests.at(index).messages) {
-      size += text_of(message.text).size();
+      size += joined_text(message.content).size();
       for (const auto& call : message.calls)
         size += call.arguments.size();
     }
@@ -101,8 +102,8 @@ BOOST_AUTO_TEST_CASE(overflow_fails_only_when_nothing_is_left_to_shorten) {
     BOOST_TEST(size_of(at) < size_of(at - 1));
   const auto& last = model->requests.back().messages;
   BOOST_TEST(last.size() == 4U);
-  BOOST_TEST(text_of(last.back().text).size() < 512U);
-  BOOST_TEST(is_utf8(text_of(last.back().text)));
+  BOOST_TEST(joined_text(last.back().content).size() < 512U);
+  BOOST_TEST(is_utf8(joined_text(last.back().content)));
 }
 
 BOOST_AUTO_TEST_CASE(what_a_server_needs_back_is_carried_to_the_next_turn) {
@@ -137,6 +138,20 @@ BOOST_AUTO_TEST_CASE(a_reply_that_fails_is_charged_too) {
       has(error_of("steps: [{action: a, skip_on_failure: true}, action: b]"),
           "110 used"));
   BOOST_TEST(result->usage.tokens.input == 90U);
+}
+
+BOOST_AUTO_TEST_CASE(overflow_cuts_each_part_of_a_result_by_its_share) {
+  std::vector<chat_message> messages{{speaker::system, share("s")},
+                                     {speaker::user, share("u")},
+                                     {speaker::assistant, share("")},
+                                     {speaker::tool, share(times(1200, "a"))}};
+  messages.back().content.append({share(times(400, "b"))});
+  const auto cut = shorten(messages);
+  BOOST_TEST(joined_text(messages.back().content) ==
+             times(300, "a") + "[left out to fit]" + times(300, "a") +
+                 times(100, "b") + "[left out to fit]" + times(100, "b"));
+  BOOST_TEST(cut.tool_results == 1U);
+  BOOST_TEST(cut.bytes == 1600 - text_size(messages.back().content));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

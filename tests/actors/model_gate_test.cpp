@@ -74,7 +74,7 @@ BOOST_AUTO_TEST_CASE(max_rpm_paces_one_agent_and_holds_up_no_other) {
 
 BOOST_AUTO_TEST_CASE(a_model_that_throws_fails_only_its_own_request) {
   model->answer = [](const model_request& request) {
-    if (text_of(request.messages.back().text) == "bad")
+    if (joined_text(request.messages.back().content) == "bad")
       throw std::runtime_error{"a planted bug"};
     return says("fine");
   };
@@ -137,7 +137,8 @@ BOOST_AUTO_TEST_CASE(an_endpoint_that_only_refuses_uses_up_the_retries) {
 BOOST_AUTO_TEST_CASE(bad_luck_at_a_busy_endpoint_does_not_use_up_the_retries) {
   int refusals = 0;
   model->answer = [&](const model_request& request) {
-    return text_of(request.messages.back().text) == "unlucky" && refusals++ < 6
+    return joined_text(request.messages.back().content) == "unlucky" &&
+                   refusals++ < 6
                ? is_busy()
                : says("fine");
   };

@@ -199,7 +199,7 @@ BOOST_AUTO_TEST_CASE(any_nesting_in_any_order_agrees_with_a_plain_interpreter) {
     actor_fixture scene;
     scene.shuffle = random;
     scene.model->answer = [](const model_request& request) {
-      return says(reply_to(text_of(request.messages.back().text),
+      return says(reply_to(joined_text(request.messages.back().content),
                            request.messages.size() / 2 - 1));
     };
     const auto flow = "{run_on: local, agents: {x: }, variables: {a: '-', b: "

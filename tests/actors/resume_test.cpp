@@ -83,7 +83,7 @@ steps:
 )";
   model->answer = [](const model_request& request) {
     const auto& last = request.messages.back();
-    const auto& text = text_of(last.text);
+    const auto& text = joined_text(last.content);
     if (has(text, "interrupted"))
       return calls((request.messages.end() - 2)->calls);
     if (last.from == speaker::user && text.starts_with("use"))
@@ -121,9 +121,10 @@ BOOST_AUTO_TEST_CASE(tells_the_model_of_an_interrupted_call_and_runs_the_rest) {
   BOOST_TEST(commands() == texts{"three"});
   const auto& sent = model->requests.at(0).messages;
   BOOST_TEST(sent.size() == 6U);
-  BOOST_TEST(text_of(sent.at(3).text) == "one");
+  BOOST_TEST(joined_text(sent.at(3).content) == "one");
   BOOST_TEST(sent.at(4).answers == "b");
-  BOOST_TEST(has(text_of(sent.at(4).text), "Error: this call was interrupted"));
+  BOOST_TEST(
+      has(joined_text(sent.at(4).content), "Error: this call was interrupted"));
   BOOST_TEST_REQUIRE(warnings().size() == 1U);
   BOOST_TEST(has(warnings()[0], "call of execute_command was interrupted"));
 }

@@ -40,7 +40,7 @@ sources_in(providers/sandboxes guest_frames guest_link)
 sources_in(providers/journal journal journal_lines line_codec)
 sources_in(providers/models model_streams
   chat_reply chat_request messages_reply messages_request
-  owned_request reply_reader request_parts responses_reply responses_request
+  owned_request reply_reader request_common responses_reply responses_request
   server_errors)
 sources_in(messages/text model_streams sse_parser)
 sources_in(flows templates

@@ -69,7 +69,7 @@ std::string in_full(const model_result& reply) {
 void check_next_request(const wire_format& format, const model_reply& reply) {
   model_request next{.messages = question().messages};
   next.messages.push_back({.from = speaker::assistant,
-                           .text = share(reply.text),
+                           .content = share(reply.text),
                            .calls = reply.calls,
                            .provider_state = reply.provider_state});
   std::set<std::string> ids;
@@ -78,7 +78,7 @@ void check_next_request(const wire_format& format, const model_reply& reply) {
                 ids.insert(call.id).second,
             "each call has a name, and an id of its own");
     next.messages.push_back(
-        {.from = speaker::tool, .text = share("done"), .answers = call.id});
+        {.from = speaker::tool, .content = share("done"), .answers = call.id});
   }
   const auto body = format.encode({{.name = "m"}, {next, question().origin}});
   require(is_json_object(body), "any reply can be sent back as JSON");

@@ -1,4 +1,5 @@
-// Between nodes there are only these messages, of types that every CAF has:
+// Forwards bytes between the remote proxy's standard streams and the other
+// machine. The nodes exchange only these messages, whose types every CAF has:
 //
 //   to the server:  (revision, client, its actor), and then (client, bytes)
 //   to a client:    (bytes), and at the end (true, why)
@@ -36,8 +37,9 @@ void read_to_the_end(Take take) {
     take(std::string_view{buffer.data(), static_cast<std::size_t>(size)});
 }
 
-/// Shared by the published actor and the thread that reads our input.
-class register_of_clients {
+/// The connected clients. The published actor shares this table with the thread
+/// that reads standard input.
+class client_table {
 public:
   bool add(std::uint64_t client, const caf::actor& handle) {
     const std::lock_guard held{mutex_};
@@ -50,7 +52,7 @@ public:
     return found == handles_.end() ? caf::actor{} : found->second;
   }
 
-  /// Gives the client that had this address.
+  /// Removes the client with this address, and gives its number.
   std::optional<std::uint64_t> remove(const caf::actor_addr& address) {
     const std::lock_guard held{mutex_};
     for (auto each = handles_.begin(); each != handles_.end(); ++each)
@@ -69,14 +71,15 @@ private:
   std::unordered_map<std::uint64_t, caf::actor> handles_;
 };
 
-void hand_over(wire::proxy_frame next) {
+void send_to_parent(wire::proxy_frame next) {
   std::string frame;
   wire::append_frame(frame, std::move(next));
   write_all(STDOUT_FILENO, frame);
 }
 
-caf::behavior front_desk(caf::event_based_actor* self,
-                         register_of_clients* clients) {
+/// The published actor, which passes what clients send to standard output.
+caf::behavior server_actor(caf::event_based_actor* self,
+                           client_table* clients) {
   return {
       [=](std::uint64_t revision, std::uint64_t client,
           const caf::actor& handle) {
@@ -90,19 +93,20 @@ caf::behavior front_desk(caf::event_based_actor* self,
           return;
         compat::watch(*self, handle, [clients](const caf::actor_addr& address) {
           if (const auto gone = clients->remove(address))
-            hand_over({.client = *gone, .is_last = true});
+            send_to_parent({.client = *gone, .is_last = true});
         });
-        hand_over({client});
+        send_to_parent({client});
       },
       [](std::uint64_t client, std::string& bytes) {
         if (!bytes.empty())
-          hand_over({client, std::move(bytes)});
+          send_to_parent({client, std::move(bytes)});
       },
   };
 }
 
-caf::behavior mouthpiece(caf::event_based_actor* self,
-                         const caf::actor& server) {
+/// A client's actor, which passes what the server sends to standard output.
+caf::behavior client_actor(caf::event_based_actor* self,
+                           const caf::actor& server) {
   compat::watch(*self, server,
                 [](const caf::actor_addr&) { give_up("its server has gone"); });
   return {
@@ -115,10 +119,10 @@ caf::behavior mouthpiece(caf::event_based_actor* self,
 
 void listen(const std::string& host, std::uint16_t port,
             const std::string& certificates) {
-  register_of_clients clients;
+  client_table clients;
   node own{credentials_in(certificates, "server")};
-  const auto desk = own.system.spawn(front_desk, &clients);
-  const auto bound = caf::openssl::publish(desk, port, host.c_str(), true);
+  const auto published = own.system.spawn(server_actor, &clients);
+  const auto bound = caf::openssl::publish(published, port, host.c_str(), true);
   if (!bound)
     give_up("the port is taken, or the address is not this machine's (" +
             to_string(bound.error()) + ")");
@@ -134,7 +138,7 @@ void listen(const std::string& host, std::uint16_t port,
       }
     });
   });
-  // A client hangs up once it has heard why it must.
+  // Each client disconnects once it has been told why, so give them a moment.
   for (int waited = 0; waited < 100 && !clients.is_empty(); ++waited)
     ::usleep(5000);
   ::_exit(0);
@@ -142,7 +146,7 @@ void listen(const std::string& host, std::uint16_t port,
 
 void connect(const std::string& host, std::uint16_t port,
              const std::string& certificates) {
-  // CAF would wait for ever for a server that says nothing.
+  // Without the alarm, CAF would wait for ever for a server that says nothing.
   std::signal(SIGALRM, [](int) {
     constexpr std::string_view why = "it has not answered in 15 s\n";
     std::ignore = ::write(STDERR_FILENO, why.data(), why.size());
@@ -161,10 +165,10 @@ void connect(const std::string& host, std::uint16_t port,
                                       : last_tls_error()) +
             ")");
   ::alarm(0);
-  std::random_device chance;
-  const auto client = std::uniform_int_distribution<std::uint64_t>{}(chance);
-  const auto mouth = own.system.spawn(mouthpiece, *server);
-  compat::post(*server, wire::revision, client, mouth);
+  std::random_device entropy;
+  const auto client = std::uniform_int_distribution<std::uint64_t>{}(entropy);
+  const auto receiver = own.system.spawn(client_actor, *server);
+  compat::post(*server, wire::revision, client, receiver);
   read_to_the_end([&](std::string_view bytes) {
     compat::post(*server, client, std::string{bytes});
   });

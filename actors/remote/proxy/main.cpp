@@ -1,3 +1,6 @@
+// The remote proxy's command line: `certify FOLDER`, or `listen` or `connect`
+// followed by `HOST PORT CERTIFICATES`.
+
 #include <csignal>
 #include <vector>
 

@@ -1,3 +1,6 @@
+// Makes and checks the remote proxy's certificates, and keeps OpenSSL's latest
+// error.
+
 #include <atomic>
 #include <memory>
 
@@ -18,16 +21,16 @@ std::atomic<unsigned long> last_error = 0;
 template <class T>
 using owned = std::unique_ptr<T, void (*)(T*)>;
 
-std::string words_for(unsigned long code) {
+std::string error_text(unsigned long code) {
   const char* words = ERR_reason_error_string(code);
   return code == 0          ? ""
          : words != nullptr ? words
                             : reason(ERR_GET_REASON(code));
 }
 
-void insist(bool held, const std::string& what) {
+void require(bool held, const std::string& what) {
   if (!held)
-    give_up(what + ": " + words_for(ERR_peek_error()));
+    give_up(what + ": " + error_text(ERR_peek_error()));
 }
 
 struct identity {
@@ -35,8 +38,8 @@ struct identity {
   owned<X509> certificate{X509_new(), X509_free};
 };
 
-/// With no `issuer`, it is an authority. `purpose` keeps a client from posing
-/// as a server.
+/// Issues a certificate, which is an authority's if there is no `issuer`.
+/// `purpose` keeps a client from posing as a server.
 identity issue(const std::string& name, long serial, const identity* issuer,
                const char* purpose) {
   constexpr long day = 24L * 3600;
@@ -52,25 +55,25 @@ identity issue(const std::string& name, long serial, const identity* issuer,
         X509_EXTENSION_free};
     return extension && X509_add_ext(own, extension.get(), -1) == 1;
   };
-  insist(made.key && own != nullptr &&
-             X509_set_version(own, X509_VERSION_3) == 1 &&
-             ASN1_INTEGER_set(X509_get_serialNumber(own), serial) == 1 &&
-             X509_gmtime_adj(X509_getm_notBefore(own), -day) != nullptr &&
-             X509_gmtime_adj(X509_getm_notAfter(own), 3650 * day) != nullptr &&
-             X509_set_pubkey(own, made.key.get()) == 1 &&
-             X509_NAME_add_entry_by_txt(
-                 X509_get_subject_name(own), "CN", MBSTRING_ASC,
-                 reinterpret_cast<const unsigned char*>(name.c_str()), -1, -1,
-                 0) == 1 &&
-             X509_set_issuer_name(
-                 own, X509_get_subject_name(signer.certificate.get())) == 1 &&
-             extend(NID_basic_constraints,
-                    issuer != nullptr ? "critical,CA:FALSE"
-                                      : "critical,CA:TRUE,pathlen:0") &&
-             extend(issuer != nullptr ? NID_ext_key_usage : NID_key_usage,
-                    purpose) &&
-             X509_sign(own, signer.key.get(), EVP_sha256()) > 0,
-         "cannot make a certificate");
+  require(made.key && own != nullptr &&
+              X509_set_version(own, X509_VERSION_3) == 1 &&
+              ASN1_INTEGER_set(X509_get_serialNumber(own), serial) == 1 &&
+              X509_gmtime_adj(X509_getm_notBefore(own), -day) != nullptr &&
+              X509_gmtime_adj(X509_getm_notAfter(own), 3650 * day) != nullptr &&
+              X509_set_pubkey(own, made.key.get()) == 1 &&
+              X509_NAME_add_entry_by_txt(
+                  X509_get_subject_name(own), "CN", MBSTRING_ASC,
+                  reinterpret_cast<const unsigned char*>(name.c_str()), -1, -1,
+                  0) == 1 &&
+              X509_set_issuer_name(
+                  own, X509_get_subject_name(signer.certificate.get())) == 1 &&
+              extend(NID_basic_constraints,
+                     issuer != nullptr ? "critical,CA:FALSE"
+                                       : "critical,CA:TRUE,pathlen:0") &&
+              extend(issuer != nullptr ? NID_ext_key_usage : NID_key_usage,
+                     purpose) &&
+              X509_sign(own, signer.key.get(), EVP_sha256()) > 0,
+          "cannot make a certificate");
   return made;
 }
 
@@ -81,7 +84,7 @@ void write_new(const std::string& path, mode_t mode, Write write) {
   if (const auto why = reason(); !file)
     give_up("cannot write " + path + ": " + why);
   const owned<BIO> sink{BIO_new_fd(file.get(), BIO_NOCLOSE), BIO_free_all};
-  insist(write(sink.get()) == 1, "cannot write " + path);
+  require(write(sink.get()) == 1, "cannot write " + path);
 }
 
 credentials names_in(const std::string& folder, const std::string& role) {
@@ -96,15 +99,15 @@ credentials credentials_in(const std::string& folder, const std::string& role) {
   const owned<SSL_CTX> context{SSL_CTX_new(TLS_method()), SSL_CTX_free};
   SSL_CTX_set_default_passwd_cb(context.get(),
                                 [](char*, int, int, void*) { return 0; });
-  insist(SSL_CTX_load_verify_locations(context.get(), files.authority.c_str(),
-                                       nullptr) == 1,
-         "cannot use " + files.authority);
-  insist(SSL_CTX_use_certificate_chain_file(context.get(),
-                                            files.certificate.c_str()) == 1,
-         "cannot use " + files.certificate);
-  insist(SSL_CTX_use_PrivateKey_file(context.get(), files.key.c_str(),
-                                     SSL_FILETYPE_PEM) == 1,
-         "cannot use " + files.key);
+  require(SSL_CTX_load_verify_locations(context.get(), files.authority.c_str(),
+                                        nullptr) == 1,
+          "cannot use " + files.authority);
+  require(SSL_CTX_use_certificate_chain_file(context.get(),
+                                             files.certificate.c_str()) == 1,
+          "cannot use " + files.certificate);
+  require(SSL_CTX_use_PrivateKey_file(context.get(), files.key.c_str(),
+                                      SSL_FILETYPE_PEM) == 1,
+          "cannot use " + files.key);
   return files;
 }
 
@@ -115,7 +118,7 @@ void certify(const std::string& folder) {
                            client.certificate, client.key})
     if (::access(path.c_str(), F_OK) == 0)
       give_up(path + " is there already: name a new folder");
-  // Its key is never stored, so nobody can issue more.
+  // The authority's key is never stored, so nobody can issue more certificates.
   const auto authority =
       issue("troupe authority", 1, nullptr, "critical,keyCertSign");
   const auto write_certificate = [](const std::string& path,
@@ -137,14 +140,14 @@ void certify(const std::string& folder) {
 }
 
 std::string last_tls_error() {
-  return words_for(last_error);
+  return error_text(last_error);
 }
 
 } // namespace troupe::core::remote_proxy
 
-/// Stands in for OpenSSL's own. CAF serves every connection on one thread and
-/// never empties that thread's queue of errors, so one peer's failure would be
-/// taken for the next one's too.
+/// Wraps OpenSSL's function of this name to empty the error queue. CAF serves
+/// every connection on one thread and never empties that thread's queue, so one
+/// peer's failure would be taken for the next peer's too.
 extern "C" int SSL_get_error(const SSL* connection, int returned) {
   static auto* const real = reinterpret_cast<decltype(&SSL_get_error)>(
       ::dlsym(RTLD_NEXT, "SSL_get_error"));

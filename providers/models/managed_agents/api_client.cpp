@@ -1,4 +1,4 @@
-#include "providers/models/managed_agents/account.hpp"
+#include "providers/models/managed_agents/api_client.hpp"
 
 #include <future>
 #include <set>
@@ -18,14 +18,15 @@ using hosted::api_failure;
 using hosted::met;
 using hosted::resend;
 
-/// Within 300 and 600 in any minute.
+/// These rates stay within the service's limits of 300 creations and 600
+/// requests in any minute.
 constexpr hosted::rate creation_rate{4, 60};
 constexpr hosted::rate request_rate{6, 240};
 
 /// An interrupt takes effect at the session's next safe point.
 constexpr auto time_to_go_idle = 30s;
 
-/// A creation is never withdrawn, or it could land after the clean-up.
+/// A request to create is never cancelled, or it could land after the clean-up.
 constexpr auto time_to_create = 15s;
 
 /// The metadata of the agent and the environment that troupe's sessions use.
@@ -44,8 +45,8 @@ std::string sessions_of(const std::string& agent) {
 
 } // namespace
 
-result<std::shared_ptr<account>> account::of(io::http_client& http,
-                                             const environment& host) {
+result<std::shared_ptr<api_client>> api_client::of(io::http_client& http,
+                                                   const environment& host) {
   const auto any_model = fmt::format("{}/any", loop_host);
   if (const auto& keys = vendor_of(any_model)->key_variables;
       first_set(keys, host).empty())
@@ -54,16 +55,17 @@ result<std::shared_ptr<account>> account::of(io::http_client& http,
   if (const auto fit = hosted::check_variables({}, host); !fit)
     return fail(fit.error());
   return destination::of({.name = any_model}, host).map([&](destination to) {
-    return std::make_shared<account>(http, std::move(to), host);
+    return std::make_shared<api_client>(http, std::move(to), host);
   });
 }
 
-account::account(io::http_client& http, destination to, const environment& host)
+api_client::api_client(io::http_client& http, destination to,
+                       const environment& host)
     : http_(http), to_(std::move(to)),
       creations_(hosted::allowed(creation_rate, host)),
       requests_(hosted::allowed(request_rate, host)) {}
 
-hosted::client account::api(const std::stop_token& stop) const {
+hosted::client api_client::api(const std::stop_token& stop) const {
   return {&http_,
           stop,
           to_.root,
@@ -71,15 +73,16 @@ hosted::client account::api(const std::stop_token& stop) const {
            "anthropic-beta: managed-agents-2026-04-01"}};
 }
 
-outcome<value> account::call(const char* method, const std::string& path,
-                             const value& body, const std::stop_token& stop) {
+outcome<value> api_client::call(const char* method, const std::string& path,
+                                const value& body,
+                                const std::stop_token& stop) {
   return hosted::persist(requests_, stop, resend::harmless,
                          [&] { return api(stop).call(method, path, body); });
 }
 
-outcome<void> account::each_in(const std::string& path,
-                               const std::function<void(const value&)>& take,
-                               const std::stop_token& stop) {
+outcome<void> api_client::each_in(const std::string& path,
+                                  const std::function<void(const value&)>& take,
+                                  const std::stop_token& stop) {
   std::set<std::string> seen;
   for (std::string cursor;;) {
     const auto page = call(
@@ -100,10 +103,10 @@ outcome<void> account::each_in(const std::string& path,
   }
 }
 
-/// The service cannot filter by metadata.
-outcome<std::vector<std::string>> account::ids_in(const std::string& path,
-                                                  const value& metadata,
-                                                  const std::stop_token& stop) {
+/// The client filters by metadata, because the service cannot.
+outcome<std::vector<std::string>>
+api_client::ids_in(const std::string& path, const value& metadata,
+                   const std::stop_token& stop) {
   std::vector<std::string> ids;
   const auto take = [&](const value& item) {
     for (const auto& wanted : metadata.items())
@@ -114,12 +117,13 @@ outcome<std::vector<std::string>> account::ids_in(const std::string& path,
   return each_in(path, take, stop).map([&] { return ids; });
 }
 
-/// The service has no idempotency key, so it looks before each new attempt.
-outcome<std::string> account::make_once(const std::string& path,
-                                        const value& body,
-                                        const std::string& listing,
-                                        bool& may_exist,
-                                        const std::stop_token& stop) {
+/// The service has no idempotency key, so the client looks for the object
+/// before each new attempt.
+outcome<std::string> api_client::make_once(const std::string& path,
+                                           const value& body,
+                                           const std::string& listing,
+                                           bool& may_exist,
+                                           const std::stop_token& stop) {
   auto request = api(stop).request("POST", path, body);
   request.idle_limit = time_to_create;
   request.at_most_once = true;
@@ -135,8 +139,8 @@ outcome<std::string> account::make_once(const std::string& path,
     auto why =
         made ? hosted::api_error{api_error_kind::unsure, "its reply has no id"}
              : made.error();
-    if (why.is ==
-        api_error_kind::duplicate) // Another run was just ahead of us.
+    // A duplicate means that another run has just made the same object.
+    if (why.is == api_error_kind::duplicate)
       why.is = api_error_kind::unsure;
     may_exist = may_exist || why.is == api_error_kind::unsure;
     return api_failure(std::move(why));
@@ -144,11 +148,11 @@ outcome<std::string> account::make_once(const std::string& path,
   return hosted::persist(creations_, stop, resend::harmless, attempt);
 }
 
-outcome<account::fixtures> account::prepared(const value& model,
-                                             const std::stop_token& stop) {
+outcome<api_client::shared_ids>
+api_client::prepared(const value& model, const std::stop_token& stop) {
   const std::scoped_lock lock{preparing_};
-  if (fixtures_)
-    return *fixtures_;
+  if (shared_ids_)
+    return *shared_ids_;
   const auto find_or_make = [&](const std::string& path, value body) {
     body["name"] = "troupe";
     body["metadata"] = made_by_troupe();
@@ -162,15 +166,15 @@ outcome<account::fixtures> account::prepared(const value& model,
   if (!place)
     return api_failure(place.error());
   return find_or_make("/agents", {{"model", model}}).map([&](auto agent) {
-    return fixtures_.emplace(fixtures{*place, std::move(agent)});
+    return shared_ids_.emplace(shared_ids{*place, std::move(agent)});
   });
 }
 
-/// An agent can never be deleted, so there is one, which each session changes
-/// for itself.
-outcome<std::string> account::create(value persona, const std::string& label,
-                                     std::uint64_t number, bool& may_exist,
-                                     const std::stop_token& stop) {
+/// The service cannot delete an agent, so troupe makes only one, which each
+/// session overrides.
+outcome<std::string> api_client::create(value persona, const std::string& label,
+                                        std::uint64_t number, bool& may_exist,
+                                        const std::stop_token& stop) {
   const auto known = prepared(field(persona, "model"), stop);
   if (!known)
     return api_failure(known.error());
@@ -186,8 +190,8 @@ outcome<std::string> account::create(value persona, const std::string& label,
       sessions_of(known->agent), may_exist, stop);
 }
 
-outcome<void> account::send(const std::string& session, const value& events,
-                            const std::stop_token& stop) {
+outcome<void> api_client::send(const std::string& session, const value& events,
+                               const std::stop_token& stop) {
   auto request = api(stop).request("POST", path_of(session) + "/events",
                                    {{"events", events}});
   request.at_most_once = true;
@@ -196,17 +200,17 @@ outcome<void> account::send(const std::string& session, const value& events,
 }
 
 outcome<void>
-account::read_history(const std::string& session,
-                      const std::function<void(const value&)>& take,
-                      const std::stop_token& stop) {
+api_client::read_history(const std::string& session,
+                         const std::function<void(const value&)>& take,
+                         const std::stop_token& stop) {
   return each_in(path_of(session) + "/events?limit=100", take, stop);
 }
 
 cancellation
-account::open_stream(const std::string& session,
-                     std::optional<std::chrono::milliseconds> idle_limit,
-                     std::shared_ptr<io::http_receiver> receiver,
-                     const std::stop_token& stop) {
+api_client::open_stream(const std::string& session,
+                        std::optional<std::chrono::milliseconds> idle_limit,
+                        std::shared_ptr<io::http_receiver> receiver,
+                        const std::stop_token& stop) {
   auto request = api(stop).request("GET", path_of(session) + "/events/stream");
   request.headers.emplace_back("Accept: text/event-stream");
   request.idle_limit = idle_limit.value_or(request.idle_limit);
@@ -215,7 +219,7 @@ account::open_stream(const std::string& session,
   return http_.post(std::move(request), std::move(receiver));
 }
 
-outcome<void> account::remove(const std::string& session) {
+outcome<void> api_client::remove(const std::string& session) {
   const value interrupt{{"events", {{{"type", "user.interrupt"}}}}};
   outcome<value> deleted;
   bool was_interrupted = false;
@@ -233,9 +237,10 @@ outcome<void> account::remove(const std::string& session) {
   return api_failure(deleted.error());
 }
 
-/// Two first runs at once may each have made an agent.
+/// The account may have several of troupe's agents, since two first runs at
+/// once may each have made one.
 outcome<std::vector<hosted::listed>>
-account::sessions(const std::stop_token& stop) {
+api_client::sessions(const std::stop_token& stop) {
   const auto agents =
       ids_in("/agents?include_archived=true&limit=100", made_by_troupe(), stop);
   if (!agents)
@@ -252,11 +257,11 @@ account::sessions(const std::stop_token& stop) {
   return all;
 }
 
-outcome<void> account::try_a_listing(const std::stop_token& stop) const {
+outcome<void> api_client::try_a_listing(const std::stop_token& stop) const {
   return api(stop).tell("GET", "/agents?limit=1");
 }
 
-outcome<void> account::remove_labelled(const std::string& label) {
+outcome<void> api_client::remove_labelled(const std::string& label) {
   const auto found = sessions();
   if (!found)
     return api_failure(found.error());
@@ -276,14 +281,14 @@ outcome<void> account::remove_labelled(const std::string& label) {
   return all;
 }
 
-environment::variables account::whereabouts() const {
+environment::variables api_client::lease_variables() const {
   environment::variables all;
   for (const auto& name : to_.seller->address_variables)
     all[name] = address();
   return all;
 }
 
-error account::explain(const hosted::api_error& why) const {
+error api_client::explain(const hosted::api_error& why) const {
   return {why.is == api_error_kind::stopped ? fault::cancelled
           : why.is == api_error_kind::unsure ||
                   why.is == api_error_kind::unreached

@@ -1,6 +1,7 @@
 #pragma once
 
-// A run's sessions, from outside the run. All of it blocks.
+// Finds and deletes a run's sessions from outside the run. Both functions
+// block.
 
 #include <set>
 #include <stop_token>
@@ -12,7 +13,8 @@ namespace troupe::core::anthropic {
 
 result<void> remove_sessions(const std::string& label, const environment& host);
 
-/// The labels of an owner's sessions. None, if there is no key to ask with.
+/// The labels of an owner's sessions. The set is empty if there is no key to
+/// ask with.
 result<std::set<std::string>> labels_of(const std::string& owner,
                                         const environment& host,
                                         const std::stop_token& stop);

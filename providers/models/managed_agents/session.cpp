@@ -9,8 +9,9 @@ constexpr std::size_t largest_refusal = 64 * 1024;
 /// The service usually goes idle after a turn's last call, but need not.
 constexpr std::chrono::milliseconds time_for_more_calls{500};
 
-/// A stream that has lasted so long was sound, even if it had nothing to say.
-constexpr std::chrono::seconds sound_stream{1};
+/// A stream that has lasted this long counts as healthy, even if it carried no
+/// event.
+constexpr std::chrono::seconds healthy_stream{1};
 
 } // namespace
 
@@ -23,7 +24,7 @@ public:
   void header(std::string_view name, std::string_view text) override {
     if (name == "content-type" && text.starts_with("text/event-stream") &&
         !std::exchange(is_open_, true))
-      pass(stream_news::opened{});
+      pass(stream_update::opened{});
   }
 
   next receive(long status, std::string_view bytes) override {
@@ -44,9 +45,9 @@ public:
   }
 
 private:
-  void pass(decltype(stream_news::what) what) {
+  void pass(decltype(stream_update::what) what) {
     if (const auto owner = owner_.lock())
-      owner->inbox_.push(stream_news{number_, std::move(what)});
+      owner->inbox_.push(stream_update{number_, std::move(what)});
   }
 
   std::weak_ptr<session> owner_;
@@ -65,21 +66,23 @@ bool session::run(std::string label) {
   while (!ending_.stop_requested()) {
     auto next = inbox_.take();
     std::visit([this](auto& each) { take(each); }, next);
-    auto moved = advance();
-    // With no turn to fail, the next turn starts afresh and says what is wrong.
-    if (!moved) {
+    auto progress = advance();
+    // If no turn is open to fail, the next turn starts afresh and reports the
+    // error.
+    if (!progress) {
       drop_stream();
-      waits_.reset();
+      backoff_.reset();
     }
-    if (turn_ && !moved && !log_.breakage())
-      answer(log_.failure(setup_.service->explain(moved.error())));
+    if (turn_ && !progress && !log_.breakage())
+      answer(log_.failure(setup_.service->explain(progress.error())));
     else if (turn_)
       end_turn_if_over();
     else if (log_.breakage() && setup_.on_break)
       std::exchange(setup_.on_break, nullptr)({.message = *log_.breakage()});
   }
   drop_stream();
-  // Both may hold an actor, and the last copy of this may go on any thread.
+  // The turn and `on_break` may hold an actor, and the session may be destroyed
+  // on any thread, so both are released here.
   turn_.reset();
   setup_.on_break = nullptr;
   return (id_.empty() || setup_.service->remove(id_)) && !may_exist_;
@@ -88,7 +91,7 @@ bool session::run(std::string label) {
 void session::take(turn& next) {
   const auto& messages = next.asked.messages;
   if (messages_known_ == 0)
-    log_.say(first_message(next.asked, next.terms.own.has_value()));
+    log_.queue_message(first_message(next.asked, next.terms.own.has_value()));
   else
     for (auto at = messages_known_; at < messages.size(); ++at)
       if (messages[at].from == speaker::tool)
@@ -100,23 +103,22 @@ void session::take(turn& next) {
   awaits_more_calls_ = hurry_ = false;
 }
 
-void session::take(stream_news& news) {
-  if (news.stream != streams_ || !close_stream_)
+void session::take(stream_update& update) {
+  if (update.stream != streams_ || !close_stream_)
     return;
-  if (const auto* why = std::get_if<hosted::api_error>(&news.what)) {
-    stream_trouble_ = *why;
-  } else if (const auto* bytes = std::get_if<std::string>(&news.what);
+  if (const auto* why = std::get_if<hosted::api_error>(&update.what)) {
+    stream_error_ = *why;
+  } else if (const auto* bytes = std::get_if<std::string>(&update.what);
              bytes != nullptr && reader_) {
     reader_->feed(*bytes);
     if (reader_->held() > largest_event)
-      stream_trouble_ = {hosted::api_error_kind::refused,
-                         "an event has no end"};
+      stream_error_ = {hosted::api_error_kind::refused, "an event has no end"};
   } else {
     open_since_ = clock_.now();
     reader_.emplace([this](std::string_view data) {
       const auto event = parse_json(data).value_or(value{});
       if (text_field(event, "type") == "error")
-        stream_trouble_ = {
+        stream_error_ = {
             hosted::api_error_kind::unsure,
             std::string{text_field(field(event, "error"), "message")}};
       take_event(event);
@@ -126,7 +128,7 @@ void session::take(stream_news& news) {
 
 void session::take_event(const value& event) {
   if (log_.take(event))
-    waits_.reset();
+    backoff_.reset();
 }
 
 outcome<void> session::advance() {
@@ -135,7 +137,8 @@ outcome<void> session::advance() {
   if (log_.breakage() || stop.stop_requested() || (!turn_ && !close_stream_))
     return {};
   if (id_.empty()) {
-    // After a failure here the gate asks again, and must not make a second one.
+    // After a failure here the model gate asks again, and `may_exist_` keeps
+    // the retry from making a second session.
     const auto made = service.create(
         persona(turn_->asked, turn_->terms.model_name, turn_->terms.own),
         label_, setup_.number, may_exist_, stop);
@@ -143,14 +146,14 @@ outcome<void> session::advance() {
       return hosted::api_failure(made.error());
     id_ = *made;
   }
-  if (const auto why = std::exchange(stream_trouble_, std::nullopt)) {
-    if (open_since_ && clock_.now() - *open_since_ >= sound_stream)
-      waits_.reset();
+  if (const auto why = std::exchange(stream_error_, std::nullopt)) {
+    if (open_since_ && clock_.now() - *open_since_ >= healthy_stream)
+      backoff_.reset();
     drop_stream();
     if (!may_try_again(*why))
       return hosted::api_failure(*why);
   }
-  // A stream has no replay, so nothing is sent until it is open.
+  // A stream does not repeat past events, so nothing is sent until it is open.
   if (!close_stream_)
     close_stream_ = service.open_stream(
         id_, idle_limit_,
@@ -194,7 +197,8 @@ void session::end_turn_if_over() {
 }
 
 void session::answer(model_result reply) {
-  // The step hears of a breakage once, with what it has paid for.
+  // The step is told of a broken session only once, together with the usage
+  // that it has paid for.
   if (log_.breakage())
     setup_.on_break = nullptr;
   const auto done = std::move(turn_->done);
@@ -209,13 +213,13 @@ void session::drop_stream() {
   }
   open_since_.reset();
   reader_.reset();
-  stream_trouble_.reset();
+  stream_error_.reset();
 }
 
 bool session::may_try_again(const hosted::api_error& why) {
-  if (!waits_)
-    waits_.emplace(setup_.service->new_backoff(ending_.get_token()));
-  return waits_->allows_another(why);
+  if (!backoff_)
+    backoff_.emplace(setup_.service->new_backoff(ending_.get_token()));
+  return backoff_->allows_another(why);
 }
 
 } // namespace troupe::core::anthropic

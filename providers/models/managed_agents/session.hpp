@@ -3,7 +3,7 @@
 #include <variant>
 
 #include "messages/text/sse_parser.hpp"
-#include "providers/models/managed_agents/account.hpp"
+#include "providers/models/managed_agents/api_client.hpp"
 #include "providers/models/managed_agents/session_log.hpp"
 #include "providers/models/managed_agents/session_setup.hpp"
 
@@ -16,15 +16,16 @@ struct session_terms {
   std::optional<service_toolset> own;
 };
 
-/// One request of an agent's, as a model would get it.
+/// One turn of an agent, as a model would be asked it.
 struct turn {
   owned_request asked;
   session_terms terms;
   std::function<void(model_result)> done;
 };
 
-/// One conversation, from its first turn until it is deleted. `run` has a
-/// thread to itself, and the other methods leave word for it.
+/// One conversation at the service, from its first turn until the session is
+/// deleted. `run` has a thread to itself, and the other methods post to that
+/// thread's inbox.
 ///
 ///   create --> open the stream --> send what is new --> listen --> a turn ends
 ///                  ^    |                ^                |            |
@@ -33,9 +34,10 @@ struct turn {
 class session : public std::enable_shared_from_this<session> {
 public:
   struct setup {
-    std::shared_ptr<account> service;
+    std::shared_ptr<api_client> service;
     std::uint64_t number = 0;
-    std::function<void(error)> on_break; ///< Between two turns.
+    /// Called if the session breaks between two turns.
+    std::function<void(error)> on_break;
   };
 
   session(executor& clock, setup given)
@@ -44,20 +46,21 @@ public:
   void ask(turn next) { inbox_.push(std::move(next)); }
   void end();
 
-  /// Returns after `end`. False unless it is surely deleted.
+  /// Returns after `end`. The result is true only if the session is surely
+  /// deleted.
   bool run(std::string label);
 
 private:
   class listener;
 
-  /// From the listener of the stream with this number.
-  struct stream_news {
+  /// An update from the listener of the stream with this number.
+  struct stream_update {
     struct opened {};
     std::uint64_t stream = 0;
     std::variant<opened, std::string, hosted::api_error> what;
   };
 
-  /// The service has had its time to make the rest of this turn's calls.
+  /// The time is up for the service to make the rest of this turn's calls.
   struct calls_overdue {
     std::uint64_t turn = 0;
   };
@@ -65,7 +68,7 @@ private:
   struct ended {};
 
   void take(turn& next);
-  void take(stream_news& news);
+  void take(stream_update& update);
   void take(calls_overdue due) { hurry_ = hurry_ || due.turn == turns_; }
   void take(ended) {}
   void take_event(const value& event);
@@ -80,11 +83,12 @@ private:
   executor& clock_;
   setup setup_;
   std::stop_source ending_;
-  io::inbox<std::variant<ended, turn, stream_news, calls_overdue>> inbox_;
+  io::inbox<std::variant<ended, turn, stream_update, calls_overdue>> inbox_;
 
   std::string label_;
   std::string id_;
-  bool may_exist_ = false; ///< Another than `id_`, after a lost reply.
+  /// A lost reply may have left a session other than `id_`.
+  bool may_exist_ = false;
   session_log log_;
   std::optional<turn> turn_;
   std::optional<std::chrono::milliseconds> idle_limit_;
@@ -94,12 +98,13 @@ private:
   bool hurry_ = false;
 
   std::uint64_t streams_ = 0;
-  cancellation close_stream_; ///< Null if there is none.
+  cancellation close_stream_; ///< Null if no stream is open.
   std::optional<hosted::moment> open_since_;
   std::optional<sse_parser> reader_;
   bool may_have_missed_events_ = false;
-  std::optional<hosted::api_error> stream_trouble_;
-  std::optional<hosted::backoff> waits_; ///< Since it last got anywhere.
+  std::optional<hosted::api_error> stream_error_;
+  /// Reset whenever the session makes progress.
+  std::optional<hosted::backoff> backoff_;
 };
 
 } // namespace troupe::core::anthropic

@@ -6,7 +6,7 @@
 
 #include "messages/text/text.hpp"
 #include "messages/values/replay_state.hpp"
-#include "providers/models/request_parts.hpp"
+#include "providers/models/request_common.hpp"
 
 namespace troupe::core::anthropic {
 namespace {
@@ -35,7 +35,7 @@ std::string in_brackets(const std::string& words) {
 
 bool session_log::take(const value& event) {
   const auto type = text_field(event, "type");
-  // An interrupt may have no id, and nor has a heartbeat.
+  // An interrupt may have no id. A heartbeat has none either, and is ignored.
   if (const auto id = text_field(event, "id");
       id.empty() ? type != "user.interrupt" : !seen_.emplace(id).second)
     return false;
@@ -67,26 +67,26 @@ bool session_log::take(const value& event) {
     breakage_ = "its session at Anthropic was interrupted from outside the run";
   } else if (type == "user.message") {
     if (++messages_seen_ > messages_sent_)
-      take_own(event);
+      take_client_event(event);
   } else {
-    take_own(event);
+    take_client_event(event);
   }
   return true;
 }
 
-void session_log::take_call(const value& event, bool is_theirs) {
+void session_log::take_call(const value& event, bool is_service_tool) {
   const auto permission = text_field(event, "evaluated_permission");
-  if (permission == "deny" || (is_theirs && permission == "allow"))
+  if (permission == "deny" || (is_service_tool && permission == "allow"))
     return;
   const bool asks = permission == "ask";
   open_calls_.push_back(
       {.call = {std::string{text_field(event, "id")},
                 std::string{text_field(event, "name")},
                 to_json(field(event, "input"))},
-       .is_theirs = is_theirs,
-       .may_run = is_theirs ? asks : permission == "allow",
+       .is_service_tool = is_service_tool,
+       .may_run = is_service_tool ? asks : permission == "allow",
        // Any approval that our own tools need is asked for on this machine.
-       .needs_confirming = asks && !is_theirs});
+       .needs_confirming = asks && !is_service_tool});
 }
 
 void session_log::take_idle(const value& event) {
@@ -111,8 +111,9 @@ void session_log::take_error(const value& reported) {
           excerpt(text_field(reported, "message"), 400)};
 }
 
-/// An event of the kinds that a client sends, which the service now has.
-void session_log::take_own(const value& event) {
+/// Takes an event of a kind that clients send, which the service is now known
+/// to have.
+void session_log::take_client_event(const value& event) {
   const auto type = text_field(event, "type");
   if (type == "user.message" && std::exchange(unsent_message_, std::nullopt))
     ++messages_sent_;
@@ -125,7 +126,7 @@ void session_log::take_own(const value& event) {
                    [id](const auto& each) { return each.call.id == id; });
   if (open == open_calls_.end())
     return;
-  if (type == confirmation_event && !open->is_theirs) {
+  if (type == confirmation_event && !open->is_service_tool) {
     open->needs_confirming = false;
     open->may_run = field(event, "result") == "allow";
     return;
@@ -136,7 +137,7 @@ void session_log::take_own(const value& event) {
   open_calls_.erase(open);
 }
 
-void session_log::say(std::string text) {
+void session_log::queue_message(std::string text) {
   unsent_message_ = std::move(text);
 }
 
@@ -145,14 +146,14 @@ void session_log::answer(const chat_message& result) {
     if (open.call.id == result.answers)
       open.result = value{{"type", result_event},
                           {"custom_tool_use_id", open.call.id},
-                          {"content", text_blocks(text_in(result))},
+                          {"content", text_blocks(joined_text(result.content))},
                           {"is_error", result.failed}};
 }
 
 value session_log::unsent() const {
   auto events = value::array();
   for (const auto& open : open_calls_)
-    if (open.needs_confirming || (open.is_theirs && open.result))
+    if (open.needs_confirming || (open.is_service_tool && open.result))
       events.push_back({{"type", confirmation_event},
                         {"tool_use_id", open.call.id},
                         {"result", "allow"}});
@@ -166,7 +167,7 @@ value session_log::unsent() const {
 
 void session_log::mark_sent(const value& events) {
   for (const auto& event : events)
-    take_own(event);
+    take_client_event(event);
 }
 
 bool session_log::has_calls_ready() const {
@@ -200,7 +201,8 @@ model_result session_log::stopped_for(const std::string& reason) {
     return std::exchange(reply_, {});
   const auto [kind, words] = std::exchange(last_error_, {});
   if (reason == "retries_exhausted") {
-    say("A fault of the service's stopped you. Go on from where you were.");
+    queue_message(
+        "A fault of the service's stopped you. Go on from where you were.");
     return failure({kind, "Anthropic's model failed" + in_brackets(words)});
   }
   return failure({.message = (reason == "refusal" ? "the model refused"

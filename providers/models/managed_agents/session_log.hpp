@@ -6,51 +6,54 @@
 
 namespace troupe::core::anthropic {
 
-/// What a session's events say, cut into the turns of a model, and what is
-/// still to be sent to it. An event may be taken twice, as it is from the
-/// history after a stream has dropped. It does no I/O.
+/// Cuts a session's events into the turns of a model, and tracks what is still
+/// to be sent to the session. An event may be taken twice, as happens when the
+/// history is read after a stream has dropped. The log does no I/O.
 class session_log {
 public:
-  /// False if it was known already.
+  /// Returns false if the event was known already.
   bool take(const value& event);
 
-  /// The first message, or one that sets the session going after a failure.
-  void say(std::string text);
+  /// Queues a user message: the first, or one that restarts the session after a
+  /// failure.
+  void queue_message(std::string text);
 
-  /// Allows a call of the service's own tools, or gives another its result.
+  /// Queues the answer to a call: a confirmation for one of the service's own
+  /// tools, or else the result.
   void answer(const chat_message& result);
 
   /// The events that the service is not known to have.
   value unsent() const;
   void mark_sent(const value& events);
 
-  /// Whether there are calls to run, though the service has not gone idle. It
-  /// may never, or there may be more calls to come.
+  /// Whether there are calls to run, though the service has not gone idle. The
+  /// service may never go idle, or it may have more calls to make.
   bool has_calls_ready() const;
 
-  /// Nothing while the turn goes on. With `hurry`, it ends at any ready call.
+  /// The turn's reply, or nothing while the turn goes on. With `hurry`, the
+  /// turn ends as soon as any call is ready.
   std::optional<model_result> end_of_turn(bool hurry);
 
-  /// Ends the turn with a failure that still pays for what was used.
+  /// Ends the turn with a failure that still reports the tokens used.
   model_result failure(error why);
 
-  /// Set once the session can go no further.
+  /// Why the session can go no further, once that is so.
   const std::optional<std::string>& breakage() const { return breakage_; }
 
 private:
   struct known_call {
     tool_call call;
-    bool is_theirs = false;
+    bool is_service_tool = false;
     bool may_run = false;
     bool needs_confirming = false;
     bool was_handed_over = false;
     std::optional<value> result;
   };
 
-  void take_call(const value& event, bool is_theirs);
+  void take_call(const value& event, bool is_service_tool);
   void take_idle(const value& event);
   void take_error(const value& reported);
-  void take_own(const value& event);
+  void take_client_event(const value& event);
   model_result stopped_for(const std::string& reason);
 
   std::unordered_set<std::string> seen_;

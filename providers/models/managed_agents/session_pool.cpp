@@ -1,4 +1,4 @@
-#include "providers/models/managed_agents/loops.hpp"
+#include "providers/models/managed_agents/session_pool.hpp"
 
 #include <list>
 
@@ -11,11 +11,13 @@
 namespace troupe::core::anthropic {
 namespace {
 
-/// Its books are kept on the loop's thread, and its lease on the sessions'.
-class run_sessions final : public hosted_loops,
-                           public std::enable_shared_from_this<run_sessions> {
+/// Gives each conversation a session, and queues those beyond `most_sessions`.
+/// The pool's state belongs to the event loop's thread, and its lease to the
+/// sessions' threads.
+class session_pool final : public hosted_loops,
+                           public std::enable_shared_from_this<session_pool> {
 public:
-  run_sessions(io::event_loop& loop, std::shared_ptr<account> service,
+  session_pool(io::event_loop& loop, std::shared_ptr<api_client> service,
                environment host, std::filesystem::path leases, lease terms)
       : loop_(loop), service_(std::move(service)), host_(std::move(host)),
         leases_(std::move(leases)), terms_(std::move(terms)), lease_(loop) {}
@@ -24,15 +26,15 @@ public:
   model_for(model_choice choice, std::optional<service_toolset> own) override;
 
   cancellation attend(const model_request& conversation,
-                      std::function<void(result<void>)> tell) override {
+                      std::function<void(result<void>)> notify) override {
     const auto* key = &conversation;
     const auto self = shared_from_this();
-    loop_.post([self, key, tell = std::move(tell)] {
-      self->attended_[key] = {
-          self->waiting_.insert(self->waiting_.end(), {key, tell})};
-      self->admit();
+    loop_.post([self, key, notify = std::move(notify)] {
+      self->conversations_[key] = {
+          self->waiting_.insert(self->waiting_.end(), {key, notify})};
+      self->start_waiting();
     });
-    return [self, key] { self->loop_.post([=] { self->dismiss(key); }); };
+    return [self, key] { self->loop_.post([=] { self->close(key); }); };
   }
 
   void on_stop_request(std::function<void()> then) override {
@@ -46,17 +48,17 @@ public:
       self->is_stopping_ = true;
       self->on_stop_request_ = nullptr;
       self->when_stopped_ = done;
-      while (!self->attended_.empty())
-        self->dismiss(self->attended_.begin()->first);
+      while (!self->conversations_.empty())
+        self->close(self->conversations_.begin()->first);
       self->release_if_idle();
     });
   }
 
   void ask(const model_request* key, turn next) {
     loop_.post([self = shared_from_this(), key, next = std::move(next)] {
-      if (const auto found = self->attended_.find(key);
-          found != self->attended_.end() && found->second.seated)
-        found->second.seated->ask(next);
+      if (const auto found = self->conversations_.find(key);
+          found != self->conversations_.end() && found->second.running)
+        found->second.running->ask(next);
       else
         next.done(
             tl::unexpected{model_failure{{fault::cancelled, "cancelled"}}});
@@ -66,45 +68,45 @@ public:
   std::string endpoint() const { return service_->address() + "/sessions"; }
 
 private:
-  struct applicant {
+  struct waiter {
     const model_request* key = nullptr;
-    std::function<void(result<void>)> tell;
+    std::function<void(result<void>)> notify;
   };
 
-  struct attendance {
-    std::list<applicant>::iterator in_line; ///< Until it is seated.
-    std::shared_ptr<session> seated;
+  struct conversation_entry {
+    std::list<waiter>::iterator in_queue; ///< Valid until `running` is set.
+    std::shared_ptr<session> running;
   };
 
-  void admit() {
+  void start_waiting() {
     for (; !is_stopping_ && !waiting_.empty() && running_ < most_sessions;
          waiting_.pop_front()) {
-      const auto& tell = waiting_.front().tell;
-      const auto seated = attended_.at(waiting_.front().key).seated =
+      const auto& notify = waiting_.front().notify;
+      const auto running = conversations_.at(waiting_.front().key).running =
           std::make_shared<session>(
-              loop_, session::setup{service_, ++admitted_, [tell](error why) {
-                                      tell(fail(std::move(why)));
+              loop_, session::setup{service_, ++started_, [notify](error why) {
+                                      notify(fail(std::move(why)));
                                     }});
       ++running_;
-      loop_.run_apart(
-          [self = shared_from_this(), seated, tell = tell]() mutable {
-            std::exchange(tell, nullptr)(self->take_lease_once());
-            self->loop_.post([self, is_gone = seated->run(self->terms_.label)] {
-              self->needs_sweep_ = self->needs_sweep_ || !is_gone;
-              --self->running_;
-              self->admit();
-              self->release_if_idle();
-            });
-          });
+      loop_.run_apart([self = shared_from_this(), running,
+                       notify = notify]() mutable {
+        std::exchange(notify, nullptr)(self->take_lease_once());
+        self->loop_.post([self, is_gone = running->run(self->terms_.label)] {
+          self->needs_sweep_ = self->needs_sweep_ || !is_gone;
+          --self->running_;
+          self->start_waiting();
+          self->release_if_idle();
+        });
+      });
     }
   }
 
-  void dismiss(const model_request* key) {
-    const auto found = attended_.extract(key);
-    if (found && found.mapped().seated)
-      found.mapped().seated->end();
+  void close(const model_request* key) {
+    const auto found = conversations_.extract(key);
+    if (found && found.mapped().running)
+      found.mapped().running->end();
     else if (found)
-      waiting_.erase(found.mapped().in_line);
+      waiting_.erase(found.mapped().in_queue);
   }
 
   result<void> take_lease_once() {
@@ -145,7 +147,7 @@ private:
   }
 
   io::event_loop& loop_;
-  std::shared_ptr<account> service_;
+  std::shared_ptr<api_client> service_;
   environment host_;
   std::filesystem::path leases_;
   lease terms_;
@@ -153,9 +155,9 @@ private:
   std::once_flag leasing_;
   result<void> leased_;
 
-  std::list<applicant> waiting_;
-  std::unordered_map<const model_request*, attendance> attended_;
-  std::uint64_t admitted_ = 0;
+  std::list<waiter> waiting_;
+  std::unordered_map<const model_request*, conversation_entry> conversations_;
+  std::uint64_t started_ = 0;
   std::size_t running_ = 0;
   bool needs_sweep_ = false;
   bool is_stopping_ = false;
@@ -163,13 +165,14 @@ private:
   std::function<void(sandbox_released)> when_stopped_;
 };
 
+/// Presents the pool's sessions to the model gate as a model.
 class session_model final : public model {
 public:
-  session_model(std::shared_ptr<run_sessions> sessions, session_terms terms)
+  session_model(std::shared_ptr<session_pool> sessions, session_terms terms)
       : sessions_(std::move(sessions)), terms_(std::move(terms)) {}
 
-  /// A turn is withdrawn only by a step that is ending, and so ends its
-  /// session.
+  /// The cancellation does nothing: only a step that is ending cancels a turn,
+  /// and that step also ends its session.
   cancellation complete(const model_request& request,
                         std::function<void(model_result)> done) override {
     sessions_->ask(&request, {{request, ""}, terms_, std::move(done)});
@@ -180,12 +183,12 @@ public:
   std::string name() const override { return terms_.model_name; }
 
 private:
-  std::shared_ptr<run_sessions> sessions_;
+  std::shared_ptr<session_pool> sessions_;
   session_terms terms_;
 };
 
 result<std::shared_ptr<model>>
-run_sessions::model_for(model_choice choice,
+session_pool::model_for(model_choice choice,
                         std::optional<service_toolset> own) {
   auto name = choice.name.substr(choice.name.find('/') + 1);
   if (name.empty())
@@ -200,13 +203,13 @@ run_sessions::model_for(model_choice choice,
 result<std::shared_ptr<hosted_loops>>
 loops_for(io::event_loop& loop, io::http_client& http, const environment& host,
           const std::string& program, const sandbox_spec& spec) {
-  auto service = account::of(http, host);
+  auto service = api_client::of(http, host);
   if (!service)
     return fail(service.error());
   auto terms = lease_for(spec, "");
   terms.remove = stop_command(program, spec.name);
-  terms.environment = (*service)->whereabouts();
-  return std::make_shared<run_sessions>(loop, std::move(*service), host,
+  terms.environment = (*service)->lease_variables();
+  return std::make_shared<session_pool>(loop, std::move(*service), host,
                                         spec.leases, std::move(terms));
 }
 

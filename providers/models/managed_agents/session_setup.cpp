@@ -5,11 +5,12 @@
 
 #include <fmt/format.h>
 
-#include "providers/models/request_parts.hpp"
+#include "providers/models/request_common.hpp"
 
 namespace troupe::core::anthropic {
 namespace {
 
+/// Each workspace tool, and the service's own tool that does the same job.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 6>
     counterparts{{{"execute_command", "bash"},
                   {"read_file", "read"},
@@ -18,8 +19,9 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 6>
                   {"str_replace", "edit"},
                   {"list_files", "glob"}}};
 
-/// Each call waits for our word. That puts every turn under the run's limits,
-/// and stops a session whose owner has gone from spending any more.
+/// Every call of the service's tools waits for troupe's confirmation. That puts
+/// each turn under the run's limits, and stops an orphaned session from
+/// spending more.
 value toolset(const service_toolset& own) {
   const value asks{{"type", "always_ask"}};
   auto each = value::array();
@@ -34,8 +36,8 @@ value toolset(const service_toolset& own) {
           {"configs", std::move(each)}};
 }
 
-/// Leaves out the calls of the service's own tools, whose work is gone with the
-/// session that they ran in.
+/// Quotes turns as text. Calls of the service's own tools are left out, because
+/// their work went with the session that they ran in.
 std::string transcript(const owned_request& asked,
                        std::span<const chat_message> turns,
                        bool has_own_tools) {
@@ -47,9 +49,10 @@ std::string transcript(const owned_request& asked,
   };
   for (const auto& turn : turns) {
     if (turn.from == speaker::user || turn.from == speaker::assistant)
-      add(turn.from == speaker::user ? "user" : "you", text_in(turn));
+      add(turn.from == speaker::user ? "user" : "you",
+          joined_text(turn.content));
     else if (turn.from == speaker::tool && !left_out.contains(turn.answers))
-      add("result", text_in(turn));
+      add("result", joined_text(turn.content));
     for (const auto& call : turn.calls)
       if (has_own_tools && !asked.offers(call.name))
         left_out.insert(call.id);
@@ -94,7 +97,7 @@ std::string first_message(const owned_request& asked, bool has_own_tools) {
           transcript(asked, all.first(after - 1), has_own_tools);
       !earlier.empty())
     text = "Our conversation so far:\n" + earlier + "\nNow:\n";
-  text += text_in(*prompt);
+  text += joined_text(prompt->content);
   if (after < all.size())
     text += fmt::format(
         "\n\nYou had begun on this, and were interrupted.{} Go on from "

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a new session is told.
+// Builds the agent definition and the first message of a new session.
 
 #include "messages/interfaces/hosted_loops.hpp"
 #include "providers/models/owned_request.hpp"
@@ -11,8 +11,9 @@ namespace troupe::core::anthropic {
 value persona(const owned_request& asked, const std::string& model_name,
               const std::optional<service_toolset>& own);
 
-/// The prompt. A session cannot be given a past, so any turns before it (what
-/// the agent remembers) or after it (a resumed step's) are quoted round it.
+/// The step's prompt. A session cannot be given a history, so the turns before
+/// the prompt (the agent's memory) and after it (a resumed step's) are quoted
+/// round it.
 std::string first_message(const owned_request& asked, bool has_own_tools);
 
 } // namespace troupe::core::anthropic

@@ -3,7 +3,7 @@
 using namespace troupe::core;
 using namespace troupe::core::test;
 
-BOOST_FIXTURE_TEST_SUITE(a_model_over_http, talking)
+BOOST_FIXTURE_TEST_SUITE(a_model_over_http, model_fixture)
 
 BOOST_AUTO_TEST_CASE(a_request_has_the_shape_that_the_api_asks_for) {
   const tool_spec offered{"f", "Does f.", {{"type", "object"}}};
@@ -12,7 +12,7 @@ BOOST_AUTO_TEST_CASE(a_request_has_the_shape_that_the_api_asks_for) {
   request.messages.push_back(
       {speaker::assistant, share(""), {{"a", "f", "{\"cut"}}});
   request.messages.push_back(
-      {.from = speaker::tool, .text = share("bad \xFF"), .answers = "a"});
+      {.from = speaker::tool, .content = share("bad \xFF"), .answers = "a"});
   choice.temperature = 0.5;
   choice.max_tokens = 9;
   BOOST_TEST(ask().value().text == "ok");
@@ -186,7 +186,7 @@ BOOST_AUTO_TEST_CASE(
   const auto provider_state = ask().value().provider_state;
   BOOST_TEST(!has(to_json(*provider_state), "secret-key"));
   request.messages.push_back({.from = speaker::assistant,
-                              .text = share("a"),
+                              .content = share("a"),
                               .provider_state = provider_state});
   const auto echoes_to = [this](const model_server& asked) {
     choice.base_url = asked.url();

@@ -1,11 +1,11 @@
-#include "providers/models/managed_agents/account.hpp"
+#include "providers/models/managed_agents/api_client.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/model_server.hpp"
 
 using namespace troupe::core;
 using namespace troupe::core::test;
 
-BOOST_AUTO_TEST_SUITE(an_account_with_anthropic)
+BOOST_AUTO_TEST_SUITE(the_managed_agents_client)
 
 BOOST_AUTO_TEST_CASE(refuses_a_list_whose_pages_go_round) {
   const auto page_before = [](const char* next) {
@@ -19,7 +19,7 @@ BOOST_AUTO_TEST_CASE(refuses_a_list_whose_pages_go_round) {
       {{"ANTHROPIC_BASE_URL", server.url()}, {"ANTHROPIC_API_KEY", "any-key"}}};
   io::event_loop loop;
   io::http_client http{loop, host};
-  const auto all = anthropic::account::of(http, host).value()->sessions();
+  const auto all = anthropic::api_client::of(http, host).value()->sessions();
   BOOST_TEST_REQUIRE(!all.has_value());
   BOOST_TEST(all.error().words == "its reply is not a page of a list");
   BOOST_TEST(server.requests().size() == 3U);

@@ -9,7 +9,7 @@
 namespace troupe::core::test {
 
 /// A model, and the loopback server that stands behind it.
-struct talking {
+struct model_fixture {
   static std::future<model_result> start(model& model,
                                          const model_request& asked) {
     const auto answered = std::make_shared<std::promise<model_result>>();
@@ -24,7 +24,7 @@ struct talking {
     return start(model, asked).get();
   }
 
-  /// Each time as another agent would, with a model of its own.
+  /// Asks through a new model each time, as another agent would.
   model_result ask() { return ask(*models.model_for(choice).value(), request); }
 
   model_server server;

@@ -8,7 +8,8 @@ using namespace troupe::core::test;
 
 namespace {
 
-/// Prints its ports once it listens, and ends when its output is closed.
+/// The script prints its ports once it listens, and ends when its output is
+/// closed.
 constexpr std::string_view tls_servers = R"(
 import http.server, select, socket, ssl, threading
 
@@ -48,7 +49,7 @@ closed.register(1, 0)
 closed.poll()
 )";
 
-struct networked : talking {
+struct network_fixture : model_fixture {
   std::string ask_with(environment::variables host) {
     io::http_client client{loop, environment{std::move(host)}};
     http_models reached{client, environment{}};
@@ -57,7 +58,7 @@ struct networked : talking {
   }
 };
 
-struct over_tls : networked {
+struct over_tls : network_fixture {
   over_tls() {
     folder.write("servers.py", tls_servers);
     const auto command =
@@ -91,7 +92,7 @@ struct over_tls : networked {
 BOOST_AUTO_TEST_SUITE(the_network)
 
 BOOST_FIXTURE_TEST_CASE(a_proxy_carries_requests_to_hosts_that_are_not_exempt,
-                        networked) {
+                        network_fixture) {
   model_server proxy;
   proxy.answer_in_order({says("proxied")});
   const auto address = proxy.url().substr(0, proxy.url().rfind('/'));

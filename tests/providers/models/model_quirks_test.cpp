@@ -12,7 +12,7 @@ const http_reply a_response{
     .body =
         R"({"object":"response","output":[{"type":"message","content":[{"text":"ok"}]}]})"};
 
-struct picky : talking {
+struct quirks_fixture : model_fixture {
   void refuse(const std::string& name, http_reply fine = says("ok")) {
     server.answer_with([name, fine = std::move(fine)](const value& body) {
       return body.contains(name)
@@ -27,7 +27,7 @@ struct picky : talking {
 
 } // namespace
 
-BOOST_FIXTURE_TEST_SUITE(a_server_with_quirks, picky)
+BOOST_FIXTURE_TEST_SUITE(a_server_with_quirks, quirks_fixture)
 
 BOOST_AUTO_TEST_CASE(
     gets_the_limit_by_its_other_name_from_every_agent_afterwards) {

@@ -54,7 +54,8 @@ const std::array<spelling, 3> spellings{{
      R"({{"type":"message_delta","delta":{{"stop_reason":"end_turn"}}}})"},
 }};
 
-/// Random text and calls, in random pieces, with random line ends and comments.
+/// A reply of random text and calls, in random fragments, with random line ends
+/// and comments.
 struct random_reply {
   explicit random_reply(const spelling& spelt) {
     const std::string line_end = *rc::gen::element("\n", "\r\n", "\r");

@@ -7,12 +7,12 @@
 using namespace troupe::core;
 using namespace troupe::core::test;
 
-// These only work out addresses: nothing here makes a request.
+// These cases only work out addresses, and make no request.
 BOOST_AUTO_TEST_SUITE(a_model_s_name)
 
 namespace {
 
-/// Each key is the name of its variable.
+/// Resolves a choice with every key variable set to its own name.
 result<destination> with_all_keys(model_choice choice,
                                   environment::variables more = {}) {
   for (const auto& prefix : model_prefixes())

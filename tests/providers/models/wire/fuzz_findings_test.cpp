@@ -1,4 +1,4 @@
-// What tests/fuzz/model_streams.cpp found.
+// Cases for the faults that tests/fuzz/model_streams.cpp found.
 
 #include "tests/providers/models/wire/streams.hpp"
 

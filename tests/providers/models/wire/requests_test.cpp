@@ -5,7 +5,7 @@ using namespace troupe::core::test;
 
 namespace {
 
-struct asking {
+struct request_fixture {
   std::string body(const wire_format& format, quirks server = {}) const {
     return format.encode({choice, owned_request{request, "here"}, server});
   }
@@ -19,13 +19,13 @@ struct asking {
     request.tools = {&offered};
     request.messages.push_back(
         {.from = speaker::assistant,
-         .text = share(""),
+         .content = share(""),
          .calls = {{"a", "f", R"({"x":1})"}, {"b", "f", "{\"cut"}},
          .provider_state = std::move(provider_state)});
     request.messages.push_back(
-        {.from = speaker::tool, .text = share("1"), .answers = "a"});
+        {.from = speaker::tool, .content = share("1"), .answers = "a"});
     request.messages.push_back({.from = speaker::tool,
-                                .text = share("2"),
+                                .content = share("2"),
                                 .answers = "b",
                                 .failed = true});
   }
@@ -42,11 +42,11 @@ shared_value parsed(std::string_view json) {
 
 } // namespace
 
-BOOST_FIXTURE_TEST_SUITE(a_request, asking)
+BOOST_FIXTURE_TEST_SUITE(a_request, request_fixture)
 
 BOOST_AUTO_TEST_CASE(
     for_responses_stores_nothing_and_echoes_reasoning_in_place) {
-  add_a_turn(carry(
+  add_a_turn(tag_state(
       "here", "responses",
       value::parse(
           R"([{"type":"reasoning"},{"type":"function_call","id":"fc"}])")));
@@ -66,7 +66,7 @@ BOOST_AUTO_TEST_CASE(
 }
 
 BOOST_AUTO_TEST_CASE(for_messages_groups_results_and_marks_what_to_cache) {
-  add_a_turn(carry(
+  add_a_turn(tag_state(
       "here", "messages",
       value::parse(
           R"([{"type":"thinking"},{"type":"tool_use"},{"type":"redacted_thinking"}])")));
@@ -96,7 +96,7 @@ BOOST_AUTO_TEST_CASE(for_messages_has_no_blank_block) {
 }
 
 BOOST_AUTO_TEST_CASE(for_chat_echoes_state_on_the_message_and_on_its_call) {
-  add_a_turn(carry(
+  add_a_turn(tag_state(
       "here", "chat",
       value::parse(
           R"({"message":{"reasoning_content":"r1"},"calls":[null,{"extra_content":"s1"}]})")));
@@ -109,9 +109,9 @@ BOOST_AUTO_TEST_CASE(for_chat_echoes_state_on_the_message_and_on_its_call) {
 
 BOOST_AUTO_TEST_CASE(leaves_out_state_from_another_origin_or_format) {
   add_a_turn(
-      carry("there", "messages", value::parse(R"([{"type":"thinking"}])")));
+      tag_state("there", "messages", value::parse(R"([{"type":"thinking"}])")));
   add_a_turn(
-      carry("here", "responses", value::parse(R"([{"type":"thinking"}])")));
+      tag_state("here", "responses", value::parse(R"([{"type":"thinking"}])")));
   BOOST_TEST(!has(body(messages_format), "thinking"));
 }
 
@@ -157,6 +157,36 @@ BOOST_AUTO_TEST_CASE(takes_more_fields_and_loses_those_set_to_null) {
   BOOST_TEST(part(responses_format, "reasoning") == R"({"effort":"high"})");
   BOOST_TEST(part(responses_format, "reasoning_effort") == "null");
   BOOST_TEST(part(responses_format, "max_output_tokens") == "5");
+}
+
+BOOST_AUTO_TEST_CASE(sends_every_part_of_a_message_in_order) {
+  request.messages.push_back(
+      {speaker::assistant, share("a"), {{"c", "f", "{}"}}});
+  request.messages.push_back(
+      {.from = speaker::tool, .content = share("t"), .answers = "c"});
+  for (auto& message : request.messages)
+    message.content.append({share("2")});
+  BOOST_TEST(
+      part(chat_format, "messages") ==
+      R"([{"role":"system","content":"s\n\n2"},)"
+      R"({"role":"user","content":[{"type":"text","text":"u"},{"type":"text","text":"2"}]},)"
+      R"({"role":"assistant","content":[{"type":"text","text":"a"},{"type":"text","text":"2"}],)"
+      R"("tool_calls":[{"id":"c","type":"function","function":{"name":"f","arguments":"{}"}}]},)"
+      R"({"role":"tool","content":[{"type":"text","text":"t"},{"type":"text","text":"2"}],"tool_call_id":"c"}])");
+  BOOST_TEST(
+      part(responses_format, "input") ==
+      R"([{"type":"message","role":"system","content":"s\n\n2"},)"
+      R"({"type":"message","role":"user","content":[{"type":"input_text","text":"u"},{"type":"input_text","text":"2"}]},)"
+      R"({"type":"message","role":"assistant","content":[{"type":"output_text","text":"a"},{"type":"output_text","text":"2"}]},)"
+      R"({"type":"function_call","call_id":"c","name":"f","arguments":"{}"},)"
+      R"({"type":"function_call_output","call_id":"c","output":[{"type":"input_text","text":"t"},{"type":"input_text","text":"2"}]}])");
+  BOOST_TEST(
+      part(messages_format, "messages", {quirk::no_cache_marks}) ==
+      R"([{"role":"user","content":[{"type":"text","text":"u"},{"type":"text","text":"2"}]},)"
+      R"({"role":"assistant","content":[{"type":"text","text":"a"},{"type":"text","text":"2"},)"
+      R"({"type":"tool_use","id":"c","name":"f","input":{}}]},)"
+      R"({"role":"user","content":[{"type":"tool_result","tool_use_id":"c",)"
+      R"("content":[{"type":"text","text":"t"},{"type":"text","text":"2"}]}]}])");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

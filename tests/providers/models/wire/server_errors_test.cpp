@@ -72,7 +72,7 @@ BOOST_AUTO_TEST_CASE(may_hold_the_time_to_wait) {
   BOOST_TEST(read_error(429, body).retry_after.value().count() == 1500);
 }
 
-BOOST_AUTO_TEST_CASE(shows_a_habit_only_if_it_refuses_the_field_itself) {
+BOOST_AUTO_TEST_CASE(shows_a_quirk_only_if_it_refuses_the_field_itself) {
   const model_choice choice{.temperature = 2, .max_tokens = 9};
   const auto shown_by = [&](const wire_format& format, const char* words) {
     return quirk_behind(400, value(words), format, {choice, usual_question()});

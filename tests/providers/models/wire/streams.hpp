@@ -5,21 +5,21 @@
 
 namespace troupe::core::test {
 
-/// Two messages, and the tools `f`, `g` and `list_files`.
+/// A request with two messages and the tools `f`, `g` and `list_files`.
 const owned_request& usual_question();
 
 model_result read(const wire_format& format,
                   const std::vector<std::string_view>& pieces);
 
-/// `text<id name arguments> +input/output/cached`, or `retry: why` and the
-/// like.
+/// Summarises a reply as `text<id name arguments> +input/output/cached`, and a
+/// failure as `retry: why` or the like.
 std::string summary(const model_result& reply);
 
 /// The summary of a stream, which must be the same wherever the stream is
 /// split, and when it comes byte by byte.
 std::string meaning(const wire_format& format, std::string_view stream);
 
-/// The state that the reply to a stream carries, as JSON.
+/// The provider state of the reply that a stream holds, as JSON.
 std::string state_after(const wire_format& format, std::string_view stream);
 
 inline std::string data(const std::string& json) {
