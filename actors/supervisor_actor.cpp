@@ -72,8 +72,9 @@ public:
     if (phase_ != phase::releasing)
       for (const auto& server : plan_->servers)
         server.second->stop([] {});
-    if (phase_ != phase::releasing && plan_->loops)
-      plan_->loops->stop([executor = plan_->executor](const auto&) {});
+    if (phase_ != phase::releasing && plan_->hosted_sessions)
+      plan_->hosted_sessions->stop(
+          [executor = plan_->executor](const auto&) {});
     if (answer_) {
       result_.state = status::failed;
       if (result_.error.empty())
@@ -97,26 +98,26 @@ private:
       set_deadline(*limit, abort_run{fmt::format(
                                "the run passed its --timeout of {:g} s",
                                std::chrono::duration<double>{*limit}.count())});
-    for (auto& place : plan_->placements) {
-      if (place.is_lent)
+    for (auto& placed : plan_->placements) {
+      if (placed.is_lent)
         continue;
-      auto& sandbox = place.sandbox;
-      sandbox = spawn_sandbox(system(), {.provider = place.provider,
-                                         .spec = place.spec,
+      auto& sandbox = placed.sandbox;
+      sandbox = spawn_sandbox(system(), {.provider = placed.provider,
+                                         .spec = placed.spec,
                                          .events = plan_->options.events,
                                          .owner = self,
                                          .executor = plan_->executor});
-      plan_->actors_in_use.push_back(ends_with_its_users(sandbox));
+      plan_->sandbox_lifetimes.push_back(exit_when_unused(sandbox));
       sandboxes_.insert(sandbox->id());
     }
-    if (plan_->loops)
-      plan_->loops->on_stop_request([self] {
+    if (plan_->hosted_sessions)
+      plan_->hosted_sessions->on_stop_request([self] {
         compat::post(self, abort_run{"its hosted sessions were ended from "
                                      "outside the run, by troupe stop"});
       });
     const std::string no_path;
     core::checkpoints checkpoints;
-    checkpoints.open(*plan_, no_path, true);
+    checkpoints.attach(*plan_, no_path, true);
     bindings defined;
     auto context = open_flow(
         *plan_->flow, variables{}.with(plan_->options.variables),
@@ -183,17 +184,18 @@ private:
         compat::post(self, server_stopped{server});
       });
     }
-    if (plan_->loops) {
+    if (plan_->hosted_sessions) {
       awaits_hosted_sessions_ = true;
       // Holding the machine keeps the runtime, even if this actor is killed.
-      plan_->loops->stop([self = supervisor_handle{this},
-                          executor = plan_->executor](const auto& report) {
-        compat::post(self, hosted_sessions_ended{report});
-      });
+      plan_->hosted_sessions->stop(
+          [self = supervisor_handle{this},
+           executor = plan_->executor](const auto& report) {
+            compat::post(self, hosted_sessions_ended{report});
+          });
     }
-    for (const auto& place : plan_->placements)
-      if (place.sandbox && !place.is_lent)
-        compat::post(place.sandbox, close_sandbox{});
+    for (const auto& placed : plan_->placements)
+      if (placed.sandbox && !placed.is_lent)
+        compat::post(placed.sandbox, close_sandbox{});
   }
 
   void on_sandbox_closed(const sandbox_closed& closed) {

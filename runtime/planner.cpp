@@ -147,7 +147,7 @@ public:
 
 private:
   result<std::shared_ptr<model>> hosted_model(const agent& who) {
-    if (!plan_.loops) {
+    if (!plan_.hosted_sessions) {
       const auto& state = plan_.options.state_directory;
       auto made = services_.loops_for(
           {.name = fmt::format("troupe-{}-{}", plan_.options.id, loop_host),
@@ -156,7 +156,7 @@ private:
            .leases = state.empty() ? state : leases_folder(state)});
       if (!made)
         return fail(made.error());
-      plan_.loops = std::move(*made);
+      plan_.hosted_sessions = std::move(*made);
     }
     service_toolset own;
     if (who.workspace_tools) {
@@ -164,7 +164,7 @@ private:
       for (const auto& allowed : *who.workspace_tools)
         own.narrowed_to->push_back(allowed.name);
     }
-    return plan_.loops->model_for(
+    return plan_.hosted_sessions->model_for(
         who.llm, who.has_service_tools ? std::optional{own} : std::nullopt);
   }
 

@@ -8,7 +8,7 @@ namespace troupe::core {
 supervisor_handle run_registry::start(std::shared_ptr<run_plan> planned,
                                       std::function<void(run_result)> answer) {
   auto& plan = *planned;
-  for (auto& [who, bound] : plan.agents) {
+  for (auto& [agent, bound] : plan.agents) {
     if (!bound.model)
       continue;
     auto& gate = gates_[bound.model->endpoint()];
@@ -19,8 +19,8 @@ supervisor_handle run_registry::start(std::shared_ptr<run_plan> planned,
   // Wide enough to keep every gate and sandbox full, so that the bound on
   // memory does not show in the order or the speed of the work.
   auto in_flight = max_model_calls_ * gates_.size();
-  for (const auto& place : plan.placements)
-    in_flight += place.spec.settings.concurrency;
+  for (const auto& placed : plan.placements)
+    in_flight += placed.spec.settings.concurrency;
   plan.widest_fan_out = std::max<std::size_t>(4096, 2 * in_flight);
 
   auto supervisor = spawn_supervisor(system_, planned, std::move(answer));

@@ -35,7 +35,7 @@ private:
     replies_.check_prompt(prompt_, [this] {
       // A finished step starts no server and rebuilds no conversation.
       if (const auto answer = replies_.restored_answer())
-        return finish_as_before(outcome_of(*answer));
+        return finish_restored(outcome_of(*answer));
       calls_.tools().gather([this] { start_loop(); });
     });
   }
@@ -45,7 +45,7 @@ private:
     replies_.open(calls_.tools(), workspace);
     const auto persona =
         share(system_prompt(agent(), context(), workspace, warnings()));
-    brief(prompt_, agent().id, persona);
+    publish_briefing(prompt_, agent().id, persona);
     std::vector<chat_message> opening{{speaker::system, persona}};
     if (agent().remembers)
       for (const auto& earlier : context().history.of(&agent())) {

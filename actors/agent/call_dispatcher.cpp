@@ -78,12 +78,13 @@ void call_dispatcher::ask_approval(std::size_t index, const offered_tool& used,
                                    sandbox_call call) {
   const auto& plan = step().plan();
   const auto at = step().access()->placement_index;
-  auto request = approval_request_for(
-      calls_[index].call->name, *arguments, call,
-      plan.map.placements[at].is_in_place() && step().branch() == nullptr
-          ? plan.placements[at].spec.settings.project
-          : "");
-  step().ask_person(
+  auto request =
+      approval_request_for(calls_[index].call->name, *arguments, call,
+                           plan.map.placements[at].is_in_place() &&
+                                   step().branch_sandbox() == nullptr
+                               ? plan.placements[at].spec.settings.project
+                               : "");
+  step().request_approval(
       std::move(request),
       [this, index, &used, arguments, call = std::move(call)](decision given) {
         if (given == decision::yes)

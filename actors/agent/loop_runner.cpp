@@ -36,7 +36,7 @@ void loop_runner::sandboxed_loop::advance(step_actor& step,
   if (std::holds_alternative<loop_begun<shared_value>>(input))
     step.call_sandbox_at_the_end(advance_agent_loop{step.id()});
   track(input);
-  step.ask_sandbox(
+  step.call_sandbox_then(
       advance_agent_loop{step.id(), to_guest(std::move(input))}, {},
       [this, &step, perform](sandbox_reply reply) {
         if (!reply)

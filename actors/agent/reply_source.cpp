@@ -58,14 +58,14 @@ void reply_source::request_reply(std::vector<chat_message> added,
     return fetch(std::move(then));
   }
   request_->messages = std::move(added);
-  const auto& loops = step_.plan().loops;
+  const auto& loops = step_.plan().hosted_sessions;
   if (agent().run_on.name.empty() || !loops)
     return fetch(std::move(then));
   // A hosted loop needs its session before the first turn. This is no `await`:
   // the session must be closed when the step ends, and the callback runs again,
   // with a failure, if the session breaks between turns.
   step_.at_the_end(loops->attend(
-      *request_, [this, back = step_.way_back(),
+      *request_, [this, back = step_.continuation_poster(),
                   then = std::move(then)](const result<void>& session) {
         back([this, then, session] {
           session ? fetch(then) : step_.fail_step(session.error());

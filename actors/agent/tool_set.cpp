@@ -137,7 +137,7 @@ std::string workspace_of(const step_actor& step) {
   const auto* access = step.access();
   if (access == nullptr || access->tools.empty())
     return {};
-  if (step.branch() != nullptr)
+  if (step.branch_sandbox() != nullptr)
     return std::string{workspace_prefix};
   const auto at = access->placement_index;
   return step.plan().placements[at].workspace(step.plan().map.placements[at]);

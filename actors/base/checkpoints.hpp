@@ -11,7 +11,7 @@ class checkpoints final : public builtin_source {
 public:
   /// The plan and the path must outlive their use. `is_inner` marks a step that
   /// shares its path with its `policy`.
-  void open(const run_plan& plan, const std::string& path, bool is_inner) {
+  void attach(const run_plan& plan, const std::string& path, bool is_inner) {
     plan_ = &plan;
     path_ = &path;
     is_inner_ = is_inner;

@@ -34,7 +34,7 @@ private:
 /// Ends an actor when the last copy goes. A step that is slow to hear of a stop
 /// may still ask a gate or a sandbox, and must get an answer.
 template <class Handle>
-std::shared_ptr<void> ends_with_its_users(Handle actor) {
+std::shared_ptr<void> exit_when_unused(Handle actor) {
   return {nullptr, [actor](void*) {
             caf::anon_send_exit(actor, caf::exit_reason::user_shutdown);
           }};
@@ -62,8 +62,8 @@ struct placement_plan {
 
   /// What a model is told that its folder is. Build trees store absolute paths,
   /// so a folder of the user's goes by its real one.
-  std::string workspace(const placement& place) const {
-    return place.is_in_place()             ? spec.settings.project.string()
+  std::string workspace(const placement& placed) const {
+    return placed.is_in_place()            ? spec.settings.project.string()
            : spec.settings.workdir.empty() ? std::string{workspace_prefix}
                                            : spec.settings.workdir;
   }
@@ -82,11 +82,12 @@ struct run_plan {
   std::unordered_map<const agent*, agent_plan> agents;
   /// By `bound_tool::server_key`.
   std::unordered_map<const void*, std::shared_ptr<tool_server>> servers;
-  std::shared_ptr<hosted_loops> loops; ///< Null unless a loop is hosted.
+  std::shared_ptr<hosted_loops>
+      hosted_sessions; ///< Null unless a loop is hosted.
   const core::catalogue* catalogue = nullptr;
   supervisor_handle supervisor;
   std::vector<std::shared_ptr<void>>
-      actors_in_use; ///< See `ends_with_its_users`.
+      sandbox_lifetimes; ///< See `exit_when_unused`.
   /// The branches that one fan-out keeps alive at once, unless it says.
   std::size_t widest_fan_out = 0;
 

@@ -10,25 +10,25 @@ namespace {
 const error stopped{fault::cancelled, "cancelled"};
 
 /// Leaves the output under the names that the step gives it.
-void bind_output(const step& named, step_outcome& outcome) {
+void bind_output(const step& binding, step_outcome& outcome) {
   const auto& output = outcome.output;
   if (outcome.state != status::succeeded || !output.text)
     return;
-  if (!named.name.empty())
-    outcome.set.insert_or_assign(named.name + "_output", output.data);
-  if (!named.output_variable.empty())
-    outcome.set.insert_or_assign(named.output_variable,
-                                 std::holds_alternative<steps::loop>(named.kind)
-                                     ? output.list
-                                     : output.data);
+  if (!binding.name.empty())
+    outcome.set.insert_or_assign(binding.name + "_output", output.data);
+  if (!binding.output_variable.empty())
+    outcome.set.insert_or_assign(
+        binding.output_variable,
+        std::holds_alternative<steps::loop>(binding.kind) ? output.list
+                                                          : output.data);
 }
 
-std::string path_below(std::string path, std::string_view place,
+std::string path_below(std::string path, std::string_view segment,
                        std::string_view label) {
-  if (!path.empty() && !(place.empty() && label.empty()))
+  if (!path.empty() && !(segment.empty() && label.empty()))
     path += '/';
-  return path.append(place)
-      .append(place.empty() || label.empty() ? "" : ":")
+  return path.append(segment)
+      .append(segment.empty() || label.empty() ? "" : ":")
       .append(label);
 }
 
@@ -49,7 +49,7 @@ step_actor::step_actor(caf::actor_config& config, step_setup setup)
     : fair_actor(config), setup_(std::move(setup)) {}
 
 template <class Work>
-void step_actor::while_working(Work work) {
+void step_actor::run_unless_ending(Work work) {
   try {
     if (!ending_)
       work();
@@ -63,13 +63,13 @@ step_actor::behavior_type step_actor::make_behavior() {
   return {
       [this](start_step& start) {
         start_ = std::move(start);
-        checkpoints_.open(plan(), path(), !setup_.outermost);
+        checkpoints_.attach(plan(), path(), !setup_.outermost);
         start_.context.builtins = &checkpoints_;
-        while_working(
+        run_unless_ending(
             [this] { when_events_allow([this] { announce_and_begin(); }); });
       },
       [this](stop_step) {
-        while_working([this] {
+        run_unless_ending([this] {
           on_stop();
           finish(step_outcome::failure(stopped));
         });
@@ -79,7 +79,7 @@ step_actor::behavior_type step_actor::make_behavior() {
           std::erase_if(waits_, [&](const pending_wait& each) {
             return each.number == wake.wait;
           });
-        while_working(std::move(wake.next));
+        run_unless_ending(std::move(wake.next));
       },
       [this](hold_released) {
         --holds_;
@@ -87,17 +87,18 @@ step_actor::behavior_type step_actor::make_behavior() {
       },
       [this](step_done& done) {
         children_.erase(done.slot);
-        while_working([&] { on_child(done.slot, std::move(done.outcome)); });
+        run_unless_ending(
+            [&] { on_child(done.slot, std::move(done.outcome)); });
       },
       [this](call_answered& answered) {
-        close(answered.id);
-        while_working([&] { pass_on_answer(std::move(answered)); });
+        untrack_request(answered.id);
+        run_unless_ending([&] { dispatch_answer(std::move(answered)); });
       },
       [this](model_answered& answered) {
-        close(answered.id);
+        untrack_request(answered.id);
         if (ending_ && answered.reply)
           on_late_reply(std::move(*answered.reply));
-        while_working([&] { on_model(std::move(answered.reply)); });
+        run_unless_ending([&] { on_model(std::move(answered.reply)); });
       },
   };
 }
@@ -110,7 +111,7 @@ void step_actor::on_exit() {
   // A stopped actor lives on while anyone holds its handle.
   children_.clear();
   requests_.clear();
-  sequels_.clear();
+  call_continuations_.clear();
   waits_.clear();
   start_ = {};
   setup_ = {};
@@ -120,9 +121,10 @@ void step_actor::when_events_allow(std::function<void()> then) {
   auto& events = *plan().options.events;
   if (!events.lagging())
     return then();
-  events.when_caught_up([this, back = way_back(), then = std::move(then)] {
-    back([this, then] { when_events_allow(then); });
-  });
+  events.when_caught_up(
+      [this, post_back = continuation_poster(), then = std::move(then)] {
+        post_back([this, then] { when_events_allow(then); });
+      });
 }
 
 void step_actor::announce_and_begin() {
@@ -133,21 +135,21 @@ void step_actor::announce_and_begin() {
 }
 
 void step_actor::start_child(std::size_t slot, const step& child,
-                             step_context given, std::string_view place,
+                             step_context given, std::string_view segment,
                              std::optional<private_sandbox> own) {
   if (own)
-    own->outer = setup_.branch;
+    own->outer = setup_.branch_sandbox;
   start_actor(slot,
               {setup_.plan, &child, true,
                own ? std::make_shared<const private_sandbox>(std::move(*own))
-                   : setup_.branch},
-              std::move(given), path_below(path(), place, child.label));
+                   : setup_.branch_sandbox},
+              std::move(given), path_below(path(), segment, child.label));
 }
 
 void step_actor::start_inner(std::size_t slot, step_context given,
-                             std::string_view place) {
-  start_actor(slot, {setup_.plan, &definition(), false, setup_.branch},
-              std::move(given), path_below(path(), place, {}));
+                             std::string_view segment) {
+  start_actor(slot, {setup_.plan, &definition(), false, setup_.branch_sandbox},
+              std::move(given), path_below(path(), segment, {}));
 }
 
 void step_actor::start_actor(std::size_t slot, step_setup setup,
@@ -158,19 +160,19 @@ void step_actor::start_actor(std::size_t slot, step_setup setup,
   children_.emplace(slot, std::move(child));
 }
 
-request_id step_actor::open(model_gate_handle gate) {
+request_id step_actor::track_request(model_gate_handle gate) {
   request_id made = 0;
   // Numbers come round again, perhaps while a long call still has its own.
   do
     made = request_id_of(id(), ids_made_++);
   while (ids_made_ > request_ids_of_one_actor &&
-         std::ranges::count(requests_, made, &open_request::id) > 0);
+         std::ranges::count(requests_, made, &pending_request::id) > 0);
   requests_.push_back({made, std::move(gate)});
   return made;
 }
 
-void step_actor::close(request_id id) {
-  if (const auto found = std::ranges::find(requests_, id, &open_request::id);
+void step_actor::untrack_request(request_id id) {
+  if (const auto found = std::ranges::find(requests_, id, &pending_request::id);
       found != requests_.end())
     requests_.erase(found);
 }
@@ -180,15 +182,15 @@ const step_access* step_actor::access() const {
   return found == plan().map.access.end() ? nullptr : &found->second;
 }
 
-const private_sandbox* step_actor::branch() const {
-  const auto* own = setup_.branch.get();
+const private_sandbox* step_actor::branch_sandbox() const {
+  const auto* own = setup_.branch_sandbox.get();
   while (own != nullptr && own->placement_index != access()->placement_index)
     own = own->outer.get();
   return own;
 }
 
 const sandbox_handle& step_actor::sandbox() const {
-  const auto* own = branch();
+  const auto* own = branch_sandbox();
   return own != nullptr ? own->actor
                         : plan().placements[access()->placement_index].sandbox;
 }
@@ -201,7 +203,7 @@ tool_session step_actor::new_tool_session() const {
 
 request_id step_actor::call_sandbox(sandbox_call call,
                                     std::string_view checkpoint) {
-  const auto made = open({});
+  const auto made = track_request({});
   submit_call message{made, std::move(call), {step_handle{this}, made}};
   if (plan().options.journaled && !checkpoint.empty()) {
     message.path = path();
@@ -211,20 +213,22 @@ request_id step_actor::call_sandbox(sandbox_call call,
   return made;
 }
 
-void step_actor::ask_sandbox(sandbox_call call, std::string_view checkpoint,
-                             std::function<void(sandbox_reply)> then) {
-  sequels_.emplace_back(call_sandbox(std::move(call), checkpoint),
-                        std::move(then));
+void step_actor::call_sandbox_then(sandbox_call call,
+                                   std::string_view checkpoint,
+                                   std::function<void(sandbox_reply)> then) {
+  call_continuations_.emplace_back(call_sandbox(std::move(call), checkpoint),
+                                   std::move(then));
 }
 
-void step_actor::pass_on_answer(call_answered answered) {
-  const auto sequel = std::ranges::find(sequels_, answered.id,
-                                        &decltype(sequels_)::value_type::first);
-  if (sequel == sequels_.end())
+void step_actor::dispatch_answer(call_answered answered) {
+  const auto continuation =
+      std::ranges::find(call_continuations_, answered.id,
+                        &decltype(call_continuations_)::value_type::first);
+  if (continuation == call_continuations_.end())
     return on_call(answered.id, std::move(answered.reply));
-  std::iter_swap(sequel, sequels_.end() - 1);
-  const auto then = std::move(sequels_.back().second);
-  sequels_.pop_back();
+  std::iter_swap(continuation, call_continuations_.end() - 1);
+  const auto then = std::move(call_continuations_.back().second);
+  call_continuations_.pop_back();
   then(std::move(answered.reply));
 }
 
@@ -233,19 +237,19 @@ void step_actor::cancel_sandbox_call(request_id id) const {
 }
 
 void step_actor::call_sandbox_at_the_end(sandbox_call call) {
-  const auto made = open({});
-  close(made);
+  const auto made = track_request({});
+  untrack_request(made);
   at_the_end([this, made, call = std::move(call)] {
     compat::post(sandbox(), submit_call{made, call});
   });
 }
 
-void step_actor::call_model(const agent& who,
+void step_actor::call_model(const agent& caller,
                             std::shared_ptr<const model_request> request) {
-  const auto& planned = plan().agents.at(&who);
+  const auto& planned = plan().agents.at(&caller);
   const auto& policy = definition().policy;
   const auto& gate = planned.gate->current();
-  const auto made = open(gate);
+  const auto made = track_request(gate);
   compat::post(
       gate, ask_model{.id = made,
                       .model = planned.model,
@@ -254,14 +258,14 @@ void step_actor::call_model(const agent& who,
                                   policy.retry_delay},
                       .rpm_limit = planned.rpm_limit,
                       .budget = plan().budget,
-                      .max_tokens = who.llm.max_tokens,
+                      .max_tokens = caller.llm.max_tokens,
                       .promise = {step_handle{this}, made},
                       .events = plan().options.events,
                       .path = path()});
 }
 
 std::function<void(std::function<void()>)>
-step_actor::end_of_wait(std::uint32_t wait) {
+step_actor::poster_that_ends(std::uint32_t wait) {
   return [self = step_handle{this}, wait](std::function<void()> next) {
     compat::post(self, continue_step{std::move(next), wait});
   };
@@ -280,8 +284,8 @@ void step_actor::after(std::chrono::milliseconds delay,
         std::move(then));
 }
 
-void step_actor::ask_person(approval_request asked,
-                            std::function<void(decision)> then) {
+void step_actor::request_approval(approval_request asked,
+                                  std::function<void(decision)> then) {
   const auto& approvals = plan().options.approvals;
   if (!approvals)
     return then(decision::nobody_to_ask);
@@ -292,10 +296,11 @@ void step_actor::ask_person(approval_request asked,
 
 void step_actor::offload(
     std::function<std::function<void()>(std::stop_token)> work) {
-  using sequel = std::function<void()>;
+  using continuation = std::function<void()>;
   const auto wait = ++waits_made_;
-  auto cancel = plan().executor->compute<sequel>(
-      std::move(work), [post = end_of_wait(wait)](result<sequel> next) {
+  auto cancel = plan().executor->compute<continuation>(
+      std::move(work),
+      [post = poster_that_ends(wait)](result<continuation> next) {
         if (next)
           post(std::move(*next));
         else // Thrown again on the actor, whose handler fails the step.
@@ -304,9 +309,9 @@ void step_actor::offload(
   waits_.push_back({wait, std::move(cancel)});
 }
 
-void step_actor::call_native(const native& function, step_context seen,
-                             std::string checkpoint,
-                             std::function<void(result<shared_value>)> then) {
+void step_actor::call_user_function(
+    const native& function, step_context seen, std::string checkpoint,
+    std::function<void(result<shared_value>)> then) {
   if (auto before = checkpoints_.lookup(checkpoint))
     return yield(
         [then = std::move(then), before = std::move(before)] { then(before); });
@@ -329,22 +334,23 @@ void step_actor::call_native(const native& function, step_context seen,
   });
 }
 
-void step_actor::decide(const condition& test, const step_context& seen,
-                        std::string checkpoint,
-                        std::function<void(result<bool>)> then) {
+void step_actor::evaluate(const condition& test, const step_context& seen,
+                          std::string checkpoint,
+                          std::function<void(result<bool>)> then) {
   if (!test.function())
     return then(test.holds(seen, warnings()));
-  call_native(
+  call_user_function(
       test.function(), seen, std::move(checkpoint),
       [then = std::move(then)](const result<shared_value>& given) {
         if (given && !(*given)->is_boolean())
           return then(fail("its condition must give true or false"));
-        then(given.map([](const shared_value& said) { return *said == true; }));
+        then(given.map(
+            [](const shared_value& answer) { return *answer == true; }));
       });
 }
 
 void step_actor::yield(std::function<void()> then) {
-  way_back()(std::move(then));
+  continuation_poster()(std::move(then));
 }
 
 void step_actor::finish(step_outcome outcome) {
@@ -354,7 +360,7 @@ void step_actor::finish(step_outcome outcome) {
   cancel_work();
 }
 
-error step_actor::named(const error& why) const {
+error step_actor::with_step_path(const error& why) const {
   // A lost sandbox is not this step's doing, and its message stands alone.
   const bool own = why.kind != fault::sandbox_lost && !path().empty();
   return {why.kind, own ? fmt::format("step {} failed: {}", path(), why.message)
@@ -405,8 +411,8 @@ void step_actor::publish(event::body_type body) const {
   plan().options.events->publish({path(), std::move(body)});
 }
 
-void step_actor::brief(shared_value text, std::string agent,
-                       shared_value persona) const {
+void step_actor::publish_briefing(shared_value text, std::string agent,
+                                  shared_value persona) const {
   if (!plan().options.journaled)
     return;
   // Or a queue of events would keep every branch's long prompt alive. Readers

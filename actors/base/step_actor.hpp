@@ -9,7 +9,7 @@ namespace troupe::core {
 struct private_sandbox {
   std::size_t placement_index = 0;
   sandbox_handle actor;
-  std::shared_ptr<void> in_use; ///< See `ends_with_its_users`.
+  std::shared_ptr<void> in_use; ///< See `exit_when_unused`.
   std::shared_ptr<const private_sandbox> outer;
 };
 
@@ -17,9 +17,9 @@ struct private_sandbox {
 struct step_setup {
   std::shared_ptr<const run_plan> plan;
   const step* definition = nullptr;
-  /// False under a `policy` actor, which speaks for the step in its place.
+  /// False under a `policy` actor, which speaks for the step in its segment.
   bool outermost = true;
-  std::shared_ptr<const private_sandbox> branch; ///< The innermost.
+  std::shared_ptr<const private_sandbox> branch_sandbox; ///< The innermost.
 };
 
 /// The base of every kind of step. It keeps the books of all that a step has
@@ -51,36 +51,38 @@ public:
   // The rest is public for the classes that a step holds, such as its tool set.
   // Other actors have only the step's handle.
 
-  /// Starts a step inside this one. `place` tells it from its siblings in
+  /// Starts a step inside this one. `segment` tells it from its siblings in
   /// paths, and `slot` in `on_child`.
   void start_child(std::size_t slot, const step& child, step_context given,
-                   std::string_view place = {},
+                   std::string_view segment = {},
                    std::optional<private_sandbox> own = {});
 
   /// Starts this very step's own kind of actor.
   void start_inner(std::size_t slot, step_context given,
-                   std::string_view place);
+                   std::string_view segment);
 
   /// A call that can change something names the `note` that will hold its
   /// result, so that a resumed run knows what may have run.
   request_id call_sandbox(sandbox_call call, std::string_view checkpoint = {});
 
   /// The same, but the answer goes to `then` and not to `on_call`.
-  void ask_sandbox(sandbox_call call, std::string_view checkpoint,
-                   std::function<void(sandbox_reply)> then);
+  void call_sandbox_then(sandbox_call call, std::string_view checkpoint,
+                         std::function<void(sandbox_reply)> then);
 
   /// It is still answered.
   void cancel_sandbox_call(request_id id) const;
 
   /// However the step ends. Nobody waits for the answer.
   void call_sandbox_at_the_end(sandbox_call call);
-  void at_the_end(cancellation tidy) { waits_.push_back({0, std::move(tidy)}); }
+  void at_the_end(cancellation cleanup) {
+    waits_.push_back({0, std::move(cleanup)});
+  }
 
   /// Returns a token. Even if it fails or is stopped, the step does not answer
   /// its parent until every copy of the token has gone, on whatever thread.
   std::shared_ptr<void> hold_answer();
 
-  void call_model(const agent& who,
+  void call_model(const agent& caller,
                   std::shared_ptr<const model_request> request);
 
   /// Calls `then` on this actor after the delay, unless the step ends first.
@@ -91,27 +93,29 @@ public:
   template <class Start, class Then>
   void await(Start start, Then then) {
     const auto wait = ++waits_made_;
-    auto cancel = start([back = end_of_wait(wait), then](auto... answer) {
-      back([then, answer...]() mutable { then(std::move(answer)...); });
+    auto cancel = start([post_back = poster_that_ends(wait),
+                         then](auto... answer) {
+      post_back([then, answer...]() mutable { then(std::move(answer)...); });
     });
     waits_.push_back({wait, std::move(cancel)});
   }
 
   /// Calls `then` with a person's answer, unless the step ends first.
-  void ask_person(approval_request asked, std::function<void(decision)> then);
+  void request_approval(approval_request asked,
+                        std::function<void(decision)> then);
 
   /// Runs `work` on another thread. What it returns is then run on this actor,
   /// unless the step ends first. It must not touch the actor itself.
   void offload(std::function<std::function<void()>(std::stop_token)> work);
 
   /// Calls a function of the application's, unless a resumed run has `note`.
-  void call_native(const native& function, step_context seen,
-                   std::string checkpoint,
-                   std::function<void(result<shared_value>)> then);
+  void call_user_function(const native& function, step_context seen,
+                          std::string checkpoint,
+                          std::function<void(result<shared_value>)> then);
 
   /// Calls `then` at once, unless the condition is a function.
-  void decide(const condition& test, const step_context& seen,
-              std::string checkpoint, std::function<void(result<bool>)> then);
+  void evaluate(const condition& test, const step_context& seen,
+                std::string checkpoint, std::function<void(result<bool>)> then);
 
   /// Calls `then` once no reader of events that may lose nothing is far behind.
   void when_events_allow(std::function<void()> then);
@@ -122,28 +126,28 @@ public:
   void finish(step_outcome outcome);
 
   /// Finishes as the step did before the run was resumed.
-  void finish_as_before(step_outcome outcome) {
+  void finish_restored(step_outcome outcome) {
     restored_ = true;
     finish(std::move(outcome));
   }
 
   void fail_step(const error& why) {
-    finish(step_outcome::failure(named(why)));
+    finish(step_outcome::failure(with_step_path(why)));
   }
 
   /// The error, saying which step it befell.
-  error named(const error& why) const;
+  error with_step_path(const error& why) const;
 
   void publish(event::body_type body) const;
   warner warnings() const;
 
   /// Tells the report and the live view what this step was given.
-  void brief(shared_value text, std::string agent = {},
-             shared_value persona = nullptr) const;
+  void publish_briefing(shared_value text, std::string agent = {},
+                        shared_value persona = nullptr) const;
 
   /// For a step whose call was sent before the run was resumed, and never
   /// answered.
-  void warn_of_a_second_run() const {
+  void warn_of_rerun() const {
     publish(events::warning{"this step was interrupted, and may already have "
                             "done some or all of its work; it runs again"});
   }
@@ -160,12 +164,12 @@ public:
   const step_access* access() const;
 
   /// What stands in for this step's site, if anything does.
-  const private_sandbox* branch() const;
+  const private_sandbox* branch_sandbox() const;
 
   /// For any thread: runs what it is given on this actor, unless the step ends
   /// first.
-  std::function<void(std::function<void()>)> way_back() {
-    return end_of_wait(0);
+  std::function<void(std::function<void()>)> continuation_poster() {
+    return poster_that_ends(0);
   }
 
   core::checkpoints& checkpoints() { return checkpoints_; }
@@ -174,7 +178,7 @@ public:
   tool_session new_tool_session() const;
 
 private:
-  struct open_request {
+  struct pending_request {
     request_id id = 0;
     model_gate_handle gate; ///< Null for a call to the sandbox.
   };
@@ -186,17 +190,18 @@ private:
   };
 
   template <class Work>
-  void while_working(Work work);
+  void run_unless_ending(Work work);
 
-  std::function<void(std::function<void()>)> end_of_wait(std::uint32_t wait);
+  std::function<void(std::function<void()>)>
+  poster_that_ends(std::uint32_t wait);
 
   void announce_and_begin();
   void start_actor(std::size_t slot, step_setup setup, step_context given,
                    std::string path);
-  request_id open(model_gate_handle gate);
-  void close(request_id id);
+  request_id track_request(model_gate_handle gate);
+  void untrack_request(request_id id);
   const sandbox_handle& sandbox() const;
-  void pass_on_answer(call_answered answered);
+  void dispatch_answer(call_answered answered);
   void cancel_work();
   void answer_if_idle();
   void answer();
@@ -205,9 +210,9 @@ private:
   start_step start_;
   std::optional<std::chrono::steady_clock::time_point> began_;
   std::unordered_map<std::size_t, step_handle> children_;
-  std::vector<open_request> requests_;
+  std::vector<pending_request> requests_;
   std::vector<std::pair<request_id, std::function<void(sandbox_reply)>>>
-      sequels_;
+      call_continuations_;
   std::vector<pending_wait> waits_;
   core::checkpoints checkpoints_;
   std::uint32_t ids_made_ = 0;

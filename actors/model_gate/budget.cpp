@@ -54,7 +54,7 @@ void charge(const ask_model& asked, model_reply& reply) {
   charge(budget, reply.usage);
 }
 
-std::optional<error> exhaustion(const token_budget& budget) {
+std::optional<error> exhaustion_error(const token_budget& budget) {
   const auto spent = budget.spent.load();
   if (!budget.limit || spent < *budget.limit)
     return std::nullopt;

@@ -15,6 +15,6 @@ void charge(const ask_model& asked, model_reply& reply);
 void charge(token_budget& budget, const token_usage& usage);
 
 /// The error that ends the run, if no request may start.
-std::optional<error> exhaustion(const token_budget& budget);
+std::optional<error> exhaustion_error(const token_budget& budget);
 
 } // namespace troupe::core

@@ -21,21 +21,21 @@ public:
   time_point paused_until() const { return paused_until_; }
   wave current_wave() const { return wave_; }
 
-  void on_answer(wave left_in) {
+  void on_answer(wave sent_in) {
     strikes_ = 0;
-    if (left_in == wave_)
+    if (sent_in == wave_)
       allowed_ = std::min(most_, allowed_ + 1);
   }
 
-  void on_refusal(wave left_in, std::size_t in_flight, time_point now,
-                  std::optional<std::chrono::milliseconds> asked_for,
+  void on_refusal(wave sent_in, std::size_t in_flight, time_point now,
+                  std::optional<std::chrono::milliseconds> retry_after,
                   const retry_policy& retries) {
-    auto pause = asked_for.value_or(std::chrono::milliseconds{});
-    if (left_in == wave_) {
+    auto pause = retry_after.value_or(std::chrono::milliseconds{});
+    if (sent_in == wave_) {
       // Short at first: a stray 429 should not hold a thousand branches up.
       const std::chrono::milliseconds guess{
           100 << 2 * std::min<std::size_t>(strikes_, 5)};
-      pause = asked_for.value_or(
+      pause = retry_after.value_or(
           std::min(guess, retries.delay_after(2 * strikes_)));
       ++wave_;
       ++strikes_;

@@ -65,14 +65,14 @@ public:
           admit();
         },
         [this](retry_due due) {
-          put_first(due.id);
+          requeue_at_front(due.id);
           admit();
         },
         [this](rpm_slot_freed& freed) {
           const auto held = held_back_.extract(freed.limiter);
           for (auto id = held.mapped().rbegin(); id != held.mapped().rend();
                ++id)
-            put_first(*id);
+            requeue_at_front(*id);
           admit();
         },
         [this](pause_over) {
@@ -116,7 +116,7 @@ private:
     std::size_t forgiven = 0;
     std::uint64_t answers_at_last_failure = 0;
     std::optional<concurrency_window::wave> in_flight;
-    std::uint64_t set_aside = 0;
+    std::uint64_t reserved = 0;
     token_usage used;    ///< By all of its attempts.
     cancellation cancel; ///< Of the attempt, or of the back-off.
   };
@@ -127,7 +127,7 @@ private:
         waiting; ///< May still name requests that were answered.
     std::size_t requests = 0;
     std::size_t in_flight = 0;
-    std::uint64_t set_aside = 0;
+    std::uint64_t reserved = 0;
     bool is_scheduled = false;
   };
 
@@ -139,7 +139,7 @@ private:
       scheduled_.push_back(run);
   }
 
-  void put_first(request_id id) {
+  void requeue_at_front(request_id id) {
     if (const auto found = requests_.find(id); found != requests_.end()) {
       const auto* run = found->second.asked.budget.get();
       lanes_.at(run).waiting.push_front(id);
@@ -173,11 +173,11 @@ private:
     const auto cost = expected_cost(next.asked);
     // What is in flight lands first: it is paid for, and tells what is left.
     if (run->limit && own.in_flight > 0 &&
-        run->spent + own.set_aside + cost > *run->limit)
+        run->spent + own.reserved + cost > *run->limit)
       return;
     own.waiting.pop_front();
     schedule_lane(run);
-    if (auto why = exhaustion(*run))
+    if (auto why = exhaustion_error(*run))
       answer(next.asked.id, failure(std::move(*why)));
     else if (rpm_allows(next.asked))
       attempt(next, own, cost);
@@ -204,7 +204,7 @@ private:
   void attempt(request& next, lane& own, std::uint64_t cost) {
     ++in_flight_;
     ++own.in_flight;
-    own.set_aside += next.set_aside = cost;
+    own.reserved += next.reserved = cost;
     next.in_flight = window_.current_wave();
     const auto id = next.asked.id;
     next.asked.events->publish({next.asked.path, events::model_asked{}});
@@ -220,14 +220,14 @@ private:
     }
   }
 
-  void free_its_slot(request& landed) {
-    if (!std::exchange(landed.in_flight, std::nullopt))
+  void free_slot(request& ended) {
+    if (!std::exchange(ended.in_flight, std::nullopt))
       return;
-    auto& own = lanes_.at(landed.asked.budget.get());
+    auto& own = lanes_.at(ended.asked.budget.get());
     --in_flight_;
     --own.in_flight;
-    own.set_aside -= landed.set_aside;
-    schedule_lane(landed.asked.budget.get());
+    own.reserved -= ended.reserved;
+    schedule_lane(ended.asked.budget.get());
   }
 
   void settle(request_id id, model_result outcome) {
@@ -271,7 +271,7 @@ private:
     const auto delay = std::max(allowed.delay_after(ended.retries),
                                 failed.retry_after.value_or(0ms));
     ++(forgiven ? ended.forgiven : ended.retries);
-    free_its_slot(ended);
+    free_slot(ended);
     ended.asked.events->publish(
         {ended.asked.path,
          events::retrying{std::move(failed.why.message), delay}});
@@ -284,7 +284,7 @@ private:
     if (!held)
       return;
     auto& ended = held.mapped();
-    free_its_slot(ended);
+    free_slot(ended);
     if (const auto* run = ended.asked.budget.get();
         --lanes_.at(run).requests == 0)
       lanes_.erase(run);

@@ -35,11 +35,12 @@ private:
     for (const auto* each : access()->tools)
       specs.push_back(each->spec());
     at_the_end([this] { clients_.dismiss(end_reason_); });
-    clients_.admit(std::move(specs),
-                   [this, link = mailbox_link{plan().executor, way_back()}](
-                       const auto& input) {
-                     link.post([this, input] { on_input(*input); });
-                   });
+    clients_.admit(
+        std::move(specs),
+        [this, link = mailbox_link{plan().executor, continuation_poster()}](
+            const auto& input) {
+          link.post([this, input] { on_input(*input); });
+        });
   }
 
   void on_input(client_input& input) {

@@ -107,7 +107,7 @@ private:
     enter(phase::provisioning, "provisioning");
     open_session();
     if (setup_.loans)
-      review_idleness_in(setup_.spec.settings.ttl);
+      check_idleness_after(setup_.spec.settings.ttl);
   }
 
   void open_session() {
@@ -185,7 +185,7 @@ private:
                                            : phase_ != phase::idle);
   }
 
-  void review_idleness_in(std::chrono::nanoseconds delay) {
+  void check_idleness_after(std::chrono::nanoseconds delay) {
     cancel_idle_timer_ = setup_.executor->after(
         std::chrono::ceil<std::chrono::milliseconds>(delay),
         [self = sandbox_handle{this}] { compat::post(self, idleness_due{}); });
@@ -196,12 +196,12 @@ private:
       return;
     const auto ttl = setup_.spec.settings.ttl;
     if (!clients_.empty() || setup_.loans->open > 0)
-      return review_idleness_in(ttl);
+      return check_idleness_after(ttl);
     const auto left =
         std::max(idle_since_, setup_.loans->last_returned.load()) + ttl -
         setup_.executor->now();
     if (left.count() > 0)
-      return review_idleness_in(left);
+      return check_idleness_after(left);
     close("the sandbox was idle for its whole ttl, and has expired");
   }
 

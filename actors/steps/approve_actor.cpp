@@ -17,11 +17,12 @@ private:
     const auto& approve = kind<steps::approve>();
     if (approve.automatic || checkpoints().lookup(approved))
       return finish(step_outcome::of(context().previous));
-    ask_person({.subject = approve.description.render(context(), warnings())},
-               [this](decision given) { go_by(given); });
+    request_approval(
+        {.subject = approve.description.render(context(), warnings())},
+        [this](decision given) { on_decision(given); });
   }
 
-  void go_by(decision given) {
+  void on_decision(decision given) {
     if (given == decision::yes) {
       checkpoints().record(approved, share(true));
       return finish(step_outcome::of(context().previous));

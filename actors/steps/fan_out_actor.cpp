@@ -67,9 +67,9 @@ void fan_out_actor::fill_window() {
   for (auto left = starts_for_one_message;
        started_ < count_ && running_ < width_; --left) {
     if (left == 0) {
-      resuming_ = true;
+      has_yielded_ = true;
       return yield([this] {
-        resuming_ = false;
+        has_yielded_ = false;
         fill_window();
       });
     }
@@ -84,12 +84,14 @@ void fan_out_actor::fill_window() {
 }
 
 void fan_out_actor::start_step_of(std::size_t index, const step& child,
-                                  step_context given, std::string_view place) {
+                                  step_context given,
+                                  std::string_view segment) {
   if (!is_private_)
-    return start_child(index, child, std::move(given), place);
-  std::string name{place};
+    return start_child(index, child, std::move(given), segment);
+  std::string name{segment};
   std::erase_if(name, [](char next) { return next == '[' || next == ']'; });
-  start_in_private(index, child, std::move(given), place, std::move(name));
+  start_private_branch(index, child, std::move(given), segment,
+                       std::move(name));
 }
 
 void fan_out_actor::on_child(std::size_t slot, step_outcome outcome) {
@@ -122,13 +124,13 @@ void fan_out_actor::on_branch(std::size_t slot, step_outcome outcome) {
     }
     return take_branch(slot, outcome);
   }
-  go_on(true);
+  continue_fan_out(true);
 }
 
-void fan_out_actor::go_on(bool wants_more) {
+void fan_out_actor::continue_fan_out(bool wants_more) {
   if (!wants_more)
     count_ = started_;
-  if (!resuming_)
+  if (!has_yielded_)
     fill_window();
 }
 

@@ -19,13 +19,13 @@ protected:
   /// Calls `start_step_of`.
   virtual void start_branch(std::size_t index) = 0;
   void start_step_of(std::size_t index, const step& child, step_context given,
-                     std::string_view place);
+                     std::string_view segment);
 
   /// Sees each outcome that is not a failure, and calls `go_on`, now or later.
   virtual void take_branch(std::size_t index, step_outcome& outcome) = 0;
 
   /// False starts no more branches.
-  void go_on(bool wants_more);
+  void continue_fan_out(bool wants_more);
 
   /// Adds what the branches left to the outcome of the whole.
   virtual void complete(step_outcome& whole) = 0;
@@ -44,7 +44,7 @@ private:
   std::size_t ended_ = 0;
   std::size_t failed_or_skipped_ = 0;
   std::size_t width_ = 0;
-  bool resuming_ = false;
+  bool has_yielded_ = false;
   bool finish_on_failure_ = false;
   bool is_private_ = false;
   std::string_view separator_;

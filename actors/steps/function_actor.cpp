@@ -10,12 +10,12 @@ public:
 
 private:
   void begin() override {
-    call_native(kind<steps::function>().call, context(),
-                std::string{checkpoint_names::result},
-                [this](const result<shared_value>& given) {
-                  given ? finish(step_outcome::of(output_of(*given)))
-                        : fail_step(given.error());
-                });
+    call_user_function(kind<steps::function>().call, context(),
+                       std::string{checkpoint_names::result},
+                       [this](const result<shared_value>& given) {
+                         given ? finish(step_outcome::of(output_of(*given)))
+                               : fail_step(given.error());
+                       });
   }
 
   step_output output_of(const shared_value& given) const {

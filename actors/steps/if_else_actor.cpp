@@ -10,10 +10,10 @@ public:
 
 private:
   void begin() override {
-    decide(kind<steps::when>().test, context(), "condition",
-           [this](const result<bool>& holds) {
-             holds ? take(*holds) : fail_step(holds.error());
-           });
+    evaluate(kind<steps::when>().test, context(), "condition",
+             [this](const result<bool>& holds) {
+               holds ? take(*holds) : fail_step(holds.error());
+             });
   }
 
   void take(bool holds) {

@@ -82,15 +82,15 @@ private:
     offload([this, from = loop().from, fields = loop().fields_read,
              name = std::move(name), read = std::move(read)](
                 const std::stop_token&) -> std::function<void()> {
-      std::vector<std::string> doubts;
+      std::vector<std::string> cautions;
       const auto items = read().and_then([&](const shared_value& held) {
-        return items_from(from, fields, held, [&](std::string doubt) {
-          doubts.push_back(std::move(doubt));
+        return items_from(from, fields, held, [&](std::string caution) {
+          cautions.push_back(std::move(caution));
         });
       });
-      return [this, name, items, doubts] {
-        for (const auto& doubt : doubts)
-          warnings()(fmt::format("{}: {}", name, doubt));
+      return [this, name, items, cautions] {
+        for (const auto& caution : cautions)
+          warnings()(fmt::format("{}: {}", name, caution));
         if (items)
           return run_over(*items);
         fail_step({.message = fmt::format("cannot loop over {}: {}", name,
@@ -119,7 +119,7 @@ private:
   }
 
   step_context context_of(std::size_t index) const {
-    auto given = handed_on_.apply_to(base_);
+    auto given = carried_.apply_to(base_);
     given.variables = given.variables.with(
         {{loop().var_name, shared_value{items_, &(*items_)[index]}},
          {"loop_index", share(index)}});
@@ -133,27 +133,28 @@ private:
 
   void take_branch(std::size_t index, step_outcome& outcome) override {
     if (loop().is_parallel)
-      return go_on(true);
-    const auto said = outcome.output.text;
+      return continue_fan_out(true);
+    const auto output = outcome.output.text;
     outcome.set.clear();
-    handed_on_.add(std::move(outcome));
+    carried_.add(std::move(outcome));
     if (!loop().until_test)
-      return go_on(!loop().until || !said ||
-                   !mentions(text_of(said),
-                             loop().until->render(context(), warnings())));
-    decide(*loop().until_test, context_of(index),
-           fmt::format("until-{}", index), [this](const result<bool>& holds) {
-             holds ? go_on(!*holds) : fail_step(holds.error());
-           });
+      return continue_fan_out(
+          !loop().until || !output ||
+          !mentions(text_of(output),
+                    loop().until->render(context(), warnings())));
+    evaluate(*loop().until_test, context_of(index),
+             fmt::format("until-{}", index), [this](const result<bool>& holds) {
+               holds ? continue_fan_out(!*holds) : fail_step(holds.error());
+             });
   }
 
   void complete(step_outcome& whole) override {
-    whole.history = handed_on_.take(context()).history;
+    whole.history = carried_.take(context()).history;
   }
 
   step_context base_;
   shared_value items_;
-  sequence_state handed_on_;
+  sequence_state carried_;
 };
 
 } // namespace

@@ -24,7 +24,7 @@ private:
 
   void take_branch(std::size_t index, step_outcome& outcome) override {
     set_by_branch_[index] = std::move(outcome.set);
-    go_on(true);
+    continue_fan_out(true);
   }
 
   void complete(step_outcome& whole) override {

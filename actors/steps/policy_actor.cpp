@@ -38,19 +38,19 @@ private:
 
   void begin() override {
     if (const auto why = checkpoints().lookup(skipped_for))
-      return finish_as_before(
+      return finish_restored(
           {.state = status::skipped, .why = {.message = to_text(*why)}});
     if (!policy().only_if)
-      return go_ahead();
-    decide(*policy().only_if, context(), "only-if",
-           [this](const result<bool>& holds) {
-             if (!holds)
-               return give_up(holds.error());
-             *holds ? go_ahead() : finish({.state = status::skipped});
-           });
+      return begin_attempts();
+    evaluate(*policy().only_if, context(), "only-if",
+             [this](const result<bool>& holds) {
+               if (!holds)
+                 return give_up(holds.error());
+               *holds ? begin_attempts() : finish({.state = status::skipped});
+             });
   }
 
-  void go_ahead() {
+  void begin_attempts() {
     if (const auto limit = policy().time_limit)
       after(*limit, [this, limit] {
         give_up({.message = fmt::format(
@@ -67,7 +67,7 @@ private:
     start_attempt();
   }
 
-  void note_next_attempt() {
+  void record_next_attempt() {
     checkpoints().record(
         next_attempt, share({{"number", attempt_},
                              {"retries", retries_},
@@ -76,7 +76,7 @@ private:
 
   /// A resume gets all of its retries again. It takes a failed attempt up where
   /// it stopped, but a rejected one would only be rejected once more.
-  void note_giving_up(shared_value rejection) {
+  void record_giving_up(shared_value rejection) {
     if (retries_ == 0 && !rejection)
       return;
     retries_ = 0;
@@ -84,16 +84,16 @@ private:
       ++attempt_;
       feedback_ = std::move(rejection);
     }
-    note_next_attempt();
+    record_next_attempt();
   }
 
   void start_attempt() {
     auto given = context();
     given.feedback = feedback_;
-    start_inner(attempt, std::move(given), place());
+    start_inner(attempt, std::move(given), path_segment());
   }
 
-  std::string place() const {
+  std::string path_segment() const {
     return attempt_ <= 1 ? "" : fmt::format("attempt-{}", attempt_);
   }
 
@@ -104,48 +104,48 @@ private:
           !retry(outcome.why.message, {}))
         end_in_failure(std::move(outcome.why));
     } else if (from == attempt) {
-      kept_ = std::move(outcome);
-      kept_.state == status::succeeded&& kept_.output.text
-          ? go_on_from(attempt)
-          : finish(std::move(kept_));
+      attempt_outcome_ = std::move(outcome);
+      attempt_outcome_.state == status::succeeded&& attempt_outcome_.output.text
+          ? continue_after(attempt)
+          : finish(std::move(attempt_outcome_));
     } else {
       on_judgement(from, text_of(outcome.output.text));
     }
   }
 
-  void go_on_from(std::size_t passed) {
+  void continue_after(std::size_t passed) {
     if (passed < guardrail && policy().guardrail)
       return judge(guardrail, *policy().guardrail);
     if (passed < reviewer && policy().reviewer)
       return judge(reviewer, *policy().reviewer);
     if (policy().output_file && !checkpoints().lookup(output_written))
       return write_output(*policy().output_file);
-    finish(std::move(kept_));
+    finish(std::move(attempt_outcome_));
   }
 
   void judge(slot as, const step& judging) {
     auto given = context();
     given.feedback = nullptr;
     given.variables = given.variables.with(
-        {{std::string{judged_variable}, kept_.output.text}});
-    start_child(as, judging, std::move(given), place());
+        {{std::string{judged_variable}, attempt_outcome_.output.text}});
+    start_child(as, judging, std::move(given), path_segment());
   }
 
   void on_judgement(std::size_t from, const std::string& reply) {
-    const auto said = read_judgement(reply);
-    if (!said)
+    const auto judgement = read_judgement(reply);
+    if (!judgement)
       warnings()(fmt::format("a judge's reply is neither a yes nor a no, and "
                              "counts as approval: '{}'",
                              excerpt(reply)));
-    if (!said || said->approved)
-      return go_on_from(from);
+    if (!judgement || judgement->approved)
+      return continue_after(from);
     const auto why = fmt::format(
         "{} rejected it: {}",
-        from == reviewer ? "the reviewer" : "its guardrail", said->reason);
-    if (from == guardrail && retry(why, share(said->reason)))
+        from == reviewer ? "the reviewer" : "its guardrail", judgement->reason);
+    if (from == guardrail && retry(why, share(judgement->reason)))
       return;
     give_up({from == reviewer ? fault::fatal : fault::refused, why},
-            share(said->reason));
+            share(judgement->reason));
   }
 
   bool retry(const std::string& why, shared_value feedback) {
@@ -157,7 +157,7 @@ private:
     publish(events::retrying{why, delay});
     ++attempt_;
     feedback_ = std::move(feedback);
-    note_next_attempt();
+    record_next_attempt();
     after(delay, [this] { start_attempt(); });
     return true;
   }
@@ -165,7 +165,7 @@ private:
   void write_output(const text_template& file) {
     offload([this, file, name = file.render(context(), warnings()),
              launch = plan().options.launch_directory,
-             text = kept_.output.text](
+             text = attempt_outcome_.output.text](
                 const std::stop_token&) -> std::function<void()> {
       const auto written =
           host_path(file, name, launch).and_then([&](const auto& path) {
@@ -175,18 +175,18 @@ private:
         if (!written)
           return give_up(written.error());
         checkpoints().record(output_written, share(true));
-        finish(std::move(kept_));
+        finish(std::move(attempt_outcome_));
       };
     });
   }
 
   void give_up(const error& why, shared_value rejection = nullptr) {
-    end_in_failure(named(why), std::move(rejection));
+    end_in_failure(with_step_path(why), std::move(rejection));
   }
 
   void end_in_failure(error why, shared_value rejection = nullptr) {
     if (!policy().skip_on_failure || why.ends_the_run()) {
-      note_giving_up(std::move(rejection));
+      record_giving_up(std::move(rejection));
       return finish(step_outcome::failure(std::move(why)));
     }
     checkpoints().record(skipped_for, share(why.message));
@@ -196,7 +196,7 @@ private:
   std::size_t attempt_ = 1;
   std::size_t retries_ = 0;
   shared_value feedback_;
-  step_outcome kept_;
+  step_outcome attempt_outcome_;
 };
 
 } // namespace

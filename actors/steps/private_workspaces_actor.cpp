@@ -36,7 +36,7 @@ void private_workspaces_actor::begin_forking() {
       plan().placements[access()->placement_index].spec.folder.native() + mark_;
   folder_->stays = plan().options.journaled;
   at_the_end([this] {
-    for (const auto& each : std::exchange(open_, {}))
+    for (const auto& each : std::exchange(branches_, {}))
       compat::post(each.second.sandbox.actor, close_sandbox{});
     awaiting_the_copy_.clear();
     folder_.reset();
@@ -44,12 +44,12 @@ void private_workspaces_actor::begin_forking() {
 }
 
 sandbox_spec private_workspaces_actor::spec_of(const std::string& name) {
-  const auto& place = plan().map.placements[access()->placement_index];
+  const auto& placed = plan().map.placements[access()->placement_index];
   auto spec = plan().placements[access()->placement_index].spec;
   auto& settings = spec.settings;
   spec.name += fmt::format("{}-{}", mark_, name);
   spec.folder = folder_->path / name;
-  spec.provider = place.provider_of_branches();
+  spec.provider = placed.provider_of_branches();
   spec.resumable = true;
   spec.disposable = false;
   spec.earlier = earlier_sandbox::none;
@@ -57,24 +57,24 @@ sandbox_spec private_workspaces_actor::spec_of(const std::string& name) {
       earlier && earlier->sandboxes.contains(spec.name))
     spec.earlier = earlier->sandboxes.at(spec.name);
   spec.origin = {base_of(folder_->path),
-                 [this, back = way_back()](const auto& then) {
-                   back([this, then] { when_copied(then); });
+                 [this, post_back = continuation_poster()](const auto& then) {
+                   post_back([this, then] { when_copied(then); });
                  }};
   settings.collect.clear();
   // The setup has run on that machine, and needs a folder that was not seeded.
-  if (place.is_in_place() || !settings.workdir.empty())
+  if (placed.is_in_place() || !settings.workdir.empty())
     settings.setup.clear();
-  if (place.is_in_place())
+  if (placed.is_in_place())
     settings.project.clear();
   settings.workdir.clear();
   return spec;
 }
 
-void private_workspaces_actor::start_in_private(std::size_t slot,
-                                                const step& child,
-                                                step_context given,
-                                                std::string_view place,
-                                                std::string name) {
+void private_workspaces_actor::start_private_branch(std::size_t slot,
+                                                    const step& child,
+                                                    step_context given,
+                                                    std::string_view segment,
+                                                    std::string name) {
   if (!folder_)
     begin_forking();
   auto spec = spec_of(name);
@@ -90,16 +90,16 @@ void private_workspaces_actor::start_in_private(std::size_t slot,
        .events = plan().options.events,
        .owner = plan().supervisor,
        .on_released =
-           [this, slot, back = way_back(), hold = hold_answer(),
+           [this, slot, post_back = continuation_poster(), hold = hold_answer(),
             folder = folder_, in_use](const sandbox_released& report) {
-             back([this, slot, report] { on_closed(slot, report); });
+             post_back([this, slot, report] { on_closed(slot, report); });
            },
        .executor = plan().executor});
   compat::post(plan().supervisor, branch_opened{actor->id()});
-  *in_use = ends_with_its_users(actor);
+  *in_use = exit_when_unused(actor);
   const private_sandbox own{access()->placement_index, actor, in_use};
-  open_[slot] = {std::move(name), own};
-  start_child(slot, child, std::move(given), place, own);
+  branches_[slot] = {std::move(name), own};
+  start_child(slot, child, std::move(given), segment, own);
 }
 
 void private_workspaces_actor::when_copied(
@@ -109,7 +109,7 @@ void private_workspaces_actor::when_copied(
   awaiting_the_copy_.push_back(std::move(then));
   if (awaiting_the_copy_.size() > 1)
     return;
-  ask_sandbox(
+  call_sandbox_then(
       fork_workspace{folder_->path}, {}, [this](const sandbox_reply& reply) {
         copied_ = reply.map([](const auto&) {});
         for (const auto& waiting : std::exchange(awaiting_the_copy_, {}))
@@ -119,14 +119,14 @@ void private_workspaces_actor::when_copied(
 
 void private_workspaces_actor::close_branch(std::size_t slot,
                                             std::function<void()> then) {
-  auto& branch = open_.at(slot);
+  auto& branch = branches_.at(slot);
   branch.when_closed = std::move(then);
   compat::post(branch.sandbox.actor, close_sandbox{});
 }
 
 void private_workspaces_actor::on_closed(std::size_t slot,
                                          const sandbox_released& report) {
-  const auto closed = std::move(open_.extract(slot).mapped());
+  const auto closed = std::move(branches_.extract(slot).mapped());
   if (report.failure || !closed.when_closed)
     return fail_step({fault::fatal, fmt::format("in branch {}: {}", closed.name,
                                                 report.failure.value_or(
@@ -141,25 +141,26 @@ void private_workspaces_actor::merge_branches(std::function<void()> then) {
     return then();
   if (const auto before = checkpoints().lookup(merged_checkpoint);
       before && *before == true)
-    return tidy_up(std::move(then));
+    return discard_folder(std::move(then));
   merge_workspaces call{folder_->path};
   for (const auto& each : with_a_workspace_)
     call.branches.push_back(each.second);
-  ask_sandbox(std::move(call), merged_checkpoint,
-              [this, then = std::move(then)](const sandbox_reply& reply) {
-                if (!reply) {
-                  folder_->stays = true;
-                  return fail_step(reply.error());
-                }
-                for (const auto& warning : std::get<listing>(*reply).names)
-                  warnings()(warning);
-                checkpoints().record(merged_checkpoint, share(true));
-                tidy_up(then);
-              });
+  call_sandbox_then(std::move(call), merged_checkpoint,
+                    [this, then = std::move(then)](const sandbox_reply& reply) {
+                      if (!reply) {
+                        folder_->stays = true;
+                        return fail_step(reply.error());
+                      }
+                      for (const auto& warning :
+                           std::get<listing>(*reply).names)
+                        warnings()(warning);
+                      checkpoints().record(merged_checkpoint, share(true));
+                      discard_folder(then);
+                    });
 }
 
 /// Not before the journal knows that the branches are no longer needed.
-void private_workspaces_actor::tidy_up(std::function<void()> then) {
+void private_workspaces_actor::discard_folder(std::function<void()> then) {
   await(
       [&](auto stored) {
         plan().options.events->when_stored(stored);

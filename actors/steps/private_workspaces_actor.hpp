@@ -8,15 +8,16 @@ namespace troupe::core {
 /// to the host when the first branch needs it, and each branch's sandbox leaves
 /// its changes beside that copy.
 ///
-///   start_in_private --> close_branch, for each; then merge_branches
+///   start_private_branch --> close_branch, for each; then merge_branches
 class private_workspaces_actor : public step_actor {
 public:
   using step_actor::step_actor;
 
 protected:
   /// `name` is the branch's in paths, less any brackets.
-  void start_in_private(std::size_t slot, const step& child, step_context given,
-                        std::string_view place, std::string name);
+  void start_private_branch(std::size_t slot, const step& child,
+                            step_context given, std::string_view segment,
+                            std::string name);
 
   /// Calls `then` once the branch's sandbox is gone, unless that fails the
   /// step.
@@ -29,7 +30,7 @@ protected:
 private:
   struct fork_folder;
 
-  struct open_branch {
+  struct live_branch {
     std::string name;
     private_sandbox sandbox;
     std::function<void()> when_closed;
@@ -39,13 +40,13 @@ private:
   sandbox_spec spec_of(const std::string& name);
   void when_copied(std::function<void(result<void>)> then);
   void on_closed(std::size_t slot, const sandbox_released& report);
-  void tidy_up(std::function<void()> then);
+  void discard_folder(std::function<void()> then);
 
   std::string mark_; ///< Tells this step's sandboxes from all others.
   std::shared_ptr<fork_folder> folder_;
   std::optional<result<void>> copied_;
   std::vector<std::function<void(result<void>)>> awaiting_the_copy_;
-  std::map<std::size_t, open_branch> open_;
+  std::map<std::size_t, live_branch> branches_;
   std::map<std::size_t, std::string> with_a_workspace_;
 };
 

@@ -22,12 +22,12 @@ private:
 
   void begin() override { start_round({}); }
 
-  void start_round(step_output complaint) {
-    auto given = total_.apply_to(context());
-    if (complaint.text)
-      given.previous = std::move(complaint);
+  void start_round(step_output check_output) {
+    auto given = state_.apply_to(context());
+    if (check_output.text)
+      given.previous = std::move(check_output);
     ++rounds_;
-    start_child(body, *repeat().body, std::move(given), place());
+    start_child(body, *repeat().body, std::move(given), path_segment());
   }
 
   void on_child(std::size_t from, step_outcome outcome) override {
@@ -35,24 +35,24 @@ private:
       return finish(std::move(outcome));
     if (from == check)
       return on_check(std::move(outcome));
-    const auto said = outcome.output.text;
-    total_.add(std::move(outcome));
+    const auto output = outcome.output.text;
+    state_.add(std::move(outcome));
     const auto& until = repeat().until;
     const auto word = until ? until->render(context(), warnings()) : "";
     if (!repeat().until_test)
-      return after_round(said && mentions(text_of(said), word), word);
-    decide(*repeat().until_test, total_.apply_to(context()), "until-" + place(),
-           [this](const result<bool>& holds) {
-             holds ? after_round(*holds, "") : fail_step(holds.error());
-           });
+      return after_round(output && mentions(text_of(output), word), word);
+    evaluate(*repeat().until_test, state_.apply_to(context()),
+             "until-" + path_segment(), [this](const result<bool>& holds) {
+               holds ? after_round(*holds, "") : fail_step(holds.error());
+             });
   }
 
   void after_round(bool is_over, const std::string& word) {
     if (is_over)
       return succeed();
     if (repeat().until_run)
-      return start_child(check, *repeat().until_run, total_.apply_to(context()),
-                         place());
+      return start_child(check, *repeat().until_run, state_.apply_to(context()),
+                         path_segment());
     if (rounds_ < repeat().max_iterations)
       return start_round({});
     if (repeat().until_test)
@@ -82,14 +82,14 @@ private:
   }
 
   void succeed() {
-    auto whole = total_.take(context());
+    auto whole = state_.take(context());
     whole.set.insert_or_assign("repeat_iterations", share(rounds_));
     finish(std::move(whole));
   }
 
-  std::string place() const { return fmt::format("round-{}", rounds_); }
+  std::string path_segment() const { return fmt::format("round-{}", rounds_); }
 
-  sequence_state total_;
+  sequence_state state_;
   std::size_t rounds_ = 0;
 };
 

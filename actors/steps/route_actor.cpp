@@ -16,7 +16,7 @@ private:
     const auto& chooser = kind<steps::route>().chooser;
     if (!chooser)
       return take(context().previous.text);
-    call_native(
+    call_user_function(
         chooser, context(), "route", [this](const result<shared_value>& label) {
           label ? take(share(to_text(**label))) : fail_step(label.error());
         });
@@ -24,12 +24,12 @@ private:
 
   void take(const shared_value& previous) {
     const auto& route = kind<steps::route>();
-    const auto said = lowercase(previous ? trim(text_of(previous)) : "");
+    const auto choice = lowercase(previous ? trim(text_of(previous)) : "");
     for (const auto& [label, target] : route.routes)
-      if (lowercase(trim(label)) == said)
+      if (lowercase(trim(label)) == choice)
         return start_child(0, *target, context(), label);
     for (const auto& [label, target] : route.routes)
-      if (mentions(said, label))
+      if (mentions(choice, label))
         return start_child(0, *target, context(), label);
     if (route.otherwise)
       return start_child(0, *route.otherwise, context(), "default");

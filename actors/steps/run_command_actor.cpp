@@ -17,9 +17,9 @@ private:
   void begin() override {
     const auto before = checkpoints().lookup(checkpoint_names::result);
     if (before == interrupted_call())
-      warn_of_a_second_run();
+      warn_of_rerun();
     else if (before && !before->is_boolean())
-      return finish_as_before(outcome_in(before));
+      return finish_restored(outcome_in(before));
     const auto& run = kind<steps::run>();
     auto command = run.command.render(context(), warnings());
     if (!command)
@@ -32,7 +32,7 @@ private:
         static_cast<std::uint64_t>(limits.command_timeout.count());
     command->keep_out = run.probes ? shown_bytes : limits.payload_limit;
     command->keep_err = shown_bytes;
-    brief(share(run.command.described(*command)));
+    publish_briefing(share(run.command.described(*command)));
     call_sandbox(std::move(*command), checkpoint_names::result);
   }
 

@@ -21,16 +21,16 @@ private:
       return finish(std::move(outcome));
     if (all()[slot]->aside)
       outcome.output = {};
-    total_.add(std::move(outcome));
+    state_.add(std::move(outcome));
     if (slot + 1 == all().size())
-      return finish(total_.take(context()));
+      return finish(state_.take(context()));
     start(slot + 1);
   }
 
   void start(std::size_t slot) {
     // What troupe adds itself takes no number from the author's steps.
     const auto& next = *all()[slot];
-    start_child(slot, next, total_.apply_to(context()),
+    start_child(slot, next, state_.apply_to(context()),
                 next.aside ? "" : std::to_string(++numbered_));
   }
 
@@ -38,7 +38,7 @@ private:
     return kind<steps::sequence>().steps;
   }
 
-  sequence_state total_;
+  sequence_state state_;
   std::size_t numbered_ = 0;
 };
 

@@ -16,9 +16,9 @@ private:
   void begin() override {
     const auto before = checkpoints().lookup(checkpoint_);
     if (before == interrupted_call())
-      warn_of_a_second_run();
+      warn_of_rerun();
     else if (before && field(*before, "failed") == false)
-      return finish_as_before(step_outcome::of(
+      return finish_restored(step_outcome::of(
           step_output::of(share(text_field(*before, "result")))));
     tools_.gather([this] { call_tool(); });
   }
@@ -33,7 +33,7 @@ private:
                             name)});
     auto arguments =
         share(render_all(*written().arguments, context(), warnings()));
-    brief(arguments);
+    publish_briefing(arguments);
     publish(events::tool_started{"", name, arguments});
     const auto then = [this](tool_result shown) {
       on_result(std::move(shown));

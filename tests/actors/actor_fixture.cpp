@@ -39,12 +39,12 @@ actor_fixture::~actor_fixture() {
     caf_parts_->runs->close();
   advance(1h);
   for (const auto& each : provider->made)
-    each->tell(sandbox_released{});
+    each->notify(sandbox_released{});
   settle();
   BOOST_TEST(live_actors() == 0U);
   // Whatever holds an actor's handle must go before the actor system does.
   for (const auto& each : provider->made)
-    each->tell = nullptr;
+    each->notify = nullptr;
   person->reply = nullptr;
   events->waiting.clear();
   clock->timers.clear();

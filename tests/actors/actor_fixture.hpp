@@ -60,14 +60,14 @@ public:
   texts warnings() const;
 
   scratch folder;
-  agenda due;
+  callback_queue due;
   std::shared_ptr<manual_clock> clock = std::make_shared<manual_clock>(due);
   std::shared_ptr<fake_provider> provider =
       std::make_shared<fake_provider>(due);
   std::shared_ptr<fake_model> model = std::make_shared<fake_model>(due);
   std::shared_ptr<fake_server> server = std::make_shared<fake_server>(due);
   std::shared_ptr<recorded_events> events = std::make_shared<recorded_events>();
-  std::shared_ptr<fake_person> person = std::make_shared<fake_person>();
+  std::shared_ptr<fake_approver> person = std::make_shared<fake_approver>();
   core::services services;
   run_options options;
   std::function<void(run_plan&)> edit_plan; ///< Called before a run starts.

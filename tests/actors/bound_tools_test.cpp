@@ -106,7 +106,7 @@ BOOST_AUTO_TEST_CASE(a_step_can_call_a_served_tool_and_be_cancelled) {
   start("{" + web + ", steps: [{tool: search, args: {hang: 1}}]}");
   BOOST_TEST(server->called == texts{"web.find"});
   cancel();
-  BOOST_TEST(server->withdrawn == 1);
+  BOOST_TEST(server->cancelled == 1);
   BOOST_TEST(server->stops == 1);
 }
 

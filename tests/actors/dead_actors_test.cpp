@@ -71,7 +71,7 @@ BOOST_AUTO_TEST_CASE(fails_what_it_held_and_is_replaced_for_the_same_run) {
     {action: queued, skip_on_failure: true}], {action: later, context: []}])");
   kill_gate();
   settle();
-  BOOST_TEST(model->withdrawn == 1);
+  BOOST_TEST(model->cancelled == 1);
   BOOST_TEST(model->requests.size() == 2U);
   BOOST_TEST(result.value().output == "later");
 }

@@ -14,11 +14,11 @@
 namespace troupe::core::test {
 
 /// What the world is about to do. The fixture chooses the order.
-using agenda = std::deque<std::function<void()>>;
+using callback_queue = std::deque<std::function<void()>>;
 
 class manual_clock final : public executor {
 public:
-  explicit manual_clock(agenda& due) : due_(due) {}
+  explicit manual_clock(callback_queue& due) : due_(due) {}
 
   cancellation after(std::chrono::milliseconds delay,
                      std::function<void()> then) override {
@@ -55,7 +55,7 @@ public:
       timers;
 
 private:
-  agenda& due_;
+  callback_queue& due_;
   std::chrono::steady_clock::time_point now_;
   int made_ = 0;
   std::shared_ptr<int> tokens_ = std::make_shared<int>();
@@ -84,9 +84,9 @@ inline std::string name_of(const sandbox_call& call) {
 /// command with `fail` in it exits 1.
 class fake_sandbox final : public sandbox_session {
 public:
-  fake_sandbox(agenda& due, sandbox_spec given,
+  fake_sandbox(callback_queue& due, sandbox_spec given,
                sandbox_provider::listener listener)
-      : spec(std::move(given)), tell(std::move(listener)), due_(due) {}
+      : spec(std::move(given)), notify(std::move(listener)), due_(due) {}
 
   void submit(request_id id, sandbox_call call) override {
     const auto name = name_of(call);
@@ -112,12 +112,12 @@ public:
   void release() override {
     ++releases;
     if (!slow_to_release)
-      due_.emplace_back([this] { tell(sandbox_released{}); });
+      due_.emplace_back([this] { notify(sandbox_released{}); });
   }
 
   void answer(request_id id, sandbox_reply reply) {
     if (open.erase(id) > 0)
-      tell(calls_answered{{{id, std::move(reply)}}});
+      notify(calls_answered{{{id, std::move(reply)}}});
   }
 
   void finish(const std::string& name) {
@@ -127,7 +127,7 @@ public:
   }
 
   sandbox_spec spec;
-  sandbox_provider::listener tell;
+  sandbox_provider::listener notify;
   std::vector<std::string> started;
   std::map<request_id, std::string> open;
   std::size_t most_open = 0;
@@ -136,21 +136,21 @@ public:
   bool ignores_cancels = false;
 
 private:
-  agenda& due_;
+  callback_queue& due_;
 };
 
 class fake_provider final : public sandbox_provider {
 public:
-  explicit fake_provider(agenda& due) : due_(due) {}
+  explicit fake_provider(callback_queue& due) : due_(due) {}
 
   std::shared_ptr<sandbox_session> provision(sandbox_spec spec,
-                                             listener tell) override {
+                                             listener notify) override {
     if (throws)
       throw std::runtime_error{"no capacity"};
     if (!slow)
-      due_.emplace_back([tell] { tell(sandbox_ready{}); });
+      due_.emplace_back([notify] { notify(sandbox_ready{}); });
     return made.emplace_back(
-        std::make_shared<fake_sandbox>(due_, std::move(spec), tell));
+        std::make_shared<fake_sandbox>(due_, std::move(spec), notify));
   }
 
   std::vector<std::shared_ptr<fake_sandbox>> made;
@@ -158,7 +158,7 @@ public:
   bool throws = false;
 
 private:
-  agenda& due_;
+  callback_queue& due_;
 };
 
 inline model_result says(std::string text) {
@@ -178,7 +178,7 @@ inline model_result breaks(fault kind,
 /// first line of the last message. A prompt that starts `hang` gets nothing.
 class fake_model final : public model {
 public:
-  explicit fake_model(agenda& due) : due_(due) {}
+  explicit fake_model(callback_queue& due) : due_(due) {}
 
   cancellation complete(const model_request& request,
                         std::function<void(model_result)> done) override {
@@ -189,7 +189,7 @@ public:
         replies.pop_front();
       due_.emplace_back([done, reply] { done(reply); });
     }
-    return [this] { ++withdrawn; };
+    return [this] { ++cancelled; };
   }
 
   std::string endpoint() const override { return "fake"; }
@@ -210,10 +210,10 @@ public:
         return says(last.substr(0, last.find('\n')));
       };
   std::vector<model_request> requests;
-  int withdrawn = 0;
+  int cancelled = 0;
 
 private:
-  agenda& due_;
+  callback_queue& due_;
 };
 
 inline model_result
@@ -230,7 +230,7 @@ inline model_result overflows() {
 /// Offers `web.find` and `read_file`, and answers a call with its arguments.
 class fake_server final : public tool_server {
 public:
-  explicit fake_server(agenda& due) : due_(due) {}
+  explicit fake_server(callback_queue& due) : due_(due) {}
 
   cancellation list(std::function<void(result<tool_list>)> done) override {
     ++listings;
@@ -243,7 +243,7 @@ public:
     called.push_back(name);
     if (!arguments->contains("hang"))
       due_.emplace_back([=] { done({name + to_json(*arguments)}); });
-    return [this] { ++withdrawn; };
+    return [this] { ++cancelled; };
   }
 
   void stop(std::function<void()> done) override {
@@ -257,12 +257,12 @@ public:
           {"read_file"}});
   std::vector<std::string> called;
   int listings = 0;
-  int withdrawn = 0;
+  int cancelled = 0;
   int stops = 0;
   std::size_t stop_reports = 1; ///< How often `stop` calls back.
 
 private:
-  agenda& due_;
+  callback_queue& due_;
 };
 
 class recorded_events final : public event_sink {
@@ -293,10 +293,10 @@ public:
   std::function<void(const event&)> on_publish;
   bool behind = false;
   bool slow_to_store = false;
-  agenda waiting;
+  callback_queue waiting;
 };
 
-class fake_person final : public approver {
+class fake_approver final : public approver {
 public:
   cancellation ask(approval_request asked,
                    std::function<void(decision)> answer) override {

@@ -13,10 +13,10 @@ BOOST_AUTO_TEST_CASE(it_holds_requests_in_flight_to_the_limit) {
   BOOST_TEST(model->requests.size() == 3U);
 }
 
-BOOST_AUTO_TEST_CASE(a_cancel_withdraws_what_is_in_flight) {
+BOOST_AUTO_TEST_CASE(a_cancel_stops_what_is_in_flight) {
   start("steps: [parallel: [action: hang, action: hang]]");
   cancel();
-  BOOST_TEST(model->withdrawn == 2);
+  BOOST_TEST(model->cancelled == 2);
   BOOST_TEST(to_string(result.value().state) == "cancelled");
 }
 

@@ -196,9 +196,9 @@ BOOST_AUTO_TEST_CASE(any_nesting_in_any_order_agrees_with_a_plain_interpreter) {
     const bool fails = in_order(steps, expected) == ended::badly;
     RC_TAG(fails ? "fails" : "succeeds");
 
-    actor_fixture scene;
-    scene.shuffle = random;
-    scene.model->answer = [](const model_request& request) {
+    actor_fixture fixture;
+    fixture.shuffle = random;
+    fixture.model->answer = [](const model_request& request) {
       return says(reply_to(joined_text(request.messages.back().content),
                            request.messages.size() / 2 - 1));
     };
@@ -207,13 +207,13 @@ BOOST_AUTO_TEST_CASE(any_nesting_in_any_order_agrees_with_a_plain_interpreter) {
                       "steps: " +
                       to_json(as_yaml(steps)) + "}";
     RC_LOG() << flow;
-    scene.start(flow);
-    RC_ASSERT(scene.result.has_value());
-    RC_ASSERT(scene.result->output == (fails ? "" : expected.previous));
-    RC_ASSERT((scene.result->state == status::failed) == fails);
-    RC_ASSERT(scene.provider->made.size() <= 1U);
-    for (const auto& made : scene.provider->made)
+    fixture.start(flow);
+    RC_ASSERT(fixture.result.has_value());
+    RC_ASSERT(fixture.result->output == (fails ? "" : expected.previous));
+    RC_ASSERT((fixture.result->state == status::failed) == fails);
+    RC_ASSERT(fixture.provider->made.size() <= 1U);
+    for (const auto& made : fixture.provider->made)
       RC_ASSERT(made->releases == 1);
-    RC_ASSERT(scene.live_actors() == 1U); // The gate.
+    RC_ASSERT(fixture.live_actors() == 1U); // The gate.
   });
 }

@@ -41,7 +41,7 @@ BOOST_AUTO_TEST_CASE(a_time_limit_ends_the_step_and_its_request) {
   BOOST_TEST(!result.has_value());
   advance(1s);
   BOOST_TEST(has(result.value().error, "max_execution_time of 30 s"));
-  BOOST_TEST(model->withdrawn == 1);
+  BOOST_TEST(model->cancelled == 1);
 }
 
 BOOST_AUTO_TEST_CASE(a_guardrail_s_rejection_is_retried_with_its_reason) {

@@ -14,7 +14,7 @@ BOOST_AUTO_TEST_CASE(that_fails_is_retried_only_once_its_sandboxes_are_gone) {
   advance(1h);
   BOOST_TEST(provider->made[1]->releases == 1);
   BOOST_TEST(provider->made.size() == 2U);
-  provider->made[1]->tell(sandbox_released{});
+  provider->made[1]->notify(sandbox_released{});
   advance(1h);
   BOOST_TEST(provider->made.size() == 4U);
 }
@@ -29,7 +29,7 @@ BOOST_AUTO_TEST_CASE(that_is_cancelled_ends_before_its_run_however_slowly) {
     advance(1h);
     BOOST_TEST(!result.has_value());
     shuffle.emplace(seed);
-    slow.tell(sandbox_released{});
+    slow.notify(sandbox_released{});
     settle();
     BOOST_TEST(to_string(result.value().state) == "cancelled");
     BOOST_TEST(

@@ -30,7 +30,7 @@ public:
     return clock_->now();
   }
 
-  agenda held;
+  callback_queue held;
 
 private:
   std::shared_ptr<executor> clock_;

@@ -15,7 +15,7 @@ BOOST_AUTO_TEST_CASE(two_hundred_first_calls_wait_for_one_sandbox) {
   start("{run_on: local, steps: [parallel: [" + times(200, "run: x,") + "]]}");
   BOOST_TEST_REQUIRE(provider->made.size() == 1U);
   BOOST_TEST(sandbox().started.empty());
-  sandbox().tell(sandbox_ready{});
+  sandbox().notify(sandbox_ready{});
   settle();
   BOOST_TEST(sandbox().started.size() == 200U);
   BOOST_TEST(sandbox().most_open == 64U);
@@ -47,7 +47,7 @@ BOOST_AUTO_TEST_CASE(no_command_passes_a_file_call_that_waits) {
 BOOST_AUTO_TEST_CASE(a_provisioning_that_fails_answers_all_who_wait) {
   provider->slow = true;
   start("{run_on: local, steps: [parallel: [" + times(16, "run: x,") + "]]}");
-  sandbox().tell(sandbox_failed{"no engine"});
+  sandbox().notify(sandbox_failed{"no engine"});
   settle();
   BOOST_TEST(result.value().error == "no engine");
   BOOST_TEST(events->of<events::step_finished>().size() == 17U);
@@ -57,7 +57,7 @@ BOOST_AUTO_TEST_CASE(a_provisioning_that_fails_answers_all_who_wait) {
 BOOST_AUTO_TEST_CASE(a_lost_sandbox_is_neither_replaced_nor_skipped) {
   start(R"({run_on: local, steps: [
     {run: hang, skip_on_failure: true, max_retries: 2}, action: later]})");
-  sandbox().tell(sandbox_failed{"it died"});
+  sandbox().notify(sandbox_failed{"it died"});
   advance(1h);
   BOOST_TEST(result.value().error == "it died");
   BOOST_TEST(provider->made.size() == 1U);
@@ -74,8 +74,8 @@ BOOST_AUTO_TEST_CASE(a_cancel_during_provisioning_leaves_nothing) {
   start("{run_on: local, steps: [parallel: [run: a, run: b]]}");
   sandbox().slow_to_release = true;
   cancel();
-  sandbox().tell(sandbox_ready{});
-  sandbox().tell(sandbox_released{});
+  sandbox().notify(sandbox_ready{});
+  sandbox().notify(sandbox_released{});
   settle();
   BOOST_TEST(to_string(result.value().state) == "cancelled");
   BOOST_TEST(sandbox().started.empty());
@@ -104,7 +104,7 @@ BOOST_AUTO_TEST_CASE(an_agent_with_its_own_compute_has_one_sandbox_apart) {
 
 BOOST_AUTO_TEST_CASE(a_loss_that_no_call_meets_is_still_reported) {
   start("{run_on: local, steps: [run: a, {action: hang, context: []}]}");
-  sandbox().tell(sandbox_failed{"it died"});
+  sandbox().notify(sandbox_failed{"it died"});
   settle();
   BOOST_TEST(warnings() == texts{"it died"});
 }

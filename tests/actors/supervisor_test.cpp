@@ -36,7 +36,7 @@ BOOST_AUTO_TEST_CASE(it_answers_only_after_the_release) {
   advance(1h);
   BOOST_TEST(sandbox().releases == 1);
   BOOST_TEST(!result.has_value());
-  sandbox().tell(sandbox_released{.unconfirmed = "reclaim me"});
+  sandbox().notify(sandbox_released{.unconfirmed = "reclaim me"});
   settle();
   BOOST_TEST(result.value().output == "hang");
   BOOST_TEST(result->unreleased == texts{"reclaim me"});
@@ -54,7 +54,7 @@ BOOST_AUTO_TEST_CASE(a_sandbox_that_ends_twice_does_not_count_for_another) {
   kill_sandbox_actor(0);
   advance(1h);
   BOOST_TEST(!result.has_value());
-  provider->made.at(1)->tell(sandbox_released{});
+  provider->made.at(1)->notify(sandbox_released{});
   settle();
   BOOST_TEST(result.has_value());
 }
@@ -89,7 +89,7 @@ BOOST_AUTO_TEST_CASE(only_a_run_that_succeeds_gives_its_history) {
   second.slow_to_release = true;
   second.finish("hang");
   settle();
-  second.tell(sandbox_released{.failure = "nothing came back"});
+  second.notify(sandbox_released{.failure = "nothing came back"});
   settle();
   BOOST_TEST(result.value().error == "nothing came back");
   BOOST_TEST(!result->history);
