@@ -11,7 +11,7 @@
 namespace troupe::core {
 namespace {
 
-/// How long steps have to stop before their sandboxes are closed under them.
+/// How long the steps get to stop before their sandboxes are closed anyway.
 constexpr std::chrono::seconds time_to_stop{2};
 
 constexpr std::size_t most_warnings = 1000;
@@ -186,7 +186,8 @@ private:
     }
     if (plan_->hosted_sessions) {
       awaits_hosted_sessions_ = true;
-      // Holding the machine keeps the runtime, even if this actor is killed.
+      // The callback holds the executor, so that the engine waits for the
+      // sessions even if this actor is killed.
       plan_->hosted_sessions->stop(
           [self = supervisor_handle{this},
            executor = plan_->executor](const auto& report) {
@@ -207,12 +208,12 @@ private:
   }
 
   void on_branch_sandbox_closed(const sandbox_released& report) {
-    // The rest of the report is the forking step's business.
+    // The forking step handles the rest of the report.
     add_to_result(
         {.unconfirmed = report.unconfirmed, .warnings = report.warnings});
     // A forking step waits for its branches' sandboxes, which may be why the
-    // root is overdue. It gets its time again, so that the steps publish their
-    // endings before the run publishes its own.
+    // root is overdue. The root gets its time again, so that the steps publish
+    // their endings before the run does.
     if (phase_ == phase::releasing && root_ && branch_sandboxes_.empty()) {
       awaits_root_ = true;
       set_deadline(time_to_stop, stop_overdue{});

@@ -4,9 +4,9 @@
 
 namespace troupe::core {
 
-/// Starts the run. `answer` is called once, on a scheduler thread, after every
-/// sandbox has been released; or at once if the supervisor is killed, in which
-/// case the sandboxes release themselves.
+/// Spawns a run's supervisor, which starts the run. `answer` is called once, on
+/// a scheduler thread, after every sandbox has been released. If the supervisor
+/// is killed, `answer` is called at once and the sandboxes release themselves.
 supervisor_handle spawn_supervisor(caf::actor_system& system,
                                    std::shared_ptr<run_plan> plan,
                                    std::function<void(run_result)> answer);

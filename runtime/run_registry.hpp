@@ -6,7 +6,8 @@
 
 namespace troupe::core {
 
-/// The runs of one runtime on one actor system, and the gates that they share.
+/// The runs of one engine, and the model gates that they share. Any thread but
+/// an actor's may call the registry, one thread at a time.
 class run_registry {
 public:
   run_registry(caf::actor_system& system, std::size_t max_model_calls)
@@ -15,7 +16,7 @@ public:
   supervisor_handle start(std::shared_ptr<run_plan> plan,
                           std::function<void(run_result)> answer);
 
-  /// Cancels every run. Each gate ends with the last run that uses it.
+  /// Cancels every run. Each model gate ends with the last run that uses it.
   void close();
 
 private:

@@ -5,12 +5,12 @@
 
 namespace troupe::core {
 
-/// One step's notes: what it tells a later run, and what an earlier one told
-/// it.
+/// One step's checkpoints. The step records what it learns from outside, and a
+/// resumed or replayed run looks that up instead of learning it again.
 class checkpoints final : public builtin_source {
 public:
-  /// The plan and the path must outlive their use. `is_inner` marks a step that
-  /// shares its path with its `policy`.
+  /// `plan` and `path` must outlive every later call. `is_inner` marks a step
+  /// that shares its path with its policy actor.
   void attach(const run_plan& plan, const std::string& path, bool is_inner) {
     plan_ = &plan;
     path_ = &path;
@@ -19,10 +19,10 @@ public:
 
   void record(std::string_view name, shared_value content) const;
 
-  /// From before this run was resumed; null if there is no such note.
+  /// Returns what the step recorded before this run was resumed, or null.
   shared_value lookup(std::string_view name) const;
 
-  /// The same from the recording, if this run is a replay.
+  /// Returns what the step recorded in the run that this one replays, or null.
   shared_value lookup_in_recording(std::string_view name) const;
 
   bindings next_builtins() override;

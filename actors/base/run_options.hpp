@@ -9,30 +9,35 @@
 
 namespace troupe::core {
 
+/// What the caller of one run chooses.
 struct run_options {
   std::string id;
-  shared_value input; ///< Beats the flow's own, even if it is empty.
+  shared_value input; ///< Overrides the flow's input, even if empty.
   bindings variables;
-  /// What host paths are relative to. Must be absolute, as must the next.
+  /// The folder that host paths are relative to. This path and
+  /// `state_directory` must be absolute.
   std::filesystem::path launch_directory;
-  /// Workspaces and leases are made under here, when a tool is first called.
-  /// Without it there are no leases, and workspaces are temporary folders.
+  /// Workspaces and leases are made under this folder when a tool is first
+  /// called. If the path is empty, there are no leases, and workspaces are
+  /// temporary folders.
   std::filesystem::path state_directory;
   std::shared_ptr<event_sink> events;
-  /// Without one, there is nobody to ask.
+  /// Null if there is nobody to ask for approval.
   std::shared_ptr<approver> approvals;
   std::optional<std::uint64_t> max_tokens_total;
   std::optional<std::chrono::milliseconds> timeout;
-  /// What readers of `events` need: a journal's intents, a recording's prompts.
+  /// These flags add the events that a journal needs (intents) and that a
+  /// recording needs (prompts).
   bool journaled = false;
   bool recorded = false;
-  /// This same run, as far as it got before.
+  /// What this run had done before it was resumed, or null.
   std::shared_ptr<const replay_state> resumed;
-  /// Another run, whose models' replies stand in for any model.
+  /// A recorded run whose replies stand in for every model, or null.
   std::shared_ptr<const replay_state> replayed;
-  std::vector<std::string> warnings; ///< To give as soon as it has started.
+  std::vector<std::string> warnings; ///< Published when the run starts.
   bool keeps_workspaces = true;
-  /// What the flow was checked against, if not the runtime's own names.
+  /// The catalogue that the flow was validated against, or null for the
+  /// runtime's.
   std::shared_ptr<const core::catalogue> catalogue;
   core::history history; ///< What the agents remember at the start.
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+// The resolved form of a run, which all of its actors read.
+
 #include <atomic>
 
 #include "actors/base/gate_slot.hpp"
@@ -12,7 +14,8 @@
 
 namespace troupe::core {
 
-/// What all the agents of one id have used. Any actor may add to it.
+/// The model usage of all the agents that share one id. Any actor may add to
+/// the meter.
 class usage_meter {
 public:
   void add(const token_usage& tokens, std::uint64_t calls = 1) {
@@ -31,8 +34,9 @@ private:
   std::atomic<std::uint64_t> calls_ = 0;
 };
 
-/// Ends an actor when the last copy goes. A step that is slow to hear of a stop
-/// may still ask a gate or a sandbox, and must get an answer.
+/// Returns a token that sends the actor an exit message when the token's last
+/// copy goes. A step that is slow to hear of a stop may still call a sandbox,
+/// and should get the sandbox's own answer.
 template <class Handle>
 std::shared_ptr<void> exit_when_unused(Handle actor) {
   return {nullptr, [actor](void*) {
@@ -52,16 +56,17 @@ struct placement_plan {
   std::shared_ptr<sandbox_provider> provider;
   sandbox_spec spec;
   sandbox_handle sandbox;
-  /// The application owns it, so the run neither makes nor closes it.
+  /// The application owns a lent sandbox, so the run neither spawns nor closes
+  /// it.
   bool is_lent = false;
-  std::shared_ptr<void> loan; ///< Keeps it from expiring.
+  std::shared_ptr<void> loan; ///< Keeps a lent sandbox from expiring.
   std::shared_ptr<sandbox_provider> provider_of_branches;
 
-  /// What the names of its branches' sandboxes and folders have in them.
+  /// The names of private branches' sandboxes and folders contain this mark.
   static constexpr std::string_view fork_mark = "-fork-";
 
-  /// What a model is told that its folder is. Build trees store absolute paths,
-  /// so a folder of the user's goes by its real one.
+  /// Returns the workspace's path as a model is told it. Build trees store
+  /// absolute paths, so a folder of the user's goes by its real path.
   std::string workspace(const placement& placed) const {
     return placed.is_in_place()            ? spec.settings.project.string()
            : spec.settings.workdir.empty() ? std::string{workspace_prefix}
@@ -69,26 +74,28 @@ struct placement_plan {
   }
 };
 
-/// All that a run's actors share. The runtime and then the supervisor fill it
-/// in before the first step starts; after that only the counters change.
+/// All that a run's actors share. The runtime and then the supervisor fill the
+/// plan in before the first step starts. After that, only the counters change.
 struct run_plan {
-  /// First, so that it goes last: its runtime waits for all who hold it.
+  /// The executor is declared first so that it is released last, because the
+  /// engine's destructor waits for everyone who holds it.
   std::shared_ptr<core::executor> executor;
   std::shared_ptr<const core::flow> flow;
   run_options options;
 
   placement_map map;
-  std::vector<placement_plan> placements; ///< In the order of `map.sites`.
+  std::vector<placement_plan> placements; ///< Parallel to `map.placements`.
   std::unordered_map<const agent*, agent_plan> agents;
-  /// By `bound_tool::server_key`.
+  /// The tool servers, by `bound_tool::server_key`.
   std::unordered_map<const void*, std::shared_ptr<tool_server>> servers;
   std::shared_ptr<hosted_loops>
-      hosted_sessions; ///< Null unless a loop is hosted.
+      hosted_sessions; ///< Null unless a service hosts an agent.
   const core::catalogue* catalogue = nullptr;
   supervisor_handle supervisor;
   std::vector<std::shared_ptr<void>>
       sandbox_lifetimes; ///< See `exit_when_unused`.
-  /// The branches that one fan-out keeps alive at once, unless it says.
+  /// The most branches that one fan-out keeps alive at once, unless the step
+  /// sets `max_workers`.
   std::size_t widest_fan_out = 0;
 
   std::map<std::string, usage_meter> meters; ///< By the agent's id.

@@ -9,7 +9,7 @@ namespace {
 
 const error stopped{fault::cancelled, "cancelled"};
 
-/// Leaves the output under the names that the step gives it.
+/// Binds the step's output to the variables that the step names.
 void bind_output(const step& binding, step_outcome& outcome) {
   const auto& output = outcome.output;
   if (outcome.state != status::succeeded || !output.text)
@@ -108,7 +108,8 @@ void step_actor::on_exit() {
     fail_step({.message = "its actor was killed"});
     answer();
   }
-  // A stopped actor lives on while anyone holds its handle.
+  // A stopped actor stays in memory while anyone holds its handle, so its state
+  // is freed here.
   children_.clear();
   requests_.clear();
   call_continuations_.clear();
@@ -162,7 +163,7 @@ void step_actor::start_actor(std::size_t slot, step_setup setup,
 
 request_id step_actor::track_request(model_gate_handle gate) {
   request_id made = 0;
-  // Numbers come round again, perhaps while a long call still has its own.
+  // Request ids wrap around, perhaps while a long call still uses its id.
   do
     made = request_id_of(id(), ids_made_++);
   while (ids_made_ > request_ids_of_one_actor &&
@@ -315,7 +316,7 @@ void step_actor::call_user_function(
   if (auto before = checkpoints_.lookup(checkpoint))
     return yield(
         [then = std::move(then), before = std::move(before)] { then(before); });
-  // The function may outlive this actor.
+  // The function may outlive this actor, which is the source of built-ins.
   seen.builtins = nullptr;
   offload([this, function, seen = std::move(seen),
            checkpoint = std::move(checkpoint), then = std::move(then)](
@@ -361,7 +362,7 @@ void step_actor::finish(step_outcome outcome) {
 }
 
 error step_actor::with_step_path(const error& why) const {
-  // A lost sandbox is not this step's doing, and its message stands alone.
+  // A lost sandbox is not this step's fault, so that message gets no path.
   const bool own = why.kind != fault::sandbox_lost && !path().empty();
   return {why.kind, own ? fmt::format("step {} failed: {}", path(), why.message)
                         : why.message};
@@ -415,8 +416,9 @@ void step_actor::publish_briefing(shared_value text, std::string agent,
                                   shared_value persona) const {
   if (!plan().options.journaled)
     return;
-  // Or a queue of events would keep every branch's long prompt alive. Readers
-  // cut it again, early enough to see the whole of a key that they would split.
+  // Long texts are cut, or queued events would keep every branch's prompt
+  // alive. Readers cut shorter still, so they see the whole of any secret that
+  // their own cut would split.
   constexpr std::size_t longest = 12 * 1024;
   for (auto* each : {&text, &persona})
     if (*each && (*each)->is_string() && text_of(*each).size() > longest)

@@ -5,7 +5,8 @@
 
 namespace troupe::core {
 
-/// A branch's own sandbox, which stands in for a site's.
+/// A private branch's sandbox, which stands in for the sandbox of one
+/// placement.
 struct private_sandbox {
   std::size_t placement_index = 0;
   sandbox_handle actor;
@@ -13,20 +14,22 @@ struct private_sandbox {
   std::shared_ptr<const private_sandbox> outer;
 };
 
-/// What a step actor is made from.
+/// The arguments of a step actor's constructor.
 struct step_setup {
   std::shared_ptr<const run_plan> plan;
   const step* definition = nullptr;
-  /// False under a `policy` actor, which speaks for the step in its segment.
+  /// False under a policy actor, which then publishes the step's events and
+  /// binds its output.
   bool outermost = true;
-  std::shared_ptr<const private_sandbox> branch_sandbox; ///< The innermost.
+  std::shared_ptr<const private_sandbox>
+      branch_sandbox; ///< The innermost, if any.
 };
 
-/// The base of every kind of step. It keeps the books of all that a step has
+/// The base of every kind of step. It tracks all the work that a step has
 /// started, so that stopping is written once:
 ///
 ///   new --start--> working --finish, stop, throw--> ending --> answered
-///                                 (withdraws its work, and waits for it)
+///                                 (cancels its work, and waits for it)
 class step_actor : public compat::fair_actor<step_handle> {
 public:
   step_actor(caf::actor_config& config, step_setup setup);
@@ -35,44 +38,47 @@ public:
   void on_exit() final;
 
 protected:
-  /// None of these four is called once the step is ending.
+  /// None of these four hooks is called once the step is ending.
   virtual void begin() = 0;
   virtual void on_child(std::size_t /*slot*/, step_outcome) {}
   virtual void on_call(request_id, sandbox_reply) {}
   virtual void on_model(model_result) {}
 
-  /// An answer that came while the step was ending. It is paid for.
+  /// Takes a model's reply that came while the step was ending, and that has
+  /// been paid for all the same.
   virtual void on_late_reply(model_reply) {}
 
-  /// It has been told to stop, and is about to.
+  /// Called when the step has been told to stop, just before it starts ending.
   virtual void on_stop() {}
 
 public:
   // The rest is public for the classes that a step holds, such as its tool set.
   // Other actors have only the step's handle.
 
-  /// Starts a step inside this one. `segment` tells it from its siblings in
-  /// paths, and `slot` in `on_child`.
+  /// Starts a child step. `segment` tells the child from its siblings in paths,
+  /// and `slot` does so in `on_child`.
   void start_child(std::size_t slot, const step& child, step_context given,
                    std::string_view segment = {},
                    std::optional<private_sandbox> own = {});
 
-  /// Starts this very step's own kind of actor.
+  /// For a policy actor: starts the actor of the step that the policy wraps.
   void start_inner(std::size_t slot, step_context given,
                    std::string_view segment);
 
-  /// A call that can change something names the `note` that will hold its
+  /// Sends a call to the step's sandbox. The reply goes to `on_call`. A call
+  /// that can change something names the `checkpoint` that will hold its
   /// result, so that a resumed run knows what may have run.
   request_id call_sandbox(sandbox_call call, std::string_view checkpoint = {});
 
-  /// The same, but the answer goes to `then` and not to `on_call`.
+  /// Like `call_sandbox`, but the reply goes to `then` instead of `on_call`.
   void call_sandbox_then(sandbox_call call, std::string_view checkpoint,
                          std::function<void(sandbox_reply)> then);
 
-  /// It is still answered.
+  /// Cancels a call. The call is still answered.
   void cancel_sandbox_call(request_id id) const;
 
-  /// However the step ends. Nobody waits for the answer.
+  /// These two act when the step ends, however it ends. Nobody waits for the
+  /// call's reply.
   void call_sandbox_at_the_end(sandbox_call call);
   void at_the_end(cancellation cleanup) {
     waits_.push_back({0, std::move(cleanup)});
@@ -88,8 +94,9 @@ public:
   /// Calls `then` on this actor after the delay, unless the step ends first.
   void after(std::chrono::milliseconds delay, std::function<void()> then);
 
-  /// Starts work whose answer comes on another thread, and calls `then` with it
-  /// on this actor. If the step ends first, the work is withdrawn.
+  /// Calls `start` with a callback for any thread, and runs `then` on this
+  /// actor with the callback's arguments. `start` returns a cancellation, which
+  /// is called if the step ends first.
   template <class Start, class Then>
   void await(Start start, Then then) {
     const auto wait = ++waits_made_;
@@ -100,32 +107,36 @@ public:
     waits_.push_back({wait, std::move(cancel)});
   }
 
-  /// Calls `then` with a person's answer, unless the step ends first.
+  /// Calls `then` with the approver's decision, unless the step ends first.
   void request_approval(approval_request asked,
                         std::function<void(decision)> then);
 
-  /// Runs `work` on another thread. What it returns is then run on this actor,
-  /// unless the step ends first. It must not touch the actor itself.
+  /// Runs `work` on another thread, where it must not touch the actor. The
+  /// function that `work` returns is then run on this actor, unless the step
+  /// ends first.
   void offload(std::function<std::function<void()>(std::stop_token)> work);
 
-  /// Calls a function of the application's, unless a resumed run has `note`.
+  /// Calls a function of the application's on another thread, and records its
+  /// value under `checkpoint`. A resumed run that has the checkpoint skips the
+  /// call.
   void call_user_function(const native& function, step_context seen,
                           std::string checkpoint,
                           std::function<void(result<shared_value>)> then);
 
-  /// Calls `then` at once, unless the condition is a function.
+  /// Evaluates a condition. `then` is called at once, unless the condition is a
+  /// function of the application's.
   void evaluate(const condition& test, const step_context& seen,
                 std::string checkpoint, std::function<void(result<bool>)> then);
 
-  /// Calls `then` once no reader of events that may lose nothing is far behind.
+  /// Calls `then` once no lossless reader of events is far behind.
   void when_events_allow(std::function<void()> then);
 
-  /// Calls `then` after the messages that are already waiting.
+  /// Calls `then` after the messages that are already in the mailbox.
   void yield(std::function<void()> then);
 
   void finish(step_outcome outcome);
 
-  /// Finishes as the step did before the run was resumed.
+  /// Finishes with the outcome that the step had before the run was resumed.
   void finish_restored(step_outcome outcome) {
     restored_ = true;
     finish(std::move(outcome));
@@ -135,18 +146,19 @@ public:
     finish(step_outcome::failure(with_step_path(why)));
   }
 
-  /// The error, saying which step it befell.
+  /// Returns the error with the step's path added to its message.
   error with_step_path(const error& why) const;
 
   void publish(event::body_type body) const;
   warner warnings() const;
 
-  /// Tells the report and the live view what this step was given.
+  /// Tells the report and the live view what this step was given: a prompt, a
+  /// command or a tool's arguments.
   void publish_briefing(shared_value text, std::string agent = {},
                         shared_value persona = nullptr) const;
 
-  /// For a step whose call was sent before the run was resumed, and never
-  /// answered.
+  /// Warns that the step runs again, although its call was sent before the run
+  /// was resumed and was never answered.
   void warn_of_rerun() const {
     publish(events::warning{"this step was interrupted, and may already have "
                             "done some or all of its work; it runs again"});
@@ -163,18 +175,19 @@ public:
   const std::string& path() const { return start_.path; }
   const step_access* access() const;
 
-  /// What stands in for this step's site, if anything does.
+  /// Returns the private sandbox that stands in for this step's placement, or
+  /// null.
   const private_sandbox* branch_sandbox() const;
 
-  /// For any thread: runs what it is given on this actor, unless the step ends
-  /// first.
+  /// Returns a function that any thread may call with a continuation. The
+  /// continuation runs on this actor, unless the step ends first.
   std::function<void(std::function<void()>)> continuation_poster() {
     return poster_that_ends(0);
   }
 
   core::checkpoints& checkpoints() { return checkpoints_; }
 
-  /// What the tools of this step start from.
+  /// Returns the state that this step's tools start from.
   tool_session new_tool_session() const;
 
 private:
@@ -222,10 +235,11 @@ private:
   std::unique_ptr<step_outcome> ending_;
 };
 
-/// The actor for a step: its kind's, or first a `policy` if it needs one.
+/// Spawns the actor of a step's kind, or the policy actor that wraps it if the
+/// step needs one.
 step_handle spawn_step(caf::actor_system& system, step_setup setup);
 
-// Each is defined beside its kind of actor.
+// Each overload is defined in the file of that kind's actor.
 step_handle spawn_kind(caf::actor_system&, step_setup, const steps::sequence&);
 step_handle spawn_kind(caf::actor_system&, step_setup, const steps::ask&);
 step_handle spawn_kind(caf::actor_system&, step_setup, const steps::run&);
@@ -243,7 +257,7 @@ step_handle spawn_kind(caf::actor_system&, step_setup, const steps::custom&);
 bool needs_policy_actor(const step& any);
 step_handle spawn_policy(caf::actor_system& system, step_setup setup);
 
-/// Lazily, so that the actor is first scheduled by its `start_step`.
+/// Spawns lazily, so that the actor is first scheduled by its `start_step`.
 template <class Actor>
 step_handle spawn_as(caf::actor_system& system, step_setup setup) {
   return system.spawn<Actor, caf::lazy_init>(std::move(setup));

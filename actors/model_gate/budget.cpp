@@ -35,7 +35,7 @@ std::uint64_t expected_cost(const ask_model& asked) {
 }
 
 void charge(token_budget& budget, const token_usage& usage) {
-  // Bounded, so that a server's nonsense cannot wrap the count round.
+  // Each count is capped, so that a server's nonsense cannot overflow the sum.
   for (const auto count : {usage.input, usage.output, usage.estimated})
     budget.spent += std::min<std::uint64_t>(count, 1ULL << 40U);
 }

@@ -1,20 +1,22 @@
 #pragma once
 
-// Holding a run to its `token_budget`.
+// The accounting that holds a run to its `token_budget`.
 
 #include "messages/protocols/model_gate.hpp"
 
 namespace troupe::core {
 
-/// What a request is expected to cost. It is set aside while the request is in
-/// flight, so that a wide fan-out cannot all leave on the last token.
+/// Estimates a request's cost in tokens. The gate reserves that many while the
+/// request is in flight, so that the requests of a wide fan-out cannot all
+/// start on the last token.
 std::uint64_t expected_cost(const ask_model& asked);
 
-/// Counts a reply. If its server reports no usage, it adds an estimate.
+/// Charges a reply to the budget. If the server reported no usage, an estimate
+/// is charged and added to the reply.
 void charge(const ask_model& asked, model_reply& reply);
 void charge(token_budget& budget, const token_usage& usage);
 
-/// The error that ends the run, if no request may start.
+/// Returns the error that ends the run, if the budget is spent.
 std::optional<error> exhaustion_error(const token_budget& budget);
 
 } // namespace troupe::core

@@ -12,7 +12,8 @@ class concurrency_window {
 public:
   using time_point = std::chrono::steady_clock::time_point;
 
-  /// Requests that left together are refused together, and count as one.
+  /// Requests that were sent together are refused together, so the 429s of one
+  /// wave count once.
   using wave = std::uint64_t;
 
   explicit concurrency_window(std::size_t most) : most_(most), allowed_(most) {}
@@ -32,19 +33,20 @@ public:
                   const retry_policy& retries) {
     auto pause = retry_after.value_or(std::chrono::milliseconds{});
     if (sent_in == wave_) {
-      // Short at first: a stray 429 should not hold a thousand branches up.
+      // The pause starts short, so that a stray 429 does not hold up a thousand
+      // branches.
       const std::chrono::milliseconds guess{
           100 << 2 * std::min<std::size_t>(strikes_, 5)};
       pause = retry_after.value_or(
           std::min(guess, retries.delay_after(2 * strikes_)));
       ++wave_;
       ++strikes_;
-      // A lone request tells nothing of how many the endpoint takes.
+      // A lone request says nothing about how many the endpoint can take.
       allowed_ = std::max<std::size_t>(
           1, (in_flight > 1 ? std::min(allowed_, in_flight) : allowed_) / 2);
     }
-    // Other clients were refused at the same moment, and must not all return
-    // at one too.
+    // Other clients were refused at the same moment, and jitter keeps them from
+    // all returning together.
     const std::chrono::milliseconds jitter{std::uniform_int_distribution<long>{
         0, std::min<long>(pause.count() / 4, 5000)}(random_)};
     if (now + pause > paused_until_)

@@ -10,10 +10,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A server that asks for a longer wait has in effect said no.
+/// A server that asks for a longer wait than this has in effect refused.
 constexpr auto longest_wait = 1h;
 
-/// The most 429s that one request is forgiven while others get through.
+/// The most 429s that one request may get without using up a retry, while other
+/// requests get through.
 constexpr std::size_t most_forgiven = 50;
 
 model_result failure(error why) {
@@ -29,8 +30,9 @@ struct gate_setup {
 /// Spawns a gate into the slot, unless the slot has gone.
 void spawn_gate(caf::actor_system& system, const gate_setup& setup);
 
-/// Branches are cheap; this is their back-pressure. A failure here retries the
-/// request, never the step and its tools. Each request goes:
+/// Queues, limits and retries the requests to one endpoint, 429s included.
+/// Branches are cheap, so the gate is their back-pressure. The gate retries
+/// only a request, never the step and its tools. Each request goes:
 ///
 ///   in its run's lane --> in flight --> answered
 ///           ^                 |
@@ -117,14 +119,13 @@ private:
     std::uint64_t answers_at_last_failure = 0;
     std::optional<concurrency_window::wave> in_flight;
     std::uint64_t reserved = 0;
-    token_usage used;    ///< By all of its attempts.
-    cancellation cancel; ///< Of the attempt, or of the back-off.
+    token_usage used;    ///< Summed over all attempts.
+    cancellation cancel; ///< Cancels the attempt or the back-off.
   };
 
-  /// One run's requests. Runs take turns, so a wide one starves no other.
+  /// One run's requests. Lanes take turns, so a wide run starves no other.
   struct lane {
-    std::deque<request_id>
-        waiting; ///< May still name requests that were answered.
+    std::deque<request_id> waiting; ///< May name answered requests.
     std::size_t requests = 0;
     std::size_t in_flight = 0;
     std::uint64_t reserved = 0;
@@ -171,7 +172,8 @@ private:
       return;
     auto& next = requests_.at(own.waiting.front());
     const auto cost = expected_cost(next.asked);
-    // What is in flight lands first: it is paid for, and tells what is left.
+    // Near the limit, the requests in flight finish first: they are paid for,
+    // and their usage shows how much of the budget is left.
     if (run->limit && own.in_flight > 0 &&
         run->spent + own.reserved + cost > *run->limit)
       return;
@@ -250,7 +252,7 @@ private:
     answer(id, std::move(outcome));
   }
 
-  /// False if the request is not to be tried again.
+  /// Schedules a retry, or returns false if the request is not to be retried.
   bool back_off(request& ended, model_failure& failed) {
     if (failed.why.kind != fault::transient ||
         failed.retry_after > longest_wait)
@@ -260,7 +262,8 @@ private:
     if (is_rate_limit)
       window_.on_refusal(*ended.in_flight, in_flight_, setup_.executor->now(),
                          failed.retry_after, allowed);
-    // While the endpoint answers others, a 429 is bad luck and not a fault.
+    // While the endpoint answers other requests, a 429 is bad luck and does not
+    // use up a retry.
     const bool others_got_through =
         std::exchange(ended.answers_at_last_failure, answers_) != answers_;
     const bool forgiven = is_rate_limit && others_got_through &&

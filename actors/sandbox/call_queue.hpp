@@ -16,14 +16,16 @@ public:
 
   void add(request_id id, sandbox_call call);
 
-  /// A call that may start now. It counts as running until `remove`.
+  /// Returns a call that may start now. The call counts as running until
+  /// `remove`.
   std::optional<std::pair<request_id, sandbox_call>> next();
 
   bool is_running(request_id id) const;
   void remove(request_id id);
 
 private:
-  /// Enough to fill the stream, and few enough that a cancel is soon heard.
+  /// This many file calls fill the stream, and are few enough that a cancel
+  /// soon gets through.
   static constexpr std::size_t file_calls_at_once = 128;
 
   struct lane {

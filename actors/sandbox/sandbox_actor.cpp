@@ -47,7 +47,8 @@ public:
     if (cancel_idle_timer_)
       cancel_idle_timer_();
     release_session();
-    // None of this reaches anyone if the release has been reported already.
+    // If the release was reported already, there is no owner or callback left,
+    // and the rest has no effect.
     if (watches_its_owner())
       compat::post(setup_.owner, abort_run{"a sandbox's actor was killed"});
     sandbox_released killed;
@@ -75,11 +76,13 @@ private:
     await_earlier_calls request;
   };
 
-  /// A branch's is closed by its step, which also hears of its end. Monitors
-  /// would cost the owner memory for every branch that there has ever been.
+  /// A private branch's sandbox is closed by the forking step, so it need not
+  /// watch the supervisor. Each monitor would cost the supervisor memory for
+  /// the rest of the run.
   bool watches_its_owner() const { return setup_.owner && !setup_.spec.origin; }
 
-  /// A provider that throws loses its sandbox, and nothing else.
+  /// Runs work that calls the provider. If the provider throws, only its
+  /// sandbox is lost.
   template <class Work>
   void guarded(Work work) {
     try {
@@ -256,8 +259,9 @@ private:
       std::exchange(cancel_idle_timer_, nullptr)();
     if (setup_.loans)
       setup_.loans->has_ended = true;
-    // A run that closes its own has stopped its steps. One that borrows has
-    // not.
+    // A run that closes its own sandbox has stopped its steps, so their calls
+    // are only cancelled. A run that borrows a sandbox has not, and must hear
+    // of the loss.
     refuse_all({setup_.loans ? fault::sandbox_lost : fault::cancelled,
                 std::move(why)});
     if (!session_ && setup_.spec.earlier != earlier_sandbox::none &&
@@ -271,7 +275,8 @@ private:
       report({.unconfirmed = std::move(failure)});
   }
 
-  /// Says why, if the provider could not even be asked.
+  /// Asks the provider to release the sandbox. Returns the reason if the
+  /// provider threw.
   std::optional<std::string> release_session() {
     try {
       if (const auto session = std::exchange(session_, nullptr))
@@ -312,15 +317,16 @@ private:
   std::shared_ptr<sandbox_session> session_;
   call_queue queue_;
   std::unordered_map<request_id, caller> clients_;
-  /// Calls whose turn has come, and which wait for the journal. It has been
-  /// asked about the first `being_stored_` of them.
+  /// The calls whose turn has come, and which wait for the journal to store
+  /// their intents. The journal has been asked about the first `being_stored_`
+  /// of them.
   std::deque<std::pair<request_id, sandbox_call>> unsent_;
   std::size_t being_stored_ = 0;
   std::uint64_t arrivals_ = 0;
   std::deque<barrier> barriers_;
   std::chrono::steady_clock::time_point idle_since_;
   cancellation cancel_idle_timer_;
-  error refusal_; ///< What every call is told once the sandbox has gone.
+  error refusal_; ///< Every call's answer once the sandbox has gone.
 };
 
 } // namespace

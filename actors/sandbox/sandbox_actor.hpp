@@ -6,9 +6,10 @@
 
 namespace troupe::core {
 
-/// What the application knows of a sandbox that it owns, without asking.
+/// The state of an application-owned sandbox that any thread may read without
+/// asking the sandbox actor.
 struct sandbox_loans {
-  std::atomic<std::size_t> open = 0; ///< Runs that are using it.
+  std::atomic<std::size_t> open = 0; ///< The runs that use the sandbox now.
   std::atomic<std::chrono::steady_clock::time_point> last_returned{};
   std::atomic<bool> has_ended = false;
 };
@@ -17,15 +18,18 @@ struct sandbox_setup {
   std::shared_ptr<sandbox_provider> provider;
   sandbox_spec spec;
   std::shared_ptr<event_sink> events;
-  /// Watched: if it dies, the sandbox is released all the same.
+  /// The owner gets `sandbox_closed`. If the owner dies, the sandbox is
+  /// released all the same: by this actor, or by the forking step if it is a
+  /// branch's.
   sandbox_owner owner;
-  /// In place of an owner. It then also ends when idle for its ttl.
+  /// An application-owned sandbox has `loans` instead of an owner, and closes
+  /// itself after being idle for its ttl.
   std::shared_ptr<sandbox_loans> loans;
   std::function<void(sandbox_released)> on_released;
-  std::shared_ptr<core::executor> executor; ///< Held until it is released.
+  std::shared_ptr<core::executor> executor; ///< Held until the release.
 };
 
-/// Costs nothing but the actor until its first call.
+/// Spawns a sandbox actor, which provisions nothing until its first call.
 sandbox_handle spawn_sandbox(caf::actor_system& system, sandbox_setup setup);
 
 } // namespace troupe::core

@@ -1,3 +1,5 @@
+// The actor of the `approve` step.
+
 #include <fmt/format.h>
 
 #include "actors/base/step_actor.hpp"

@@ -9,7 +9,8 @@
 namespace troupe::core {
 namespace {
 
-/// Few, since a `fair_actor` takes many messages before it gives way.
+/// Only a few branches start for each message, since a `fair_actor` handles
+/// many messages before it yields.
 constexpr std::size_t starts_for_one_message = 2;
 
 constexpr std::size_t failures_named = 100;

@@ -4,30 +4,33 @@
 
 namespace troupe::core {
 
-/// What `parallel` and `loop` share: branches started through a window, and
-/// results kept in written order whichever ends first.
+/// The base of the `parallel` and `loop` steps. It starts branches through a
+/// window of limited width, and keeps their results in written order, whichever
+/// ends first.
 class fan_out_actor : public private_workspaces_actor {
 public:
   using private_workspaces_actor::private_workspaces_actor;
 
 protected:
-  /// `list_variable` is where the results are left, beside the joined output.
+  /// Runs `count` branches. The step's output is their outputs joined by
+  /// `separator`, and `list_variable` gets them as a list.
   void fan_out(std::size_t count, const steps::fan_out& together,
                std::optional<std::size_t> fixed_width,
                std::string_view separator, std::string_view list_variable);
 
-  /// Calls `start_step_of`.
+  /// An override must call `start_step_of`.
   virtual void start_branch(std::size_t index) = 0;
   void start_step_of(std::size_t index, const step& child, step_context given,
                      std::string_view segment);
 
-  /// Sees each outcome that is not a failure, and calls `go_on`, now or later.
+  /// Takes each outcome that is not a failure. An override must call
+  /// `continue_fan_out`, at once or later.
   virtual void take_branch(std::size_t index, step_outcome& outcome) = 0;
 
-  /// False starts no more branches.
+  /// If `wants_more` is false, no more branches are started.
   void continue_fan_out(bool wants_more);
 
-  /// Adds what the branches left to the outcome of the whole.
+  /// Adds the branches' variables or history to the outcome of the whole step.
   virtual void complete(step_outcome& whole) = 0;
 
 private:

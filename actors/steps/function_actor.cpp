@@ -3,7 +3,8 @@
 namespace troupe::core {
 namespace {
 
-/// Calls a function of the application's, whose value is the output.
+/// Calls a function of the application's. The function's value is the step's
+/// output.
 class function_actor final : public step_actor {
 public:
   using step_actor::step_actor;

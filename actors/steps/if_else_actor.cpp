@@ -3,7 +3,8 @@
 namespace troupe::core {
 namespace {
 
-/// Takes one of two branches. An empty one passes the previous output on.
+/// Runs the `then` or the `else` steps. An empty arm passes the previous output
+/// on.
 class if_else_actor final : public step_actor {
 public:
   using step_actor::step_actor;

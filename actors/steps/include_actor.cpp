@@ -3,7 +3,8 @@
 namespace troupe::core {
 namespace {
 
-/// Runs another flow with this one's variables, and takes its variables back.
+/// Runs an included flow with the including flow's variables, and passes the
+/// variables that it sets back out.
 class include_actor final : public step_actor {
 public:
   using step_actor::step_actor;
@@ -36,7 +37,8 @@ private:
   void on_child(std::size_t, step_outcome outcome) override {
     outcome.set.merge(defined_);
     outcome.set.erase("input");
-    // Its agents are its own, and its history began empty.
+    // The included flow has its own agents, and its history began empty, so
+    // that history must not replace the outer one.
     outcome.history.reset();
     finish(std::move(outcome));
   }

@@ -1,3 +1,5 @@
+// The actor of the `loop` step.
+
 #include <fmt/format.h>
 
 #include "actors/steps/fan_out_actor.hpp"
@@ -12,11 +14,13 @@ namespace {
 
 using source = steps::loop::source;
 
-/// Items that come from files, which may have changed by the time of a resume.
+/// The checkpoint that holds the items read from files, since the files may
+/// have changed by the time of a resume.
 constexpr std::string_view items_read = "items";
 
-/// Runs a body for each item: in turn, handing on output and history, or at
-/// once. Variables set in the body last for that item only.
+/// Runs a body for each item, either in parallel or in turn. In turn, each item
+/// sees the output and history of the one before. Variables that the body sets
+/// last for that item only.
 class loop_actor final : public fan_out_actor {
 public:
   using fan_out_actor::fan_out_actor;
@@ -76,7 +80,7 @@ private:
         });
   }
 
-  /// On another thread, since a source may hold millions.
+  /// Reads the items on another thread, since a source may hold millions.
   void find_items(std::string name,
                   std::function<result<shared_value>()> read) {
     offload([this, from = loop().from, fields = loop().fields_read,

@@ -3,8 +3,8 @@
 namespace troupe::core {
 namespace {
 
-/// Runs branches at once. Each gets the same context; their variables merge in
-/// written order, and their histories are dropped.
+/// Runs branches concurrently, each with the same context. The branches'
+/// variables are merged in written order, and their histories are dropped.
 class parallel_actor final : public fan_out_actor {
 public:
   using fan_out_actor::fan_out_actor;
@@ -28,7 +28,8 @@ private:
   }
 
   void complete(step_outcome& whole) override {
-    // `merge` keeps what is there, so the last branch goes first.
+    // `merge` keeps existing keys and the last branch must win, so it goes
+    // first.
     for (; !set_by_branch_.empty(); set_by_branch_.pop_back())
       whole.set.merge(set_by_branch_.back());
   }

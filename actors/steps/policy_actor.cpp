@@ -1,3 +1,5 @@
+// The actor that applies a step's condition, time limit, retries and judges.
+
 #include <fmt/format.h>
 
 #include "actors/base/step_actor.hpp"
@@ -9,14 +11,16 @@
 namespace troupe::core {
 namespace {
 
-/// An agent has its requests retried by the gate, never its tools.
+/// An agent step is not retried as a whole, which would repeat its tool calls.
+/// The model gate retries its requests instead.
 bool retries_its_failures(const step& any) {
   return any.policy.max_retries.value_or(0) > 0 &&
          !std::holds_alternative<steps::ask>(any.kind);
 }
 
-// Its notes. Without them a resumed run would try again what later steps have
-// already done without, and repeat attempts that were given up.
+// The policy actor's checkpoints. Without them, a resumed run would retry a
+// step that later steps have already done without, and would repeat attempts
+// that were given up.
 constexpr std::string_view skipped_for = "skipped";
 constexpr std::string_view next_attempt = "attempt";
 constexpr std::string_view output_written = "written";
@@ -74,8 +78,9 @@ private:
                              {"feedback", feedback_ ? *feedback_ : value{}}}));
   }
 
-  /// A resume gets all of its retries again. It takes a failed attempt up where
-  /// it stopped, but a rejected one would only be rejected once more.
+  /// Records where a resumed run starts, with all of its retries restored. A
+  /// resume continues a failed attempt where it stopped. A rejected attempt
+  /// would only be rejected again, so a resume starts the next attempt.
   void record_giving_up(shared_value rejection) {
     if (retries_ == 0 && !rejection)
       return;

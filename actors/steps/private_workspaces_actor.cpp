@@ -12,8 +12,9 @@ constexpr std::string_view merged_checkpoint = "merged";
 
 } // namespace
 
-/// Its last holder, the step or a branch's sandbox, deletes it if nothing will
-/// want it again.
+/// The host folder that holds the copy of the shared workspace and the
+/// branches' changes. The step and its branches' sandboxes share it, and the
+/// last of them deletes it unless a resume or the user will need it.
 struct private_workspaces_actor::fork_folder {
   ~fork_folder() {
     if (!stays)
@@ -27,7 +28,7 @@ struct private_workspaces_actor::fork_folder {
 };
 
 void private_workspaces_actor::begin_forking() {
-  // A resumed run must come to the same names.
+  // The mark is a digest, so that a resumed run arrives at the same names.
   mark_ = fmt::format("{}{:016x}", placement_plan::fork_mark,
                       stable_digest(plan().options.id + path()));
   folder_ = std::make_shared<fork_folder>();
@@ -61,7 +62,8 @@ sandbox_spec private_workspaces_actor::spec_of(const std::string& name) {
                    post_back([this, then] { when_copied(then); });
                  }};
   settings.collect.clear();
-  // The setup has run on that machine, and needs a folder that was not seeded.
+  // The setup commands have already run on that machine, and they expect a
+  // folder that was not seeded.
   if (placed.is_in_place() || !settings.workdir.empty())
     settings.setup.clear();
   if (placed.is_in_place())
@@ -80,7 +82,9 @@ void private_workspaces_actor::start_private_branch(std::size_t slot,
   auto spec = spec_of(name);
   if (spec.earlier != earlier_sandbox::none)
     with_a_workspace_[slot] = name;
-  // The sandbox holds this too, so that its actor lasts until it is released.
+  // The callback holds `in_use`, so that the sandbox actor lasts until its
+  // release. It holds `hold`, so that even a failing step answers only after
+  // that release.
   const auto in_use = std::make_shared<std::shared_ptr<void>>();
   const auto actor = spawn_sandbox(
       system(),
@@ -159,7 +163,8 @@ void private_workspaces_actor::merge_branches(std::function<void()> then) {
                     });
 }
 
-/// Not before the journal knows that the branches are no longer needed.
+/// The folder is deleted only once the journal has stored the merge, since
+/// until then a resume needs the branches.
 void private_workspaces_actor::discard_folder(std::function<void()> then) {
   await(
       [&](auto stored) {

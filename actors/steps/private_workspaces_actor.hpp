@@ -14,17 +14,18 @@ public:
   using step_actor::step_actor;
 
 protected:
-  /// `name` is the branch's in paths, less any brackets.
+  /// Starts a branch in a sandbox of its own. `name` is the branch's path
+  /// segment without any brackets.
   void start_private_branch(std::size_t slot, const step& child,
                             step_context given, std::string_view segment,
                             std::string name);
 
-  /// Calls `then` once the branch's sandbox is gone, unless that fails the
-  /// step.
+  /// Closes a branch's sandbox and calls `then` once it has been released. If
+  /// the release fails, the step fails instead.
   void close_branch(std::size_t slot, std::function<void()> then);
 
-  /// Calls `then` once the shared workspace has every change, or fails the
-  /// step.
+  /// Merges every branch's changes into the shared workspace and calls `then`,
+  /// or else fails the step.
   void merge_branches(std::function<void()> then);
 
 private:

@@ -1,3 +1,5 @@
+// The actor of the `repeat` step.
+
 #include <fmt/format.h>
 
 #include "actors/base/step_actor.hpp"
@@ -7,10 +9,12 @@
 namespace troupe::core {
 namespace {
 
-/// The rounds after which `until_run` still failed. A resume gets as many more.
+/// The checkpoint that counts the rounds after which `until_run` still failed.
+/// A resumed run gets `max_iterations` more.
 constexpr std::string_view rounds_spent = "rounds-spent";
 
-/// Runs a body again and again, until its output says so or a command passes.
+/// Repeats a body until its output meets `until`, the `until_run` command
+/// passes, or the rounds run out.
 class repeat_actor final : public step_actor {
 public:
   using step_actor::step_actor;

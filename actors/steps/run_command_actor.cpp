@@ -7,13 +7,15 @@
 namespace troupe::core {
 namespace {
 
-/// Runs the author's own command, with no model.
+/// The `run` step: runs a command that the workflow's author wrote, with no
+/// model.
 class run_command_actor final : public step_actor {
 public:
   using step_actor::step_actor;
 
 private:
-  /// Its note holds its output, or the complaint of a probe, or else `false`.
+  /// The step's checkpoint holds the command's output, or what a failed
+  /// `until_run` check printed, or `false` after any other failure.
   void begin() override {
     const auto before = checkpoints().lookup(checkpoint_names::result);
     if (before == interrupted_call())
@@ -77,7 +79,7 @@ private:
 
   void fail_with(const command_outcome& outcome) {
     auto why = describe_ending(outcome);
-    // Many programs, test runners among them, complain on standard output.
+    // Many programs, test runners among them, report errors on standard output.
     const char* separator = ": ";
     for (const auto* stream : {&outcome.err, &outcome.out})
       if (const auto printed = readable_output(*stream, {}, 4096);

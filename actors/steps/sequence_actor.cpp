@@ -4,7 +4,8 @@
 namespace troupe::core {
 namespace {
 
-/// Runs steps in order, each seeing what the ones before it left.
+/// Runs steps in order. Each step sees the output, variables and history that
+/// the earlier steps left.
 class sequence_actor final : public step_actor {
 public:
   using step_actor::step_actor;
@@ -28,7 +29,8 @@ private:
   }
 
   void start(std::size_t slot) {
-    // What troupe adds itself takes no number from the author's steps.
+    // A step that troupe added gets no number, so the author's steps keep
+    // theirs.
     const auto& next = *all()[slot];
     start_child(slot, next, state_.apply_to(context()),
                 next.aside ? "" : std::to_string(++numbered_));

@@ -4,10 +4,10 @@
 
 namespace troupe::core {
 
-/// What steps that run one after another have left so far.
+/// The output, variables and history that consecutive steps have left so far.
 class sequence_state {
 public:
-  /// The context of the next one.
+  /// Returns the context of the next step.
   step_context apply_to(step_context base) const {
     base.variables = base.variables.with(total_.set);
     if (total_.output.text)
@@ -29,7 +29,8 @@ public:
     }
   }
 
-  /// Skipped if they all were. With no output, the previous one passes on.
+  /// Returns the outcome of the whole, which is skipped if every step was. If
+  /// no step gave an output, the previous output is passed on.
   step_outcome take(const step_context& base) {
     if (total_.state == status::succeeded && !total_.output.text)
       total_.output = base.previous;

@@ -5,7 +5,8 @@
 namespace troupe::core {
 namespace {
 
-/// Calls one tool with the author's own arguments, and fails if it does.
+/// The `tool` step: calls one tool with arguments that the workflow's author
+/// wrote, and fails if the tool fails.
 class use_tool_actor final : public step_actor {
 public:
   using step_actor::step_actor;

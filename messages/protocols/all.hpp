@@ -1,6 +1,7 @@
 #pragma once
 
-// Every protocol, registered with CAF. Include this before sending anything.
+// Registers every protocol's messages with CAF. Include this header before
+// sending any of them.
 
 #include "messages/protocols/run_handle.hpp"
 #include "messages/protocols/supervisor.hpp"

@@ -1,6 +1,7 @@
 #pragma once
 
-// What `caf_version.hpp` is to CAF's core, for its I/O and OpenSSL modules.
+// The differences between CAF 0.17 and CAF 1.x in the I/O and OpenSSL modules.
+// caf_version.hpp does the same for CAF's core.
 
 #include <caf/io/middleman.hpp>
 #include <caf/openssl/all.hpp>
@@ -9,7 +10,8 @@
 
 namespace troupe::core::compat {
 
-/// With these three files, CAF lets no peer in without a trusted certificate.
+/// Loads the network modules so that CAF refuses every peer without a
+/// certificate that `authority` has signed. The three arguments name files.
 inline void use_mutual_tls(caf::actor_system_config& config,
                            const std::string& authority,
                            const std::string& certificate,

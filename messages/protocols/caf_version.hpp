@@ -17,17 +17,20 @@ namespace troupe::core::compat {
 
 #if CAF_MAJOR_VERSION < 1
 
-/// An actor that takes these messages and answers, if at all, with its own.
+/// The handle of an actor that takes these messages and returns no CAF
+/// response. Any answer is a separate message.
 template <class... Messages>
 using receiver = caf::typed_actor<caf::reacts_to<Messages>...>;
 
-/// Sends from any thread. Where an answer is due, the message says to whom.
+/// Sends a message from any thread. A message that wants an answer names the
+/// receiver of that answer.
 template <class Handle, class... Parts>
 void post(const Handle& to, Parts... message) {
   caf::anon_send(to, std::move(message)...);
 }
 
-/// With no time limit, since a timeout would hold the asker until it was due.
+/// Makes a CAF request with no time limit, since a timeout would keep the
+/// requester alive until it was due.
 template <class Self, class Message>
 auto request(Self& self, const caf::actor& to, Message message) {
   return self.request(to, caf::infinite, std::move(message));
@@ -35,10 +38,11 @@ auto request(Self& self, const caf::actor& to, Message message) {
 
 template <class Block>
 bool is_registered() {
-  return true; // Messages that stay in the process need no registration here.
+  return true; // CAF 0.17 need not know local messages.
 }
 
-/// An actor may call this more than once, but with the same `on_down`.
+/// Calls `on_down` on `self` when `other` ends. CAF 0.17 has one down handler
+/// for each actor, so all of an actor's calls must pass the same `on_down`.
 template <class Self, class Handle, class OnDown>
 void watch(Self& self, const Handle& other, OnDown on_down) {
   self.set_down_handler(
@@ -87,7 +91,8 @@ void watch(Self& self, const Handle& other, OnDown on_down) {
 
 template <class Block>
 void register_types(caf::actor_system_config&) {
-  // The table is the process's, and a system that is running reads it.
+  // CAF's type table is global and running systems read it, so it is written
+  // only once.
   [[maybe_unused]] static const bool once = [] {
     caf::init_global_meta_objects<Block>();
     caf::core::init_global_meta_objects();
@@ -101,14 +106,16 @@ inline void share_work(caf::actor_system_config& config) {
 
 #endif
 
-/// The text that an error was made with, or else all that CAF can say of it.
+/// Returns the text that an error was made with, or else CAF's description of
+/// the error.
 inline std::string text_of(const caf::error& why) {
   const auto& context = why.context();
   return context.match_elements<std::string>() ? context.get_as<std::string>(0)
                                                : to_string(why);
 }
 
-/// Replaces CAF's own handler, which prints, and in 0.17 drops the text.
+/// Replaces CAF's exception handler, which prints, and in 0.17 drops the
+/// exception's text. The actor still ends.
 template <class Self, class OnThrow>
 void on_exception(Self& self, OnThrow on_throw) {
   self.set_exception_handler(

@@ -1,5 +1,7 @@
 #pragma once
 
+// The messages to and from a model gate.
+
 #include <atomic>
 #include <deque>
 
@@ -21,12 +23,14 @@ struct model_answered {
   }
 };
 
-/// Of a model request, and of a step that a guardrail rejects.
+/// The default number of retries, both for a model request and for a step that
+/// a guardrail rejects.
 inline constexpr std::size_t default_retries = 3;
 
 struct retry_policy {
   std::size_t max_retries = 0;
-  /// Without it, waits are 1 s, 2 s, 4 s and so on, up to a minute.
+  /// Without a fixed delay, the waits are 1 s, 2 s, 4 s and so on, up to a
+  /// minute.
   std::optional<std::chrono::milliseconds> delay;
 
   std::chrono::milliseconds delay_after(std::size_t retries_made) const {
@@ -36,21 +40,23 @@ struct retry_policy {
   }
 };
 
-/// One agent's `max_rpm`, shared by its invocations. Only the gate touches it.
+/// One agent's `max_rpm`, shared by all invocations of the agent. Only the
+/// endpoint's current gate touches the limiter.
 struct rpm_limiter {
   std::size_t per_minute = 0;
   std::deque<std::chrono::steady_clock::time_point> starts;
 };
 
-/// One run's tokens, shared by all of its gates. They also tell runs apart by
-/// it, to serve each in turn.
+/// One run's token budget, shared by all of the run's gates. A gate also uses
+/// the budget's address to tell runs apart, so as to serve each in turn.
 struct token_budget {
   std::optional<std::uint64_t> limit;
   std::atomic<std::uint64_t> spent = 0;
   std::atomic<bool> estimated = false; ///< A server has reported no usage.
 };
 
-/// Waits its turn, and is retried after a transient failure.
+/// Asks for a model's reply. The request waits its turn, and is retried after a
+/// transient failure.
 struct ask_model {
   request_id id = 0;
   std::shared_ptr<core::model> model;
@@ -60,16 +66,16 @@ struct ask_model {
   std::shared_ptr<token_budget> budget;
   std::optional<std::uint64_t> max_tokens;
   reply_promise<model_answered> promise;
-  std::shared_ptr<event_sink> events; ///< Told of each attempt.
+  std::shared_ptr<event_sink> events; ///< Gets an event for each attempt.
   std::string path;
 };
 
-/// The request is dropped, wherever it is, and answered as cancelled.
+/// Drops a request, whether queued or in flight, and answers it as cancelled.
 struct cancel_request {
   request_id id = 0;
 };
 
-/// From the model, on whatever thread it runs.
+/// From the model, on any thread: one attempt at a request has ended.
 struct attempt_ended {
   request_id id = 0;
   model_result outcome;
@@ -88,7 +94,7 @@ struct rpm_slot_freed {
 /// From the clock: the endpoint's back-off may be over.
 struct pause_over {};
 
-/// The one way to an endpoint.
+/// The model gate, through which every request to one endpoint passes.
 using model_gate_handle =
     compat::receiver<ask_model, cancel_request, attempt_ended, retry_due,
                      rpm_slot_freed, pause_over>;

@@ -1,10 +1,11 @@
 #pragma once
 
-// What a run's public actor is told, beside the messages of <troupe/caf.hpp>.
+// The internal messages of a run's public actor. <troupe/caf.hpp> has the
+// public ones.
 
 namespace troupe::core {
 
-/// Its owner, or its runtime, has gone.
+/// The run's owner, or its runtime, has gone.
 struct dismiss_run {};
 
 } // namespace troupe::core

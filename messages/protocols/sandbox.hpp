@@ -1,5 +1,7 @@
 #pragma once
 
+// The messages to and from a sandbox actor.
+
 #include "messages/protocols/reply_promise.hpp"
 #include "messages/values/sandbox.hpp"
 
@@ -9,7 +11,7 @@ inline error sandbox_actor_killed() {
   return {fault::sandbox_lost, "the sandbox's actor was killed"};
 }
 
-/// The one answer to a `submit_call`, whatever became of it.
+/// The one answer to a `submit_call`, whatever became of the call.
 struct call_answered {
   request_id id = 0;
   sandbox_reply reply;
@@ -24,37 +26,42 @@ using sandbox_client = compat::receiver<call_answered>;
 
 inline constexpr std::uint32_t request_ids_of_one_actor = 1U << 20U;
 
-/// Unique in the actor system, with no counter for actors to contend for.
+/// Makes a request id that is unique in the actor system, with no shared
+/// counter for actors to contend for.
 inline request_id request_id_of(caf::actor_id maker, std::uint32_t number) {
   return maker * request_ids_of_one_actor + number % request_ids_of_one_actor;
 }
 
-/// The first of these starts provisioning. A call runs at most once.
+/// Submits a call, which runs at most once. A sandbox's first call starts its
+/// provisioning.
 struct submit_call {
   request_id id = 0;
   sandbox_call call;
   reply_promise<call_answered> promise; ///< Empty if no answer is wanted.
-  /// If these are set, the call is sent only once the journal has a
-  /// `call_sent` with them.
+  /// If `path` and `checkpoint` are set, the call is sent only once the journal
+  /// holds a `call_sent` event with both.
   std::string path;
   std::string checkpoint;
 };
 
-/// The call is answered early: at once if it was waiting, else when it is dead.
+/// Cancels a call. A queued call is answered at once, and a running call once
+/// the sandbox has stopped it.
 struct cancel_call {
   request_id id = 0;
 };
 
-/// From the owner. Every open call is answered, then the owner, with
-/// `sandbox_closed`. The actor stays, refusing calls, until it is ended.
+/// Closes the sandbox. Every pending call is answered, and after the release
+/// the owner gets `sandbox_closed`. The actor then refuses calls until it is
+/// sent an exit message.
 struct close_sandbox {};
 
-/// From the provider, on whatever thread it runs.
+/// From the provider, on any thread: an update about the sandbox.
 struct provider_reported {
   sandbox_update update;
 };
 
-/// From the journal: it has all that was published before it was asked.
+/// From the journal: every event that was published before the sandbox actor
+/// asked has been stored.
 struct intents_stored {};
 
 /// Asks for one callback, after every earlier call has been answered. The
@@ -83,7 +90,7 @@ private:
 /// From the clock: the sandbox may have been idle for its ttl.
 struct idleness_due {};
 
-/// The one place where every agent's tools land.
+/// The sandbox actor, through which every call to one sandbox passes.
 using sandbox_handle =
     compat::receiver<submit_call, cancel_call, close_sandbox, provider_reported,
                      intents_stored, await_earlier_calls, idleness_due>;

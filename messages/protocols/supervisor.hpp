@@ -1,15 +1,18 @@
 #pragma once
 
+// The messages to a run's supervisor.
+
 #include "messages/protocols/step.hpp"
 
 namespace troupe::core {
 
 class tool_server;
 
-/// Stops the steps. The run still answers only after its sandboxes are gone.
+/// Stops the run's steps. The supervisor still answers only after the sandboxes
+/// have been released.
 struct cancel_run {};
 
-/// From a step. Each distinct message becomes one event.
+/// From a step: a warning for the user. Each distinct text becomes one event.
 struct warn_user {
   std::string path;
   std::string message;
@@ -18,7 +21,7 @@ struct warn_user {
 /// From the clock: the steps have had their time to stop.
 struct stop_overdue {};
 
-/// From a tool server: nothing of it is left.
+/// From a tool server: the server has stopped completely.
 struct server_stopped {
   const tool_server* server = nullptr;
 };
@@ -28,8 +31,9 @@ struct hosted_sessions_ended {
   sandbox_released report;
 };
 
-/// From a step that has made a sandbox for a branch, and will close it. The run
-/// does not answer before one more `sandbox_closed`.
+/// From a forking step: it has spawned a sandbox actor for a branch, and will
+/// close it. The supervisor does not answer before that actor's
+/// `sandbox_closed`.
 struct branch_opened {
   caf::actor_id sandbox = 0;
 };

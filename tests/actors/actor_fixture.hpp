@@ -31,10 +31,11 @@ public:
   /// Starts the flow and lets everything happen that needs no time to pass.
   void start(const std::string& yaml);
 
-  /// Starts the flow, lets an hour pass, and gives its output. It must succeed.
+  /// Starts the flow, lets an hour pass, and returns the run's output. The run
+  /// must succeed.
   std::string output_of(const std::string& yaml);
 
-  /// The same, but it must fail. Gives the error.
+  /// Like `output_of`, but the run must fail. Returns the run's error.
   std::string error_of(const std::string& yaml);
 
   void settle();
@@ -42,13 +43,15 @@ public:
   void cancel();
   void kill_supervisor();
 
-  /// Kills the actor that was made last: a leaf, if the flow has one branch.
+  /// Kills the actor that was spawned last, which is a leaf step if the flow
+  /// has one branch.
   void kill_newest_actor();
 
   /// Kills the actor of `provider->made[index]`.
   void kill_sandbox_actor(std::size_t index = 0);
 
-  /// The same, but the actor dies only when it reaches the exit message.
+  /// Like `kill_sandbox_actor`, but only sends the exit message and runs
+  /// nothing.
   void doom_sandbox_actor(std::size_t index = 0);
 
   /// The plan of the latest run, which must not have ended.
@@ -75,7 +78,8 @@ public:
   std::size_t messages_in_a_turn = 1;
   std::size_t most_spawned_in_a_turn = 0;
   std::optional<run_result> result;
-  /// If set, messages and the world's doings come in a random order.
+  /// If `shuffle` is set, messages and the fakes' callbacks come in a random
+  /// order.
   std::optional<std::mt19937> shuffle;
 
 private:

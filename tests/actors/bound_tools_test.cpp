@@ -13,7 +13,7 @@ struct binding : actor_fixture {
     return names;
   }
 
-  /// The names are read while the run still holds them.
+  /// The tools' names are copied while the run that owns them is alive.
   std::string offered_by(const std::string& keys, const std::string& agent) {
     start("{" + keys + ", agents: {a: {" + agent +
           "}}, steps: [{agent: a, action: hang}]}");

@@ -1,6 +1,7 @@
 #pragma once
 
-// An outside world in which nothing happens until a test makes it.
+// Fakes of everything outside the actors. Nothing happens in them until a test
+// makes it happen.
 
 #include <deque>
 #include <map>
@@ -13,7 +14,8 @@
 
 namespace troupe::core::test {
 
-/// What the world is about to do. The fixture chooses the order.
+/// The callbacks that the fakes are about to make. The fixture chooses their
+/// order.
 using callback_queue = std::deque<std::function<void()>>;
 
 class manual_clock final : public executor {
@@ -65,7 +67,8 @@ inline sandbox_reply prints(std::string text, std::uint64_t code = 0) {
   return command_outcome{.code = code, .out = {std::move(text)}};
 }
 
-/// A command's values if it has any, else its script; a file call's path.
+/// Names a call by a command's arguments if it has any, else by its script, or
+/// by a file call's path.
 inline std::string name_of(const sandbox_call& call) {
   if (const auto* command = std::get_if<run_command>(&call)) {
     std::string joined;
@@ -80,8 +83,8 @@ inline std::string name_of(const sandbox_call& call) {
              : "";
 }
 
-/// Answers a call with its name. `hang...` is never answered by itself, and a
-/// command with `fail` in it exits 1.
+/// Answers each call with the call's name. A call named `hang...` waits for
+/// `finish`, and a command with `fail` in its name exits 1.
 class fake_sandbox final : public sandbox_session {
 public:
   fake_sandbox(callback_queue& due, sandbox_spec given,
@@ -174,8 +177,9 @@ inline model_result breaks(fault kind,
   return tl::unexpected{model_failure{{kind, "the server said no"}, wait}};
 }
 
-/// Gives its `replies` in order, and then what `answer` says: by default the
-/// first line of the last message. A prompt that starts `hang` gets nothing.
+/// Gives its `replies` in order, and then whatever `answer` returns, which by
+/// default is the first line of the last message. A prompt that starts with
+/// `hang` is never answered.
 class fake_model final : public model {
 public:
   explicit fake_model(callback_queue& due) : due_(due) {}

@@ -1,5 +1,5 @@
-// Random nested flows, with their messages delivered in random orders, against
-// an interpreter that does one thing at a time.
+// Runs random nested flows, with messages delivered in random orders, and
+// compares each with an interpreter that does one thing at a time.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -67,7 +67,7 @@ value as_yaml(const std::vector<sketch>& all) {
   return steps;
 }
 
-/// Depends on all that the agent was sent, its history included.
+/// The reply depends on all that the agent was sent, its history included.
 std::string reply_to(const std::string& prompt, std::size_t earlier_turns) {
   const auto digest = std::hash<std::string>{}(prompt) + earlier_turns;
   return fmt::format("{} {}", digest % 1000, digest % 2 == 0 ? "red" : "blue");
@@ -214,6 +214,6 @@ BOOST_AUTO_TEST_CASE(any_nesting_in_any_order_agrees_with_a_plain_interpreter) {
     RC_ASSERT(fixture.provider->made.size() <= 1U);
     for (const auto& made : fixture.provider->made)
       RC_ASSERT(made->releases == 1);
-    RC_ASSERT(fixture.live_actors() == 1U); // The gate.
+    RC_ASSERT(fixture.live_actors() == 1U); // Only the model gate is left.
   });
 }

@@ -39,7 +39,7 @@ struct resuming : actor_fixture {
     return all;
   }
 
-  /// How many times a note was written that had been written before.
+  /// Counts the checkpoints that were recorded again under the same name.
   std::size_t repeats() const {
     std::set<std::string> seen;
     std::size_t count = 0;
