@@ -58,8 +58,8 @@ public:
         [this](stop_overdue) { stop_waiting_for_steps(); },
         [this](step_done& done) { on_root_done(done.outcome); },
         [this](sandbox_closed& closed) { on_sandbox_closed(closed); },
-        [this](branch_opened opened) {
-          branch_sandboxes_.insert(opened.sandbox);
+        [this](branch_sandbox_spawned spawned) {
+          branch_sandboxes_.insert(spawned.sandbox);
         },
     };
   }

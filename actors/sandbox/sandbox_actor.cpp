@@ -108,12 +108,12 @@ private:
 
   void provision() {
     enter(phase::provisioning, "provisioning");
-    open_session();
+    start_session();
     if (setup_.loans)
       check_idleness_after(setup_.spec.settings.ttl);
   }
 
-  void open_session() {
+  void start_session() {
     session_ = setup_.provider->provision(
         setup_.spec, [self = sandbox_handle{this}](sandbox_update update) {
           compat::post(self, provider_reported{std::move(update)});
@@ -198,7 +198,7 @@ private:
     if (phase_ == phase::closing)
       return;
     const auto ttl = setup_.spec.settings.ttl;
-    if (!clients_.empty() || setup_.loans->open > 0)
+    if (!clients_.empty() || setup_.loans->borrowers > 0)
       return check_idleness_after(ttl);
     const auto left =
         std::max(idle_since_, setup_.loans->last_returned.load()) + ttl -
@@ -267,7 +267,7 @@ private:
     if (!session_ && setup_.spec.earlier != earlier_sandbox::none &&
         !setup_.spec.origin) {
       setup_.spec.only_to_collect = true;
-      guarded([this] { open_session(); });
+      guarded([this] { start_session(); });
     }
     if (!session_)
       return report({});

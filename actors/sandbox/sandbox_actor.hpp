@@ -9,7 +9,8 @@ namespace troupe::core {
 /// The state of an application-owned sandbox that any thread may read without
 /// asking the sandbox actor.
 struct sandbox_loans {
-  std::atomic<std::size_t> open = 0; ///< The runs that use the sandbox now.
+  std::atomic<std::size_t> borrowers =
+      0; ///< The runs that use the sandbox now.
   std::atomic<std::chrono::steady_clock::time_point> last_returned{};
   std::atomic<bool> has_ended = false;
 };

@@ -99,7 +99,7 @@ void private_workspaces_actor::start_private_branch(std::size_t slot,
              post_back([this, slot, report] { on_closed(slot, report); });
            },
        .executor = plan().executor});
-  compat::post(plan().supervisor, branch_opened{actor->id()});
+  compat::post(plan().supervisor, branch_sandbox_spawned{actor->id()});
   *in_use = exit_when_unused(actor);
   const private_sandbox own{access()->placement_index, actor, in_use};
   branches_[slot] = {std::move(name), own};

@@ -40,7 +40,7 @@ TROUPE_LOCAL_MESSAGE(server_stopped)
 TROUPE_LOCAL_MESSAGE(await_earlier_calls)
 TROUPE_LOCAL_MESSAGE(idleness_due)
 TROUPE_LOCAL_MESSAGE(dismiss_run)
-TROUPE_LOCAL_MESSAGE(branch_opened)
+TROUPE_LOCAL_MESSAGE(branch_sandbox_spawned)
 TROUPE_LOCAL_MESSAGE(hosted_sessions_ended)
 TROUPE_LOCAL_MESSAGE(hold_released)
 

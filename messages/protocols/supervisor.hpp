@@ -34,13 +34,13 @@ struct hosted_sessions_ended {
 /// From a forking step: it has spawned a sandbox actor for a branch, and will
 /// close it. The supervisor does not answer before that actor's
 /// `sandbox_closed`.
-struct branch_opened {
+struct branch_sandbox_spawned {
   caf::actor_id sandbox = 0;
 };
 
 using supervisor_handle =
     compat::receiver<cancel_run, warn_user, stop_overdue, step_done,
                      sandbox_closed, abort_run, server_stopped,
-                     hosted_sessions_ended, branch_opened>;
+                     hosted_sessions_ended, branch_sandbox_spawned>;
 
 } // namespace troupe::core

@@ -85,11 +85,11 @@ core::result<void> sandbox::parts::lend(const runtime_ptr& borrower,
   return current(engine, false).map([&](const std::shared_ptr<instance>& now) {
     placement.sandbox = now->actor;
     placement.spec = now->spec;
-    ++now->loans->open;
+    ++now->loans->borrowers;
     placement.loan = {
         nullptr, [loans = now->loans, &executor = engine.executor()](void*) {
           loans->last_returned = executor.now();
-          --loans->open;
+          --loans->borrowers;
         }};
     placement.is_lent = true;
   });
