@@ -105,28 +105,33 @@ PROVIDER_TEST_CASE(an_image_that_modal_cannot_build_says_why, grpc_fixture,
 
 PROVIDER_TEST_CASE(a_waiting_run_keeps_its_modal_sandbox_from_being_idle,
                    grpc_fixture, only("modal"), not_live()) {
+  std::atomic<int> renewals = 0;
   const auto pass_two_minutes = [&] {
     for (int round = 0; round < 4; ++round) {
       service->post("/advance", {{"seconds", 30}});
-      eventually([&] { return seconds_left() > 30; });
+      renewals += eventually([&] { return seconds_left() > 30; }) ? 1 : 0;
     }
   };
   BOOST_TEST(output_around("touch f", pass_two_minutes, "ls", "ttl: 1") == "f");
+  BOOST_TEST(renewals == 4);
 }
 
 PROVIDER_TEST_CASE(a_tenki_session_is_not_extended_twice_for_a_lost_reply,
                    grpc_fixture, only("tenki"), not_live()) {
   service->inject("renew", "lose_reply");
   double left = 0;
+  bool looked_again = false;
   const auto await_renewal = [&] {
     service->post("/advance", {{"seconds", 20}});
     eventually([&] { return !service->calls_of("renew").empty(); });
     const auto looks = service->calls_of("get").size();
-    eventually([&] { return service->calls_of("get").size() > looks; });
+    looked_again =
+        eventually([&] { return service->calls_of("get").size() > looks; });
     left = seconds_left();
   };
   BOOST_TEST(output_around("touch f", await_renewal, "ls", "ttl: 50") == "f");
   BOOST_TEST(service->calls_of("renew").at(0).at("fault") == "lose_reply");
+  BOOST_TEST(looked_again);
   BOOST_TEST(left <= 51);
 }
 
