@@ -73,10 +73,10 @@ MAY_INCLUDE = {
     PUBLIC_CAF: [PUBLIC, "CAF"],
     "runtime/api": [*INTERNALS, *BOTH_PUBLIC],
     "cli": [*BELOW_ACTORS, "runtime", "actors/remote", "CLI11"],
-    "cli/bench": [*INTERNALS, "cli"],
+    "cli/bench/bench_actor.cpp": [*INTERNALS, "cli"],
     "examples": [*BOTH_PUBLIC, "CAF"],
     "bench": [*INTERNALS, *BOTH_PUBLIC],
-    "tests": [*INTERNALS, *BOTH_PUBLIC, "cli", "cli/bench", "curl", "libuv"],
+    "tests": [*INTERNALS, *BOTH_PUBLIC, "cli", "curl", "libuv"],
     "tests/release": [*BOTH_PUBLIC, "CAF"],
 }
 
