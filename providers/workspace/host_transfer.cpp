@@ -67,7 +67,7 @@ sandbox_reply transfer(const copy_from_host& call,
                        const std::atomic<bool>& stop) {
   folder_tree host{project};
   return copy_and_list(call, host, [&](const manifest& entries) {
-    return copy_entries(entries, host, sandbox, stop);
+    return copy_entries(entries, host, sandbox, stop, stop_point::end_of_file);
   });
 }
 

@@ -70,13 +70,16 @@ result<void> sandbox_tree::write(const std::vector<chunk>& chunks) {
 }
 
 result<void> copy_entries(const manifest& entries, tree& from, tree& to,
-                          const std::atomic<bool>& stop) {
+                          const std::atomic<bool>& stop, stop_point stops_at) {
+  const auto cancelled = [] {
+    return result<void>{fail("cancelled", fault::cancelled)};
+  };
   std::vector<chunk> batch;
   std::size_t bytes = 0;
   result<void> unread;
   const auto flush = [&]() -> result<void> {
-    if (stop)
-      return fail("cancelled", fault::cancelled);
+    if (stop && stops_at == stop_point::any_batch)
+      return cancelled();
     if (auto read = from.read(batch); !read)
       return read;
     std::erase_if(batch, [&](const chunk& next) {
@@ -88,6 +91,9 @@ result<void> copy_entries(const manifest& entries, tree& from, tree& to,
     return to.write(std::exchange(batch, {}));
   };
   for (const auto& entry : entries) {
+    // The batch may hold the end of the file before.
+    if (stop)
+      return batch.empty() ? cancelled() : flush().and_then(cancelled);
     if (entry.is == entry_kind::unreadable) {
       unread = fail(entry.path + ": the folder cannot be read");
       continue;
@@ -117,13 +123,14 @@ result<void> copy_out(manifest entries, tree& from, tree& to,
     too_large = fits ? too_large : entry.path;
     return !fits;
   });
-  return copy_entries(entries, from, to, stop).and_then([&]() -> result<void> {
-    if (left_out == 0)
-      return {};
-    return fail(
-        fmt::format("{} files, such as {}, did not fit in the limit of 2 GiB",
-                    left_out, too_large));
-  });
+  return copy_entries(entries, from, to, stop, stop_point::end_of_file)
+      .and_then([&]() -> result<void> {
+        if (left_out == 0)
+          return {};
+        return fail(fmt::format(
+            "{} files, such as {}, did not fit in the limit of 2 GiB", left_out,
+            too_large));
+      });
 }
 
 manifest changes_between(const manifest& before, const manifest& after) {

@@ -57,12 +57,20 @@ private:
   std::function<sandbox_reply(sandbox_call)> ask_;
 };
 
+/// How soon a copy gives up once it has been told to stop.
+enum class stop_point : std::uint8_t {
+  any_batch,   ///< For a destination that will then be thrown away.
+  end_of_file, ///< Leaves no file half written.
+};
+
 /// Copies a batch at a time, keeping modes, times and links. A file that cannot
 /// be read is reported at the end, after the rest have been copied.
 result<void> copy_entries(const manifest& entries, tree& from, tree& to,
-                          const std::atomic<bool>& stop = {});
+                          const std::atomic<bool>& stop = {},
+                          stop_point stops_at = stop_point::any_batch);
 
-/// Copies at most 2 GiB out of a sandbox, and fails if that was not all.
+/// Copies at most 2 GiB out of a sandbox, and fails if that was not all. A
+/// stop leaves no file half written.
 result<void> copy_out(manifest entries, tree& from, tree& to,
                       const std::atomic<bool>& stop = {});
 

@@ -317,7 +317,9 @@ void workspace_lifecycle::collect(const manifest& present, tree& from,
     });
   folder_tree artifacts{spec_.artifacts};
   left_artifacts_ = left_artifacts_ || !wanted.empty();
-  if (const auto copied = copy_entries(wanted, from, artifacts, stop); !copied)
+  if (const auto copied =
+          copy_entries(wanted, from, artifacts, stop, stop_point::end_of_file);
+      !copied)
     failure_ = fmt::format("cannot collect into {}: {}",
                            spec_.artifacts.string(), copied.error().message);
 }

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "providers/models/managed_agents/session.hpp"
+#include "providers/sandboxes/guarded.hpp"
 #include "providers/sandboxes/hosted/owner_labels.hpp"
 #include "providers/sandboxes/watched_lease.hpp"
 
@@ -88,16 +89,19 @@ private:
                                       notify(fail(std::move(why)));
                                     }});
       ++running_;
-      loop_.run_apart([self = shared_from_this(), running,
-                       notify = notify]() mutable {
-        std::exchange(notify, nullptr)(self->take_lease_once());
-        self->loop_.post([self, is_gone = running->run(self->terms_.label)] {
-          self->needs_sweep_ = self->needs_sweep_ || !is_gone;
-          --self->running_;
-          self->start_waiting();
-          self->release_if_idle();
-        });
-      });
+      loop_.run_apart(
+          [self = shared_from_this(), running, notify = notify]() mutable {
+            std::exchange(notify, nullptr)(
+                guarded([&] { return self->take_lease_once(); }));
+            const auto ran = guarded(
+                [&] { return result<bool>{running->run(self->terms_.label)}; });
+            self->loop_.post([self, is_gone = ran.value_or(false)] {
+              self->needs_sweep_ = self->needs_sweep_ || !is_gone;
+              --self->running_;
+              self->start_waiting();
+              self->release_if_idle();
+            });
+          });
     }
   }
 
@@ -128,7 +132,12 @@ private:
       return;
     loop_.run_apart([self = shared_from_this(), sweeps = needs_sweep_,
                      done = std::exchange(when_stopped_, nullptr)] {
-      done(self->release(sweeps));
+      const auto released = guarded(
+          [&] { return result<sandbox_released>{self->release(sweeps)}; });
+      done(released ? *released
+                    : sandbox_released{.unconfirmed =
+                                           "hosted sessions may still exist: " +
+                                           released.error().message});
     });
   }
 

@@ -154,15 +154,21 @@ BOOST_FIXTURE_TEST_CASE(
                  "shutdown was reached"));
 }
 
-BOOST_FIXTURE_TEST_CASE(a_cancel_stops_a_copy_between_two_batches,
+BOOST_FIXTURE_TEST_CASE(a_cancel_stops_a_copy_at_the_end_of_a_file,
                         sync_fixture) {
-  folder.write("project/large", std::string(600'000, 'x'));
+  for (const auto* name : {"project/data/a", "project/data/b"})
+    folder.write(name, std::string(600'000, 'x'));
   start(workspace_is::the_run_s_folder);
-  session->submit(100, copy_from_host{"large", 1000});
+  session->submit(100, copy_from_host{"data", 1000});
   const auto first_batch = inner->calls.take().first;
   session->cancel(100);
-  inner->submit_throws = true; // A second batch would fail in another way.
   inner->answer(first_batch, listing{});
+  const auto [second_batch, call] = inner->calls.take();
+  const auto& chunks = std::get<store_chunks>(call).chunks;
+  BOOST_TEST_REQUIRE(chunks.size() == 1U);
+  BOOST_TEST(chunks[0].offset + chunks[0].data.size() == 600'000U);
+  inner->submit_throws = true; // A third batch would fail in another way.
+  inner->answer(second_batch, listing{});
   expect_cancelled(100);
   BOOST_TEST(inner->last_cancelled.load() == 0U);
 }
