@@ -84,6 +84,7 @@ target_include_directories(troupe_providers SYSTEM PRIVATE "${protozero_folder}"
 
 troupe_library(troupe_config config/*.cpp)
 target_link_libraries(troupe_config PUBLIC troupe_flows troupe_providers PRIVATE PkgConfig::yaml_cpp)
+troupe_embed(troupe_config config/schema_shapes.json)
 
 troupe_library(troupe_actors actors/*.cpp actors/*/*.cpp)
 target_link_libraries(troupe_actors PUBLIC troupe_flows troupe_providers CAF::core)
@@ -112,7 +113,7 @@ target_compile_definitions(troupe_api INTERFACE TROUPE_FIRST_TYPE_ID=${TROUPE_FI
 troupe_library(troupe_cli cli/*.cpp cli/*/*.cpp)
 file(GLOB report_page CONFIGURE_DEPENDS cli/report/*.css cli/report/*.html cli/report/*.js)
 troupe_embed(troupe_cli ${report_page} cli/starter/troupe.script cli/starter/troupe.yaml
-  cli/usage/troupe.1.in config/workflow.schema.json)
+  cli/usage/troupe.1.in)
 troupe_precompile(troupe_cli)
 target_compile_definitions(troupe_cli PRIVATE TROUPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(troupe_cli PUBLIC troupe_runtime PRIVATE CLI11::CLI11)

@@ -7,12 +7,14 @@ namespace troupe::core::config {
 namespace {
 
 void read_persona(file_scope& file, fields& keys, agent& who) {
-  const auto role = keys.text({"role"}).value_or("");
+  const auto role = keys.text(keys_of::agent<>["role"]).value_or("");
   if (!role.empty() || file.is_team)
     who.role = file.parse(role.empty() ? who.id : role);
-  who.goal = file.parse(keys.text({"goal"}).value_or(""));
-  std::string persona{trim(keys.text({"backstory"}).value_or(""))};
-  const auto instructions = keys.text({"instructions"}).value_or("");
+  who.goal = file.parse(keys.text(keys_of::agent<>["goal"]).value_or(""));
+  std::string persona{
+      trim(keys.text(keys_of::agent<>["backstory"]).value_or(""))};
+  const auto instructions =
+      keys.text(keys_of::agent<>["instructions"]).value_or("");
   if (!trim(instructions).empty())
     persona.append(persona.empty() ? "" : "\n").append(trim(instructions));
   who.instructions = file.parse(persona);
@@ -22,19 +24,20 @@ bool names_a_place_for_loops(const node::entry* written,
                              const catalogue& names) {
   const auto* traits =
       written != nullptr
-          ? find_provider(names, provider_named(written->content->text))
+          ? find_provider(names, provider_named(written->content->text, names))
           : nullptr;
-  return traits != nullptr && traits->runs_loops;
+  return traits != nullptr && traits->has(ability::runs_agent_loops);
 }
 
 void read_compute(file_scope& file, fields& keys, agent& who) {
   const auto& names = file.load.options.catalogue;
+  const auto& compute = keys_of::agent<>["compute"];
+  const auto& run_on = keys_of::agent<>["run_on"];
   auto provider =
-      read_provider(keys, {"tools_run_on", "compute"}, names, file.report);
-  if (names_a_place_for_loops(keys.peek({"run_on", "backend"}), names)) {
+      read_provider(keys, {compute.aliases(), compute.main_name()}, names);
+  if (names_a_place_for_loops(keys.peek(run_on), names)) {
     const auto for_tools =
-        std::exchange(provider, read_provider(keys, {"run_on", "backend"},
-                                              names, file.report));
+        std::exchange(provider, read_provider(keys, {run_on}, names));
     if (!for_tools.name.empty() && for_tools.name != provider.name)
       file.report.error(
           for_tools.where,
@@ -43,7 +46,7 @@ void read_compute(file_scope& file, fields& keys, agent& who) {
           "remove this, or the agent's 'run_on'");
     who.thinks_in_its_sandbox = true;
   }
-  const auto* sandbox = keys.take_entry({"sandbox"});
+  const auto* sandbox = keys.take_entry(keys_of::agent<>["sandbox"]);
   if (!provider.name.empty() && provider.name != no_provider) {
     who.compute = settle_placement(file.load, std::move(provider),
                                    sandbox ? sandbox->content.get() : nullptr);
@@ -59,33 +62,28 @@ void read_compute(file_scope& file, fields& keys, agent& who) {
 cast_member read_agent(file_scope& file, const std::string& id,
                        const node& written, const location& where) {
   fields keys{&written, "an agent", file.report};
-  const auto name = keys.text({"name"}).value_or("");
+  const auto name = keys.text(keys_of::agent<>["name"]).value_or("");
   agent who{.id = id.empty() ? name : id, .name = name.empty() ? id : name};
   if (who.id.empty())
     file.report.error(where, "an agent in a list needs a 'name'");
   read_persona(file, keys, who);
   who.llm = file.default_llm;
   who.llm_where = file.default_llm_where;
-  for (const auto* llm : {keys.take({"model"}), keys.take({"llm"})}) {
+  const auto& llm_key = keys_of::agent<>["llm"];
+  for (const auto* llm :
+       {keys.take(llm_key.aliases()), keys.take(llm_key.main_name())}) {
     if (llm != nullptr) {
       who.llm = read_model(*llm, who.llm, file.report);
       who.llm_where = llm->where;
     }
   }
   who.llm = settle_model(file, who.llm, who.llm_where);
-  who.tools = read_tools(file, keys);
-  if (const auto choice =
-          keys.choice({"tool_choice"}, {"auto", "none", "required"}))
-    who.choice = choice == "none"       ? tool_choice::none
-                 : choice == "required" ? tool_choice::required
-                                        : tool_choice::automatic;
-  who.max_iter = keys.count({"max_iter"}).value_or(who.max_iter);
-  who.max_rpm = keys.count({"max_rpm"});
-  who.max_execution_time = keys.seconds({"max_execution_time"}, 0.001);
+  who.tools = read_tools(file, keys, keys_of::agent<>["tools"]);
+  keys_of::agent<>.read(file.source(keys), who);
   read_compute(file, keys, who);
-  const auto* tasks = keys.take_entry({"tasks"});
+  const auto* tasks = keys.take_entry(keys_of::agent<>["tasks"]);
 
-  if (const auto* kind = keys.take_entry({"agent"});
+  if (const auto* kind = keys.take_entry(keys_of::agent<>["agent"]);
       kind != nullptr && !kind->content->is_empty() &&
       lowercase(kind->content->text) != "agent")
     file.report.error(kind->key->where,
@@ -97,33 +95,8 @@ cast_member read_agent(file_scope& file, const std::string& id,
     who.run_on = read_loop_host(file, keys);
   settle_hosted(file, who);
   who.workspace_tools = read_allowed_tools(
-      keys, "workspace_tools", file.load.options.catalogue, file.report);
-  keys.accept({"verbose", "cache", "stream", "streaming"});
-  keys.foreign({"toolsets",
-                "handoff",
-                "handoffs",
-                "allow_delegation",
-                "planning",
-                "reasoning",
-                "reflection",
-                "reflect_llm",
-                "min_reflect",
-                "max_reflect",
-                "function_calling_llm",
-                "system_template",
-                "prompt_template",
-                "response_template",
-                "guardrails",
-                "approval",
-                "autonomy",
-                "skills",
-                "web",
-                "web_fetch",
-                "memory",
-                "knowledge",
-                "message_steering",
-                "cli_backend",
-                "runtime"});
+      keys, keys_of::agent<>["workspace_tools"], file.load.options.catalogue);
+  keys_of::agent<>.skip_unread(keys);
   keys.finish();
 
   if (!file.agent_index.emplace(who.id, file.agents.size()).second)

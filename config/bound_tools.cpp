@@ -84,13 +84,17 @@ bound_tool read_command(const node& name, const node& written,
                         reporter& report) {
   auto bound = begin_binding(name, report);
   fields keys{written.is_scalar() ? nullptr : &written, "a tool", report};
-  const auto* own = attachment<own_tool>(keys.peek({"run"}));
-  const text_template command{keys.text({"run"}).value_or(written.text)};
-  const text_template input{keys.text({"stdin"}).value_or("")};
-  tool_spec spec{bound.name, keys.text({"description"}).value_or(bound.name),
-                 read_parameters(keys.take({"parameters"}), report)};
-  const auto timeout = keys.seconds({"timeout"}, 0.001);
-  bound.touches_host = keys.flag({"touches_host"}).value_or(false);
+  const auto* own = attachment<own_tool>(keys.peek(keys_of::tool<>["run"]));
+  const text_template command{
+      keys.text(keys_of::tool<>["run"]).value_or(written.text)};
+  const text_template input{keys.text(keys_of::tool<>["stdin"]).value_or("")};
+  tool_spec spec{
+      bound.name,
+      keys.text(keys_of::tool<>["description"]).value_or(bound.name),
+      read_parameters(keys.take(keys_of::tool<>["parameters"]), report)};
+  const auto timeout = keys.seconds(keys_of::tool<>["timeout"]);
+  bound.touches_host =
+      keys.flag(keys_of::tool<>["touches_host"]).value_or(false);
   keys.finish(severity::error);
   if (own != nullptr) {
     bound.served_as = bound.name;
@@ -118,8 +122,8 @@ bound_tool read_command(const node& name, const node& written,
 }
 
 void read_command_line(fields& keys, mcp_settings& server, reporter& report) {
-  const auto* command = keys.take({"command"});
-  const auto* more = keys.take({"args"});
+  const auto* command = keys.take(keys_of::mcp<>["command"]);
+  const auto* more = keys.take(keys_of::mcp<>["args"]);
   // A lone line of words is a common way to write it, and no shell reads it.
   if (command != nullptr && command->is_scalar() && more == nullptr) {
     if (command->text.find_first_of("'\"\\|;&<>") != std::string::npos)
@@ -149,14 +153,8 @@ mcp_settings read_server(const bound_tool& whole, fields& keys,
                          reporter& report) {
   mcp_settings server{.name = whole.name};
   read_command_line(keys, server, report);
-  server.url = trim(keys.text({"url"}).value_or(""));
-  server.directory = keys.text({"cwd"}).value_or("");
-  server.timeout = keys.seconds({"timeout"}, 0.001).value_or(server.timeout);
-  if (const auto* env = keys.take({"env"}))
-    read_pairs(*env, "env", server.env, report);
-  if (const auto* headers = keys.take({"headers"}))
-    read_pairs(*headers, "headers", server.headers, report);
-  keys.choice({"type", "transport"}, {"stdio", "http", "streamable-http"});
+  keys_of::mcp<>.read({keys}, server);
+  keys.choice(keys_of::mcp<>["type"]);
   const auto complain = [&](std::string_view what) {
     report.error(whole.where,
                  fmt::format("the MCP server '{}' {}", whole.name, what));
@@ -184,7 +182,8 @@ void read_served(const node& name, const node& written, bound_tools& into,
                  reporter& report) {
   auto whole = begin_binding(name, report);
   fields keys{&written, "an MCP server", report};
-  whole.touches_host = keys.flag({"touches_host"}).value_or(false);
+  whole.touches_host =
+      keys.flag(keys_of::mcp<>["touches_host"]).value_or(false);
   whole.server =
       std::make_shared<const mcp_settings>(read_server(whole, keys, report));
   into.push_back(std::make_shared<const bound_tool>(whole));
@@ -195,7 +194,7 @@ void read_served(const node& name, const node& written, bound_tools& into,
     one.served_as = trim(theirs.text).empty() ? one.name : trim(theirs.text);
     into.push_back(std::make_shared<const bound_tool>(std::move(one)));
   };
-  if (const auto* listed = keys.take({"tools"})) {
+  if (const auto* listed = keys.take(keys_of::mcp<>["tools"])) {
     if (listed->is_scalar())
       add(*listed, *listed);
     for (const auto& item : listed->items)
@@ -203,7 +202,7 @@ void read_served(const node& name, const node& written, bound_tools& into,
     for (const auto& [ours, theirs] : listed->entries)
       add(*ours, *theirs);
   }
-  keys.accept({"description"});
+  keys_of::mcp<>.skip_unread(keys);
   keys.finish(severity::error);
 }
 
@@ -211,18 +210,19 @@ void read_served(const node& name, const node& written, bound_tools& into,
 
 bound_tools read_bound_tools(fields& top, reporter& report) {
   bound_tools all;
-  const auto entries_of = [&](const char* key) {
-    const auto* found = top.take_entry({key});
+  const auto entries_of = [&](const key& wanted) {
+    const auto* found = top.take_entry(wanted);
     if (found != nullptr && !found->content->is_mapping() &&
         !found->content->is_empty())
-      report.foreign(found->key->where, fmt::format("'{}' as a list", key),
-                     "write a mapping, which binds each name to what it runs.");
+      report.unsupported(
+          found->key->where, fmt::format("'{}' as a list", wanted.name),
+          "write a mapping, which binds each name to what it runs.");
     return found ? found->content->entries : std::vector<node::entry>{};
   };
-  for (const auto& [name, written] : entries_of("tools"))
+  for (const auto& [name, written] : entries_of(keys_of::top<>["tools"]))
     all.push_back(std::make_shared<const bound_tool>(
         read_command(*name, *written, report)));
-  for (const auto& [name, written] : entries_of("mcp"))
+  for (const auto& [name, written] : entries_of(keys_of::top<>["mcp"]))
     read_served(*name, *written, all, report);
   for (const auto& each : all)
     if (const auto* last = find_binding(all, each->name);
@@ -246,10 +246,11 @@ std::vector<std::string> tools_called(const std::string& name,
   return {};
 }
 
-std::vector<reference> read_tools(file_scope& file, fields& owner) {
+std::vector<reference> read_tools(file_scope& file, fields& owner,
+                                  const key& wanted) {
   const auto& names = file.load.options.catalogue;
   std::vector<reference> tools;
-  for (const auto* listed : owner.list({"tools"})) {
+  for (const auto* listed : owner.list(wanted)) {
     const std::string name{trim(listed->text)};
     const auto found = find_binding(file.tools, name) != nullptr
                            ? std::vector{name}
@@ -262,7 +263,7 @@ std::vector<reference> read_tools(file_scope& file, fields& owner) {
     for (const auto& bound : file.tools)
       known.push_back(bound->name);
     const auto near = closest(name, known);
-    file.report.foreign(
+    file.report.unsupported(
         listed->where,
         fmt::format("the tool '{}'", excerpt(to_text(to_value(*listed)))),
         near ? fmt::format("did you mean '{}'?", *near)

@@ -3,25 +3,27 @@
 
 namespace troupe::core::config {
 
-steps::fan_out read_fan_out(file_scope& file, fields& keys) {
+steps::fan_out read_fan_out(file_scope& file, fields& keys, step& whole) {
   steps::fan_out together;
-  const auto* workers = keys.peek({"max_workers"});
+  const auto* workers = keys.peek(keys_of::fan_out<>["max_workers"]);
   if (workers && workers->content->text.find("{{") != std::string::npos)
-    together.max_workers = file.parse(keys.text({"max_workers"}).value_or(""));
-  else if (const auto fixed = keys.count({"max_workers"}))
+    together.max_workers =
+        file.parse(keys.text(keys_of::fan_out<>["max_workers"]).value_or(""));
+  else if (const auto fixed = keys.count(keys_of::fan_out<>["max_workers"]))
     together.max_workers = text_template::literal(std::to_string(*fixed));
-  together.finish_on_failure =
-      keys.choice({"on_failure"}, {"finish"}).has_value();
-  together.is_private =
-      keys.choice({"workspace"}, {"shared", "private"}) == "private";
-  keys.insist_on("workspace");
+  const auto from = file.source(keys);
+  read_value(from, keys_of::fan_out<>["on_failure"],
+             together.finish_on_failure);
+  read_value(from, keys_of::fan_out<>["workspace"], together.is_private);
+  keys_of::fan_out<>.read(from, whole);
+  keys.refuse_misspellings_of(keys_of::fan_out<>["workspace"]);
   return together;
 }
 
 std::optional<condition> read_condition(file_scope& file, fields& keys,
-                                        key_names names) {
-  const auto* found = keys.peek(names);
-  const auto written = keys.text(names);
+                                        const key& wanted) {
+  const auto* found = keys.peek(wanted);
+  const auto written = keys.text(wanted);
   if (const auto* function = attachment<native>(found))
     return condition{*function};
   if (!written || trim(*written).empty())
@@ -35,26 +37,27 @@ std::optional<condition> read_condition(file_scope& file, fields& keys,
 }
 
 void read_sequence(file_scope& file, fields& keys, step& into) {
-  keys.take({"sequence"});
-  into.kind = steps::sequence{read_steps(file, keys.take({"steps"}))};
+  into.kind =
+      steps::sequence{read_steps(file, keys.take(keys_of::rounds<>["steps"]))};
 }
 
 void read_parallel(file_scope& file, fields& keys, step& into) {
-  const auto* branches = keys.take({"parallel"});
+  const auto* branches = keys.take(keys_of::step<>["parallel"]);
   if (!branches->is_list())
     file.report.error(branches->where, "'parallel' must be a list of steps");
   into.kind = steps::parallel{
       read_steps(file, branches->is_list() ? branches : nullptr),
-      read_fan_out(file, keys)};
+      read_fan_out(file, keys, into)};
 }
 
 void read_route(file_scope& file, fields& keys, step& into) {
-  const auto* written = keys.take({"route"});
+  const auto* written = keys.take(keys_of::step<>["route"]);
   if (written->entries.empty())
     file.report.error(written->where, "'route' must map labels to steps");
   steps::route route;
-  if (attachment<native>(keys.peek({"route_by"})) != nullptr)
-    route.chooser = *attachment<native>(keys.take({"route_by"}));
+  if (const auto* chooser =
+          keys.take_attached<native>(keys_of::attached<>["route_by"]))
+    route.chooser = *chooser;
   for (const auto& [label, target] : written->entries) {
     auto taken = in_order(read_steps(file, target.get()));
     if (lowercase(trim(label->text)) == "default")
@@ -66,33 +69,38 @@ void read_route(file_scope& file, fields& keys, step& into) {
 }
 
 void read_when(file_scope& file, fields& keys, step& into) {
-  const auto* written = keys.take({"if"});
+  const auto* written = keys.take(keys_of::step<>["if"]);
   fields inner{written, "'if'", file.report};
-  const auto* given = inner.peek({"condition"});
+  const auto* given = inner.peek(keys_of::if_else<>["condition"]);
   if (written->is_mapping() &&
       (given == nullptr ||
        (given->content->is_scalar() && trim(given->content->text).empty())))
     file.report.error(written->where, "'if' needs a 'condition'");
-  const auto test = read_condition(file, inner, {"condition"});
-  into.kind = steps::when{test.value_or(condition{}),
-                          in_order(read_steps(file, inner.take({"then"}))),
-                          in_order(read_steps(file, inner.take({"else"})))};
+  const auto test =
+      read_condition(file, inner, keys_of::if_else<>["condition"]);
+  into.kind = steps::when{
+      test.value_or(condition{}),
+      in_order(read_steps(file, inner.take(keys_of::if_else<>["then"]))),
+      in_order(read_steps(file, inner.take(keys_of::if_else<>["else"])))};
+  keys_of::if_else<>.read(file.source(inner), into);
   // A misspelt `then` would otherwise do nothing, and succeed.
   inner.finish(severity::error);
 }
 
 void read_approve(file_scope& file, fields& keys, step& into) {
-  const auto* written = keys.take({"approve"});
+  const auto* written = keys.take(keys_of::step<>["approve"]);
   std::string description = "Go on?";
   if (written->is_scalar() && !written->boolean())
     description = written->text;
   fields inner{written->is_scalar() ? nullptr : written, "'approve'",
                file.report};
-  description = inner.text({"description"}).value_or(description);
-  into.kind = steps::approve{
-      file.parse(description),
-      inner.flag({"auto_approve"}).value_or(written->boolean() == false)};
-  inner.accept({"risk_level"});
+  description =
+      inner.text(keys_of::approve<>["description"]).value_or(description);
+  into.kind = steps::approve{file.parse(description),
+                             inner.flag(keys_of::approve<>["auto_approve"])
+                                 .value_or(written->boolean() == false)};
+  keys_of::approve<>.read(file.source(inner), into);
+  keys_of::approve<>.skip_unread(inner);
   inner.finish();
 }
 

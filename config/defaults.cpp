@@ -39,16 +39,18 @@ defaults load_defaults(const default_sources& from, const catalogue& names,
   if (files.has(from.file)) {
     const auto root = files.read(from.file, {}, report.problems);
     fields keys{root.get(), "config.yaml", report};
-    if (const auto* llm = keys.take({"llm", "model"})) {
+    if (const auto* llm = keys.take(keys_of::defaults_file<>["llm"])) {
       found.llm = read_model(*llm, found.llm, report);
       found.llm_where = llm->where;
     }
-    auto places = read_run_on(keys, names, report);
+    auto places = read_run_on(keys, names);
     found.run_on.provider = std::move(places.tools);
     found.loops_run_on = std::move(places.loops);
-    read_sandbox(keys.take({"sandbox"}), found.run_on, names, report);
+    read_sandbox(keys.take(keys_of::top<>["sandbox"]), found.run_on, names,
+                 report);
     found.max_model_calls =
-        keys.count({"max_model_calls"}).value_or(found.max_model_calls);
+        keys.count(keys_of::defaults_file<>["max_model_calls"])
+            .value_or(found.max_model_calls);
     found.tools = read_bound_tools(keys, report);
     keys.finish();
   }
@@ -64,7 +66,7 @@ void apply_overrides(load_options& options, const node& written,
   reporter report{false};
   fields keys{&written, "the options", report};
   options.fallback.tools = read_bound_tools(keys, report);
-  if (const auto* llm = keys.take({"llm"})) {
+  if (const auto* llm = keys.take(keys_of::top<>["llm"])) {
     if (llm->is_scalar() && !llm->attached.has_value())
       options.model = llm->text;
     else

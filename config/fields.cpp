@@ -44,8 +44,8 @@ void reporter::warn(const location& where, std::string what, std::string hint) {
         {where, std::move(what), std::move(hint), severity::warning});
 }
 
-void reporter::foreign(const location& where, std::string_view what,
-                       std::string_view advice) {
+void reporter::unsupported(const location& where, std::string_view what,
+                           std::string_view advice) {
   if (skip_unsupported_)
     return warn(where,
                 fmt::format("{} is not supported, and is dropped", what));
@@ -54,8 +54,21 @@ void reporter::foreign(const location& where, std::string_view what,
                     advice.empty() ? "" : " Or "));
 }
 
+std::vector<std::string> choices_of(const key& wanted) {
+  std::vector<std::string> words(1);
+  for (const char next : wanted.type.words)
+    if (next == ' ')
+      words.emplace_back();
+    else
+      words.back() += next;
+  return words;
+}
+
 fields::fields(const node* mapping, std::string_view what, reporter& report)
     : report_(report) {
+  if (mapping != nullptr)
+    known_.reserve(
+        48); // A step has about that many, and a flow has many steps.
   absorb(mapping, what);
 }
 
@@ -76,24 +89,31 @@ void fields::absorb(const node* more, std::string_view what) {
   }
 }
 
-const node::entry* fields::peek(key_names names) const {
+const node::entry* fields::peek(key_list keys) const {
   const node::entry* found = nullptr;
-  for (const auto name : names)
-    for (const auto& each : slots_)
-      if (each.key == name && !each.taken &&
-          each.written->content->is != node::shape::null &&
-          (found == nullptr ||
-           (found->content->is_empty() && !each.written->content->is_empty())))
-        found = each.written;
+  for (const auto names : keys)
+    for (const auto name : names)
+      for (const auto& each : slots_)
+        if (each.key == name && !each.taken &&
+            each.written->content->is != node::shape::null &&
+            (found == nullptr || (found->content->is_empty() &&
+                                  !each.written->content->is_empty())))
+          found = each.written;
   return found;
 }
 
-const node::entry* fields::take_entry(key_names names) {
-  const auto* found = peek(names);
-  known_.insert(known_.end(), names);
-  for (auto& each : slots_)
-    each.taken = each.taken ||
-                 std::find(names.begin(), names.end(), each.key) != names.end();
+void fields::accept(key_list keys) {
+  for (const auto names : keys)
+    for (const auto name : names) {
+      known_.push_back(name);
+      for (auto& each : slots_)
+        each.taken = each.taken || each.key == name;
+    }
+}
+
+const node::entry* fields::take_entry(key_list keys) {
+  const auto* found = peek(keys);
+  accept(keys);
   return found;
 }
 
@@ -108,67 +128,67 @@ void fields::expected(const node::entry& written, std::string_view what) {
                 what == "text" ? "if that is text, put quotes round it" : "");
 }
 
-std::optional<std::string> fields::text(key_names names) {
-  const auto* found = take_entry(names);
+std::optional<std::string> fields::text(const key& wanted) {
+  const auto* found = take_entry(wanted);
   if (found != nullptr && found->content->is_scalar())
-    return found->content->text;
+    return wanted.type.is_trimmed ? std::string{trim(found->content->text)}
+                                  : found->content->text;
   if (found != nullptr)
     expected(*found, "text");
   return std::nullopt;
 }
 
-std::optional<bool> fields::flag(key_names names) {
-  const auto* found = take_entry(names);
+std::optional<bool> fields::flag(const key& wanted) {
+  const auto* found = take_entry(wanted);
   if (found != nullptr && !found->content->boolean())
     expected(*found, "true or false");
   return found == nullptr ? std::nullopt : found->content->boolean();
 }
 
-std::optional<double> fields::number(key_names names, double least,
-                                     double most) {
-  const auto* found = take_entry(names);
+std::optional<double> fields::number(const key& wanted) {
+  const auto* found = take_entry(wanted);
   if (found == nullptr)
     return std::nullopt;
+  const auto& type = wanted.type;
   const auto read = to_number(trim(found->content->text));
-  if (read && *read >= least && *read <= most)
+  if (read && *read >= type.least && *read <= type.most)
     return read;
-  expected(*found, fmt::format("a number from {} to {}", least, most));
+  expected(*found,
+           fmt::format("a number from {} to {}", type.least, type.most));
   return std::nullopt;
 }
 
-std::optional<std::size_t> fields::count(key_names names, std::size_t least) {
-  const auto* found = take_entry(names);
+std::optional<std::size_t> fields::count(const key& wanted, key_names also) {
+  const auto* found = take_entry({wanted, also});
   if (found == nullptr)
     return std::nullopt;
+  const auto least = wanted.type.least;
   const auto read = to_number(trim(found->content->text)).value_or(-1);
-  if (read >= static_cast<double>(least) && read <= 1e12 &&
-      std::trunc(read) == read)
+  if (read >= least && read <= 1e12 && std::trunc(read) == read)
     return static_cast<std::size_t>(read);
   expected(*found, fmt::format("a whole number, {} or more", least));
   return std::nullopt;
 }
 
-std::optional<std::chrono::milliseconds> fields::seconds(key_names names,
-                                                         double least) {
-  const auto read = number(names, least, 1e7);
+std::optional<std::chrono::milliseconds> fields::seconds(const key& wanted) {
+  const auto read = number(wanted);
   if (!read)
     return std::nullopt;
   return std::chrono::milliseconds{std::llround(*read * 1000)};
 }
 
-std::optional<std::string>
-fields::choice(key_names names, const std::vector<std::string>& words) {
-  const auto* found = take_entry(names);
+std::optional<std::size_t> fields::choice(const key& wanted) {
+  const auto* found = take_entry(wanted);
   if (found == nullptr)
     return std::nullopt;
-  auto word = lowercase(trim(found->content->text));
-  if (std::find(words.begin(), words.end(), word) != words.end())
-    return word;
-  report_.error(
-      found->content->where,
-      fmt::format("'{}' cannot be '{}'", *names.begin(), excerpt(word)),
-      words.size() == 1 ? "its only value is " + words.front()
-                        : suggest(word, words));
+  const auto word = lowercase(trim(found->content->text));
+  const auto words = choices_of(wanted);
+  if (const auto at = std::ranges::find(words, word); at != words.end())
+    return at - words.begin();
+  report_.error(found->content->where,
+                fmt::format("'{}' cannot be '{}'", wanted.name, excerpt(word)),
+                words.size() == 1 ? "its only value is " + words.front()
+                                  : suggest(word, words));
   return std::nullopt;
 }
 
@@ -187,30 +207,28 @@ std::vector<const node*> fields::list(key_names names) {
   return items;
 }
 
-bool fields::foreign(key_names names) {
-  bool any = false;
-  for (const auto name : names) {
-    if (const auto* found = take_entry({name});
-        found != nullptr && !found->content->is_empty()) {
-      report_.foreign(found->key->where, fmt::format("the key '{}'", name));
-      any = true;
-    }
-  }
-  return any;
+bool fields::unsupported(const key& wanted) {
+  const auto* found = take_entry(wanted);
+  if (found == nullptr || found->content->is_empty())
+    return false;
+  report_.unsupported(found->key->where,
+                      fmt::format("the key '{}'", wanted.name));
+  return true;
 }
 
-void fields::refuse(key_names names, const std::string& hint) {
-  for (const auto name : names)
-    if (const auto* found = take_entry({name}))
+void fields::refuse(key_names names, std::string_view hint) {
+  for (const auto& name : names)
+    if (const auto* found = take_entry(key_names{&name, 1}))
       report_.error(
           found->key->where,
           fmt::format("the key '{}' is not supported here, and cannot "
                       "be dropped",
                       name),
-          hint);
+          std::string{hint});
 }
 
-void fields::insist_on(std::string_view name) {
+void fields::refuse_misspellings_of(const key& wanted) {
+  const std::string_view name = wanted.name;
   for (auto& each : slots_) {
     if (!each.taken && edit_distance(each.key, name) == 1) {
       each.taken = true;

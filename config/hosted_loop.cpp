@@ -17,22 +17,38 @@ bool is_only_a_default(const agent& who, const load_options& options) {
          who.llm_where.file == usual.llm_where.file;
 }
 
+bool names_the_loop_service(const node::entry* written,
+                            const catalogue& names) {
+  return written != nullptr && provider_named(written->content->text, names) ==
+                                   names.loop_service.name;
+}
+
+/// Lists all that can host an agent's loop, as in "a, b and c".
+std::string list_loop_hosts(const catalogue& names) {
+  std::string listed;
+  for (const auto& traits : names.providers)
+    if (traits.has(ability::runs_agent_loops) && !traits.stands_for_others)
+      listed.append(listed.empty() ? "" : ", ").append(traits.name);
+  return fmt::format("{} and {}", listed, names.loop_service.name);
+}
+
 } // namespace
 
-run_on_keys read_run_on(fields& top, const catalogue& names, reporter& report) {
+run_on_keys read_run_on(fields& top, const catalogue& names) {
+  const auto& run_on = keys_of::top<>["run_on"];
+  const auto& tools_run_on = keys_of::top<>["tools_run_on"];
   run_on_keys found;
-  if (const auto* written = top.peek({"run_on"});
-      written != nullptr && provider_named(written->content->text) == loop_host)
-    found.loops = read_provider(top, {"run_on"}, names, report);
+  if (names_the_loop_service(top.peek(run_on), names))
+    found.loops = read_provider(top, {run_on}, names);
   found.is_for_tools_alone =
-      !found.loops.name.empty() || top.peek({"tools_run_on"}) != nullptr;
-  found.tools =
-      read_provider(top, {"tools_run_on", "run_on", "compute"}, names, report);
+      !found.loops.name.empty() || top.peek(tools_run_on) != nullptr;
+  found.tools = read_provider(
+      top, {tools_run_on, run_on, keys_of::top<>["compute"]}, names);
   return found;
 }
 
-void run_on_keys::replace_by(std::string name) {
-  if (name == loop_host) {
+void run_on_keys::replace_by(std::string name, const catalogue& names) {
+  if (name == names.loop_service.name) {
     loops = {std::move(name)};
     if (!is_for_tools_alone)
       tools = {};
@@ -48,13 +64,12 @@ placement_request no_place_for_tools(loading& load, reference loops,
   const auto& usual = load.options.fallback.run_on;
   placement_request settled{.provider = {.where = loops.where},
                             .is_left_to_service = true};
-  // Other defaults are dropped, but these three are somebody's safeguards.
-  for (const auto& [key, restricts] :
-       {std::pair{"network", usual.settings.network == false},
-        std::pair{"approval", usual.settings.needs_approval == true},
-        std::pair{"tools", usual.settings.tools.has_value()}})
-    if (restricts && usual.written.contains(key))
-      settled.written[key] = usual.written.at(key);
+  // Other defaults are dropped, but a safeguard stays, to be refused.
+  for (const auto& row : keys_of::sandbox<>.rows)
+    if (const auto written = usual.written.find(row.key.name);
+        written != usual.written.end() && row.stored.is_safeguard &&
+        row.stored.is_set(row.key, usual.settings))
+      settled.written.insert(*written);
   if (!load.options.collect.empty())
     settled.written["collect"] = {};
   settled.settings.mode = usual.settings.mode;
@@ -63,15 +78,19 @@ placement_request no_place_for_tools(loading& load, reference loops,
 }
 
 reference read_loop_host(file_scope& file, fields& keys) {
-  const auto* written = keys.peek({"run_on", "backend"});
-  if (written != nullptr && provider_named(written->content->text) == loop_host)
-    return read_provider(keys, {"run_on", "backend"},
-                         file.load.options.catalogue, file.report);
+  const auto& names = file.load.options.catalogue;
+  const auto& run_on = keys_of::agent<>["run_on"];
+  const auto* written = keys.peek(run_on);
+  if (names_the_loop_service(written, names))
+    return read_provider(keys, {run_on}, names);
   keys.refuse(
-      {"run_on", "backend"},
-      fmt::format("only docker, podman and {} can host an agent's loop; "
-                  "'compute' gives an agent's tools a sandbox of their own",
-                  loop_host));
+      run_on,
+      written == nullptr
+          ? ""
+          : fmt::format(
+                "only {} can host an agent's loop; "
+                "'compute' gives an agent's tools a sandbox of their own",
+                list_loop_hosts(names)));
   return file.loops_run_on;
 }
 
@@ -81,9 +100,10 @@ void settle_hosted(const file_scope& file, agent& who) {
   who.has_service_tools = !file.tools_come_back &&
                           who.compute.provider.name.empty() &&
                           who.choice != tool_choice::none;
-  const auto* its_own = vendor_of(fmt::format("{}/", loop_host));
-  if (who.llm.name.starts_with("claude-"))
-    who.llm.name = fmt::format("{}/{}", loop_host, who.llm.name);
+  const auto& service = file.load.options.catalogue.loop_service;
+  const auto* its_own = vendor_of(service.name + "/");
+  if (who.llm.name.starts_with(service.model_family))
+    who.llm.name = fmt::format("{}/{}", service.name, who.llm.name);
   else if (vendor_of(who.llm.name) != its_own &&
            is_only_a_default(who, file.load.options))
     who.llm = {.name = its_own->default_model};

@@ -40,15 +40,18 @@ std::string objection_to(const loading& load, const fs::path& target) {
 std::optional<step> read_include(file_scope& file, const node& written) {
   fields keys{written.is_scalar() ? nullptr : &written, "'include'",
               file.report};
-  const std::string name{trim(keys.text({"recipe"}).value_or(written.text))};
+  const std::string name{
+      trim(keys.text(keys_of::include<>["recipe"]).value_or(written.text))};
   steps::include included;
-  if (const auto input = keys.text({"input"}))
+  if (const auto input = keys.text(keys_of::include<>["input"]))
     included.input = file.parse(*input);
-  if (const auto* overrides = keys.take({"variables"})) {
+  if (const auto* overrides = keys.take(keys_of::include<>["variables"])) {
     if (!overrides->is_mapping())
       file.report.error(overrides->where, "'variables' must be a mapping");
     included.overrides = share(to_value(*overrides));
   }
+  step made{.label = "include", .where = written.where};
+  keys_of::include<>.read(file.source(keys), made);
   keys.finish();
 
   const auto target = name.empty() ? std::nullopt : find_target(file, name);
@@ -68,8 +71,8 @@ std::optional<step> read_include(file_scope& file, const node& written) {
   included.inner = read_flow(file.load, *target, written.where, &file);
   if (!included.inner)
     return std::nullopt;
-  return step{
-      .kind = std::move(included), .label = "include", .where = written.where};
+  made.kind = std::move(included);
+  return made;
 }
 
 } // namespace troupe::core::config

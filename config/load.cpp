@@ -19,8 +19,8 @@ public:
   flow_reader(file_scope& file, const node& root, const file_scope* parent)
       : file_(file), report_(file.report), parent_(parent), root_(root),
         top_(&root, "a workflow", report_),
-        nested_(top_.take({"workflow"}), "'workflow'", report_),
-        config_(top_.take({"config"}), "'config'", report_) {}
+        nested_(top_.take(keys_of::top<>["workflow"]), "'workflow'", report_),
+        config_(top_.take(keys_of::top<>["config"]), "'config'", report_) {}
 
   flow read(std::string file_name) {
     flow made{.name = std::move(file_name), .where = root_.where};
@@ -28,14 +28,15 @@ public:
       made.body = in_order({});
       return made;
     }
-    const auto* listed = top_.take({"steps"});
-    const auto* nested_steps = nested_.take({"steps"});
+    const auto* listed = top_.take(keys_of::top<>["steps"]);
+    const auto* nested_steps = nested_.take(keys_of::workflow<>["steps"]);
     if (listed && nested_steps)
       report_.error(nested_steps->where, "'steps' is given twice",
                     "keep the one here or the one at the top level");
     listed = listed ? listed : nested_steps;
     file_.is_team = listed == nullptr;
-    file_.stepwise = nested_.flag({"reasoning"}).value_or(false);
+    file_.stepwise =
+        nested_.flag(keys_of::workflow<>["reasoning"]).value_or(false);
     read_placement(made);
     read_default_model();
     read_inputs(made);
@@ -47,11 +48,13 @@ public:
 
 private:
   bool is_another_dialect() {
-    const auto* type = top_.take_entry({"type"});
+    const auto* type = top_.take_entry(keys_of::top<>["type"]);
     const auto word = type ? lowercase(trim(type->content->text)) : "";
     const auto* found = word == "job" || word == "hybrid" ? type : nullptr;
-    for (const auto* key : {"flags", "vars", "actions"})
-      if (const auto* other = top_.take_entry({key});
+    for (const auto* marker :
+         {&keys_of::top<>["flags"], &keys_of::top<>["vars"],
+          &keys_of::top<>["actions"]})
+      if (const auto* other = top_.take_entry(*marker);
           !found && other && !other->content->is_empty())
         found = other;
     if (found != nullptr)
@@ -66,15 +69,16 @@ private:
 
   void read_placement(flow& made) {
     const auto& options = file_.load.options;
-    auto places = read_run_on(top_, options.catalogue, report_);
+    auto places = read_run_on(top_, options.catalogue);
     auto& [loops, provider, is_for_tools_alone] = places;
-    const auto* sandbox = top_.take({"sandbox"});
+    const auto* sandbox = top_.take(keys_of::top<>["sandbox"]);
     const bool names_none = provider.name.empty() && loops.name.empty();
     if (parent_ != nullptr && (parent_->has_sandbox || names_none))
       return inherit_placement(places, sandbox);
     const bool is_in_place = parent_ == nullptr && options.project;
     if (parent_ == nullptr && options.run_on)
-      places.replace_by(provider_named(*options.run_on));
+      places.replace_by(provider_named(*options.run_on, options.catalogue),
+                        options.catalogue);
     else if (names_none && !is_in_place)
       places = {options.fallback.loops_run_on,
                 options.fallback.run_on.provider};
@@ -107,16 +111,21 @@ private:
   /// `-C` must not quietly take away isolation that the file asked for.
   void work_in_place(reference& provider) {
     const auto& name = provider.name;
+    const auto& catalogue = file_.load.options.catalogue;
+    const auto& in_place =
+        find_provider(catalogue, ability::works_in_place)->name;
+    const auto* traits = find_provider(catalogue, name);
     const bool isolates =
-        !name.empty() && name != "local" && name != "subprocess";
-    if (name != launch_directory_provider &&
-        (isolates || file_.load.options.run_on))
+        !name.empty() &&
+        (traits == nullptr || !traits->has(ability::runs_unconfined));
+    if (name != in_place && (isolates || file_.load.options.run_on))
       report_.error(
           provider.where,
           fmt::format("-C works in place, but this run is on {}", name),
-          "add --run-on inplace if you mean to do without it");
+          fmt::format("add --run-on {} if you mean to do without it",
+                      in_place));
     else
-      provider.name = launch_directory_provider;
+      provider.name = in_place;
   }
 
   void bind_tools(flow& made) {
@@ -132,8 +141,10 @@ private:
     file_.default_llm = parent_ ? parent_->default_llm : fallback.llm;
     file_.default_llm_where =
         parent_ ? parent_->default_llm_where : fallback.llm_where;
-    for (const auto* written : {nested_.take({"llm", "default_llm"}),
-                                top_.take({"llm"}), config_.take({"llm"})}) {
+    for (const auto* written :
+         {nested_.take(keys_of::workflow<>["llm"]),
+          top_.take(keys_of::top<>["llm"]),
+          config_.take(keys_of::praison_config<>["llm"])}) {
       if (written != nullptr) {
         file_.default_llm = read_model(*written, file_.default_llm, report_);
         file_.default_llm_where = written->where;
@@ -150,10 +161,10 @@ private:
       return text_template{written->is_scalar() ? written->text
                                                 : to_json(to_value(*written))};
     };
-    made.input = as_template(top_.take({"input"}));
-    made.topic = as_template(top_.take({"topic"}));
-    for (const auto* written :
-         {nested_.take({"variables"}), top_.take({"variables"})}) {
+    made.input = as_template(top_.take(keys_of::top<>["input"]));
+    made.topic = as_template(top_.take(keys_of::top<>["topic"]));
+    for (const auto* written : {nested_.take(keys_of::workflow<>["variables"]),
+                                top_.take(keys_of::top<>["variables"])}) {
       if (written == nullptr || written->is_empty())
         continue;
       if (!written->is_mapping())
@@ -166,15 +177,16 @@ private:
 
   step_ptr read_body(const node* listed) {
     std::vector<cast_member> cast;
-    for (const auto* key : {"agents", "roles"})
-      if (const auto* written = top_.take({key}))
+    const auto& agents = keys_of::top<>["agents"];
+    for (const auto spelling : {agents.main_name(), agents.aliases()})
+      if (const auto* written = top_.take(spelling))
         for (auto& member : read_agents(file_, *written))
           cast.push_back(std::move(member));
     auto all =
         listed ? read_steps(file_, listed) : read_team(file_, top_, cast);
     if (listed != nullptr)
       warn_of_unused_tasks(cast);
-    for (const auto* target : top_.list({"includes"}))
+    for (const auto* target : top_.list(keys_of::top<>["includes"]))
       if (auto made = read_include(file_, *target))
         all.push_back(share(std::move(*made)));
     if (all.empty() && !has_errors(report_.problems) &&
@@ -188,7 +200,8 @@ private:
   }
 
   void warn_of_unused_tasks(const std::vector<cast_member>& cast) {
-    std::vector<const node::entry*> unused{top_.take_entry({"tasks", "task"})};
+    std::vector<const node::entry*> unused{
+        top_.take_entry({keys_of::top<>["tasks"], keys_of::top<>["task"]})};
     for (const auto& member : cast)
       unused.push_back(member.tasks);
     for (const auto* tasks : unused)
@@ -207,15 +220,15 @@ private:
   }
 
   void add_reviews(std::vector<step_ptr>& all) {
-    const auto* llm = top_.take({"manager_llm"});
-    const auto* process = top_.take({"process"});
+    const auto* llm = top_.take(keys_of::top<>["manager_llm"]);
+    const auto* process = top_.take(keys_of::top<>["process"]);
     const auto word = process ? lowercase(trim(process->text)) : "";
     if (word.empty() || word == "sequential" || word == "workflow")
       return;
     if (word != "hierarchical" || file_.is_team)
-      return report_.foreign(process->where,
-                             fmt::format("'process: {}'{}", excerpt(word),
-                                         file_.is_team ? " in a team" : ""));
+      return report_.unsupported(
+          process->where, fmt::format("'process: {}'{}", excerpt(word),
+                                      file_.is_team ? " in a team" : ""));
     const auto manager = helper_on(llm);
     for (auto& each : all) {
       auto reviewed = *each;
@@ -226,30 +239,26 @@ private:
   }
 
   void add_planning(std::vector<step_ptr>& all) {
-    const auto* llm = nested_.take({"planning_llm"});
-    if (nested_.flag({"planning"}).value_or(false))
+    const auto* llm = nested_.take(keys_of::workflow<>["planning_llm"]);
+    if (nested_.flag(keys_of::workflow<>["planning"]).value_or(false))
       all.insert(all.begin(), planner(all, helper_on(llm)));
   }
 
   void read_the_rest() {
-    if (const auto* framework = top_.take({"framework"});
+    if (const auto* framework = top_.take(keys_of::top<>["framework"]);
         framework && !framework->is_empty() &&
         lowercase(trim(framework->text)) != "praisonai")
-      report_.foreign(framework->where,
-                      fmt::format("'framework: {}'", excerpt(framework->text)));
-    top_.accept({"name", "description", "metadata", "version", "author",
-                 "license", "tags", "history", "dependencies", "deploy",
-                 "context", "approve"});
-    top_.foreign({"memory", "knowledge", "callbacks", "schedule", "toolsets",
-                  "models", "providers", "permissions", "runtime"});
+      report_.unsupported(
+          framework->where,
+          fmt::format("'framework: {}'", excerpt(framework->text)));
+    keys_of::top<>.skip_unread(top_);
     // A file whose `steps` is misspelt would be taken for a team, and succeed.
-    top_.insist_on("steps");
+    top_.refuse_misspellings_of(keys_of::top<>["steps"]);
     top_.finish();
-    nested_.accept({"name", "description", "verbose", "output"});
-    nested_.foreign({"memory", "memory_config"});
-    nested_.insist_on("steps");
+    keys_of::workflow<>.skip_unread(nested_);
+    nested_.refuse_misspellings_of(keys_of::workflow<>["steps"]);
     nested_.finish();
-    config_.foreign({"memory", "acp", "lsp"});
+    keys_of::praison_config<>.skip_unread(config_);
     config_.finish(std::nullopt);
   }
 
@@ -264,7 +273,7 @@ private:
 
 /// In the order of the files, and each once: a shared setting is checked for
 /// each of its users.
-void tidy(diagnostics& problems) {
+void sort_and_deduplicate(diagnostics& problems) {
   const auto key = [](const diagnostic& problem) {
     const auto& [file, line, column] = problem.where;
     return std::tuple<std::string_view, int, int, std::string_view>{
@@ -301,12 +310,14 @@ loaded load_flow(const fs::path& file, const load_options& options) {
   auto whole = read_flow(load, file, {}, nullptr);
   auto& problems = load.report.problems;
   if (whole && options.image && !load.image_was_used)
-    load.report.error({}, "--image needs a provider that runs images",
-                      "add --run-on docker, or leave it out");
+    load.report.error(
+        {}, "--image needs a provider that runs images",
+        fmt::format("add --run-on {}, or leave it out",
+                    providers_honouring(options.catalogue, "image").at(0)));
   if (whole)
     for (auto& problem : validate(*whole, options.catalogue))
       problems.push_back(std::move(problem));
-  tidy(problems);
+  sort_and_deduplicate(problems);
   return {has_errors(problems) ? nullptr : std::move(whole),
           std::move(problems)};
 }

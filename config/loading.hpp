@@ -2,7 +2,7 @@
 
 // What the parts of the loader share.
 
-#include "config/fields.hpp"
+#include "config/keys.hpp"
 #include "config/load.hpp"
 
 namespace troupe::core::config {
@@ -42,6 +42,10 @@ struct file_scope {
   text_template parse(std::string_view written) const {
     return text_template{written, is_team};
   }
+
+  key_source source(fields& keys) const {
+    return {.keys = keys, .is_team = is_team};
+  }
 };
 
 // load.cpp
@@ -65,21 +69,17 @@ model_choice settle_model(file_scope& file, model_choice choice,
 // bound_tools.cpp
 
 bound_tools read_bound_tools(fields& top, reporter& report);
-std::vector<reference> read_tools(file_scope& file, fields& owner);
+std::vector<reference> read_tools(file_scope& file, fields& owner,
+                                  const key& wanted);
 
 /// The tools that a name stands for; none if troupe does not know it.
 std::vector<std::string> tools_called(const std::string& name,
                                       const catalogue& names);
 
-// placement.cpp
-
-void read_pairs(const node& written, const char* key,
-                std::vector<std::pair<std::string, std::string>>& into,
-                reporter& report);
+// sandbox.cpp
 
 /// The name under one of `keys`, trimmed and in lower case.
-reference read_provider(fields& owner, key_names keys, const catalogue& names,
-                        reporter& report);
+reference read_provider(fields& owner, key_list keys, const catalogue& names);
 
 void read_sandbox(const node* written, placement_request& into,
                   const catalogue& names, reporter& report);
@@ -89,13 +89,11 @@ placement_request settle_placement(loading& load, reference provider,
                                    const node* sandbox, bool is_shared = false);
 
 /// In lower case, and by its main name.
-std::string provider_named(std::string_view written);
+std::string provider_named(std::string_view written, const catalogue& names);
 
 /// A list that narrows the tools. An unknown name is an error, never dropped.
-std::optional<std::vector<reference>> read_allowed_tools(fields& owner,
-                                                         const char* key,
-                                                         const catalogue& names,
-                                                         reporter& report);
+std::optional<std::vector<reference>>
+read_allowed_tools(fields& owner, const key& wanted, const catalogue& names);
 
 // hosted_loop.cpp
 
@@ -106,10 +104,10 @@ struct run_on_keys {
   bool is_for_tools_alone = false; ///< `tools` is not the file's `run_on`.
 
   /// Applies `--run-on`.
-  void replace_by(std::string name);
+  void replace_by(std::string name, const catalogue& names);
 };
 
-run_on_keys read_run_on(fields& top, const catalogue& names, reporter& report);
+run_on_keys read_run_on(fields& top, const catalogue& names);
 
 /// Of a flow whose loops are hosted, and that has no `tools_run_on`.
 placement_request no_place_for_tools(loading& load, reference loops,
@@ -165,9 +163,9 @@ void read_parallel(file_scope& file, fields& keys, step& into);
 void read_route(file_scope& file, fields& keys, step& into);
 void read_when(file_scope& file, fields& keys, step& into);
 void read_approve(file_scope& file, fields& keys, step& into);
-steps::fan_out read_fan_out(file_scope& file, fields& keys);
+steps::fan_out read_fan_out(file_scope& file, fields& keys, step& whole);
 std::optional<condition> read_condition(file_scope& file, fields& keys,
-                                        key_names names);
+                                        const key& wanted);
 
 // loops.cpp
 

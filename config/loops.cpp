@@ -12,11 +12,14 @@ using source = steps::loop::source;
 
 /// A body written out under `steps` or `step`. Null if there is none.
 step_ptr read_listed_body(file_scope& file, fields& keys) {
-  const auto* listed = keys.take_entry({"steps", "step"});
+  const auto* listed =
+      keys.take_entry({keys_of::rounds<>["steps"], keys_of::rounds<>["step"]});
   if (listed == nullptr)
     return nullptr;
-  if (const auto* second =
-          keys.take_entry({"agent", "action", "run", "tool", "include"}))
+  if (const auto* second = keys.take_entry(
+          {keys_of::leaf<>["agent"], keys_of::leaf<>["action"].main_name(),
+           keys_of::leaf<>["run"], keys_of::leaf<>["tool"],
+           keys_of::leaf<>["include"]}))
     file.report.error(second->key->where,
                       fmt::format("'{}' cannot stand beside '{}'",
                                   second->key->text, listed->key->text),
@@ -29,7 +32,7 @@ step_ptr read_listed_body(file_scope& file, fields& keys) {
 /// A body that is the plain keys themselves. The whole takes its name.
 step read_plain_body(file_scope& file, fields& keys, task_of task,
                      const location& where, step& whole) {
-  const bool named_a_file = keys.peek({"include"}) != nullptr;
+  const bool named_a_file = keys.peek(keys_of::leaf<>["include"]) != nullptr;
   auto body = read_leaf(file, keys, task);
   if (!body && !named_a_file)
     file.report.error(where, "this has nothing to repeat",
@@ -38,24 +41,26 @@ step read_plain_body(file_scope& file, fields& keys, task_of task,
     return {};
   whole.name = body->name;
   // Left for the whole to take too, which can fail in ways of its own.
-  if (const auto* tolerant = keys.peek({"skip_on_failure"}))
+  if (const auto* tolerant = keys.peek(keys_of::common<>["skip_on_failure"]))
     body->policy.skip_on_failure = tolerant->content->boolean().value_or(false);
   return std::move(*body);
 }
 
 /// `step: ID` is another spelling of `agent: ID`, and takes an `action` too.
 task_of with_bare_step(file_scope& file, fields& keys, task_of task) {
-  if (const auto* bare = keys.peek({"step"});
+  if (const auto* bare = keys.peek(keys_of::rounds<>["step"]);
       bare && bare->content->is_scalar())
-    if (const auto made = read_step(file, *keys.take({"step"})))
+    if (const auto made =
+            read_step(file, *keys.take(keys_of::rounds<>["step"])))
       task.agent = std::get<steps::ask>(made->kind).agent;
   return task;
 }
 
 template <class Kind>
 void read_until(file_scope& file, fields& keys, Kind& into) {
-  const auto* function = attachment<native>(keys.peek({"until"}));
-  const auto word = keys.text({"until"});
+  const auto* function =
+      attachment<native>(keys.peek(keys_of::rounds<>["until"]));
+  const auto word = keys.text(keys_of::rounds<>["until"]);
   if (function != nullptr)
     into.until_test.emplace(*function);
   else if (word && !trim(*word).empty())
@@ -65,16 +70,18 @@ void read_until(file_scope& file, fields& keys, Kind& into) {
 void read_source(file_scope& file, fields& keys, const location& where,
                  steps::loop& into) {
   int sources = 0;
-  for (const auto& [key, from] :
-       {std::pair{"over", source::over}, std::pair{"lines", source::lines},
-        std::pair{"from_file", source::file},
-        std::pair{"from_csv", source::csv}, std::pair{"glob", source::glob}}) {
-    const auto* found = keys.peek({key});
+  for (const auto& [wanted, from] :
+       {std::pair{&keys_of::items<>["over"], source::over},
+        std::pair{&keys_of::items<>["lines"], source::lines},
+        std::pair{&keys_of::items<>["from_file"], source::file},
+        std::pair{&keys_of::items<>["from_csv"], source::csv},
+        std::pair{&keys_of::items<>["glob"], source::glob}}) {
+    const auto* found = keys.peek(*wanted);
     if (found != nullptr && ++sources > 1)
       file.report.error(found->key->where, "a loop has one source of items");
     if (found != nullptr && from == source::over && found->content->is_list()) {
-      into.list = share(to_value(*keys.take({key})));
-    } else if (const auto written = keys.text({key})) {
+      into.list = share(to_value(*keys.take(*wanted)));
+    } else if (const auto written = keys.text(*wanted)) {
       auto name = trim(*written);
       const bool is_variable = from == source::over || from == source::lines;
       if (is_variable && name.starts_with("{{") && name.ends_with("}}"))
@@ -104,40 +111,46 @@ void note_fields_read(const node& written, steps::loop& loop) {
 /// it is the whole loop's: each item would only overwrite the last one's file.
 void share_out_keys(file_scope& file, fields& keys, const std::string& item,
                     step& body) {
-  const auto reads_item = [&](key_names names) {
-    const auto* found = keys.peek(names);
+  const auto reads_item = [&](const key& wanted) {
+    const auto* found = keys.peek(wanted);
     const text_template text{found ? found->content->text : ""};
     return text.reads(item) || text.reads("loop_index") || text.reads("uuid");
   };
-  if (reads_item({"condition", "when"}))
-    body.policy.only_if = read_condition(file, keys, {"condition", "when"});
-  if (reads_item({"output_file"}))
+  if (reads_item(keys_of::common<>["condition"]))
+    body.policy.only_if =
+        read_condition(file, keys, keys_of::common<>["condition"]);
+  if (reads_item(keys_of::common<>["output_file"]))
     body.policy.output_file =
-        file.parse(trim(keys.text({"output_file"}).value_or("")));
+        file.parse(keys.text(keys_of::common<>["output_file"]).value_or(""));
 }
 
 } // namespace
 
 void read_loop(file_scope& file, const node& whole, fields& keys,
                const task_of& task, step& into) {
-  const auto* written = keys.take_entry({"loop"});
+  const auto* written = keys.take_entry(keys_of::step<>["loop"]);
   const auto& where = written->key->where;
   keys.absorb(written->content.get(), "'loop'");
   steps::loop loop;
   read_source(file, keys, where, loop);
-  loop.var_name = trim(keys.text({"var_name"}).value_or("item"));
+  loop.var_name =
+      keys.text(keys_of::items<>["var_name"]).value_or(loop.var_name);
+  keys_of::items<>.read(file.source(keys), into);
   if (loop.from == source::csv)
     note_fields_read(whole, loop);
-  loop.is_parallel = keys.flag({"parallel"}).value_or(false);
-  loop.together = read_fan_out(file, keys);
-  if (const auto* early = keys.peek({"until", "max_iterations"});
+  loop.is_parallel = keys.flag(keys_of::loop<>["parallel"]).value_or(false);
+  keys_of::loop<>.read(file.source(keys), into);
+  loop.together = read_fan_out(file, keys, into);
+  if (const auto* early = keys.peek(
+          {keys_of::rounds<>["until"], keys_of::rounds<>["max_iterations"]});
       early && loop.is_parallel)
     file.report.error(
         early->key->where,
         fmt::format("'{}' needs a sequential loop", early->key->text),
         "remove it, or 'parallel: true'");
   read_until(file, keys, loop);
-  loop.max_iterations = keys.count({"max_iterations"});
+  loop.max_iterations = keys.count(keys_of::rounds<>["max_iterations"]);
+  keys_of::rounds<>.read(file.source(keys), into);
   const auto doer = with_bare_step(file, keys, task);
   loop.body = read_listed_body(file, keys);
   if (!loop.body) {
@@ -151,23 +164,26 @@ void read_loop(file_scope& file, const node& whole, fields& keys,
 
 void read_repeat(file_scope& file, fields& keys, const task_of& task,
                  step& into) {
-  const auto* written = keys.take_entry({"repeat"});
+  const auto* written = keys.take_entry(keys_of::step<>["repeat"]);
   keys.absorb(written->content.get(), "'repeat'");
   steps::repeat repeat;
   read_until(file, keys, repeat);
-  repeat.max_iterations =
-      keys.count({"max_iterations", "times"}).value_or(repeat.max_iterations);
-  if (const auto command = keys.text({"until_run"}))
+  repeat.max_iterations = keys.count(keys_of::rounds<>["max_iterations"],
+                                     keys_of::repeat<>["times"])
+                              .value_or(repeat.max_iterations);
+  if (const auto command = keys.text(keys_of::repeat<>["until_run"]))
     repeat.until_run = share(
         step{.kind = steps::run{.command = shell_template{file.parse(*command)},
                                 .probes = true},
              .label = "until_run"});
+  keys_of::rounds<>.read(file.source(keys), into);
+  keys_of::repeat<>.read(file.source(keys), into);
   const auto doer = with_bare_step(file, keys, task);
   repeat.body = read_listed_body(file, keys);
   if (!repeat.body) {
     auto body = read_plain_body(file, keys, doer, written->key->where, into);
     // Each round can then read what the last one left.
-    if (const auto* variable = keys.peek({"output_variable"}))
+    if (const auto* variable = keys.peek(keys_of::common<>["output_variable"]))
       body.output_variable = trim(variable->content->text);
     repeat.body = share(std::move(body));
   }

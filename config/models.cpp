@@ -31,9 +31,9 @@ value read_turn(const node& written, reporter& report) {
   if (written.is_scalar())
     return {{"say", written.text}};
   fields keys{&written, "a turn", report};
-  const auto say = keys.text({"say"});
-  const auto call = keys.text({"call"});
-  const auto* arguments = keys.take({"args"});
+  const auto say = keys.text(keys_of::turn<>["say"]);
+  const auto call = keys.text(keys_of::turn<>["call"]);
+  const auto* arguments = keys.take(keys_of::turn<>["args"]);
   keys.finish(severity::error);
   if (say.has_value() == call.has_value())
     report.error(written.where, "a turn has either 'say' or 'call'");
@@ -77,19 +77,11 @@ model_choice read_model(const node& written, model_choice base,
                ? base
                : model_choice{.name = std::string{trim(written.text)}};
   fields keys{&written, "'llm'", report};
-  if (const auto name = keys.text({"model"}); name && !trim(*name).empty())
+  if (const auto name = keys.text(keys_of::llm<>["model"]);
+      name && !trim(*name).empty())
     base = {.name = std::string{trim(*name)}};
-  if (const auto temperature = keys.number({"temperature"}, 0, 2))
-    base.temperature = temperature;
-  if (const auto limit = keys.count({"max_tokens"}))
-    base.max_tokens = limit;
-  base.base_url = keys.text({"base_url"}).value_or(base.base_url);
-  base.api_key = keys.text({"api_key"}).value_or(base.api_key);
-  base.api = keys.choice({"api"}, {"chat", "responses", "messages"})
-                 .value_or(base.api);
-  if (const auto limit = keys.seconds({"idle_timeout"}, 0.001))
-    base.idle_timeout = limit;
-  if (const auto* extra = keys.take({"extra_body"}))
+  keys_of::llm<>.read({keys}, base);
+  if (const auto* extra = keys.take(keys_of::llm<>["extra_body"]))
     base.extra_body = read_extra_body(*extra, report);
   keys.finish();
   return base;
@@ -112,7 +104,7 @@ model_choice settle_model(file_scope& file, model_choice choice,
   if (options.model)
     rename_model(choice, *options.model);
   if (!supported(choice.name)) {
-    file.report.foreign(
+    file.report.unsupported(
         where, fmt::format("the model '{}'", choice.name),
         fmt::format("the known prefixes are {}. For another server that speaks "
                     "OpenAI's API, write openai/NAME and give its base_url; or "

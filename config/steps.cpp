@@ -10,6 +10,19 @@ namespace {
 
 constexpr std::size_t most_steps = 2'000'000;
 
+// These keys select a step's kind.
+constexpr const key& loop_key = keys_of::step<>["loop"];
+constexpr const key& repeat_key = keys_of::step<>["repeat"];
+constexpr const key& parallel_key = keys_of::step<>["parallel"];
+constexpr const key& route_key = keys_of::step<>["route"];
+constexpr const key& if_key = keys_of::step<>["if"];
+constexpr const key& approve_key = keys_of::step<>["approve"];
+constexpr const key& include_key = keys_of::leaf<>["include"];
+constexpr const key& run_key = keys_of::leaf<>["run"];
+constexpr const key& tool_key = keys_of::leaf<>["tool"];
+constexpr const key& agent_key = keys_of::leaf<>["agent"];
+constexpr const key& action_key = keys_of::leaf<>["action"];
+
 std::shared_ptr<const agent> find_agent(file_scope& file, const node& id) {
   if (const auto found = file.agent_index.find(trim(id.text));
       found != file.agent_index.end())
@@ -30,7 +43,7 @@ std::shared_ptr<const agent> find_agent(file_scope& file, const node& id) {
 }
 
 shared_value read_schema(file_scope& file, fields& keys) {
-  const auto* written = keys.take({"output_json"});
+  const auto* written = keys.take(keys_of::ask<>["output_json"]);
   if (written == nullptr || written->is_empty())
     return nullptr;
   auto schema = written->is_scalar()
@@ -40,60 +53,63 @@ shared_value read_schema(file_scope& file, fields& keys) {
     return share(std::move(schema));
   if (written->boolean())
     return share({{"type", "object"}});
-  file.report.foreign(written->where,
-                      "an 'output_json' that is not a JSON Schema");
+  file.report.unsupported(written->where,
+                          "an 'output_json' that is not a JSON Schema");
   return nullptr;
 }
 
 step read_ask(file_scope& file, fields& keys, const task_of& task) {
-  const auto* id = keys.take({"agent"});
+  const auto* id = keys.take(agent_key);
   const auto who = id != nullptr && !id->is_empty() ? find_agent(file, *id)
                    : task.agent                     ? task.agent
                                                     : default_agent(file);
-  const auto action = keys.text({"action", "description", "task"});
+  const auto action = keys.text(action_key);
   auto made =
       asking(file, who,
              action && !action->empty() ? std::optional{file.parse(*action)}
                                         : std::nullopt);
   auto& asked = std::get<steps::ask>(made.kind);
   asked.expected_output =
-      file.parse(keys.text({"expected_output"}).value_or(""));
+      file.parse(keys.text(keys_of::ask<>["expected_output"]).value_or(""));
   asked.output_schema = read_schema(file, keys);
   // With no agent to list them, it gets those that its file binds.
-  if (who == file.assistant && keys.peek({"tools"}) == nullptr)
+  if (who == file.assistant && keys.peek(keys_of::ask<>["tools"]) == nullptr)
     for (auto at = file.tools_inherited; at < file.tools.size(); ++at)
       asked.extra_tools.push_back(
           {file.tools[at]->name, file.tools[at]->where});
-  for (auto& listed : read_tools(file, keys))
+  for (auto& listed : read_tools(file, keys, keys_of::ask<>["tools"]))
     asked.extra_tools.push_back(std::move(listed));
-  const bool chosen = keys.peek({"context"}) != nullptr;
-  const auto shown = keys.list({"context", "dependencies"});
+  const bool chosen =
+      keys.peek(keys_of::ask<>["context"].main_name()) != nullptr;
+  const auto shown = keys.list(keys_of::ask<>["context"]);
   // An empty `dependencies` is what generators write for "the default".
   if (chosen || !shown.empty())
     asked.context.emplace();
   for (const auto* name : shown)
     asked.context->push_back({std::string{trim(name->text)}, name->where});
+  keys_of::ask<>.read(file.source(keys), made);
   return made;
 }
 
 step read_run(file_scope& file, fields& keys) {
-  if (const auto* function = attachment<native>(keys.peek({"run"}))) {
-    keys.take({"run"});
+  if (const auto* function = keys.take_attached<native>(run_key))
     return {.kind = steps::function{*function}};
-  }
-  const auto& where = keys.peek({"run"})->content->where;
-  const auto command = keys.text({"run"});
+  const auto& where = keys.peek(run_key)->content->where;
+  const auto command = keys.text(run_key);
   if (command && trim(*command).empty())
     file.report.error(where, "'run' needs a command");
-  return {.kind = steps::run{shell_template{file.parse(command.value_or(""))},
-                             file.parse(keys.text({"stdin"}).value_or(""))}};
+  step made{.kind = steps::run{
+                shell_template{file.parse(command.value_or(""))},
+                file.parse(keys.text(keys_of::run<>["stdin"]).value_or(""))}};
+  keys_of::run<>.read(file.source(keys), made);
+  return made;
 }
 
 step read_tool_use(file_scope& file, fields& keys) {
-  const auto& where = keys.peek({"tool"})->content->where;
-  const std::string name{trim(keys.text({"tool"}).value_or(""))};
+  const auto& where = keys.peek(tool_key)->content->where;
+  const std::string name{trim(keys.text(tool_key).value_or(""))};
   const auto known = tools_called(name, file.load.options.catalogue);
-  const auto* written = keys.take({"args"});
+  const auto* written = keys.take(keys_of::call<>["args"]);
   if (written != nullptr && !written->is_mapping())
     file.report.error(written->where, "'args' must map names to values");
   steps::use_tool used{
@@ -108,20 +124,22 @@ step read_tool_use(file_scope& file, fields& keys) {
       !command.empty())
     used.command.emplace(text_template{command});
   auto label = used.tool.name;
-  return {.kind = std::move(used), .label = std::move(label)};
+  step made{.kind = std::move(used), .label = std::move(label)};
+  keys_of::call<>.read(file.source(keys), made);
+  return made;
 }
 
 void read_guardrail(file_scope& file, fields& keys, step& into) {
   text_template rules;
-  for (const auto* rule : keys.list({"guardrail", "guardrails"})) {
+  for (const auto* rule : keys.list(keys_of::attempts<>["guardrail"])) {
     const auto text = trim(rule->text);
     // One word names a Python function; a rule is a sentence.
     if (std::all_of(text.begin(), text.end(), [](unsigned char next) {
           return std::isalnum(next) != 0 || next == '_' || next == '.';
         })) {
-      file.report.foreign(rule->where,
-                          fmt::format("the guardrail function '{}'", text),
-                          "write the rule as a sentence.");
+      file.report.unsupported(rule->where,
+                              fmt::format("the guardrail function '{}'", text),
+                              "write the rule as a sentence.");
       continue;
     }
     rules += text_template::literal(rules.empty() ? "" : "\n");
@@ -131,75 +149,68 @@ void read_guardrail(file_scope& file, fields& keys, step& into) {
     into.policy.guardrail = guardrail_judge(rules, *default_agent(file));
 }
 
-void read_retries(file_scope& file, fields& keys, step& into) {
+void read_attempts(file_scope& file, fields& keys, step& into) {
   read_guardrail(file, keys, into);
-  if (const auto retries = keys.count({"max_retries"}, 0))
-    into.policy.max_retries = retries;
-  if (const auto delay = keys.seconds({"retry_delay"}, 0))
-    into.policy.retry_delay = delay;
+  keys_of::attempts<>.read(file.source(keys), into);
 }
 
-/// What every kind of step takes, unless its body has taken it.
+/// Reads the keys that every kind of step takes, unless its body took them.
 void read_common(file_scope& file, fields& keys, step& into) {
-  read_retries(file, keys, into);
-  into.policy.only_if = read_condition(file, keys, {"condition", "when"});
-  into.policy.skip_on_failure = keys.flag({"skip_on_failure"}).value_or(false);
-  into.output_variable = trim(keys.text({"output_variable"}).value_or(""));
-  if (const auto name = keys.text({"output_file"});
-      name && !trim(*name).empty())
-    into.policy.output_file = file.parse(trim(*name));
-  keys.accept({"description", "create_directory", "async_execution"});
-  keys.refuse({"workspace"},
+  read_attempts(file, keys, into);
+  into.policy.only_if =
+      read_condition(file, keys, keys_of::common<>["condition"]);
+  keys_of::common<>.read(file.source(keys), into);
+  keys_of::common<>.skip_unread(keys);
+  keys.refuse(keys_of::fan_out<>["workspace"],
               "only a 'parallel' or a 'loop' step can have private workspaces");
 }
 
-/// True if it dropped anything.
-bool drop_foreign(file_scope& file, fields& keys) {
-  bool dropped = keys.foreign(
-      {"output_pydantic", "callback", "python", "script", "judge", "workflow"});
-  const auto drop_if = [&](std::string_view key, node::shape is,
+/// Reports a step's unsupported keys, and returns true if there were any.
+bool drop_unsupported(file_scope& file, fields& keys) {
+  bool dropped = keys_of::step<>.skip_unread(keys);
+  const auto drop_if = [&](const key& wanted, node::shape is,
                            const char* what) {
-    if (const auto* found = keys.peek({key});
+    if (const auto* found = keys.peek(wanted);
         found && found->content->is == is) {
-      keys.take({key});
+      keys.accept(wanted);
       if (!found->content->is_empty()) {
-        file.report.foreign(found->key->where, what);
+        file.report.unsupported(found->key->where, what);
         dropped = true;
       }
     }
   };
-  drop_if("agent", node::shape::mapping, "an 'agent' that is a mapping");
-  drop_if("if", node::shape::scalar, "an 'if' that is text");
+  drop_if(agent_key, node::shape::mapping, "an 'agent' that is a mapping");
+  drop_if(if_key, node::shape::scalar, "an 'if' that is text");
   return dropped;
 }
 
-/// The key that selects the kind. Reports keys that cannot stand together.
-std::string_view kind_key(file_scope& file, fields& keys) {
-  std::string_view chosen;
-  const node::entry* first = nullptr;
-  for (const auto* key :
-       {"loop", "repeat", "parallel", "route", "if", "approve", "include",
-        "run", "tool", "agent", "action"}) {
-    const auto* found = keys.peek({key});
+/// Returns the key that selects the step's kind, or null if there is none.
+/// Reports the keys that cannot stand beside it.
+const key* find_kind(file_scope& file, fields& keys) {
+  const key* chosen = nullptr;
+  const auto consider = [&](const key& next, bool is_a_body) {
+    const auto* found = keys.peek(next.main_name());
     if (found == nullptr)
-      continue;
-    const std::string_view name = key;
-    const bool is_body = name == "include" || name == "run" || name == "tool" ||
-                         name == "agent" || name == "action";
-    const bool takes_body = chosen == "loop" || chosen == "repeat";
-    if (first == nullptr) {
-      first = found;
-      chosen = name;
-    } else if (!(takes_body && is_body) && chosen != "agent") {
+      return;
+    const bool takes_a_body = chosen == &loop_key || chosen == &repeat_key;
+    if (chosen == nullptr) {
+      chosen = &next;
+    } else if (!(takes_a_body && is_a_body) && chosen != &agent_key) {
       file.report.error(
           found->key->where,
-          fmt::format("'{}' cannot stand beside '{}'", name, chosen),
-          chosen == "loop" && name == "parallel"
+          fmt::format("'{}' cannot stand beside '{}'", next.name, chosen->name),
+          chosen == &loop_key && &next == &parallel_key
               ? "'parallel: true' goes inside 'loop'"
               : "make them two steps, or nest one in the other");
-      keys.take({name});
+      keys.accept(next.main_name());
     }
-  }
+  };
+  for (const auto* next : {&loop_key, &repeat_key, &parallel_key, &route_key,
+                           &if_key, &approve_key})
+    consider(*next, false);
+  for (const auto* next :
+       {&include_key, &run_key, &tool_key, &agent_key, &action_key})
+    consider(*next, true);
   return chosen;
 }
 
@@ -218,23 +229,24 @@ step asking(file_scope& file, const std::shared_ptr<const agent>& who,
 std::optional<step> read_leaf(file_scope& file, fields& keys,
                               const task_of& task) {
   std::optional<step> made;
-  const node::entry* first = keys.peek({"include", "run", "tool"});
-  if (const auto* target = keys.take({"include"}))
+  const node::entry* first = keys.peek({include_key, run_key, tool_key});
+  if (const auto* target = keys.take(include_key))
     made = read_include(file, *target);
-  else if (keys.peek({"run"}))
+  else if (keys.peek(run_key))
     made = read_run(file, keys);
-  else if (keys.peek({"tool"}))
+  else if (keys.peek(tool_key))
     made = read_tool_use(file, keys);
-  else if (task.agent || keys.peek({"agent", "action", "description", "task"}))
+  else if (task.agent || keys.peek({agent_key, action_key}))
     made = read_ask(file, keys, task);
-  if (const auto* second = keys.peek({"run", "tool", "agent", "action"});
+  if (const auto* second =
+          keys.peek({run_key, tool_key, agent_key, action_key.main_name()});
       second && first)
     file.report.error(second->key->where,
                       fmt::format("'{}' cannot stand beside '{}'",
                                   second->key->text, first->key->text));
-  keys.accept({"run", "tool", "agent", "action"});
+  keys.accept({run_key, tool_key, agent_key, action_key.main_name()});
   if (made) {
-    read_retries(file, keys, *made);
+    read_attempts(file, keys, *made);
     if (made->label.empty())
       made->label = kind_of(*made);
   }
@@ -261,35 +273,37 @@ std::optional<step> read_step(file_scope& file, const node& written,
 
   const auto problems_before = file.report.problems.size();
   fields keys{&written, "a step", file.report};
-  const bool dropped = drop_foreign(file, keys);
-  const auto name = keys.text({"name"}).value_or(task.name);
-  const auto key = kind_key(file, keys);
+  const bool dropped = drop_unsupported(file, keys);
+  const auto name = keys.text(keys_of::step<>["name"]).value_or(task.name);
+  const auto* kind = find_kind(file, keys);
   bool usable = true;
-  if (attachment<in_sequence>(keys.peek({"sequence"})) != nullptr)
+  if (keys.take_attached<in_sequence>(keys_of::attached<>["sequence"]) !=
+      nullptr)
     read_sequence(file, keys, made);
-  else if (key == "loop")
+  else if (kind == &loop_key)
     read_loop(file, written, keys, task, made);
-  else if (key == "repeat")
+  else if (kind == &repeat_key)
     read_repeat(file, keys, task, made);
-  else if (key == "parallel")
+  else if (kind == &parallel_key)
     read_parallel(file, keys, made);
-  else if (key == "route")
+  else if (kind == &route_key)
     read_route(file, keys, made);
-  else if (key == "if")
+  else if (kind == &if_key)
     read_when(file, keys, made);
-  else if (key == "approve")
+  else if (kind == &approve_key)
     read_approve(file, keys, made);
   else if (auto leaf = read_leaf(file, keys, task))
     made = std::move(*leaf);
   else
     usable = false;
-  if (!usable && !dropped && key.empty() &&
+  if (!usable && !dropped && kind == nullptr &&
       file.report.problems.size() == problems_before)
     file.report.error(written.where, "this step does not say what to do",
                       "give it an agent, action, run, tool, parallel, loop, "
                       "route, repeat, if, include or approve");
   read_common(file, keys, made);
-  keys.accept({"loop", "repeat", "parallel", "route", "if", "approve"});
+  keys.accept(
+      {loop_key, repeat_key, parallel_key, route_key, if_key, approve_key});
   keys.finish(dropped && !usable ? std::nullopt
                                  : std::optional{severity::warning});
   if (!usable)

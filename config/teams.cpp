@@ -25,8 +25,9 @@ void read_tasks(file_scope& file, const node& written,
 std::vector<step_ptr> read_team(file_scope& file, fields& top,
                                 const std::vector<cast_member>& cast) {
   std::vector<step_ptr> all;
-  const auto shared_task = top.text({"task"}).value_or("");
-  if (const auto* listed = top.take({"tasks"}); listed && !listed->is_empty()) {
+  const auto shared_task = top.text(keys_of::top<>["task"]).value_or("");
+  if (const auto* listed = top.take(keys_of::top<>["tasks"]);
+      listed && !listed->is_empty()) {
     read_tasks(file, *listed, nullptr, all);
     for (const auto& member : cast)
       if (member.tasks != nullptr)

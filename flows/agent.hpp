@@ -25,12 +25,22 @@ struct own_placement {
 inline constexpr std::string_view no_local_dev_when_lent =
     "a sandbox that the application owns cannot have 'mode: local_dev'";
 
+/// A key of `sandbox` that is set, and that a provider must declare to honour.
+struct opt_in_key {
+  std::string path; ///< Such as `image`, or `packages.apt`.
+  /// The hint for a provider that lacks the key. `{0}` and `{1}` stand for the
+  /// first two providers that honour it.
+  std::string_view hint;
+};
+
 /// Where tools are asked to run.
 struct placement_request {
   reference provider; ///< In lower case. Empty if none is named.
   sandbox_settings settings;
   /// Where each setting was written, by its key.
   std::map<std::string, location> written;
+  /// The loader fills this in from the table of keys, for the validator.
+  std::vector<opt_in_key> opt_in_keys;
   own_placement own;
   /// The flow's loops are hosted and no place is named for tools, so nothing
   /// runs here: not in the launch directory either.
@@ -61,6 +71,7 @@ struct agent {
   bool thinks_in_its_sandbox = false;
   /// It has its host's tools, in place of the workspace tools.
   bool has_service_tools = false;
+  named_settings named; ///< The keys that have no member above.
 };
 
 } // namespace troupe::core

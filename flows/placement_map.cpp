@@ -33,7 +33,7 @@ public:
           '_');
       if (!map.placements.empty())
         name = fmt::format("{}-{}", map.placements.size(), name);
-      map.placements.push_back({&asked, std::move(name)});
+      map.placements.emplace_back(asked, catalogue_, std::move(name));
     }
     return known->second;
   }
@@ -62,7 +62,7 @@ public:
       // A file that asks for a sandbox never lands on the host.
       const auto& inner = *included->inner;
       if (!map.placements[shared].is_chosen() &&
-          placement{&inner.run_on}.is_chosen())
+          placement{inner.run_on, catalogue_}.is_chosen())
         shared = placement_of(inner.run_on, inner.name);
       bound = &inner.tools;
     }
@@ -83,7 +83,7 @@ private:
     map.problems.push_back(
         {where,
          fmt::format("{} needs a sandbox, and {} hosts only an agent's loop",
-                     user, loop_host),
+                     user, catalogue_.loop_service.name),
          "name one under 'tools_run_on'"});
   }
 
@@ -92,8 +92,7 @@ private:
     place.is_forked = true;
     map.access[&next] = {shared};
     need_a_sandbox(shared, next.where, "'workspace: private'");
-    if (const auto* traits = find_provider(catalogue_, place.provider());
-        traits != nullptr && traits->is_served)
+    if (place.has(ability::joins_a_server))
       map.problems.push_back({next.where,
                               "'workspace: private' needs more sandboxes, and "
                               "a server has only one",

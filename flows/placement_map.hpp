@@ -10,22 +10,35 @@ namespace troupe::core {
 
 /// One place where tools run: a sandbox, or the launch directory.
 struct placement {
-  const placement_request* asked = nullptr;
-  std::string name; ///< `shared`, or whose it is. Unique, and a safe file name.
-  bool is_forked = false; ///< By a step with private workspaces.
+  placement(const placement_request& request, const catalogue& catalogue,
+            std::string unique_name = {})
+      : asked(&request),
+        traits(is_launch_directory()
+                   ? find_provider(catalogue, ability::works_in_place)
+                   : find_provider(catalogue, request.provider.name)),
+        name(std::move(unique_name)) {}
+
+  const placement_request* asked;
+  const provider_traits* traits; ///< Null if the provider's name is unknown.
+  std::string name; ///< `shared`, or its owner's. Unique, and a safe file name.
+  bool is_forked = false; ///< A step with private workspaces copies it.
 
   bool is_launch_directory() const { return asked->provider.name.empty(); }
 
-  std::string provider() const {
-    return is_launch_directory() ? std::string{launch_directory_provider}
-                                 : asked->provider.name;
+  const std::string& provider() const {
+    return traits != nullptr ? traits->name : asked->provider.name;
   }
 
-  bool is_in_place() const { return provider() == launch_directory_provider; }
+  bool has(ability wanted) const {
+    return traits != nullptr && traits->has(wanted);
+  }
 
-  /// There is only one of the user's own folder.
-  std::string provider_of_branches() const {
-    return is_in_place() ? "local" : provider();
+  bool is_in_place() const { return has(ability::works_in_place); }
+
+  const std::string& provider_of_branches() const {
+    return traits == nullptr || traits->provider_of_branches.empty()
+               ? provider()
+               : traits->provider_of_branches;
   }
 
   bool needs_approval() const {

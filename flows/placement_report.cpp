@@ -28,9 +28,10 @@ private:
   std::set<std::string> seen_;
 };
 
-std::string provider_or_host(const placement& place) {
+std::string provider_or_host(const placement& place,
+                             const catalogue& catalogue) {
   if (place.asked->is_left_to_service)
-    return std::string{loop_host};
+    return catalogue.loop_service.name;
   return place.is_launch_directory() ? "host" : place.provider();
 }
 
@@ -103,26 +104,26 @@ void note_host_use(const placement& place, notes& on_host) {
 }
 
 std::string describe(const placement& place, bool is_shared,
-                     const std::vector<std::string>& users,
-                     const catalogue& catalogue) {
-  const auto& traits = *find_provider(catalogue, place.provider());
+                     const std::vector<std::string>& users) {
+  const auto& traits = *place.traits;
+  const bool is_on_a_host = traits.honours("host");
   const auto& settings = place.asked->settings;
   const auto folder = settings.project.empty() ? "the launch directory"
                                                : settings.project.string();
   auto text = fmt::format("{} {} {}",
-                          traits.in_place ? "Tools run"
-                          : is_shared     ? "Tools share one sandbox,"
-                                          : "Tools have a separate sandbox,",
-                          traits.over_ssh ? "on" : "in",
-                          traits.in_place   ? folder
-                          : traits.over_ssh ? settings.host
-                                            : traits.place);
+                          place.is_in_place() ? "Tools run"
+                          : is_shared         ? "Tools share one sandbox,"
+                                      : "Tools have a separate sandbox,",
+                          is_on_a_host ? "on" : "in",
+                          place.is_in_place() ? folder
+                          : is_on_a_host      ? settings.host
+                                              : traits.place);
   if (!place.is_launch_directory())
     text += fmt::format(" ({})", traits.name);
-  if (traits.runs_images)
+  if (traits.honours("image"))
     text += fmt::format(", from the image {}",
                         settings.image.value_or(traits.stock_image));
-  if (traits.is_served)
+  if (traits.honours("address"))
     text += ", at " + settings.address;
   text += fmt::format(".\n  Used by: {}.\n  {}\n",
                       users.empty() ? "nothing"
@@ -130,14 +131,14 @@ std::string describe(const placement& place, bool is_shared,
                       traits.protection);
   if (place.asked->own.lent)
     text += "  The application owns it, and it outlives the run.\n";
-  if (traits.cuts_network)
-    text += settings.network.value_or(!traits.offline)
+  if (traits.honours("network"))
+    text += settings.network.value_or(traits.defaults.network)
                 ? "  The network is on.\n"
                 : "  The network is off.\n";
   if (place.needs_approval())
     text += "  A model's commands and writes wait for your yes, or --yes. The "
             "file's own run and tool steps do not.\n";
-  else if (traits.in_place)
+  else if (place.is_in_place())
     text += "  The file has turned approval off: nothing waits for your yes.\n";
   return text;
 }
@@ -158,7 +159,8 @@ std::string describe_contained(const thinkers& contained) {
 }
 
 std::string describe(const thinkers& here, const thinkers& hosted,
-                     const thinkers& contained) {
+                     const thinkers& contained,
+                     const loop_service_traits& service) {
   if (hosted.agents.lines.empty() && contained.agents.lines.empty())
     return here.agents.lines.empty()
                ? "The flow is run from this machine, and asks no model.\n"
@@ -171,11 +173,11 @@ std::string describe(const thinkers& here, const thinkers& hosted,
     text += describe_contained(contained);
   if (!hosted.agents.lines.empty())
     text += fmt::format(
-        "These think in Anthropic's Managed Agents ({}), with {}: {}.\n"
-        "  Anthropic keeps each step's prompts, and what its tools return, in "
-        "a "
+        "These think in {0}'s {1} ({2}), with {3}: {4}.\n"
+        "  {0} keeps each step's prompts, and what its tools return, in a "
         "session that troupe deletes when the step ends.\n",
-        loop_host, fmt::join(hosted.models.lines, ", "),
+        service.vendor, service.product, service.name,
+        fmt::join(hosted.models.lines, ", "),
         fmt::join(hosted.agents.lines, ", "));
   if (!here.agents.lines.empty())
     text += fmt::format("These think on this machine: {}.\n  Their prompts, "
@@ -185,13 +187,14 @@ std::string describe(const thinkers& here, const thinkers& hosted,
   return text;
 }
 
-std::string describe_service_tools(const notes& users) {
+std::string describe_service_tools(const notes& users,
+                                   const loop_service_traits& service) {
   return fmt::format(
-      "\nAnthropic's own tools run in a container of Anthropic's ({}), a new "
-      "one for each step.\n  Used by: {}.\n  It cannot see this machine. Its "
+      "\n{0}'s own tools run in a container of {0}'s ({1}), a new "
+      "one for each step.\n  Used by: {2}.\n  It cannot see this machine. Its "
       "files reach no other step, and are deleted with it.\n  The network is "
       "on.\n",
-      loop_host, fmt::join(users.lines, ", "));
+      service.vendor, service.name, fmt::join(users.lines, ", "));
 }
 
 } // namespace
@@ -240,7 +243,8 @@ placement_report where_does_it_run(const flow& flow,
              {"model", who.llm.name},
              {"tools_run_on",
               placed ? provider_or_host(
-                           map.placements[access->second.placement_index])
+                           map.placements[access->second.placement_index],
+                           catalogue)
               : who.has_service_tools ? who.run_on.name
                                       : "none"},
              {"thinks_on", who.thinks_in_its_sandbox ? who.compute.provider.name
@@ -251,14 +255,14 @@ placement_report where_does_it_run(const flow& flow,
     }
   }
 
-  auto prose = describe(here, hosted, contained);
+  auto prose = describe(here, hosted, contained, catalogue.loop_service);
   if (!with_service_tools.lines.empty())
-    prose += describe_service_tools(with_service_tools);
+    prose += describe_service_tools(with_service_tools, catalogue.loop_service);
   for (std::size_t at = 0; at < map.placements.size(); ++at) {
     const auto& place = map.placements[at];
     note_host_use(place, on_host);
     if (!place.is_launch_directory() || !users[at].lines.empty())
-      prose += "\n" + describe(place, at == 0, users[at].lines, catalogue);
+      prose += "\n" + describe(place, at == 0, users[at].lines);
   }
   if (!forks.lines.empty())
     prose += fmt::format("\n{}\n", fmt::join(forks.lines, "\n"));
@@ -268,11 +272,12 @@ placement_report where_does_it_run(const flow& flow,
   if (!on_host.lines.empty())
     prose += fmt::format("\nOn this machine, outside any sandbox, it:\n  {}\n",
                          fmt::join(on_host.lines, "\n  "));
-  return {std::move(prose),
-          {{"thinks_on", flow.hosts_loops ? loop_host : "host"},
-           {"tools_run_on", provider_or_host(map.placements.front())},
-           {"agents", std::move(agents)},
-           {"on_host", on_host.lines}}};
+  return {
+      std::move(prose),
+      {{"thinks_on", flow.hosts_loops ? catalogue.loop_service.name : "host"},
+       {"tools_run_on", provider_or_host(map.placements.front(), catalogue)},
+       {"agents", std::move(agents)},
+       {"on_host", on_host.lines}}};
 }
 
 } // namespace troupe::core

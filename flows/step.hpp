@@ -162,6 +162,7 @@ struct step {
   /// The next step sees the output from before this one.
   bool aside = false;
   step_policy policy;
+  named_settings named; ///< The keys that have no member of their own.
   location where;
 };
 

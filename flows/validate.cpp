@@ -43,7 +43,7 @@ public:
 
 private:
   void check(const steps::ask& asked) {
-    validate_hosted(*asked.agent, problems_);
+    validate_hosted(*asked.agent, catalogue_.loop_service, problems_);
     if (const auto& allowed = asked.agent->workspace_tools)
       for (const auto& each : *allowed)
         check_tool(each);

@@ -14,11 +14,7 @@ void validate(const placement_request& asked, const catalogue& catalogue,
               diagnostics& problems);
 
 /// The problems of an agent's `run_on`, if it has one.
-void validate_hosted(const agent& who, diagnostics& problems);
-
-/// A default is for the providers that can honour it. One that is a safeguard
-/// stays, to be refused.
-void drop_unfit_defaults(sandbox_settings& settings,
-                         const provider_traits& traits);
+void validate_hosted(const agent& who, const loop_service_traits& service,
+                     diagnostics& problems);
 
 } // namespace troupe::core

@@ -3,6 +3,7 @@
 #include "providers/mcp/client.hpp"
 #include "providers/models/http_model.hpp"
 #include "providers/models/managed_agents/session_pool.hpp"
+#include "providers/models/managed_agents/traits.hpp"
 #include "providers/models/scripted.hpp"
 #include "providers/models/vendors.hpp"
 #include "providers/sandboxes/hosted/hosted_providers.hpp"
@@ -28,6 +29,7 @@ struct outside_world {
 
 catalogue builtin_catalogue(const std::vector<own_provider>& added) {
   catalogue catalogue{.providers = known_providers(),
+                      .loop_service = anthropic::service_traits(),
                       .tools = {command_tool()},
                       .model_prefixes = model_prefixes(),
                       .key_variable_of = [](std::string_view name) {

@@ -51,8 +51,8 @@ public:
                        &settings.ssh_config, &settings.certificates})
       if (!path->empty())
         *path = plan_.options.launch_directory / *path;
-    settings.guards_paths = settings.guards_paths.value_or(
-        find_provider(*plan_.catalogue, place.provider())->guards_paths);
+    settings.guards_paths =
+        settings.guards_paths.value_or(place.traits->defaults.guards_paths);
     const auto written = place.asked->written.find("env");
     for (auto& variable : spec.settings.env)
       expand(variable.second, written == place.asked->written.end()

@@ -263,7 +263,7 @@ def suggestions(place, key):
 def words():
     """Every word that either side might take for a key or a name."""
     found = set()
-    for file in [*SOURCE.glob("config/*.cpp"), *SOURCE.glob("flows/*.cpp")]:
+    for file in [*SOURCE.glob("config/*.?pp"), *SOURCE.glob("flows/*.cpp")]:
         found.update(re.findall(r'"([a-z][a-z0-9_-]*)"', file.read_text()))
     for text in re.findall(r'"((?:[^"\\]|\\.)*)"', json.dumps(SCHEMA)):
         if text.startswith("^") or re.fullmatch("[a-z0-9_-]+", text):

@@ -100,8 +100,9 @@ int bench(arguments& given, const environment& host) {
   if (!ended)
     return refuse(plainly, ended.error());
   if (ended->result.state == status::succeeded)
-    present(given, placement{&loaded.flow->run_on}.provider(), plot,
-            ended->result);
+    present(given,
+            placement{loaded.flow->run_on, given.loading.catalogue}.provider(),
+            plot, ended->result);
   return conclude(plainly, *ended);
 }
 

@@ -32,7 +32,7 @@ placement_to_serve(arguments& given) {
   if (run_on.is_left_to_service)
     return refusal("a hosted loop has no sandbox to offer",
                    "name a sandbox provider");
-  if (placement{&run_on}.needs_approval() && !given.yes)
+  if (placement{run_on, given.loading.catalogue}.needs_approval() && !given.yes)
     return refusal(
         "this sandbox's calls need approval, and a server has nobody to ask",
         "pass --yes to allow them all");

@@ -34,13 +34,13 @@ config::loaded load_one_step(const char* step, config::load_options loading) {
 /// that lack them are not reported as faulty.
 void fill_what_a_workflow_gives(sandbox_settings& settings,
                                 const provider_traits& traits) {
-  if (traits.over_ssh && settings.host.empty())
+  if (traits.honours("host") && settings.host.empty())
     settings.host = "any";
-  if (traits.is_served && settings.address.empty())
+  if (traits.honours("address") && settings.address.empty())
     settings.address = "any:1";
-  if (traits.is_served && settings.certificates.empty())
+  if (traits.honours("certificates") && settings.certificates.empty())
     settings.certificates = ".";
-  if (traits.in_place && settings.project.empty())
+  if (traits.has(ability::works_in_place) && settings.project.empty())
     settings.project = ".";
 }
 

@@ -66,7 +66,7 @@ finding probe_local(const provider_traits& traits, const probe_context& with) {
                     .folder = trial.path,
                     .provider = traits.name,
                     .disposable = true};
-  if (traits.in_place)
+  if (traits.has(ability::works_in_place))
     spec.settings.project = trial.path;
   const auto reply = run_once(
       *with.services.provider(traits.name), std::move(spec),
@@ -91,7 +91,8 @@ finding probe_local(const provider_traits& traits, const probe_context& with) {
                         "--run-on docker",
                         describe_ending(outcome)),
             outcome.err.head};
-  if (traits.in_place || trim(outcome.out.head) == workspace_prefix)
+  if (traits.has(ability::works_in_place) ||
+      trim(outcome.out.head) == workspace_prefix)
     return {health::ok, "ran a command"};
   return {health::ok,
           "ran a command, but /workspace is mapped, not mounted, so script "

@@ -128,13 +128,13 @@ finding probe_provider(const provider_traits& traits,
   if (std::ranges::count(known_providers(), name, &provider_traits::name) == 0)
     return {health::untried, "it is this application's own, and may charge "
                              "for a sandbox"};
-  if (traits.over_ssh)
+  if (traits.honours("host"))
     return probe_ssh(settings, with);
-  if (traits.is_served)
+  if (traits.has(ability::joins_a_server))
     return probe_remote(settings);
-  if (traits.runs_pods)
+  if (traits.honours("namespace"))
     return probe_cluster(settings.pod, with);
-  if (!traits.runs_images)
+  if (!traits.honours("image"))
     return probe_local(traits, with);
   const auto engine = engine_of(name, with.host);
   auto found = probe_engine(engine, settings, with);

@@ -12,6 +12,7 @@
 #include <variant>
 #include <vector>
 
+#include "messages/values/named_settings.hpp"
 #include "messages/values/sandbox_calls.hpp"
 
 namespace troupe::core {
@@ -31,11 +32,6 @@ using text_pairs = std::vector<std::pair<std::string, std::string>>;
 struct pod_settings {
   std::string context;
   std::string space; ///< The pod's namespace.
-  std::string runtime_class;
-  text_pairs node_selector;
-  text_pairs resources; ///< Limits beside `cpu` and `memory_mb`.
-  std::optional<std::chrono::milliseconds> deadline;
-  std::optional<std::chrono::milliseconds> schedule_timeout;
 };
 
 /// The `sandbox:` mapping of a workflow.
@@ -76,6 +72,8 @@ struct sandbox_settings {
 
   std::string address; ///< The `HOST:PORT` of a `troupe serve`.
   std::filesystem::path certificates;
+
+  named_settings named; ///< The keys that have no member above.
 
   /// The largest payload for this sandbox. The guest holds a few copies of a
   /// payload, and those count against the sandbox's memory cap.

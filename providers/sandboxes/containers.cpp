@@ -6,6 +6,7 @@
 #include "messages/text/shell_text.hpp"
 #include "messages/text/text.hpp"
 #include "providers/sandboxes/launch_plan.hpp"
+#include "providers/sandboxes/traits.hpp"
 
 namespace troupe::core {
 namespace {
@@ -91,6 +92,16 @@ std::vector<std::string> options_for(const sandbox_spec& spec) {
   return options;
 }
 
+provider_traits container_traits(const char* name, const char* place) {
+  return {.name = name,
+          .place = place,
+          .protection =
+              "Commands see only the image and the workspace. They run as the "
+              "container's root, and share its engine's kernel.",
+          .keys = image_keys_and({"network"}),
+          .abilities = {ability::runs_agent_loops}};
+}
+
 } // namespace
 
 std::string explain_engine(const std::string& engine,
@@ -171,6 +182,21 @@ launch_plan plan_container(const container_engine& found,
             return explain(engine, image, may_pull, printed);
           },
   };
+}
+
+provider_traits docker_traits() {
+  return container_traits("docker", "a Docker container");
+}
+
+provider_traits podman_traits() {
+  return container_traits("podman", "a Podman container");
+}
+
+provider_traits any_container_traits() {
+  auto traits =
+      container_traits("container", "a container of Docker, or else of Podman");
+  traits.stands_for_others = true;
+  return traits;
 }
 
 } // namespace troupe::core

@@ -7,6 +7,7 @@
 #include "messages/values/value.hpp"
 #include "providers/io/program.hpp"
 #include "providers/sandboxes/launch_plan.hpp"
+#include "providers/sandboxes/traits.hpp"
 
 namespace troupe::core {
 namespace {
@@ -71,7 +72,8 @@ value container_of(const sandbox_settings& settings, const std::string& image) {
     limits["cpu"] = fmt::format("{:.0f}m", *settings.cpu * 1000);
   if (settings.memory_mb)
     limits["memory"] = fmt::format("{}Mi", *settings.memory_mb);
-  for (const auto& [resource, amount] : settings.pod.resources)
+  for (const auto& [resource, amount] :
+       settings.named.get<text_pairs>("resources").value_or(text_pairs{}))
     limits[resource] = amount;
   return {
       {"name", "sandbox"},
@@ -86,13 +88,14 @@ value container_of(const sandbox_settings& settings, const std::string& image) {
 }
 
 value manifest_of(const sandbox_spec& spec, const std::string& image) {
-  const auto& pod = spec.settings.pod;
+  const auto& named = spec.settings.named;
+  const auto deadline = named.get<std::chrono::milliseconds>("deadline");
   value wanted{
       {"restartPolicy", "Never"},
       {"automountServiceAccountToken", false},
       {"enableServiceLinks", false},
       {"terminationGracePeriodSeconds", 1},
-      {"activeDeadlineSeconds", whole_seconds(pod.deadline.value_or(24h))},
+      {"activeDeadlineSeconds", whole_seconds(deadline.value_or(24h))},
       {"nodeSelector", {{"kubernetes.io/os", "linux"}}},
       {"containers", value::array({container_of(spec.settings, image)})},
       {"volumes",
@@ -103,10 +106,11 @@ value manifest_of(const sandbox_spec& spec, const std::string& image) {
 #elif defined(__aarch64__)
   wanted["nodeSelector"]["kubernetes.io/arch"] = "arm64";
 #endif
-  for (const auto& [label, content] : pod.node_selector)
+  for (const auto& [label, content] :
+       named.get<text_pairs>("node_selector").value_or(text_pairs{}))
     wanted["nodeSelector"][label] = content;
-  if (!pod.runtime_class.empty())
-    wanted["runtimeClassName"] = pod.runtime_class;
+  if (const auto runtime_class = named.get<std::string>("runtime_class"))
+    wanted["runtimeClassName"] = *runtime_class;
   return {{"apiVersion", "v1"},
           {"kind", "Pod"},
           {"metadata",
@@ -188,7 +192,9 @@ launch_plan plan_kubernetes(const sandbox_spec& spec, const environment& host) {
       to_json(manifest_of(spec, image)),
       pod_name(spec.name),
       bootstrap,
-      std::to_string(whole_seconds(pod.schedule_timeout.value_or(2min)))};
+      std::to_string(whole_seconds(
+          spec.settings.named.get<std::chrono::milliseconds>("schedule_timeout")
+              .value_or(2min)))};
   start.insert(start.end(), kubectl.begin(), kubectl.end());
   auto remove = kubectl;
   remove.insert(remove.end(),
@@ -208,6 +214,18 @@ launch_plan plan_kubernetes(const sandbox_spec& spec, const environment& host) {
           },
       .explain = [image](auto printed) { return explain_pod(image, printed); },
   };
+}
+
+provider_traits kubernetes_traits() {
+  return {.name = "kubernetes",
+          .place = "a pod",
+          .protection = "Commands see only the image and the workspace, and "
+                        "get no service-account token. They reach whatever the "
+                        "cluster's network lets them, and share its node's "
+                        "kernel unless a runtime_class says otherwise.",
+          .keys = image_keys_and({"context", "namespace", "runtime_class",
+                                  "node_selector", "resources", "deadline",
+                                  "schedule_timeout"})};
 }
 
 } // namespace troupe::core

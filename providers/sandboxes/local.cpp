@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "messages/text/text.hpp"
 #include "providers/sandboxes/launch_plan.hpp"
+#include "providers/sandboxes/traits.hpp"
 
 namespace troupe::core {
 namespace {
@@ -13,6 +16,31 @@ environment::variables few_variables(const environment& host) {
   auto passed = host.only({"PATH", "HOME"});
   passed["LANG"] = "C.UTF-8";
   return passed;
+}
+
+constexpr const char* is_no_boundary =
+    " is not a security boundary: commands run as you, and can reach your "
+    "files and the network.";
+constexpr const char* without_namespaces =
+    " Where the kernel refuses namespaces, /workspace is not mounted but "
+    "rewritten in the text of commands";
+
+std::vector<objection> inplace_objections(const sandbox_settings& settings) {
+  const auto* hint = "it works on your own files: remove it, or run on local";
+  std::vector<objection> found;
+  if (!settings.seed_from.empty())
+    found.push_back({"seed_from", hint});
+  if (!settings.files.empty())
+    found.push_back({"files", hint});
+  return found;
+}
+
+std::optional<missing_setting>
+missing_project(const sandbox_settings& settings) {
+  if (!settings.project.empty())
+    return std::nullopt;
+  return missing_setting{"project", "inplace needs a folder to work in",
+                         "add 'sandbox: {project: FOLDER}', or pass -C FOLDER"};
 }
 
 } // namespace
@@ -54,6 +82,50 @@ launch_plan plan_inplace(const sandbox_spec& spec, const environment& host) {
                           .scratch = temporary_folder(host) / spec.name},
       .environment = few_variables(host),
   };
+}
+
+provider_traits local_traits() {
+  return {.name = "local",
+          .place = "a new folder on this machine",
+          .protection = fmt::format(
+              "local{}{}, and commands can also see your other processes.",
+              is_no_boundary, without_namespaces),
+          .abilities = {ability::runs_unconfined}};
+}
+
+provider_traits subprocess_traits() {
+  return {.name = "subprocess",
+          .place = "a new folder on this machine",
+          .protection = fmt::format("subprocess{} Refusing paths outside the "
+                                    "workspace is only a guard rail.{}.",
+                                    is_no_boundary, without_namespaces),
+          .abilities = {ability::runs_unconfined},
+          .defaults = {.guards_paths = true}};
+}
+
+provider_traits inplace_traits() {
+  return {.name = "inplace",
+          .place = "your own folder",
+          .protection = fmt::format("inplace{} Changes are made for real.",
+                                    is_no_boundary),
+          .abilities = {ability::works_in_place, ability::runs_unconfined},
+          // The user's own folder exists only once, so a branch gets a copy.
+          .provider_of_branches = "local",
+          .objections = inplace_objections,
+          .find_missing = missing_project};
+}
+
+provider_traits sandlock_traits() {
+  return {.name = "sandlock",
+          .aliases = {"native"},
+          .place = "a new folder on this machine, under Landlock and seccomp",
+          .protection = fmt::format(
+              "Commands can write only the workspace and a private temporary "
+              "folder, and read only those and the system's folders. They "
+              "cannot touch other processes.{}, and nothing stops chmod.",
+              without_namespaces),
+          .keys = {"network"},
+          .defaults = {.network = false}};
 }
 
 } // namespace troupe::core

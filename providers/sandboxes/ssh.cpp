@@ -7,6 +7,7 @@
 #include "messages/text/text.hpp"
 #include "providers/io/guest_image.hpp"
 #include "providers/sandboxes/launch_plan.hpp"
+#include "providers/sandboxes/traits.hpp"
 
 namespace troupe::core {
 namespace {
@@ -53,6 +54,13 @@ std::string explain(const std::string& host, std::string_view printed) {
                                    : excerpt(lines.back(), 500));
 }
 
+std::optional<missing_setting> missing_host(const sandbox_settings& settings) {
+  if (!settings.host.empty())
+    return std::nullopt;
+  return missing_setting{"host", "ssh needs a host",
+                         "add 'sandbox: {host: NAME}'"};
+}
+
 } // namespace
 
 launch_plan plan_ssh(const sandbox_spec& spec, const environment& host) {
@@ -81,6 +89,16 @@ launch_plan plan_ssh(const sandbox_spec& spec, const environment& host) {
       .explain = [name = settings.host](
                      auto printed) { return explain(name, printed); },
   };
+}
+
+provider_traits ssh_traits() {
+  return {.name = "ssh",
+          .place = "another machine",
+          .protection =
+              "This machine is out of their reach, but there commands run as "
+              "your account, with all that it may do.",
+          .keys = {"host", "ssh_config", "workdir"},
+          .find_missing = missing_host};
 }
 
 } // namespace troupe::core

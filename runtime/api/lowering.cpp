@@ -4,6 +4,7 @@
 #include "providers/builtin.hpp"
 #include "runtime/api/extensions.hpp"
 #include "runtime/api/owned_sandbox.hpp"
+#include "runtime/api/public_fields.hpp"
 
 namespace troupe {
 namespace {
@@ -13,67 +14,24 @@ using core::config::node;
 
 constexpr const char* own_provider_name = "custom";
 
-/// `words` are a file's, in the order of the enumerators.
-template <class Enum>
-void set_word(value& into, const char* key, std::optional<Enum> given,
-              const std::vector<const char*>& words) {
-  if (given)
-    into[key] = words.at(static_cast<std::size_t>(*given));
-}
-
-value settings_of(const provider& given) {
+value settings_of(lowering& low, const provider& given) {
+  static constexpr auto fields = public_fields<provider>(
+      "image cpu memory_mb pull network env seed_from files packages setup "
+      "collect project tools timeout ttl concurrency command_policy approval "
+      "mode host ssh_config workdir context namespace runtime_class "
+      "node_selector resources deadline schedule_timeout address certificates",
+      keys_of::sandbox<provider>);
   auto keys = value::object();
-  const auto set = [&](const char* key, const auto& setting) {
-    set_if_given(keys, key, setting);
-  };
-  set("image", given.image);
-  set("cpu", given.cpu);
-  set("memory_mb", given.memory_mb);
-  set("pull", given.pull);
-  set("network", given.network);
-  set("env", given.env);
-  set("seed_from", given.seed_from);
-  set("files", given.files);
-  value packages;
-  set_if_given(packages, "apt", given.packages.apt);
-  set_if_given(packages, "pip", given.packages.pip);
-  set_if_given(packages, "npm", given.packages.npm);
-  set("packages", packages);
-  set("setup", given.setup);
-  set("collect", given.collect);
-  set("project", given.project);
-  set("tools", given.tools);
-  set("timeout", given.timeout);
-  set("ttl", given.ttl);
-  set("concurrency", given.concurrency);
-  set_word(keys, "command_policy", given.command_policy, {"open", "workdir"});
-  set_word(keys, "approval", given.approval, {"auto", "prompt"});
-  set_word(keys, "mode", given.mode, {"sandbox", "local_dev", "off"});
-  set("host", given.host);
-  set("ssh_config", given.ssh_config);
-  set("workdir", given.workdir);
-  set("context", given.context);
-  set("namespace", given.pod_namespace);
-  set("runtime_class", given.runtime_class);
-  set("node_selector", given.node_selector);
-  set("resources", given.resources);
-  set("deadline", given.deadline);
-  set("schedule_timeout", given.schedule_timeout);
-  set("address", given.address);
-  set("certificates", given.certificates);
+  fields.write(low, given, keys);
   return keys;
 }
 
-value settings_of(const mcp_server& given) {
+value settings_of(lowering& low, const mcp_server& given) {
+  static constexpr auto fields = public_fields<mcp_server>(
+      "command env cwd url headers tools timeout touches_host",
+      keys_of::mcp<mcp_server>);
   auto keys = value::object();
-  set_if_given(keys, "command", given.command);
-  set_if_given(keys, "env", given.env);
-  set_if_given(keys, "cwd", given.cwd);
-  set_if_given(keys, "url", given.url);
-  set_if_given(keys, "headers", given.headers);
-  set_if_given(keys, "tools", given.tools);
-  set_if_given(keys, "timeout", given.timeout);
-  set_if_given(keys, "touches_host", given.touches_host);
+  fields.write(low, given, keys);
   return keys;
 }
 
@@ -124,7 +82,7 @@ void lowering::write(const place& where, const char* key, value& into) {
   const auto& owned = private_access::owned(where);
   const auto& given = owned ? private_access::parts(*owned)->settings
                             : private_access::settings(where);
-  auto keys = settings_of(given);
+  auto keys = settings_of(*this, given);
   set_if_given(into, key, given.own ? own_provider_name : given.name);
   if (given.own && !given.name.empty())
     problems.push_back(
@@ -135,23 +93,23 @@ void lowering::write(const place& where, const char* key, value& into) {
         {.name = own_provider_name,
          .place = "what your own provider makes",
          .protection = "What it isolates is up to that provider.",
-         .runs_images = true,
-         .cuts_network = true});
+         .keys = core::image_keys_and({"network"})});
   core::own_placement own{.make = given.own ? plain_sandboxes_of(given.own)
                                             : nullptr};
   if (owned)
     own.lent = private_access::parts(*owned);
   if (own.make || own.lent)
-    keys["own"] =
+    keys[keys_of::attached<>["own"].name] =
         attach("", own,
                own.lent ? own.lent.get() : static_cast<void*>(given.own.get()));
-  if (!keys.empty() && into.contains("sandbox"))
+  const auto* sandbox_key = keys_of::top<>["sandbox"].name;
+  if (!keys.empty() && into.contains(sandbox_key))
     problems.push_back(
         {.what = fmt::format(
              "'run_on' and '{}' both have settings, and there is one sandbox",
              into.contains("compute") ? "compute" : key)});
   if (!keys.empty())
-    into["sandbox"] = std::move(keys);
+    into[sandbox_key] = std::move(keys);
 }
 
 void lowering::write_loop_host(const place& where, value& into) {
@@ -162,13 +120,14 @@ void lowering::write_loop_host(const place& where, value& into) {
     problems.push_back(
         {.what = "an agent's loop cannot run on your own sandbox or provider",
          .hint = "'compute' puts its tools there"});
-  else if ((traits == nullptr || !traits->runs_loops) &&
-           !settings_of(given).empty())
+  else if ((traits == nullptr ||
+            !traits->has(core::ability::runs_agent_loops)) &&
+           !settings_of(*this, given).empty())
     problems.push_back(
         {.what = "an agent's 'run_on' has settings only on docker or podman",
          .hint = "'compute' gives its tools a sandbox of their own"});
   else
-    write(where, "run_on", into);
+    write(where, keys_of::agent<>["run_on"].name, into);
 }
 
 value lowering::write(const troupe::llm& written) {
@@ -180,14 +139,7 @@ value lowering::write(const troupe::llm& written) {
                 : value{};
   const auto& given = std::get<llm_settings>(chosen);
   auto keys = value::object();
-  set_if_given(keys, "model", given.model);
-  set_if_given(keys, "temperature", given.temperature);
-  set_if_given(keys, "max_tokens", given.max_tokens);
-  set_if_given(keys, "base_url", given.base_url);
-  set_if_given(keys, "api_key", given.api_key);
-  set_if_given(keys, "api", given.api);
-  set_if_given(keys, "idle_timeout", given.idle_timeout);
-  set_if_given(keys, "extra_body", given.extra_body);
+  write_fields(*this, keys_of::llm<llm_settings>, given, keys);
   return keys;
 }
 
@@ -232,15 +184,12 @@ value lowering::write(const tool& own) {
   if (!made.problem.empty())
     problems.push_back({.what = made.problem});
   auto keys = value::object();
-  keys["run"] =
+  keys[keys_of::tool<>["run"].name] =
       made.call || made.start
           ? attach("a function", servers_of(private_access::parts(own)))
           : value(made.script);
-  set_if_given(keys, "stdin", made.input);
-  set_if_given(keys, "description", made.spec.description);
-  set_if_given(keys, "parameters", made.spec.parameters);
-  set_if_given(keys, "timeout", made.spec.timeout);
-  set_if_given(keys, "touches_host", made.spec.touches_host);
+  set_if_given(keys, keys_of::tool<>["stdin"].name, made.input);
+  write_fields(*this, keys_of::tool<tool_spec>, made.spec, keys);
   return keys;
 }
 
@@ -267,19 +216,8 @@ value lowering::enlist(const std::vector<tool_ref>& listed) {
 
 std::string lowering::enlist(const agent& who) {
   auto keys = value::object();
-  set_if_given(keys, "role", who.role);
-  set_if_given(keys, "goal", who.goal);
-  set_if_given(keys, "instructions", who.instructions);
-  set_if_given(keys, "llm", write(who.llm));
-  keys["tools"] = enlist(who.tools);
-  set_if_given(keys, "workspace_tools", who.workspace_tools);
-  if (who.tool_choice != tool_choice::automatic)
-    keys["tool_choice"] =
-        who.tool_choice == tool_choice::none ? "none" : "required";
-  set_if_given(keys, "max_iter", who.max_iter);
-  set_if_given(keys, "max_rpm", who.max_rpm);
-  set_if_given(keys, "max_execution_time", who.max_execution_time);
-  write(who.compute, "compute", keys);
+  write_fields(*this, keys_of::agent<agent>, who, keys);
+  write(who.compute, keys_of::agent<>["compute"].name, keys);
   write_loop_host(who.run_on, keys);
   auto name = who.name.empty() ? who.role : who.name;
   name = name.empty() ? "agent" : name;
@@ -300,31 +238,30 @@ std::string lowering::add_file(const Described& described,
   auto top = value::object();
   // A mapping copies its members whenever it grows.
   top.get_ref<value::object_t&>().reserve(16);
-  set_if_given(top, "input", described.input);
-  set_if_given(top, "variables", described.variables);
-  set_if_given(top, "llm", write(described.llm));
-  write(described.run_on, "run_on", top);
-  write(described.tools_run_on, "tools_run_on", top);
+  write_fields(*this, keys_of::top<Described>, described, top);
+  write(described.run_on, keys_of::top<>["run_on"].name, top);
+  write(described.tools_run_on, keys_of::top<>["tools_run_on"].name, top);
   for (const auto& own : described.tools) {
     enlist(own);
     scope_.bound_names.push_back(own.spec().name);
   }
   for (const auto& server : described.mcp) {
-    if (!core::field(top["mcp"], server.name).is_null())
+    if (!core::field(top[keys_of::top<>["mcp"].name], server.name).is_null())
       problems.push_back(
           {.what = fmt::format("two MCP servers are named '{}'", server.name)});
-    top["mcp"][server.name] = settings_of(server);
+    top[keys_of::top<>["mcp"].name][server.name] = settings_of(*this, server);
     scope_.bound_names.push_back(server.name);
     for (const auto& one : server.tools)
       scope_.bound_names.push_back(one.first);
   }
   write_body(top);
   value::object_t::Container& agents =
-      (top["agents"] = value::object()).template get_ref<value::object_t&>();
+      (top[keys_of::top<>["agents"].name] = value::object())
+          .template get_ref<value::object_t&>();
   agents.reserve(scope_.agents.size());
   for (const auto& name : scope_.agents_in_order)
     agents.emplace_back(name, std::move(scope_.agents.at(name)));
-  top["tools"] = std::move(scope_.tools);
+  top[keys_of::top<>["tools"].name] = std::move(scope_.tools);
   scope_ = std::move(outer);
   auto name = fmt::format("<flow {}>", ++files_);
   loading.files->add(name, as_tree(top));
@@ -334,12 +271,15 @@ std::string lowering::add_file(const Described& described,
 std::string lowering::add(const flow& described) {
   return add_file(described, [&](value& top) {
     if (described.hierarchical)
-      top["process"] = "hierarchical";
-    set_if_given(top, "manager_llm", write(described.manager_llm));
-    top["workflow"] = {{"planning", described.planning},
-                       {"planning_llm", write(described.planning_llm)},
-                       {"reasoning", described.reasoning}};
-    top["steps"] = write(described.steps);
+      top[keys_of::top<>["process"].name] = "hierarchical";
+    set_if_given(top, keys_of::top<>["manager_llm"].name,
+                 write(described.manager_llm));
+    top[keys_of::top<>["workflow"].name] = {
+        {keys_of::workflow<>["planning"].name, described.planning},
+        {keys_of::workflow<>["planning_llm"].name,
+         write(described.planning_llm)},
+        {keys_of::workflow<>["reasoning"].name, described.reasoning}};
+    top[keys_of::top<>["steps"].name] = write(described.steps);
   });
 }
 
@@ -347,7 +287,7 @@ std::string lowering::add(const team& described) {
   return add_file(described, [&](value& top) {
     for (const auto& member : described.agents)
       enlist(member);
-    top["tasks"] = write(described.tasks);
+    top[keys_of::top<>["tasks"].name] = write(described.tasks);
   });
 }
 

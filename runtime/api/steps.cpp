@@ -1,6 +1,6 @@
 // Each kind of step, as the keys that a file would have for it.
 
-#include "runtime/api/lowering.hpp"
+#include "runtime/api/public_fields.hpp"
 
 namespace troupe {
 namespace {
@@ -18,19 +18,19 @@ step written_by(std::function<value(lowering&)> write) {
 }
 
 /// The only key of a step. Braces would copy all beneath it.
-value keyed(const char* key, value content) {
+value keyed(const core::config::key& only, value content) {
   auto keys = value::object();
   // With room for the options, since a mapping copies its members as it grows.
   keys.get_ref<value::object_t&>().reserve(12);
-  keys[key] = std::move(content);
+  keys[only.name] = std::move(content);
   return keys;
 }
 
-value included(const std::string& name, const include_options& options) {
-  auto keys = keyed("recipe", name);
-  set_if_given(keys, "input", options.input);
-  set_if_given(keys, "variables", options.variables);
-  return keyed("include", std::move(keys));
+value included(lowering& low, const std::string& name,
+               const include_options& options) {
+  auto keys = keyed(keys_of::include<>["recipe"], name);
+  write_fields(low, keys_of::include<include_options>, options, keys);
+  return keyed(keys_of::leaf<>["include"], std::move(keys));
 }
 
 } // namespace
@@ -39,22 +39,20 @@ step::step(agent who) : step(task{.agent = std::move(who)}) {}
 
 step::step(task asked)
     : parts_(parts_for([asked = std::move(asked)](lowering& low) {
-        auto keys = keyed("action", asked.action);
-        set_if_given(keys, "name", asked.name);
+        auto keys = keyed(keys_of::leaf<>["action"], asked.action);
+        write_fields(low, keys_of::step<task>, asked, keys);
         if (asked.agent)
-          keys["agent"] = low.enlist(*asked.agent);
-        set_if_given(keys, "expected_output", asked.expected_output);
-        set_if_given(keys, "context", asked.context);
-        set_if_given(keys, "output_json", asked.output_json);
-        keys["tools"] = asked.agent || !asked.tools.empty()
-                            ? low.enlist(asked.tools)
-                            : low.bound_names();
+          keys[keys_of::leaf<>["agent"].name] = low.enlist(*asked.agent);
+        write_fields(low, keys_of::ask<task>, asked, keys);
+        keys[keys_of::ask<>["tools"].name] = asked.agent || !asked.tools.empty()
+                                                 ? low.enlist(asked.tools)
+                                                 : low.bound_names();
         return keys;
       })) {}
 
 step step::calling(expression function) {
   return written_by([function = std::move(function)](lowering& low) {
-    return keyed("run", low.write(function));
+    return keyed(keys_of::leaf<>["run"], low.write(function));
   });
 }
 
@@ -62,22 +60,22 @@ step step::with(step_options options) const {
   return written_by(
       [inner = parts_, options = std::move(options)](lowering& low) {
         auto keys = inner->write(low);
-        set_if_given(keys, "name", options.name);
-        set_if_given(keys, "output_variable", options.output_variable);
-        set_if_given(keys, "output_file", options.output_file);
-        set_if_given(keys, "condition", low.write(options.condition));
-        set_if_given(keys, "guardrail", options.guardrail);
-        set_if_given(keys, "max_retries", options.max_retries);
-        set_if_given(keys, "retry_delay", options.retry_delay);
-        set_if_given(keys, "skip_on_failure", options.skip_on_failure);
+
+        static constexpr auto fields = public_fields<step_options>(
+            "name output_variable output_file condition guardrail max_retries "
+            "retry_delay skip_on_failure",
+            keys_of::step<step_options>, keys_of::attempts<step_options>,
+            keys_of::common<step_options>);
+        fields.write(low, options, keys);
         return keys;
       });
 }
 
 step sequence(body steps) {
   return written_by([steps = std::move(steps)](lowering& low) {
-    auto keys = keyed("sequence", low.mark_of_a_sequence());
-    keys["steps"] = low.write(steps);
+    auto keys =
+        keyed(keys_of::attached<>["sequence"], low.mark_of_a_sequence());
+    keys[keys_of::rounds<>["steps"].name] = low.write(steps);
     return keys;
   });
 }
@@ -85,12 +83,8 @@ step sequence(body steps) {
 step parallel(std::vector<step> branches, parallel_options options) {
   return written_by([branches = std::move(branches),
                      options = std::move(options)](lowering& low) {
-    auto keys = keyed("parallel", low.write(branches));
-    set_if_given(keys, "max_workers", options.max_workers);
-    if (options.finish_on_failure)
-      keys["on_failure"] = "finish";
-    if (options.private_workspaces)
-      keys["workspace"] = "private";
+    auto keys = keyed(keys_of::step<>["parallel"], low.write(branches));
+    write_fields(low, keys_of::fan_out<parallel_options>, options, keys);
     return keys;
   });
 }
@@ -100,69 +94,62 @@ step route(routes choices) {
 }
 
 step detail::route_by(expression label, routes choices) {
-  return written_by(
-      [label = std::move(label), choices = std::move(choices)](lowering& low) {
-        auto targets = value::object();
-        for (const auto& [name, taken] : choices) {
-          if (targets.contains(name))
-            low.problems.push_back(
-                {.what = fmt::format("two routes are labelled '{}'", name)});
-          targets[name] = low.write(taken);
-        }
-        auto keys = keyed("route", std::move(targets));
-        set_if_given(keys, "route_by", low.write(label));
-        return keys;
-      });
+  return written_by([label = std::move(label),
+                     choices = std::move(choices)](lowering& low) {
+    auto targets = value::object();
+    for (const auto& [name, taken] : choices) {
+      if (targets.contains(name))
+        low.problems.push_back(
+            {.what = fmt::format("two routes are labelled '{}'", name)});
+      targets[name] = low.write(taken);
+    }
+    auto keys = keyed(keys_of::step<>["route"], std::move(targets));
+    set_if_given(keys, keys_of::attached<>["route_by"].name, low.write(label));
+    return keys;
+  });
 }
 
 step repeat(body steps, repeat_options options) {
   return written_by(
       [steps = std::move(steps), options = std::move(options)](lowering& low) {
-        auto keys = keyed("steps", low.write(steps));
-        set_if_given(keys, "until", low.write(options.until));
-        set_if_given(keys, "until_run", options.until_run);
-        set_if_given(keys, "max_iterations", options.max_iterations);
-        return keyed("repeat", std::move(keys));
+        auto keys = keyed(keys_of::rounds<>["steps"], low.write(steps));
+
+        static constexpr auto fields = public_fields<repeat_options>(
+            "until until_run max_iterations", keys_of::rounds<repeat_options>,
+            keys_of::repeat<repeat_options>);
+        fields.write(low, options, keys);
+        return keyed(keys_of::step<>["repeat"], std::move(keys));
       });
 }
 
 step when(expression condition, body then, body otherwise) {
   return written_by([condition = std::move(condition), then = std::move(then),
                      otherwise = std::move(otherwise)](lowering& low) {
-    auto keys = keyed("condition", low.write(condition));
-    keys["then"] = low.write(then);
-    keys["else"] = low.write(otherwise);
-    return keyed("if", std::move(keys));
+    auto keys = keyed(keys_of::if_else<>["condition"], low.write(condition));
+    keys[keys_of::if_else<>["then"].name] = low.write(then);
+    keys[keys_of::if_else<>["else"].name] = low.write(otherwise);
+    return keyed(keys_of::step<>["if"], std::move(keys));
   });
 }
 
 step loop(body steps, loop_options options) {
   return written_by(
       [steps = std::move(steps), options = std::move(options)](lowering& low) {
-        auto keys = keyed("steps", low.write(steps));
-        set_if_given(keys, "over", options.over);
-        set_if_given(keys, "lines", options.lines);
-        set_if_given(keys, "glob", options.glob);
-        set_if_given(keys, "from_file", options.from_file);
-        set_if_given(keys, "from_csv", options.from_csv);
-        set_if_given(keys, "var_name", options.var_name);
-        set_if_given(keys, "parallel", options.parallel);
-        set_if_given(keys, "max_workers", options.max_workers);
-        if (options.finish_on_failure)
-          keys["on_failure"] = "finish";
-        if (options.private_workspaces)
-          keys["workspace"] = "private";
-        set_if_given(keys, "until", low.write(options.until));
-        set_if_given(keys, "max_iterations", options.max_iterations);
-        return keyed("loop", std::move(keys));
+        auto keys = keyed(keys_of::rounds<>["steps"], low.write(steps));
+
+        write_fields(low, keys_of::items<loop_options>, options, keys);
+        write_fields(low, keys_of::loop<loop_options>, options, keys);
+        write_fields(low, keys_of::fan_out<loop_options>, options, keys);
+        write_fields(low, keys_of::rounds<loop_options>, options, keys);
+        return keyed(keys_of::step<>["loop"], std::move(keys));
       });
 }
 
 step run(std::string command, std::string input) {
   return written_by(
       [command = std::move(command), input = std::move(input)](lowering&) {
-        auto keys = keyed("run", command);
-        set_if_given(keys, "stdin", input);
+        auto keys = keyed(keys_of::leaf<>["run"], command);
+        set_if_given(keys, keys_of::run<>["stdin"].name, input);
         return keys;
       });
 }
@@ -170,29 +157,36 @@ step run(std::string command, std::string input) {
 step call(tool_ref used, value arguments) {
   return written_by([used = std::move(used), arguments = core::share(std::move(
                                                  arguments))](lowering& low) {
-    auto keys = keyed("tool", low.enlist(std::vector{used}).front());
-    set_if_given(keys, "args", *arguments);
+    auto keys =
+        keyed(keys_of::leaf<>["tool"], low.enlist(std::vector{used}).front());
+    set_if_given(keys, keys_of::call<>["args"].name, *arguments);
     return keys;
   });
 }
 
 step include(std::string file, include_options options) {
-  return written_by([file = std::move(file), options = std::move(options)](
-                        lowering&) { return included(file, options); });
+  return written_by(
+      [file = std::move(file), options = std::move(options)](lowering& low) {
+        return included(low, file, options);
+      });
 }
 
 step include(flow inner, include_options options) {
   return written_by(
       [inner = std::move(inner), options = std::move(options)](lowering& low) {
-        return included(low.add(inner), options);
+        return included(low, low.add(inner), options);
       });
 }
 
 step approve(std::string description, approve_options options) {
-  return written_by([description = std::move(description), options](lowering&) {
-    return keyed("approve", {{"description", description},
-                             {"auto_approve", options.automatic}});
-  });
+  return written_by(
+      [description = std::move(description), options](lowering& low) {
+        auto keys = keyed(keys_of::approve<>["description"], description);
+        // Unlike other flags, this one is written when it is false too.
+        keys[keys_of::approve<>["auto_approve"].name] = options.automatic;
+        write_fields(low, keys_of::approve<approve_options>, options, keys);
+        return keyed(keys_of::step<>["approve"], std::move(keys));
+      });
 }
 
 } // namespace troupe

@@ -189,7 +189,7 @@ profile flyio_profile() {
       .traits = {.name = "flyio",
                  .place = "a virtual machine hosted by Fly.io",
                  .protection = protection_by("Fly.io"),
-                 .runs_images = true,
+                 .keys = image_keys_and({}),
                  .objections = fly_objections},
       .title = "Fly.io",
       .credentials = {{"FLY_API_TOKEN"}},

@@ -8,20 +8,21 @@ namespace {
 /// Adds the objections that all services have.
 std::vector<profile> completed(std::vector<profile> all) {
   for (auto& service : all)
-    service.traits.objections =
-        [own = service.traits.objections, longest = service.longest_life,
-         pulls = service.traits.runs_images](const sandbox_settings& settings) {
-          auto found = own ? own(settings) : std::vector<objection>{};
-          if (pulls && settings.pull == false &&
-              std::none_of(found.begin(), found.end(),
-                           [](const auto& each) { return each.key == "pull"; }))
-            found.push_back({"pull", "the service decides when to fetch an "
-                                     "image: remove it"});
-          if (settings.ttl > longest)
-            found.push_back(
-                {"ttl", fmt::format("give at most {}", longest.count())});
-          return found;
-        };
+    service.traits.objections = [own = service.traits.objections,
+                                 longest = service.longest_life,
+                                 pulls = service.traits.honours("pull")](
+                                    const sandbox_settings& settings) {
+      auto found = own ? own(settings) : std::vector<objection>{};
+      if (pulls && settings.pull == false &&
+          std::none_of(found.begin(), found.end(),
+                       [](const auto& each) { return each.key == "pull"; }))
+        found.push_back({"pull", "the service decides when to fetch an "
+                                 "image: remove it"});
+      if (settings.ttl > longest)
+        found.push_back(
+            {"ttl", fmt::format("give at most {}", longest.count())});
+      return found;
+    };
   return all;
 }
 
