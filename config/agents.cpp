@@ -1,3 +1,5 @@
+// Reads the agents of a workflow.
+
 #include <fmt/format.h>
 
 #include "config/loading.hpp"
@@ -20,8 +22,7 @@ void read_persona(file_scope& file, fields& keys, agent& who) {
   who.instructions = file.parse(persona);
 }
 
-bool names_a_place_for_loops(const node::entry* written,
-                             const catalogue& names) {
+bool names_a_loop_provider(const node::entry* written, const catalogue& names) {
   const auto* traits =
       written != nullptr
           ? find_provider(names, provider_named(written->content->text, names))
@@ -35,7 +36,7 @@ void read_compute(file_scope& file, fields& keys, agent& who) {
   const auto& run_on = keys_of::agent<>["run_on"];
   auto provider =
       read_provider(keys, {compute.aliases(), compute.main_name()}, names);
-  if (names_a_place_for_loops(keys.peek(run_on), names)) {
+  if (names_a_loop_provider(keys.peek(run_on), names)) {
     const auto for_tools =
         std::exchange(provider, read_provider(keys, {run_on}, names));
     if (!for_tools.name.empty() && for_tools.name != provider.name)
@@ -59,8 +60,8 @@ void read_compute(file_scope& file, fields& keys, agent& who) {
                       "the shared sandbox is set at the top level");
 }
 
-cast_member read_agent(file_scope& file, const std::string& id,
-                       const node& written, const location& where) {
+declared_agent read_agent(file_scope& file, const std::string& id,
+                          const node& written, const location& where) {
   fields keys{&written, "an agent", file.report};
   const auto name = keys.text(keys_of::agent<>["name"]).value_or("");
   agent who{.id = id.empty() ? name : id, .name = name.empty() ? id : name};
@@ -109,16 +110,16 @@ cast_member read_agent(file_scope& file, const std::string& id,
 
 } // namespace
 
-std::vector<cast_member> read_agents(file_scope& file, const node& written) {
-  std::vector<cast_member> cast;
-  cast.reserve(written.entries.size() + written.items.size());
+std::vector<declared_agent> read_agents(file_scope& file, const node& written) {
+  std::vector<declared_agent> declared;
+  declared.reserve(written.entries.size() + written.items.size());
   if (written.is_scalar())
     file.report.error(written.where, "'agents' must be a mapping or a list");
   for (const auto& [id, content] : written.entries)
-    cast.push_back(read_agent(file, id->text, *content, id->where));
+    declared.push_back(read_agent(file, id->text, *content, id->where));
   for (const auto& item : written.items)
-    cast.push_back(read_agent(file, "", *item, item->where));
-  return cast;
+    declared.push_back(read_agent(file, "", *item, item->where));
+  return declared;
 }
 
 const std::shared_ptr<const agent>& default_agent(file_scope& file) {

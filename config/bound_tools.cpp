@@ -1,5 +1,5 @@
-// The top-level `tools` and `mcp`, of a workflow or of config.yaml, and the
-// tools that a name stands for.
+// Reads the top-level `tools` and `mcp` of a workflow or of config.yaml, and
+// resolves the names of tools.
 
 #include <fmt/format.h>
 
@@ -19,7 +19,8 @@ bool is_a_type(const std::string& word) {
   return std::count(type_names.begin(), type_names.end(), word) > 0;
 }
 
-/// A type, a description, or a schema that may say `required: false`.
+/// Adds a parameter, which is written as a type, a description, or a schema
+/// that may say `required: false`.
 void add_parameter(const node& name, const node& written, value& schema,
                    reporter& report) {
   value own = written.is_mapping()      ? to_value(written, numbers::always)
@@ -124,7 +125,8 @@ bound_tool read_command(const node& name, const node& written,
 void read_command_line(fields& keys, mcp_settings& server, reporter& report) {
   const auto* command = keys.take(keys_of::mcp<>["command"]);
   const auto* more = keys.take(keys_of::mcp<>["args"]);
-  // A lone line of words is a common way to write it, and no shell reads it.
+  // A command is often written as one line. The line is split at spaces, and no
+  // shell reads it.
   if (command != nullptr && command->is_scalar() && more == nullptr) {
     if (command->text.find_first_of("'\"\\|;&<>") != std::string::npos)
       report.error(command->where, "no shell reads an MCP server's 'command'",
@@ -176,10 +178,10 @@ mcp_settings read_server(const bound_tool& whole, fields& keys,
   return server;
 }
 
-/// The server's name stands for all of its tools, and each name that it lists
-/// for one.
-void read_served(const node& name, const node& written, bound_tools& into,
-                 reporter& report) {
+/// Binds an MCP server. The server's name stands for all of its tools, and each
+/// name under `tools` stands for one tool.
+void read_mcp_server(const node& name, const node& written, bound_tools& into,
+                     reporter& report) {
   auto whole = begin_binding(name, report);
   fields keys{&written, "an MCP server", report};
   whole.touches_host =
@@ -223,7 +225,7 @@ bound_tools read_bound_tools(fields& top, reporter& report) {
     all.push_back(std::make_shared<const bound_tool>(
         read_command(*name, *written, report)));
   for (const auto& [name, written] : entries_of(keys_of::top<>["mcp"]))
-    read_served(*name, *written, all, report);
+    read_mcp_server(*name, *written, all, report);
   for (const auto& each : all)
     if (const auto* last = find_binding(all, each->name);
         last != each.get() && (!last->server || last->server != each->server))

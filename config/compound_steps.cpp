@@ -1,3 +1,5 @@
+// Reads `parallel`, `route`, `if`, `approve` and the lowering's `sequence`.
+
 #include "config/loading.hpp"
 #include "messages/text/text.hpp"
 
@@ -29,10 +31,10 @@ std::optional<condition> read_condition(file_scope& file, fields& keys,
   if (!written || trim(*written).empty())
     return std::nullopt;
   condition test{*written};
-  if (auto doubt = test.doubt(); !doubt.empty())
+  if (auto likely_mistake = test.likely_mistake(); !likely_mistake.empty())
     file.report.warn(found->content->where,
                      "this condition may not mean what it says",
-                     std::move(doubt));
+                     std::move(likely_mistake));
   return test;
 }
 
@@ -59,7 +61,7 @@ void read_route(file_scope& file, fields& keys, step& into) {
           keys.take_attached<native>(keys_of::attached<>["route_by"]))
     route.chooser = *chooser;
   for (const auto& [label, target] : written->entries) {
-    auto taken = in_order(read_steps(file, target.get()));
+    auto taken = sequence_of(read_steps(file, target.get()));
     if (lowercase(trim(label->text)) == "default")
       route.otherwise = std::move(taken);
     else
@@ -80,8 +82,8 @@ void read_when(file_scope& file, fields& keys, step& into) {
       read_condition(file, inner, keys_of::if_else<>["condition"]);
   into.kind = steps::when{
       test.value_or(condition{}),
-      in_order(read_steps(file, inner.take(keys_of::if_else<>["then"]))),
-      in_order(read_steps(file, inner.take(keys_of::if_else<>["else"])))};
+      sequence_of(read_steps(file, inner.take(keys_of::if_else<>["then"]))),
+      sequence_of(read_steps(file, inner.take(keys_of::if_else<>["else"])))};
   keys_of::if_else<>.read(file.source(inner), into);
   // A misspelt `then` would otherwise do nothing, and succeed.
   inner.finish(severity::error);

@@ -1,3 +1,5 @@
+// Reads the defaults from the environment and from config.yaml.
+
 #include "config/loading.hpp"
 #include "flows/validate.hpp"
 #include "providers/models/vendors.hpp"
@@ -7,7 +9,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// An XDG folder. The specification says to ignore a relative one.
+/// Returns an XDG base directory. The specification says to ignore a relative
+/// path.
 fs::path base_directory(const environment& host, const char* variable,
                         const char* under_home) {
   if (fs::path named = host.first_of({variable}); named.is_absolute())

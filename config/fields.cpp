@@ -11,7 +11,7 @@
 namespace troupe::core::config {
 namespace {
 
-/// Far more than any mapping of settings has.
+/// No real mapping of settings comes near this limit.
 constexpr std::size_t most_keys = 1000;
 
 std::optional<std::string_view> placement_key_near(std::string key) {
@@ -39,7 +39,7 @@ void reporter::error(const location& where, std::string what,
 }
 
 void reporter::warn(const location& where, std::string what, std::string hint) {
-  if (!overwhelmed())
+  if (!has_too_many())
     problems.push_back(
         {where, std::move(what), std::move(hint), severity::warning});
 }
@@ -66,9 +66,9 @@ std::vector<std::string> choices_of(const key& wanted) {
 
 fields::fields(const node* mapping, std::string_view what, reporter& report)
     : report_(report) {
+  // A step knows about this many keys, and a flow may have millions of steps.
   if (mapping != nullptr)
-    known_.reserve(
-        48); // A step has about that many, and a flow has many steps.
+    known_.reserve(48);
   absorb(mapping, what);
 }
 
@@ -254,7 +254,7 @@ void fields::finish(std::optional<severity> level) {
                         : "where tools run is set by 'run_on' and 'sandbox' "
                           "at the top level, or 'compute' on an agent");
     } else if (level &&
-               !(report_.overwhelmed() && level == severity::warning)) {
+               !(report_.has_too_many() && level == severity::warning)) {
       const std::vector<std::string> known{known_.begin(), known_.end()};
       const auto near = closest(each.key, known);
       if (level == severity::error)

@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads the keys of one mapping, and collects the problems found in them.
+
 #include <chrono>
 
 #include "config/key.hpp"
@@ -16,13 +18,15 @@ public:
   void error(const location& where, std::string what, std::string hint = {});
   void warn(const location& where, std::string what, std::string hint = {});
 
-  /// Something that needs another engine: an error, or with
-  /// `--skip-unsupported` a warning. Either way the caller goes on without it.
+  /// Reports a feature that troupe lacks: as an error, or with
+  /// `--skip-unsupported` as a warning. Either way the caller goes on without
+  /// the feature.
   void unsupported(const location& where, std::string_view what,
                    std::string_view advice = {});
 
-  /// So many that more hints are not worth their cost.
-  bool overwhelmed() const { return problems.size() >= 1000; }
+  /// Whether there are so many problems that more hints are not worth their
+  /// cost.
+  bool has_too_many() const { return problems.size() >= 1000; }
 
   diagnostics problems;
 

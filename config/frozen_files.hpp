@@ -7,19 +7,19 @@
 
 namespace troupe::core::config {
 
-/// The loader's view of the disk. It remembers what it was asked, so that a
-/// resumed run is loaded from the same files whatever has become of them.
+/// The loader's view of the disk. The view remembers what the loader read, so
+/// that a resumed run is loaded from the same files even if they have changed.
 class frozen_files {
 public:
-  /// The keys that `stored` left out: from their files again, or from
+  /// Fetches the secrets that `stored` left out, from their files or from
   /// variables.
   static result<secrets> fetch_keys(const value& stored,
                                     const environment& host);
 
-  /// Reads what `stored` gave, with those keys back in their places.
+  /// Reads the result of `stored`, and puts the secrets back in their places.
   static result<frozen_files> thaw(const value& stored, const secrets& keys);
 
-  /// As `read_yaml`.
+  /// Works as `read_yaml` does, and remembers the tree.
   node_ptr read(const std::filesystem::path& file, const location& named_at,
                 diagnostics& problems);
 
@@ -30,15 +30,17 @@ public:
 
   bool has(const std::filesystem::path& file) const;
 
-  /// The real path of a folder, or of a file; nothing if there is none.
+  /// Returns the real path of a folder or a file, or nothing if it is missing.
   std::optional<std::filesystem::path> find(const std::filesystem::path& path,
                                             bool wants_a_folder);
 
-  /// All that was read, less its comments and its keys. Those keys, and the
-  /// variables that the files use as keys, are added to `found`.
+  /// Returns every file that was read, without comments and secrets. The
+  /// secrets, and the variables that the files use as secrets, are added to
+  /// `found`.
   value stored(const environment& host, secrets& found) const;
 
-  /// Of all that was read, whatever its names, layout and keys.
+  /// Digests every file that was read. File names, layout and secrets do not
+  /// count, but the order of a mapping's keys does.
   std::uint64_t digest() const;
 
 private:

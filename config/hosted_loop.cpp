@@ -1,4 +1,5 @@
-// Reads `run_on: anthropic`, which moves loops and not tools.
+// Reads a `run_on` that names the loop service, which moves the agents' loops
+// and not their tools.
 
 #include <fmt/format.h>
 
@@ -9,7 +10,8 @@
 namespace troupe::core::config {
 namespace {
 
-/// A default is for the providers that can honour it.
+/// Whether the agent's model is only the default. The loop service replaces a
+/// default that it cannot run, but refuses a model that the user chose.
 bool is_only_a_default(const agent& who, const load_options& options) {
   const auto& usual = options.fallback;
   return !options.model && !options.whole_model &&
@@ -59,8 +61,8 @@ void run_on_keys::replace_by(std::string name, const catalogue& names) {
   tools = {std::move(name)};
 }
 
-placement_request no_place_for_tools(loading& load, reference loops,
-                                     const node* sandbox) {
+placement_request placement_without_sandbox(loading& load, reference loops,
+                                            const node* sandbox) {
   const auto& usual = load.options.fallback.run_on;
   placement_request settled{.provider = {.where = loops.where},
                             .is_left_to_service = true};
@@ -97,7 +99,7 @@ reference read_loop_host(file_scope& file, fields& keys) {
 void settle_hosted(const file_scope& file, agent& who) {
   if (who.run_on.name.empty())
     return;
-  who.has_service_tools = !file.tools_come_back &&
+  who.has_service_tools = !file.hosted_tools_use_sandbox &&
                           who.compute.provider.name.empty() &&
                           who.choice != tool_choice::none;
   const auto& service = file.load.options.catalogue.loop_service;

@@ -1,3 +1,5 @@
+// Reads `include`, and finds the file that it names.
+
 #include <fmt/format.h>
 
 #include "config/loading.hpp"
@@ -22,7 +24,7 @@ std::optional<fs::path> find_target(const file_scope& file,
   return std::nullopt;
 }
 
-std::string objection_to(const loading& load, const fs::path& target) {
+std::string include_error(const loading& load, const fs::path& target) {
   for (const auto& open : load.open_files)
     if (std::error_code ignored; fs::equivalent(open, target, ignored))
       return fmt::format("this makes a cycle: {} is already being included",
@@ -64,7 +66,7 @@ std::optional<step> read_include(file_scope& file, const node& written) {
         "the launch directory");
     return std::nullopt;
   }
-  if (auto objection = objection_to(file.load, *target); !objection.empty()) {
+  if (auto objection = include_error(file.load, *target); !objection.empty()) {
     file.report.error(written.where, std::move(objection));
     return std::nullopt;
   }

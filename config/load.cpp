@@ -1,3 +1,5 @@
+// Reads the top level of a workflow file, and validates the whole flow.
+
 #include "config/load.hpp"
 
 #include <fmt/format.h>
@@ -25,7 +27,7 @@ public:
   flow read(std::string file_name) {
     flow made{.name = std::move(file_name), .where = root_.where};
     if (is_another_dialect()) {
-      made.body = in_order({});
+      made.body = sequence_of({});
       return made;
     }
     const auto* listed = top_.take(keys_of::top<>["steps"]);
@@ -42,7 +44,7 @@ public:
     read_inputs(made);
     bind_tools(made);
     made.body = read_body(listed);
-    read_the_rest();
+    finish_keys();
     return made;
   }
 
@@ -88,10 +90,10 @@ private:
     made.hosts_loops = !loops.name.empty();
     file_.loops_run_on = loops;
     file_.has_sandbox = made.hosts_loops || !provider.name.empty();
-    file_.tools_come_back =
+    file_.hosted_tools_use_sandbox =
         !provider.name.empty() && (made.hosts_loops || is_for_tools_alone);
     made.run_on = made.hosts_loops && provider.name.empty()
-                      ? no_place_for_tools(file_.load, loops, sandbox)
+                      ? placement_without_sandbox(file_.load, loops, sandbox)
                       : settle_placement(file_.load, provider, sandbox,
                                          parent_ == nullptr);
   }
@@ -101,7 +103,8 @@ private:
         !own.loops.name.empty() && parent_->loops_run_on.name.empty();
     file_.has_sandbox = parent_->has_sandbox;
     file_.loops_run_on = is_hosted_alone ? own.loops : parent_->loops_run_on;
-    file_.tools_come_back = is_hosted_alone || parent_->tools_come_back;
+    file_.hosted_tools_use_sandbox =
+        is_hosted_alone || parent_->hosted_tools_use_sandbox;
     if (sandbox != nullptr || !own.tools.name.empty())
       report_.warn(sandbox ? sandbox->where : own.tools.where,
                    "this is not used: an included file's tools run where "
@@ -176,16 +179,16 @@ private:
   }
 
   step_ptr read_body(const node* listed) {
-    std::vector<cast_member> cast;
+    std::vector<declared_agent> declared;
     const auto& agents = keys_of::top<>["agents"];
     for (const auto spelling : {agents.main_name(), agents.aliases()})
       if (const auto* written = top_.take(spelling))
         for (auto& member : read_agents(file_, *written))
-          cast.push_back(std::move(member));
+          declared.push_back(std::move(member));
     auto all =
-        listed ? read_steps(file_, listed) : read_team(file_, top_, cast);
+        listed ? read_steps(file_, listed) : read_team(file_, top_, declared);
     if (listed != nullptr)
-      warn_of_unused_tasks(cast);
+      warn_of_unused_tasks(declared);
     for (const auto* target : top_.list(keys_of::top<>["includes"]))
       if (auto made = read_include(file_, *target))
         all.push_back(share(std::move(*made)));
@@ -196,13 +199,13 @@ private:
                     "list them under 'steps', or give its agents 'tasks'");
     add_reviews(all);
     add_planning(all);
-    return in_order(std::move(all));
+    return sequence_of(std::move(all));
   }
 
-  void warn_of_unused_tasks(const std::vector<cast_member>& cast) {
+  void warn_of_unused_tasks(const std::vector<declared_agent>& declared) {
     std::vector<const node::entry*> unused{
         top_.take_entry({keys_of::top<>["tasks"], keys_of::top<>["task"]})};
-    for (const auto& member : cast)
+    for (const auto& member : declared)
       unused.push_back(member.tasks);
     for (const auto* tasks : unused)
       if (tasks != nullptr)
@@ -210,7 +213,7 @@ private:
                      "these tasks are not run, since the file has 'steps'");
   }
 
-  agent helper_on(const node* llm) {
+  agent helper_agent(const node* llm) {
     if (llm == nullptr)
       return *default_agent(file_);
     return {.llm = settle_model(file_,
@@ -229,7 +232,7 @@ private:
       return report_.unsupported(
           process->where, fmt::format("'process: {}'{}", excerpt(word),
                                       file_.is_team ? " in a team" : ""));
-    const auto manager = helper_on(llm);
+    const auto manager = helper_agent(llm);
     for (auto& each : all) {
       auto reviewed = *each;
       if (!std::holds_alternative<steps::approve>(reviewed.kind))
@@ -241,10 +244,10 @@ private:
   void add_planning(std::vector<step_ptr>& all) {
     const auto* llm = nested_.take(keys_of::workflow<>["planning_llm"]);
     if (nested_.flag(keys_of::workflow<>["planning"]).value_or(false))
-      all.insert(all.begin(), planner(all, helper_on(llm)));
+      all.insert(all.begin(), planner(all, helper_agent(llm)));
   }
 
-  void read_the_rest() {
+  void finish_keys() {
     if (const auto* framework = top_.take(keys_of::top<>["framework"]);
         framework && !framework->is_empty() &&
         lowercase(trim(framework->text)) != "praisonai")
@@ -271,8 +274,8 @@ private:
   fields config_;
 };
 
-/// In the order of the files, and each once: a shared setting is checked for
-/// each of its users.
+/// Sorts problems by place and keeps each once. Duplicates arise because a
+/// shared setting is checked for each of its users.
 void sort_and_deduplicate(diagnostics& problems) {
   const auto key = [](const diagnostic& problem) {
     const auto& [file, line, column] = problem.where;

@@ -1,5 +1,7 @@
 #pragma once
 
+// The loader's entry points: YAML goes in, and a flow or diagnostics come out.
+
 #include <filesystem>
 
 #include "config/frozen_files.hpp"
@@ -9,7 +11,7 @@
 
 namespace troupe::core::config {
 
-/// What a file gets for the things that it does not say.
+/// The values that a workflow gets for the keys that it leaves out.
 struct defaults {
   model_choice llm{.name = "gpt-4o-mini"};
   location llm_where;
@@ -19,10 +21,10 @@ struct defaults {
   std::size_t max_model_calls = 64;
 };
 
-/// What the environment has to say of the defaults.
+/// The sources of the defaults, as the environment names them.
 struct default_sources {
-  std::filesystem::path file; ///< The user's `config.yaml`, there or not.
-  std::string model;          ///< From `MODEL_NAME`. It beats the file.
+  std::filesystem::path file; ///< The user's config.yaml, which may not exist.
+  std::string model;          ///< `MODEL_NAME`, which beats the file.
   std::string last_resort;    ///< The model of a vendor whose key is set.
 };
 
@@ -31,27 +33,29 @@ default_sources find_defaults(const environment& host);
 defaults load_defaults(const default_sources& from, const catalogue& names,
                        frozen_files& files, diagnostics& problems);
 
-/// Where runs keep their files: `$TROUPE_HOME`, else under `$XDG_STATE_HOME`.
+/// Returns the folder in which runs keep their files: `$TROUPE_HOME`, or else a
+/// folder under `$XDG_STATE_HOME`.
 std::filesystem::path state_directory(const environment& host);
 
 struct load_options {
   core::catalogue catalogue;
   std::filesystem::path launch_directory;
   defaults fallback;
-  /// If null, each load has its own.
+  /// If `files` is null, each load makes its own.
   std::shared_ptr<frozen_files> files;
-  // These beat the file.
+  // The command line's options, which beat the file.
   std::optional<std::string> run_on;
   std::optional<std::string> image;
   std::optional<std::string> model;
-  std::optional<model_choice> whole_model; ///< The same, with its settings.
-  std::optional<std::string> project;      ///< To work in, in place.
-  std::vector<std::string> collect;        ///< As well as the file's.
+  std::optional<model_choice> whole_model; ///< A model with its settings.
+  std::optional<std::string> project;      ///< The folder of `-C`.
+  std::vector<std::string> collect;        ///< Added to the file's patterns.
   bool skip_unsupported = false;
   bool needs_no_steps = false; ///< The file is read only for its sandbox.
 };
 
-/// What C++ attaches to a step's `sequence`, to have its `steps` run in order.
+/// The lowering attaches this marker to a step's `sequence`, so that the step's
+/// `steps` run in order.
 struct in_sequence {};
 
 /// Binds a mapping's `tools` for any file to name, and makes its `llm` the
@@ -61,7 +65,7 @@ void apply_overrides(load_options& options, const node& written,
 
 struct loaded {
   std::shared_ptr<const core::flow> flow; ///< Null if any problem is an error.
-  diagnostics problems; ///< All of them, in the order of the file.
+  diagnostics problems; ///< Every problem, in the order of the file.
 };
 
 /// Reads and checks a workflow and all that it includes. Starts nothing.

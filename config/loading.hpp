@@ -1,37 +1,38 @@
 #pragma once
 
-// What the parts of the loader share.
+// The state and the functions that the loader's source files share.
 
 #include "config/keys.hpp"
 #include "config/load.hpp"
 
 namespace troupe::core::config {
 
-/// One call of `load_flow`, across every file that it includes.
+/// The state of one call of `load_flow`, across every file that the flow
+/// includes.
 struct loading {
   const load_options& options;
   reporter report{options.skip_unsupported};
   std::shared_ptr<frozen_files> files =
       options.files ? options.files : std::make_shared<frozen_files>();
-  std::vector<std::filesystem::path> open_files{}; ///< Outermost first.
+  std::vector<std::filesystem::path> open_files{}; ///< The outermost is first.
   std::size_t files_read = 0;
   std::size_t steps_read = 0;
   bool image_was_used = false;
 };
 
-/// One file, while its steps are read.
+/// The state of one file while its steps are read.
 struct file_scope {
   loading& load;
   reporter& report = load.report;
   std::filesystem::path folder{};
   bool is_team = false;
   bool stepwise = false;
-  /// Whether a `run_on` of this file, or of one that includes it, holds.
+  /// Whether this file, or a file that includes it, names a `run_on`.
   bool has_sandbox = false;
-  reference loops_run_on{}; ///< Who hosts every agent's loop, if anyone.
+  reference loops_run_on{}; ///< The service that hosts every loop, if any.
   /// Whether the tools of a hosted agent run in the shared sandbox.
-  bool tools_come_back = false;
-  bound_tools tools{}; ///< Its own come after those that it inherits.
+  bool hosted_tools_use_sandbox = false;
+  bound_tools tools{}; ///< Inherited tools come before the file's own.
   std::size_t tools_inherited = 0;
   model_choice default_llm{};
   location default_llm_where{};
@@ -50,7 +51,8 @@ struct file_scope {
 
 // load.cpp
 
-/// `parent` is null for the outermost file. Null if the file cannot be parsed.
+/// Returns null if the file cannot be parsed. `parent` is null for the
+/// outermost file.
 std::shared_ptr<const flow> read_flow(loading& load,
                                       const std::filesystem::path& file,
                                       const location& named_at,
@@ -58,7 +60,7 @@ std::shared_ptr<const flow> read_flow(loading& load,
 
 // models.cpp
 
-/// An `llm`, as a name or a mapping, on top of `base`.
+/// Reads an `llm`, which is a name or a mapping, on top of `base`.
 model_choice read_model(const node& written, model_choice base,
                         reporter& report);
 
@@ -72,36 +74,38 @@ bound_tools read_bound_tools(fields& top, reporter& report);
 std::vector<reference> read_tools(file_scope& file, fields& owner,
                                   const key& wanted);
 
-/// The tools that a name stands for; none if troupe does not know it.
+/// Returns the built-in tools that a name or an alias stands for, if any.
 std::vector<std::string> tools_called(const std::string& name,
                                       const catalogue& names);
 
 // sandbox.cpp
 
-/// The name under one of `keys`, trimmed and in lower case.
+/// Reads the provider's name under the first of `keys` that has a value.
 reference read_provider(fields& owner, key_list keys, const catalogue& names);
 
 void read_sandbox(const node* written, placement_request& into,
                   const catalogue& names, reporter& report);
 
-/// The defaults, then the `sandbox` mapping, then the command line.
+/// Combines the defaults, the `sandbox` mapping and the command line, in rising
+/// order of precedence, and validates the result.
 placement_request settle_placement(loading& load, reference provider,
                                    const node* sandbox, bool is_shared = false);
 
-/// In lower case, and by its main name.
+/// Returns a provider's main name, in lower case.
 std::string provider_named(std::string_view written, const catalogue& names);
 
-/// A list that narrows the tools. An unknown name is an error, never dropped.
+/// Reads a list that narrows the tools. An unknown name is an error, and is
+/// never dropped.
 std::optional<std::vector<reference>>
 read_allowed_tools(fields& owner, const key& wanted, const catalogue& names);
 
 // hosted_loop.cpp
 
-/// What the top level of a file says of where things run.
+/// Where the top level of a file says that loops and tools run.
 struct run_on_keys {
   reference loops;
   reference tools;
-  bool is_for_tools_alone = false; ///< `tools` is not the file's `run_on`.
+  bool is_for_tools_alone = false; ///< `tools` did not come from `run_on`.
 
   /// Applies `--run-on`.
   void replace_by(std::string name, const catalogue& names);
@@ -109,52 +113,54 @@ struct run_on_keys {
 
 run_on_keys read_run_on(fields& top, const catalogue& names);
 
-/// Of a flow whose loops are hosted, and that has no `tools_run_on`.
-placement_request no_place_for_tools(loading& load, reference loops,
-                                     const node* sandbox);
+/// Returns the placement of a flow whose loops are hosted and that has no
+/// `tools_run_on`.
+placement_request placement_without_sandbox(loading& load, reference loops,
+                                            const node* sandbox);
 
-/// An agent's `run_on`, or else its file's.
+/// Reads an agent's `run_on`, which defaults to the file's.
 reference read_loop_host(file_scope& file, fields& keys);
 
-/// Gives a hosted agent its tools and its model, once all else is read.
+/// Gives a hosted agent its tools and its model, after its other keys are read.
 void settle_hosted(const file_scope& file, agent& who);
 
 // agents.cpp
 
 /// An agent, and the tasks written under it.
-struct cast_member {
+struct declared_agent {
   std::shared_ptr<const core::agent> agent;
   const node::entry* tasks = nullptr;
   location where;
 };
 
-std::vector<cast_member> read_agents(file_scope& file, const node& written);
+std::vector<declared_agent> read_agents(file_scope& file, const node& written);
 
-/// The agent of an action-only step.
+/// Returns the agent of a step that names no agent.
 const std::shared_ptr<const agent>& default_agent(file_scope& file);
 
 // steps.cpp
 
-/// What a task takes from where it stands.
-struct task_of {
+/// The name and the agent that a team's task gets from its place in the file.
+struct task_defaults {
   std::string name;
   std::shared_ptr<const core::agent> agent;
 };
 
-/// Nothing if it was dropped or is broken.
+/// Returns nothing if the step was dropped or has an error.
 std::optional<step> read_step(file_scope& file, const node& written,
-                              const task_of& task = {});
+                              const task_defaults& task = {});
 
-/// A list of steps, or one.
+/// Reads a list of steps, or a lone step.
 std::vector<step_ptr> read_steps(file_scope& file, const node* written);
-step_ptr in_order(std::vector<step_ptr> all);
+step_ptr sequence_of(std::vector<step_ptr> all);
 
-step asking(file_scope& file, const std::shared_ptr<const agent>& who,
-            std::optional<text_template> action);
+step ask_step(file_scope& file, const std::shared_ptr<const agent>& who,
+              std::optional<text_template> action);
 
-/// An `agent`, `run`, `tool` or `include` step, with its retries and guardrail.
+/// Reads an `agent`, `run`, `tool` or `include` step, with its retries and its
+/// guardrail.
 std::optional<step> read_leaf(file_scope& file, fields& keys,
-                              const task_of& task);
+                              const task_defaults& task);
 
 // compound_steps.cpp
 
@@ -170,8 +176,8 @@ std::optional<condition> read_condition(file_scope& file, fields& keys,
 // loops.cpp
 
 void read_loop(file_scope& file, const node& whole, fields& keys,
-               const task_of& task, step& into);
-void read_repeat(file_scope& file, fields& keys, const task_of& task,
+               const task_defaults& task, step& into);
+void read_repeat(file_scope& file, fields& keys, const task_defaults& task,
                  step& into);
 
 // includes.cpp
@@ -181,6 +187,6 @@ std::optional<step> read_include(file_scope& file, const node& written);
 // teams.cpp
 
 std::vector<step_ptr> read_team(file_scope& file, fields& top,
-                                const std::vector<cast_member>& cast);
+                                const std::vector<declared_agent>& declared);
 
 } // namespace troupe::core::config

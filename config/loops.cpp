@@ -1,4 +1,4 @@
-// `loop` and `repeat`, whose keys may stand inside them or beside them.
+// Reads `loop` and `repeat`, whose keys may stand inside them or beside them.
 
 #include <fmt/format.h>
 
@@ -10,7 +10,8 @@ namespace {
 
 using source = steps::loop::source;
 
-/// A body written out under `steps` or `step`. Null if there is none.
+/// Reads a body that is listed under `steps` or `step`. Returns null if there
+/// is no such body.
 step_ptr read_listed_body(file_scope& file, fields& keys) {
   const auto* listed =
       keys.take_entry({keys_of::rounds<>["steps"], keys_of::rounds<>["step"]});
@@ -26,11 +27,12 @@ step_ptr read_listed_body(file_scope& file, fields& keys) {
                       "move it into a step of the body");
   if (listed->content->is_empty())
     file.report.error(listed->key->where, "the body has no steps");
-  return in_order(read_steps(file, listed->content.get()));
+  return sequence_of(read_steps(file, listed->content.get()));
 }
 
-/// A body that is the plain keys themselves. The whole takes its name.
-step read_plain_body(file_scope& file, fields& keys, task_of task,
+/// Reads a body that is written as plain keys, such as `agent` or `run`. The
+/// enclosing step, `whole`, takes the body's name.
+step read_plain_body(file_scope& file, fields& keys, task_defaults task,
                      const location& where, step& whole) {
   const bool named_a_file = keys.peek(keys_of::leaf<>["include"]) != nullptr;
   auto body = read_leaf(file, keys, task);
@@ -40,14 +42,16 @@ step read_plain_body(file_scope& file, fields& keys, task_of task,
   if (!body)
     return {};
   whole.name = body->name;
-  // Left for the whole to take too, which can fail in ways of its own.
+  // The key is not taken, because it also applies to the enclosing step, which
+  // can fail in ways of its own.
   if (const auto* tolerant = keys.peek(keys_of::common<>["skip_on_failure"]))
     body->policy.skip_on_failure = tolerant->content->boolean().value_or(false);
   return std::move(*body);
 }
 
 /// `step: ID` is another spelling of `agent: ID`, and takes an `action` too.
-task_of with_bare_step(file_scope& file, fields& keys, task_of task) {
+task_defaults with_agent_from_step_key(file_scope& file, fields& keys,
+                                       task_defaults task) {
   if (const auto* bare = keys.peek(keys_of::rounds<>["step"]);
       bare && bare->content->is_scalar())
     if (const auto made =
@@ -107,10 +111,11 @@ void note_fields_read(const node& written, steps::loop& loop) {
     note_fields_read(*entry.content, loop);
 }
 
-/// A condition or an output file is the body's if it reads the item. Otherwise
-/// it is the whole loop's: each item would only overwrite the last one's file.
-void share_out_keys(file_scope& file, fields& keys, const std::string& item,
-                    step& body) {
+/// Gives `condition` and `output_file` to the body if they read the item.
+/// Otherwise they stay with the loop, or each item would overwrite the same
+/// file.
+void move_item_keys_to_body(file_scope& file, fields& keys,
+                            const std::string& item, step& body) {
   const auto reads_item = [&](const key& wanted) {
     const auto* found = keys.peek(wanted);
     const text_template text{found ? found->content->text : ""};
@@ -127,7 +132,7 @@ void share_out_keys(file_scope& file, fields& keys, const std::string& item,
 } // namespace
 
 void read_loop(file_scope& file, const node& whole, fields& keys,
-               const task_of& task, step& into) {
+               const task_defaults& task, step& into) {
   const auto* written = keys.take_entry(keys_of::step<>["loop"]);
   const auto& where = written->key->where;
   keys.absorb(written->content.get(), "'loop'");
@@ -151,18 +156,18 @@ void read_loop(file_scope& file, const node& whole, fields& keys,
   read_until(file, keys, loop);
   loop.max_iterations = keys.count(keys_of::rounds<>["max_iterations"]);
   keys_of::rounds<>.read(file.source(keys), into);
-  const auto doer = with_bare_step(file, keys, task);
+  const auto body_task = with_agent_from_step_key(file, keys, task);
   loop.body = read_listed_body(file, keys);
   if (!loop.body) {
-    auto body = read_plain_body(file, keys, doer, where, into);
-    body.name.clear(); // Nothing of an item outlives it.
-    share_out_keys(file, keys, loop.var_name, body);
+    auto body = read_plain_body(file, keys, body_task, where, into);
+    body.name.clear(); // An item's variables end with the item.
+    move_item_keys_to_body(file, keys, loop.var_name, body);
     loop.body = share(std::move(body));
   }
   into.kind = std::move(loop);
 }
 
-void read_repeat(file_scope& file, fields& keys, const task_of& task,
+void read_repeat(file_scope& file, fields& keys, const task_defaults& task,
                  step& into) {
   const auto* written = keys.take_entry(keys_of::step<>["repeat"]);
   keys.absorb(written->content.get(), "'repeat'");
@@ -178,11 +183,13 @@ void read_repeat(file_scope& file, fields& keys, const task_of& task,
              .label = "until_run"});
   keys_of::rounds<>.read(file.source(keys), into);
   keys_of::repeat<>.read(file.source(keys), into);
-  const auto doer = with_bare_step(file, keys, task);
+  const auto body_task = with_agent_from_step_key(file, keys, task);
   repeat.body = read_listed_body(file, keys);
   if (!repeat.body) {
-    auto body = read_plain_body(file, keys, doer, written->key->where, into);
-    // Each round can then read what the last one left.
+    auto body =
+        read_plain_body(file, keys, body_task, written->key->where, into);
+    // The body sets the variable too, so each round can read the last round's
+    // output.
     if (const auto* variable = keys.peek(keys_of::common<>["output_variable"]))
       body.output_variable = trim(variable->content->text);
     repeat.body = share(std::move(body));

@@ -1,3 +1,5 @@
+// Reads `llm`, and the script of a scripted model.
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 

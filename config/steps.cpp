@@ -1,3 +1,5 @@
+// Reads a step: finds its kind, and reads the leaf steps and the common keys.
+
 #include <fmt/format.h>
 
 #include "config/loading.hpp"
@@ -29,7 +31,7 @@ std::shared_ptr<const agent> find_agent(file_scope& file, const node& id) {
     return file.agents[found->second];
   std::vector<std::string> ids;
   for (const auto& known : file.agents) {
-    if (file.report.overwhelmed())
+    if (file.report.has_too_many())
       break;
     ids.push_back(known->id);
   }
@@ -38,7 +40,7 @@ std::shared_ptr<const agent> find_agent(file_scope& file, const node& id) {
       file.agents.empty()
           ? "define it under 'agents', or write 'action:' before a prompt"
           : suggest(id.text, ids));
-  // A stand-in, so that the rest of the step is still checked.
+  // A placeholder agent lets the rest of the step be checked.
   return std::make_shared<const agent>(agent{.id = id.text, .name = id.text});
 }
 
@@ -58,21 +60,21 @@ shared_value read_schema(file_scope& file, fields& keys) {
   return nullptr;
 }
 
-step read_ask(file_scope& file, fields& keys, const task_of& task) {
+step read_ask(file_scope& file, fields& keys, const task_defaults& task) {
   const auto* id = keys.take(agent_key);
   const auto who = id != nullptr && !id->is_empty() ? find_agent(file, *id)
                    : task.agent                     ? task.agent
                                                     : default_agent(file);
   const auto action = keys.text(action_key);
   auto made =
-      asking(file, who,
-             action && !action->empty() ? std::optional{file.parse(*action)}
-                                        : std::nullopt);
+      ask_step(file, who,
+               action && !action->empty() ? std::optional{file.parse(*action)}
+                                          : std::nullopt);
   auto& asked = std::get<steps::ask>(made.kind);
   asked.expected_output =
       file.parse(keys.text(keys_of::ask<>["expected_output"]).value_or(""));
   asked.output_schema = read_schema(file, keys);
-  // With no agent to list them, it gets those that its file binds.
+  // A step with no agent and no `tools` gets the tools that its file binds.
   if (who == file.assistant && keys.peek(keys_of::ask<>["tools"]) == nullptr)
     for (auto at = file.tools_inherited; at < file.tools.size(); ++at)
       asked.extra_tools.push_back(
@@ -216,8 +218,8 @@ const key* find_kind(file_scope& file, fields& keys) {
 
 } // namespace
 
-step asking(file_scope& file, const std::shared_ptr<const agent>& who,
-            std::optional<text_template> action) {
+step ask_step(file_scope& file, const std::shared_ptr<const agent>& who,
+              std::optional<text_template> action) {
   return {.kind = steps::ask{.agent = who,
                              .action = std::move(action),
                              .stepwise = file.stepwise},
@@ -227,7 +229,7 @@ step asking(file_scope& file, const std::shared_ptr<const agent>& who,
 }
 
 std::optional<step> read_leaf(file_scope& file, fields& keys,
-                              const task_of& task) {
+                              const task_defaults& task) {
   std::optional<step> made;
   const node::entry* first = keys.peek({include_key, run_key, tool_key});
   if (const auto* target = keys.take(include_key))
@@ -254,7 +256,7 @@ std::optional<step> read_leaf(file_scope& file, fields& keys,
 }
 
 std::optional<step> read_step(file_scope& file, const node& written,
-                              const task_of& task) {
+                              const task_defaults& task) {
   if (++file.load.steps_read > most_steps) {
     if (file.load.steps_read == most_steps + 1)
       file.report.error(written.where,
@@ -264,8 +266,8 @@ std::optional<step> read_step(file_scope& file, const node& written,
   }
   step made;
   if (written.is_scalar()) {
-    made = task.agent ? asking(file, task.agent, file.parse(written.text))
-                      : asking(file, find_agent(file, written), std::nullopt);
+    made = task.agent ? ask_step(file, task.agent, file.parse(written.text))
+                      : ask_step(file, find_agent(file, written), std::nullopt);
     if (!task.name.empty())
       made.name = made.label = task.name;
     return made;
@@ -333,7 +335,7 @@ std::vector<step_ptr> read_steps(file_scope& file, const node* written) {
   return all;
 }
 
-step_ptr in_order(std::vector<step_ptr> all) {
+step_ptr sequence_of(std::vector<step_ptr> all) {
   return share(step{.kind = steps::sequence{std::move(all)}});
 }
 

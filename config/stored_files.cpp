@@ -1,4 +1,5 @@
-// Frozen files as a journal holds them: without their keys.
+// Converts frozen files to and from the form in a journal, which holds no
+// secrets such as API keys.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -12,13 +13,14 @@ namespace troupe::core::config {
 namespace {
 
 /// The keys and indexes that lead from the top of a file to one value.
-using trail = std::vector<std::string>;
+using node_path = std::vector<std::string>;
 
 std::string placeholder_for(std::string_view variable) {
   return fmt::format(R"("\0{}")", variable);
 }
 
-/// YAML takes JSON's strings, but for a few characters that it wants escaped.
+/// Quotes text as JSON does, and escapes the few more characters that YAML
+/// needs escaped.
 std::string in_quotes(std::string_view text) {
   auto json = to_json(text);
   for (const auto& [raw, escaped] :
@@ -29,10 +31,10 @@ std::string in_quotes(std::string_view text) {
   return json;
 }
 
-bool may_hold_a_key(const trail& way, const std::string& text) {
+bool may_hold_a_secret(const node_path& path, const std::string& text) {
   const auto part = [&](std::size_t from_end) {
-    return way.size() > from_end
-               ? lowercase(trim(way[way.size() - 1 - from_end]))
+    return path.size() > from_end
+               ? lowercase(trim(path[path.size() - 1 - from_end]))
                : "";
   };
   const auto name = part(0);
@@ -85,7 +87,7 @@ private:
       write_below(std::to_string(at), *next.items[at], next);
     for (const auto& [key, content] : next.entries) {
       move_to(*key);
-      // A key that is not marked may be only so long.
+      // YAML limits the length of a key that is not marked with `?`.
       text_.append(key->text.size() > 100 ? "? " : "")
           .append(in_quotes(key->text))
           .append(": ");
@@ -95,14 +97,14 @@ private:
   }
 
   void write_below(std::string name, const node& next, const node& parent) {
-    way_.push_back(std::move(name));
+    path_.push_back(std::move(name));
     write(next, &parent);
-    way_.pop_back();
+    path_.pop_back();
     text_ += ", ";
   }
 
   void write_scalar(const node& next, const node* parent) {
-    if (!trim(next.text).empty() && may_hold_a_key(way_, next.text) &&
+    if (!trim(next.text).empty() && may_hold_a_secret(path_, next.text) &&
         !refers_to_variables(next.text))
       text_ += placeholder_for(withhold(next.text, *parent));
     else if (!next.quoted && (next.boolean() || to_number(next.text)))
@@ -124,9 +126,10 @@ private:
   std::string withhold(const std::string& key, const node& beside) {
     auto variable = fmt::format("TROUPE_KEY_{}", keys.size() + 1);
     found_[variable] = key;
-    // The vendor's own variable may stand in only at the vendor's own address.
+    // The vendor's key variable may replace the secret only at the vendor's own
+    // address.
     const bool has_a_default =
-        lowercase(trim(way_.back())) == "api_key" &&
+        lowercase(trim(path_.back())) == "api_key" &&
         std::none_of(beside.entries.begin(), beside.entries.end(),
                      [](const auto& entry) {
                        return lowercase(trim(entry.key->text)) == "base_url";
@@ -137,7 +140,7 @@ private:
                     });
     keys.push_back({{"variable", variable},
                     {"file", file_},
-                    {"at", way_},
+                    {"at", path_},
                     {"optional", has_a_default}});
     return variable;
   }
@@ -147,7 +150,7 @@ private:
   std::string file_;
   std::string text_;
   int line_ = 1;
-  trail way_;
+  node_path path_;
 };
 
 const node* below(const node* parent, const std::string& name) {
@@ -167,34 +170,34 @@ result<std::string> fetch_key(const value& key, const node* root,
   const std::string variable{text_field(key, "variable")};
   if (auto given = host.find(variable))
     return std::move(*given);
-  trail way;
+  node_path path;
   for (const auto& name : field(key, "at"))
-    root = below(root, way.emplace_back(to_text(name)));
+    root = below(root, path.emplace_back(to_text(name)));
   if (root != nullptr && root->is_scalar())
     return root->text;
   if (field(key, "optional") == true)
     return "";
   return fail(fmt::format("keys are not stored, and {} no longer has the one "
                           "at {}: put it back, or export it as {}",
-                          text_field(key, "file"), fmt::join(way, "."),
+                          text_field(key, "file"), fmt::join(path, "."),
                           variable));
 }
 
-/// Spells a tree out, less its keys and all that is only layout.
-void spell(const node& next, trail& way, std::string& into) {
-  if (next.is_scalar() && !may_hold_a_key(way, next.text))
+/// Writes a tree as text for the digest, without secrets and layout.
+void append_for_digest(const node& next, node_path& path, std::string& into) {
+  if (next.is_scalar() && !may_hold_a_secret(path, next.text))
     into += to_json(next.text);
   into += next.is_list() ? '[' : '(';
-  const auto spell_below = [&](std::string name, const node& inner) {
+  const auto append_child = [&](std::string name, const node& inner) {
     into += to_json(name);
-    way.push_back(std::move(name));
-    spell(inner, way, into);
-    way.pop_back();
+    path.push_back(std::move(name));
+    append_for_digest(inner, path, into);
+    path.pop_back();
   };
   for (const auto& item : next.items)
-    spell_below("", *item);
+    append_child("", *item);
   for (const auto& [key, content] : next.entries)
-    spell_below(key->text, *content);
+    append_child(key->text, *content);
   into += ')';
 }
 
@@ -257,9 +260,9 @@ value frozen_files::stored(const environment& host, secrets& found) const {
 
 std::uint64_t frozen_files::digest() const {
   std::string all;
-  trail way;
+  node_path path;
   for (const auto& file : files_)
-    spell(*file.second, way, all);
+    append_for_digest(*file.second, path, all);
   return stable_digest(all);
 }
 

@@ -1,4 +1,4 @@
-// A team becomes steps here, so that there is one engine.
+// Turns a team's tasks into steps, so that one engine runs teams and flows.
 
 #include "config/loading.hpp"
 
@@ -23,19 +23,19 @@ void read_tasks(file_scope& file, const node& written,
 } // namespace
 
 std::vector<step_ptr> read_team(file_scope& file, fields& top,
-                                const std::vector<cast_member>& cast) {
+                                const std::vector<declared_agent>& declared) {
   std::vector<step_ptr> all;
   const auto shared_task = top.text(keys_of::top<>["task"]).value_or("");
   if (const auto* listed = top.take(keys_of::top<>["tasks"]);
       listed && !listed->is_empty()) {
     read_tasks(file, *listed, nullptr, all);
-    for (const auto& member : cast)
+    for (const auto& member : declared)
       if (member.tasks != nullptr)
         file.report.warn(member.tasks->key->where,
                          "these tasks are not run, since the file has its own");
     return all;
   }
-  for (const auto& [who, tasks, where] : cast) {
+  for (const auto& [who, tasks, where] : declared) {
     if (tasks != nullptr) {
       read_tasks(file, *tasks->content, who, all);
       continue;
@@ -47,7 +47,7 @@ std::vector<step_ptr> read_team(file_scope& file, fields& top,
       file.report.error(
           where, "this agent has nothing to do",
           "give it 'tasks' or 'instructions', or give the file 'steps'");
-    all.push_back(share(asking(file, who, std::move(action))));
+    all.push_back(share(ask_step(file, who, std::move(action))));
   }
   return all;
 }

@@ -17,11 +17,12 @@ constexpr std::size_t largest_file = 64 * 1024 * 1024;
 constexpr std::size_t deepest_nesting = 400;
 constexpr std::size_t most_nodes = 8'000'000;
 
-/// What aliases may add, as bytes of text plus `node_weight` for each node.
+/// The most that aliases may add to a tree, counted as bytes of text plus
+/// `node_weight` for each node.
 constexpr std::size_t most_alias_weight = 128 * 1024 * 1024;
 constexpr std::size_t node_weight = 64;
 
-/// Unwinds yaml-cpp's parser, which has no other way to be stopped.
+/// This exception unwinds yaml-cpp's parser, which cannot be stopped otherwise.
 struct refusal {
   diagnostic problem;
 };
@@ -184,8 +185,8 @@ private:
   std::size_t alias_weight_ = 0;
 };
 
-/// Finds what yaml-cpp would handle badly: it buffers every bracket of a line
-/// before we can count them.
+/// Finds extreme nesting before parsing, because yaml-cpp buffers every bracket
+/// of a line before `tree_builder` can count them.
 std::optional<int> line_nested_too_deep(std::string_view text) {
   int line = 1;
   int depth = 0;
@@ -200,7 +201,7 @@ std::optional<int> line_nested_too_deep(std::string_view text) {
   return std::nullopt;
 }
 
-/// The line at `last`, or the one before, if it is indented with a tab.
+/// Finds a tab in the indentation of the line at `last`, or of the line before.
 std::optional<location> tab_indent(const location& last) {
   std::istringstream lines{last.file->text};
   std::optional<location> found;
@@ -265,7 +266,8 @@ node_ptr parse_yaml(source_file source, diagnostics& problems) {
     if (text[at] != '\r' || text[at + 1] != '\n')
       text[kept++] = text[at] == '\r' ? '\n' : text[at];
   text.resize(kept);
-  // It also accepts an open quote if only white space follows the last line.
+  // yaml-cpp also accepts an open quote if only white space follows the last
+  // line.
   const auto last_line = std::string_view{text}.substr(text.rfind('\n') + 1);
   std::istringstream input{
       trim(last_line).empty()
@@ -278,7 +280,8 @@ node_ptr parse_yaml(source_file source, diagnostics& problems) {
     if (const auto line = line_nested_too_deep(file->text))
       throw refusal{{{file, *line, 1}, "this is nested too deep"}};
     YAML::Parser parser{input};
-    // Bounded: on a stray comma the parser finds empty documents for ever.
+    // The count is bounded, because on a stray comma the parser finds empty
+    // documents for ever.
     for (int count = 0; parser.HandleNextDocument(builder); ++count)
       if (count == 8)
         throw refusal{{{file, 1, 1}, "this is not valid YAML"}};

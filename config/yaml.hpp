@@ -1,5 +1,7 @@
 #pragma once
 
+// Parses YAML into a tree whose nodes know where they were written.
+
 #include <any>
 #include <filesystem>
 #include <optional>
@@ -18,38 +20,39 @@ struct node {
   enum class shape : std::uint8_t { null, scalar, list, mapping };
 
   struct entry {
-    node_ptr key; ///< Always a scalar.
+    node_ptr key; ///< The key is always a scalar.
     node_ptr content;
   };
 
   shape is = shape::null;
-  bool quoted = false; ///< So it is text, whatever it looks like.
+  bool quoted = false; ///< A quoted scalar is text, whatever it looks like.
   std::string text;
   std::vector<node_ptr> items;
   std::vector<entry> entries;
   location where;
-  /// What no file can say, such as a function, in a tree that C++ has written.
+  /// A C++ object, such as a function, that the lowering put in the tree.
   std::any attached;
 
   bool is_scalar() const { return is == shape::scalar; }
   bool is_list() const { return is == shape::list; }
   bool is_mapping() const { return is == shape::mapping; }
 
-  /// Only `true` and `false`: `yes`, `no`, `on` and `off` are text.
+  /// Accepts only `true` and `false`. The words `yes`, `no`, `on` and `off` are
+  /// text.
   std::optional<bool> boolean() const;
 
-  /// Null, `""`, `[]`, `{}` or `false`.
+  /// Whether the node is null, `""`, `[]`, `{}` or `false`.
   bool is_empty() const;
 };
 
-/// Null, with a problem reported, if the file cannot be read or parsed.
-/// `named_at` is where to report a file that cannot be read.
+/// Reports a problem and returns null if the file cannot be read or parsed. A
+/// file that cannot be read is reported at `named_at`.
 node_ptr read_yaml(const std::filesystem::path& file, const location& named_at,
                    diagnostics& problems);
 
 node_ptr parse_yaml(source_file source, diagnostics& problems);
 
-/// Null unless the node is there, and has a `T` attached.
+/// Returns null unless the node exists and has a `T` attached.
 template <class T>
 const T* attachment(const node* written) {
   return written == nullptr ? nullptr : std::any_cast<T>(&written->attached);

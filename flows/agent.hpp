@@ -1,5 +1,7 @@
 #pragma once
 
+// An agent's definition, and the placement that an agent or a flow asks for.
+
 #include "flows/text_template.hpp"
 #include "messages/interfaces/hosted_loops.hpp"
 #include "messages/interfaces/plain_sandbox.hpp"
@@ -16,9 +18,9 @@ struct reference {
 /// The `compute` of an agent that gets no workspace tools.
 inline constexpr std::string_view no_provider = "none";
 
-/// What only C++ can say of a place.
+/// The parts of a placement that only the C++ API can give.
 struct own_placement {
-  plain_sandbox_maker make;   ///< A provider of the application's.
+  plain_sandbox_maker make;   ///< The application's own provider.
   std::shared_ptr<void> lent; ///< A sandbox that the application owns.
 };
 
@@ -35,19 +37,20 @@ struct opt_in_key {
 
 /// Where tools are asked to run.
 struct placement_request {
-  reference provider; ///< In lower case. Empty if none is named.
+  reference provider; ///< The name is in lower case, and may be empty.
   sandbox_settings settings;
   /// Where each setting was written, by its key.
   std::map<std::string, location> written;
   /// The loader fills this in from the table of keys, for the validator.
   std::vector<opt_in_key> opt_in_keys;
   own_placement own;
-  /// The flow's loops are hosted and no place is named for tools, so nothing
-  /// runs here: not in the launch directory either.
+  /// The flow's loops are hosted and the flow names no place for tools, so no
+  /// tool runs on this machine, not even in the launch directory.
   bool is_left_to_service = false;
 };
 
-/// A definition, never changed by a run: each step makes its own invocation.
+/// An agent's definition. A run never changes it: each step makes its own
+/// invocation.
 struct agent {
   std::string id;
   std::string name;
@@ -56,9 +59,10 @@ struct agent {
   text_template instructions;
   model_choice llm;
   location llm_where;
-  /// What it may use in the launch directory. In a sandbox it has every tool.
+  /// The tools that the agent may use in the launch directory. In a sandbox the
+  /// agent has every workspace tool.
   std::vector<reference> tools;
-  /// Narrows the tools that it would otherwise have.
+  /// Narrows the workspace tools that the agent would otherwise have.
   std::optional<std::vector<reference>> workspace_tools;
   tool_choice choice = tool_choice::automatic;
   std::size_t max_iter = 20;
@@ -66,10 +70,11 @@ struct agent {
   std::optional<std::chrono::milliseconds> max_execution_time;
   placement_request compute;
   bool remembers = true;
-  reference run_on; ///< The service that hosts its loop, if any.
-  /// Its loop runs in `compute`, with its tools. `run_on` is then empty.
+  reference run_on; ///< The service that hosts the loop, if any.
+  /// The agent's loop runs in `compute`, beside its tools. `run_on` is then
+  /// empty.
   bool thinks_in_its_sandbox = false;
-  /// It has its host's tools, in place of the workspace tools.
+  /// The agent has the loop service's tools, in place of the workspace tools.
   bool has_service_tools = false;
   named_settings named; ///< The keys that have no member above.
 };

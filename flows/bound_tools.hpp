@@ -12,25 +12,26 @@ namespace troupe::core {
 using own_tool = std::function<std::shared_ptr<tool_server>(
     const tool_spec&, std::shared_ptr<executor>)>;
 
-/// What a name stands for: a command in the sandbox, tools of an MCP server, or
-/// a function.
+/// What a tool's name stands for: a command in the sandbox, the tools of an MCP
+/// server, or a function.
 struct bound_tool {
   std::string name;
   location where;
   bool touches_host = false;
   std::shared_ptr<const tool> command;
   std::shared_ptr<const mcp_settings> server;
-  /// What the server calls the tool. If empty, the name stands for all of them.
+  /// The server's name for the tool. If it is empty, `name` stands for all of
+  /// the server's tools.
   std::string served_as;
   std::function<std::shared_ptr<tool_server>(std::shared_ptr<executor>)> own;
 
-  /// The same for all names that one server serves.
+  /// Returns an identity that all the names of one server share.
   const void* server_key() const {
     return server ? static_cast<const void*>(server.get()) : this;
   }
 };
 
-/// If two have one name, the later counts.
+/// If two tools have the same name, the later tool counts.
 using bound_tools = std::vector<std::shared_ptr<const bound_tool>>;
 
 const bound_tool* find_binding(const bound_tools& all, std::string_view name);
@@ -41,19 +42,20 @@ struct command_template {
   std::optional<std::chrono::milliseconds> timeout;
 };
 
-/// A tool that runs a command, whose holes are the parameters of `spec`.
+/// Makes a tool that runs a command, whose holes are the parameters of `spec`.
 std::shared_ptr<const tool> bound_command(tool_spec spec,
                                           command_template written);
 
-/// Reads text as the number, boolean, list or mapping that the schema asks for.
-/// Models quote numbers, and a template always gives text.
+/// Converts each text argument to the number, boolean, list or mapping that the
+/// schema asks for. Models quote numbers, and a template always gives text.
 value with_schema_s_types(value arguments, const value& schema);
 
-/// The arguments with their defaults, if they fit `required`, `type` and
-/// `enum`.
+/// Returns the arguments with their defaults. Fails unless they fit `required`,
+/// `type` and `enum`.
 result<bindings> checked_arguments(const tool_spec& spec, const value& written);
 
-/// A name that every model API accepts: 64 letters, digits, `_` and `-`.
+/// Returns a name that every model API accepts: up to 64 letters, digits, `_`
+/// and `-`.
 std::string fit_tool_name(std::string_view name);
 
 } // namespace troupe::core

@@ -12,7 +12,7 @@ constexpr auto nowhere = std::string_view::npos;
 constexpr std::array<std::string_view, 9> operators{
     ">=", "<=", "==", "!=", ">", "<", " not in ", " in ", " contains "};
 
-/// The leftmost operator outside holes and outside a quoted left side.
+/// Finds the leftmost operator outside holes and outside a quoted left side.
 std::pair<std::size_t, std::string_view> find_operator(std::string_view text) {
   std::size_t at = 0;
   if (text.starts_with('\'') || text.starts_with('"'))
@@ -97,7 +97,7 @@ result<bool> condition::holds(const step_context& context,
   return is_true != negated_;
 }
 
-std::string condition::doubt() const {
+std::string condition::likely_mistake() const {
   for (const auto& piece : left_.pieces())
     if (piece.name.find_first_of("<>=") != nowhere)
       return "only a name goes inside the braces, as in {{score}} > 80";
@@ -123,7 +123,7 @@ bool mentions(std::string_view text, std::string_view phrase) {
     if (ends_in_word_character(before) ||
         (end < all.size() && is_word_character(all[end])))
       continue;
-    // Past Markdown's stars too, as in "**not** approved".
+    // Markdown's stars are skipped too, as in "**not** approved".
     before = before.substr(0, before.find_last_not_of(" \t\r\n*") + 1);
     if (!before.ends_with("not") ||
         ends_in_word_character(before.substr(0, before.size() - 3)))

@@ -12,14 +12,15 @@ public:
   explicit condition(std::string_view written);
   explicit condition(native function) : function_(std::move(function)) {}
 
-  /// If there is one, it is to be called in place of `holds`.
+  /// If the function is set, the caller runs it in place of `holds`.
   const native& function() const { return function_; }
 
   /// Fails if an ordering is asked of text that is not a number.
   result<bool> holds(const step_context& context, const warner& warn) const;
 
-  /// Why it is unlikely to mean what its author meant, or empty text.
-  std::string doubt() const;
+  /// Explains why the condition is unlikely to mean what its author meant, or
+  /// returns empty text.
+  std::string likely_mistake() const;
 
 private:
   native function_;

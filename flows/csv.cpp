@@ -14,12 +14,13 @@ constexpr std::size_t most_columns = 16384;
 constexpr std::size_t most_cells = 100'000'000;
 constexpr std::size_t rows_sampled = 200;
 
-/// Roughly the memory that an empty cell takes, and what all rows may take.
+/// `cell_weight` is roughly the memory that an empty cell takes. The other two
+/// constants bound the memory of all rows.
 constexpr std::size_t cell_weight = 80;
 constexpr std::size_t memory_for_any_file = 256 * 1024 * 1024;
 constexpr std::size_t memory_per_byte = 256;
 
-/// No text holds this, so with it each line is one cell.
+/// No text holds a NUL, so with this delimiter each line is one cell.
 constexpr char no_delimiter = '\0';
 
 struct row {
@@ -43,7 +44,8 @@ public:
   row_reader(std::string_view text, char delimiter)
       : text_(text), delimiter_(delimiter) {}
 
-  /// The next row that is not blank. Nothing at the end, or after a failure.
+  /// Returns the next row that is not blank, or nothing at the end or after a
+  /// failure.
   std::optional<row> next() {
     while (!text_.empty() && !failure) {
       row read{.line = line_};
@@ -126,11 +128,13 @@ private:
 
 struct layout {
   char delimiter = no_delimiter;
-  /// Not a count of titles, since another delimiter may cut other rows.
+  /// The header is found by its line and not by a count of title rows, because
+  /// another delimiter may split the rows differently.
   std::size_t header_line = 0;
-  /// The expected columns that the header names, then whether their quotes are
-  /// sound, then the sampled rows that fit it, then its width.
-  std::array<std::size_t, 4> merit{};
+  /// Layouts are ranked by, in order: the expected columns that the header
+  /// names, whether the quotes are sound, the sampled rows that fit the header,
+  /// and the header's width.
+  std::array<std::size_t, 4> score{};
 };
 
 layout layout_with(std::string_view text, char delimiter,
@@ -172,7 +176,8 @@ layout layout_with(std::string_view text, char delimiter,
         width > 1 ? delimiter : no_delimiter,
         header->line,
         {named, reader.is_misquoted ? 0U : 1U, width > 1 ? fitting : 0, width}};
-  // Otherwise it is one column, in which a few cells hold the delimiter.
+  // A layout that is not credible is one column in which a few cells hold the
+  // delimiter.
   const bool credible =
       titles == 0 || (fitting >= 2 && 2 * fitting > sample.size() - titles);
   return credible ? layout{delimiter, header->line, {0, 0, fitting, width}}
@@ -184,15 +189,14 @@ layout detect_layout(std::string_view text,
   layout best;
   for (const char delimiter : {',', ';', '\t'})
     if (const auto next = layout_with(text, delimiter, expected);
-        next.merit > best.merit)
+        next.score > best.score)
       best = next;
   return best;
 }
 
 struct column {
   std::string name;
-  bool is_named =
-      false; ///< By the header. If not, its empty cells are left out.
+  bool is_named = false; ///< An unnamed column omits its empty cells.
 };
 
 result<std::vector<column>> columns_of(const row& header) {
@@ -229,7 +233,8 @@ std::size_t rows_that_fit(const std::vector<column>& columns,
 result<value> parse_csv(std::string_view text,
                         const std::vector<std::string>& expected,
                         std::size_t most_rows, const warner& warn) {
-  // Excel's own note of the delimiter. The line break stays, for line numbers.
+  // Excel may name the delimiter on the first line. The line break is kept, so
+  // that line numbers stay right.
   if (text.starts_with("sep=") && text.find_first_of("\r\n") == 5)
     text.remove_prefix(5);
   const auto shape = detect_layout(text, expected);
@@ -258,7 +263,8 @@ result<value> parse_csv(std::string_view text,
                                 "put quotes round a field that holds '{}'",
                                 next->line, columns->size(), shape.delimiter));
     cells.resize(columns->size());
-    // Past the mapping's search for each name, which is quadratic in columns.
+    // Appending directly skips the mapping's search for each name, which is
+    // quadratic in the number of columns.
     value::object_t::Container& fields =
         rows.emplace_back(value::object()).get_ref<value::object_t&>();
     fields.reserve(cells.size());

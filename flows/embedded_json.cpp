@@ -7,7 +7,8 @@ namespace {
 
 constexpr auto not_found = std::string_view::npos;
 
-/// The size of the bracketed text at the start; all of it if never closed.
+/// Returns the size of the bracketed text at the start, or of the whole text if
+/// the bracket is never closed.
 std::size_t balanced_size(std::string_view text) {
   std::size_t depth = 0;
   bool in_string = false;

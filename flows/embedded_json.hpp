@@ -1,16 +1,17 @@
 #pragma once
 
-// JSON that a model has wrapped in prose.
+// Finds JSON that a model has wrapped in prose.
 
 #include "messages/values/value.hpp"
 
 namespace troupe::core {
 
-/// The whole text, else a fenced block, else the first balanced object or
-/// array. A lone `{"items": [...]}` is unwrapped.
+/// Parses the whole text, or else a fenced block, or else the first balanced
+/// object or array. A lone `{"items": [...]}` is unwrapped.
 std::optional<value> json_in(std::string_view text);
 
-/// The whole text as an array, else the first array inside that is not empty.
+/// Parses the whole text as an array, or else finds the first array inside that
+/// is not empty.
 std::optional<value> array_in(std::string_view text);
 
 } // namespace troupe::core

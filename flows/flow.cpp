@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::size_t most_variable_bytes = 256 * 1024 * 1024;
 
-/// The names that the templates inside a value start from.
+/// Collects the variables that the templates inside a value read.
 void collect_names(const value& written, std::vector<std::string>& names) {
   if (written.is_structured()) {
     for (const auto& inner : written)
@@ -20,13 +20,14 @@ void collect_names(const value& written, std::vector<std::string>& names) {
   }
 }
 
-step_context knowing(step_context context, bindings more) {
+step_context with_variables(step_context context, bindings more) {
   context.variables = context.variables.with(std::move(more));
   return context;
 }
 
-/// Each variable sees the earlier ones filled in, the later ones as written,
-/// and in place of itself the built-in value of that name.
+/// Renders the flow's variables. Each variable sees the earlier variables
+/// rendered and the later variables as written. Its own name stands for the
+/// built-in value of that name.
 void fill_variables(const flow& opened, const variables& outer,
                     const step_context& fallback, const warner& warn,
                     bindings& own) {
@@ -44,8 +45,8 @@ void fill_variables(const flow& opened, const variables& outer,
       if (const auto found = own.find(other);
           found != own.end() && other != name)
         used.insert(*found);
-    const auto& filled = own[name] =
-        share(render_all(*written, knowing(fallback, std::move(used)), warn));
+    const auto& filled = own[name] = share(
+        render_all(*written, with_variables(fallback, std::move(used)), warn));
     if ((total += to_text(*filled).size()) > most_variable_bytes)
       throw std::length_error{"the variables grow past 256 MiB when filled in"};
   }
@@ -75,7 +76,7 @@ step_context open_flow(const flow& opened, const variables& outer,
     if (!text)
       return nullptr;
     std::erase_if(known, [](const auto& bound) { return !bound.second; });
-    return share(text->render(knowing(context, std::move(known)), warn));
+    return share(text->render(with_variables(context, std::move(known)), warn));
   };
   const auto topic_key =
       rendered(opened.topic, {{"input", input}, {implied_topic, input}});
@@ -90,7 +91,8 @@ step_context open_flow(const flow& opened, const variables& outer,
   visible[implied_topic] = topic_key ? topic_key : chosen;
   context.variables = outer.with(std::move(visible));
 
-  // Frozen, so that a persona reads the same in every request.
+  // The built-in values are frozen, so that a persona reads the same in every
+  // request.
   auto frozen = builtin_values(builtins);
   std::erase_if(frozen, [&](const auto& builtin) {
     return context.variables.find(builtin.first) != nullptr;

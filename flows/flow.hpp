@@ -5,23 +5,25 @@
 
 namespace troupe::core {
 
-/// A whole workflow. A team is one too, once its tasks have become steps.
+/// A whole workflow. A team is a flow too, once its tasks have become steps.
 struct flow {
   std::string name;
   std::optional<text_template> input;
   std::optional<text_template> topic;
-  /// In written order. Every text inside a value is a template.
+  /// The variables are in written order. Every text inside a value is a
+  /// template.
   std::vector<std::pair<std::string, shared_value>> variables;
   placement_request run_on;
-  /// All that its steps may name, inherited ones too.
+  /// The bound tools that the steps may name, inherited tools included.
   bound_tools tools;
   step_ptr body;
   location where;
-  bool hosts_loops = false; ///< Its agents' `run_on` is the flow's.
+  bool hosts_loops = false; ///< `run_on` names the loop service.
 };
 
-/// The context of a flow's first step. `outer` and `input` are data, and beat
-/// the flow's own variables and input. `defined` gets all that the flow adds.
+/// Returns the context of a flow's first step. `outer` and `input` are data,
+/// and beat the flow's own variables and input. `defined` receives every
+/// variable that the flow adds.
 step_context open_flow(const flow& opened, const variables& outer,
                        const shared_value& input, const warner& warn,
                        bindings& defined, builtin_source* builtins = nullptr);

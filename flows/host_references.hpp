@@ -1,7 +1,7 @@
 #pragma once
 
-// `${NAME}` in `sandbox.env`, `api_key` and `base_url`. A flow holds the
-// reference; only a starting run reads the value.
+// Fills in `${NAME}`, as in `sandbox.env`, `api_key` and `base_url`. A flow
+// holds the reference, and only a starting run reads the value.
 
 #include <functional>
 #include <optional>
@@ -14,7 +14,7 @@ namespace troupe::core {
 using host_lookup =
     std::function<std::optional<std::string>(const std::string&)>;
 
-/// Fails, naming the variable, if one is not set.
+/// Fails, naming the variable, if a variable is not set.
 result<std::string> fill_host_references(std::string_view text,
                                          const host_lookup& find);
 

@@ -1,4 +1,4 @@
-// Whether a hosted loop can honour what an agent asks of it.
+// Checks that the loop service can honour what an agent asks of it.
 
 #include <fmt/format.h>
 

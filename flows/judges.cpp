@@ -8,8 +8,9 @@
 namespace troupe::core {
 namespace {
 
-step helper(const agent& default_agent, const std::string& label,
-            const char* role, const char* instructions, text_template action) {
+step helper_step(const agent& default_agent, const std::string& label,
+                 const char* role, const char* instructions,
+                 text_template action) {
   agent who{.id = label,
             .name = label,
             .role = text_template::literal(role),
@@ -29,11 +30,11 @@ step_ptr judge(const agent& default_agent, const std::string& label,
                const char* role, text_template standard) {
   standard += text_template{
       fmt::format("\n\nOutput to judge:\n{{{{{}}}}}", judged_variable)};
-  return share(
-      helper(default_agent, label, role,
-             "Judge whether an output does what was asked. Answer with JSON "
-             "alone: {\"approved\": true or false, \"reason\": \"why\"}.",
-             std::move(standard)));
+  return share(helper_step(
+      default_agent, label, role,
+      "Judge whether an output does what was asked. Answer with JSON "
+      "alone: {\"approved\": true or false, \"reason\": \"why\"}.",
+      std::move(standard)));
 }
 
 text_template task_of(const step& any) {
@@ -66,13 +67,14 @@ step_ptr step_reviewer(const step& reviewed, const agent& default_agent) {
 step_ptr planner(const std::vector<step_ptr>& planned,
                  const agent& default_agent) {
   text_template action{"Input: {{input}}\n\nSteps:"};
-  // As written: most of what the steps read does not exist yet.
+  // The steps are shown as written, because most of the variables that they
+  // read do not exist yet.
   for (const auto& next : planned)
     action += text_template::literal(
         fmt::format("\n- {}: {}", next->label, task_of(*next).written()));
-  auto planning = helper(default_agent, "plan", "Workflow Planner",
-                         "Write a short plan for carrying out these steps.",
-                         std::move(action));
+  auto planning = helper_step(
+      default_agent, "plan", "Workflow Planner",
+      "Write a short plan for carrying out these steps.", std::move(action));
   planning.output_variable = "execution_plan";
   planning.aside = true;
   return share(std::move(planning));
@@ -83,7 +85,7 @@ std::optional<judgement> read_judgement(std::string_view reply) {
   const auto said = lowercase(to_text(field(found, "approved")));
   if (said == "true" || said == "false")
     return judgement{said == "true", std::string{text_field(found, "reason")}};
-  // Small models often answer in the older PASS or FAIL style all the same.
+  // Small models often answer PASS or FAIL, although they were asked for JSON.
   const auto text = trim(reply);
   if (text.starts_with("PASS") || text.starts_with("FAIL"))
     return judgement{text.starts_with("PASS"), std::string{text}};

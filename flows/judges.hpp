@@ -19,7 +19,7 @@ struct judgement {
   std::string reason;
 };
 
-/// Nothing, if the reply says neither yes nor no.
+/// Returns nothing if the reply says neither yes nor no.
 std::optional<judgement> read_judgement(std::string_view reply);
 
 } // namespace troupe::core

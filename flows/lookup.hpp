@@ -1,22 +1,25 @@
 #pragma once
 
+// Resolves the names in templates.
+
 #include "messages/values/context.hpp"
 
 namespace troupe::core {
 
-/// What `{{name}}` stands for, or null: a variable, `previous_output` or a
-/// built-in, with a field after each dot.
+/// Returns what `{{name}}` stands for, or null. The name is a variable,
+/// `previous_output` or a built-in, with a field after each dot.
 shared_value look_up(std::string_view name, const step_context& context);
 
-/// Where a file keeps the topic that it has when no variable is named so. No
-/// template can spell it, and an included file does not inherit it as a
-/// variable.
+/// The hidden variable that holds a file's topic when no variable is named
+/// `topic`. No template can spell this name, and an included file does not
+/// inherit it as a variable.
 inline constexpr const char* implied_topic = " topic";
 
-/// The variable that a dotted name starts from.
+/// Returns the variable that a dotted name starts from.
 std::string_view root_of(std::string_view name);
 
-/// `today`, `now`, `uuid` and the rest, from `source` or else from the clock.
+/// Returns `today`, `now`, `uuid` and the other built-in values, from `source`
+/// or else from the clock.
 bindings builtin_values(builtin_source* source = nullptr);
 
 } // namespace troupe::core

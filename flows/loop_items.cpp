@@ -16,7 +16,7 @@ tl::unexpected<error> too_many() {
 result<shared_value> lines_of(std::string_view text) {
   auto lines = value::array();
   while (!text.empty()) {
-    // A slice at a time, so that the limit bounds memory too.
+    // The text is split a slice at a time, so that the limit bounds memory too.
     const auto slice = text.substr(0, text.find_first_of("\r\n", 1U << 20U));
     text.remove_prefix(slice.size());
     for (const auto line : nonblank_lines(slice))

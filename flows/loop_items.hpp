@@ -1,5 +1,7 @@
 #pragma once
 
+// Turns a loop's source into its list of items.
+
 #include "flows/step.hpp"
 
 namespace troupe::core {
@@ -7,8 +9,7 @@ namespace troupe::core {
 inline constexpr std::size_t most_loop_items = 10'000'000;
 inline constexpr std::size_t largest_loop_file = 512 * 1024 * 1024;
 
-/// The list that a loop makes of what its source holds: a variable's value, or
-/// a file's text.
+/// Returns a loop's items. `held` is a variable's value, or a file's text.
 result<shared_value> items_from(steps::loop::source from,
                                 const std::vector<std::string>& fields_read,
                                 const shared_value& held, const warner& warn);

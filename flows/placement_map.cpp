@@ -59,7 +59,7 @@ public:
       map.access[&next] = {shared};
       need_a_sandbox(shared, next.where, "this step");
     } else if (const auto* included = std::get_if<steps::include>(&next.kind)) {
-      // A file that asks for a sandbox never lands on the host.
+      // An included file that asks for a sandbox never runs on the host.
       const auto& inner = *included->inner;
       if (!map.placements[shared].is_chosen() &&
           placement{inner.run_on, catalogue_}.is_chosen())

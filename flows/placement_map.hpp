@@ -1,5 +1,8 @@
 #pragma once
 
+// Decides, before a run starts, where each step's tools run and which tools the
+// step gets.
+
 #include <algorithm>
 #include <unordered_map>
 
@@ -50,7 +53,8 @@ struct placement {
     return !is_launch_directory() || asked->is_left_to_service;
   }
 
-  /// With no sandbox there is nothing to keep a tool away from.
+  /// Without a sandbox the default is `local_dev`, since there is no isolation
+  /// for a host tool to break.
   tool_mode mode() const {
     return asked->settings.mode.value_or(is_chosen() ? tool_mode::sandbox
                                                      : tool_mode::local_dev);
@@ -61,7 +65,8 @@ struct placement {
            (!is_in_place() && !asked->settings.project.empty());
   }
 
-  /// To a model. The file's own `tool` steps are not held to `tools`.
+  /// Whether a model is offered the tool. `sandbox.tools` does not limit the
+  /// file's own `tool` steps.
   bool offers(const tool& wanted) const {
     const auto& allowed = asked->settings.tools;
     return can_serve(wanted) &&
@@ -73,22 +78,22 @@ struct placement {
 struct step_access {
   std::size_t placement_index = 0;
   std::vector<const tool*> tools;
-  /// Its tools that are served outside the sandbox.
+  /// The step's tools that are served outside the sandbox.
   std::vector<const bound_tool*> served;
   /// Whether the names of the workspace tools are denied to a server's tools,
   /// even those that this step does not get.
   bool reserves_names = false;
 };
 
-/// Where every step's tools land, decided before anything runs. It points into
-/// the flow and the catalogue that it was made from.
+/// Where every step's tools run. The map points into the flow and the catalogue
+/// that it was made from.
 struct placement_map {
-  std::vector<placement> placements; ///< The flow's own comes first.
+  std::vector<placement> placements; ///< The flow's own is first.
   /// Every step, in written order, those of included files too.
   std::vector<const step*> steps;
-  /// Only of the steps that can reach a site.
+  /// Holds only the steps that use a placement or a served tool.
   std::unordered_map<const step*, step_access> access;
-  /// Names that no tool answers to, and tools that `mode` withholds.
+  /// The names that match no tool, and the tools that `mode` withholds.
   diagnostics problems;
 };
 

@@ -12,8 +12,8 @@
 namespace troupe::core {
 namespace {
 
-/// Lines in the order of their first mention, each once.
-class notes {
+/// Keeps each line once, in the order of first mention.
+class unique_lines {
 public:
   bool add(const std::string& line) {
     const bool is_new = seen_.insert(line).second;
@@ -36,7 +36,7 @@ std::string provider_or_host(const placement& place,
 }
 
 void note_references(std::string_view text, std::string_view purpose,
-                     notes& on_host) {
+                     unique_lines& on_host) {
   std::ignore = fill_host_references(text, [&](const std::string& name) {
     on_host.add(fmt::format("reads your variable {} {}", name, purpose));
     return std::optional<std::string>{""};
@@ -44,7 +44,7 @@ void note_references(std::string_view text, std::string_view purpose,
 }
 
 void note_host_use(const step& next, const catalogue& catalogue,
-                   notes& on_host) {
+                   unique_lines& on_host) {
   using source = steps::loop::source;
   if (const auto& file = next.policy.output_file)
     on_host.add(fmt::format("writes {} (output_file)", file->written()));
@@ -67,7 +67,7 @@ void note_host_use(const step& next, const catalogue& catalogue,
   }
 }
 
-void note_host_use(const mcp_settings& server, notes& on_host) {
+void note_host_use(const mcp_settings& server, unique_lines& on_host) {
   on_host.add(server.url.empty()
                   ? fmt::format("runs {} (mcp: {})",
                                 fmt::join(server.command, " "), server.name)
@@ -82,7 +82,7 @@ void note_host_use(const mcp_settings& server, notes& on_host) {
       note_references(each.second, purpose, on_host);
 }
 
-void note_host_use(const placement& place, notes& on_host) {
+void note_host_use(const placement& place, unique_lines& on_host) {
   const auto& settings = place.asked->settings;
   for (const auto& variable : settings.env)
     note_references(variable.second, "and gives it to commands", on_host);
@@ -143,13 +143,13 @@ std::string describe(const placement& place, bool is_shared,
   return text;
 }
 
-/// Who thinks where, and with what models.
-struct thinkers {
-  notes agents;
-  notes models;
+/// The agents whose loops run in one kind of place, and their models.
+struct agent_group {
+  unique_lines agents;
+  unique_lines models;
 };
 
-std::string describe_contained(const thinkers& contained) {
+std::string describe_contained(const agent_group& contained) {
   return fmt::format(
       "These take their turns in a process inside their own container: {}.\n"
       "  Their model requests come back to this machine, where keys stay, and "
@@ -158,8 +158,8 @@ std::string describe_contained(const thinkers& contained) {
       fmt::join(contained.models.lines, ", "));
 }
 
-std::string describe(const thinkers& here, const thinkers& hosted,
-                     const thinkers& contained,
+std::string describe(const agent_group& here, const agent_group& hosted,
+                     const agent_group& contained,
                      const loop_service_traits& service) {
   if (hosted.agents.lines.empty() && contained.agents.lines.empty())
     return here.agents.lines.empty()
@@ -187,7 +187,7 @@ std::string describe(const thinkers& here, const thinkers& hosted,
   return text;
 }
 
-std::string describe_service_tools(const notes& users,
+std::string describe_service_tools(const unique_lines& users,
                                    const loop_service_traits& service) {
   return fmt::format(
       "\n{0}'s own tools run in a container of {0}'s ({1}), a new "
@@ -202,14 +202,14 @@ std::string describe_service_tools(const notes& users,
 placement_report where_does_it_run(const flow& flow,
                                    const catalogue& catalogue) {
   const auto map = map_placements(flow, catalogue);
-  std::vector<notes> users(map.placements.size());
-  thinkers here;
-  thinkers hosted;
-  thinkers contained;
-  notes forks;
-  notes with_service_tools;
-  notes without_tools;
-  notes on_host;
+  std::vector<unique_lines> users(map.placements.size());
+  agent_group here;
+  agent_group hosted;
+  agent_group contained;
+  unique_lines forks;
+  unique_lines with_service_tools;
+  unique_lines without_tools;
+  unique_lines on_host;
   auto agents = value::array();
   for (const auto* next : map.steps) {
     note_host_use(*next, catalogue, on_host);

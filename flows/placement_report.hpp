@@ -5,10 +5,11 @@
 
 namespace troupe::core {
 
-/// Where a valid flow thinks and works, and what it does on the host.
+/// The answer of `troupe where`: where a valid flow's agents and tools run, and
+/// what the flow does on the host.
 struct placement_report {
   std::string prose;
-  value facts; ///< The same, for programs.
+  value facts; ///< The same facts, for programs.
 };
 
 placement_report where_does_it_run(const flow& flow,

@@ -1,4 +1,4 @@
-// Whether a provider can honour what a `sandbox` mapping asks of it.
+// Checks that a provider can honour what a `sandbox` mapping asks of it.
 
 #include <fmt/format.h>
 
@@ -25,15 +25,15 @@ std::string hint_for(const opt_in_key& key, const catalogue& catalogue) {
 }
 
 struct placement_checker {
-  const location& place_of(const std::string& key) const {
+  const location& location_of(const std::string& key) const {
     const auto written = asked.written.find(key);
     return written == asked.written.end() ? asked.provider.where
                                           : written->second;
   }
 
-  void complain(const std::string& key, std::string what,
-                std::string hint = {}) const {
-    problems.push_back({place_of(key), std::move(what), std::move(hint)});
+  void report(const std::string& key, std::string what,
+              std::string hint = {}) const {
+    problems.push_back({location_of(key), std::move(what), std::move(hint)});
   }
 
   void check_against(const provider_traits& traits,
@@ -42,11 +42,10 @@ struct placement_checker {
     const auto refuse = [&](const std::string& path, std::string hint) {
       // A nested key is reported under the name of its mapping.
       const auto key = path.substr(0, path.find('.'));
-      complain(key,
-               fmt::format("{} cannot honour '{}'",
-                           is_named ? traits.name : "the launch directory",
-                           key),
-               std::move(hint));
+      report(key,
+             fmt::format("{} cannot honour '{}'",
+                         is_named ? traits.name : "the launch directory", key),
+             std::move(hint));
     };
     for (const auto& key : asked.opt_in_keys)
       if (!traits.honours(key.path))
@@ -56,31 +55,30 @@ struct placement_checker {
         refuse(key, hint);
     if (is_named && traits.find_missing)
       if (const auto missing = traits.find_missing(settings))
-        complain(missing->key, missing->what, missing->hint);
+        report(missing->key, missing->what, missing->hint);
     if (!settings.network.value_or(traits.defaults.network) &&
         !(settings.apt.empty() && settings.pip.empty() && settings.npm.empty()))
-      complain("packages", "packages cannot be installed with the network off",
-               "add 'network: true'");
+      report("packages", "packages cannot be installed with the network off",
+             "add 'network: true'");
     if (settings.workdir.starts_with('~') &&
         !(settings.workdir + "/").starts_with("~/"))
-      complain("workdir", "'~' can stand only for your own home folder");
+      report("workdir", "'~' can stand only for your own home folder");
   }
 
   void check_values(const catalogue& catalogue) const {
     for (const auto& [variable, content] : settings.env)
       if (!is_variable_name(variable) ||
           content.find('\0') != std::string::npos)
-        complain("env",
-                 fmt::format("'{}' cannot be a shell variable", variable),
-                 "a name has letters, digits and '_', and a value has no NUL");
+        report("env", fmt::format("'{}' cannot be a shell variable", variable),
+               "a name has letters, digits and '_', and a value has no NUL");
     if (asked.own.lent && settings.mode == tool_mode::local_dev)
-      complain("mode", std::string{no_local_dev_when_lent});
+      report("mode", std::string{no_local_dev_when_lent});
     if (settings.concurrency == 0)
-      complain("concurrency", "'concurrency' must be 1 or more");
+      report("concurrency", "'concurrency' must be 1 or more");
     const auto inside = [&](const std::string& key, const std::string& path) {
       if (path.empty() || leaves_the_workspace(path))
-        complain(key,
-                 fmt::format("'{}' is not a path inside the workspace", path));
+        report(key,
+               fmt::format("'{}' is not a path inside the workspace", path));
     };
     for (const auto& file : settings.files)
       inside("files", file.first);
@@ -89,7 +87,7 @@ struct placement_checker {
     for (const auto& name : settings.tools.value_or(std::vector<std::string>{}))
       if (find_tool(catalogue, name) == nullptr)
         problems.push_back(
-            unknown_tool(name, place_of("tools"), tool_names(catalogue)));
+            unknown_tool(name, location_of("tools"), tool_names(catalogue)));
   }
 
   const placement_request& asked;

@@ -26,7 +26,7 @@ public:
   }
 
 private:
-  enum class place : std::uint8_t {
+  enum class quoting : std::uint8_t {
     code,
     parentheses,
     case_body,
@@ -48,17 +48,17 @@ private:
   static constexpr std::string_view own_delimiter = "troupe_end_of_text";
 
   struct level {
-    place is = place::code;
-    bool in_arithmetic = false; ///< Perhaps through quotes and braces.
+    quoting is = quoting::code;
+    bool in_arithmetic = false; ///< Quotes and braces inherit this.
   };
 
-  place here() const { return places_.back().is; }
+  quoting here() const { return levels_.back().is; }
 
-  void push(place inside, std::size_t opener_size = 0) {
+  void push(quoting inside, std::size_t opener_size = 0) {
     const bool inherits =
-        inside == place::double_quotes || inside == place::braces;
-    places_.push_back({inside, inherits ? places_.back().in_arithmetic
-                                        : inside == place::arithmetic});
+        inside == quoting::double_quotes || inside == quoting::braces;
+    levels_.push_back({inside, inherits ? levels_.back().in_arithmetic
+                                        : inside == quoting::arithmetic});
     copy(opener_size);
   }
 
@@ -67,7 +67,7 @@ private:
     in_.remove_prefix(std::min(count, in_.size()));
   }
 
-  bool enter(std::string_view opener, place inside) {
+  bool enter(std::string_view opener, quoting inside) {
     if (!in_.starts_with(opener))
       return false;
     push(inside, opener.size());
@@ -75,31 +75,32 @@ private:
   }
 
   void leave() {
-    places_.pop_back();
+    levels_.pop_back();
     copy(1);
   }
 
   void put_hole() {
     in_.remove_prefix(1);
     const auto name = fmt::format("troupe_{}", ++holes_seen_);
-    const bool in_arithmetic = places_.back().in_arithmetic;
+    const bool in_arithmetic = levels_.back().in_arithmetic;
     holes_.at(holes_seen_ - 1).in_arithmetic = in_arithmetic;
     // This form is one whole word both bare and inside double quotes.
     const auto whole = fmt::format("${{{0}+\"${0}\"}}", name);
-    if (in_arithmetic || here() >= place::document)
+    if (in_arithmetic || here() >= quoting::document)
       out_ += "${" + name + "}";
     else
-      out_ += here() == place::single_quotes ? "'" + whole + "'" : whole;
+      out_ += here() == quoting::single_quotes ? "'" + whole + "'" : whole;
   }
 
   bool step_in_single_quotes() {
-    if (here() != place::single_quotes)
+    if (here() != quoting::single_quotes)
       return false;
     in_.front() == '\'' ? leave() : copy(1);
     return true;
   }
 
-  /// What has a meaning in code, in double quotes and in documents alike.
+  /// Handles the escapes and expansions that code, double quotes and
+  /// here-documents share.
   bool step_over_expansion() {
     const char next = in_.front();
     const bool before_hole = in_.size() > 1 && in_[1] == '\0';
@@ -109,40 +110,42 @@ private:
     } else if (next == '\\' || in_.starts_with("$$")) {
       copy(2);
       escape_ends_at_ = out_.size();
-    } else if (next == '`' && here() == place::backticks) {
+    } else if (next == '`' && here() == quoting::backticks) {
       leave();
-    } else if (enter("$((", place::arithmetic)) {
-      push(place::arithmetic); // One for each parenthesis.
+    } else if (enter("$((", quoting::arithmetic)) {
+      push(quoting::arithmetic); // Each of the two parentheses is a level.
     } else {
-      return (here() <= place::backticks && enter("${", place::braces)) ||
-             enter("$(", place::parentheses) || enter("`", place::backticks);
+      return (here() <= quoting::backticks && enter("${", quoting::braces)) ||
+             enter("$(", quoting::parentheses) ||
+             enter("`", quoting::backticks);
     }
     return true;
   }
 
   void step() {
     const char next = in_.front();
-    if (here() == place::document)
+    if (here() == quoting::document)
       return copy(1);
-    if (here() == place::double_quotes)
+    if (here() == quoting::double_quotes)
       return next == '"' ? leave() : copy(1);
-    const bool in_arithmetic = here() == place::arithmetic;
-    if ((next == ')' && (in_arithmetic || here() == place::parentheses)) ||
-        (next == '}' && here() == place::braces))
+    const bool in_arithmetic = here() == quoting::arithmetic;
+    if ((next == ')' && (in_arithmetic || here() == quoting::parentheses)) ||
+        (next == '}' && here() == quoting::braces))
       return leave();
-    if (enter("'", place::single_quotes) || enter("\"", place::double_quotes))
+    if (enter("'", quoting::single_quotes) ||
+        enter("\"", quoting::double_quotes))
       return;
-    if (here() == place::braces)
+    if (here() == quoting::braces)
       return copy(1);
-    if (enter("(", in_arithmetic ? here() : place::parentheses))
+    if (enter("(", in_arithmetic ? here() : quoting::parentheses))
       return;
     if (starts_a_word() && !in_arithmetic) {
       if (next == '#')
         return skip_comment();
-      // A pattern's lone parenthesis closes nothing.
+      // In a `case`, a pattern's lone parenthesis closes nothing.
       if (in_.starts_with("case ") && starts_a_command())
-        return push(place::case_body, 5);
-      if (here() == place::case_body && in_.starts_with("esac"))
+        return push(quoting::case_body, 5);
+      if (here() == quoting::case_body && in_.starts_with("esac"))
         return leave();
     }
     if (in_.starts_with("<<<"))
@@ -174,8 +177,9 @@ private:
       in_.front() == '\0' ? put_hole() : copy(1);
   }
 
-  /// A document with a quoted delimiter expands nothing, so it becomes one that
-  /// does, with everything but its holes escaped.
+  /// A here-document with a quoted delimiter expands nothing, so it is
+  /// rewritten as an expanding document in which everything but the holes is
+  /// escaped.
   void announce_document() {
     document next{.strips_tabs = in_.starts_with("<<-")};
     copy(next.strips_tabs ? 3 : 2);
@@ -200,17 +204,17 @@ private:
   void begin_document() {
     if (!documents_.empty() && !in_document_) {
       in_document_ = true;
-      push(documents_.front().literal ? place::literal_document
-                                      : place::document);
+      push(documents_.front().literal ? quoting::literal_document
+                                      : quoting::document);
     }
   }
 
   bool step_in_document() {
-    if (here() < place::document)
+    if (here() < quoting::document)
       return false;
     if (out_.back() == '\n' && end_document())
       return true;
-    if (here() == place::document)
+    if (here() == quoting::document)
       return false;
     if (std::string_view{"\\$`"}.find(in_.front()) != std::string_view::npos)
       out_ += '\\';
@@ -228,7 +232,7 @@ private:
     in_.remove_prefix(line.size());
     copy(1);
     documents_.pop_front();
-    places_.pop_back();
+    levels_.pop_back();
     in_document_ = false;
     begin_document();
     return true;
@@ -239,7 +243,7 @@ private:
   std::vector<shell_template::hole>& holes_;
   std::size_t holes_seen_ = 0;
   std::size_t escape_ends_at_ = 0;
-  std::vector<level> places_{level{}};
+  std::vector<level> levels_{level{}};
   std::deque<document> documents_;
   bool in_document_ = false;
 };
@@ -252,13 +256,14 @@ shell_template::shell_template(const text_template& written)
     if (!piece.name.empty())
       holes_.push_back({piece});
   }
-  // A NUL of the author's own is left for the sandbox to refuse.
+  // A NUL that the author wrote is left for the sandbox to refuse.
   if (holes_.empty() || written_.find('\0') != std::string::npos) {
     script_ = written_;
     return;
   }
-  // Named, so that they outlive `shift` and mean the same inside a function.
-  // All on the first line, so that the shell's line numbers stay right.
+  // The arguments are copied to named variables, which outlive `shift` and mean
+  // the same inside a function. The copies are all on the first line, so that
+  // the shell's line numbers stay right.
   for (std::size_t number = 1; number <= holes_.size(); ++number)
     script_ += fmt::format("troupe_{0}=${{{0}}} ", number);
   script_ += "; set --; ";

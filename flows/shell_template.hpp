@@ -14,11 +14,12 @@ public:
   shell_template() = default;
   explicit shell_template(const text_template& written);
 
-  /// Fills in `script` and `arguments`.
+  /// Returns a command with its `script` and `arguments` filled in.
   result<run_command> render(const step_context& context,
                              const warner& warn) const;
 
-  /// For a person: the script as written, then a line for each value.
+  /// Describes the command to a person: the script as written, and then a line
+  /// for each value.
   std::string described(const run_command& rendered) const;
 
   const std::string& written() const { return written_; }

@@ -17,7 +17,7 @@ namespace steps {
 struct ask {
   static constexpr std::string_view key = "agent";
   std::shared_ptr<const core::agent> agent;
-  /// By default the previous output, or the input when there is none.
+  /// The prompt defaults to the previous output, or else to the input.
   std::optional<text_template> action;
   text_template expected_output;
   /// The steps whose outputs are shown in place of the previous one.
@@ -31,7 +31,8 @@ struct run {
   static constexpr std::string_view key = "run";
   shell_template command;
   text_template input;
-  /// A failure is the output of a skipped step, for `until_run` to pass on.
+  /// A failing command gives a skipped step with the command's output, which
+  /// `until_run` passes to the next round.
   bool probes = false;
 };
 
@@ -39,7 +40,7 @@ struct use_tool {
   static constexpr std::string_view key = "tool";
   reference tool;
   shared_value arguments; ///< Every text inside is a template.
-  /// The `command` among them, if there is one, made safe for a shell.
+  /// The `command` argument, if there is one, made safe for a shell.
   std::optional<shell_template> command;
 };
 
@@ -84,8 +85,8 @@ struct loop {
   text_template named; ///< The variable, the file or the pattern.
   shared_value list;
   std::string var_name = "item";
-  /// The fields of the item that the body reads. They show which row of a CSV
-  /// file is its header.
+  /// The fields of the item that the body reads, by which the header row of a
+  /// CSV file is found.
   std::vector<std::string> fields_read;
   bool is_parallel = false;
   fan_out together;
@@ -133,10 +134,11 @@ struct approve {
 
 } // namespace steps
 
-/// What can be said of a step of any kind.
+/// The settings that a step of any kind may have.
 struct step_policy {
   std::optional<condition> only_if;
-  /// For an agent it counts each model request, and each guardrail rejection.
+  /// For an agent, the limit applies to each model request and to the
+  /// guardrail's rejections.
   std::optional<std::size_t> max_retries;
   std::optional<std::chrono::milliseconds> retry_delay;
   std::optional<std::chrono::milliseconds> time_limit;
@@ -154,12 +156,14 @@ struct step {
                    steps::custom>;
 
   any_kind kind;
-  /// Its output is kept as `<name>_output`. Empty on what troupe adds itself.
+  /// The step's output is kept as `<name>_output`. A step that troupe adds has
+  /// no name.
   std::string name;
-  /// What paths and progress call it. Without one it has no events of its own.
+  /// The step's name in paths and progress lines. A step without a label emits
+  /// no events of its own.
   std::string label;
   std::string output_variable;
-  /// The next step sees the output from before this one.
+  /// If true, the next step sees the output from before this step.
   bool aside = false;
   step_policy policy;
   named_settings named; ///< The keys that have no member of their own.
@@ -170,7 +174,8 @@ std::string_view kind_of(const step& any);
 
 bool has_private_workspaces(const step& any);
 
-/// The steps directly inside, in written order, its judges among them.
+/// Returns the steps directly inside a step, in written order, and then its
+/// judges.
 std::vector<const step*> children_of(const step& any);
 
 inline step_ptr share(step finished) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// Suggests the name that the user probably meant.
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,14 +10,15 @@
 
 namespace troupe::core {
 
-/// Edits, with a swap of neighbours as one, and ignoring case.
+/// Counts edits, ignoring case. A swap of neighbours counts as one edit.
 std::size_t edit_distance(std::string_view left, std::string_view right);
 
-/// The candidate that `written` is most likely a slip for.
+/// Returns the candidate that `written` most likely misspells, if one is close.
 std::optional<std::string> closest(std::string_view written,
                                    const std::vector<std::string>& candidates);
 
-/// "did you mean ...?" if one is close, then all of them if they are few.
+/// Returns a hint: "did you mean ...?" if a candidate is close, and then a list
+/// of the candidates if they are few.
 std::string suggest(std::string_view written,
                     const std::vector<std::string>& candidates);
 

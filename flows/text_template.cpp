@@ -13,8 +13,8 @@ namespace {
 constexpr std::size_t longest_rendering = 256 * 1024 * 1024;
 constexpr std::size_t longest_hole = 260;
 
-/// The hole that `text` starts with, if any. Braces around anything that is
-/// not a name, such as JSON or Go's `{{.Id}}`, are plain text.
+/// Returns the hole that `text` starts with, if any. Braces around anything
+/// that is not a name, such as JSON or Go's `{{.Id}}`, are plain text.
 text_template::piece hole_at(std::string_view text, bool single_brace_topic) {
   if (single_brace_topic && text.starts_with("{topic}"))
     return {"{topic}", "topic"};

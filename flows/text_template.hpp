@@ -6,18 +6,18 @@
 
 namespace troupe::core {
 
-/// Takes a warning for the user.
+/// Receives a warning for the user.
 using warner = std::function<void(std::string)>;
 
-/// Text with `{{name}}` holes. It is split once, when it is written, so text
-/// that is put into a hole is never scanned for more.
+/// Text with `{{name}}` holes. The text is split once, when the template is
+/// made, so a value that fills a hole is never scanned for more holes.
 class text_template {
 public:
   struct piece {
-    std::string text; ///< As written, with its braces if it is a hole.
-    std::string name; ///< Empty unless it is a hole.
+    std::string text; ///< The text as written, with a hole's braces.
+    std::string name; ///< Empty unless the piece is a hole.
 
-    /// What a hole stands for. An unknown name warns and stays as written.
+    /// Returns the hole's value. An unknown name warns, and stays as written.
     shared_value fill(const step_context& context, const warner& warn) const;
   };
 
@@ -34,7 +34,7 @@ public:
   /// Throws `std::length_error` past 256 MiB, as a string would at its limit.
   std::string render(const step_context& context, const warner& warn) const;
 
-  /// Like `render`, but an unknown name is empty text.
+  /// Works as `render` does, but an unknown name becomes empty text.
   std::string render_blanking(const step_context& context) const;
 
   bool reads(std::string_view variable) const;

@@ -31,7 +31,7 @@ public:
       for (; at_once && in_order_.size() > before; in_order_.pop_back())
         joined.push_back(earlier_.extract(in_order_.back()).value());
     }
-    // Nothing of an item outlives it.
+    // The outputs of a loop's body are not visible after the loop.
     if (std::holds_alternative<steps::loop>(next.kind))
       for (; in_order_.size() > before; in_order_.pop_back())
         earlier_.erase(in_order_.back());

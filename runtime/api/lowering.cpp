@@ -44,8 +44,9 @@ lowering::lowering() {
   loading.files = std::make_shared<core::config::frozen_files>();
 }
 
-/// No JSON text can spell a binary value, so none of the user's is taken for
-/// this. Its subtype is the attachment's index.
+/// Returns a marker for an attachment. The marker is a binary value, which no
+/// JSON text can spell, so no value of the user's is mistaken for a marker. Its
+/// subtype is the attachment's index.
 value lowering::attach(std::string text, std::any held, const void* identity) {
   if (const auto known = attached_once_.find(identity);
       known != attached_once_.end())
@@ -175,7 +176,7 @@ value lowering::write(const body& steps) {
   return write(private_access::steps(steps));
 }
 
-value lowering::mark_of_a_sequence() {
+value lowering::sequence_marker() {
   return attach("in order", core::config::in_sequence{});
 }
 
@@ -193,7 +194,7 @@ value lowering::write(const tool& own) {
   return keys;
 }
 
-void lowering::enlist(const tool& own) {
+void lowering::define(const tool& own) {
   const auto& name = own.spec().name;
   const void* identity = private_access::parts(own).get();
   const auto [known, is_new] = scope_.tool_identities.emplace(name, identity);
@@ -204,17 +205,17 @@ void lowering::enlist(const tool& own) {
         {.what = fmt::format("two different tools are named '{}'", name)});
 }
 
-value lowering::enlist(const std::vector<tool_ref>& listed) {
+value lowering::define(const std::vector<tool_ref>& listed) {
   auto names = value::array();
   for (const auto& each : listed) {
     if (const auto& own = private_access::own(each))
-      enlist(*own);
+      define(*own);
     names.push_back(private_access::name(each));
   }
   return names;
 }
 
-std::string lowering::enlist(const agent& who) {
+std::string lowering::define(const agent& who) {
   auto keys = value::object();
   write_fields(*this, keys_of::agent<agent>, who, keys);
   write(who.compute, keys_of::agent<>["compute"].name, keys);
@@ -242,7 +243,7 @@ std::string lowering::add_file(const Described& described,
   write(described.run_on, keys_of::top<>["run_on"].name, top);
   write(described.tools_run_on, keys_of::top<>["tools_run_on"].name, top);
   for (const auto& own : described.tools) {
-    enlist(own);
+    define(own);
     scope_.bound_names.push_back(own.spec().name);
   }
   for (const auto& server : described.mcp) {
@@ -286,7 +287,7 @@ std::string lowering::add(const flow& described) {
 std::string lowering::add(const team& described) {
   return add_file(described, [&](value& top) {
     for (const auto& member : described.agents)
-      enlist(member);
+      define(member);
     top[keys_of::top<>["tasks"].name] = write(described.tasks);
   });
 }

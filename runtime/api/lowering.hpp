@@ -5,19 +5,20 @@
 
 namespace troupe {
 
-/// Writes what C++ describes as the tree that a file would parse to, so that
-/// one loader and one validator serve both. What only C++ can say, such as a
-/// function, is attached to a scalar of that tree.
+/// Lowers a C++ description to the tree that a file would parse to, so that one
+/// loader and one validator serve both. An object that only C++ can give, such
+/// as a function, is attached to a scalar of that tree.
 class lowering {
 public:
   lowering();
 
-  /// What the loader is to be given, but for the defaults. It gains the files
-  /// and providers that the description brings.
+  /// The loader's options, without the defaults. Lowering adds the files and
+  /// the providers that the description brings.
   core::config::load_options loading;
   core::diagnostics problems;
 
-  /// Gives the name under which the loader finds it.
+  /// Lowers a description to a file, and returns the file's name for the
+  /// loader.
   std::string add(const flow& described);
   std::string add(const team& described);
 
@@ -29,13 +30,14 @@ public:
   value write(const std::vector<step>& steps);
   value write(const body& steps);
   value write(const tool& own);
-  value mark_of_a_sequence();
+  value sequence_marker();
 
-  /// These two add to the file that is being written, and give names.
-  std::string enlist(const agent& who);
-  value enlist(const std::vector<tool_ref>& listed);
+  /// These two functions add definitions to the file that is being written, and
+  /// return the names by which steps refer to them.
+  std::string define(const agent& who);
+  value define(const std::vector<tool_ref>& listed);
 
-  /// Those that the flow being written binds.
+  /// Returns the names of the tools that the flow being written binds.
   const value& bound_names() const { return scope_.bound_names; }
 
   core::config::node_ptr as_tree(const value& written) const;
@@ -53,7 +55,7 @@ private:
   std::string add_file(const Described& described, WriteBody write_body);
 
   value attach(std::string text, std::any held, const void* identity = nullptr);
-  void enlist(const tool& own);
+  void define(const tool& own);
   void write_loop_host(const place& where, value& into);
 
   scope scope_;
@@ -66,7 +68,7 @@ struct step::parts {
   std::function<value(lowering&)> write;
 };
 
-/// Sets a key, unless what is given is empty.
+/// Sets a key, unless the value is empty or false.
 template <class T>
 void set_if_given(value& into, const char* key, const T& given) {
   if constexpr (std::is_same_v<T, bool>) {

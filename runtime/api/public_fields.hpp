@@ -100,7 +100,7 @@ void write_field(lowering& low, const core::config::key& as, const T& given,
   if constexpr (std::is_same_v<T, expression> || std::is_same_v<T, llm>) {
     set_if_given(into, as.name, low.write(given));
   } else if constexpr (std::is_same_v<T, std::vector<tool_ref>>) {
-    into[as.name] = low.enlist(given);
+    into[as.name] = low.define(given);
   } else if constexpr (std::is_same_v<T, packages>) {
     value nested;
     write_fields(low, keys_of::packages<T>, given, nested);

@@ -1,4 +1,4 @@
-// Each kind of step, as the keys that a file would have for it.
+// Lowers each kind of step to the keys that a file would have for it.
 
 #include "runtime/api/public_fields.hpp"
 
@@ -17,10 +17,12 @@ step written_by(std::function<value(lowering&)> write) {
   return private_access::make<step>(parts_for(std::move(write)));
 }
 
-/// The only key of a step. Braces would copy all beneath it.
+/// Returns a mapping with one key. Braces would copy everything beneath the
+/// key.
 value keyed(const core::config::key& only, value content) {
   auto keys = value::object();
-  // With room for the options, since a mapping copies its members as it grows.
+  // The mapping gets room for the step's options now, because it copies its
+  // members whenever it grows.
   keys.get_ref<value::object_t&>().reserve(12);
   keys[only.name] = std::move(content);
   return keys;
@@ -42,10 +44,10 @@ step::step(task asked)
         auto keys = keyed(keys_of::leaf<>["action"], asked.action);
         write_fields(low, keys_of::step<task>, asked, keys);
         if (asked.agent)
-          keys[keys_of::leaf<>["agent"].name] = low.enlist(*asked.agent);
+          keys[keys_of::leaf<>["agent"].name] = low.define(*asked.agent);
         write_fields(low, keys_of::ask<task>, asked, keys);
         keys[keys_of::ask<>["tools"].name] = asked.agent || !asked.tools.empty()
-                                                 ? low.enlist(asked.tools)
+                                                 ? low.define(asked.tools)
                                                  : low.bound_names();
         return keys;
       })) {}
@@ -73,8 +75,7 @@ step step::with(step_options options) const {
 
 step sequence(body steps) {
   return written_by([steps = std::move(steps)](lowering& low) {
-    auto keys =
-        keyed(keys_of::attached<>["sequence"], low.mark_of_a_sequence());
+    auto keys = keyed(keys_of::attached<>["sequence"], low.sequence_marker());
     keys[keys_of::rounds<>["steps"].name] = low.write(steps);
     return keys;
   });
@@ -158,7 +159,7 @@ step call(tool_ref used, value arguments) {
   return written_by([used = std::move(used), arguments = core::share(std::move(
                                                  arguments))](lowering& low) {
     auto keys =
-        keyed(keys_of::leaf<>["tool"], low.enlist(std::vector{used}).front());
+        keyed(keys_of::leaf<>["tool"], low.define(std::vector{used}).front());
     set_if_given(keys, keys_of::call<>["args"].name, *arguments);
     return keys;
   });

@@ -78,7 +78,7 @@ void check_condition(std::string_view written, std::string_view x) {
   const auto holds = [&](std::string_view text) {
     return condition{text}.holds(context, ignore);
   };
-  std::ignore = condition{written}.doubt();
+  std::ignore = condition{written}.likely_mistake();
   const auto plain = holds(written);
   const auto negated = holds(fmt::format("not {}", written));
   require(trim(written).empty() || (plain ? negated == !*plain : !negated),
