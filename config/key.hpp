@@ -39,6 +39,8 @@ inline constexpr value_type texts{"@texts"};
 inline constexpr value_type pairs{"@pairs"};
 inline constexpr value_type flag{"@flag"};
 inline constexpr value_type count{"@count", 1};
+inline constexpr value_type count_or_template{
+    R"({"anyOf": ["@count", {"type": "string", "pattern": "\\{\\{"}]})", 1};
 inline constexpr value_type seconds{"@seconds", 0.001, 1e7};
 inline constexpr value_type long_seconds{"@long_seconds", 1, 1e7};
 
@@ -56,7 +58,8 @@ constexpr value_type one_of(std::string_view words) {
   return {.words = words};
 }
 
-/// A type that only a JSON Schema describes.
+/// A type that only a JSON Schema describes. Such a type has no limits, so it
+/// does not suit a key that is read as a number.
 constexpr value_type shape(std::string_view schema) {
   return {schema};
 }

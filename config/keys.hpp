@@ -570,9 +570,7 @@ inline constexpr auto common = make_table<core::step, Given>({
 /// `parallel_options` and `loop_options`.
 template <class Given = void>
 inline constexpr auto fan_out = make_table<core::step, Given>({
-    {key{"max_workers",
-         types::shape(R"({"anyOf": ["@count", {"type": "string", "pattern": )"
-                      R"("\\{\\{"}]})"),
+    {key{"max_workers", types::count_or_template,
          "How many branches run at a time: a number, or a {{template}}."},
      own_reader, TROUPE_FIELD(max_workers)},
     {key{"on_failure", types::one_of("finish"),

@@ -53,4 +53,9 @@ BOOST_AUTO_TEST_CASE(treats_a_default_that_is_stored_by_name_as_any_other) {
   BOOST_TEST(runtime_class("run_on: docker") == "unset");
 }
 
+BOOST_AUTO_TEST_CASE(keeps_the_minimum_of_a_count_that_may_be_a_template) {
+  BOOST_TEST(problems_of("steps: [{parallel: [run: x], max_workers: 0}]") ==
+             "1:43 error: 'max_workers' must be a whole number, 1 or more\n");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
