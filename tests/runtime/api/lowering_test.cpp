@@ -1,20 +1,30 @@
-#include <boost/test/unit_test.hpp>
+#include <fstream>
 
-#include "runtime/api/lowering.hpp"
+#include "tests/runtime/api/application.hpp"
 
 namespace {
 
-/// The lowering does not validate, so these flows may contradict themselves.
-template <class Described>
-std::uint64_t digest_when_lowered(const Described& described) {
-  troupe::lowering low;
-  low.add(described);
-  return low.loading.files->digest();
+/// Runs a workflow with a journal, and returns the journal's text.
+std::string journal_of(const troupe::workflow& work) {
+  const app::application host;
+  auto options = host.settings();
+  options.state_directory = host.folder.root;
+  troupe::runtime runtime{options};
+  host.output_of(runtime.run(work, {}, {.journal = true}));
+  std::string text;
+  for (const auto& file :
+       std::filesystem::recursive_directory_iterator{host.folder.root})
+    if (file.path().stem() == "journal")
+      std::getline(std::ifstream{file.path()}, text, '\0');
+  return text;
 }
 
+/// This flow is only ever included, in a branch that is not taken. Its `run_on`
+/// is then unused, so it may hold the settings of all providers at once.
 troupe::flow flow_with_every_released_field() {
   using namespace troupe;
   const duration time{1500};
+  const std::string nowhere = "http://127.0.0.1:1";
   const provider box{.name = "docker",
                      .image = "i",
                      .cpu = 0.5,
@@ -58,63 +68,82 @@ troupe::flow flow_with_every_released_field() {
       .role = "r",
       .goal = "g",
       .instructions = "i",
-      .llm = llm_settings{"m", 0.5, 9, "u", "k", "chat", time, {{"a", 1}}},
+      .llm = llm_settings{"m", 0.5, 9, nowhere, "k", "chat", time, {{"a", 1}}},
       .tools = {"read_file", own},
       .workspace_tools = {{"read_file"}},
       .tool_choice = tool_choice::required,
       .max_iter = 2,
       .max_rpm = 3,
       .max_execution_time = time,
-      .compute = box,
-      .run_on = "podman"};
+      .compute = provider{.name = "local", .ttl = time}};
   const auto function = [](const context&) { return true; };
   const step asked =
-      task{"n", who, "a", "e", {{"c"}}, {{"type", "object"}}, {own}};
-  return {.input = "i",
-          .steps = {asked.with({"m", "v", "f", "c", "g", 1, time, true}),
-                    agent{}, task{}, function, sequence(asked),
-                    parallel({asked}, {2, true, true}), parallel({}),
-                    route({{"a", asked}}), route(function, {{"a", asked}}),
-                    repeat(asked, {"u", "r", 2}), when(function, asked, asked),
-                    loop(asked, {"o", "l", "g", "f", "c", "v", true, 2, true,
-                                 function, 3, true}),
-                    loop({}, {}), run("r", "i"), call(own, {{"p", 1}}),
-                    include("f", {"i", {{"a", 1}}}), include(flow{}),
-                    approve("d", {true}), approve("")},
-          .run_on = box,
-          .variables = {{"a", 1}},
-          .llm = "m",
-          .tools = {own},
-          .mcp = {{"s",
-                   {"c"},
-                   {{"A", "b"}},
-                   "d",
-                   "u",
-                   {{"h", "v"}},
-                   {{"a", "b"}},
-                   time,
-                   true}},
-          .hierarchical = true,
-          .manager_llm = "m",
-          .planning = true,
-          .planning_llm = "p",
-          .reasoning = true,
-          .tools_run_on = "local"};
+      task{"n", who, "a", "e", {{"first"}}, {{"type", "object"}}, {own}};
+  return {
+      .input = "i",
+      .steps = {task{.name = "first"},
+                asked.with({"m", "v", "f", "c", "a rule", 1, time, true}),
+                agent{},
+                function,
+                sequence(asked),
+                parallel({asked}, {2, true, true}),
+                parallel({asked}),
+                route({{"a", asked}}),
+                route(function, {{"a", asked}}),
+                repeat(asked, {"u", "r", 2}),
+                when(function, asked, asked),
+                loop(asked, {.over = "o",
+                             .var_name = "v",
+                             .parallel = true,
+                             .max_workers = 2,
+                             .finish_on_failure = true,
+                             .private_workspaces = true}),
+                loop(asked, {.lines = "l",
+                             .var_name = "v",
+                             .max_workers = 2,
+                             .finish_on_failure = true,
+                             .until = function,
+                             .max_iterations = 3,
+                             .private_workspaces = true}),
+                loop(asked, {.glob = "g", .var_name = "v"}),
+                loop(asked, {.from_file = "f", .var_name = "v"}),
+                loop(asked, {.from_csv = "c", .var_name = "v"}),
+                run("r", "i"),
+                call(own, {{"p", 1}}),
+                approve("d", {true}),
+                approve("")},
+      .run_on = box,
+      .variables = {{"a", 1}},
+      .llm = "m",
+      .tools = {own},
+      .mcp =
+          {{"s", {"c"}, {{"A", "b"}}, "d", "", {}, {{"a", "b"}}, time, true},
+           {"u", {}, {}, "", nowhere, {{"h", "v"}}, {{"c", "d"}}, time, true}},
+      .hierarchical = true,
+      .manager_llm = "m",
+      .planning = true,
+      .planning_llm = "p",
+      .reasoning = true,
+      .tools_run_on = "local"};
 }
 
 } // namespace
 
-// A stored library run resumes only if its digest is unchanged. Release 0.1.0
-// computed these numbers.
+// A stored library run resumes only if the digest in its journal is unchanged.
+// Release 0.1.0 wrote these digests.
 BOOST_AUTO_TEST_CASE(a_released_program_lowers_to_the_digest_that_it_had) {
-  BOOST_TEST(digest_when_lowered(flow_with_every_released_field()) ==
-             17039937845947591797U);
-  BOOST_TEST(digest_when_lowered(troupe::flow{}) == 2425317514563401893U);
-  BOOST_TEST(digest_when_lowered(troupe::team{.input = "i",
-                                              .agents = {{.name = "a"}},
-                                              .tasks = {troupe::run("r")},
-                                              .run_on = "local",
-                                              .variables = {{"a", 1}},
-                                              .llm = "m"}) ==
-             13353445263931887448U);
+  using namespace troupe;
+  const auto never = when(
+      "false", include(flow_with_every_released_field(), {"i", {{"a", 1}}}));
+  const auto of_a_flow = journal_of(
+      flow{.steps = {never},
+           .run_on = provider{.name = "local", .mode = mode::local_dev}});
+  BOOST_TEST(app::has(of_a_flow, "4274f2082335f98c"));
+  const auto of_a_team = journal_of(team{.input = "i",
+                                         .agents = {{.name = "a"}},
+                                         .tasks = {run("true")},
+                                         .run_on = "local",
+                                         .variables = {{"a", 1}},
+                                         .llm = "m"});
+  BOOST_TEST(app::has(of_a_team, "7ddd5581e43a13da"));
 }
