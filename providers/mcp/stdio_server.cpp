@@ -19,17 +19,23 @@ namespace {
 /// parent, so they must stay blocking.
 class stdio_client final : public sandbox_clients {
 public:
-  explicit stdio_client(std::string version) : version_(std::move(version)) {}
+  /// The thread starts here because `admit` is called by an actor, which may
+  /// not start one.
+  explicit stdio_client(std::string version)
+      : version_(std::move(version)),
+        thread_(io::quiet_thread([this] { run(); })) {}
 
   ~stdio_client() override {
-    if (thread_.joinable())
-      thread_.join();
+    post([] {}); // Ends a thread that still waits for `admit`.
+    thread_.join();
   }
 
   void admit(std::vector<tool_spec> tools, listener on_input) override {
-    session_.emplace(std::move(tools), version_);
-    on_input_ = std::move(on_input);
-    thread_ = io::quiet_thread([this] { run(); });
+    post([this, tools = std::move(tools),
+          on_input = std::move(on_input)]() mutable {
+      session_.emplace(std::move(tools), version_);
+      on_input_ = std::exchange(on_input, nullptr);
+    });
   }
 
   void answer(request_id id,
@@ -68,7 +74,16 @@ private:
     deadline_ = clock::now() + grace;
   }
 
+  /// Blocks until work has been posted.
+  void run_posted() {
+    if (eventfd_t count = 0; ::eventfd_read(wake_.get(), &count) == 0)
+      posted_.drain([](auto& work) { work(); });
+  }
+
   void run() {
+    run_posted();
+    if (!session_)
+      return;
     while (on_input_ || (!unsent().empty() && clock::now() < deadline_)) {
       // While the client does not read its answers, no more of its requests are
       // read.
@@ -78,9 +93,8 @@ private:
            {reads ? STDIN_FILENO : -1, POLLIN, 0},
            {unsent().empty() ? -1 : STDOUT_FILENO, POLLOUT, 0}}};
       ::poll(watched.data(), watched.size(), is_reading_ ? -1 : 50);
-      if (eventfd_t count = 0;
-          watched[0].revents != 0 && ::eventfd_read(wake_.get(), &count) == 0)
-        posted_.drain([](auto& work) { work(); });
+      if (watched[0].revents != 0)
+        run_posted();
       if (watched[1].revents != 0 && is_reading_)
         read_some();
       if (watched[2].revents != 0)
