@@ -79,7 +79,7 @@ std::shared_ptr<const tool> bound_command(tool_spec spec,
   return std::make_shared<command_tool>(std::move(spec), std::move(written));
 }
 
-value with_schema_s_types(value arguments, const value& schema) {
+value coerced_to_schema(value arguments, const value& schema) {
   for (const auto& given : arguments.items()) {
     const auto& type =
         field(field(field(schema, "properties"), given.key()), "type");
@@ -99,7 +99,7 @@ value with_schema_s_types(value arguments, const value& schema) {
 
 result<bindings> checked_arguments(const tool_spec& spec,
                                    const value& written) {
-  const auto arguments = with_schema_s_types(written, spec.parameters);
+  const auto arguments = coerced_to_schema(written, spec.parameters);
   bindings all;
   for (const auto& each : field(spec.parameters, "properties").items()) {
     const auto& name = each.key();

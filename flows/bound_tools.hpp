@@ -48,7 +48,7 @@ std::shared_ptr<const tool> bound_command(tool_spec spec,
 
 /// Converts each text argument to the number, boolean, list or mapping that the
 /// schema asks for. Models quote numbers, and a template always gives text.
-value with_schema_s_types(value arguments, const value& schema);
+value coerced_to_schema(value arguments, const value& schema);
 
 /// Returns the arguments with their defaults. Fails unless they fit `required`,
 /// `type` and `enum`.

@@ -104,7 +104,7 @@ void tool_set::send_to_server(const offered_tool& used, shared_value arguments,
         [&](auto done) {
           return used.server->call(
               std::string{used.served_as},
-              share(with_schema_s_types(*arguments, used.spec->parameters)),
+              share(coerced_to_schema(*arguments, used.spec->parameters)),
               done);
         },
         then);
