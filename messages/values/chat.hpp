@@ -41,9 +41,11 @@ public:
         several_(other.several_ ? std::make_unique<list>(*other.several_)
                                 : nullptr) {}
   message_content& operator=(const message_content& other) {
-    *this = message_content{other};
+    if (this != &other)
+      *this = message_content{other};
     return *this;
   }
+
   message_content(message_content&&) noexcept = default;
   message_content& operator=(message_content&&) noexcept = default;
 

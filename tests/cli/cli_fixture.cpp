@@ -180,6 +180,12 @@ std::string cli_fixture::engine(words arguments) {
   return ended.out;
 }
 
+std::string cli_fixture::running_container() {
+  std::string id;
+  BOOST_TEST(eventually([&] { return !(id = engine({"ps", "-q"})).empty(); }));
+  return id.substr(0, 12);
+}
+
 std::string cli_fixture::sandboxes_left() {
   if (setup_.engine == "kubectl")
     return engine({"get", "pods", "--all-namespaces", "--output=name"});

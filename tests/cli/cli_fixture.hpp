@@ -68,6 +68,10 @@ public:
   /// empty text if it uses none of them.
   std::string engine(words arguments);
 
+  /// Waits for the id of the one running container. An engine may start a
+  /// container's commands before it lists the container as running.
+  std::string running_container();
+
   /// Gives the ids of the sandboxes that the chosen engine or fake still has.
   std::string sandboxes_left();
 

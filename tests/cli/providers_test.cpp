@@ -49,8 +49,7 @@ PROVIDER_TEST_CASE(caps_reach_the_engine_and_its_log_is_off, cli_fixture,
   BOOST_TEST(engine({"inspect", "--format",
                      "{{with .HostConfig}}{{.NanoCpus}} {{.Memory}} "
                      "{{.LogConfig.Type}}{{end}}",
-                     engine({"ps", "-q"}).substr(0, 12)}) ==
-             "500000000 67108864 none\n");
+                     running_container()}) == "500000000 67108864 none\n");
   ::kill(process, SIGTERM);
   wait();
 }

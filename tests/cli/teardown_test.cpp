@@ -93,7 +93,7 @@ PROVIDER_TEST_CASE(a_container_that_dies_fails_the_run, cli_fixture,
   const endless_sleep sleeper;
   start(flow("run: " + sleeper.command()));
   BOOST_TEST(eventually([&] { return sleeper.running() == 1; }));
-  engine({"kill", engine({"ps", "-q"}).substr(0, 12)});
+  engine({"kill", running_container()});
   const auto ended = wait();
   BOOST_TEST(ended.status == 1);
   BOOST_TEST(has(ended.err, "the sandbox died during the run"));
