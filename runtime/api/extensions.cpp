@@ -1,6 +1,7 @@
 #include "runtime/api/extensions.hpp"
 
 #include <condition_variable>
+#include <mutex>
 
 #include "flows/lookup.hpp"
 #include "messages/text/exception_text.hpp"
