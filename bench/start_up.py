@@ -117,5 +117,5 @@ def idle() -> list[Comparison]:
         before = processor_ms_of_tree(runtime.process.pid)
         time.sleep(seconds)
         used = processor_ms_of_tree(runtime.process.pid) - before
-    what = "An idle runtime with its keeper and guest: CPU, to 0.1% of a core"
+    what = "An idle runtime with its watchdog and guest: CPU, to 0.1% of a core"
     return [Comparison(what, "ms", [(used, float(seconds))], most=1)]

@@ -16,7 +16,8 @@ namespace troupe::core::compat {
 /// run is seldom. CAF's own setting, `max-throughput`, covers a whole actor
 /// system, so troupe cannot use it on a system that it borrows.
 ///
-/// `SIZE_MAX` turns yielding off. The benchmark case is `host_latency`.
+/// `SIZE_MAX` turns yielding off. The benchmark case is `host_latency`, whose
+/// median wait is then 4 to 6 times as long.
 inline constexpr std::size_t messages_per_slice = 64;
 
 /// Whether `time_slice::post` defers waking its receiver. A receiver that is
