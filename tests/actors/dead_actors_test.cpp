@@ -109,8 +109,12 @@ BOOST_AUTO_TEST_CASE(says_what_it_threw_and_is_replaced) {
     if (std::holds_alternative<events::model_asked>(happened.body))
       throw std::logic_error{"a planted bug"};
   };
-  BOOST_TEST(has(error_of("steps: [parallel: [action: a, action: b]]"),
+  BOOST_TEST(has(error_of("steps: [action: a]"),
                  "the model's gate has stopped: a planted bug"));
+  // The second request is still in the mailbox, so it is told no cause. CAF 1.x
+  // fails it before the first.
+  BOOST_TEST(has(error_of("steps: [parallel: [action: a, action: b]]"),
+                 "the model's gate has stopped"));
   events->on_publish = nullptr;
   BOOST_TEST(output_of("steps: [action: next]") == "next");
 }

@@ -1,5 +1,6 @@
 #include "tests/scheduler_guard/scheduler_guard.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -8,6 +9,7 @@
 #include <string_view>
 
 #include <dlfcn.h>
+#include <execinfo.h>
 #include <link.h>
 #include <linux/futex.h>
 #include <sys/prctl.h>
@@ -29,6 +31,7 @@ struct address_range {
 std::array<address_range, 16> exempt_code;
 std::size_t exempt_count = 0;
 bool is_on = false;
+bool has_caf_1 = false;
 thread_local const char** report_to = nullptr;
 
 int exempt_if_trusted(dl_phdr_info* library, std::size_t, void*) {
@@ -44,6 +47,8 @@ int exempt_if_trusted(dl_phdr_info* library, std::size_t, void*) {
       exempt_code.at(exempt_count++) = {begin, begin + part.p_memsz};
     }
   is_on = is_on || name.starts_with("libcaf_core");
+  has_caf_1 = has_caf_1 || (name.starts_with("libcaf_core") &&
+                            !name.starts_with("libcaf_core.so.0"));
   return 0;
 }
 
@@ -70,8 +75,23 @@ bool is_on_a_scheduler_thread() {
   return is_worker;
 }
 
+/// CAF 1.x takes a lock in the template `monitor_action`, which is compiled
+/// into the program and called straight from CAF's library. So on 1.x, a lock
+/// that is taken this few frames from the library counts as CAF's own.
+bool is_in_a_caf_template(const void* caller) {
+  constexpr std::ptrdiff_t frames_to_the_library = 6;
+  std::array<void*, 16> stack{};
+  auto* const end = stack.begin() + ::backtrace(stack.data(), stack.size());
+  auto* const first = std::find(stack.begin(), end, caller);
+  return std::any_of(
+      first, first + std::min(frames_to_the_library, end - first), is_exempt);
+}
+
 void check(const char* call, const void* caller) {
   if (!is_on || is_exempt(caller) || !is_on_a_scheduler_thread())
+    return;
+  if (has_caf_1 && std::string_view{call} == "pthread_mutex_lock" &&
+      is_in_a_caf_template(caller))
     return;
   if (report_to != nullptr) {
     *report_to = call;
