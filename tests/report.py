@@ -174,7 +174,7 @@ class Command(RunFixture):
         self.assertNotIn(KEY[::-1], page)
 
 
-# With CI=true a missing browser fails these cases, in `setUpClass`.
+# With CI=true a missing browser fails these cases, in `setUp`.
 @unittest.skipUnless(
     shutil.which("chromium") or os.environ.get("CI") == "true",
     "chromium is not installed",
@@ -183,10 +183,14 @@ class Page(RunFixture):
     @classmethod
     def setUpClass(cls):
         if not shutil.which("chromium"):
-            raise RuntimeError("CI=true, and chromium is not installed")
+            return
         folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         cls.browser = Chromium(Path(cls.enterClassContext(folder)))
         cls.addClassCleanup(cls.browser.close)
+
+    def setUp(self):
+        self.assertTrue(shutil.which("chromium"), "CI=true, and chromium is missing")
+        super().setUp()
 
     def open_report(self, **window):
         self.page = self.folder / "page.html"
