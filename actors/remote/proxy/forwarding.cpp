@@ -5,12 +5,12 @@
 //   to a client:    (bytes), and at the end (true, why)
 
 #include <csignal>
-#include <mutex>
 #include <random>
 
 #include "actors/remote/proxy/remote_proxy.hpp"
 #include "messages/protocols/caf_network.hpp"
 #include "providers/io/descriptor.hpp"
+#include "providers/io/mpsc_queue.hpp"
 #include "providers/sandboxes/remote/proxy_frame.hpp"
 
 namespace troupe::core::remote_proxy {
@@ -37,40 +37,56 @@ void read_to_the_end(Take take) {
     take(std::string_view{buffer.data(), static_cast<std::size_t>(size)});
 }
 
-/// The connected clients. The published actor shares this table with the thread
-/// that reads standard input.
+/// The connected clients. The published actor adds and removes them. The thread
+/// that reads standard input looks them up in a copy, so neither takes a lock.
 class client_table {
 public:
   bool add(std::uint64_t client, const caf::actor& handle) {
-    const std::lock_guard held{mutex_};
-    return handles_.emplace(client, handle).second;
-  }
-
-  caf::actor find(std::uint64_t client) {
-    const std::lock_guard held{mutex_};
-    const auto found = handles_.find(client);
-    return found == handles_.end() ? caf::actor{} : found->second;
+    const bool is_new = of_actor_.emplace(client, handle).second;
+    if (is_new)
+      changes_.push({client, handle});
+    return is_new;
   }
 
   /// Removes the client with this address, and gives its number.
   std::optional<std::uint64_t> remove(const caf::actor_addr& address) {
-    const std::lock_guard held{mutex_};
-    for (auto each = handles_.begin(); each != handles_.end(); ++each)
-      if (each->second.address() == address)
-        return handles_.extract(each).key();
+    for (auto each = of_actor_.begin(); each != of_actor_.end(); ++each)
+      if (each->second.address() == address) {
+        changes_.push({each->first, caf::actor{}});
+        return of_actor_.extract(each).key();
+      }
     return std::nullopt;
   }
 
+  caf::actor find(std::uint64_t client) {
+    catch_up();
+    const auto found = of_reader_.find(client);
+    return found == of_reader_.end() ? caf::actor{} : found->second;
+  }
+
   bool is_empty() {
-    const std::lock_guard held{mutex_};
-    return handles_.empty();
+    catch_up();
+    return of_reader_.empty();
   }
 
 private:
-  std::mutex mutex_;
-  std::unordered_map<std::uint64_t, caf::actor> handles_;
+  void catch_up() {
+    changes_.drain([this](auto& change) {
+      if (change.second)
+        of_reader_[change.first] = std::move(change.second);
+      else
+        of_reader_.erase(change.first);
+    });
+  }
+
+  std::unordered_map<std::uint64_t, caf::actor> of_actor_;
+  std::unordered_map<std::uint64_t, caf::actor> of_reader_;
+  /// A null handle stands for a client that has gone.
+  io::mpsc_queue<std::pair<std::uint64_t, caf::actor>> changes_;
 };
 
+/// The write may block, which is the back-pressure on a client. Only this
+/// program's own actor system waits for it.
 void send_to_parent(wire::proxy_frame next) {
   std::string frame;
   wire::append_frame(frame, std::move(next));
