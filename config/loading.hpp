@@ -154,13 +154,20 @@ std::optional<step> read_step(file_scope& file, const node& written,
 std::vector<step_ptr> read_steps(file_scope& file, const node* written);
 step_ptr sequence_of(std::vector<step_ptr> all);
 
-step ask_step(file_scope& file, const std::shared_ptr<const agent>& who,
-              std::optional<text_template> action);
-
 /// Reads an `agent`, `run`, `tool` or `include` step, with its retries and its
 /// guardrail.
 std::optional<step> read_leaf(file_scope& file, fields& keys,
                               const task_defaults& task);
+
+// ask.cpp
+
+/// Reports an unknown id, and then returns a placeholder.
+std::shared_ptr<const agent> find_agent(file_scope& file, const node& id);
+
+step ask_step(file_scope& file, const std::shared_ptr<const agent>& who,
+              std::optional<text_template> action);
+
+step read_ask(file_scope& file, fields& keys, const task_defaults& task);
 
 // compound_steps.cpp
 
@@ -172,6 +179,13 @@ void read_approve(file_scope& file, fields& keys, step& into);
 steps::fan_out read_fan_out(file_scope& file, fields& keys, step& whole);
 std::optional<condition> read_condition(file_scope& file, fields& keys,
                                         const key& wanted);
+
+// item_source.cpp
+
+/// `whole` is the loop as it was written, whose templates name the item's
+/// fields.
+void read_item_source(file_scope& file, const node& whole, fields& keys,
+                      const location& where, step& into, item_source& loop);
 
 // loops.cpp
 

@@ -8,8 +8,6 @@
 namespace troupe::core::config {
 namespace {
 
-using source = steps::loop::source;
-
 /// Reads a body that is listed under `steps` or `step`. Returns null if there
 /// is no such body.
 step_ptr read_listed_body(file_scope& file, fields& keys) {
@@ -71,46 +69,6 @@ void read_until(file_scope& file, fields& keys, Kind& into) {
     into.until = file.parse(*word);
 }
 
-void read_source(file_scope& file, fields& keys, const location& where,
-                 steps::loop& into) {
-  int sources = 0;
-  for (const auto& [wanted, from] :
-       {std::pair{&keys_of::items<>["over"], source::over},
-        std::pair{&keys_of::items<>["lines"], source::lines},
-        std::pair{&keys_of::items<>["from_file"], source::file},
-        std::pair{&keys_of::items<>["from_csv"], source::csv},
-        std::pair{&keys_of::items<>["glob"], source::glob}}) {
-    const auto* found = keys.peek(*wanted);
-    if (found != nullptr && ++sources > 1)
-      file.report.error(found->key->where, "a loop has one source of items");
-    if (found != nullptr && from == source::over && found->content->is_list()) {
-      into.list = share(to_value(*keys.take(*wanted)));
-    } else if (const auto written = keys.text(*wanted)) {
-      auto name = trim(*written);
-      const bool is_variable = from == source::over || from == source::lines;
-      if (is_variable && name.starts_with("{{") && name.ends_with("}}"))
-        name = trim(name.substr(2, name.size() - 4));
-      into.from = from;
-      into.named = is_variable ? text_template::literal(std::string{name})
-                               : file.parse(name);
-    }
-  }
-  if (sources == 0)
-    file.report.error(where, "this loop has no items",
-                      "give it over, lines, glob, from_file or from_csv");
-}
-
-void note_fields_read(const node& written, steps::loop& loop) {
-  const text_template text{written.text};
-  for (const auto& piece : text.pieces())
-    if (piece.name.starts_with(loop.var_name + "."))
-      loop.fields_read.push_back(piece.name.substr(loop.var_name.size() + 1));
-  for (const auto& item : written.items)
-    note_fields_read(*item, loop);
-  for (const auto& entry : written.entries)
-    note_fields_read(*entry.content, loop);
-}
-
 /// Gives `condition` and `output_file` to the body if they read the item.
 /// Otherwise they stay with the loop, or each item would overwrite the same
 /// file.
@@ -137,12 +95,7 @@ void read_loop(file_scope& file, const node& whole, fields& keys,
   const auto& where = written->key->where;
   keys.absorb(written->content.get(), "'loop'");
   steps::loop loop;
-  read_source(file, keys, where, loop);
-  loop.var_name =
-      keys.text(keys_of::items<>["var_name"]).value_or(loop.var_name);
-  keys_of::items<>.read(file.source(keys), into);
-  if (loop.from == source::csv)
-    note_fields_read(whole, loop);
+  read_item_source(file, whole, keys, where, into, loop);
   loop.is_parallel = keys.flag(keys_of::loop<>["parallel"]).value_or(false);
   keys_of::loop<>.read(file.source(keys), into);
   loop.together = read_fan_out(file, keys, into);

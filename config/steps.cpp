@@ -4,7 +4,6 @@
 
 #include "config/loading.hpp"
 #include "flows/judges.hpp"
-#include "flows/suggest.hpp"
 #include "messages/text/text.hpp"
 
 namespace troupe::core::config {
@@ -24,74 +23,6 @@ constexpr const key& run_key = keys_of::leaf<>["run"];
 constexpr const key& tool_key = keys_of::leaf<>["tool"];
 constexpr const key& agent_key = keys_of::leaf<>["agent"];
 constexpr const key& action_key = keys_of::leaf<>["action"];
-
-std::shared_ptr<const agent> find_agent(file_scope& file, const node& id) {
-  if (const auto found = file.agent_index.find(trim(id.text));
-      found != file.agent_index.end())
-    return file.agents[found->second];
-  std::vector<std::string> ids;
-  for (const auto& known : file.agents) {
-    if (file.report.has_too_many())
-      break;
-    ids.push_back(known->id);
-  }
-  file.report.error(
-      id.where, fmt::format("no agent is named '{}'", excerpt(id.text)),
-      file.agents.empty()
-          ? "define it under 'agents', or write 'action:' before a prompt"
-          : suggest(id.text, ids));
-  // A placeholder agent lets the rest of the step be checked.
-  return std::make_shared<const agent>(agent{.id = id.text, .name = id.text});
-}
-
-shared_value read_schema(file_scope& file, fields& keys) {
-  const auto* written = keys.take(keys_of::ask<>["output_json"]);
-  if (written == nullptr || written->is_empty())
-    return nullptr;
-  auto schema = written->is_scalar()
-                    ? parse_json(written->text).value_or(value{})
-                    : to_value(*written, numbers::always);
-  if (schema.is_object())
-    return share(std::move(schema));
-  if (written->boolean())
-    return share({{"type", "object"}});
-  file.report.unsupported(written->where,
-                          "an 'output_json' that is not a JSON Schema");
-  return nullptr;
-}
-
-step read_ask(file_scope& file, fields& keys, const task_defaults& task) {
-  const auto* id = keys.take(agent_key);
-  const auto who = id != nullptr && !id->is_empty() ? find_agent(file, *id)
-                   : task.agent                     ? task.agent
-                                                    : default_agent(file);
-  const auto action = keys.text(action_key);
-  auto made =
-      ask_step(file, who,
-               action && !action->empty() ? std::optional{file.parse(*action)}
-                                          : std::nullopt);
-  auto& asked = std::get<steps::ask>(made.kind);
-  asked.expected_output =
-      file.parse(keys.text(keys_of::ask<>["expected_output"]).value_or(""));
-  asked.output_schema = read_schema(file, keys);
-  // A step with no agent and no `tools` gets the tools that its file binds.
-  if (who == file.assistant && keys.peek(keys_of::ask<>["tools"]) == nullptr)
-    for (auto at = file.tools_inherited; at < file.tools.size(); ++at)
-      asked.extra_tools.push_back(
-          {file.tools[at]->name, file.tools[at]->where});
-  for (auto& listed : read_tools(file, keys, keys_of::ask<>["tools"]))
-    asked.extra_tools.push_back(std::move(listed));
-  const bool chosen =
-      keys.peek(keys_of::ask<>["context"].main_name()) != nullptr;
-  const auto shown = keys.list(keys_of::ask<>["context"]);
-  // An empty `dependencies` is what generators write for "the default".
-  if (chosen || !shown.empty())
-    asked.context.emplace();
-  for (const auto* name : shown)
-    asked.context->push_back({std::string{trim(name->text)}, name->where});
-  keys_of::ask<>.read(file.source(keys), made);
-  return made;
-}
 
 step read_run(file_scope& file, fields& keys) {
   if (const auto* function = keys.take_attached<native>(run_key))
@@ -217,16 +148,6 @@ const key* find_kind(file_scope& file, fields& keys) {
 }
 
 } // namespace
-
-step ask_step(file_scope& file, const std::shared_ptr<const agent>& who,
-              std::optional<text_template> action) {
-  return {.kind = steps::ask{.agent = who,
-                             .action = std::move(action),
-                             .stepwise = file.stepwise},
-          .name = who->name,
-          .label = who->name.empty() ? "action" : who->name,
-          .policy = {.time_limit = who->max_execution_time}};
-}
 
 std::optional<step> read_leaf(file_scope& file, fields& keys,
                               const task_defaults& task) {

@@ -41,12 +41,12 @@ shared_value list_of(const shared_value& held) {
 
 } // namespace
 
-result<shared_value> items_from(steps::loop::source from,
-                                const std::vector<std::string>& fields_read,
+result<shared_value> items_from(const item_source& read,
                                 const shared_value& held, const warner& warn) {
-  using source = steps::loop::source;
+  using source = item_source::source;
+  const auto from = read.from;
   if (from == source::csv)
-    return parse_csv(text_of(held), fields_read, most_loop_items, warn)
+    return parse_csv(text_of(held), read.fields_read, most_loop_items, warn)
         .map([](value rows) { return share(std::move(rows)); });
   if ((from == source::lines || from == source::file) && held->is_string())
     return lines_of(text_of(held));

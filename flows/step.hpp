@@ -1,7 +1,8 @@
 #pragma once
 
-#include "flows/agent.hpp"
+#include "flows/ask.hpp"
 #include "flows/condition.hpp"
+#include "flows/item_source.hpp"
 #include "flows/shell_template.hpp"
 
 namespace troupe::core {
@@ -13,19 +14,6 @@ using step_ptr = std::shared_ptr<const step>;
 
 /// The kinds of step. Each is run by one kind of actor.
 namespace steps {
-
-struct ask {
-  static constexpr std::string_view key = "agent";
-  std::shared_ptr<const core::agent> agent;
-  /// The prompt defaults to the previous output, or else to the input.
-  std::optional<text_template> action;
-  text_template expected_output;
-  /// The steps whose outputs are shown in place of the previous one.
-  std::optional<std::vector<reference>> context;
-  shared_value output_schema;
-  std::vector<reference> extra_tools;
-  bool stepwise = false;
-};
 
 struct run {
   static constexpr std::string_view key = "run";
@@ -77,17 +65,8 @@ struct parallel {
   fan_out together;
 };
 
-struct loop {
+struct loop : item_source {
   static constexpr std::string_view key = "loop";
-  enum class source : std::uint8_t { list, over, lines, file, csv, glob };
-
-  source from = source::list;
-  text_template named; ///< The variable, the file or the pattern.
-  shared_value list;
-  std::string var_name = "item";
-  /// The fields of the item that the body reads, by which the header row of a
-  /// CSV file is found.
-  std::vector<std::string> fields_read;
   bool is_parallel = false;
   fan_out together;
   std::optional<text_template> until;

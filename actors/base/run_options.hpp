@@ -9,6 +9,8 @@
 
 namespace troupe::core {
 
+class earlier_replies;
+
 /// What the caller of one run chooses.
 struct run_options {
   std::string id;
@@ -39,7 +41,10 @@ struct run_options {
   /// The catalogue that the flow was validated against, or null for the
   /// runtime's.
   std::shared_ptr<const core::catalogue> catalogue;
-  core::history history; ///< What the agents remember at the start.
+  core::history history;          ///< What the agents remember at the start.
+  std::optional<double> max_cost; ///< In US dollars.
+  /// The replies of an earlier run, which answer equal requests, or null.
+  std::shared_ptr<earlier_replies> reused;
 };
 
 } // namespace troupe::core

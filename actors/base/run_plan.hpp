@@ -6,6 +6,7 @@
 
 #include "actors/base/gate_slot.hpp"
 #include "actors/base/run_options.hpp"
+#include "actors/base/usage_meter.hpp"
 #include "flows/placement_map.hpp"
 #include "messages/interfaces/sandbox_provider.hpp"
 #include "messages/interfaces/services.hpp"
@@ -13,26 +14,6 @@
 #include "messages/values/workspace_prefix.hpp"
 
 namespace troupe::core {
-
-/// The model usage of all the agents that share one id. Any actor may add to
-/// the meter.
-class usage_meter {
-public:
-  void add(const token_usage& tokens, std::uint64_t calls = 1) {
-    input_ += tokens.input;
-    output_ += tokens.output;
-    cached_ += tokens.cached;
-    calls_ += calls;
-  }
-
-  model_usage reading() const { return {{input_, output_, cached_}, calls_}; }
-
-private:
-  std::atomic<std::uint64_t> input_ = 0;
-  std::atomic<std::uint64_t> output_ = 0;
-  std::atomic<std::uint64_t> cached_ = 0;
-  std::atomic<std::uint64_t> calls_ = 0;
-};
 
 /// Returns a token that sends the actor an exit message when the token's last
 /// copy goes. A step that is slow to hear of a stop may still call a sandbox,
@@ -99,6 +80,8 @@ struct run_plan {
   std::size_t widest_fan_out = 0;
 
   std::map<std::string, usage_meter> meters; ///< By the agent's id.
+  /// Counts the replies that came from `options.reused`.
+  mutable std::atomic<std::uint64_t> replies_reused = 0;
   std::shared_ptr<token_budget> budget = std::make_shared<token_budget>();
 };
 

@@ -87,6 +87,7 @@ step_actor::behavior_type step_actor::make_behavior() {
       },
       [this](step_done& done) {
         children_.erase(done.slot);
+        count_usage(done.outcome.usage.tokens, done.outcome.usage.calls);
         run_unless_ending(
             [&] { on_child(done.slot, std::move(done.outcome)); });
       },
@@ -391,6 +392,7 @@ void step_actor::answer_if_idle() {
 
 void step_actor::answer() {
   auto& outcome = *ending_;
+  outcome.usage = usage_;
   if (setup_.outermost) {
     bind_output(definition(), outcome);
     const auto* asked = std::get_if<steps::ask>(&definition().kind);

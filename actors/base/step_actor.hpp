@@ -91,6 +91,12 @@ public:
   void call_model(const agent& caller,
                   std::shared_ptr<const model_request> request);
 
+  /// Adds to the usage in the step's outcome, which a result's record shows. A
+  /// reply from before a resume counts too.
+  void count_usage(const token_usage& tokens, std::uint64_t calls = 1) {
+    usage_.add(tokens, calls);
+  }
+
   /// Calls `then` on this actor after the delay, unless the step ends first.
   void after(std::chrono::milliseconds delay, std::function<void()> then);
 
@@ -228,6 +234,7 @@ private:
       call_continuations_;
   std::vector<pending_wait> waits_;
   core::checkpoints checkpoints_;
+  model_usage usage_;
   std::uint32_t ids_made_ = 0;
   std::uint32_t waits_made_ = 0;
   std::uint32_t holds_ = 0;

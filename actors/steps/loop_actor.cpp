@@ -4,10 +4,10 @@
 
 #include "actors/steps/fan_out_actor.hpp"
 #include "actors/steps/host_paths.hpp"
+#include "actors/steps/item_file.hpp"
 #include "actors/steps/sequence_state.hpp"
 #include "flows/lookup.hpp"
 #include "flows/loop_items.hpp"
-#include "providers/io/host_files.hpp"
 
 namespace troupe::core {
 namespace {
@@ -41,6 +41,7 @@ private:
       return read_variable(loop().named.written());
     case source::file:
     case source::csv:
+    case source::jsonl:
       return read_file(loop().named.render(context(), warnings()));
     case source::glob:
       call_sandbox(find_files{loop().named.render(context(), warnings())});
@@ -59,38 +60,32 @@ private:
     previous.withheld = previous.withheld || (root && (root == previous.text ||
                                                        root == previous.data ||
                                                        root == previous.list));
-    find_items(name, [held]() -> result<shared_value> { return held; });
+    find_items(name, [held](const item_source& from, const warner& warn) {
+      return items_from(from, held, warn);
+    });
   }
 
   void read_file(const std::string& name) {
-    find_items(
-        name,
-        [written = loop().named, name,
-         launch = plan().options.launch_directory]() -> result<shared_value> {
-          const auto file = host_path(written, name, launch);
-          if (!file)
-            return fail(file.error());
-          // A pipe could block a thread that nothing can cancel.
-          std::error_code ignored;
-          if (std::filesystem::is_other(*file, ignored))
-            return fail("it is not a regular file");
-          return read_text(*file, largest_loop_file).map([](std::string text) {
-            return share(std::move(text));
+    find_items(name, [name, launch = plan().options.launch_directory](
+                         const item_source& from, const warner& warn) {
+      return host_path(from.named, name, launch)
+          .and_then([&](const auto& file) {
+            return read_item_file(from, file, warn);
           });
-        });
+    });
   }
 
   /// Reads the items on another thread, since a source may hold millions.
-  void find_items(std::string name,
-                  std::function<result<shared_value>()> read) {
-    offload([this, from = loop().from, fields = loop().fields_read,
-             name = std::move(name), read = std::move(read)](
+  void find_items(
+      std::string name,
+      std::function<result<shared_value>(const item_source&, const warner&)>
+          read) {
+    offload([this, from = item_source{loop()}, name = std::move(name),
+             read = std::move(read)](
                 const std::stop_token&) -> std::function<void()> {
       std::vector<std::string> cautions;
-      const auto items = read().and_then([&](const shared_value& held) {
-        return items_from(from, fields, held, [&](std::string caution) {
-          cautions.push_back(std::move(caution));
-        });
+      const auto items = read(from, [&](std::string caution) {
+        cautions.push_back(std::move(caution));
       });
       return [this, name, items, cautions] {
         for (const auto& caution : cautions)

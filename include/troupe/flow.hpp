@@ -8,9 +8,7 @@
 
 #include <fmt/format.h>
 
-#include <troupe/models.hpp>
-#include <troupe/sandbox.hpp>
-#include <troupe/tools.hpp>
+#include <troupe/agent.hpp>
 
 namespace troupe {
 
@@ -60,42 +58,6 @@ private:
   friend core::private_access;
   std::string text_;
   std::function<expected<value>(const context&)> function_;
-};
-
-/// A model with a persona and tools. Agents that have the same name are one
-/// agent with one history, so their other fields must be equal.
-struct agent {
-  std::string name{};
-  std::string role{};
-  std::string goal{};
-  std::string instructions{};
-  troupe::llm llm{};
-  std::vector<tool_ref> tools{};
-  std::optional<std::vector<std::string>> workspace_tools{};
-  troupe::tool_choice tool_choice = troupe::tool_choice::automatic;
-  std::optional<std::size_t> max_iter{};
-  std::optional<std::size_t> max_rpm{};
-  std::optional<duration> max_execution_time{};
-  place compute{};
-  /// Where `runtime::execute_code` runs code. Setting this gives the model no
-  /// tool.
-  code_place code_sandbox{};
-  /// Where the agent's loop runs: `anthropic`, `docker` or `podman`. Only the
-  /// last two may have settings.
-  place run_on{};
-
-  std::string where_does_it_run() const;
-};
-
-/// A step that asks a model.
-struct task {
-  std::string name{};
-  std::optional<troupe::agent> agent{};
-  std::string action{};
-  std::string expected_output{};
-  std::optional<std::vector<std::string>> context{};
-  value output_json{};
-  std::vector<tool_ref> tools{};
 };
 
 /// The options that any kind of step accepts. Pass them to `step::with`.
@@ -220,6 +182,10 @@ struct loop_options {
   expression until{};
   std::optional<std::size_t> max_iterations{};
   bool private_workspaces = false; ///< Means `workspace: private` in a file.
+  std::string from_jsonl{};
+  std::string encoding{};
+  std::string delimiter{};
+  value header{};
 };
 
 struct include_options {

@@ -10,6 +10,7 @@
 #include "messages/interfaces/executor.hpp"
 #include "messages/interfaces/tool.hpp"
 #include "messages/values/chat.hpp"
+#include "messages/values/usage.hpp"
 #include "messages/values/value.hpp"
 
 namespace troupe::core {
@@ -70,18 +71,6 @@ struct model_request {
   shared_value output_schema;
 };
 
-struct token_usage {
-  std::uint64_t input = 0;
-  std::uint64_t output = 0;
-  std::uint64_t cached = 0; ///< The part of `input` that a prompt cache served.
-  std::uint64_t estimated = 0; ///< For the budget, if the server gave none.
-
-  token_usage& operator+=(const token_usage& more) {
-    return *this = {input + more.input, output + more.output,
-                    cached + more.cached, estimated + more.estimated};
-  }
-};
-
 struct model_reply {
   std::string text;
   std::vector<tool_call> calls;
@@ -90,6 +79,9 @@ struct model_reply {
   /// What the server needs sent back with this turn, such as signed reasoning.
   /// The state names the model that made it, and no other model gets it.
   shared_value provider_state;
+  /// How long the attempt that gave this reply took.
+  std::chrono::nanoseconds latency{};
+  bool is_reused = false; ///< It came from an earlier run, and cost nothing.
 };
 
 /// Singles out the failures that have their own remedy.

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <string>
 
+#include "messages/values/image.hpp"
 #include "messages/values/sandbox_calls.hpp"
 #include "messages/values/value.hpp"
 
@@ -28,6 +29,7 @@ struct tool_session {
 struct tool_result {
   std::string text; ///< Valid UTF-8. Begins with `Error` if the tool failed.
   bool failed = false;
+  std::vector<image> images; ///< The model sees these after the text.
 };
 
 inline tool_result tool_failure(const std::string& why) {

@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "messages/values/image.hpp"
+
 namespace troupe::core {
 
 struct tool_call {
@@ -20,10 +22,11 @@ struct tool_call {
 
 enum class speaker : std::uint8_t { system, user, assistant, tool };
 
-/// One part of a message's content. Text is the only kind of part.
+/// One part of a message's content: text, or an image.
 template <class Text>
 struct content_part {
-  Text text;
+  Text text; ///< For an image, its bytes in base64.
+  image_format image = image_format::none;
 };
 
 /// A list of one or more parts. Nearly every message has a single part, which

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "messages/values/event.hpp"
+#include "messages/values/history.hpp"
 #include "messages/values/value.hpp"
 
 namespace troupe::core {
@@ -28,36 +29,6 @@ private:
   };
 
   std::shared_ptr<const layer> top_;
-};
-
-/// The prompts and final replies of every agent so far, in one branch.
-class history {
-public:
-  struct exchange {
-    /// Identifies the agent, and is never dereferenced.
-    const void* agent = nullptr;
-    shared_value prompt;
-    shared_value reply;
-  };
-
-  history() = default;
-  history(const history&) = default;
-  history(history&&) noexcept = default;
-  history& operator=(history other) noexcept;
-  ~history();
-
-  history with(exchange added) const;
-
-  /// Returns one agent's exchanges, oldest first.
-  std::vector<exchange> of(const void* agent) const;
-
-private:
-  struct link {
-    exchange content;
-    std::shared_ptr<const link> before;
-  };
-
-  std::shared_ptr<const link> latest_;
 };
 
 struct step_output {
@@ -98,6 +69,7 @@ struct step_outcome {
   bindings set; ///< The variables that the step leaves for later ones.
   /// The history after the step, if the step added to it.
   std::optional<core::history> history;
+  model_usage usage; ///< That of the step and of all the steps inside it.
 
   static step_outcome of(step_output output) {
     return {.output = std::move(output)};

@@ -15,22 +15,32 @@
 
 namespace troupe::core {
 
-enum class status : std::uint8_t { succeeded, skipped, failed, cancelled };
+enum class status : std::uint8_t {
+  succeeded,
+  skipped,
+  failed,
+  cancelled,
+  waiting
+};
 
 constexpr std::string_view to_string(status state) {
-  constexpr std::array<std::string_view, 4> names{"succeeded", "skipped",
-                                                  "failed", "cancelled"};
+  constexpr std::array<std::string_view, 5> names{
+      "succeeded", "skipped", "failed", "cancelled", "waiting"};
   return names.at(static_cast<std::size_t>(state));
 }
 
-struct model_usage {
-  token_usage tokens;
-  std::uint64_t calls = 0;
+/// How the items of a run's loops ended.
+struct item_counts {
+  std::uint64_t succeeded = 0;
+  std::uint64_t failed = 0;
+  std::uint64_t skipped = 0;
+};
 
-  void add(const token_usage& more, std::uint64_t more_calls = 1) {
-    tokens += more;
-    calls += more_calls;
-  }
+/// An approval that a run stopped to wait for.
+struct open_question {
+  std::string id;
+  std::string path;
+  std::string subject; ///< This text is untrusted.
 };
 
 class history;
@@ -53,6 +63,9 @@ struct run_result {
   /// What the agents remember at the end. It is null unless the run succeeded
   /// and added to the history, and `run_finished` never carries it.
   std::shared_ptr<const core::history> history;
+  item_counts items;
+  std::vector<open_question> waiting; ///< Set only if the state is `waiting`.
+  std::uint64_t replies_reused = 0;
 };
 
 namespace events {
@@ -153,6 +166,16 @@ struct sandbox_changed {
   bool changes_lost = false; ///< Set only when the sandbox has closed.
 };
 
+struct approval_asked {
+  std::string id;
+  std::string subject; ///< This text is untrusted.
+};
+
+struct approval_answered {
+  std::string id;
+  bool approved = false;
+};
+
 struct warning {
   std::string message;
 };
@@ -166,7 +189,7 @@ struct event {
       events::tool_started, events::tool_finished, events::sandbox_changed,
       events::warning, events::context_shortened, events::checkpoint_recorded,
       events::call_sent, events::briefed, events::branches_counted,
-      events::model_asked>;
+      events::model_asked, events::approval_asked, events::approval_answered>;
 
   /// The step's path, or empty for an event of the run itself.
   std::string path;

@@ -142,6 +142,18 @@ struct describer {
       line["changes_lost"] = true;
   }
 
+  void operator()(const events::approval_asked& body) const {
+    line["type"] = "approval_asked";
+    line["id"] = body.id;
+    line["subject"] = body.subject;
+  }
+
+  void operator()(const events::approval_answered& body) const {
+    line["type"] = "approval_answered";
+    line["id"] = body.id;
+    line["approved"] = body.approved;
+  }
+
   void operator()(const events::warning& body) const {
     line["type"] = "warning";
     line["message"] = body.message;
