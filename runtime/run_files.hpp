@@ -14,6 +14,10 @@ struct run_file_paths {
   std::filesystem::path workflow; ///< No other file may overwrite this one.
   /// What stands before an option's name in a message, such as `--`.
   std::string_view option_prefix;
+  /// Whether an `events` file named `-` means standard output.
+  bool dash_is_standard_output = false;
+  /// If set, spans go to the collector that these `OTEL_*` variables name.
+  std::optional<environment> trace;
 };
 
 /// The files that a run's events go to: its journal, its recording and its

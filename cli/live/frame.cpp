@@ -23,10 +23,11 @@ struct mark {
 };
 
 /// The mark of each `status`, in the order of that enum.
-constexpr std::array<mark, 4> ending_marks{{{"✓", "+", text_style::green},
+constexpr std::array<mark, 5> ending_marks{{{"✓", "+", text_style::green},
                                             {"↷", "-", text_style::yellow},
                                             {"✗", "x", text_style::red},
-                                            {"■", "#", text_style::faint}}};
+                                            {"■", "#", text_style::faint},
+                                            {"?", "?", text_style::yellow}}};
 
 constexpr std::array<std::string_view, 8> spinner{"⠋", "⠙", "⠸", "⢰",
                                                   "⣠", "⣄", "⡆", "⠇"};

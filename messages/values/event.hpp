@@ -43,6 +43,14 @@ struct open_question {
   std::string subject; ///< This text is untrusted.
 };
 
+/// What became of a traced run's spans.
+struct trace_outcome {
+  std::string id; ///< The trace's id, in hexadecimal.
+  std::uint64_t sent = 0;
+  std::uint64_t dropped = 0;
+  std::string why_dropped;
+};
+
 class history;
 
 struct run_result {
@@ -66,6 +74,9 @@ struct run_result {
   item_counts items;
   std::vector<open_question> waiting; ///< Set only if the state is `waiting`.
   std::uint64_t replies_reused = 0;
+  /// Set only if the run was traced. `run_finished` never carries it, because
+  /// the last spans are sent after that event.
+  std::optional<trace_outcome> trace;
 };
 
 namespace events {
@@ -99,6 +110,8 @@ struct briefed {
   shared_value text;
   std::string agent;
   shared_value persona; ///< Set only for an agent's step.
+  /// The journal keeps these as the step's checkpoint `images`.
+  std::vector<chat_part> images;
 };
 
 /// Published at the start of a fan-out, and as each of its branches ends.
@@ -157,6 +170,7 @@ struct tool_finished {
   bool failed = false;
   /// The name under which a later run looks the result up.
   std::string checkpoint;
+  std::vector<chat_part> images; ///< The model sees these after the result.
 };
 
 struct sandbox_changed {

@@ -12,12 +12,6 @@ value as_json(const token_usage& usage) {
           {"cached_tokens", usage.cached}};
 }
 
-value as_json(const model_usage& usage) {
-  auto all = as_json(usage.tokens);
-  all["model_calls"] = usage.calls;
-  return all;
-}
-
 value or_null(const std::string& text) {
   return text.empty() ? value{} : value(text);
 }
@@ -180,6 +174,12 @@ value as_json(const event& happened) {
 
 void add_in_brief(stored_line& line, const event& happened) {
   describe(line, happened);
+}
+
+value as_json(const model_usage& usage) {
+  auto all = as_json(usage.tokens);
+  all["model_calls"] = usage.calls;
+  return all;
 }
 
 value as_json(const run_result& result) {

@@ -13,6 +13,7 @@ inline constexpr int event_format_version = 1;
 
 value as_json(const event& happened);
 value as_json(const run_result& result);
+value as_json(const model_usage& usage);
 
 /// Adds an event to a journal line without its long fields. Those are in the
 /// event's checkpoint, or can be worked out from the checkpoints.
