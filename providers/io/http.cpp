@@ -155,6 +155,8 @@ void configure_body(transfer& active) {
 
 void configure(transfer& active) {
   auto& request = active.request;
+  for (const auto& piece : std::exchange(request.pieces, {}))
+    request.body += *piece;
   request.headers.emplace_back("Expect:"); // This saves a round trip.
   for (const auto& header : request.headers)
     active.headers.reset(

@@ -2,6 +2,7 @@
 
 // The HTTP client for models, MCP servers and hosted sandboxes.
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -47,6 +48,12 @@ struct http_request {
   /// A server that ends such a stream resets it. libcurl 7.88 and 8.0 drop
   /// whatever came in the same read as the reset: a last message, or a refusal.
   bool stays_open = false;
+  /// The rest of the body, which follows `body`. The pieces are sent from where
+  /// they lie, so requests can share them. None may be null.
+  std::vector<std::shared_ptr<const std::string>> pieces;
+  /// Says that only the end of the reply is urgent. While many such replies
+  /// trickle in, the client reads them together, a little late.
+  bool may_lag = false;
 };
 
 struct http_outcome {

@@ -27,12 +27,16 @@ TROUPE_LATE(TROUPE_LIBCURL, curl_multi_init);
 TROUPE_LATE(TROUPE_LIBCURL, curl_multi_remove_handle);
 TROUPE_LATE(TROUPE_LIBCURL, curl_multi_setopt);
 TROUPE_LATE(TROUPE_LIBCURL, curl_multi_socket_action);
+TROUPE_LATE(TROUPE_LIBCURL, curl_share_cleanup);
+TROUPE_LATE(TROUPE_LIBCURL, curl_share_init);
+TROUPE_LATE(TROUPE_LIBCURL, curl_share_setopt);
 TROUPE_LATE(TROUPE_LIBCURL, curl_slist_append);
 TROUPE_LATE(TROUPE_LIBCURL, curl_slist_free_all);
 TROUPE_LATE(TROUPE_LIBCURL, curl_url);
 TROUPE_LATE(TROUPE_LIBCURL, curl_url_cleanup);
 TROUPE_LATE(TROUPE_LIBCURL, curl_url_get);
 TROUPE_LATE(TROUPE_LIBCURL, curl_url_set);
+TROUPE_LATE(TROUPE_LIBCURL, curl_version_info);
 
 } // namespace troupe::core
 #endif
