@@ -16,6 +16,7 @@ enum exit_status : int {
   exit_failed = 1,
   exit_bad_input = 2, ///< Nothing was started.
   exit_unreleased = 3,
+  exit_waiting = 4, ///< The run needs an approval, and can be resumed with it.
 };
 
 /// The command line, parsed.

@@ -14,8 +14,8 @@ steps::fan_out read_fan_out(file_scope& file, fields& keys, step& whole) {
   else if (const auto fixed = keys.count(keys_of::fan_out<>["max_workers"]))
     together.max_workers = text_template::literal(std::to_string(*fixed));
   const auto from = file.source(keys);
-  read_value(from, keys_of::fan_out<>["on_failure"],
-             together.finish_on_failure);
+  if (keys.choice(keys_of::fan_out<>["on_failure"]))
+    together.on_failure = steps::on_failure::finish;
   read_value(from, keys_of::fan_out<>["workspace"], together.is_private);
   keys_of::fan_out<>.read(from, whole);
   keys.refuse_misspellings_of(keys_of::fan_out<>["workspace"]);

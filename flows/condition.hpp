@@ -15,6 +15,8 @@ public:
   /// If the function is set, the caller runs it in place of `holds`.
   const native& function() const { return function_; }
 
+  const std::string& written() const { return written_; }
+
   /// Fails if an ordering is asked of text that is not a number.
   result<bool> holds(const step_context& context, const warner& warn) const;
 

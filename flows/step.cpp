@@ -9,11 +9,16 @@ std::string_view kind_of(const step& any) {
   return std::visit([](const auto& kind) { return kind.key; }, any.kind);
 }
 
-bool has_private_workspaces(const step& any) {
-  const auto* branches = std::get_if<steps::parallel>(&any.kind);
+const steps::fan_out* fan_out_of(const step& any) {
+  if (const auto* branches = std::get_if<steps::parallel>(&any.kind))
+    return &branches->together;
   const auto* items = std::get_if<steps::loop>(&any.kind);
-  return (branches != nullptr && branches->together.is_private) ||
-         (items != nullptr && items->together.is_private);
+  return items != nullptr ? &items->together : nullptr;
+}
+
+bool has_private_workspaces(const step& any) {
+  const auto* together = fan_out_of(any);
+  return together != nullptr && together->is_private;
 }
 
 std::vector<const step*> children_of(const step& any) {
@@ -51,6 +56,8 @@ std::vector<const step*> children_of(const step& any) {
              any.kind);
   add(any.policy.guardrail);
   add(any.policy.reviewer);
+  add(any.policy.on_error);
+  add(any.policy.finally);
   return children;
 }
 

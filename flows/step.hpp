@@ -22,6 +22,8 @@ struct run {
   /// A failing command gives a skipped step with the command's output, which
   /// `until_run` passes to the next round.
   bool probes = false;
+  text_template cwd;
+  std::vector<std::pair<std::string, text_template>> env;
 };
 
 struct use_tool {
@@ -52,17 +54,35 @@ struct sequence {
   std::vector<step_ptr> steps;
 };
 
+/// What a fan-out does when a branch fails.
+enum class on_failure : std::uint8_t {
+  stop,   ///< It cancels the others, and fails.
+  go_on,  ///< It lets the others end, and succeeds. This is `continue`.
+  finish, ///< It lets the others end, and fails.
+};
+
+/// How many branches may fail before their fan-out is stopped.
+struct failure_limit {
+  double amount = 0;
+  bool is_percentage = false;
+};
+
 /// How the branches of a `parallel`, or the items of a `loop`, run together.
 struct fan_out {
   text_template max_workers;
-  bool finish_on_failure = false;
+  steps::on_failure on_failure = on_failure::stop;
   bool is_private = false; ///< Each branch has a workspace of its own.
+  std::optional<failure_limit> max_failures;
+  text_template results; ///< The file that gets a record for each branch.
 };
 
 struct parallel {
   static constexpr std::string_view key = "parallel";
   std::vector<step_ptr> branches;
   fan_out together;
+  /// For each branch, the branches that it depends on. The whole list is empty
+  /// if none depends on any.
+  std::vector<std::vector<std::size_t>> dependencies;
 };
 
 struct loop : item_source {
@@ -72,6 +92,7 @@ struct loop : item_source {
   std::optional<text_template> until;
   std::optional<condition> until_test; ///< A function, in place of a phrase.
   std::optional<std::size_t> max_iterations;
+  std::optional<std::size_t> batch;
   step_ptr body;
 };
 
@@ -120,11 +141,15 @@ struct step_policy {
   /// guardrail's rejections.
   std::optional<std::size_t> max_retries;
   std::optional<std::chrono::milliseconds> retry_delay;
+  /// The agent's `max_execution_time`.
   std::optional<std::chrono::milliseconds> time_limit;
   bool skip_on_failure = false;
   step_ptr guardrail; ///< Judges the output; a rejection is retried.
   step_ptr reviewer;  ///< Judges the output; a rejection ends the run.
   std::optional<text_template> output_file;
+  std::optional<std::chrono::milliseconds> timeout;
+  step_ptr on_error; ///< Runs after a failure, and stands in for the step.
+  step_ptr finally;  ///< Runs last, however the step ended.
 };
 
 struct step {
@@ -147,14 +172,18 @@ struct step {
   step_policy policy;
   named_settings named; ///< The keys that have no member of their own.
   location where;
+  std::vector<reference> depends_on; ///< Other branches of the same `parallel`.
 };
 
 std::string_view kind_of(const step& any);
 
+/// Returns null unless the step is a `parallel` or a `loop`.
+const steps::fan_out* fan_out_of(const step& any);
+
 bool has_private_workspaces(const step& any);
 
 /// Returns the steps directly inside a step, in written order, and then its
-/// judges.
+/// judges, `on_error` and `finally`.
 std::vector<const step*> children_of(const step& any);
 
 inline step_ptr share(step finished) {

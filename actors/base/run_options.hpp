@@ -10,6 +10,7 @@
 namespace troupe::core {
 
 class earlier_replies;
+class line_codec;
 
 /// What the caller of one run chooses.
 struct run_options {
@@ -45,6 +46,17 @@ struct run_options {
   std::optional<double> max_cost; ///< In US dollars.
   /// The replies of an earlier run, which answer equal requests, or null.
   std::shared_ptr<earlier_replies> reused;
+  bool traced = false; ///< Adds the events that a trace needs.
+  /// How many items each outermost loop takes, at most.
+  std::optional<std::size_t> item_limit;
+  /// A question with nobody to answer parks its branch, and does not fail it.
+  bool approves_later = false;
+  /// The answers to the questions that the run was waiting for, by their ids.
+  std::map<std::string, bool> answers;
+  /// Withholds secrets from results files. It may be null.
+  std::shared_ptr<const line_codec> codec;
+  /// The files that the run reads or writes, which results may not replace.
+  std::vector<std::filesystem::path> files_in_use;
 };
 
 } // namespace troupe::core

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "flows/output_readers.hpp"
 #include "messages/text/exception_text.hpp"
+#include "messages/values/digest.hpp"
 
 namespace troupe::core {
 namespace {
@@ -19,8 +21,9 @@ void bind_output(const step& binding, step_outcome& outcome) {
   if (!binding.output_variable.empty())
     outcome.set.insert_or_assign(
         binding.output_variable,
-        std::holds_alternative<steps::loop>(binding.kind) ? output.list
-                                                          : output.data);
+        std::holds_alternative<steps::loop>(binding.kind) && output.list
+            ? output.list
+            : output.data);
 }
 
 std::string path_below(std::string path, std::string_view segment,
@@ -30,6 +33,16 @@ std::string path_below(std::string path, std::string_view segment,
   return path.append(segment)
       .append(segment.empty() || label.empty() ? "" : ":")
       .append(label);
+}
+
+/// A question keeps its id when the run is resumed, unless it asks for
+/// something else.
+std::string id_of(const approval_request& asked) {
+  constexpr std::uint64_t twelve_digits = (1ULL << 48U) - 1;
+  return fmt::format(
+      "{:012x}", stable_digest(fmt::format("{}\n{}\n{}", asked.path,
+                                           asked.checkpoint, asked.subject)) &
+                     twelve_digits);
 }
 
 } // namespace
@@ -53,6 +66,8 @@ void step_actor::run_unless_ending(Work work) {
   try {
     if (!ending_)
       work();
+  } catch (const std::bad_alloc&) {
+    fail_step({fault::fatal, "out of memory"});
   } catch (...) {
     fail_step({.message = text_of(std::current_exception())});
   }
@@ -70,33 +85,24 @@ step_actor::behavior_type step_actor::make_behavior() {
       },
       [this](stop_step) {
         run_unless_ending([this] {
+          if (defers_stop())
+            return;
           on_stop();
           finish(step_outcome::failure(stopped));
         });
       },
       [this](continue_step& wake) {
-        if (wake.wait != 0)
-          std::erase_if(waits_, [&](const pending_wait& each) {
-            return each.number == wake.wait;
-          });
+        waits_.erase(wake.wait);
         run_unless_ending(std::move(wake.next));
       },
       [this](hold_released) {
         --holds_;
         answer_if_idle();
       },
-      [this](step_done& done) {
-        children_.erase(done.slot);
-        count_usage(done.outcome.usage.tokens, done.outcome.usage.calls);
-        run_unless_ending(
-            [&] { on_child(done.slot, std::move(done.outcome)); });
-      },
-      [this](call_answered& answered) {
-        untrack_request(answered.id);
-        run_unless_ending([&] { dispatch_answer(std::move(answered)); });
-      },
+      [this](step_done& done) { take_outcome(std::move(done)); },
+      [this](call_answered& answered) { take_answer(std::move(answered)); },
       [this](model_answered& answered) {
-        untrack_request(answered.id);
+        requests_.erase(answered.id);
         if (ending_ && answered.reply)
           on_late_reply(std::move(*answered.reply));
         run_unless_ending([&] { on_model(std::move(answered.reply)); });
@@ -113,7 +119,6 @@ void step_actor::on_exit() {
   // is freed here.
   children_.clear();
   requests_.clear();
-  call_continuations_.clear();
   waits_.clear();
   start_ = {};
   setup_ = {};
@@ -133,7 +138,27 @@ void step_actor::announce_and_begin() {
   began_ = plan().executor->now();
   if (setup_.outermost && !definition().label.empty())
     publish(events::step_started{kind_of(definition())});
+  if (setup_.outermost && context().previous.is_left_over &&
+      reads_previous_output(definition()))
+    warnings()("this step reads {{previous_output}}, but the step before it "
+               "failed, so it gets what an earlier step left");
   begin();
+}
+
+void step_actor::take_outcome(step_done done) {
+  children_.erase(done.slot);
+  auto& outcome = done.outcome;
+  count_usage(outcome.usage.tokens, outcome.usage.calls);
+  items_.succeeded += outcome.items.succeeded;
+  items_.failed += outcome.items.failed;
+  items_.skipped += outcome.items.skipped;
+  std::ranges::move(outcome.questions, std::back_inserter(questions_));
+  run_unless_ending([&] { on_child(done.slot, std::move(outcome)); });
+}
+
+void step_actor::stop_child(std::size_t slot) const {
+  if (const auto child = children_.find(slot); child != children_.end())
+    compat::post(child->second, stop_step{});
 }
 
 void step_actor::start_child(std::size_t slot, const step& child,
@@ -167,16 +192,9 @@ request_id step_actor::track_request(model_gate_handle gate) {
   // Request ids wrap around, perhaps while a long call still uses its id.
   do
     made = request_id_of(id(), ids_made_++);
-  while (ids_made_ > request_ids_of_one_actor &&
-         std::ranges::count(requests_, made, &pending_request::id) > 0);
-  requests_.push_back({made, std::move(gate)});
+  while (requests_.contains(made));
+  requests_.emplace(made, pending_request{std::move(gate)});
   return made;
-}
-
-void step_actor::untrack_request(request_id id) {
-  if (const auto found = std::ranges::find(requests_, id, &pending_request::id);
-      found != requests_.end())
-    requests_.erase(found);
 }
 
 const step_access* step_actor::access() const {
@@ -218,20 +236,18 @@ request_id step_actor::call_sandbox(sandbox_call call,
 void step_actor::call_sandbox_then(sandbox_call call,
                                    std::string_view checkpoint,
                                    std::function<void(sandbox_reply)> then) {
-  call_continuations_.emplace_back(call_sandbox(std::move(call), checkpoint),
-                                   std::move(then));
+  requests_.at(call_sandbox(std::move(call), checkpoint)).then =
+      std::move(then);
 }
 
-void step_actor::dispatch_answer(call_answered answered) {
-  const auto continuation =
-      std::ranges::find(call_continuations_, answered.id,
-                        &decltype(call_continuations_)::value_type::first);
-  if (continuation == call_continuations_.end())
-    return on_call(answered.id, std::move(answered.reply));
-  std::iter_swap(continuation, call_continuations_.end() - 1);
-  const auto then = std::move(call_continuations_.back().second);
-  call_continuations_.pop_back();
-  then(std::move(answered.reply));
+void step_actor::take_answer(call_answered answered) {
+  const auto request = requests_.extract(answered.id);
+  run_unless_ending([&] {
+    if (request && request.mapped().then)
+      request.mapped().then(std::move(answered.reply));
+    else
+      on_call(answered.id, std::move(answered.reply));
+  });
 }
 
 void step_actor::cancel_sandbox_call(request_id id) const {
@@ -240,7 +256,7 @@ void step_actor::cancel_sandbox_call(request_id id) const {
 
 void step_actor::call_sandbox_at_the_end(sandbox_call call) {
   const auto made = track_request({});
-  untrack_request(made);
+  requests_.erase(made);
   at_the_end([this, made, call = std::move(call)] {
     compat::post(sandbox(), submit_call{made, call});
   });
@@ -288,12 +304,32 @@ void step_actor::after(std::chrono::milliseconds delay,
 
 void step_actor::request_approval(approval_request asked,
                                   std::function<void(decision)> then) {
-  const auto& approvals = plan().options.approvals;
-  if (!approvals)
-    return then(decision::nobody_to_ask);
+  const auto& options = plan().options;
   asked.path = path();
-  await([&](auto answer) { return approvals->ask(std::move(asked), answer); },
-        std::move(then));
+  open_question question{id_of(asked), path(), asked.subject};
+  publish(events::approval_asked{question.id, question.subject});
+  const auto answered = options.answers.find(question.id);
+  auto decide = [this, question = std::move(question),
+                 then = std::move(then)](decision given) {
+    if (given != decision::nobody_to_ask) {
+      publish(events::approval_answered{question.id, given == decision::yes});
+    } else if (plan().options.approves_later) {
+      questions_.push_back(question);
+      return finish({.state = status::waiting});
+    }
+    then(given);
+  };
+  if (answered != options.answers.end())
+    return yield([decide, is_yes = answered->second] {
+      decide(is_yes ? decision::yes : decision::no);
+    });
+  if (!options.approvals)
+    return decide(decision::nobody_to_ask);
+  await(
+      [&](auto answer) {
+        return options.approvals->ask(std::move(asked), answer);
+      },
+      std::move(decide));
 }
 
 void step_actor::offload(
@@ -308,7 +344,7 @@ void step_actor::offload(
         else // Thrown again on the actor, whose handler fails the step.
           post([why = next.error().message] { throw std::runtime_error{why}; });
       });
-  waits_.push_back({wait, std::move(cancel)});
+  waits_.emplace(wait, std::move(cancel));
 }
 
 void step_actor::call_user_function(
@@ -372,14 +408,14 @@ error step_actor::with_step_path(const error& why) const {
 void step_actor::cancel_work() {
   for (const auto& child : children_)
     compat::post(child.second, stop_step{});
-  for (const auto& [id, gate] : requests_) {
-    if (gate)
-      compat::post(gate, cancel_request{id});
+  for (const auto& [id, request] : requests_) {
+    if (request.gate)
+      compat::post(request.gate, cancel_request{id});
     else
       cancel_sandbox_call(id);
   }
   for (const auto& wait : std::exchange(waits_, {}))
-    wait.cancel();
+    wait.second();
 }
 
 void step_actor::answer_if_idle() {
@@ -393,6 +429,10 @@ void step_actor::answer_if_idle() {
 void step_actor::answer() {
   auto& outcome = *ending_;
   outcome.usage = usage_;
+  outcome.items = items_;
+  outcome.questions = std::move(questions_);
+  outcome.took =
+      began_ ? plan().executor->now() - *began_ : std::chrono::nanoseconds{};
   if (setup_.outermost) {
     bind_output(definition(), outcome);
     const auto* asked = std::get_if<steps::ask>(&definition().kind);
@@ -402,7 +442,7 @@ void step_actor::answer() {
           .output = outcome.state == status::succeeded ? outcome.output.text
                                                        : nullptr,
           .error = outcome.why.message,
-          .took = plan().executor->now() - *began_,
+          .took = outcome.took,
           .model = asked ? plan().agents.at(asked->agent.get()).model_name : "",
           .restored = restored_});
   }
@@ -415,8 +455,9 @@ void step_actor::publish(event::body_type body) const {
 }
 
 void step_actor::publish_briefing(shared_value text, std::string agent,
-                                  shared_value persona) const {
-  if (!plan().options.journaled)
+                                  shared_value persona,
+                                  std::vector<chat_part> images) const {
+  if (!plan().options.journaled && !plan().options.traced)
     return;
   // Long texts are cut, or queued events would keep every branch's prompt
   // alive. Readers cut shorter still, so they see the whole of any secret that
@@ -425,8 +466,8 @@ void step_actor::publish_briefing(shared_value text, std::string agent,
   for (auto* each : {&text, &persona})
     if (*each && (*each)->is_string() && text_of(*each).size() > longest)
       *each = share(text_of(*each).substr(0, longest));
-  publish(
-      events::briefed{std::move(text), std::move(agent), std::move(persona)});
+  publish(events::briefed{std::move(text), std::move(agent), std::move(persona),
+                          std::move(images)});
 }
 
 warner step_actor::warnings() const {

@@ -51,6 +51,10 @@ protected:
   /// Called when the step has been told to stop, just before it starts ending.
   virtual void on_stop() {}
 
+  /// Called before `on_stop`. A step that returns true goes on working, and
+  /// must soon finish by itself.
+  virtual bool defers_stop() { return false; }
+
 public:
   // The rest is public for the classes that a step holds, such as its tool set.
   // Other actors have only the step's handle.
@@ -64,6 +68,9 @@ public:
   /// For a policy actor: starts the actor of the step that the policy wraps.
   void start_inner(std::size_t slot, step_context given,
                    std::string_view segment);
+
+  /// Tells a child to stop. Its outcome still comes to `on_child`.
+  void stop_child(std::size_t slot) const;
 
   /// Sends a call to the step's sandbox. The reply goes to `on_call`. A call
   /// that can change something names the `checkpoint` that will hold its
@@ -81,7 +88,7 @@ public:
   /// call's reply.
   void call_sandbox_at_the_end(sandbox_call call);
   void at_the_end(cancellation cleanup) {
-    waits_.push_back({0, std::move(cleanup)});
+    waits_.emplace(++waits_made_, std::move(cleanup));
   }
 
   /// Returns a token. Even if it fails or is stopped, the step does not answer
@@ -97,6 +104,9 @@ public:
     usage_.add(tokens, calls);
   }
 
+  /// How the items of this step and of its finished children ended.
+  item_counts& items_counted() { return items_; }
+
   /// Calls `then` on this actor after the delay, unless the step ends first.
   void after(std::chrono::milliseconds delay, std::function<void()> then);
 
@@ -110,10 +120,11 @@ public:
                          then](auto... answer) {
       post_back([then, answer...]() mutable { then(std::move(answer)...); });
     });
-    waits_.push_back({wait, std::move(cancel)});
+    waits_.emplace(wait, std::move(cancel));
   }
 
-  /// Calls `then` with the approver's decision, unless the step ends first.
+  /// Calls `then` with the decision, unless the step ends first. If the
+  /// question is left for later, the step finishes as `waiting` instead.
   void request_approval(approval_request asked,
                         std::function<void(decision)> then);
 
@@ -161,7 +172,8 @@ public:
   /// Tells the report and the live view what this step was given: a prompt, a
   /// command or a tool's arguments.
   void publish_briefing(shared_value text, std::string agent = {},
-                        shared_value persona = nullptr) const;
+                        shared_value persona = nullptr,
+                        std::vector<chat_part> images = {}) const;
 
   /// Warns that the step runs again, although its call was sent before the run
   /// was resumed and was never answered.
@@ -198,14 +210,8 @@ public:
 
 private:
   struct pending_request {
-    request_id id = 0;
     model_gate_handle gate; ///< Null for a call to the sandbox.
-  };
-
-  /// Work outside this actor, which is cancelled if the step ends first.
-  struct pending_wait {
-    std::uint32_t number = 0; ///< 0 lasts until the step ends.
-    cancellation cancel;
+    std::function<void(sandbox_reply)> then; ///< If null, `on_call` is used.
   };
 
   template <class Work>
@@ -218,9 +224,9 @@ private:
   void start_actor(std::size_t slot, step_setup setup, step_context given,
                    std::string path);
   request_id track_request(model_gate_handle gate);
-  void untrack_request(request_id id);
   const sandbox_handle& sandbox() const;
-  void dispatch_answer(call_answered answered);
+  void take_answer(call_answered answered);
+  void take_outcome(step_done done);
   void cancel_work();
   void answer_if_idle();
   void answer();
@@ -229,12 +235,13 @@ private:
   start_step start_;
   std::optional<std::chrono::steady_clock::time_point> began_;
   std::unordered_map<std::size_t, step_handle> children_;
-  std::vector<pending_request> requests_;
-  std::vector<std::pair<request_id, std::function<void(sandbox_reply)>>>
-      call_continuations_;
-  std::vector<pending_wait> waits_;
+  std::unordered_map<request_id, pending_request> requests_;
+  /// Work outside this actor, which is cancelled if the step ends first.
+  std::map<std::uint32_t, cancellation> waits_;
   core::checkpoints checkpoints_;
   model_usage usage_;
+  item_counts items_;
+  std::vector<open_question> questions_;
   std::uint32_t ids_made_ = 0;
   std::uint32_t waits_made_ = 0;
   std::uint32_t holds_ = 0;

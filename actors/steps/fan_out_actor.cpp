@@ -56,7 +56,7 @@ void fan_out_actor::fan_out(std::size_t count, const steps::fan_out& together,
     width_ = static_cast<std::size_t>(std::min(workers, 1e9));
   }
   count_ = count;
-  finish_on_failure_ = together.finish_on_failure;
+  finish_on_failure_ = together.on_failure == steps::on_failure::finish;
   is_private_ = together.is_private;
   separator_ = separator;
   list_variable_ = list_variable;

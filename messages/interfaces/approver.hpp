@@ -15,6 +15,9 @@ struct approval_request {
   /// the write would replace, if there is one.
   std::optional<std::string> new_content;
   std::string replaces;
+  /// The checkpoint that will hold the result. It tells a step's questions
+  /// apart.
+  std::string checkpoint;
 };
 
 enum class decision : std::uint8_t { yes, no, nobody_to_ask };

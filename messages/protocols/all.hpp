@@ -43,6 +43,7 @@ TROUPE_LOCAL_MESSAGE(dismiss_run)
 TROUPE_LOCAL_MESSAGE(branch_sandbox_spawned)
 TROUPE_LOCAL_MESSAGE(hosted_sessions_ended)
 TROUPE_LOCAL_MESSAGE(hold_released)
+TROUPE_LOCAL_MESSAGE(extend_stop)
 
 #undef TROUPE_LOCAL_MESSAGE
 

@@ -21,6 +21,12 @@ struct warn_user {
 /// From the clock: the steps have had their time to stop.
 struct stop_overdue {};
 
+/// How long a `finally` may run once its step has been told to stop.
+inline constexpr std::chrono::seconds time_for_finally{10};
+
+/// From a step that has been told to stop: it needs `time_for_finally` more.
+struct extend_stop {};
+
 /// From a tool server: the server has stopped completely.
 struct server_stopped {
   const tool_server* server = nullptr;
@@ -38,9 +44,8 @@ struct branch_sandbox_spawned {
   caf::actor_id sandbox = 0;
 };
 
-using supervisor_handle =
-    compat::receiver<cancel_run, warn_user, stop_overdue, step_done,
-                     sandbox_closed, abort_run, server_stopped,
-                     hosted_sessions_ended, branch_sandbox_spawned>;
+using supervisor_handle = compat::receiver<
+    cancel_run, warn_user, stop_overdue, step_done, sandbox_closed, abort_run,
+    server_stopped, hosted_sessions_ended, branch_sandbox_spawned, extend_stop>;
 
 } // namespace troupe::core

@@ -19,6 +19,10 @@ class variables {
 public:
   variables with(bindings added) const;
 
+  /// Like `with`, for a scope that grows many times. It merges the layers that
+  /// lie above `floor`, so that there are only logarithmically many to search.
+  variables merged_with(bindings added, const variables& floor) const;
+
   /// Returns null if the name is not bound.
   shared_value find(std::string_view name) const;
 
@@ -38,6 +42,10 @@ struct step_output {
   /// True if a loop runs over this output, so that it is not appended to the
   /// prompts of the loop's items.
   bool withheld = false;
+  /// True if a later step has failed, and was skipped.
+  bool is_left_over = false;
+  /// The `until_run` command that printed this and failed, or null.
+  shared_value failed_command;
 
   static step_output of(shared_value text) { return {text, text}; }
 };
@@ -69,7 +77,13 @@ struct step_outcome {
   bindings set; ///< The variables that the step leaves for later ones.
   /// The history after the step, if the step added to it.
   std::optional<core::history> history;
-  model_usage usage; ///< That of the step and of all the steps inside it.
+  /// The `exit` and `output` of the command that failed, if one did.
+  shared_value failed_command;
+  std::chrono::nanoseconds took{};
+  // These three cover the step and all the steps inside it.
+  model_usage usage;
+  item_counts items;
+  std::vector<open_question> questions;
 
   static step_outcome of(step_output output) {
     return {.output = std::move(output)};
@@ -81,8 +95,9 @@ struct step_outcome {
             .why = std::move(why)};
   }
 
+  /// A step that waits for an approval stops the flow too, until it is resumed.
   bool stops_the_flow() const {
-    return state == status::failed || state == status::cancelled;
+    return state != status::succeeded && state != status::skipped;
   }
 };
 
