@@ -5,7 +5,6 @@
 
 #include "config/loading.hpp"
 #include "messages/text/text.hpp"
-#include "providers/models/request_common.hpp"
 #include "providers/models/vendors.hpp"
 
 namespace troupe::core::config {
@@ -27,6 +26,21 @@ shared_value read_extra_body(const node& written, reporter& report) {
               "'extra_body' cannot set '{}', which troupe writes itself",
               name));
   return share(std::move(body));
+}
+
+std::optional<model_price> read_price(const node& written, reporter& report) {
+  fields keys{&written, "'price'", report};
+  const bool is_whole = keys.peek(keys_of::price<>["input"]) != nullptr &&
+                        keys.peek(keys_of::price<>["output"]) != nullptr;
+  model_price price;
+  keys_of::price<>.read({keys}, price);
+  keys.finish(severity::error);
+  if (is_whole)
+    return price;
+  if (written.is_mapping())
+    report.error(written.where, "'price' needs both 'input' and 'output'",
+                 "give each in US dollars for a million tokens");
+  return std::nullopt;
 }
 
 value read_turn(const node& written, reporter& report) {
@@ -79,12 +93,22 @@ model_choice read_model(const node& written, model_choice base,
                ? base
                : model_choice{.name = std::string{trim(written.text)}};
   fields keys{&written, "'llm'", report};
-  if (const auto name = keys.text(keys_of::llm<>["model"]);
-      name && !trim(*name).empty())
+  const auto name = keys.text(keys_of::llm<>["model"]);
+  const bool is_named = name && !trim(*name).empty();
+  if (is_named)
     base = {.name = std::string{trim(*name)}};
   keys_of::llm<>.read({keys}, base);
   if (const auto* extra = keys.take(keys_of::llm<>["extra_body"]))
     base.extra_body = read_extra_body(*extra, report);
+  if (const auto* price = keys.take(keys_of::llm<>["price"])) {
+    base.price = read_price(*price, report);
+    base.is_price_of_name = is_named;
+  }
+  for (const auto& header : base.headers)
+    if (!is_header_name(header.first))
+      report.error(written.where,
+                   fmt::format("'{}' cannot be the name of a header",
+                               excerpt(header.first, 60)));
   keys.finish();
   return base;
 }
@@ -113,7 +137,7 @@ model_choice settle_model(file_scope& file, model_choice choice,
                     "use --model.",
                     fmt::join(options.catalogue.model_prefixes, ", ")));
     for (const auto& next : {file.default_llm.name, options.fallback.llm.name,
-                             defaults{}.llm.name})
+                             default_model(environment{})})
       if (!supported(choice.name))
         rename_model(choice, next);
   }

@@ -117,7 +117,14 @@ public:
   void restore_usage(const replay_state& earlier) {
     for (const auto& [id, used] : earlier.usage_by_agent) {
       plan_.meters[id].add(used.tokens, used.calls);
-      charge(*plan_.budget, used.tokens);
+      auto spent = used.tokens;
+      // The price may have been given only since the run was last started.
+      if (const auto price = prices_.find(id);
+          spent.is_unpriced() && price != prices_.end())
+        spent.cost =
+            price->second.cost_of({spent.input + spent.estimated, spent.output,
+                                   spent.cached, 0, spent.cache_written});
+      charge(*plan_.budget, spent);
     }
   }
 
@@ -132,12 +139,25 @@ public:
     if (plan_.options.replayed || !expand(choice.base_url, who.llm_where) ||
         !expand(choice.api_key, who.llm_where))
       return;
+    for (auto& header : choice.headers)
+      if (!expand(header.second, who.llm_where))
+        return;
     auto model = who.run_on.name.empty() ? services_.model_for(choice)
                                          : hosted_model(who);
     if (!model)
       return add_problem(who.llm_where, model.error().message);
     planned.model = std::move(*model);
     planned.model_name = planned.model->name();
+    if (const auto price = planned.model->price())
+      prices_.emplace(who.id, *price);
+    else if (plan_.options.max_cost)
+      add_problem(who.llm_where,
+                  fmt::format("--max-cost needs the price of the model '{}': "
+                              "{}, in US dollars for a million tokens",
+                              planned.model_name,
+                              choice.own ? "override its token_price()"
+                                         : "give its llm a 'price' with "
+                                           "'input' and 'output'"));
     if (who.max_rpm)
       planned.rpm_limit =
           std::make_shared<rpm_limiter>(rpm_limiter{*who.max_rpm});
@@ -186,6 +206,7 @@ private:
 
   run_plan& plan_;
   const services& services_;
+  std::map<std::string, model_price> prices_; ///< By the agent's id.
 };
 
 } // namespace
@@ -200,6 +221,7 @@ plan_run(std::shared_ptr<const flow> flow, run_options options,
   auto plan = std::make_shared<run_plan>();
   plan->catalogue = &catalogue;
   plan->budget->limit = options.max_tokens_total;
+  plan->budget->cost_limit = options.max_cost;
   plan->map = map_placements(*flow, catalogue);
   plan->flow = std::move(flow);
   plan->options = std::move(options);

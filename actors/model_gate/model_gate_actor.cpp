@@ -118,7 +118,8 @@ private:
     std::size_t forgiven = 0;
     std::uint64_t answers_at_last_failure = 0;
     std::optional<concurrency_window::wave> in_flight;
-    std::uint64_t reserved = 0;
+    spending reserved;
+    std::chrono::steady_clock::time_point started; ///< Of the last attempt.
     token_usage used;    ///< Summed over all attempts.
     cancellation cancel; ///< Cancels the attempt or the back-off.
   };
@@ -128,7 +129,7 @@ private:
     std::deque<request_id> waiting; ///< May name answered requests.
     std::size_t requests = 0;
     std::size_t in_flight = 0;
-    std::uint64_t reserved = 0;
+    spending reserved;
     bool is_scheduled = false;
   };
 
@@ -174,8 +175,7 @@ private:
     const auto cost = expected_cost(next.asked);
     // Near the limit, the requests in flight finish first: they are paid for,
     // and their usage shows how much of the budget is left.
-    if (run->limit && own.in_flight > 0 &&
-        run->spent + own.reserved + cost > *run->limit)
+    if (own.in_flight > 0 && !can_afford(*run, own.reserved + cost))
       return;
     own.waiting.pop_front();
     schedule_lane(run);
@@ -203,10 +203,12 @@ private:
     return false;
   }
 
-  void attempt(request& next, lane& own, std::uint64_t cost) {
+  void attempt(request& next, lane& own, spending cost) {
     ++in_flight_;
     ++own.in_flight;
-    own.reserved += next.reserved = cost;
+    next.reserved = cost;
+    own.reserved = own.reserved + cost;
+    next.started = setup_.executor->now();
     next.in_flight = window_.current_wave();
     const auto id = next.asked.id;
     next.asked.events->publish({next.asked.path, events::model_asked{}});
@@ -228,7 +230,7 @@ private:
     auto& own = lanes_.at(ended.asked.budget.get());
     --in_flight_;
     --own.in_flight;
-    own.reserved -= ended.reserved;
+    own.reserved = own.reserved - ended.reserved;
     schedule_lane(ended.asked.budget.get());
   }
 
@@ -241,9 +243,13 @@ private:
     if (outcome) {
       ++answers_;
       window_.on_answer(*ended.in_flight);
+      outcome->latency = setup_.executor->now() - ended.started;
       charge(ended.asked, *outcome);
+      if (auto warning = std::exchange(outcome->warning, {}); !warning.empty())
+        ended.asked.events->publish(
+            {ended.asked.path, events::warning{std::move(warning)}});
     } else {
-      charge(*ended.asked.budget, outcome.error().usage);
+      charge(ended.asked, outcome.error());
     }
     auto& usage = outcome ? outcome->usage : outcome.error().usage;
     usage = ended.used += usage;

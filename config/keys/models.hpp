@@ -35,6 +35,31 @@ inline constexpr auto llm = make_table<model_choice, Given>({
                       R"({"^(messages|input|system|tools)$": false}})"),
          "Merged into every request. A null removes a field."},
      own_reader, TROUPE_FIELD(extra_body)},
+    {key{"headers", types::pairs,
+         "More headers, kept secret. ${NAME} reads a variable of the host."},
+     member<&model_choice::headers>, TROUPE_FIELD(headers)},
+    {key{"price",
+         types::shape(
+             R"({"type": ["object", "null"], "required": ["input", "output"], )"
+             R"("additionalProperties": false, "patternProperties": )"
+             R"({"^(input|output|cached|cache_write)$": )"
+             R"({"type": ["number", "string"], "minimum": 0}}})"),
+         "US dollars for a million tokens: input, output, cached, "
+         "cache_write."},
+     own_reader, TROUPE_FIELD(price)},
+});
+
+/// The keys of `llm.price`, whose row above gives their schema.
+template <class Given = void>
+inline constexpr auto price = make_table<model_price, Given>({
+    {key{"input", types::number(0, 1e9), "Tokens that the model reads."},
+     member<&model_price::input>},
+    {key{"output", types::number(0, 1e9), "Tokens that the model writes."},
+     member<&model_price::output>},
+    {key{"cached", types::number(0, 1e9), "Input that a cache served."},
+     member<&model_price::cached>},
+    {key{"cache_write", types::number(0, 1e9), "Input that went into a cache."},
+     member<&model_price::cache_write>},
 });
 
 /// One turn of a scripted model. The schema does not cover scripts.

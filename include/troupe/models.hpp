@@ -2,6 +2,7 @@
 
 // The types for choosing a model, and for supplying a model of your own.
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -18,12 +19,20 @@ struct tool_call {
   std::string id{}; ///< If the id is empty, troupe generates one.
 };
 
+/// A picture in a message.
+struct message_image {
+  std::string media_type{}; ///< Such as `image/png`.
+  std::string base64{};
+};
+
 /// One message of a conversation with a model.
 struct message {
   std::string role{}; ///< `system`, `user`, `assistant` or `tool`.
   std::string text{};
   std::vector<tool_call> calls{}; ///< Set only in an `assistant` message.
   std::string call_id{}; ///< In a `tool` message, the call that it answers.
+  /// In a `user` or `tool` message, the pictures that follow the text.
+  std::vector<message_image> images{};
 };
 
 /// Whether a model must call a tool. `automatic` is spelt `auto` in a file.
@@ -47,6 +56,25 @@ struct model_reply {
   std::vector<tool_call> calls{};
   std::uint64_t input_tokens = 0;
   std::uint64_t output_tokens = 0;
+  /// What the reply cost in US dollars, if you know. This beats `token_price`.
+  std::optional<double> cost{};
+};
+
+/// What a model costs, in US dollars for a million tokens.
+struct model_price {
+  double input = 0;
+  double output = 0;
+  /// These two default to the price of input.
+  std::optional<double> cached{};
+  std::optional<double> cache_write{};
+
+  friend void to_json(value& written, const model_price& price) {
+    written = {{"input", price.input}, {"output", price.output}};
+    if (price.cached)
+      written["cached"] = *price.cached;
+    if (price.cache_write)
+      written["cache_write"] = *price.cache_write;
+  }
 };
 
 /// Derive from this class to supply your own model. troupe applies the same
@@ -62,6 +90,11 @@ public:
 
   /// Models that have the same name share one limit on requests in flight.
   virtual std::string name() const { return "custom"; }
+
+  /// Gives replies a cost. A run with `max_cost` needs a price.
+  virtual std::optional<model_price> token_price() const {
+    return std::nullopt;
+  }
 };
 
 /// The mapping form of `llm` in a file.
@@ -74,6 +107,8 @@ struct llm_settings {
   std::string api{};
   std::optional<duration> idle_timeout{};
   value extra_body{};
+  std::map<std::string, std::string> headers{};
+  std::optional<model_price> price{};
 };
 
 /// A choice of model: a name, an `llm_settings` or your own `model`. An empty

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "messages/interfaces/executor.hpp"
@@ -34,15 +35,31 @@ struct model_choice {
   std::optional<std::chrono::milliseconds> idle_timeout;
   shared_value extra_body; ///< A mapping of more fields for every request.
   own_model own;
+  /// More headers for every request. Their values are secrets.
+  std::vector<std::pair<std::string, std::string>> headers;
+  std::optional<model_price> price;
+  /// Whether the price was written beside a name, and so suits no other model.
+  bool is_price_of_name = false;
 };
 
 using chat_part = content_part<shared_value>;
 using chat_content = message_content<shared_value>;
 using chat_message = basic_message<shared_value>;
 
-/// A part whose text was never set reads as empty.
+inline bool is_image(const chat_part& part) {
+  return part.image != image_format::none;
+}
+
+/// An image, or a part whose text was never set, reads as empty.
 inline std::string_view text_in(const chat_part& part) {
-  return part.text ? std::string_view{text_of(part.text)} : "";
+  return part.text && !is_image(part) ? std::string_view{text_of(part.text)}
+                                      : "";
+}
+
+/// An image's bytes in base64. A part that is no image reads as empty.
+inline std::string_view base64_in(const chat_part& part) {
+  return part.text && is_image(part) ? std::string_view{text_of(part.text)}
+                                     : "";
 }
 
 /// The bytes of text in all the parts.
@@ -63,12 +80,20 @@ inline std::string joined_text(const chat_content& content) {
 
 enum class tool_choice : std::uint8_t { automatic, none, required };
 
+/// What a model has made of a request in `model::prepare`.
+struct prepared_request {
+  std::uint64_t tokens = 0; ///< An estimate of the request's size.
+};
+
 struct model_request {
   std::string agent; ///< The agent's id, which selects a script's turns.
   std::vector<chat_message> messages;
   std::vector<const tool_spec*> tools;
   tool_choice choice = tool_choice::automatic;
   shared_value output_schema;
+  /// The model keeps its work here from turn to turn. It notices for itself
+  /// what has changed, so the request's owner may edit any other field.
+  mutable std::shared_ptr<const prepared_request> prepared;
 };
 
 struct model_reply {
@@ -82,6 +107,9 @@ struct model_reply {
   /// How long the attempt that gave this reply took.
   std::chrono::nanoseconds latency{};
   bool is_reused = false; ///< It came from an earlier run, and cost nothing.
+  std::string served_by;  ///< The model that the reply names, if any.
+  /// What the user should hear about this reply. The gate publishes it.
+  std::string warning;
 };
 
 /// Singles out the failures that have their own remedy.
@@ -105,6 +133,11 @@ class model {
 public:
   virtual ~model() = default;
 
+  /// Does the work that grows with a request, such as encoding its new
+  /// messages. The request's owner calls this before each turn, so that the
+  /// gate's one actor never has to. Several calls may run at once.
+  virtual void prepare(const model_request& /*request*/) {}
+
   /// Makes one attempt and returns at once. `done` may run on any thread.
   virtual cancellation complete(const model_request& request,
                                 std::function<void(model_result)> done) = 0;
@@ -114,6 +147,9 @@ public:
 
   /// The model's name as users see it.
   virtual std::string name() const = 0;
+
+  /// The price of replies whose server does not say what they cost.
+  virtual std::optional<model_price> price() const { return std::nullopt; }
 };
 
 } // namespace troupe::core

@@ -47,12 +47,15 @@ struct rpm_limiter {
   std::deque<std::chrono::steady_clock::time_point> starts;
 };
 
-/// One run's token budget, shared by all of the run's gates. A gate also uses
-/// the budget's address to tell runs apart, so as to serve each in turn.
+/// One run's budget in tokens and in dollars, shared by all of the run's gates.
+/// A gate also uses the budget's address to tell runs apart, so as to serve
+/// each in turn.
 struct token_budget {
   std::optional<std::uint64_t> limit;
   std::atomic<std::uint64_t> spent = 0;
   std::atomic<bool> estimated = false; ///< A server has reported no usage.
+  std::optional<double> cost_limit;
+  std::atomic<double> cost = 0;
 };
 
 /// Asks for a model's reply. The request waits its turn, and is retried after a

@@ -2,6 +2,7 @@
 
 // What model calls have used.
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 
@@ -29,6 +30,33 @@ struct token_usage {
     estimated += more.estimated;
     cache_written += more.cache_written;
     return *this;
+  }
+};
+
+/// What a model costs, in US dollars for a million tokens.
+struct model_price {
+  double input = 0;
+  double output = 0;
+  /// These two default to the price of input.
+  std::optional<double> cached;
+  std::optional<double> cache_write;
+
+  /// Some vendors multiply their prices for a request whose input is long.
+  struct surcharge {
+    std::uint64_t above = UINT64_MAX;
+    double input = 1;
+    double output = 1;
+  } long_input;
+
+  double cost_of(const token_usage& used) const {
+    const auto read = std::min(used.cached, used.input);
+    const auto written = std::min(used.cache_written, used.input - read);
+    const auto times = used.input > long_input.above ? long_input : surcharge{};
+    const auto in = static_cast<double>(used.input - read - written) * input +
+                    static_cast<double>(read) * cached.value_or(input) +
+                    static_cast<double>(written) * cache_write.value_or(input);
+    const auto out = static_cast<double>(used.output) * output;
+    return (in * times.input + out * times.output) / 1e6;
   }
 };
 

@@ -54,7 +54,9 @@ private:
   }
 
   void take_usage(const value& usage) {
-    auto& [input, output, cached, estimated] = reply_.usage;
+    auto& input = reply_.usage.input;
+    auto& output = reply_.usage.output;
+    auto& cached = reply_.usage.cached;
     input = std::max(input, count_in(usage, "prompt_tokens"));
     // Some servers count reasoning only in the total.
     const auto total = count_in(usage, "total_tokens");

@@ -209,6 +209,9 @@ public:
 
   std::string endpoint() const override { return server_->to.shown(); }
   std::string name() const override { return server_->to.choice.name; }
+  std::optional<model_price> price() const override {
+    return server_->to.choice.price;
+  }
 
 private:
   io::http_client& http_;

@@ -1,6 +1,7 @@
 #include "providers/models/request_common.hpp"
 
 #include "messages/text/text.hpp"
+#include "providers/models/vendors.hpp"
 
 namespace troupe::core {
 

@@ -7,10 +7,6 @@
 
 namespace troupe::core {
 
-/// The fields that troupe writes itself, and `extra_body` cannot replace.
-inline constexpr std::array<const char*, 4> conversation_fields{
-    "messages", "input", "system", "tools"};
-
 /// The settings that every format has: the model, streaming and the
 /// temperature.
 value common_settings(const request_terms& terms);

@@ -68,6 +68,7 @@ public:
 
   std::string endpoint() const override { return choice_.name; }
   std::string name() const override { return "scripted"; }
+  std::optional<model_price> price() const override { return choice_.price; }
 
 private:
   model_result play(const model_request& request) const {

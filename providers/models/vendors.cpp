@@ -14,14 +14,15 @@ const std::vector<vendor>& vendors() {
        .address_variables = {"OPENAI_API_BASE", "OPENAI_BASE_URL"},
        .key_variables = {"OPENAI_API_KEY"},
        .default_address = "https://api.openai.com/v1",
-       .default_model = "gpt-4o-mini"},
+       .default_model = "gpt-6-luna"},
       {.prefixes = {"anthropic"},
        .address_variables = {"ANTHROPIC_API_BASE", "ANTHROPIC_BASE_URL"},
        .key_variables = {"ANTHROPIC_API_KEY"},
        .default_address = "https://api.anthropic.com",
        .api_path = "/v1",
        .default_model = "anthropic/claude-haiku-5-5",
-       .format = &messages_format},
+       .format = &messages_format,
+       .headers_variable = "ANTHROPIC_CUSTOM_HEADERS"},
       {.prefixes = {"gemini", "google"},
        .address_variables = {"GEMINI_API_BASE"},
        .key_variables = {"GEMINI_API_KEY", "GOOGLE_API_KEY"},
@@ -113,11 +114,22 @@ std::string default_model(const environment& host) {
   return vendors().front().default_model;
 }
 
+bool is_header_name(std::string_view name) {
+  return !name.empty() && std::ranges::all_of(name, [](char next) {
+    constexpr std::string_view separators = R"("(),/:;<=>?@[\]{})";
+    return next > ' ' && next < '\x7f' &&
+           separators.find(next) == std::string_view::npos;
+  });
+}
+
 void rename_model(model_choice& choice, std::string name) {
+  if (choice.is_price_of_name && name != choice.name)
+    choice.price.reset();
   if (vendor_of(name) != vendor_of(choice.name))
     choice = {.temperature = choice.temperature,
               .max_tokens = choice.max_tokens,
-              .idle_timeout = choice.idle_timeout};
+              .idle_timeout = choice.idle_timeout,
+              .price = choice.price};
   choice.name = std::move(name);
 }
 

@@ -8,6 +8,10 @@
 
 namespace troupe::core {
 
+/// The fields that troupe writes itself, and `extra_body` cannot replace.
+inline constexpr std::array<const char*, 4> conversation_fields{
+    "messages", "input", "system", "tools"};
+
 struct vendor {
   std::vector<std::string> prefixes;
   std::vector<std::string> address_variables; ///< The first that is set wins.
@@ -19,6 +23,8 @@ struct vendor {
   /// The model to use if none is named and this vendor's variable is set.
   std::string default_model;
   const wire_format* format = &chat_format;
+  /// Holds more headers for every request, as `Name: value` on each line.
+  std::string headers_variable;
 };
 
 /// The prefix of a model's name, in lower case. A name with no prefix gives
@@ -40,6 +46,9 @@ std::vector<std::string> address_variables();
 /// empty text.
 std::string first_set(const std::vector<std::string>& names,
                       const environment& host);
+
+/// Whether HTTP allows this as the name of a header.
+bool is_header_name(std::string_view name);
 
 /// Changes the model's name. If the new model is another vendor's, the address,
 /// the key and the other settings meant for the old vendor are dropped.

@@ -33,8 +33,8 @@ std::string summary(const model_result& reply) {
   auto text = reply->text;
   for (const auto& call : reply->calls)
     text += fmt::format("<{} {} {}>", call.id, call.name, call.arguments);
-  if (const auto& [input, output, cached, estimated] = reply->usage; input > 0)
-    text += fmt::format(" +{}/{}/{}", input, output, cached);
+  if (const auto& used = reply->usage; used.input > 0)
+    text += fmt::format(" +{}/{}/{}", used.input, used.output, used.cached);
   return reply->hit_token_limit ? text + " (cut)" : text;
 }
 
