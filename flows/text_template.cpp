@@ -27,7 +27,10 @@ text_template::piece hole_at(std::string_view text, bool single_brace_topic) {
   const auto first = static_cast<unsigned char>(name.empty() ? ' ' : name[0]);
   if (std::isalnum(first) == 0 && first != '_' && first < 0x80)
     return {};
-  return {std::string{text.substr(0, end + 2)}, std::string{name}};
+  const auto bar = name.rfind('|');
+  const bool as_json = bar != name.npos && trim(name.substr(bar + 1)) == "json";
+  return {std::string{text.substr(0, end + 2)},
+          std::string{as_json ? trim(name.substr(0, bar)) : name}, as_json};
 }
 
 void append(std::string& out, const value& content) {
@@ -41,9 +44,20 @@ void append(std::string& out, const value& content) {
 
 } // namespace
 
+shared_value text_template::piece::find(const step_context& context) const {
+  auto found = look_up(name, context);
+  if (!found || !as_json)
+    return found;
+  // After `output_json`, the output stands for the value that was read.
+  if (found == context.previous.text && name == "previous_output" &&
+      context.previous.data)
+    found = context.previous.data;
+  return share(to_json(*found));
+}
+
 shared_value text_template::piece::fill(const step_context& context,
                                         const warner& warn) const {
-  if (auto found = look_up(name, context))
+  if (auto found = find(context))
     return found;
   warn(fmt::format("{} is not defined, so it stays as written", text));
   return share(text);
@@ -98,7 +112,7 @@ std::string text_template::render_blanking(const step_context& context) const {
   for (const auto& next : pieces_) {
     if (next.name.empty())
       out += next.text;
-    else if (const auto found = look_up(next.name, context))
+    else if (const auto found = next.find(context))
       append(out, *found);
   }
   return out;

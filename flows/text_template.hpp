@@ -14,8 +14,12 @@ using warner = std::function<void(std::string)>;
 class text_template {
 public:
   struct piece {
-    std::string text; ///< The text as written, with a hole's braces.
-    std::string name; ///< Empty unless the piece is a hole.
+    std::string text;     ///< The text as written, with a hole's braces.
+    std::string name;     ///< Empty unless the piece is a hole.
+    bool as_json = false; ///< The hole is written `{{name | json}}`.
+
+    /// Returns the hole's value, or null if its name is unknown.
+    shared_value find(const step_context& context) const;
 
     /// Returns the hole's value. An unknown name warns, and stays as written.
     shared_value fill(const step_context& context, const warner& warn) const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <vector>
 
@@ -32,8 +33,13 @@ class tool_server {
 public:
   virtual ~tool_server() = default;
 
-  /// Lists the server's tools. Every caller gets the same list.
+  /// Lists the server's tools. Every caller gets the same list, until
+  /// `list_version` changes.
   virtual cancellation list(std::function<void(result<tool_list>)> done) = 0;
+
+  /// Counts the times that the server has said that its tools changed. Read it
+  /// before `list`, and list again once it differs.
+  virtual std::uint64_t list_version() const { return 0; }
 
   /// Calls a tool at most once. Any failure becomes a failed result.
   virtual cancellation call(std::string name, shared_value arguments,

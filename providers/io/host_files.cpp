@@ -17,7 +17,19 @@ namespace fs = std::filesystem;
 } // namespace
 
 result<std::string> read_all(int file, std::size_t limit) {
+  const auto too_large = [&] {
+    return fail("it is over the limit of " + in_mebibytes(limit));
+  };
   std::string bytes;
+  // A string that grows as it is read would take up to three times the file.
+  if (struct stat about{};
+      ::fstat(file, &about) == 0 && S_ISREG(about.st_mode)) {
+    const auto size = static_cast<std::size_t>(
+        std::max<off_t>(about.st_size - ::lseek(file, 0, SEEK_CUR), 0));
+    if (size > limit)
+      return too_large();
+    bytes.reserve(size);
+  }
   std::array<char, 64 * 1024> buffer;
   for (;;) {
     const auto size = ::read(file, buffer.data(), buffer.size());
@@ -27,14 +39,17 @@ result<std::string> read_all(int file, std::size_t limit) {
       return fail(reason());
     bytes.append(buffer.data(), size > 0 ? static_cast<std::size_t>(size) : 0);
     if (bytes.size() > limit)
-      return fail("it is over the limit of " + in_mebibytes(limit));
+      return too_large();
   }
 }
 
-result<std::string> read_text(const fs::path& path, std::size_t limit) {
+result<std::string> read_bytes(const fs::path& path, std::size_t limit) {
   const descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
-  return (file ? read_all(file.get(), limit) : fail(reason()))
-      .and_then(to_utf8);
+  return file ? read_all(file.get(), limit) : fail(reason());
+}
+
+result<std::string> read_text(const fs::path& path, std::size_t limit) {
+  return read_bytes(path, limit).and_then(to_utf8);
 }
 
 bool lies_within(const fs::path& inner, const fs::path& folder) {

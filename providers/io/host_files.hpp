@@ -13,7 +13,12 @@ namespace troupe::core {
 /// Reads the rest of a file or a pipe. Fails if that is over `limit` bytes.
 result<std::string> read_all(int file, std::size_t limit);
 
-/// Reads a text file, and converts it with `to_utf8`.
+/// Reads a file's bytes as they are. Fails if there are over `limit`.
+result<std::string> read_bytes(const std::filesystem::path& path,
+                               std::size_t limit);
+
+/// Reads a file that a person wrote, and converts it with `to_utf8`. A file
+/// that is meant for a machine is read with `read_bytes`.
 result<std::string> read_text(const std::filesystem::path& path,
                               std::size_t limit);
 
