@@ -31,6 +31,7 @@ private:
 
   void begin() override {
     session_ = new_tool_session();
+    session_.verbatim = true;
     std::vector<tool_spec> specs;
     for (const auto* each : access()->tools)
       specs.push_back(each->spec());

@@ -2,10 +2,16 @@
 
 namespace troupe::core {
 
+call_queue::lane& call_queue::lane_of(const sandbox_call& call) {
+  if (concurrency_ == 1 || std::holds_alternative<run_command>(call) ||
+      std::holds_alternative<start_process>(call) ||
+      std::holds_alternative<use_process>(call))
+    return commands_;
+  return std::holds_alternative<search_files>(call) ? searches_ : files_;
+}
+
 void call_queue::add(request_id id, sandbox_call call) {
-  auto& in = concurrency_ == 1 || std::holds_alternative<run_command>(call)
-                 ? commands_
-                 : files_;
+  auto& in = lane_of(call);
   in.waiting.push_back(id);
   entries_.emplace(id, entry{std::move(call), arrivals_++, &in});
 }
@@ -21,6 +27,10 @@ call_queue::entry* call_queue::first_of(lane& from) {
 std::optional<std::pair<request_id, sandbox_call>> call_queue::next() {
   auto* command =
       commands_.running < concurrency_ ? first_of(commands_) : nullptr;
+  if (auto* search =
+          searches_.running < searches_at_once ? first_of(searches_) : nullptr;
+      search && (!command || search->arrival < command->arrival))
+    command = search;
   auto* chosen = first_of(files_);
   if (command && (!chosen || command->arrival < chosen->arrival))
     chosen = command;

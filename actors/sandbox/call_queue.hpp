@@ -9,7 +9,8 @@ namespace troupe::core {
 
 /// Decides which of a sandbox's calls may start. Commands start in order and
 /// overlap up to a limit. File calls keep their order too, and pass commands
-/// that wait; no command passes them. A limit of 1 makes all strictly serial.
+/// that wait; no command passes them. Searches take turns only with each other.
+/// A limit of 1 makes all strictly serial.
 class call_queue {
 public:
   explicit call_queue(std::size_t concurrency) : concurrency_(concurrency) {}
@@ -28,6 +29,9 @@ private:
   /// soon gets through.
   static constexpr std::size_t file_calls_at_once = 128;
 
+  /// Each search keeps a core busy.
+  static constexpr std::size_t searches_at_once = 8;
+
   struct lane {
     std::deque<request_id> waiting; ///< May still name calls that were removed.
     std::size_t running = 0;
@@ -39,12 +43,14 @@ private:
     lane* in = nullptr;
   };
 
+  lane& lane_of(const sandbox_call& call);
   entry* first_of(lane& from);
 
   std::size_t concurrency_;
   std::uint64_t arrivals_ = 0;
   lane commands_;
   lane files_;
+  lane searches_;
   std::unordered_map<request_id, entry> entries_;
 };
 

@@ -100,10 +100,22 @@ private:
     clients_.emplace(call.id,
                      caller{std::move(call.promise), std::move(call.path),
                             std::move(call.checkpoint), arrivals_++});
+    name_the_shell(call.call);
     queue_.add(call.id, std::move(call.call));
     if (phase_ == phase::idle)
       provision();
     start_calls();
+  }
+
+  /// Each call names its shell, so that a client of a server can have its own.
+  void name_the_shell(sandbox_call& call) const {
+    std::visit(
+        [this](auto& made) {
+          if constexpr (requires { made.shell; })
+            if (made.shell.empty())
+              made.shell = shell_;
+        },
+        call);
   }
 
   void provision() {
@@ -313,6 +325,8 @@ private:
   }
 
   sandbox_setup setup_;
+  std::string shell_ =
+      setup_.spec.settings.named.get<std::string>("shell").value_or("");
   phase phase_ = phase::idle;
   std::shared_ptr<sandbox_session> session_;
   call_queue queue_;

@@ -140,6 +140,14 @@ inline constexpr auto sandbox = make_table<sandbox_settings, Given>({
          "The workspace tools that agents are offered. By default all."},
      read_by(read_offered_tools).safeguard(narrows_the_tools),
      TROUPE_FIELD(tools)},
+    {key{"shell", types::trimmed_text,
+         "The shell that runs commands, with any options, such as bash. By "
+         "default /bin/sh."},
+     by_name<std::string>, TROUPE_FIELD(shell)},
+    {key{"instructions", types::trimmed_text,
+         "A file of the workspace, such as AGENTS.md, to add to the system "
+         "prompt of each agent that works there."},
+     by_name<std::string>, TROUPE_FIELD(instructions)},
 });
 
 /// The `packages` mapping of `sandbox`. The public struct is `packages`.

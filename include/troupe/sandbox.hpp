@@ -123,6 +123,9 @@ struct provider {
   std::optional<duration> schedule_timeout{};
   std::string address{};
   std::filesystem::path certificates{};
+  std::string shell{}; ///< Runs commands. By default `/bin/sh`.
+  /// A file of the workspace to add to agents' system prompts.
+  std::string instructions{};
 };
 
 /// A sandbox that your application owns. Runs of its runtime may share it, even

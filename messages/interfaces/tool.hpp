@@ -16,6 +16,10 @@ struct tool_spec {
   value parameters; ///< A JSON Schema.
   bool only_reads = false;
   bool needs_project = false; ///< The tool copies to or from the host.
+  /// The tool is newer than the first release, whose users may have given its
+  /// name to a tool of their own. Theirs then has the name. An agent that lists
+  /// workspace tools gets this one only if it is among them.
+  bool yields_its_name = false;
 };
 
 /// What the tool calls of one step share.
@@ -24,6 +28,9 @@ struct tool_session {
   std::size_t payload_limit = largest_payload;
   /// The files that the step read or wrote, to catch a write from a stale read.
   file_versions seen;
+  /// Programs may read the results, as they do those of a `tool` step. Output
+  /// is then not tidied or added to, and text is written byte for byte.
+  bool verbatim = false;
 };
 
 struct tool_result {

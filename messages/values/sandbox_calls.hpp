@@ -21,7 +21,14 @@ using request_id = std::uint64_t;
 /// The most that a file tool, a step's output or `stdin:` may carry.
 inline constexpr std::size_t largest_payload = 64 * 1024 * 1024;
 
-/// Runs a script with `/bin/sh` in the workspace, at most once.
+/// The path by which tools name the folder of the `kept_output` files, wherever
+/// that really is. A result is thus the same in every run.
+inline constexpr std::string_view kept_prefix = "/troupe-output";
+
+/// The most that a `kept_output` file holds of each stream.
+inline constexpr std::size_t largest_kept_stream = 16 * 1024 * 1024;
+
+/// Runs a script with a shell in the workspace, at most once.
 struct run_command {
   std::string script;
   /// `$1`, `$2` and so on: data that no shell parses and no provider rewrites.
@@ -34,6 +41,14 @@ struct run_command {
   std::uint64_t keep_err = 0;
   /// `NAME=value` entries that override the sandbox's variables.
   std::vector<std::string> environment;
+  /// The folder to run in, which must exist and be inside the workspace.
+  std::string cwd;
+  /// The shell and its options, split at spaces. The sandbox actor fills in
+  /// `sandbox.shell`. Empty text means `/bin/sh`.
+  std::string shell;
+  /// Redrawn lines are folded and escape codes removed. Output of over
+  /// `keep_out` bytes in all is also kept in a file.
+  bool for_model = false;
 };
 
 struct read_file {
@@ -50,15 +65,20 @@ struct write_file {
   std::string content;
   /// The write is refused if the file is among these and has changed since.
   file_versions seen;
+  /// The file keeps its line ends and its byte order mark, and the answer has a
+  /// `report`. Otherwise `content` is written byte for byte.
+  bool for_model = false;
 };
 
 /// Edits a file atomically. The edit is refused unless `old_text` occurs
-/// exactly once.
+/// exactly once, or `replaces_all` is set.
 struct replace_text {
   std::string path;
   std::string old_text;
   std::string new_text;
   std::uint64_t max_bytes = 0; ///< A larger file is refused.
+  bool replaces_all = false;
+  bool for_model = false; ///< As in `write_file`.
 };
 
 struct list_files {
@@ -69,6 +89,48 @@ struct list_files {
 /// Lists the files that match a shell pattern, in which `**` crosses folders.
 struct find_files {
   std::string pattern;
+};
+
+/// Searches the files that git does not ignore, while other calls go on. The
+/// `listing` has a line for each result, and a `left_out` of 1 if it was cut.
+struct search_files {
+  /// The regular expression of the lines to find. With none, the results are
+  /// the paths of the files.
+  std::optional<std::string> pattern;
+  std::string path; ///< The file or the folder to search.
+  std::string glob; ///< Chooses among the files.
+  bool ignores_case = false;
+  std::uint64_t context = 0; ///< The lines to show on each side of a match.
+  std::uint64_t max_bytes = 0;
+  std::uint64_t time_limit_ms = 0;
+};
+
+/// The most processes of `start_process` that run at once in a sandbox.
+inline constexpr std::size_t most_processes = 32;
+
+/// Starts a process that lasts until it is stopped or its sandbox ends, and is
+/// answered as a `use_process` with no `wait_ms` is.
+struct start_process {
+  std::string name;
+  std::string script;
+  bool has_terminal = false;
+  std::uint64_t keep = 0;               ///< Bytes of output for one answer.
+  std::vector<std::string> environment; ///< As in `run_command`.
+  std::string shell;                    ///< As in `run_command`.
+};
+
+/// Writes to a process, waits, and takes what it has printed since the last
+/// answer.
+struct use_process {
+  /// Whether the call changes nothing, and so needs no approval.
+  bool only_watches() const { return input.empty() && !stops; }
+
+  std::string name;
+  std::string input;
+  /// How long to wait, unless the process ends first. By default the wait lasts
+  /// until the output pauses.
+  std::optional<std::uint64_t> wait_ms;
+  bool stops = false; ///< The process is ended after the wait.
 };
 
 enum class entry_kind : std::uint8_t {
@@ -173,7 +235,7 @@ struct advance_agent_loop {
 using sandbox_call =
     std::variant<run_command, read_file, write_file, replace_text, list_files,
                  find_files, list_tree, fetch_chunks, store_chunks, host_call,
-                 advance_agent_loop>;
+                 advance_agent_loop, search_files, start_process, use_process>;
 
 /// The start and the end of a stream, and the size of what lay between.
 struct captured {
@@ -196,6 +258,14 @@ struct command_outcome {
   std::uint64_t code = 0;
   captured out;
   captured err;
+  /// The absolute path of the file that holds `out` and then `err`, uncut.
+  std::string kept_output;
+};
+
+struct process_report {
+  bool is_running = false;
+  /// `out` has both streams. The ending counts only if the process has ended.
+  command_outcome so_far;
 };
 
 struct file_text {
@@ -209,6 +279,8 @@ struct file_written {
   seen_version file;
   /// The version that an edit started from.
   std::optional<file_version> edited_from;
+  /// Lines for a model: what else the write did, and an edit's lines.
+  std::string report;
 };
 
 /// Names in byte order. A folder's name ends in `/`.
@@ -226,9 +298,9 @@ struct chunks_read {
 };
 
 /// The order is part of the wire format, so a new answer goes at the end.
-using sandbox_answer =
-    std::variant<command_outcome, file_text, file_written, listing,
-                 tree_listing, chunks_read, loop_action<std::string>>;
+using sandbox_answer = std::variant<command_outcome, file_text, file_written,
+                                    listing, tree_listing, chunks_read,
+                                    loop_action<std::string>, process_report>;
 using sandbox_reply = result<sandbox_answer>;
 
 } // namespace troupe::core

@@ -4,7 +4,6 @@
 
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "providers/guest/folder.hpp"
@@ -19,22 +18,6 @@ constexpr std::size_t output_read_at_once = 64 * 1024;
 
 constexpr std::size_t bytes_of_a_flood = 64 * 1024 * 1024;
 
-/// Linux refuses any one argument of 128 KiB or more.
-constexpr std::size_t longest_argument = 128 * 1024 - 1;
-
-/// Raises the limit on open files, but only when the guest comes close to it:
-/// commands inherit the limit, and some break on a huge one.
-void make_room_above(int highest_descriptor) {
-  constexpr int margin = 64;
-  rlimit limit{};
-  if (highest_descriptor > 2 * margin &&
-      ::getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
-      static_cast<rlim_t>(highest_descriptor) + margin > limit.rlim_cur) {
-    limit.rlim_cur = std::min(limit.rlim_cur * 2, limit.rlim_max);
-    ::setrlimit(RLIMIT_NOFILE, &limit);
-  }
-}
-
 /// How many processes the kernel has killed under this container's memory cap.
 long memory_kills() {
   constexpr std::string_view label = "oom_kill ";
@@ -46,84 +29,37 @@ long memory_kills() {
              : std::strtol(&counts[at + label.size()], nullptr, 10);
 }
 
-std::optional<std::string> why_invalid(const run_command& call) {
-  if (call.script.find('\0') != std::string::npos)
-    return "a command cannot hold a NUL byte";
-  for (const auto& argument : call.arguments)
-    if (argument.size() > longest_argument ||
-        argument.find('\0') != std::string::npos)
-      return "a value in a command must be under 128 KiB and hold no NUL "
-             "byte; pass it with `stdin:` instead";
-  return std::nullopt;
-}
-
-tl::unexpected<error> cannot_start(int why) {
-  return fail(why == ENOENT ? "the sandbox has no /bin/sh to run commands"
-                            : "cannot start /bin/sh: " + reason(why));
-}
-
 } // namespace
 
-commands::commands(int events, bool in_a_container, answer_callback answer)
-    : events_(events), answer_(std::move(answer)),
+commands::commands(int events, const launcher& shells, const workspace& files,
+                   bool in_a_container, answer_callback answer)
+    : events_(events), launcher_(shells), files_(files),
+      answer_(std::move(answer)),
       no_input_(::open("/dev/null", O_RDONLY | O_CLOEXEC)),
       memory_kills_reported_(in_a_container ? memory_kills() : LONG_MAX) {}
 
-void commands::set_environment(const std::vector<std::string>& additions) {
-  for (const auto& entry : additions) {
-    const auto equals = entry.find('=');
-    ::setenv(entry.substr(0, equals).c_str(), entry.substr(equals + 1).c_str(),
-             1);
-  }
-  shell::words all;
-  for (char** entry = environ; *entry != nullptr; ++entry)
-    all.emplace_back(*entry);
-  environment_ = std::make_shared<const shell::words>(std::move(all));
-}
-
-std::string commands::mark_of(request_id id) const {
-  return "TROUPE_CALL=" + std::to_string(id);
-}
-
-pid_t commands::launch(request_id id, run_command& call,
-                       const std::array<pipe_ends, 2>& output,
-                       std::unique_ptr<shell>& started) {
+void commands::start(request_id id, run_command call) {
+  const auto folder =
+      call.cwd.empty() ? descriptor{} : files_.open_folder_at(call.cwd);
+  if (!folder)
+    return answer_(id, fail("cannot run in " + folder.error().message));
+  std::array<pipe_ends, 2> output;
   const auto input =
       call.input.empty() ? descriptor{} : memory_file("input", call.input);
   if (!output[0].writing || !output[1].writing ||
       (!input && !call.input.empty()))
-    return -1;
-  make_room_above(output[1].writing.get());
+    return answer_(id, fail("cannot start a command: " + reason()));
+  auto started = launcher_.launch(
+      id, call,
+      {.streams = {input ? input.get() : no_input_.get(),
+                   output[0].writing.get(), output[1].writing.get()},
+       .folder = folder->get()});
+  if (!started)
+    return answer_(id, fail(started.error()));
 
-  const bool too_long = call.script.size() > longest_argument;
-  const auto script =
-      too_long ? memory_file("script", call.script) : descriptor{};
-  if (too_long && !script)
-    return -1;
-  auto& words = call.arguments;
-  words.insert(words.begin(),
-               {"sh", "-c", "--",
-                too_long ? ". /proc/self/fd/3" : std::move(call.script), "sh"});
-  call.environment.push_back(mark_of(id));
-  started = std::make_unique<shell>(std::move(words),
-                                    std::move(call.environment), environment_);
-  return started->start({input ? input.get() : no_input_.get(),
-                         output[0].writing.get(), output[1].writing.get(),
-                         script.get()});
-}
-
-void commands::start(request_id id, run_command call) {
-  if (auto problem = why_invalid(call))
-    return answer_(id, fail(std::move(*problem)));
-  std::array<pipe_ends, 2> output;
-  std::unique_ptr<shell> started;
-  const pid_t process = launch(id, call, output, started);
-  if (process < 0)
-    return answer_(id, cannot_start(errno));
-
+  const pid_t process = started->process;
   running fresh{
-      .process = process,
-      .started = std::move(started),
+      .shell = std::move(*started),
       .time_limit_ms = call.time_limit_ms,
       .output = {output_capture{call.keep_out}, output_capture{call.keep_err}}};
   auto& command = running_.emplace(id, std::move(fresh)).first->second;
@@ -207,7 +143,7 @@ void commands::reap() {
 void commands::finish(request_id id, int wait_status) {
   auto held = running_.extract(id);
   auto& command = held.mapped();
-  shells_.erase(command.process);
+  shells_.erase(command.shell.process);
   deadlines_.erase({command.deadline, id});
   for (const int pipe : command.pipes) {
     if (pipe < 0)
@@ -223,8 +159,8 @@ void commands::finish(request_id id, int wait_status) {
   }
   if (command.cancelled)
     return answer_(id, fail("cancelled", fault::cancelled));
-  if (const int why = command.started->failure(); why != 0)
-    return answer_(id, cannot_start(why));
+  if (const auto ran = command.shell.ran(); !ran)
+    return answer_(id, fail(ran.error()));
 
   command_outcome outcome{.out = command.output[0].take(),
                           .err = command.output[1].take()};
@@ -260,7 +196,7 @@ int commands::enforce_limits() {
       continue;
     }
     command.killed = true;
-    doomed.push_back({command.process, mark_of(id)});
+    doomed.push_back({command.shell.process, mark_of(id)});
     reschedule(id, command, now + 5s);
   }
   if (!doomed.empty())

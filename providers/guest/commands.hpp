@@ -6,8 +6,9 @@
 #include <unordered_map>
 
 #include "messages/values/sandbox_calls.hpp"
+#include "providers/guest/launcher.hpp"
 #include "providers/guest/output_capture.hpp"
-#include "providers/guest/shell_process.hpp"
+#include "providers/guest/workspace.hpp"
 #include "providers/io/descriptor.hpp"
 
 namespace troupe::core::guest {
@@ -18,9 +19,9 @@ public:
   using answer_callback = std::function<void(request_id, sandbox_reply)>;
 
   /// Output pipes are added to the epoll set `events`, under their numbers.
-  commands(int events, bool in_a_container, answer_callback answer);
+  commands(int events, const launcher& shells, const workspace& files,
+           bool in_a_container, answer_callback answer);
 
-  void set_environment(const std::vector<std::string>& additions);
   void start(request_id id, run_command call);
   void cancel(request_id id);
 
@@ -44,8 +45,7 @@ private:
   using clock = std::chrono::steady_clock;
 
   struct running {
-    pid_t process = 0;
-    std::unique_ptr<shell> started;
+    launched shell;
     std::uint64_t time_limit_ms = 0;
     clock::time_point deadline;
     std::array<output_capture, 2> output;
@@ -63,20 +63,16 @@ private:
     std::size_t bytes_read = 0;
   };
 
-  pid_t launch(request_id id, run_command& call,
-               const std::array<pipe_ends, 2>& output,
-               std::unique_ptr<shell>& started);
   void watch(int pipe) const;
   void reschedule(request_id id, running& command, clock::time_point deadline);
   void finish(request_id id, int wait_status);
-  std::string mark_of(request_id id) const;
 
   int events_;
+  const launcher& launcher_;
+  const workspace& files_;
   answer_callback answer_;
   descriptor no_input_;
   long memory_kills_reported_;
-  std::shared_ptr<const shell::words> environment_ =
-      std::make_shared<const shell::words>();
   std::unordered_map<request_id, running> running_;
   std::unordered_map<pid_t, request_id> shells_;
   std::unordered_map<int, output_pipe> pipes_;

@@ -24,13 +24,10 @@ bool leads_to_a_file(const workspace& files, const tree_entry& entry) {
 } // namespace
 
 sandbox_reply perform(const workspace& files, const list_files& call) {
-  const auto target = files.resolve(call.path, parents::must_exist);
-  if (!target)
-    return fail(target.error());
-  const auto folder = open_folder(target->folder, target->name);
+  const auto folder = files.open_folder_at(call.path);
   if (!folder)
-    return fail_on(call.path);
-  return listing_of(entries_of(folder), call.max_bytes);
+    return fail(folder.error());
+  return listing_of(entries_of(*folder), call.max_bytes);
 }
 
 sandbox_reply perform(const workspace& files, const find_files& call) {

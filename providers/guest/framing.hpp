@@ -66,6 +66,12 @@ public:
     std::visit([this](auto& chosen) { this->put(chosen); }, choice);
   }
 
+  template <class... Ts>
+  void put(added<Ts...>& later) {
+    if (later.parts != std::tuple<Ts...>{})
+      std::apply([&](auto&... parts) { (this->put(parts), ...); }, later.parts);
+  }
+
   template <record T>
   void put(T& whole) {
     std::apply([&](auto&&... parts) { (this->put(parts), ...); },
@@ -147,6 +153,13 @@ public:
     std::size_t index = 0;
     return get(wanted) &&
            ((index++ == wanted && get(choice.template emplace<Ts>())) || ...);
+  }
+
+  template <class... Ts>
+  bool get(added<Ts...>& later) {
+    return at_end() ||
+           std::apply([&](auto&... parts) { return (this->get(parts) && ...); },
+                      later.parts);
   }
 
   template <record T>

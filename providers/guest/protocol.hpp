@@ -14,7 +14,24 @@ namespace troupe::core::wire {
 
 /// Raise the revision with any change to the bytes. A guest comes from its
 /// host's own build, but `troupe serve` and its clients may not.
-inline constexpr std::uint64_t revision = 1;
+inline constexpr std::uint64_t revision = 2;
+
+/// A server takes the clients of this revision and of later ones up to its own.
+/// They send no `added` field, and so are sent none.
+inline constexpr std::uint64_t oldest_revision_served = 1;
+
+/// The last fields of a frame, which revision 1 lacks. They are left out while
+/// all have their defaults.
+template <class... Ts>
+struct added {
+  std::tuple<Ts&...> parts;
+};
+
+/// Like `std::tie`, with `later` as the added fields.
+template <class... Ts, class... Later>
+auto extended(std::tuple<Ts&...> first, Later&... later) {
+  return std::tuple_cat(first, std::tuple{added<Later...>{{later...}}});
+}
 
 /// The guest's first bytes. Whatever precedes them is not the guest's.
 inline constexpr std::string_view greeting = "\ntroupe-guest-ready\n";
@@ -61,17 +78,21 @@ inline auto fields(cancel& x) { return std::tie(x.id); }
 inline auto fields(ping&) { return std::tie(); }
 inline auto fields(answer& x) { return std::tie(x.id, x.what); }
 inline auto fields(refusal& x) { return std::tie(x.id, x.why.kind, x.why.message); }
-inline auto fields(run_command& x) { return std::tie(x.script, x.arguments, x.input, x.time_limit_ms, x.keep_out, x.keep_err, x.environment); }
+inline auto fields(run_command& x) { return extended(std::tie(x.script, x.arguments, x.input, x.time_limit_ms, x.keep_out, x.keep_err, x.environment), x.cwd, x.shell, x.for_model); }
 inline auto fields(read_file& x) { return std::tie(x.path, x.skip_lines, x.max_lines, x.max_bytes); }
 inline auto fields(seen_version& x) { return std::tie(x.path, x.version); }
-inline auto fields(write_file& x) { return std::tie(x.path, x.content, x.seen.packed); }
-inline auto fields(replace_text& x) { return std::tie(x.path, x.old_text, x.new_text, x.max_bytes); }
+inline auto fields(write_file& x) { return extended(std::tie(x.path, x.content, x.seen.packed), x.for_model); }
+inline auto fields(replace_text& x) { return extended(std::tie(x.path, x.old_text, x.new_text, x.max_bytes), x.replaces_all, x.for_model); }
 inline auto fields(list_files& x) { return std::tie(x.path, x.max_bytes); }
 inline auto fields(find_files& x) { return std::tie(x.pattern); }
+inline auto fields(search_files& x) { return std::tie(x.pattern, x.path, x.glob, x.ignores_case, x.context, x.max_bytes, x.time_limit_ms); }
+inline auto fields(start_process& x) { return std::tie(x.name, x.script, x.has_terminal, x.keep, x.environment, x.shell); }
+inline auto fields(use_process& x) { return std::tie(x.name, x.input, x.wait_ms, x.stops); }
 inline auto fields(captured& x) { return std::tie(x.head, x.left_out, x.tail); }
-inline auto fields(command_outcome& x) { return std::tie(x.how, x.code, x.out, x.err); }
+inline auto fields(command_outcome& x) { return extended(std::tie(x.how, x.code, x.out, x.err), x.kept_output); }
+inline auto fields(process_report& x) { return std::tie(x.is_running, x.so_far); }
 inline auto fields(file_text& x) { return std::tie(x.text, x.size, x.more, x.file); }
-inline auto fields(file_written& x) { return std::tie(x.file, x.edited_from); }
+inline auto fields(file_written& x) { return extended(std::tie(x.file, x.edited_from), x.report); }
 inline auto fields(listing& x) { return std::tie(x.names, x.left_out); }
 inline auto fields(tree_entry& x) { return std::tie(x.path, x.is, x.mode, x.size, x.modified, x.touched, x.target); }
 inline auto fields(chunk& x) { return std::tie(x.of, x.offset, x.length, x.data, x.failure); }

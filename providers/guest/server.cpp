@@ -139,10 +139,10 @@ private:
                      ttl_ = std::chrono::milliseconds{settings.ttl_ms};
                      for (auto& entry : settings.environment)
                        map_prefix_in(entry);
-                     commands_.set_environment(settings.environment);
+                     launcher_.set_environment(settings.environment);
                      if (const char* path = ::getenv("PATH");
                          settings.installs_packages)
-                       commands_.set_environment(package_variables(
+                       launcher_.set_environment(package_variables(
                            scratch_, path ? path : "/usr/bin:/bin"));
                    },
                    [&](wire::call& call) { start(call.id, call.what); },
@@ -163,20 +163,24 @@ private:
     if (where_ >= guest_mode::bare &&
         !std::exchange(has_checked_workspace_, true))
       files_.restore_if_deleted();
-    std::visit(
-        overloaded{
-            [&](run_command& command) {
-              map_prefix_in(command.script);
-              for (auto& entry : command.environment)
-                map_prefix_in(entry);
-              commands_.start(id, std::move(command));
-            },
-            [&](advance_agent_loop& turn) {
-              answer(id, agents_.take(std::move(turn)));
-            },
-            [&](auto& on_files) { answer(id, perform(files_, on_files)); },
-        },
-        call);
+    std::visit(overloaded{
+                   [&](run_command& command) {
+                     map_prefix_in(command.script);
+                     for (auto& entry : command.environment)
+                       map_prefix_in(entry);
+                     commands_.start(id, std::move(command));
+                   },
+                   [&](advance_agent_loop& turn) {
+                     answer(id, agents_.take(std::move(turn)));
+                   },
+                   [&](auto& on_files) {
+                     if constexpr (requires { perform(files_, on_files); })
+                       answer(id, perform(files_, on_files));
+                     else
+                       answer(id, fail("this sandbox does not take this call"));
+                   },
+               },
+               call);
   }
 
   void read_signals() {
@@ -201,7 +205,9 @@ private:
   descriptor signals_ = take_signals();
   descriptor events_{::epoll_create1(EPOLL_CLOEXEC)};
   workspace files_;
-  commands commands_{events_.get(), where_ <= guest_mode::pod,
+  launcher launcher_;
+  commands commands_{events_.get(), launcher_, files_,
+                     where_ <= guest_mode::pod,
                      [this](request_id id, sandbox_reply reply) {
                        answer(id, std::move(reply));
                      }};

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 
 #include "providers/io/descriptor.hpp"
@@ -10,8 +11,9 @@
 namespace troupe::core::guest {
 namespace {
 
-// The child shares the guest's `errno`. Of the child's calls only `execve` can
-// fail, so either `execve` leaves `errno` alone or the guest must wait.
+// The child shares the guest's `errno`. Of the child's calls only `execve` is
+// likely to fail, so either `execve` leaves `errno` alone or the guest must
+// wait.
 #ifdef __x86_64__
 constexpr int wait_if_need_be = 0;
 
@@ -34,9 +36,11 @@ int execute(const char* program, char** arguments, char** environment) {
 
 } // namespace
 
-shell::shell(words arguments, words own, std::shared_ptr<const words> common)
-    : arguments_(std::move(arguments)), own_(std::move(own)),
-      common_(std::move(common)), argument_list_(c_strings(arguments_)),
+shell::shell(std::string program, words arguments, words own,
+             std::shared_ptr<const words> common)
+    : program_(std::move(program)), arguments_(std::move(arguments)),
+      own_(std::move(own)), common_(std::move(common)),
+      argument_list_(c_strings(arguments_)),
       environment_list_(c_strings(*common_)) {
   for (auto& entry : own_) {
     const auto name = std::string_view{entry}.substr(0, entry.find('=') + 1);
@@ -47,8 +51,8 @@ shell::shell(words arguments, words own, std::shared_ptr<const words> common)
   }
 }
 
-pid_t shell::start(const std::array<int, 4>& streams) {
-  streams_ = streams;
+pid_t shell::start(const shell_setting& setting) {
+  setting_ = setting;
   const auto clone_with = [this](int flags) {
     return ::clone(become_the_shell, stack_.data() + stack_.size(),
                    CLONE_VM | SIGCHLD | flags, this);
@@ -61,7 +65,13 @@ pid_t shell::start(const std::array<int, 4>& streams) {
 int shell::become_the_shell(void* self) {
   auto& given = *static_cast<shell*>(self);
   ::setsid();
-  for (int position = 0; const int stream : given.streams_) {
+  if (given.setting_.has_terminal)
+    ::ioctl(given.setting_.streams[0], TIOCSCTTY, 0);
+  if (given.setting_.folder >= 0 && ::fchdir(given.setting_.folder) != 0) {
+    given.failure_ = EACCES;
+    return 127;
+  }
+  for (int position = 0; const int stream : given.setting_.streams) {
     if (stream == position)
       ::fcntl(stream, F_SETFD, 0);
     else if (stream >= 0)
@@ -70,7 +80,7 @@ int shell::become_the_shell(void* self) {
   }
   const sigset_t none{};
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
-  given.failure_ = execute("/bin/sh", given.argument_list_.data(),
+  given.failure_ = execute(given.program_.c_str(), given.argument_list_.data(),
                            given.environment_list_.data());
   return 127;
 }

@@ -121,6 +121,15 @@ result<entry> workspace::resolve(std::string_view path, parents missing) const {
   return found;
 }
 
+result<descriptor> workspace::open_folder_at(std::string_view path) const {
+  return resolve(path, parents::must_exist)
+      .and_then([&](const entry& target) -> result<descriptor> {
+        if (auto folder = open_folder(target.folder, target.name))
+          return folder;
+        return fail_on(path);
+      });
+}
+
 void restore_ownership(const workspace& files) {
   struct stat owner {};
   // Under a rootless engine the host's user is root here, but a command may

@@ -26,6 +26,9 @@ public:
   /// `openat2` would refuse every absolute link, those into the workspace too.
   result<entry> resolve(std::string_view path, parents missing) const;
 
+  /// Opens a folder, by a path that `resolve` follows.
+  result<descriptor> open_folder_at(std::string_view path) const;
+
   /// Returns `path` from the workspace's root, or fails if it starts outside.
   result<std::string_view> relative(std::string_view path) const;
 

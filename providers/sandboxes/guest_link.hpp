@@ -24,6 +24,9 @@ template <> struct answer_to<fetch_chunks> { using type = chunks_read; };
 template <> struct answer_to<store_chunks> { using type = listing; };
 template <> struct answer_to<host_call> { using type = listing; };
 template <> struct answer_to<advance_agent_loop> { using type = loop_action<std::string>; };
+template <> struct answer_to<search_files> { using type = listing; };
+template <> struct answer_to<start_process> { using type = process_report; };
+template <> struct answer_to<use_process> { using type = process_report; };
 // clang-format on
 
 /// The host's end of a guest's stream, without the I/O. The link trusts

@@ -22,7 +22,8 @@ bool leads_outside(std::string_view word, std::string_view real_path) {
         "/dev/stdout", "/dev/stderr", "/bin/sh", "/bin/bash", "/usr/bin/env"})
     if (is_beneath(path, allowed))
       return false;
-  if (is_beneath(path, real_path) || word.starts_with("//"))
+  if (is_beneath(path, real_path) || word.starts_with("//") ||
+      is_beneath(path, kept_prefix))
     return false;
   // A word that starts with a slash need not be a path, as in `sed /x/d`.
   std::error_code ignored;
@@ -30,10 +31,8 @@ bool leads_outside(std::string_view word, std::string_view real_path) {
          std::filesystem::exists(path.substr(0, path.find('/', 1)), ignored);
 }
 
-} // namespace
-
-std::optional<std::string> path_outside(const run_command& command,
-                                        std::string_view real_path) {
+std::optional<std::string> path_outside_in(const run_command& command,
+                                           std::string_view real_path) {
   std::string word;
   auto script = command.script + '\n';
   // In arithmetic a slash divides.
@@ -53,6 +52,19 @@ std::optional<std::string> path_outside(const run_command& command,
   for (const auto& argument : command.arguments)
     if (leads_outside(argument, real_path))
       return argument;
+  return std::nullopt;
+}
+
+} // namespace
+
+std::optional<std::string> path_outside(const sandbox_call& call,
+                                        std::string_view real_path) {
+  if (const auto* command = std::get_if<run_command>(&call))
+    return path_outside_in(*command, real_path);
+  if (const auto* started = std::get_if<start_process>(&call))
+    return path_outside_in({started->script}, real_path);
+  if (const auto* used = std::get_if<use_process>(&call))
+    return path_outside_in({used->input}, real_path);
   return std::nullopt;
 }
 

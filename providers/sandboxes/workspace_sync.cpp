@@ -123,14 +123,13 @@ private:
   void submit_if_inside(request_id id, sandbox_call call) {
     const auto& settings = spec_.settings;
     const auto submitted = guarded([&]() -> result<void> {
-      if (const auto* command = std::get_if<run_command>(&call))
-        if (const auto path =
-                path_outside(*command, where_ == workspace_is::the_project
-                                           ? settings.project.native()
-                                           : settings.workdir))
-          return fail(fmt::format("the command names {}, which is outside the "
-                                  "workspace, and command_policy is workdir",
-                                  excerpt(*path)));
+      if (const auto path =
+              path_outside(call, where_ == workspace_is::the_project
+                                     ? settings.project.native()
+                                     : settings.workdir))
+        return fail(fmt::format("the command names {}, which is outside the "
+                                "workspace, and command_policy is workdir",
+                                excerpt(*path)));
       inner_->submit(id, std::move(call));
       return {};
     });
@@ -186,11 +185,12 @@ private:
     constexpr std::size_t shown = 4096;
     notify_(sandbox_progress{"setup: " + excerpt(command)});
     const auto limit = std::max(spec_.settings.timeout, least_setup_time);
-    const auto reply = call_inner(
-        run_command{.script = command,
-                    .time_limit_ms = static_cast<std::uint64_t>(limit.count()),
-                    .keep_out = shown,
-                    .keep_err = shown});
+    const auto reply = call_inner(run_command{
+        .script = command,
+        .time_limit_ms = static_cast<std::uint64_t>(limit.count()),
+        .keep_out = shown,
+        .keep_err = shown,
+        .shell = spec_.settings.named.get<std::string>("shell").value_or("")});
     if (!reply)
       return fail(reply.error());
     const auto& outcome = std::get<command_outcome>(*reply);

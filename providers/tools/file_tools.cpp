@@ -119,7 +119,7 @@ private:
 
   tool_result present(const value&, sandbox_answer answer,
                       tool_session& session) const override {
-    const auto& [file, edited_from] = std::get<file_written>(answer);
+    const auto& [file, edited_from, report] = std::get<file_written>(answer);
     // Editing on top of another agent's change does not count as having seen
     // that change.
     if (const auto seen = session.seen.of(file.path);

@@ -38,6 +38,7 @@ expected<execution> execute(core::private_access::sandbox_parts& box,
     command.time_limit_ms =
         static_cast<std::uint64_t>(spec.settings.timeout.count());
     command.keep_out = command.keep_err = spec.settings.payload_limit() / 2;
+    command.shell = "/bin/sh"; // The scripts here are written for it.
     return std::move(command);
   });
   if (!reply)

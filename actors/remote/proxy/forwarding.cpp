@@ -101,7 +101,8 @@ caf::behavior server_actor(caf::event_based_actor* self,
           const caf::actor& handle) {
         if (!handle)
           return;
-        if (revision != wire::revision)
+        if (revision < wire::oldest_revision_served ||
+            revision > wire::revision)
           return compat::post(handle, true,
                               std::string{"the server is of another release of "
                                           "troupe; use one on both sides"});

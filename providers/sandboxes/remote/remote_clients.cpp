@@ -121,7 +121,11 @@ private:
                               call.id,
                               {.message = "a server does not take this call"}});
     if (auto* command = std::get_if<run_command>(&call.what))
-      command->environment = sender.environment;
+      command->environment.insert(command->environment.begin(),
+                                  sender.environment.begin(),
+                                  sender.environment.end());
+    if (auto* process = std::get_if<start_process>(&call.what))
+      process->environment = sender.environment;
     callers_[last_id_] = {from, call.id};
     input_.requests.push_back({last_id_, std::move(call.what)});
   }

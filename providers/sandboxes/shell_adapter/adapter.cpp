@@ -165,19 +165,22 @@ private:
 
   void take(submitted next) {
     const auto id = next.id;
-    std::visit(overloaded{
-                   [&](run_command& command) { start(id, std::move(command)); },
-                   [&](const advance_agent_loop&) {
-                     answer(id,
-                            fail("this sandbox cannot run an agent's loop"));
-                   },
-                   [&](const auto& on_files) {
-                     answer(id, attempt([&] {
-                              return by_shell::perform(*shell_, on_files);
-                            }));
-                   },
-               },
-               next.call);
+    std::visit(
+        overloaded{
+            [&](run_command& command) { start(id, std::move(command)); },
+            [&](const advance_agent_loop&) {
+              answer(id, fail("this sandbox cannot run an agent's loop"));
+            },
+            [&](const auto& on_files) {
+              if constexpr (requires { by_shell::perform(*shell_, on_files); })
+                answer(id, attempt([&] {
+                         return by_shell::perform(*shell_, on_files);
+                       }));
+              else
+                answer(id, fail("this sandbox does not take this call"));
+            },
+        },
+        next.call);
   }
 
   void take(cancelled next) {

@@ -29,6 +29,10 @@ std::string reset_countdown(std::string_view file, std::chrono::seconds life);
 sandbox_reply perform(const shell_channel& shell, request_id id,
                       const run_command& call);
 
+/// Returns the folder that `written` names, as a word of shell.
+result<std::string> folder_word(const shell_channel& shell,
+                                const std::string& written);
+
 /// Ends the command with this id, even if it has not quite begun.
 void stop(const shell_channel& shell, request_id id);
 

@@ -7,6 +7,7 @@
 #include "messages/text/shell_text.hpp"
 #include "providers/guest/package_variables.hpp"
 #include "providers/guest/prefix_mapping.hpp"
+#include "providers/guest/split.hpp"
 #include "providers/sandboxes/command_environment.hpp"
 #include "providers/sandboxes/shell_adapter/shell_calls.hpp"
 
@@ -46,6 +47,13 @@ std::string folder_of(request_id id) {
 
 std::string mapped(const shell_channel& shell, std::string_view text) {
   return guest::map_prefix(text, shell.workspace());
+}
+
+std::string shell_words(const std::string& named) {
+  std::string words;
+  for (const auto& word : guest::split_at(' ', named))
+    words += " " + shell_quoted(word);
+  return words.empty() ? "/bin/sh" : words;
 }
 
 /// Fetches the start and the end of a stream. `start` is the part that came
@@ -125,6 +133,12 @@ sandbox_reply perform(const shell_channel& shell, request_id id,
     program += " " + shell_quoted(argument);
   for (const auto& entry : call.environment)
     program += "; export " + shell_quoted(mapped(shell, entry));
+  if (!call.cwd.empty()) {
+    const auto cwd = folder_word(shell, call.cwd);
+    if (!cwd)
+      return fail("cannot run in " + cwd.error().message);
+    program += fmt::format("; cd {} || exit", *cwd);
+  }
   program += "; " + mapped(shell, call.script);
   if (program.find('\0') != std::string::npos)
     return fail("a command cannot hold a NUL byte");
@@ -137,7 +151,7 @@ sandbox_reply perform(const shell_channel& shell, request_id id,
   std::istringstream report{shell.run(
       script + fmt::format(R"sh(
 set +e; . "$own/library"; d={0}; : >"$d/out"; : >"$d/err"
-launch TROUPE_CALL={1}.${{own##*.}} /bin/sh "$d/script" <"$d/in" >>"$d/out" 2>>"$d/err" &
+launch TROUPE_CALL={1}.${{own##*.}} {4} "$d/script" <"$d/in" >>"$d/out" 2>>"$d/err" &
 command=$!; echo $command >"$d/session"
 [ -e "$d/stop" ] && reap {1} $command
 ( sleep {2:.3f} & trap 'kill $!; exit' TERM; wait; : >"$d/late"; reap {1} $command ) </dev/null >/dev/null 2>&1 &
@@ -151,7 +165,7 @@ for stream in out err; do [ -s "$d/$stream" ] && head -c {3} "$d/$stream" | base
 )sh",
                            folder, id,
                            static_cast<double>(call.time_limit_ms) / 1000,
-                           sent_with_the_status))};
+                           sent_with_the_status, shell_words(call.shell)))};
 
   std::string end;
   std::array<std::uint64_t, 2> sizes{};

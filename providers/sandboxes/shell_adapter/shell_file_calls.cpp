@@ -135,6 +135,17 @@ std::vector<tree_entry> entries_in(const shell_channel& shell,
 
 } // namespace
 
+result<std::string> folder_word(const shell_channel& shell,
+                                const std::string& written) {
+  const auto found = locate(shell, written);
+  if (!found)
+    return guest::outside(written);
+  if (found->kind != "folder")
+    return fail(written + (found->kind == "none" ? ": No such file or directory"
+                                                 : ": Not a directory"));
+  return found->word();
+}
+
 sandbox_reply perform(const shell_channel& shell, const read_file& call) {
   const auto file = regular_file(shell, call.path);
   const auto rest = shell.bytes_of(fmt::format("tail -n +{} {} | head -c {}",

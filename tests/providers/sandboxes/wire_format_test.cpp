@@ -44,8 +44,8 @@ void check_frame(Message message, const std::string& released) {
 
 } // namespace
 
-BOOST_AUTO_TEST_CASE(the_revision_and_the_greeting_are_unchanged) {
-  BOOST_TEST(wire::revision == 1U);
+BOOST_AUTO_TEST_CASE(released_clients_are_served_and_greeted_as_before) {
+  BOOST_TEST(wire::oldest_revision_served == 1U);
   BOOST_TEST(wire::greeting == "\ntroupe-guest-ready\n");
 }
 

@@ -1,0 +1,116 @@
+#include "providers/guest/launcher.hpp"
+
+#include <sys/resource.h>
+
+#include "providers/guest/split.hpp"
+#include "providers/io/descriptor.hpp"
+
+namespace troupe::core::guest {
+namespace {
+
+/// Linux refuses any one argument of 128 KiB or more.
+constexpr std::size_t longest_argument = 128 * 1024 - 1;
+
+/// Raises the limit on open files, but only when the guest comes close to it:
+/// commands inherit the limit, and some break on a huge one.
+void make_room_above(int highest_descriptor) {
+  constexpr int margin = 64;
+  rlimit limit{};
+  if (highest_descriptor > 2 * margin &&
+      ::getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+      static_cast<rlim_t>(highest_descriptor) + margin > limit.rlim_cur) {
+    limit.rlim_cur = std::min(limit.rlim_cur * 2, limit.rlim_max);
+    ::setrlimit(RLIMIT_NOFILE, &limit);
+  }
+}
+
+std::optional<std::string> why_invalid(const run_command& call) {
+  if (call.script.find('\0') != std::string::npos)
+    return "a command cannot hold a NUL byte";
+  for (const auto& argument : call.arguments)
+    if (argument.size() > longest_argument ||
+        argument.find('\0') != std::string::npos)
+      return "a value in a command must be under 128 KiB and hold no NUL "
+             "byte; pass it with `stdin:` instead";
+  for (const auto& entry : call.environment)
+    if (entry.size() > longest_argument ||
+        entry.find('\0') != std::string::npos)
+      return "a variable must be under 128 KiB and hold no NUL byte";
+  return std::nullopt;
+}
+
+tl::unexpected<error> cannot_start(const std::string& program, int why) {
+  return fail(why == ENOENT
+                  ? "the sandbox has no " + program + " to run commands"
+                  : "cannot start " + program + ": " + reason(why));
+}
+
+} // namespace
+
+result<void> launched::ran() const {
+  if (const int why = started->failure(); why != 0)
+    return cannot_start(started->program(), why);
+  return {};
+}
+
+std::string mark_of(request_id id) {
+  return "TROUPE_CALL=" + std::to_string(id);
+}
+
+std::optional<std::string> find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos)
+    return name;
+  const char* path = ::getenv("PATH");
+  for (auto& folder :
+       split_at(':', std::string{path ? path : ""} + ":/usr/bin:/bin"))
+    if (::access(folder.append("/").append(name).c_str(), X_OK) == 0)
+      return std::move(folder);
+  return std::nullopt;
+}
+
+void launcher::set_environment(const std::vector<std::string>& additions) {
+  for (const auto& entry : additions) {
+    const auto equals = entry.find('=');
+    ::setenv(entry.substr(0, equals).c_str(), entry.substr(equals + 1).c_str(),
+             1);
+  }
+  shell::words all;
+  for (char** entry = environ; *entry != nullptr; ++entry)
+    all.emplace_back(*entry);
+  environment_ = std::make_shared<const shell::words>(std::move(all));
+}
+
+result<launched> launcher::launch(request_id id, run_command& call,
+                                  shell_setting setting) const {
+  if (auto problem = why_invalid(call))
+    return fail(std::move(*problem));
+  auto words = split_at(' ', call.shell);
+  auto program = words.empty() ? "/bin/sh" : find_program(words.front());
+  if (!program)
+    return cannot_start(words.front(), ENOENT);
+  if (words.empty())
+    words.emplace_back("sh");
+  make_room_above(setting.streams[2]);
+
+  const bool too_long = call.script.size() > longest_argument;
+  const auto script =
+      too_long ? memory_file("script", call.script) : descriptor{};
+  if (too_long && !script)
+    return cannot_start(*program, errno);
+  setting.streams[3] = script.get();
+  words.insert(words.end(),
+               {"-c", "--",
+                too_long ? ". /proc/self/fd/3" : std::move(call.script),
+                words.front()});
+  std::ranges::move(call.arguments, std::back_inserter(words));
+  call.environment.push_back(mark_of(id));
+  auto started =
+      std::make_unique<shell>(std::move(*program), std::move(words),
+                              std::move(call.environment), environment_);
+  const pid_t process = started->start(setting);
+  if (process < 0)
+    return cannot_start(started->program(), errno);
+  return launched{process, std::move(started)};
+}
+
+} // namespace troupe::core::guest
