@@ -28,6 +28,9 @@ public:
     files_[file] = std::move(root);
   }
 
+  /// Whether the files come from a journal.
+  bool is_thawed() const { return is_thawed_; }
+
   bool has(const std::filesystem::path& file) const;
 
   /// Returns the real path of a folder or a file, or nothing if it is missing.

@@ -266,6 +266,7 @@ void step_actor::call_model(const agent& caller,
                             std::shared_ptr<const model_request> request) {
   const auto& planned = plan().agents.at(&caller);
   const auto& policy = definition().policy;
+  planned.model->prepare(*request);
   const auto& gate = planned.gate->current();
   const auto made = track_request(gate);
   compat::post(

@@ -51,6 +51,7 @@ struct step_output {
 };
 
 class builtin_source;
+struct delegation;
 
 struct step_context {
   core::variables variables;
@@ -64,6 +65,8 @@ struct step_context {
   /// The step's source of built-in variables, which gives a later run the same
   /// values. If it is null, the values come from the clock.
   builtin_source* builtins = nullptr;
+  /// Null unless an agent has delegated this step.
+  std::shared_ptr<const core::delegation> delegation;
 };
 
 /// A function that the application supplied. It may block and throw.
