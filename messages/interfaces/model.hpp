@@ -94,6 +94,7 @@ struct model_request {
   /// The model keeps its work here from turn to turn. It notices for itself
   /// what has changed, so the request's owner may edit any other field.
   mutable std::shared_ptr<const prepared_request> prepared;
+  bool is_delegated = false; ///< Another conversation waits for this one.
 };
 
 struct model_reply {
@@ -110,6 +111,7 @@ struct model_reply {
   std::string served_by;  ///< The model that the reply names, if any.
   /// What the user should hear about this reply. The gate publishes it.
   std::string warning;
+  std::string request_digest; ///< Names the request by its content, for reuse.
 };
 
 /// Singles out the failures that have their own remedy.

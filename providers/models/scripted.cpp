@@ -13,15 +13,19 @@ struct position {
   const chat_content* result = nullptr; ///< The latest tool result, if any.
 };
 
-position position_in(const model_request& request) {
+/// Reads from the end, and no further back than a script of so many turns can
+/// tell, so that a long history costs nothing.
+position position_in(const model_request& request, std::size_t turns) {
   position at;
-  for (const auto& message : request.messages) {
-    if (message.from == speaker::user)
-      at.prompt = &message.content;
-    else if (message.from == speaker::tool)
-      at.result = &message.content;
-    else if (message.from == speaker::assistant)
-      ++(message.calls.empty() ? at.answers_given : at.calls_made);
+  for (auto message = request.messages.rbegin();
+       message != request.messages.rend() && at.answers_given < turns;
+       ++message) {
+    if (message->from == speaker::user && at.prompt == nullptr)
+      at.prompt = &message->content;
+    else if (message->from == speaker::tool && at.result == nullptr)
+      at.result = &message->content;
+    else if (message->from == speaker::assistant)
+      ++(message->calls.empty() ? at.answers_given : at.calls_made);
   }
   return at;
 }
@@ -34,10 +38,11 @@ std::string fill(std::string_view text, const position& at) {
     const bool is_hole = text.starts_with(prompt) || text.starts_with(result);
     if (!is_hole)
       filled += text.front();
-    else if (const auto* content =
-                 text.starts_with(prompt) ? at.prompt : at.result)
-      for (const auto& part : content->parts())
-        filled += text_in(part);
+    else if (text.starts_with(prompt) && at.prompt != nullptr)
+      filled += joined_text(*at.prompt);
+    // Any further parts of a result are troupe's notices to the model.
+    else if (text.starts_with(result) && at.result != nullptr)
+      filled += text_in(at.result->parts().front());
     text.remove_prefix(is_hole ? prompt.size() : 1);
   }
   return filled;
@@ -79,7 +84,7 @@ private:
           {.message = fmt::format("{} has no turns for '{}': add them, or a "
                                   "'default'",
                                   choice_.name, request.agent)}}};
-    const auto at = position_in(request);
+    const auto at = position_in(request, turns.size());
     const auto& turn = turn_at(turns, at);
     if (turn.contains("say"))
       return model_reply{.text = fill(text_field(turn, "say"), at)};
