@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "actors/base/host_paths.hpp"
 #include "actors/steps/fan_out_actor.hpp"
-#include "actors/steps/host_paths.hpp"
 #include "actors/steps/item_file.hpp"
 #include "actors/steps/sequence_state.hpp"
 #include "flows/lookup.hpp"

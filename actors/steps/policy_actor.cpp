@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "actors/base/host_paths.hpp"
 #include "actors/base/step_actor.hpp"
-#include "actors/steps/host_paths.hpp"
 #include "flows/judges.hpp"
 #include "messages/text/text.hpp"
 #include "providers/io/host_files.hpp"

@@ -1,4 +1,4 @@
-#include "actors/steps/host_paths.hpp"
+#include "actors/base/host_paths.hpp"
 
 #include <fmt/format.h>
 
