@@ -76,7 +76,10 @@ struct agent {
   bool thinks_in_its_sandbox = false;
   /// The agent has the loop service's tools, in place of the workspace tools.
   bool has_service_tools = false;
-  named_settings named; ///< The keys that have no member above.
+  named_settings named;             ///< The keys that have no member above.
+  bool wants_history = false;       ///< The author wrote `history: true`.
+  std::vector<reference> delegates; ///< The ids of other agents of its file.
+  bool delegates_to_all = false;
 };
 
 } // namespace troupe::core

@@ -19,7 +19,9 @@ struct loop_begun {
 template <class Text>
 struct model_replied {
   basic_message<Text> message;
-  std::vector<std::uint8_t> only_reads; ///< One flag for each call.
+  /// For each call: 1 if it only reads, 0 if it runs alone, or the number of
+  /// another group. Neighbours in one group run at once.
+  std::vector<std::uint8_t> only_reads;
 };
 
 template <class Text>
@@ -47,7 +49,7 @@ struct loop_action {
 ///   begun --> thinking --answer--> done
 ///               |    ^
 ///               v    | last result
-///   acting: the reply's calls in order, consecutive reads overlapping
+///   acting: the reply's calls in order, neighbours of one group at once
 template <class Text>
 class agent_loop {
 public:
@@ -67,7 +69,7 @@ private:
       return {action_kind::answer};
     if (turn_ >= last_turn_)
       return {action_kind::run_out_of_turns};
-    only_reads_ = std::move(input.only_reads);
+    groups_ = std::move(input.only_reads);
     started_ = 0;
     unsent_.resize(1);
     for (const auto& call : input.message.calls)
@@ -86,9 +88,9 @@ private:
 
   loop_action<Text> act() {
     loop_action<Text> next;
-    for (; started_ < only_reads_.size() &&
-           (running_ == 0 ||
-            (only_reads_[started_] && only_reads_[started_ - 1]));
+    for (; started_ < groups_.size() &&
+           (running_ == 0 || (groups_[started_] != 0 &&
+                              groups_[started_] == groups_[started_ - 1]));
          ++running_)
       next.calls.push_back(started_++);
     return running_ > 0 ? next : think();
@@ -103,7 +105,7 @@ private:
   std::uint64_t last_turn_ = 0;
   /// The messages for the next request: the reply, then a result for each call.
   std::vector<basic_message<Text>> unsent_;
-  std::vector<std::uint8_t> only_reads_;
+  std::vector<std::uint8_t> groups_;
   std::uint32_t started_ = 0;
   std::uint32_t running_ = 0;
 };

@@ -1,19 +1,24 @@
 #pragma once
 
+#include <atomic>
 #include <vector>
 
-#include "messages/values/value.hpp"
+#include "messages/interfaces/model.hpp"
 
 namespace troupe::core {
+
+class transcript;
 
 /// The prompts and final replies of every agent so far, in one branch.
 class history {
 public:
   struct exchange {
-    /// Identifies the agent, and is never dereferenced.
+    /// Identifies the agent. It may be dereferenced only during its run.
     const void* agent = nullptr;
-    shared_value prompt;
+    chat_content prompt;
     shared_value reply;
+    /// How many of the agent's oldest exchanges no longer fit its model.
+    std::size_t forgotten = 0;
   };
 
   history() = default;
@@ -22,16 +27,32 @@ public:
   history& operator=(history other) noexcept;
   ~history();
 
-  history with(exchange added) const;
+  /// `built` holds the agent's exchanges, this one included, as the messages of
+  /// a request. It saves the agent's next step from building them again.
+  history with(exchange added, std::shared_ptr<transcript> built = {}) const;
 
   /// Returns one agent's exchanges, oldest first.
   std::vector<exchange> of(const void* agent) const;
+
+  /// Returns the exchanges that were added to `earlier`, newest first.
+  std::vector<exchange> since(const history& earlier) const;
+
+  /// The `forgotten` of the agent's latest exchange, or 0.
+  std::size_t forgotten_by(const void* agent) const;
+
+  /// Gives the transcript of the agent's latest exchange to the first caller,
+  /// and null to any other. Branches may call this at once.
+  std::shared_ptr<transcript> take_transcript(const void* agent) const;
 
 private:
   struct link {
     exchange content;
     std::shared_ptr<const link> before;
+    mutable std::shared_ptr<transcript> built;
+    mutable std::atomic<bool> is_taken = false;
   };
+
+  const link* latest_of(const void* agent) const;
 
   std::shared_ptr<const link> latest_;
 };

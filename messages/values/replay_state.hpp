@@ -15,6 +15,7 @@ struct replay_state {
   std::map<std::string, model_usage> usage_by_agent;
   /// The key is the sandbox's name.
   std::map<std::string, earlier_sandbox> sandboxes;
+  std::uint64_t replies_reused = 0;
 
   /// Returns a step's checkpoint, or null if there is none.
   shared_value lookup(const std::string& path, std::string_view name) const;
@@ -31,6 +32,7 @@ inline constexpr std::string_view result = "result";
 std::string reply(std::size_t turn);
 std::string refusal(std::size_t turn);
 std::string call(std::size_t turn, std::size_t index);
+bool is_reply(std::string_view name);
 
 /// Returns whether a recording keeps this checkpoint. A replay does everything
 /// else for real.
@@ -45,5 +47,9 @@ const shared_value& interrupted_call();
 /// These two functions convert a reply to and from its stored form.
 value as_checkpoint(const model_reply& reply);
 model_reply reply_in(const value& checkpoint);
+
+/// These two do the same for a count of tokens.
+value as_checkpoint(const token_usage& tokens);
+token_usage tokens_stored_in(const value& checkpoint);
 
 } // namespace troupe::core

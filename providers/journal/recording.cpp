@@ -41,7 +41,7 @@ result<replay_state> read_recording(const std::filesystem::path& file,
   const auto refuse = [&](const std::string& why) {
     return fail(fmt::format("cannot replay {}: {}", file.string(), why));
   };
-  const auto text = read_text(file, largest_recording);
+  const auto text = read_bytes(file, largest_recording);
   if (!text)
     return refuse(text.error().message);
   const auto lines = nonblank_lines(*text);

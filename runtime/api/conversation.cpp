@@ -35,7 +35,9 @@ void continued_conversation::append(const core::history& after) const {
     const auto all = after.of(agent);
     auto& messages = shared_->messages[name];
     for (auto at = exchanges_before; at < all.size(); ++at)
-      messages.insert(messages.end(), {all[at].prompt, all[at].reply});
+      messages.insert(
+          messages.end(),
+          {core::share(core::joined_text(all[at].prompt)), all[at].reply});
   }
 }
 
