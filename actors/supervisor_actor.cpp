@@ -56,6 +56,10 @@ public:
         },
         [this](warn_user& warning) { warn(warning.path, warning.message); },
         [this](stop_overdue) { stop_waiting_for_steps(); },
+        [this](extend_stop) {
+          if (phase_ == phase::stopping)
+            set_deadline(time_to_stop + time_for_finally, stop_overdue{});
+        },
         [this](step_done& done) { on_root_done(done.outcome); },
         [this](sandbox_closed& closed) { on_sandbox_closed(closed); },
         [this](branch_sandbox_spawned spawned) {
@@ -156,7 +160,11 @@ private:
 
   void on_root_done(const step_outcome& outcome) {
     root_ = nullptr;
-    if (phase_ == phase::running) {
+    result_.items = outcome.items;
+    if (phase_ == phase::running && outcome.state == status::waiting) {
+      result_.state = status::waiting;
+      result_.waiting = outcome.questions;
+    } else if (phase_ == phase::running) {
       result_.state =
           outcome.stops_the_flow() ? status::failed : status::succeeded;
       if (outcome.stops_the_flow())
@@ -225,7 +233,9 @@ private:
       result_.unreleased.push_back(*report.unconfirmed);
     for (const auto& message : report.warnings)
       warn("", message);
-    if (report.failure && result_.state == status::succeeded) {
+    if (report.failure && (result_.state == status::succeeded ||
+                           result_.state == status::waiting)) {
+      result_.waiting.clear();
       result_.state = status::failed;
       result_.error = *report.failure;
       result_.output.clear();
@@ -251,6 +261,7 @@ private:
 
   void answer() {
     result_.run = plan_->options.id;
+    result_.replies_reused = plan_->replies_reused;
     for (const auto& [id, meter] : plan_->meters)
       if (const auto used = meter.reading();
           used.calls + used.tokens.input + used.tokens.output > 0) {

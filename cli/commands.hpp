@@ -30,6 +30,12 @@ struct arguments {
   std::optional<std::size_t> max_model_calls;
   std::optional<std::uint64_t> max_tokens_total;
   std::optional<std::chrono::milliseconds> timeout;
+  std::optional<double> max_cost;
+  std::optional<std::size_t> limit;
+  std::optional<std::string> reuse;
+  std::optional<std::string> approvals; ///< The only choice is `later`.
+  std::vector<std::string> approved;
+  std::vector<std::string> denied;
   config::load_options loading;
   config::default_sources defaults_from;
   std::vector<own_provider> added;
@@ -50,6 +56,7 @@ struct arguments {
   bool yes = false;
   bool json = false;
   bool quiet = false;
+  bool trace = false;
 };
 
 /// Completes `given.loading` with the catalogue and the user's defaults.

@@ -1,6 +1,7 @@
 // Parses the command line and calls the chosen command.
 
 #include <csignal>
+#include <new>
 
 #include <fmt/format.h>
 
@@ -18,6 +19,16 @@ void fill_standard_streams() {
   for (descriptor spare; (spare = descriptor{::open("/dev/null", O_RDWR)}) &&
                          spare.get() <= STDERR_FILENO;)
     spare.release();
+}
+
+/// No thread can go on without memory, and most cannot report its lack. The
+/// sandboxes' watchdogs release them once this process has gone.
+[[noreturn]] void end_for_lack_of_memory() {
+  write_all(STDERR_FILENO,
+            "\ntroupe: error: out of memory. The sandboxes are being released, "
+            "and 'troupe resume last' goes on from here. A lower max_workers, "
+            "or 'results' on a loop, needs less.\n");
+  ::_exit(exit_failed);
 }
 
 /// A first word that is not a command names a file. This reports a word that
@@ -113,6 +124,7 @@ bool load_defaults_or_report(arguments& given) {
 
 int main(std::vector<std::string> words, std::vector<own_provider> added) {
   fill_standard_streams();
+  std::set_new_handler(end_for_lack_of_memory);
   // A write to a closed pipe must be an error, so that teardown still happens.
   std::signal(SIGPIPE, SIG_IGN);
   // The same holds for a file that reaches its size limit.

@@ -47,7 +47,8 @@ run_result wait_for_readers(std::future<run_result> answer, int signal) {
   return answer.get();
 }
 
-void apply_command_line(const arguments& given, launch_request& request) {
+void apply_command_line(const arguments& given, const environment& host,
+                        launch_request& request) {
   request.files = {.record = given.record,
                    .replay = given.replay,
                    .events = given.events,
@@ -55,6 +56,13 @@ void apply_command_line(const arguments& given, launch_request& request) {
                    .option_prefix = "--"};
   request.options.max_tokens_total = given.max_tokens_total;
   request.options.timeout = given.timeout;
+  request.options.max_cost = given.max_cost;
+  request.options.item_limit = given.limit;
+  request.options.approves_later = given.approvals.has_value();
+  request.reuse = given.reuse.value_or("");
+  request.files.dash_is_standard_output = true;
+  if (given.trace)
+    request.files.trace = host;
 }
 
 } // namespace
@@ -63,7 +71,7 @@ tl::expected<run_ending, diagnostics> run_in_foreground(launch_request request,
                                                         const arguments& given,
                                                         const environment& host,
                                                         bool has_steps) {
-  apply_command_line(given, request);
+  apply_command_line(given, host, request);
   const auto codec = request.codec;
   const auto state = request.options.state_directory;
   const bool is_kept = request.options.keeps_workspaces;
@@ -84,8 +92,11 @@ tl::expected<run_ending, diagnostics> run_in_foreground(launch_request request,
                       max_model_calls};
   // The approver holds handles of actors, so it ends before the engine does.
   const auto approvals = given.yes ? always_yes() : person_at_terminal();
-  const auto live =
-      has_steps && !given.quiet ? live_view::if_watched(host, *codec) : nullptr;
+  const bool events_take_the_terminal =
+      given.events == "-" && ::isatty(STDOUT_FILENO) == 1;
+  const auto live = has_steps && !given.quiet && !events_take_the_terminal
+                        ? live_view::if_watched(host, *codec)
+                        : nullptr;
   std::chrono::steady_clock::time_point began;
   run_hooks hooks{
       .approvals = approvals,

@@ -29,6 +29,10 @@ void thaw_limits(const value& settings, arguments& given) {
   if (const auto most = count_field(settings, "max_tokens_total");
       most > 0 && !given.max_tokens_total)
     given.max_tokens_total = most;
+  if (const auto& most = field(settings, "max_cost");
+      most.is_number() && !given.max_cost)
+    given.max_cost = most.get<double>();
+  given.trace = given.trace || field(settings, "trace") == true;
   if (const auto most = count_field(settings, "timeout_ms");
       most > 0 && !given.timeout)
     given.timeout = std::chrono::milliseconds{most};
@@ -44,6 +48,10 @@ value frozen_limits(const arguments& given) {
     limits["max_tokens_total"] = *given.max_tokens_total;
   if (given.timeout)
     limits["timeout_ms"] = given.timeout->count();
+  if (given.max_cost)
+    limits["max_cost"] = *given.max_cost;
+  if (given.trace)
+    limits["trace"] = true;
   return limits;
 }
 

@@ -1,26 +1,9 @@
-// Reads `parallel`, `route`, `if`, `approve` and the lowering's `sequence`.
+// Reads `route`, `if`, `approve` and the lowering's `sequence`.
 
 #include "config/loading.hpp"
 #include "messages/text/text.hpp"
 
 namespace troupe::core::config {
-
-steps::fan_out read_fan_out(file_scope& file, fields& keys, step& whole) {
-  steps::fan_out together;
-  const auto* workers = keys.peek(keys_of::fan_out<>["max_workers"]);
-  if (workers && workers->content->text.find("{{") != std::string::npos)
-    together.max_workers =
-        file.parse(keys.text(keys_of::fan_out<>["max_workers"]).value_or(""));
-  else if (const auto fixed = keys.count(keys_of::fan_out<>["max_workers"]))
-    together.max_workers = text_template::literal(std::to_string(*fixed));
-  const auto from = file.source(keys);
-  if (keys.choice(keys_of::fan_out<>["on_failure"]))
-    together.on_failure = steps::on_failure::finish;
-  read_value(from, keys_of::fan_out<>["workspace"], together.is_private);
-  keys_of::fan_out<>.read(from, whole);
-  keys.refuse_misspellings_of(keys_of::fan_out<>["workspace"]);
-  return together;
-}
 
 std::optional<condition> read_condition(file_scope& file, fields& keys,
                                         const key& wanted) {
@@ -41,15 +24,6 @@ std::optional<condition> read_condition(file_scope& file, fields& keys,
 void read_sequence(file_scope& file, fields& keys, step& into) {
   into.kind =
       steps::sequence{read_steps(file, keys.take(keys_of::rounds<>["steps"]))};
-}
-
-void read_parallel(file_scope& file, fields& keys, step& into) {
-  const auto* branches = keys.take(keys_of::step<>["parallel"]);
-  if (!branches->is_list())
-    file.report.error(branches->where, "'parallel' must be a list of steps");
-  into.kind = steps::parallel{
-      read_steps(file, branches->is_list() ? branches : nullptr),
-      read_fan_out(file, keys, into)};
 }
 
 void read_route(file_scope& file, fields& keys, step& into) {

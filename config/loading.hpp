@@ -144,6 +144,7 @@ const std::shared_ptr<const agent>& default_agent(file_scope& file);
 struct task_defaults {
   std::string name;
   std::shared_ptr<const core::agent> agent;
+  bool is_branch = false; ///< The step is listed under `parallel`.
 };
 
 /// Returns nothing if the step was dropped or has an error.
@@ -152,6 +153,9 @@ std::optional<step> read_step(file_scope& file, const node& written,
 
 /// Reads a list of steps, or a lone step.
 std::vector<step_ptr> read_steps(file_scope& file, const node* written);
+/// Reads the steps of `on_error` or `finally`. Returns null if there are none.
+step_ptr read_handler(file_scope& file, fields& keys, const key& wanted);
+
 step_ptr sequence_of(std::vector<step_ptr> all);
 
 /// Reads an `agent`, `run`, `tool` or `include` step, with its retries and its
@@ -172,13 +176,19 @@ step read_ask(file_scope& file, fields& keys, const task_defaults& task);
 // compound_steps.cpp
 
 void read_sequence(file_scope& file, fields& keys, step& into);
-void read_parallel(file_scope& file, fields& keys, step& into);
 void read_route(file_scope& file, fields& keys, step& into);
 void read_when(file_scope& file, fields& keys, step& into);
 void read_approve(file_scope& file, fields& keys, step& into);
-steps::fan_out read_fan_out(file_scope& file, fields& keys, step& whole);
 std::optional<condition> read_condition(file_scope& file, fields& keys,
                                         const key& wanted);
+
+// fan_outs.cpp
+
+void read_parallel(file_scope& file, fields& keys, step& into);
+steps::fan_out read_fan_out(file_scope& file, fields& keys, step& whole);
+
+/// Reports a results file in a loop's body that has one name for every item.
+void refuse_shared_results(file_scope& file, const step& body);
 
 // item_source.cpp
 

@@ -1,5 +1,7 @@
 // Reads `loop` and `repeat`, whose keys may stand inside them or beside them.
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "config/loading.hpp"
@@ -69,19 +71,36 @@ void read_until(file_scope& file, fields& keys, Kind& into) {
     into.until = file.parse(*word);
 }
 
-/// Gives `condition` and `output_file` to the body if they read the item.
-/// Otherwise they stay with the loop, or each item would overwrite the same
-/// file.
+/// Whether any template inside a node reads one of these variables.
+bool reads_any(const node& written,
+               std::initializer_list<std::string_view> names) {
+  const text_template text{written.text};
+  return std::ranges::any_of(
+             names, [&](std::string_view name) { return text.reads(name); }) ||
+         std::ranges::any_of(
+             written.items,
+             [&](const node_ptr& item) { return reads_any(*item, names); }) ||
+         std::ranges::any_of(written.entries, [&](const node::entry& entry) {
+           return reads_any(*entry.content, names);
+         });
+}
+
+/// Gives `condition`, `output_file` and `finally` to the body if they read the
+/// item. Otherwise they stay with the loop, or each item would overwrite the
+/// same file.
 void move_item_keys_to_body(file_scope& file, fields& keys,
                             const std::string& item, step& body) {
   const auto reads_item = [&](const key& wanted) {
     const auto* found = keys.peek(wanted);
-    const text_template text{found ? found->content->text : ""};
-    return text.reads(item) || text.reads("loop_index") || text.reads("uuid");
+    return found != nullptr &&
+           reads_any(*found->content, {item, "loop_index", "uuid"});
   };
   if (reads_item(keys_of::common<>["condition"]))
     body.policy.only_if =
         read_condition(file, keys, keys_of::common<>["condition"]);
+  if (reads_item(keys_of::common<>["finally"]))
+    body.policy.finally =
+        read_handler(file, keys, keys_of::common<>["finally"]);
   if (reads_item(keys_of::common<>["output_file"]))
     body.policy.output_file =
         file.parse(keys.text(keys_of::common<>["output_file"]).value_or(""));
@@ -97,6 +116,7 @@ void read_loop(file_scope& file, const node& whole, fields& keys,
   steps::loop loop;
   read_item_source(file, whole, keys, where, into, loop);
   loop.is_parallel = keys.flag(keys_of::loop<>["parallel"]).value_or(false);
+  loop.batch = keys.count(keys_of::loop<>["batch"]);
   keys_of::loop<>.read(file.source(keys), into);
   loop.together = read_fan_out(file, keys, into);
   if (const auto* early = keys.peek(
@@ -117,6 +137,7 @@ void read_loop(file_scope& file, const node& whole, fields& keys,
     move_item_keys_to_body(file, keys, loop.var_name, body);
     loop.body = share(std::move(body));
   }
+  refuse_shared_results(file, *loop.body);
   into.kind = std::move(loop);
 }
 

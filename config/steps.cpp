@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "config/loading.hpp"
+#include "flows/host_references.hpp"
 #include "flows/judges.hpp"
 #include "messages/text/text.hpp"
 
@@ -24,6 +25,28 @@ constexpr const key& tool_key = keys_of::leaf<>["tool"];
 constexpr const key& agent_key = keys_of::leaf<>["agent"];
 constexpr const key& action_key = keys_of::leaf<>["action"];
 
+/// Reads the `env` of a `run` step. A key of the host must not reach a command
+/// by a slip, so `${NAME}` is refused.
+void read_command_variables(file_scope& file, fields& keys, steps::run& into) {
+  const auto* found = keys.peek(keys_of::run<>["env"]);
+  text_pairs written;
+  read_value(file.source(keys), keys_of::run<>["env"], written);
+  for (const auto& [name, text] : written) {
+    if (!is_variable_name(name))
+      file.report.error(
+          found->content->where,
+          fmt::format("'{}' cannot name a variable", excerpt(name)));
+    else if (text.find("${") != std::string::npos)
+      file.report.error(
+          found->content->where,
+          fmt::format("a step's 'env' does not expand ${{...}}, which {} holds",
+                      name),
+          "read a variable of the host under 'sandbox.env', or one of the "
+          "sandbox in the command itself");
+    into.env.emplace_back(name, file.parse(text));
+  }
+}
+
 step read_run(file_scope& file, fields& keys) {
   if (const auto* function = keys.take_attached<native>(run_key))
     return {.kind = steps::function{*function}};
@@ -34,6 +57,9 @@ step read_run(file_scope& file, fields& keys) {
   step made{.kind = steps::run{
                 shell_template{file.parse(command.value_or(""))},
                 file.parse(keys.text(keys_of::run<>["stdin"]).value_or(""))}};
+  auto& run = std::get<steps::run>(made.kind);
+  read_value(file.source(keys), keys_of::run<>["cwd"], run.cwd);
+  read_command_variables(file, keys, run);
   keys_of::run<>.read(file.source(keys), made);
   return made;
 }
@@ -84,6 +110,8 @@ void read_guardrail(file_scope& file, fields& keys, step& into) {
 
 void read_attempts(file_scope& file, fields& keys, step& into) {
   read_guardrail(file, keys, into);
+  if (auto handler = read_handler(file, keys, keys_of::attempts<>["on_error"]))
+    into.policy.on_error = std::move(handler);
   keys_of::attempts<>.read(file.source(keys), into);
 }
 
@@ -92,10 +120,27 @@ void read_common(file_scope& file, fields& keys, step& into) {
   read_attempts(file, keys, into);
   into.policy.only_if =
       read_condition(file, keys, keys_of::common<>["condition"]);
+  into.policy.finally = read_handler(file, keys, keys_of::common<>["finally"]);
   keys_of::common<>.read(file.source(keys), into);
   keys_of::common<>.skip_unread(keys);
   keys.refuse(keys_of::fan_out<>["workspace"],
               "only a 'parallel' or a 'loop' step can have private workspaces");
+}
+
+void read_depends_on(file_scope& file, fields& keys, bool is_branch,
+                     step& into) {
+  const auto* found = keys.peek(keys_of::common<>["depends_on"]);
+  if (is_branch) {
+    for (const auto* name : keys.list(keys_of::common<>["depends_on"]))
+      into.depends_on.push_back({std::string{trim(name->text)}, name->where});
+    return;
+  }
+  keys.accept(keys_of::common<>["depends_on"]);
+  if (found != nullptr && !found->content->is_empty())
+    file.report.warn(found->key->where,
+                     "'depends_on' is ignored outside a 'parallel', since "
+                     "these steps run in written order",
+                     "'context' shows a step the outputs of earlier ones");
 }
 
 /// Reports a step's unsupported keys, and returns true if there were any.
@@ -225,6 +270,7 @@ std::optional<step> read_step(file_scope& file, const node& written,
                       "give it an agent, action, run, tool, parallel, loop, "
                       "route, repeat, if, include or approve");
   read_common(file, keys, made);
+  read_depends_on(file, keys, task.is_branch, made);
   keys.accept(
       {loop_key, repeat_key, parallel_key, route_key, if_key, approve_key});
   keys.finish(dropped && !usable ? std::nullopt
@@ -254,6 +300,21 @@ std::vector<step_ptr> read_steps(file_scope& file, const node* written) {
     for (const auto& item : written->items)
       add(*item);
   return all;
+}
+
+step_ptr read_handler(file_scope& file, fields& keys, const key& wanted) {
+  const auto* written = keys.take(wanted);
+  if (written == nullptr || written->is_empty())
+    return nullptr;
+  // Files for other frameworks have words here, such as `on_error: stop`.
+  if (written->is_scalar() && !file.agent_index.contains(trim(written->text))) {
+    file.report.warn(written->where,
+                     fmt::format("'{}' takes steps, so '{}' is ignored",
+                                 wanted.name, excerpt(written->text)),
+                     "see also 'skip_on_failure' and 'max_retries'");
+    return nullptr;
+  }
+  return sequence_of(read_steps(file, written));
 }
 
 step_ptr sequence_of(std::vector<step_ptr> all) {

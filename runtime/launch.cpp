@@ -1,7 +1,10 @@
 #include "runtime/launch.hpp"
 
+#include <fmt/format.h>
+
 #include "messages/values/overloaded.hpp"
 #include "providers/state/runs.hpp"
+#include "runtime/reuse.hpp"
 
 namespace troupe::core {
 namespace {
@@ -77,7 +80,27 @@ value with_inputs(value settings, const run_options& options) {
     variables[name] = *content;
   if (options.input)
     settings["input"] = *options.input;
+  if (options.item_limit)
+    settings["item_limit"] = *options.item_limit;
   return settings;
+}
+
+/// Adds the choices that a resumed run keeps, unless it is given them anew.
+value with_choices(value settings, const std::string& reused,
+                   const run_options& options) {
+  if (!reused.empty())
+    settings["reuse"] = reused;
+  if (options.approves_later)
+    settings["approves_later"] = true;
+  return settings;
+}
+
+std::vector<std::filesystem::path> files_named_in(const run_file_paths& paths) {
+  std::vector files{paths.workflow};
+  for (const auto& file : {paths.record, paths.replay, paths.events})
+    if (file)
+      files.push_back(*file);
+  return files;
 }
 
 tl::unexpected<diagnostics> as_diagnostics(const error& why) {
@@ -89,6 +112,35 @@ tl::unexpected<diagnostics> as_diagnostics(const error& why) {
 pending_run::~pending_run() {
   if (new_folder_)
     discard_journal(*new_folder_);
+}
+
+result<void> pending_run::load_replies(launch_request& request) {
+  const auto* resumed = std::get_if<resumed_journal>(&request.journal);
+  const bool is_inherited = request.reuse.empty() && resumed != nullptr;
+  if (is_inherited)
+    request.reuse = text_field(resumed->run.contents.settings, "reuse");
+  if (request.reuse.empty())
+    return {};
+  if (request.files.replay)
+    return fail("a run cannot both replay a recording and reuse a run");
+  auto earlier = read_run_to_reuse(
+      options_.state_directory, request.reuse, *codec_,
+      resumed != nullptr ? &resumed->run.contents.replay : nullptr);
+  if (earlier) {
+    request.reuse = earlier->id;
+    options_.reused = std::move(earlier->replies);
+    if (const auto count = options_.reused->undigested(); count > 0)
+      options_.warnings.push_back(
+          fmt::format("{} replies of run {} cannot be reused, since troupe "
+                      "0.1.0 stored them without their requests",
+                      count, request.reuse));
+  } else if (is_inherited) {
+    // Pruning the earlier run must not make this one impossible to finish.
+    options_.warnings.push_back(earlier.error().message);
+  } else {
+    return fail(earlier.error());
+  }
+  return {};
 }
 
 result<std::shared_ptr<journal>>
@@ -106,14 +158,18 @@ pending_run::open_journal(launch_request& request) {
             const auto folder = run_folder(state, options_.id);
             auto made = journal::create(
                 folder, flow_->name,
-                with_inputs(std::move(wanted.settings), options_), *codec_);
+                with_choices(with_inputs(std::move(wanted.settings), options_),
+                             request.reuse, options_),
+                *codec_);
             if (made)
               new_folder_ = std::make_unique<std::filesystem::path>(folder);
             return made;
           },
           [&](resumed_journal& wanted) {
             return std::move(wanted.run)
-                .reopen(std::move(wanted.changed_settings), *codec_, options_);
+                .reopen(with_choices(std::move(wanted.changed_settings),
+                                     request.reuse, options_),
+                        *codec_, options_);
           },
       },
       request.journal);
@@ -126,6 +182,13 @@ pending_run::open(launch_request request) {
   run.options_ = std::move(request.options);
   run.options_.id = new_run_id();
   run.codec_ = std::move(request.codec);
+  run.options_.codec = run.codec_;
+  run.options_.files_in_use = files_named_in(request.files);
+  if (!run.options_.answers.empty() &&
+      !std::holds_alternative<resumed_journal>(request.journal))
+    return as_diagnostics({.message = "only a resumed run takes answers"});
+  if (const auto loaded = run.load_replies(request); !loaded)
+    return as_diagnostics(loaded.error());
   auto journal = run.open_journal(request);
   if (!journal)
     return as_diagnostics(journal.error());

@@ -43,6 +43,8 @@ struct launch_request {
   run_file_paths files;
   /// Withholds secrets from the run's files and from its error.
   std::shared_ptr<const line_codec> codec;
+  /// The id of a run whose replies answer equal requests, or `last`.
+  std::string reuse;
 };
 
 /// How the caller takes part in a run. Only `answer` is required.
@@ -85,6 +87,8 @@ public:
 private:
   pending_run() = default;
 
+  /// Replaces `request.reuse` with the id that it stands for.
+  result<void> load_replies(launch_request& request);
   result<std::shared_ptr<journal>> open_journal(launch_request& request);
 
   std::shared_ptr<const flow> flow_;

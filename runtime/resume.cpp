@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "messages/text/text.hpp"
 #include "providers/reclaim_lease.hpp"
 #include "providers/state/runs.hpp"
 
@@ -44,6 +45,21 @@ result<void> check_origin(const claimed_run& run, const run_origin& claimant) {
   if (const auto digest = text_field(settings, "digest");
       !digest.empty() && digest != claimant.digest)
     return fail(run.refusal("the workflow has changed since it began"));
+  return {};
+}
+
+/// A mistyped id must not look like an answer that was taken.
+result<void> check_answers(const claimed_run& run,
+                           const std::map<std::string, bool>& answers) {
+  std::set<std::string, std::less<>> open;
+  for (const auto& question : field(run.contents.ending, "waiting"))
+    open.emplace(text_field(question, "id"));
+  for (const auto& answer : answers)
+    if (!open.contains(answer.first))
+      return fail(
+          run.refusal(fmt::format("it is not waiting for '{}'; resume it with "
+                                  "no answer to see its questions",
+                                  excerpt(answer.first))));
   return {};
 }
 
@@ -131,7 +147,14 @@ result<std::shared_ptr<journal>> claimed_run::reopen(value changed_settings,
                                                      run_options& options) && {
   if (const auto whole = check_secrets(); !whole)
     return fail(whole.error());
+  if (const auto asked = check_answers(*this, options.answers); !asked)
+    return fail(asked.error());
   options.id = id;
+  const auto limit = count_field(contents.settings, "item_limit");
+  options.item_limit =
+      limit > 0 ? std::optional<std::size_t>{limit} : std::nullopt;
+  options.approves_later = options.approves_later ||
+                           field(contents.settings, "approves_later") == true;
   const auto& input = field(contents.settings, "input");
   options.input = input.is_null() ? nullptr : share(input);
   options.variables.clear();

@@ -12,61 +12,57 @@ namespace {
 /// Only a few branches start for each message, since a `fair_actor` handles
 /// many messages before it yields.
 constexpr std::size_t starts_for_one_message = 2;
-
-constexpr std::size_t failures_named = 100;
-
 constexpr std::size_t private_sandboxes_at_once = 16;
-
 constexpr std::size_t most_joined_in_a_handler = 1000;
-
-step_output
-joined(const std::vector<std::pair<shared_value, shared_value>>& texts_and_data,
-       std::string_view separator) {
-  std::string all;
-  auto results = value::array();
-  results.get_ref<value::array_t&>().reserve(texts_and_data.size());
-  bool first = true;
-  for (const auto& [text, data] : texts_and_data) {
-    results.push_back(text ? *data : value{});
-    if (text)
-      all.append(std::exchange(first, false) ? "" : separator)
-          .append(text_of(text));
-  }
-  auto output = step_output::of(share(std::move(all)));
-  output.list = share(std::move(results));
-  return output;
-}
 
 } // namespace
 
-void fan_out_actor::fan_out(std::size_t count, const steps::fan_out& together,
-                            std::optional<std::size_t> fixed_width,
-                            std::string_view separator,
-                            std::string_view list_variable) {
-  width_ = fixed_width.value_or(together.is_private ? private_sandboxes_at_once
-                                                    : plan().widest_fan_out);
-  if (!fixed_width && !together.max_workers.empty()) {
-    const auto written = together.max_workers.render(context(), warnings());
-    const auto workers = to_number(trim(written)).value_or(0);
-    if (workers < 1 || std::trunc(workers) != workers)
-      return fail_step(
-          {.message = fmt::format(
-               "max_workers must be a whole number above 0, not '{}'",
-               excerpt(written))});
-    width_ = static_cast<std::size_t>(std::min(workers, 1e9));
-  }
-  count_ = count;
-  finish_on_failure_ = together.on_failure == steps::on_failure::finish;
-  is_private_ = together.is_private;
-  separator_ = separator;
-  list_variable_ = list_variable;
-  publish(events::branches_counted{count_});
-  fill_window();
+result<std::size_t> fan_out_actor::width() const {
+  if (shape_.is_sequential)
+    return 1;
+  if (together().max_workers.empty())
+    return together().is_private ? private_sandboxes_at_once
+                                 : plan().widest_fan_out;
+  const auto written = together().max_workers.render(context(), warnings());
+  const auto workers = to_number(trim(written)).value_or(0);
+  if (workers < 1 || std::trunc(workers) != workers)
+    return fail(
+        fmt::format("max_workers must be a whole number above 0, not '{}'",
+                    excerpt(written)));
+  return static_cast<std::size_t>(std::min(workers, 1e9));
+}
+
+void fan_out_actor::fan_out(shape wanted) {
+  together_ = fan_out_of(definition());
+  shape_ = std::move(wanted);
+  const auto most = width();
+  if (!most)
+    return fail_step(most.error());
+  width_ = *most;
+  failures_.attach(checkpoints(), together(), shape_.count);
+  publish(events::branches_counted{shape_.count});
+  if (together().results.empty())
+    return fill_window();
+  results_ = std::make_unique<results_writer>(*this, [this] {
+    if (std::exchange(is_held_by_results_, false))
+      continue_fan_out(true);
+  });
+  results_->open(together().results, std::move(shape_.inputs),
+                 [this](bool is_output_read) {
+                   if (!is_output_read)
+                     outputs_.allow_dropping();
+                   fill_window();
+                 });
 }
 
 void fan_out_actor::fill_window() {
+  is_held_by_results_ = false;
   for (auto left = starts_for_one_message;
-       started_ < count_ && running_ < width_; --left) {
+       started_ < shape_.count && running_ < width_; --left) {
+    if (results_ && results_->is_behind()) {
+      is_held_by_results_ = true;
+      return;
+    }
     if (left == 0) {
       has_yielded_ = true;
       return yield([this] {
@@ -74,20 +70,31 @@ void fan_out_actor::fill_window() {
         fill_window();
       });
     }
-    texts_and_data_.emplace_back();
+    const auto next = next_branch();
+    if (!next)
+      break;
+    ++started_;
     ++running_;
-    start_branch(started_++);
+    start_or_restore(*next);
   }
-  if (running_ == 0 && failures_ > 0)
-    finish(failures_listed());
-  else if (running_ == 0)
-    merge_branches([this] { join(); });
+  if (running_ == 0)
+    conclude();
+}
+
+void fan_out_actor::start_or_restore(std::size_t index) {
+  auto why = plan().options.resumed ? failures_.restored(index) : std::nullopt;
+  if (!why)
+    return start_branch(index);
+  yield([this, index, outcome = step_outcome::failure(std::move(*why))] {
+    count_branch(index, outcome, true);
+    on_branch(index, outcome);
+  });
 }
 
 void fan_out_actor::start_step_of(std::size_t index, const step& child,
                                   step_context given,
                                   std::string_view segment) {
-  if (!is_private_)
+  if (!together().is_private)
     return start_child(index, child, std::move(given), segment);
   std::string name{segment};
   std::erase_if(name, [](char next) { return next == '[' || next == ']'; });
@@ -95,72 +102,113 @@ void fan_out_actor::start_step_of(std::size_t index, const step& child,
                        std::move(name));
 }
 
-void fan_out_actor::on_child(std::size_t slot, step_outcome outcome) {
-  ++ended_;
-  failed_or_skipped_ += outcome.why.message.empty() ? 0 : 1;
-  publish(events::branches_counted{count_, ended_, failed_or_skipped_});
-  if (outcome.stops_the_flow() &&
-      (!finish_on_failure_ || outcome.why.ends_the_run()))
-    finish(std::move(outcome));
-  else if (is_private_)
-    close_branch(slot, [this, slot, outcome = std::move(outcome)] {
-      on_branch(slot, outcome);
-    });
-  else
-    on_branch(slot, std::move(outcome));
+void fan_out_actor::skip_branch(std::size_t index, std::string why) {
+  yield([this, index,
+         outcome = step_outcome{.state = status::skipped,
+                                .why = {.message = std::move(why)}}] {
+    count_branch(index, outcome, false);
+    on_branch(index, outcome);
+  });
 }
 
-void fan_out_actor::on_branch(std::size_t slot, step_outcome outcome) {
+void fan_out_actor::on_child(std::size_t slot, step_outcome outcome) {
+  if (outcome.state == status::cancelled || outcome.why.ends_the_run())
+    return finish(std::move(outcome));
+  if (outcome.state != status::waiting)
+    count_branch(slot, outcome, false);
+  if (outcome.state == status::failed &&
+      together().on_failure == steps::on_failure::stop)
+    return finish(std::move(outcome));
+  if (!together().is_private)
+    return on_branch(slot, std::move(outcome));
+  close_branch(slot, [this, slot, outcome = std::move(outcome)] {
+    if (outcome.stops_the_flow())
+      leave_out_of_merge(slot);
+    on_branch(slot, outcome);
+  });
+}
+
+void fan_out_actor::count_branch(std::size_t index, const step_outcome& outcome,
+                                 bool is_restored) {
+  const bool succeeded = outcome.state == status::succeeded;
+  const bool failed = outcome.state == status::failed;
+  auto& items = items_counted();
+  ++(succeeded ? items.succeeded : failed ? items.failed : items.skipped);
+  failed_or_skipped_ += outcome.why.message.empty() ? 0 : 1;
+  publish(events::branches_counted{shape_.count, ++ended_, failed_or_skipped_});
+  if (succeeded)
+    outputs_.put(index, outcome.output);
+  if (failed)
+    failures_.add(index, outcome.why, is_restored);
+  if (results_)
+    results_->add(
+        {.index = index,
+         .item = item_of(index),
+         .state = outcome.state,
+         .output = succeeded ? outcome.output.data : nullptr,
+         .error = outcome.why.message,
+         .usage = outcome.usage,
+         .took = std::chrono::duration_cast<std::chrono::microseconds>(
+             outcome.took)},
+        failed && !is_restored);
+}
+
+void fan_out_actor::on_branch(std::size_t index, step_outcome outcome) {
   --running_;
-  if (outcome.stops_the_flow()) {
-    ++failures_;
-    first_failures_.emplace(slot, excerpt(outcome.why.message, 2000));
-    if (first_failures_.size() > failures_named)
-      first_failures_.erase(std::prev(first_failures_.end()));
-  } else {
-    if (outcome.state == status::succeeded) {
-      const auto& output =
-          outcome.output.text ? outcome.output : step_output::of(share(""));
-      texts_and_data_[slot] = {output.text, output.data};
-    }
-    return take_branch(slot, outcome);
-  }
-  continue_fan_out(true);
+  if (failures_.are_too_many())
+    return finish(step_outcome::failure(failures_.give_up(path())));
+  if (outcome.state != status::waiting)
+    return take_branch(index, outcome);
+  // In a sequential loop, each item needs the one before.
+  has_a_parked_branch_ = true;
+  continue_fan_out(!shape_.is_sequential);
 }
 
 void fan_out_actor::continue_fan_out(bool wants_more) {
   if (!wants_more)
-    count_ = started_;
+    shape_.count = started_;
   if (!has_yielded_)
     fill_window();
 }
 
+void fan_out_actor::conclude() {
+  if (has_a_parked_branch_)
+    return finish({.state = status::waiting});
+  // A branch that was skipped because another failed is no success either.
+  if (failures_.count() > 0 &&
+      (together().on_failure != steps::on_failure::go_on ||
+       failed_or_skipped_ == ended_))
+    return finish(step_outcome::failure(failures_.give_up(path())));
+  const auto merge = [this] { merge_branches([this] { join(); }); };
+  results_ ? results_->close(merge) : merge();
+}
+
 void fan_out_actor::join() {
-  if (texts_and_data_.size() <= most_joined_in_a_handler)
-    return finish_with(joined(std::exchange(texts_and_data_, {}), separator_));
-  offload([this, separator = separator_, results = std::move(texts_and_data_)](
+  if (outputs_.are_dropped()) {
+    auto note = step_output::of(
+        share(fmt::format("{} results are in {}", ended_, results_->name())));
+    note.list = share(value::array());
+    return finish_with(std::move(note));
+  }
+  if (started_ <= most_joined_in_a_handler)
+    return finish_with(
+        std::exchange(outputs_, {}).joined(started_, shape_.separator));
+  offload([this, count = started_, separator = shape_.separator,
+           outputs = std::move(outputs_)](
               const std::stop_token&) mutable -> std::function<void()> {
-    return [this, output = joined(std::exchange(results, {}), separator)] {
-      finish_with(output);
-    };
+    return
+        [this, output = std::exchange(outputs, {}).joined(count, separator)] {
+          finish_with(output);
+        };
   });
 }
 
 void fan_out_actor::finish_with(step_output output) {
   auto whole = step_outcome::of(std::move(output));
   complete(whole);
-  whole.set.insert_or_assign(std::string{list_variable_}, whole.output.list);
+  whole.set.insert_or_assign(std::string{shape_.list_variable},
+                             whole.output.list);
   finish(std::move(whole));
-}
-
-step_outcome fan_out_actor::failures_listed() const {
-  auto message = fmt::format("step {} failed in {} of its {} branches:", path(),
-                             failures_, count_);
-  for (const auto& failure : first_failures_)
-    message.append("\n  ").append(failure.second);
-  if (failures_ > first_failures_.size())
-    message += fmt::format("\n  and {} more", failures_ - failures_named);
-  return step_outcome::failure({.message = std::move(message)});
 }
 
 } // namespace troupe::core

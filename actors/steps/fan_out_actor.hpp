@@ -1,6 +1,9 @@
 #pragma once
 
+#include "actors/steps/branch_failures.hpp"
+#include "actors/steps/branch_outputs.hpp"
 #include "actors/steps/private_workspaces_actor.hpp"
+#include "actors/steps/results_writer.hpp"
 
 namespace troupe::core {
 
@@ -12,19 +15,32 @@ public:
   using private_workspaces_actor::private_workspaces_actor;
 
 protected:
-  /// Runs `count` branches. The step's output is their outputs joined by
-  /// `separator`, and `list_variable` gets them as a list.
-  void fan_out(std::size_t count, const steps::fan_out& together,
-               std::optional<std::size_t> fixed_width,
-               std::string_view separator, std::string_view list_variable);
+  struct shape {
+    std::size_t count = 0;
+    bool is_sequential = false;
+    /// The step's output is the branches' outputs, joined by this.
+    std::string_view separator;
+    std::string_view list_variable; ///< It gets the outputs as a list.
+    /// The files that gave the items, which `results` may not replace.
+    std::vector<std::filesystem::path> inputs;
+  };
 
-  /// An override must call `start_step_of`.
+  void fan_out(shape wanted);
+
+  /// Returns the branch to start next, or nothing if none is ready.
+  virtual std::optional<std::size_t> next_branch() { return started_; }
+
+  /// An override must call `start_step_of` or `skip_branch`.
   virtual void start_branch(std::size_t index) = 0;
   void start_step_of(std::size_t index, const step& child, step_context given,
                      std::string_view segment);
+  void skip_branch(std::size_t index, std::string why);
 
-  /// Takes each outcome that is not a failure. An override must call
-  /// `continue_fan_out`, at once or later.
+  /// What a branch's record calls its item.
+  virtual shared_value item_of(std::size_t index) const = 0;
+
+  /// Takes the outcome of each branch that has ended, unless it ends the step.
+  /// An override must call `continue_fan_out`, at once or later.
   virtual void take_branch(std::size_t index, step_outcome& outcome) = 0;
 
   /// If `wants_more` is false, no more branches are started.
@@ -34,27 +50,32 @@ protected:
   virtual void complete(step_outcome& whole) = 0;
 
 private:
+  const steps::fan_out& together() const { return *together_; }
+
+  result<std::size_t> width() const;
   void on_child(std::size_t slot, step_outcome outcome) final;
-  void on_branch(std::size_t slot, step_outcome outcome);
+  void count_branch(std::size_t index, const step_outcome& outcome,
+                    bool is_restored);
+  void on_branch(std::size_t index, step_outcome outcome);
   void fill_window();
+  void start_or_restore(std::size_t index);
+  void conclude();
   void join();
   void finish_with(step_output output);
-  step_outcome failures_listed() const;
 
-  std::size_t count_ = 0;
+  const steps::fan_out* together_ = nullptr;
+  shape shape_;
   std::size_t started_ = 0;
   std::size_t running_ = 0;
   std::size_t ended_ = 0;
   std::size_t failed_or_skipped_ = 0;
   std::size_t width_ = 0;
   bool has_yielded_ = false;
-  bool finish_on_failure_ = false;
-  bool is_private_ = false;
-  std::string_view separator_;
-  std::string_view list_variable_;
-  std::vector<std::pair<shared_value, shared_value>> texts_and_data_;
-  std::map<std::size_t, std::string> first_failures_;
-  std::size_t failures_ = 0;
+  bool is_held_by_results_ = false;
+  bool has_a_parked_branch_ = false;
+  branch_outputs outputs_;
+  branch_failures failures_;
+  std::unique_ptr<results_writer> results_;
 };
 
 } // namespace troupe::core

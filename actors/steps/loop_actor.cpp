@@ -8,6 +8,7 @@
 #include "actors/steps/sequence_state.hpp"
 #include "flows/lookup.hpp"
 #include "flows/loop_items.hpp"
+#include "flows/waste.hpp"
 
 namespace troupe::core {
 namespace {
@@ -66,6 +67,7 @@ private:
   }
 
   void read_file(const std::string& name) {
+    files_read_.push_back(plan().options.launch_directory / name);
     find_items(name, [name, launch = plan().options.launch_directory](
                          const item_source& from, const warner& warn) {
       return host_path(from.named, name, launch)
@@ -111,17 +113,56 @@ private:
     if (items_->empty() && loop().from >= source::file)
       warnings()(
           fmt::format("{} gives the loop no items", loop().named.written()));
-    fan_out(std::min(items_->size(), loop().max_iterations.value_or(SIZE_MAX)),
-            loop().together,
-            loop().is_parallel ? std::nullopt : std::optional<std::size_t>{1},
-            "\n", "loop_outputs");
+    take_first_items();
+    if (loop().is_parallel)
+      warn_of(context_waste(*loop().body, base_, branch_count()));
+    fan_out({.count = branch_count(),
+             .is_sequential = !loop().is_parallel,
+             .separator = "\n",
+             .list_variable = "loop_outputs",
+             .inputs = std::move(files_read_)});
   }
 
-  step_context context_of(std::size_t index) const {
+  /// The run's limit on items leaves alone a loop inside another, which is part
+  /// of one item's work.
+  void take_first_items() {
+    taken_ = items_->size();
+    const auto limit = plan().options.item_limit;
+    if (!limit || *limit >= taken_ || context().variables.find("loop_index"))
+      return;
+    warnings()(fmt::format("the run has a limit on items, so this loop takes "
+                           "the first {} of its {}",
+                           *limit, taken_));
+    taken_ = *limit;
+  }
+
+  std::size_t batch_size() const { return loop().batch.value_or(1); }
+
+  std::size_t branch_count() const {
+    return std::min((taken_ + batch_size() - 1) / batch_size(),
+                    loop().max_iterations.value_or(SIZE_MAX));
+  }
+
+  void warn_of(std::optional<std::string> waste) const {
+    if (waste)
+      warnings()(std::move(*waste));
+  }
+
+  shared_value item_of(std::size_t index) const override {
+    if (!loop().batch)
+      return {items_, &(*items_)[index]};
+    const auto nth = [this](std::size_t at) {
+      return items_->get_ref<const value::array_t&>().begin() +
+             static_cast<std::ptrdiff_t>(std::min(at, taken_));
+    };
+    return share(value::array_t(nth(index * batch_size()),
+                                nth((index + 1) * batch_size())));
+  }
+
+  step_context context_of(std::size_t index) {
     auto given = carried_.apply_to(base_);
     given.variables = given.variables.with(
-        {{loop().var_name, shared_value{items_, &(*items_)[index]}},
-         {"loop_index", share(index)}});
+        {{loop().var_name, item_of(index)}, {"loop_index", share(index)}});
     return given;
   }
 
@@ -133,6 +174,13 @@ private:
   void take_branch(std::size_t index, step_outcome& outcome) override {
     if (loop().is_parallel)
       return continue_fan_out(true);
+    if (outcome.state == status::failed) {
+      carried_.add({.state = status::skipped, .why = outcome.why});
+      return continue_fan_out(true);
+    }
+    if (outcome.history && !std::exchange(has_checked_history_, true))
+      warn_of(
+          history_waste(context().history, *outcome.history, branch_count()));
     const auto output = outcome.output.text;
     outcome.set.clear();
     carried_.add(std::move(outcome));
@@ -153,7 +201,10 @@ private:
 
   step_context base_;
   shared_value items_;
+  std::size_t taken_ = 0; ///< How many of the items the loop runs over.
+  std::vector<std::filesystem::path> files_read_;
   sequence_state carried_;
+  bool has_checked_history_ = false;
 };
 
 } // namespace

@@ -1,4 +1,5 @@
-// The actor that applies a step's condition, time limit, retries and judges.
+// The actor that applies a step's condition, time limits, retries, judges and
+// handlers.
 
 #include <fmt/format.h>
 
@@ -24,26 +25,63 @@ bool retries_its_failures(const step& any) {
 constexpr std::string_view skipped_for = "skipped";
 constexpr std::string_view next_attempt = "attempt";
 constexpr std::string_view output_written = "written";
+/// Holds the failure that `on_error` is handling, and how often it has begun.
+constexpr std::string_view handled_failure = "on-error";
+/// Counts the times that `finally` has followed a failure or a stop. After a
+/// resume it must run again, under a path that has no checkpoints yet.
+constexpr std::string_view finally_spent = "finally-spent";
 
-/// Wraps a step of any kind in its condition, time limit, retries, judges,
-/// `output_file` and `skip_on_failure`. A step with none of them has no
-/// wrapper.
+/// Returns `{{error}}`.
+value error_variable(const step_outcome& failed) {
+  value error{{"message", failed.why.message}, {"exit", ""}, {"output", ""}};
+  if (failed.failed_command)
+    error.update(*failed.failed_command);
+  return error;
+}
+
+std::string numbered_segment(std::string_view name,
+                             std::uint64_t times_before) {
+  return times_before == 0 ? std::string{name}
+                           : fmt::format("{}-{}", name, times_before + 1);
+}
+
+/// Wraps a step of any kind in the keys that any step may have. A step with
+/// none of them has no wrapper.
 ///
-///   condition -> attempt -> guardrail -> reviewer -> output file -> done
-///                  ^___________|
+///   condition -> attempt -> guardrail -> reviewer -> output file -> finally
+///                 ^  |_________|____________|            ^            ^
+///                 |__|         +-------> on_error -------+------------+
 class policy_actor final : public step_actor {
 public:
   using step_actor::step_actor;
 
 private:
-  enum slot : std::size_t { attempt, guardrail, reviewer };
+  enum slot : std::size_t { attempt, guardrail, reviewer, on_error, finally };
+  enum class phase : std::uint8_t {
+    deciding,
+    attempting,
+    handling,
+    writing,
+    finalizing
+  };
 
   const step_policy& policy() const { return definition().policy; }
 
   void begin() override {
-    if (const auto why = checkpoints().lookup(skipped_for))
-      return finish_restored(
+    if (const auto why = checkpoints().lookup(skipped_for)) {
+      is_restored_ = true;
+      return conclude(
           {.state = status::skipped, .why = {.message = to_text(*why)}});
+    }
+    if (const auto before = checkpoints().lookup(handled_failure)) {
+      times_handled_ = count_field(*before, "times");
+      if (const auto& error = field(*before, "error"); error.is_object()) {
+        failure_ = step_outcome::failure(
+            {.message = std::string{text_field(error, "message")}});
+        failure_.failed_command = share(error);
+        return start_on_error();
+      }
+    }
     if (!policy().only_if)
       return begin_attempts();
     evaluate(*policy().only_if, context(), "only-if",
@@ -54,13 +92,41 @@ private:
              });
   }
 
-  void begin_attempts() {
-    if (const auto limit = policy().time_limit)
-      after(*limit, [this, limit] {
-        give_up({.message = fmt::format(
-                     "it passed its max_execution_time of {:g} s",
-                     std::chrono::duration<double>{*limit}.count())});
+  void limit_time(const std::optional<std::chrono::milliseconds>& limit,
+                  const char* key) {
+    if (limit)
+      after(*limit, [this, limit, key] {
+        if (phase_ == phase::attempting)
+          interrupt(with_step_path(
+              {.message = fmt::format(
+                   "it passed its {} of {:g} s", key,
+                   std::chrono::duration<double>{*limit}.count())}));
       });
+  }
+
+  /// Fails the work in hand, once it has stopped.
+  void interrupt(error why) {
+    if (!running_)
+      return on_failure(step_outcome::failure(std::move(why)));
+    interruption_ = std::move(why);
+    stop_child(*running_);
+  }
+
+  bool defers_stop() override {
+    if (!policy().finally || phase_ == phase::deciding)
+      return false;
+    is_stopping_ = true;
+    if (phase_ == phase::finalizing)
+      limit_finally();
+    else
+      interrupt({fault::cancelled, "cancelled"});
+    return true;
+  }
+
+  void begin_attempts() {
+    phase_ = phase::attempting;
+    limit_time(policy().time_limit, "max_execution_time");
+    limit_time(policy().timeout, "timeout");
     feedback_ = context().feedback;
     if (const auto before = checkpoints().lookup(next_attempt)) {
       attempt_ = count_field(*before, "number");
@@ -95,6 +161,8 @@ private:
   void start_attempt() {
     auto given = context();
     given.feedback = feedback_;
+    items_counted() = {};
+    running_ = attempt;
     start_inner(attempt, std::move(given), path_segment());
   }
 
@@ -103,18 +171,28 @@ private:
   }
 
   void on_child(std::size_t from, step_outcome outcome) override {
+    running_.reset();
+    if (from == finally)
+      return on_finally(std::move(outcome));
+    if (interruption_ && !outcome.why.ends_the_run())
+      return on_failure(
+          step_outcome::failure(*std::exchange(interruption_, std::nullopt)));
+    if (outcome.state == status::waiting)
+      return finish(std::move(outcome));
     if (outcome.stops_the_flow()) {
       if (outcome.why.kind != fault::transient || from != attempt ||
           !retries_its_failures(definition()) ||
           !retry(outcome.why.message, {}))
-        end_in_failure(std::move(outcome.why));
-    } else if (from == attempt) {
-      attempt_outcome_ = std::move(outcome);
-      attempt_outcome_.state == status::succeeded&& attempt_outcome_.output.text
-          ? continue_after(attempt)
-          : finish(std::move(attempt_outcome_));
-    } else {
+        on_failure(std::move(outcome));
+    } else if (from == guardrail || from == reviewer) {
       on_judgement(from, text_of(outcome.output.text));
+    } else if (from == on_error && outcome.state == status::skipped) {
+      on_failure(failure_); // No handler's condition held.
+    } else {
+      outcome_ = std::move(outcome);
+      outcome_.state == status::succeeded&& outcome_.output.text
+          ? continue_after(from)
+          : conclude(std::move(outcome_));
     }
   }
 
@@ -125,25 +203,26 @@ private:
       return judge(reviewer, *policy().reviewer);
     if (policy().output_file && !checkpoints().lookup(output_written))
       return write_output(*policy().output_file);
-    finish(std::move(attempt_outcome_));
+    conclude(std::move(outcome_));
   }
 
   void judge(slot as, const step& judging) {
     auto given = context();
     given.feedback = nullptr;
     given.variables = given.variables.with(
-        {{std::string{judged_variable}, attempt_outcome_.output.text}});
+        {{std::string{judged_variable}, outcome_.output.text}});
+    running_ = as;
     start_child(as, judging, std::move(given), path_segment());
   }
 
   void on_judgement(std::size_t from, const std::string& reply) {
-    const auto judgement = read_judgement(reply);
-    if (!judgement)
-      warnings()(fmt::format("a judge's reply is neither a yes nor a no, and "
-                             "counts as approval: '{}'",
-                             excerpt(reply)));
-    if (!judgement || judgement->approved)
+    auto judgement = read_judgement(reply);
+    if (judgement && judgement->approved)
       return continue_after(from);
+    if (!judgement)
+      judgement.emplace().reason = fmt::format(
+          "the judge gave neither a yes nor a no, which counts as a no: '{}'",
+          excerpt(reply));
     const auto why = fmt::format(
         "{} rejected it: {}",
         from == reviewer ? "the reviewer" : "its guardrail", judgement->reason);
@@ -163,45 +242,143 @@ private:
     ++attempt_;
     feedback_ = std::move(feedback);
     record_next_attempt();
-    after(delay, [this] { start_attempt(); });
+    after(delay, [this] {
+      if (phase_ == phase::attempting)
+        start_attempt();
+    });
     return true;
   }
 
   void write_output(const text_template& file) {
+    phase_ = phase::writing;
     offload([this, file, name = file.render(context(), warnings()),
              launch = plan().options.launch_directory,
-             text = attempt_outcome_.output.text](
+             text = outcome_.output.text](
                 const std::stop_token&) -> std::function<void()> {
       const auto written =
           host_path(file, name, launch).and_then([&](const auto& path) {
             return replace_file(path, text_of(text));
           });
       return [this, written] {
+        if (phase_ != phase::writing)
+          return;
         if (!written)
           return give_up(written.error());
         checkpoints().record(output_written, share(true));
-        finish(std::move(attempt_outcome_));
+        conclude(std::move(outcome_));
       };
     });
   }
 
   void give_up(const error& why, shared_value rejection = nullptr) {
-    end_in_failure(with_step_path(why), std::move(rejection));
+    on_failure(step_outcome::failure(with_step_path(why)),
+               std::move(rejection));
   }
 
-  void end_in_failure(error why, shared_value rejection = nullptr) {
-    if (!policy().skip_on_failure || why.ends_the_run()) {
+  void on_failure(step_outcome failed, shared_value rejection = nullptr) {
+    const bool can_go_on = failed.state == status::failed &&
+                           !failed.why.ends_the_run() && !is_stopping_;
+    const bool was_handling = phase_ == phase::handling;
+    if (can_go_on && policy().on_error && phase_ <= phase::attempting) {
       record_giving_up(std::move(rejection));
-      return finish(step_outcome::failure(std::move(why)));
+      failure_ = std::move(failed);
+      checkpoints().record(handled_failure,
+                           share({{"times", times_handled_},
+                                  {"error", error_variable(failure_)}}));
+      return start_on_error();
     }
-    checkpoints().record(skipped_for, share(why.message));
-    finish({.state = status::skipped, .why = std::move(why)});
+    if (can_go_on && was_handling && failed.why.message != failure_.why.message)
+      failed.why.message = fmt::format("{}; and then {}", failure_.why.message,
+                                       failed.why.message);
+    failure_ = failed;
+    if (can_go_on && policy().skip_on_failure) {
+      checkpoints().record(skipped_for, share(failed.why.message));
+      return conclude({.state = status::skipped, .why = std::move(failed.why)});
+    }
+    // After a handler has failed, a resume tries the step itself again.
+    if (can_go_on && was_handling)
+      checkpoints().record(
+          handled_failure,
+          share({{"times", times_handled_ + 1}, {"error", nullptr}}));
+    else if (!was_handling)
+      record_giving_up(std::move(rejection));
+    conclude(std::move(failed));
   }
 
+  step_context context_of_handlers() const {
+    auto given = context();
+    given.feedback = nullptr;
+    given.variables =
+        given.variables.with({{"error", share(error_variable(failure_))}});
+    return given;
+  }
+
+  void start_on_error() {
+    phase_ = phase::handling;
+    running_ = on_error;
+    start_child(on_error, *policy().on_error, context_of_handlers(),
+                numbered_segment("on_error", times_handled_));
+  }
+
+  void conclude(step_outcome outcome) {
+    if (!policy().finally)
+      return is_restored_ ? finish_restored(std::move(outcome))
+                          : finish(std::move(outcome));
+    phase_ = phase::finalizing;
+    outcome_ = std::move(outcome);
+    const auto spent = checkpoints().lookup(finally_spent);
+    times_finalized_ =
+        spent && spent->is_number_unsigned() ? spent->get<std::uint64_t>() : 0;
+    if (outcome_.stops_the_flow())
+      checkpoints().record(finally_spent, share(times_finalized_ + 1));
+    if (is_stopping_)
+      limit_finally();
+    auto given = context_of_handlers();
+    given.variables = given.variables.with(outcome_.set);
+    if (outcome_.output.text)
+      given.previous = outcome_.output;
+    start_child(finally, *policy().finally, std::move(given),
+                numbered_segment("finally", times_finalized_));
+  }
+
+  void limit_finally() {
+    compat::post(plan().supervisor, extend_stop{});
+    after(time_for_finally, [this] {
+      warnings()(fmt::format("'finally' was stopped, since it ran for {} s "
+                             "after its step was cancelled",
+                             time_for_finally.count()));
+      finish(step_outcome::failure({fault::cancelled, "cancelled"}));
+    });
+  }
+
+  /// `finally` gives no output. Its failure fails a step that had not failed.
+  void on_finally(step_outcome outcome) {
+    if (outcome.state == status::waiting && !is_stopping_) {
+      // The resumed run must come back to the same question.
+      checkpoints().record(finally_spent, share(times_finalized_));
+      return finish(std::move(outcome));
+    }
+    if (outcome.state == status::failed) {
+      if (!outcome_.stops_the_flow() &&
+          (!policy().skip_on_failure || outcome.why.ends_the_run()))
+        return finish(std::move(outcome));
+      warnings()(outcome.why.message);
+    }
+    finish(std::move(outcome_));
+  }
+
+  phase phase_ = phase::deciding;
+  std::optional<slot> running_;
+  std::optional<error> interruption_; ///< Why the running child was stopped.
+  bool is_stopping_ = false;
+  bool is_restored_ = false;
   std::size_t attempt_ = 1;
   std::size_t retries_ = 0;
+  std::uint64_t times_handled_ = 0;
+  std::uint64_t times_finalized_ = 0;
   shared_value feedback_;
-  step_outcome attempt_outcome_;
+  step_outcome outcome_; ///< What the step ends with, if nothing more fails.
+  step_outcome failure_; ///< What `{{error}}` describes.
 };
 
 } // namespace
@@ -210,6 +387,7 @@ bool needs_policy_actor(const step& any) {
   const auto& policy = any.policy;
   return policy.only_if || policy.time_limit || policy.skip_on_failure ||
          policy.guardrail || policy.reviewer || policy.output_file ||
+         policy.timeout || policy.on_error || policy.finally ||
          retries_its_failures(any);
 }
 

@@ -24,6 +24,8 @@ protected:
   /// the release fails, the step fails instead.
   void close_branch(std::size_t slot, std::function<void()> then);
 
+  void leave_out_of_merge(std::size_t slot) { with_a_workspace_.erase(slot); }
+
   /// Merges every branch's changes into the shared workspace and calls `then`,
   /// or else fails the step.
   void merge_branches(std::function<void()> then);

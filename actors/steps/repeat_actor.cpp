@@ -77,12 +77,18 @@ private:
         repeat().max_iterations + (spent && spent->is_number_unsigned()
                                        ? spent->get<std::size_t>()
                                        : 0))
-      return start_round(std::move(outcome.output));
+      return start_round(as_failed_check(std::move(outcome.output)));
     checkpoints().record(rounds_spent, share(rounds_));
     fail_step({.message = fmt::format(
                    "the limit of {} rounds was reached and until_run still "
                    "fails: {}",
                    rounds_, excerpt(text_of(outcome.output.text), 4000))});
+  }
+
+  step_output as_failed_check(step_output printed) const {
+    printed.failed_command =
+        share(std::get<steps::run>(repeat().until_run->kind).command.written());
+    return printed;
   }
 
   void succeed() {

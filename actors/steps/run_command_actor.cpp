@@ -7,6 +7,16 @@
 namespace troupe::core {
 namespace {
 
+/// Linux refuses to start a program with a longer variable, name included.
+constexpr std::size_t longest_variable = 127 * 1024;
+
+/// Returns the status that a shell would give, or empty text after a timeout.
+value exit_status_of(const command_outcome& outcome) {
+  if (outcome.how == ending::timed_out)
+    return "";
+  return outcome.how == ending::exited ? outcome.code : 128 + outcome.code;
+}
+
 /// The `run` step: runs a command that the workflow's author wrote, with no
 /// model.
 class run_command_actor final : public step_actor {
@@ -27,11 +37,25 @@ private:
     if (!command)
       return fail_step(command.error());
     command->input = run.input.render(context(), warnings());
+    command->cwd = run.cwd.render(context(), warnings());
+    for (const auto& [name, written] : run.env) {
+      auto text = written.render(context(), warnings());
+      if (text.size() > longest_variable || text.find('\0') != text.npos)
+        return fail_step(
+            {.message = fmt::format("its variable {} is over 127 KiB, or holds "
+                                    "a NUL byte; pass it through stdin",
+                                    name)});
+      command->environment.push_back(name + "=" + text);
+    }
     const auto limits = new_tool_session();
     if (command->input.size() > limits.payload_limit)
       return refuse_size("stdin");
-    command->time_limit_ms =
-        static_cast<std::uint64_t>(limits.command_timeout.count());
+    // The step's own timeout replaces the sandbox's, and its policy actor
+    // enforces that.
+    const auto& own = definition().policy.timeout;
+    command->time_limit_ms = static_cast<std::uint64_t>(
+        (own ? *own + std::chrono::seconds{1} : limits.command_timeout)
+            .count());
     command->keep_out = run.probes ? shown_bytes : limits.payload_limit;
     command->keep_err = shown_bytes;
     publish_briefing(share(run.command.described(*command)));
@@ -86,7 +110,13 @@ private:
           !trim(printed).empty())
         why.append(std::exchange(separator, "\nstandard output: "))
             .append(trim(printed));
-    fail_step({fault::transient, std::move(why)});
+    auto failed = step_outcome::failure(
+        with_step_path({fault::transient, std::move(why)}));
+    auto printed = readable_output(outcome.out, outcome.err, shown_bytes);
+    printed.erase(printed.find_last_not_of('\n') + 1);
+    failed.failed_command = share(
+        {{"exit", exit_status_of(outcome)}, {"output", std::move(printed)}});
+    finish(std::move(failed));
   }
 
   void report(const command_outcome& outcome) {

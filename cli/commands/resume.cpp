@@ -32,7 +32,7 @@ int resume(arguments& given, const environment& host) {
   }
 
   // A relative path must be resolved before the current directory changes.
-  if (given.events)
+  if (given.events && given.events != "-")
     given.events = std::filesystem::absolute(*given.events);
   const auto& settings = run->contents.settings;
   const auto keys = enter_launch_directory(settings).and_then(
@@ -47,6 +47,12 @@ int resume(arguments& given, const environment& host) {
 
   auto new_limits = frozen_limits(given);
   run_options options{.state_directory = state};
+  for (const auto& id : given.approved)
+    options.answers[id] = true;
+  for (const auto& id : given.denied)
+    if (options.answers.emplace(id, false).first->second)
+      return stopped_by(
+          {.message = "one question cannot be both approved and denied"});
   const auto run_environment = thaw(settings, host, *keys, given, options);
   if (!run_environment)
     return stopped_by(run->refusal(run_environment.error().message));

@@ -98,8 +98,21 @@ void add_running_options(CLI::App& command, arguments& given) {
         given.timeout = std::chrono::milliseconds{std::llround(seconds * 1000)};
       },
       "Fail the run after this long");
+  add_number(
+      command, "--max-cost", "DOLLARS", 0.000001, 1e9,
+      [&given](double most) { given.max_cost = most; },
+      "Start no model request once the run has cost this much");
+  add_name(command, "--reuse", "RUN", given.reuse,
+           "Take the replies to equal requests from an earlier run");
   add_name(command, "--events", "FILE", given.events,
-           "Write every event as JSON Lines");
+           "Write every event as JSON Lines; - is standard output");
+  command.add_flag("--trace", given.trace,
+                   "Send OpenTelemetry spans, as the OTEL_* variables say");
+  add_name(command, "--approvals", "later", given.approvals,
+           "With nobody to ask, stop and wait for resume --approve")
+      ->check([](const std::string& when) {
+        return when == "later" ? "" : "the only choice is 'later'";
+      });
   command.add_flag("--yes", given.yes, "Approve whatever asks for approval");
   command.add_flag("--json", given.json, "Print the result as one JSON object");
   command.add_flag("--quiet", given.quiet, "Print no progress");
@@ -117,6 +130,10 @@ void add_run_options(CLI::App& command, arguments& given) {
            "Write the models' replies, for --replay");
   add_name(command, "--replay", "FILE", given.replay,
            "Take the models' replies from a recording");
+  add_number(
+      command, "--limit", "N", 1, 1e9,
+      [&given](double most) { given.limit = static_cast<std::size_t>(most); },
+      "Take only the first items of each outermost loop");
   add_running_options(command, given);
 }
 
@@ -132,7 +149,10 @@ void add_offering_options(CLI::App& command, arguments& given) {
   add_repeatable(command, "--collect", "GLOB", given.loading.collect,
                  "Copy these files to artifacts/ at the end");
   add_name(command, "--events", "FILE", given.events,
-           "Write every event as JSON Lines");
+           "Write every event as JSON Lines")
+      ->check([](const std::string& file) {
+        return file == "-" ? "this command needs its standard output" : "";
+      });
   command.add_flag("--yes", given.yes,
                    "Allow the calls that would need approval");
   command.add_flag("--quiet", given.quiet, "Print no progress");
@@ -193,7 +213,7 @@ void add_workflow_commands(const help_section& to, arguments& given) {
   auto& running =
       to.add("run", run, "Run a workflow",
              {"run troupe.yaml", "troupe.yaml 'an input' --var tone=dry --json",
-              "troupe.yaml --run-on docker --model gpt-4o-mini"});
+              "troupe.yaml --run-on docker --model gpt-6-luna"});
   auto& validating =
       to.add("validate", validate, "Report every problem, and start nothing",
              {"validate troupe.yaml"});
@@ -216,7 +236,8 @@ void add_commands_on_past_runs(const help_section& to, arguments& given) {
       .add_flag("--json", given.json, "Print one JSON array");
   auto& resuming =
       to.add("resume", resume, "Go on with a run that did not finish",
-             {"resume last", "resume last --max-tokens-total 2000000"});
+             {"resume last", "resume last --max-tokens-total 2000000",
+              "resume last --approve 5d41402abc4b"});
   auto& reporting =
       to.add("report", report,
              "Write a run's timeline and conversations as a web page",
@@ -227,6 +248,10 @@ void add_commands_on_past_runs(const help_section& to, arguments& given) {
   for (auto* command : {&resuming, &reporting, &comparing})
     add_run_id(*command, given);
   add_running_options(resuming, given);
+  add_repeatable(resuming, "--approve", "ID", given.approved,
+                 "Say yes to one question that the run is waiting for");
+  add_repeatable(resuming, "--deny", "ID", given.denied,
+                 "Say no to one question that the run is waiting for");
   add_name(reporting, "-o,--output", "FILE", given.output,
            "Where the page goes; - is standard output");
 }

@@ -62,10 +62,16 @@ inline constexpr auto leaf = make_table<no_target, Given>({
     {key{"include", types::shape("@include"), "Runs another workflow file."}},
 });
 
-/// The keys of a `run` step.
+/// The keys of a `run` step. The public struct is `command_options`.
 template <class Given = void>
 inline constexpr auto run = make_table<core::step, Given>({
     {key{"stdin", types::text, "The command's standard input."}},
+    {key{"cwd", types::text,
+         "The folder of the workspace in which the command starts."},
+     own_reader, TROUPE_FIELD(cwd)},
+    {key{"env", types::shape("@env"),
+         "More variables for this command. Their values are templates."},
+     own_reader, TROUPE_FIELD(env)},
 });
 
 /// The keys of a `tool` step.
@@ -94,6 +100,13 @@ inline constexpr auto attempts = make_table<core::step, Given>({
          "Seconds between attempts. By default 1, 2, 4 and so on."},
      member<&core::step::policy, &step_policy::retry_delay>,
      TROUPE_FIELD(retry_delay)},
+    {key{"timeout", types::seconds,
+         "Seconds for the step, its retries included."},
+     member<&core::step::policy, &step_policy::timeout>, TROUPE_FIELD(timeout)},
+    {key{"on_error", types::shape("@steps"),
+         "Run if the step fails. They see {{error.message}}, {{error.exit}} "
+         "and {{error.output}}, and their output becomes the step's."},
+     own_reader, TROUPE_FIELD(on_error)},
 });
 
 /// The other keys that any step takes. The public struct is `step_options`.
@@ -115,6 +128,13 @@ inline constexpr auto common = make_table<core::step, Given>({
          "A file of the launch directory that the output replaces."},
      member<&core::step::policy, &step_policy::output_file>,
      TROUPE_FIELD(output_file)},
+    {key{"finally", types::shape("@steps"),
+         "Run after the step, even if it fails or is cancelled."},
+     own_reader, TROUPE_FIELD(finally)},
+    {key{"depends_on", types::texts,
+         "In a parallel: the names of the branches that must end before this "
+         "one starts."},
+     own_reader, TROUPE_FIELD(depends_on)},
     {key{"description", types::anything,
          "Another name for action, and beside one a note for readers."}
          .hidden()
@@ -130,13 +150,26 @@ inline constexpr auto fan_out = make_table<core::step, Given>({
     {key{"max_workers", types::count_or_template,
          "How many branches run at a time: a number, or a {{template}}."},
      own_reader, TROUPE_FIELD(max_workers)},
-    {key{"on_failure", types::one_of("finish"),
-         "finish lets the other branches end when one fails."},
+    {key{"on_failure", types::one_of("continue finish"),
+         "Both let the other branches end when one fails. With continue the "
+         "step then succeeds, and with finish it fails."},
      own_reader, TROUPE_FIELD(finish_on_failure)},
     {key{"workspace", types::one_of("shared private"),
          "private gives each branch its own copy, and merges them."}
          .by_default(R"("shared")"),
      own_reader, TROUPE_FIELD(private_workspaces)},
+    {key{"max_failures",
+         types::shape(
+             R"({"anyOf": [{"allOf": ["@whole_number"], "minimum": 0}, )"
+             R"({"type": "string", "pattern": )"
+             R"("^\\s*(100|\\d?\\d(\\.\\d+)?)\\s*%\\s*$"}]})"),
+         "How many branches may fail before the step is stopped: a count, or a "
+         "percentage such as 5%."},
+     own_reader, TROUPE_FIELD(max_failures)},
+    {key{"results", types::trimmed_text,
+         "A file of the launch directory that gets a record as each branch "
+         "ends: JSON Lines, or a table if it ends in .csv."},
+     own_reader, TROUPE_FIELD(results)},
 });
 
 /// The keys that stand only inside `loop`, never beside it. The public struct
@@ -146,6 +179,9 @@ inline constexpr auto loop = make_table<core::step, Given>({
     {key{"parallel", types::flag, "Run the items at once, and not in turn."}
          .by_default("false"),
      own_reader, TROUPE_FIELD(parallel)},
+    {key{"batch", types::count,
+         "Take this many items at a time. The item is then a list."},
+     own_reader, TROUPE_FIELD(batch)},
 });
 
 /// The keys that `loop` and `repeat` share. The public structs are

@@ -60,17 +60,7 @@ private:
   std::function<expected<value>(const context&)> function_;
 };
 
-/// The options that any kind of step accepts. Pass them to `step::with`.
-struct step_options {
-  std::string name{};
-  std::string output_variable{};
-  std::string output_file{};
-  expression condition{};
-  std::string guardrail{};
-  std::optional<std::size_t> max_retries{};
-  std::optional<duration> retry_delay{};
-  bool skip_on_failure = false;
-};
+struct step_options;
 
 /// One step of a flow. An agent, a task or a function converts to a step. The
 /// functions below, such as `parallel` and `loop`, make the other kinds.
@@ -95,6 +85,22 @@ private:
   static step calling(expression function);
 
   std::shared_ptr<const parts> parts_;
+};
+
+/// The options that any kind of step accepts. Pass them to `step::with`.
+struct step_options {
+  std::string name{};
+  std::string output_variable{};
+  std::string output_file{};
+  expression condition{};
+  std::string guardrail{};
+  std::optional<std::size_t> max_retries{};
+  std::optional<duration> retry_delay{};
+  bool skip_on_failure = false;
+  std::optional<duration> timeout{};
+  std::vector<step> on_error{};
+  std::vector<step> finally{};
+  std::vector<std::string> depends_on{}; ///< For a branch of a `parallel`.
 };
 
 /// The contents of a compound step: one step, or several that run in order.
@@ -156,7 +162,10 @@ struct team {
 struct parallel_options {
   value max_workers{}; ///< A number, or a template.
   bool finish_on_failure = false;
-  bool private_workspaces = false; ///< Means `workspace: private` in a file.
+  bool private_workspaces = false;  ///< Means `workspace: private` in a file.
+  bool continue_on_failure = false; ///< Means `on_failure: continue` in a file.
+  value max_failures{}; ///< A count, or a percentage such as `"5%"`.
+  std::string results{};
 };
 
 struct repeat_options {
@@ -168,7 +177,7 @@ struct repeat_options {
 };
 
 /// The options of `loop`. Set exactly one source of items: `over`, `lines`,
-/// `glob`, `from_file` or `from_csv`.
+/// `glob`, `from_file`, `from_csv` or `from_jsonl`.
 struct loop_options {
   value over{}; ///< A list, or the name of a variable.
   std::string lines{};
@@ -186,6 +195,15 @@ struct loop_options {
   std::string encoding{};
   std::string delimiter{};
   value header{};
+  bool continue_on_failure = false; ///< Means `on_failure: continue` in a file.
+  value max_failures{}; ///< A count, or a percentage such as `"5%"`.
+  std::string results{};
+  std::optional<std::size_t> batch{};
+};
+
+struct command_options {
+  std::string cwd{};
+  std::map<std::string, std::string> env{};
 };
 
 struct include_options {
@@ -229,6 +247,7 @@ step when(expression condition, body then, body otherwise = {});
 step loop(body steps, loop_options options);
 /// Makes a `run` step, which runs a command in the sandbox and asks no model.
 step run(std::string command, std::string input = {});
+step run(std::string command, std::string input, command_options options);
 /// Makes a `tool` step, which calls a tool and asks no model.
 step call(tool_ref used, value arguments = {});
 

@@ -57,13 +57,27 @@ struct run_options {
   std::function<void(const event&)> on_event{};
   std::filesystem::path record{};
   std::filesystem::path replay{};
-  // The remaining options need `runtime_options::state_directory`.
+  // The next three options need `runtime_options::state_directory`.
   bool keep_workspace = false;
   bool journal = false; ///< Writes a journal, and also keeps the workspace.
   /// The id of a journaled run of this same workflow, which this run continues
   /// with its original input and variables. The resume is refused if anything
   /// but the workflow's API keys has changed.
   std::string resume{};
+
+  /// In US dollars. The run is refused if a model's price is unknown.
+  std::optional<double> max_cost{};
+  /// Each loop that is not inside another takes only this many items.
+  std::optional<std::size_t> limit{};
+  /// The id of a journaled run, or `last`. Its replies answer equal requests.
+  std::string reuse{};
+  /// Sends OpenTelemetry spans, as the runtime's `OTEL_*` variables say.
+  bool trace = false;
+  /// Without `approve`, a question parks its branch, and the run ends as
+  /// `waiting` when nothing else can move. This needs `journal`.
+  bool approve_later = false;
+  /// With `resume`, the answers to `run_result::waiting`, by id. True approves.
+  std::map<std::string, bool> answers{};
 };
 
 /// The options that all runs of one runtime share.

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -47,9 +48,26 @@ struct usage {
   std::uint64_t output_tokens = 0;
   std::uint64_t cached_tokens = 0; ///< These are counted in `input_tokens` too.
   std::uint64_t model_calls = 0;
+  std::optional<double> cost{}; ///< In US dollars, if every price is known.
 };
 
-enum class status : std::uint8_t { succeeded, failed, cancelled };
+/// How the items of a run's loops, and the branches of its `parallel` steps,
+/// ended.
+struct item_counts {
+  std::uint64_t succeeded = 0;
+  std::uint64_t failed = 0;
+  std::uint64_t skipped = 0;
+};
+
+/// An approval that a run is waiting for. See `run_options::approve_later`.
+struct question {
+  std::string id{};
+  std::string path{};    ///< The path of the step that asks.
+  std::string subject{}; ///< This text is untrusted.
+};
+
+/// Only a run with `run_options::approve_later` ends as `waiting`.
+enum class status : std::uint8_t { succeeded, failed, cancelled, waiting };
 
 std::string_view to_string(status state);
 
@@ -68,6 +86,10 @@ struct run_result {
   std::vector<std::string> unreleased{};
   /// The workspaces that changed, if the run was asked to keep them.
   std::vector<std::filesystem::path> workspaces{};
+  item_counts items{};
+  std::vector<question> waiting{};
+  std::uint64_t replies_reused = 0;
+  std::uint64_t spans_dropped = 0; ///< See `run_options::trace`.
 
   explicit operator bool() const { return status == troupe::status::succeeded; }
 };

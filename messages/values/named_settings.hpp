@@ -8,7 +8,7 @@
 
 namespace troupe::core {
 
-/// The values of the keys whose row in config/keys.hpp says `by_name<T>`. Such
+/// The values of the keys whose row in config/keys/ says `by_name<T>`. Such
 /// a key needs no member in a shared struct, which suits a key that one file
 /// reads.
 class named_settings {

@@ -99,6 +99,9 @@ void write_field(lowering& low, const core::config::key& as, const T& given,
   };
   if constexpr (std::is_same_v<T, expression> || std::is_same_v<T, llm>) {
     set_if_given(into, as.name, low.write(given));
+  } else if constexpr (std::is_same_v<T, std::vector<step>>) {
+    if (!given.empty())
+      into[as.name] = low.write(given);
   } else if constexpr (std::is_same_v<T, std::vector<tool_ref>>) {
     into[as.name] = low.define(given);
   } else if constexpr (std::is_same_v<T, packages>) {

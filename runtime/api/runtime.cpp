@@ -11,6 +11,7 @@ namespace troupe {
 std::string_view to_string(status state) {
   return core::to_string(state == status::succeeded   ? core::status::succeeded
                          : state == status::cancelled ? core::status::cancelled
+                         : state == status::waiting   ? core::status::waiting
                                                       : core::status::failed);
 }
 

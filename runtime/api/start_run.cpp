@@ -15,8 +15,8 @@ namespace {
 using core::private_access;
 
 usage as_public(const core::model_usage& used) {
-  return {used.tokens.input, used.tokens.output, used.tokens.cached,
-          used.calls};
+  return {used.tokens.input, used.tokens.output, used.tokens.cached, used.calls,
+          used.tokens.cost};
 }
 
 run_result as_public(core::run_result ended) {
@@ -24,12 +24,19 @@ run_result as_public(core::run_result ended) {
       .id = std::move(ended.run),
       .status = ended.state == core::status::succeeded   ? status::succeeded
                 : ended.state == core::status::cancelled ? status::cancelled
+                : ended.state == core::status::waiting   ? status::waiting
                                                          : status::failed,
       .output = std::move(ended.output),
       .error = std::move(ended.error),
       .usage = as_public(ended.usage),
       .unreleased = std::move(ended.unreleased),
-      .workspaces = std::move(ended.kept_files)};
+      .workspaces = std::move(ended.kept_files),
+      .items = {ended.items.succeeded, ended.items.failed, ended.items.skipped},
+      .replies_reused = ended.replies_reused,
+      .spans_dropped = ended.trace ? ended.trace->dropped : 0};
+  for (auto& [id, path, subject] : ended.waiting)
+    result.waiting.push_back(
+        {std::move(id), std::move(path), std::move(subject)});
   for (const auto& [name, used] : ended.usage_by_agent)
     result.usage_by_agent[name] = as_public(used);
   return result;
@@ -111,7 +118,10 @@ open_run(const private_access::runtime_parts& runtime,
       .files = {.record = path_if_set(given.record),
                 .replay = path_if_set(given.replay),
                 .workflow = source.loading.launch_directory / source.file},
-      .codec = runtime.codec};
+      .codec = runtime.codec,
+      .reuse = given.reuse};
+  if (given.trace)
+    launch.files.trace = runtime.host;
   auto& options = launch.options;
   for (const auto& each : given.variables.items())
     options.variables[each.key()] = core::share(each.value());
@@ -119,6 +129,14 @@ open_run(const private_access::runtime_parts& runtime,
     options.input = core::share(std::move(*request.input));
   options.max_tokens_total = given.max_tokens_total;
   options.timeout = given.timeout;
+  options.max_cost = given.max_cost;
+  options.item_limit = given.limit;
+  options.approves_later = given.approve_later;
+  options.answers = given.answers;
+  if (given.limit == 0U || (given.max_cost && !(*given.max_cost > 0)))
+    return core::fail("limit and max_cost must be above 0");
+  if (given.approve_later && !given.journal && given.resume.empty())
+    return core::fail("approve_later needs a journal, to resume from");
   options.keeps_workspaces =
       given.journal || !given.resume.empty() || given.keep_workspace;
   if (options.keeps_workspaces && options.state_directory.empty())

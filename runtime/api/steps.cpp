@@ -28,6 +28,17 @@ value keyed(const core::config::key& only, value content) {
   return keys;
 }
 
+/// Two flags stand for the one key `on_failure`.
+template <class Options>
+void write_fan_out(lowering& low, const Options& options, value& keys) {
+  write_fields(low, keys_of::fan_out<Options>, options, keys);
+  if (options.continue_on_failure && options.finish_on_failure)
+    low.problems.push_back(
+        {.what = "set continue_on_failure or finish_on_failure, not both"});
+  else if (options.continue_on_failure)
+    keys[keys_of::fan_out<>["on_failure"].name] = "continue";
+}
+
 value included(lowering& low, const std::string& name,
                const include_options& options) {
   auto keys = keyed(keys_of::include<>["recipe"], name);
@@ -85,7 +96,7 @@ step parallel(std::vector<step> branches, parallel_options options) {
   return written_by([branches = std::move(branches),
                      options = std::move(options)](lowering& low) {
     auto keys = keyed(keys_of::step<>["parallel"], low.write(branches));
-    write_fields(low, keys_of::fan_out<parallel_options>, options, keys);
+    write_fan_out(low, options, keys);
     return keys;
   });
 }
@@ -140,19 +151,24 @@ step loop(body steps, loop_options options) {
 
         write_fields(low, keys_of::items<loop_options>, options, keys);
         write_fields(low, keys_of::loop<loop_options>, options, keys);
-        write_fields(low, keys_of::fan_out<loop_options>, options, keys);
+        write_fan_out(low, options, keys);
         write_fields(low, keys_of::rounds<loop_options>, options, keys);
         return keyed(keys_of::step<>["loop"], std::move(keys));
       });
 }
 
 step run(std::string command, std::string input) {
-  return written_by(
-      [command = std::move(command), input = std::move(input)](lowering&) {
-        auto keys = keyed(keys_of::leaf<>["run"], command);
-        set_if_given(keys, keys_of::run<>["stdin"].name, input);
-        return keys;
-      });
+  return run(std::move(command), std::move(input), {});
+}
+
+step run(std::string command, std::string input, command_options options) {
+  return written_by([command = std::move(command), input = std::move(input),
+                     options = std::move(options)](lowering& low) {
+    auto keys = keyed(keys_of::leaf<>["run"], command);
+    set_if_given(keys, keys_of::run<>["stdin"].name, input);
+    write_fields(low, keys_of::run<command_options>, options, keys);
+    return keys;
+  });
 }
 
 step call(tool_ref used, value arguments) {
