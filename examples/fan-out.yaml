@@ -1,6 +1,6 @@
 # Eight agents write into one sandbox at once, and a ninth reads what they wrote.
 # The model is scripted, so this needs no key. The tools really run.
-# For a real model, add: --model gpt-4o-mini
+# For a real model, add: --model gpt-6-luna
 run_on: local
 llm: script:fan-out.script.yaml
 

@@ -1,6 +1,6 @@
 # Fixes a copy of the launch directory until `make test` passes. Try it in
 # examples/sums, then print the patch with: troupe diff last
-# For a real model, add: --model gpt-4o-mini
+# For a real model, add: --model gpt-6-luna
 run_on: sandlock
 llm: script:fix.script.yaml
 sandbox:

@@ -1,5 +1,5 @@
 # Reviews every C file of the launch directory at once, and leaves one report in
-# artifacts/. Try it in examples/sums. For a real model, add: --model gpt-4o-mini
+# artifacts/. Try it in examples/sums. For a real model, add: --model gpt-6-luna
 run_on: sandlock
 llm: script:review.script.yaml
 sandbox:

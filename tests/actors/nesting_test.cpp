@@ -29,6 +29,13 @@ struct sketch {
   std::string sets; ///< The output variable, if any.
   bool tolerant = false;
   std::vector<sketch> inside;
+  bool has_on_error = false;
+  const char* finally = nullptr; ///< Its command, if there is one.
+  bool goes_on = false;          ///< `on_failure: continue`.
+  bool allows_one_failure = false;
+  bool is_batched = false;
+  bool is_chained = false; ///< Each branch depends on the one after it.
+  bool has_results = false;
 };
 
 sketch random_sketch(std::mt19937& random, int depth) {
@@ -39,10 +46,44 @@ sketch random_sketch(std::mt19937& random, int depth) {
   if (made.is >= shape::parallel)
     for (auto count = 1 + random() % 3; count > 0; --count)
       made.inside.push_back(random_sketch(random, depth - 1));
+  const auto one_in = [&](unsigned count) { return random() % count == 0; };
+  const bool is_loop = made.is == shape::loop || made.is == shape::wide_loop;
+  const bool fans_out = is_loop || made.is == shape::parallel;
+  made.has_on_error = one_in(5);
+  made.finally = one_in(6) ? "tidy" : one_in(30) ? "fail" : nullptr;
+  made.goes_on = fans_out && one_in(2);
+  made.allows_one_failure = made.goes_on && one_in(3);
+  made.is_batched = is_loop && one_in(4);
+  made.is_chained = made.is == shape::parallel && one_in(2);
+  made.has_results = fans_out && one_in(8);
+  // With `continue`, failures must reach the fan-out often enough to matter.
+  if (made.goes_on && one_in(2))
+    made.inside.front() = {.is = shape::broken};
   return made;
 }
 
 constexpr const char* reads_all = "{{previous_output}} {{a}} {{b}} {{item}}";
+
+void add_control_keys(const sketch& from, value& step) {
+  step["timeout"] = 1000;
+  if (from.has_on_error)
+    step["on_error"] = {{"run", "{{b}} {{item}}"}};
+  if (from.finally != nullptr)
+    step["finally"] = {{"run", from.finally}};
+  if (from.goes_on)
+    step["on_failure"] = "continue";
+  if (from.allows_one_failure)
+    step["max_failures"] = 1;
+  if (from.is_batched)
+    step["loop"]["batch"] = 2;
+  if (from.has_results)
+    step["results"] = "{{uuid}}.jsonl";
+  for (std::size_t at = 0; from.is_chained && at < from.inside.size(); ++at) {
+    step["parallel"][at]["name"] = fmt::format("n{}", at);
+    if (at > 0)
+      step["parallel"][at - 1]["depends_on"] = fmt::format("n{}", at);
+  }
+}
 
 value as_yaml(const std::vector<sketch>& all) {
   auto steps = value::array();
@@ -63,6 +104,7 @@ value as_yaml(const std::vector<sketch>& all) {
         steps.emplace_back(forms.at(static_cast<std::size_t>(next.is)));
     step["output_variable"] = next.sets;
     step["skip_on_failure"] = next.tolerant;
+    add_control_keys(next, step);
   }
   return steps;
 }
@@ -96,39 +138,56 @@ ended in_order(const std::vector<sketch>& all, world& now) {
   return overall;
 }
 
+bool is_failure(const sketch& fan_out, std::size_t failures,
+                const texts& outputs) {
+  return failures > 0 && (!fan_out.goes_on || outputs.empty() ||
+                          (fan_out.allows_one_failure && failures > 1));
+}
+
 ended fork(const sketch& step, world& now) {
-  const auto before = now;
-  texts outputs;
-  for (const auto& branch : step.inside) {
-    auto own = before;
+  std::vector<std::pair<ended, world>> branches(step.inside.size(),
+                                                {ended::skipped, now});
+  std::size_t failures = 0;
+  for (auto at = branches.size(); at-- > 0;) {
+    auto& [how, own] = branches[at];
     own.set.clear();
-    const auto how = interpret(branch, own);
-    if (how == ended::badly)
-      return how;
+    if (step.is_chained && failures > 0)
+      continue;
+    if (step.is_chained && at + 1 < branches.size()) {
+      own.names = branches[at + 1].second.names;
+      if (branches[at + 1].first == ended::well)
+        own.previous = branches[at + 1].second.previous;
+    }
+    how = interpret(step.inside[at], own);
+    failures += how == ended::badly ? 1 : 0;
+  }
+  texts outputs;
+  for (const auto& [how, own] : branches) {
     if (how == ended::well)
       outputs.push_back(own.previous);
     for (const auto& [name, content] : own.set)
       now.names[name] = now.set[name] = content;
   }
   now.previous = fmt::to_string(fmt::join(outputs, "\n---\n"));
-  return ended::well;
+  return is_failure(step, failures, outputs) ? ended::badly : ended::well;
 }
 
 ended each_item(const sketch& step, world& now) {
   texts outputs;
-  for (const char* item : {"p", "q"}) {
+  std::size_t failures = 0;
+  for (const auto& item :
+       step.is_batched ? texts{R"(["p","q"])"} : texts{"p", "q"}) {
     auto own = now;
     own.names["item"] = item;
     const auto how = in_order(step.inside, own);
-    if (how == ended::badly)
-      return how;
+    failures += how == ended::badly ? 1 : 0;
     if (how == ended::well)
       outputs.push_back(own.previous);
-    if (step.is == shape::loop)
+    if (step.is == shape::loop && how != ended::badly)
       std::tie(now.previous, now.turns) = std::tie(own.previous, own.turns);
   }
   now.previous = fmt::to_string(fmt::join(outputs, "\n"));
-  return ended::well;
+  return is_failure(step, failures, outputs) ? ended::badly : ended::well;
 }
 
 ended act(const sketch& step, world& now) {
@@ -173,7 +232,14 @@ ended act(const sketch& step, world& now) {
 
 ended interpret(const sketch& step, world& now) {
   auto after = now;
-  const auto how = act(step, after);
+  auto how = act(step, after);
+  if (how == ended::badly && step.has_on_error) {
+    after = now;
+    after.previous = now.names["b"] + " " + now.names["item"];
+    how = ended::well;
+  }
+  if (step.finally != nullptr && has(step.finally, "fail") && !step.tolerant)
+    return ended::badly;
   if (how == ended::badly)
     return step.tolerant ? ended::skipped : how;
   if (how == ended::well && !step.sets.empty())

@@ -59,15 +59,21 @@ BOOST_AUTO_TEST_CASE(a_guardrail_s_rejection_is_retried_with_its_reason) {
   BOOST_TEST(has(error_of(flow), "guardrail rejected it: too long"));
 }
 
-BOOST_AUTO_TEST_CASE(a_reviewer_s_no_ends_the_run_and_nonsense_counts_as_yes) {
-  model->replies = {says("one"), says("hmm"), says("two"),
+BOOST_AUTO_TEST_CASE(a_reviewer_s_no_ends_the_run) {
+  model->replies = {says("one"), says(R"({"approved": true})"), says("two"),
                     says(R"({"approved": false, "reason": "wrong"})")};
   BOOST_TEST(has(
       error_of(
           "{process: hierarchical, steps: [action: a, action: b, action: c]}"),
       "2:action failed: the reviewer rejected it: wrong"));
   BOOST_TEST(model->requests.size() == 4U);
-  BOOST_TEST(has(warnings().at(0), "counts as approval"));
+}
+
+BOOST_AUTO_TEST_CASE(a_verdict_that_stays_unclear_is_a_no) {
+  model->answer = [](const model_request&) { return says("hmm"); };
+  BOOST_TEST(has(
+      error_of("steps: [{action: a, guardrail: Be brief., max_retries: 0}]"),
+      "counts as a no"));
 }
 
 BOOST_AUTO_TEST_CASE(a_plan_is_stored_and_goes_nowhere_else) {

@@ -1,0 +1,73 @@
+#include "tests/runtime/api/application.hpp"
+
+using namespace app;
+
+namespace {
+
+struct with_state : application {
+  troupe::runtime runtime{[this] {
+    auto options = settings();
+    options.state_directory = folder.root / "state";
+    return options;
+  }()};
+};
+
+} // namespace
+
+BOOST_FIXTURE_TEST_SUITE(a_wide_job_in_cpp, with_state)
+
+BOOST_AUTO_TEST_CASE(has_the_keys_of_a_file) {
+  using troupe::run;
+  const auto result = runtime.run(troupe::flow{
+      .steps = {troupe::loop(
+                    run("test {{item.0}} != 3 && mkdir -p d && echo {{item}}"),
+                    {.over = {1, 2, 3, 4, 5},
+                     .continue_on_failure = true,
+                     .max_failures = "50%",
+                     .results = folder.root / "out.jsonl",
+                     .batch = 2}),
+                troupe::parallel(
+                    {run("echo $A {{b_output}} ${PWD##*/}; cat ../tidy", "",
+                         {.cwd = "d", .env = {{"A", "{{loop_outputs}}"}}})
+                         .with({.depends_on = {"b"}}),
+                     run("exit 7").with(
+                         {.name = "b",
+                          .timeout = 60s,
+                          .on_error = {run("echo {{error.exit}}")},
+                          .finally = {run("echo t > tidy")}})})},
+      .run_on = "local"});
+  BOOST_TEST(output_of(result) == "[\"[1,2]\",null,\"[5]\"] 7 d\nt\n---\n7");
+  BOOST_TEST(result.items.failed == 1U);
+  BOOST_TEST(
+      has(folder.read("out.jsonl"), R"("item":[3,4],"status":"failed")"));
+}
+
+BOOST_AUTO_TEST_CASE(waits_for_an_answer_and_keeps_its_limit) {
+  const troupe::workflow work = troupe::flow{
+      .steps = {troupe::approve("Go?"),
+                troupe::loop(troupe::task{.action = "{{item}}"},
+                             {.over = {"a", "b", "c"}, .parallel = true})},
+      .llm = model};
+  BOOST_TEST(has(runtime.run(work, {}, {.approve_later = true}).error,
+                 "needs a journal"));
+  const auto first = runtime.run(
+      work, {}, {.journal = true, .limit = 2, .approve_later = true});
+  BOOST_TEST_REQUIRE(to_string(first.status) == "waiting");
+  BOOST_TEST(has(
+      runtime.run(work, {}, {.resume = first.id, .answers = {{"typo", true}}})
+          .error,
+      "not waiting for 'typo'"));
+  BOOST_TEST(output_of(runtime.run(
+                 work, {},
+                 {.resume = first.id,
+                  .answers = {{first.waiting.at(0).id, true}}})) == "a;\nb;");
+
+  const auto whole = runtime.run(
+      work, {},
+      {.approve = [](const auto&) { return true; }, .reuse = first.id});
+  BOOST_TEST(output_of(whole) == "a;\nb;\nc;");
+  BOOST_TEST(whole.replies_reused == 2U);
+  BOOST_TEST(whole.usage.model_calls == 1U);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
