@@ -38,7 +38,7 @@ find_library(seccomp_archive libseccomp.a REQUIRED)
 find_package(Boost REQUIRED CONFIG)
 pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)
 pkg_check_modules(yaml_cpp REQUIRED IMPORTED_TARGET yaml-cpp)
-include(cmake/Utf8proc.cmake)
+include(cmake/Libraries.cmake)
 
 file(GLOB guest_sources CONFIGURE_DEPENDS providers/guest/*.cpp)
 add_executable(troupe-guest ${guest_sources})
@@ -47,14 +47,14 @@ troupe_warnings(troupe-guest)
 set_target_properties(troupe-guest PROPERTIES RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}>")
 target_compile_options(troupe-guest PRIVATE -O2 -ffunction-sections -fdata-sections)
 target_link_options(troupe-guest PRIVATE -static -s -Wl,--gc-sections)
-target_link_libraries(troupe-guest PRIVATE tl::expected "${seccomp_archive}")
+target_link_libraries(troupe-guest PRIVATE tl::expected troupe::re2 "${seccomp_archive}")
 
 include(cmake/RemoteProxy.cmake)
 
 troupe_library(troupe_values messages/*/*.cpp)
 target_link_libraries(troupe_values
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json tl::expected Threads::Threads
-  PRIVATE $<BUILD_INTERFACE:Boost::headers> troupe::utf8proc)
+  PRIVATE $<BUILD_INTERFACE:Boost::headers> troupe::nettle troupe::pcre2-8 troupe::utf8proc)
 
 troupe_library(troupe_flows flows/*.cpp)
 target_link_libraries(troupe_flows PUBLIC troupe_values)
@@ -66,7 +66,7 @@ troupe_library(troupe_providers
   providers/guest/folder.cpp providers/guest/tree_chunks.cpp)
 target_link_libraries(troupe_providers
   PUBLIC troupe_values PkgConfig::libuv CURL::libcurl PRIVATE $<BUILD_INTERFACE:Boost::headers> PkgConfig::libgit2 ZLIB::ZLIB)
-target_link_libraries(troupe_providers PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(troupe_providers PRIVATE simdjson::simdjson troupe::re2 ${CMAKE_DL_LIBS})
 get_target_property(libcurl_file CURL::libcurl LOCATION)
 list(GET libgit2_LINK_LIBRARIES 0 libgit2_file)
 troupe_load_late(troupe_providers TROUPE_LIBCURL "${libcurl_file}")
@@ -81,6 +81,8 @@ set_source_files_properties(providers/io/guest_image.cpp PROPERTIES
 # Only headers, and none of ours shows them: the installed package needs no more.
 find_path(protozero_folder protozero/pbf_reader.hpp REQUIRED)
 target_include_directories(troupe_providers SYSTEM PRIVATE "${protozero_folder}")
+find_path(valijson_folder valijson/validator.hpp REQUIRED)
+target_include_directories(troupe_values SYSTEM PRIVATE "${valijson_folder}")
 
 troupe_library(troupe_config config/*.cpp)
 target_link_libraries(troupe_config PUBLIC troupe_flows troupe_providers PRIVATE PkgConfig::yaml_cpp)

@@ -17,7 +17,7 @@ install(EXPORT troupe_targets NAMESPACE troupe:: FILE troupe-targets.cmake
 configure_file(cmake/troupe-config.cmake.in troupe-config.cmake @ONLY)
 # Source that builds against one release builds against every later one.
 write_basic_package_version_file(troupe-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/FindCAF.cmake cmake/Utf8proc.cmake "${PROJECT_BINARY_DIR}/troupe-config.cmake"
+install(FILES cmake/FindCAF.cmake cmake/Libraries.cmake "${PROJECT_BINARY_DIR}/troupe-config.cmake"
   "${PROJECT_BINARY_DIR}/troupe-config-version.cmake" DESTINATION "${package_folder}")
 if(NOT CMAKE_CROSSCOMPILING)
   # The command writes its own manual and completions, so that they agree with it.
@@ -46,7 +46,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The library is static, so what it links to is needed to build against it.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcaf-dev, libcurl4-openssl-dev | libcurl-dev, libexpected-dev, \
-libfmt-dev, libgit2-dev, libutf8proc-dev, libuv1-dev, libyaml-cpp-dev, nlohmann-json3-dev, \
-pkg-config, zlib1g-dev")
+libfmt-dev, libgit2-dev, libpcre2-dev, libre2-dev, libsimdjson-dev, libutf8proc-dev, libuv1-dev, \
+libyaml-cpp-dev, nettle-dev, nlohmann-json3-dev, pkg-config, zlib1g-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "docker.io | podman, openssh-client")
 include(CPack)

@@ -13,7 +13,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tl-expected REQUIRED)
 find_package(ZLIB REQUIRED)
-include("${root}/cmake/Utf8proc.cmake")
+include("${root}/cmake/Libraries.cmake")
 
 include_directories("${root}")
 link_libraries(Boost::headers fmt::fmt nlohmann_json::nlohmann_json tl::expected
