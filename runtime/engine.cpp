@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "messages/protocols/caf_scheduler.hpp"
 #include "runtime/keep_alive.hpp"
 #include "runtime/planner.hpp"
 #include "runtime/run_registry.hpp"
@@ -50,6 +51,9 @@ struct engine::parts {
         executor(given.executor), services(std::move(given)),
         runs(system, max_model_calls) {
     services.executor = executor_users.share();
+    // With two turns for each worker, the next actor is always at hand.
+    if (borrowed != nullptr)
+      turns = std::make_shared<turn_queue>(2 * compat::worker_count(system));
   }
 
   std::unique_ptr<own_system> owned;
@@ -59,6 +63,9 @@ struct engine::parts {
   /// Instead, each actor that could still use the executor holds a share of it.
   keep_alive<core::executor> executor_users{*executor};
   core::services services;
+  /// Keeps a host's actors from waiting behind thousands of troupe's. A system
+  /// of the engine's own has no need of it.
+  std::shared_ptr<turn_queue> turns;
   std::mutex runs_mutex;
   run_registry runs;
 };
@@ -90,6 +97,7 @@ engine::plan(std::shared_ptr<const flow> flow, run_options options) const {
 cancellation engine::spawn_run(std::shared_ptr<run_plan> plan,
                                std::function<void(run_result)> answer) {
   const std::lock_guard held{parts_->runs_mutex};
+  const compat::turn_scope inherited{parts_->turns};
   return run_canceller{parts_->services.executor,
                        parts_->runs.start(std::move(plan), std::move(answer))};
 }

@@ -1,13 +1,15 @@
 #pragma once
 
-// The only code that leans on the internals of CAF's scheduler. It overrides
-// `resumable::resume` and stands in for a worker, and the signatures of both
-// differ in 0.17, in 1.1 and on CAF's main branch. Each of the two uses has a
-// constant below that turns it off, so that its worth can be measured.
+// The only code that leans on the internals of CAF's scheduler. It overrides an
+// actor's `resume` and `enqueue` and stands in for a worker, and the signatures
+// of all three differ in 0.17, in 1.1 and on CAF's main branch.
 
 #include <algorithm>
+#include <memory>
+#include <thread>
 
 #include "messages/protocols/caf_version.hpp"
+#include "messages/protocols/turn_queue.hpp"
 
 namespace troupe::core::compat {
 
@@ -15,10 +17,12 @@ namespace troupe::core::compat {
 /// By default CAF lets an actor run until its mailbox is empty, which in a wide
 /// run is seldom. CAF's own setting, `max-throughput`, covers a whole actor
 /// system, so troupe cannot use it on a system that it borrows.
-///
-/// `SIZE_MAX` turns yielding off. The benchmark case is `host_latency`, whose
-/// median wait is then 4 to 6 times as long.
 inline constexpr std::size_t messages_per_slice = 64;
+
+/// The same limit while other actors wait in the actor's `turn_queue`. A
+/// host's message waits for a slice or two, so this limit sets that wait. The
+/// benchmark case is `host_latency`.
+inline constexpr std::size_t messages_per_crowded_slice = 12;
 
 /// Whether `time_slice::post` defers waking its receiver. A receiver that is
 /// woken at once takes the sender's core for each message of a burst, and CAF
@@ -31,6 +35,20 @@ inline constexpr bool defers_wake_ups = true;
 #if CAF_MAJOR_VERSION < 1
 
 using worker = caf::execution_unit;
+using enqueue_result = void;
+
+inline std::size_t worker_count(caf::actor_system& system) {
+  return system.scheduler().num_workers();
+}
+
+/// Schedules an actor that a message has woken, through `on` if there is one.
+inline void wake(caf::actor_system& home, caf::resumable* woken,
+                 worker* on = nullptr) {
+  if (on != nullptr)
+    on->exec_later(woken);
+  else
+    home.scheduler().enqueue(woken);
+}
 
 /// Stands in for a worker while a message is enqueued. If the message wakes its
 /// receiver, `delay` is given the receiver and must pass it to `wake`.
@@ -44,15 +62,26 @@ protected:
   void enqueue(const Handle& to, Message message) {
     to->eq_impl(caf::make_message_id(), nullptr, this, std::move(message));
   }
-
-  static void wake(caf::actor_system& home, caf::resumable* woken) {
-    home.scheduler().enqueue(woken);
-  }
 };
 
 #else
 
 using worker = caf::scheduler;
+using enqueue_result = bool;
+
+inline std::size_t worker_count(caf::actor_system& system) {
+  return caf::get_or(
+      system.config(), "caf.scheduler.max-threads",
+      std::size_t{std::max(std::thread::hardware_concurrency(), 4U)});
+}
+
+inline void wake(caf::actor_system& home, caf::resumable* woken,
+                 worker* on = nullptr) {
+  if (on != nullptr)
+    on->delay(woken);
+  else
+    home.scheduler().schedule(woken);
+}
 
 class wake_up_interceptor : public worker {
 public:
@@ -67,10 +96,6 @@ protected:
         caf::make_mailbox_element(nullptr, caf::make_message_id(),
                                   std::move(message)),
         this);
-  }
-
-  static void wake(caf::actor_system& home, caf::resumable* woken) {
-    home.scheduler().schedule(woken);
   }
 };
 
@@ -111,17 +136,99 @@ private:
   caf::resumable* deferred_ = nullptr;
 };
 
+/// While this lives, each `fair_actor` that the thread spawns takes its turns
+/// from `turns`, if that is set. An actor's children inherit its queue.
+class turn_scope {
+public:
+  explicit turn_scope(const std::shared_ptr<turn_queue>& turns)
+      : outer_(std::exchange(innermost, &turns)) {}
+  turn_scope(const turn_scope&) = delete;
+  turn_scope& operator=(const turn_scope&) = delete;
+  ~turn_scope() { innermost = outer_; }
+
+  static std::shared_ptr<turn_queue> current() {
+    return innermost != nullptr ? *innermost : nullptr;
+  }
+
+private:
+  static inline thread_local const std::shared_ptr<turn_queue>* innermost =
+      nullptr;
+
+  const std::shared_ptr<turn_queue>* outer_;
+};
+
 /// The base of troupe's actors. It yields its thread after `messages_per_slice`
 /// messages, whatever the host has set, and runs each stretch in a
 /// `time_slice`.
+///
+/// CAF has no priorities between actors, so a host's actor waits behind every
+/// actor that was ready before it. With a `turn_queue`, a woken actor therefore
+/// reaches CAF's scheduler only when it has a turn. Its messages go straight to
+/// its mailbox all the same, so their order is kept.
 template <class Handle>
-class fair_actor : public Handle::base {
+class fair_actor : public Handle::base, turn_queue::member {
 public:
   explicit fair_actor(caf::actor_config& config) : Handle::base(config) {}
 
+  using Handle::base::enqueue;
+
+  enqueue_result enqueue(caf::mailbox_element_ptr element,
+                         worker* on) override {
+    turn_seeker seeker{*this, on};
+    return Handle::base::enqueue(std::move(element), turns_ ? &seeker : on);
+  }
+
   caf::resumable::resume_result resume(worker* on,
                                        std::size_t most_messages) override {
+    if (!turns_)
+      return run_slice(on, most_messages);
+    if (turns_->has_waiters())
+      most_messages = std::min(most_messages, messages_per_crowded_slice);
+    // An actor that CAF launches has no turn for its first slice. The flag is
+    // taken now, since another thread may wake the actor as the slice ends.
+    const bool had_turn = std::exchange(has_turn_, false);
+    auto next = run_slice(on, most_messages);
+    if (next == caf::resumable::resume_later) {
+      if (had_turn && !turns_->has_waiters()) {
+        has_turn_ = true;
+        return next;
+      }
+      // The worker will drop its reference, so the queue needs one.
+      intrusive_ptr_add_ref(this->ctrl());
+      turns_->wait(*this);
+      next = caf::resumable::awaiting_message;
+    }
+    if (had_turn)
+      turns_->end_turn();
+    return next;
+  }
+
+private:
+  class turn_seeker final : public wake_up_interceptor {
+  public:
+    turn_seeker(fair_actor& seeking, worker* on) : seeking_(seeking), on_(on) {}
+
+    void delay(caf::resumable* woken) override {
+      if (!seeking_.turns_->take_or_wait(seeking_))
+        return;
+      seeking_.has_turn_ = true;
+      wake(seeking_.home_system(), woken, on_);
+    }
+
+  private:
+    fair_actor& seeking_;
+    worker* on_;
+  };
+
+  void take_turn() final {
+    has_turn_ = true;
+    wake(this->home_system(), this);
+  }
+
+  caf::resumable::resume_result run_slice(worker* on,
+                                          std::size_t most_messages) {
     most_messages = std::min(most_messages, messages_per_slice);
+    const turn_scope inherited{turns_};
     if constexpr (defers_wake_ups) {
       time_slice slice{this->home_system()};
       return Handle::base::resume(on, most_messages);
@@ -129,6 +236,9 @@ public:
       return Handle::base::resume(on, most_messages);
     }
   }
+
+  const std::shared_ptr<turn_queue> turns_ = turn_scope::current();
+  bool has_turn_ = false;
 };
 
 } // namespace troupe::core::compat
