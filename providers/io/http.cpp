@@ -1,199 +1,48 @@
 #include "providers/io/http.hpp"
 
-#include <cmath>
+#include <algorithm>
+#include <deque>
+#include <map>
 
-#include "messages/text/text.hpp"
-#include "providers/io/libcurl.hpp"
+#include <sys/epoll.h>
+
+#include "providers/io/http_origin.hpp"
+#include "providers/io/http_sockets.hpp"
+#include "providers/io/http_transfer.hpp"
+#include "providers/io/network_settings.hpp"
 
 namespace troupe::core::io {
 namespace {
 
 using namespace std::chrono_literals;
 
-std::chrono::milliseconds in_milliseconds(double count) {
-  return std::chrono::milliseconds{std::llround(std::clamp(count, 0.0, 1e10))};
-}
+/// With fewer requests than this in flight, every chunk is read as it comes.
+constexpr std::size_t fewest_to_lag = 16;
 
-/// Parses `Retry-After`, which is a number of seconds or a date.
-std::optional<std::chrono::milliseconds> parse_wait(std::string_view text) {
-  auto seconds = to_number(text);
-  if (!seconds)
-    if (const auto date = curl_getdate(std::string{text}.c_str(), nullptr);
-        date > 0)
-      seconds = std::difftime(date, std::time(nullptr));
-  if (!seconds)
-    return std::nullopt;
-  return in_milliseconds(*seconds * 1000);
-}
+/// With more requests than this in flight, memory counts for more than reads.
+constexpr std::size_t most_with_roomy_buffers = 512;
 
-bool is_secure(std::string_view url) {
-  return lowercase(url.substr(0, 6)) == "https:";
-}
+/// Chooses how late a trickling reply may be read. Its end is then late by as
+/// much, so the lag is a small share of the time that a reply takes.
+class lag_chooser {
+public:
+  using duration = http_transfer::clock::duration;
 
-bool is_transient(CURLcode code) {
-  return code != CURLE_UNSUPPORTED_PROTOCOL && code != CURLE_URL_MALFORMAT &&
-         code != CURLE_PEER_FAILED_VERIFICATION &&
-         code != CURLE_SSL_CACERT_BADFILE;
-}
-
-/// The proxies and certificate authorities that an environment names. libcurl
-/// by itself would read the proxies from the process's environment, and would
-/// ignore the authorities.
-struct network_settings {
-  explicit network_settings(const environment& host)
-      : http_proxy(host.first_of({"http_proxy", "all_proxy", "ALL_PROXY"})),
-        https_proxy(host.first_of(
-            {"https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"})),
-        no_proxy(host.first_of({"no_proxy", "NO_PROXY"})),
-        authority_file(host.first_of({"CURL_CA_BUNDLE", "SSL_CERT_FILE"})),
-        authority_folder(host.first_of({"CURL_CA_BUNDLE"}).empty()
-                             ? host.first_of({"SSL_CERT_DIR"})
-                             : "") {}
-
-  void apply_to(CURL* easy, std::string_view url) const {
-    curl_easy_setopt(easy, CURLOPT_PROXY,
-                     (is_secure(url) ? https_proxy : http_proxy).c_str());
-    curl_easy_setopt(easy, CURLOPT_NOPROXY, no_proxy.c_str());
-    curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    // A burst of requests waits for one handshake, to learn whether one HTTP/2
-    // connection can carry them all.
-    curl_easy_setopt(easy, CURLOPT_PIPEWAIT, is_secure(url) ? 1L : 0L);
-    if (!authority_file.empty())
-      for (const auto option : {CURLOPT_CAINFO, CURLOPT_PROXY_CAINFO})
-        curl_easy_setopt(easy, option, authority_file.c_str());
-    if (!authority_folder.empty())
-      for (const auto option : {CURLOPT_CAPATH, CURLOPT_PROXY_CAPATH})
-        curl_easy_setopt(easy, option, authority_folder.c_str());
+  void note_reply(duration took) {
+    usual_ = usual_ ? (7 * *usual_ + took) / 8 : took;
   }
 
-  std::string http_proxy;
-  std::string https_proxy;
-  std::string no_proxy;
-  std::string authority_file;
-  std::string authority_folder;
+  std::chrono::milliseconds lag_at(duration age) const {
+    // Until a reply has ended, one that has begun is taken to be mostly to
+    // come.
+    const auto expected = usual_.value_or(std::min<duration>(4 * age, 1s));
+    return std::min(100ms, std::chrono::floor<std::chrono::milliseconds>(
+                               std::max(age, expected) / 20));
+  }
+
+private:
+  std::optional<duration> usual_;
 };
-
-struct transfer {
-  transfer(event_loop& owner, std::function<void()> on_idle)
-      : idle(owner, std::move(on_idle)) {}
-
-  std::uint64_t id = 0;
-  http_request request;
-  std::shared_ptr<http_receiver> receiver;
-  http_outcome outcome;
-  bool satisfied = false;
-  int sendings = 0;
-  std::size_t uploaded = 0; ///< Counted only for a request that stays open.
-  std::array<char, CURL_ERROR_SIZE> detail{};
-  timer idle;
-  std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers{
-      nullptr, curl_slist_free_all};
-  std::unique_ptr<CURL, void (*)(CURL*)> easy{curl_easy_init(),
-                                              curl_easy_cleanup};
-};
-
-std::size_t on_header(char* bytes, std::size_t, std::size_t size, void* self) {
-  auto& active = *static_cast<transfer*>(self);
-  const std::string_view line{bytes, size};
-  const auto colon = line.find(':');
-  if (colon == std::string_view::npos)
-    return size;
-  const auto name = lowercase(line.substr(0, colon));
-  const auto text = trim(line.substr(colon + 1));
-  if (auto& wait = active.outcome.retry_after; name == "retry-after" && !wait)
-    wait = parse_wait(text);
-  else if (name == "retry-after-ms" && to_number(text))
-    wait = in_milliseconds(to_number(text).value_or(0));
-  active.receiver->header(name, text);
-  if (active.request.stays_open && name == "grpc-status") {
-    active.satisfied = true;
-    active.idle.start(50ms); // The delay lets the remaining headers arrive.
-  }
-  return size;
-}
-
-std::size_t on_body(char* bytes, std::size_t, std::size_t size, void* self) {
-  auto& active = *static_cast<transfer*>(self);
-  if (active.satisfied)
-    return size;
-  long status = 0;
-  curl_easy_getinfo(active.easy.get(), CURLINFO_RESPONSE_CODE, &status);
-  const auto next = active.receiver->receive(status, {bytes, size});
-  active.satisfied = next == http_receiver::next::satisfied;
-  if (next != http_receiver::next::still_waiting)
-    active.idle.start(active.satisfied ? 500ms : active.request.idle_limit);
-  return next == http_receiver::next::abandon ? 0 : size;
-}
-
-int on_sending(void* self, char*, char*, int, int) {
-  auto& active = *static_cast<transfer*>(self);
-  return ++active.sendings > 1 && active.request.never_resent
-             ? CURL_PREREQFUNC_ABORT
-             : CURL_PREREQFUNC_OK;
-}
-
-std::size_t on_upload(char* bytes, std::size_t, std::size_t room, void* self) {
-  auto& active = *static_cast<transfer*>(self);
-  const auto size = active.request.body.copy(bytes, room, active.uploaded);
-  active.uploaded += size;
-  return size > 0 ? size : CURL_READFUNC_PAUSE;
-}
-
-void configure_body(transfer& active) {
-  const auto& request = active.request;
-  CURL* easy = active.easy.get();
-  if (request.stays_open) {
-    curl_easy_setopt(easy, CURLOPT_POST, 1L);
-    curl_easy_setopt(easy, CURLOPT_READFUNCTION, on_upload);
-    curl_easy_setopt(easy, CURLOPT_READDATA, &active);
-  } else if (request.method != "GET" && request.method != "DELETE") {
-    curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request.body.data());
-    curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE,
-                     static_cast<curl_off_t>(request.body.size()));
-  }
-}
-
-void configure(transfer& active) {
-  auto& request = active.request;
-  for (const auto& piece : std::exchange(request.pieces, {}))
-    request.body += *piece;
-  request.headers.emplace_back("Expect:"); // This saves a round trip.
-  for (const auto& header : request.headers)
-    active.headers.reset(
-        curl_slist_append(active.headers.release(), header.c_str()));
-  CURL* easy = active.easy.get();
-  curl_easy_setopt(easy, CURLOPT_URL, request.url.c_str());
-  curl_easy_setopt(easy, CURLOPT_HTTPHEADER, active.headers.get());
-  // libcurl 7.88 fails when it reuses a cleartext HTTP/2 connection.
-  const bool cleartext_http2 = request.http2 && !is_secure(request.url);
-  const long alone = request.at_most_once || cleartext_http2 ? 1 : 0;
-  curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, alone);
-  curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, alone);
-  if (cleartext_http2)
-    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION,
-                     long{CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE});
-  curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_sending);
-  curl_easy_setopt(easy, CURLOPT_PREREQDATA, &active);
-  configure_body(active);
-  if (request.method != "POST")
-    curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request.method.c_str());
-  if (const auto& signer = request.signer) {
-    const auto scope = "aws:amz:" + signer->region + ":" + signer->service;
-    curl_easy_setopt(easy, CURLOPT_AWS_SIGV4, scope.c_str());
-    curl_easy_setopt(easy, CURLOPT_USERNAME, signer->key_id.c_str());
-    curl_easy_setopt(easy, CURLOPT_PASSWORD, signer->secret.c_str());
-  }
-  curl_easy_setopt(easy, CURLOPT_USERAGENT, "troupe");
-  curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
-  curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, 15L);
-  curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, active.detail.data());
-  curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
-  curl_easy_setopt(easy, CURLOPT_HEADERDATA, &active);
-  curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
-  curl_easy_setopt(easy, CURLOPT_WRITEDATA, &active);
-  curl_easy_setopt(easy, CURLOPT_PRIVATE, &active);
-}
 
 } // namespace
 
@@ -216,34 +65,25 @@ public:
       unopened.unsent = true;
       return receiver->finish(std::move(unopened));
     }
-    auto& active = active_[id] = std::make_unique<transfer>(loop_, [this, id] {
-      finish(id, error{fault::transient, "the server went silent"});
-    });
-    active->id = id;
-    active->request = std::move(request);
-    active->receiver = std::move(receiver);
-    configure(*active);
-    network_.apply_to(active->easy.get(), active->request.url);
-    active->idle.start(
-        active->request.first_limit.value_or(active->request.idle_limit));
-    curl_multi_add_handle(multi_, active->easy.get());
+    forget_unused_origins();
+    add(id, std::move(request), std::move(receiver));
+    settle();
   }
 
-  std::unique_ptr<transfer> remove_transfer(std::uint64_t id) {
-    auto held = active_.extract(id);
-    if (!held)
-      return nullptr;
-    curl_multi_remove_handle(multi_, held.mapped()->easy.get());
-    return std::move(held.mapped());
+  void cancel(std::uint64_t id) {
+    if (remove(id))
+      settle();
   }
 
   void close() {
     if (multi_ == nullptr)
       return;
     while (!active_.empty())
-      remove_transfer(active_.begin()->first);
+      remove(active_.begin()->first);
+    stirred_.clear();
+    origins_.clear();
     curl_multi_cleanup(multi_);
-    sockets_.clear();
+    sockets_.reset();
     timeout_.reset();
     curl_global_cleanup();
   }
@@ -251,79 +91,194 @@ public:
 private:
   void open() {
     curl_global_init(CURL_GLOBAL_DEFAULT);
+    sockets_ = std::make_unique<http_sockets>(
+        loop_,
+        [this](int socket, std::uint32_t events) { on_ready(socket, events); });
     multi_ = curl_multi_init();
-    timeout_.emplace(loop_, [this] { advance(CURL_SOCKET_TIMEOUT, 0); });
+    timeout_ = std::make_unique<timer>(loop_, [this] {
+      advance(CURL_SOCKET_TIMEOUT, 0);
+      settle();
+    });
     curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, on_socket);
-    curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);
+    curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, sockets_.get());
     curl_multi_setopt(multi_, CURLMOPT_TIMERFUNCTION, on_timeout);
-    curl_multi_setopt(multi_, CURLMOPT_TIMERDATA, this);
+    curl_multi_setopt(multi_, CURLMOPT_TIMERDATA, timeout_.get());
     // By default, libcurl shrinks its pool whenever few requests are in flight.
     curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, 4096L);
   }
 
-  static int on_socket(CURL*, curl_socket_t socket, int wanted, void* self,
+  static int on_socket(CURL*, curl_socket_t socket, int wanted, void* sockets,
                        void*) {
-    auto& all = *static_cast<transfers*>(self);
-    if (wanted == CURL_POLL_REMOVE) {
-      all.sockets_.erase(socket);
-      return 0;
-    }
-    const auto on_ready = [&all, socket](int ready) {
-      all.advance(socket, ((ready & UV_READABLE) ? CURL_CSELECT_IN : 0) |
-                              ((ready & UV_WRITABLE) ? CURL_CSELECT_OUT : 0));
-    };
-    all.sockets_.try_emplace(socket, all.loop_, socket, on_ready)
-        .first->second.want(((wanted & CURL_POLL_IN) ? UV_READABLE : 0) |
-                            ((wanted & CURL_POLL_OUT) ? UV_WRITABLE : 0));
+    auto& all = *static_cast<http_sockets*>(sockets);
+    if (wanted == CURL_POLL_REMOVE)
+      all.forget(socket);
+    else
+      all.watch(socket,
+                ((wanted & CURL_POLL_IN) ? unsigned{EPOLLIN} : 0U) |
+                    ((wanted & CURL_POLL_OUT) ? unsigned{EPOLLOUT} : 0U));
     return 0;
   }
 
-  static int on_timeout(CURLM*, long milliseconds, void* self) {
-    auto& timeout = *static_cast<transfers*>(self)->timeout_;
+  static int on_timeout(CURLM*, long milliseconds, void* timeout) {
+    auto& due = *static_cast<timer*>(timeout);
     if (milliseconds < 0)
-      timeout.stop();
+      due.stop();
     else
-      timeout.start(std::chrono::milliseconds{milliseconds});
+      due.start(std::chrono::milliseconds{milliseconds});
     return 0;
+  }
+
+  void on_ready(int socket, std::uint32_t events) {
+    news_.is_urgent = false;
+    news_.trickling_since.reset();
+    advance(socket, ((events & EPOLLIN) ? CURL_CSELECT_IN : 0) |
+                        ((events & EPOLLOUT) ? CURL_CSELECT_OUT : 0));
+    auto lag = 0ms;
+    if (news_.trickling_since && !news_.is_urgent && allows_lag())
+      lag = lags_.lag_at(http_transfer::clock::now() - *news_.trickling_since);
+    if (lag >= 2ms)
+      sockets_->lag(socket, lag);
+    else
+      sockets_->end_lag(socket);
+    settle();
+  }
+
+  void on_idle(std::uint64_t id) {
+    // Bytes that wait on a lagging socket are no silence of the server's.
+    if (active_.at(id)->is_silent())
+      sockets_->catch_up();
+    if (auto* late = find(id); late != nullptr && late->is_silent())
+      finish(id, error{fault::transient, "the server went silent"});
+    settle();
+  }
+
+  /// An HTTP/2 upload goes on only as the server's grants are read, and they
+  /// come on a socket that it shares with replies.
+  bool allows_lag() {
+    for (; !uploads_.empty(); uploads_.pop_front())
+      if (const auto* first = find(uploads_.front());
+          first != nullptr && first->easy() != nullptr && first->is_uploading())
+        return false;
+    return active_.size() >= fewest_to_lag;
+  }
+
+  void add(std::uint64_t id, http_request request,
+           std::shared_ptr<http_receiver> receiver) {
+    auto& added = *(active_[id] = std::make_unique<http_transfer>(
+                        loop_, id, std::move(request), std::move(receiver),
+                        news_, [this, id] { on_idle(id); }));
+    if (needs_own_connection(added.request))
+      return launch(added);
+    const std::string name{origin_in(added.request.url)};
+    added.origin = &origins_.try_emplace(name, is_secure(name)).first->second;
+    added.origin->hold(id);
+    stirred_.push_back(added.origin);
+  }
+
+  void launch(http_transfer& next) {
+    CURL* easy = next.open(active_.size() > most_with_roomy_buffers);
+    network_.apply_to(easy, next.request.url);
+    if (next.origin != nullptr)
+      next.pool = next.origin->join_pool(easy);
+    curl_multi_add_handle(multi_, easy);
+  }
+
+  /// Launches the requests that the origins no longer hold back. Whatever calls
+  /// into libcurl ends with this.
+  void settle() {
+    while (!stirred_.empty()) {
+      auto* origin = stirred_.back();
+      stirred_.pop_back();
+      while (const auto id = origin->release()) {
+        launch(*active_.at(*id));
+        advance(CURL_SOCKET_TIMEOUT, 0);
+      }
+    }
+    if (!allows_lag())
+      sockets_->end_every_lag();
   }
 
   void advance(curl_socket_t socket, int ready) {
     int count = 0;
+    ++news_.wake_up;
     curl_multi_socket_action(multi_, socket, ready, &count);
     while (const CURLMsg* done = curl_multi_info_read(multi_, &count)) {
-      transfer* ended = nullptr;
-      curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &ended);
-      std::optional<error> broken;
-      if (const auto code = done->data.result;
-          code == CURLE_ABORTED_BY_CALLBACK)
-        broken = error{fault::transient, "the connection closed with no reply"};
-      else if (code != CURLE_OK)
-        broken = error{is_transient(code) ? fault::transient : fault::refused,
-                       ended->detail[0] != '\0' ? ended->detail.data()
-                                                : curl_easy_strerror(code)};
-      finish(ended->id, std::move(broken));
+      http_transfer* whose = nullptr;
+      curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &whose);
+      finish(whose->id, whose->explain(done->data.result));
     }
+    // Those that ended have gone first, so a reused connection does not look
+    // like a shared one.
+    for (const auto& [id, port] : news_.sent)
+      if (const auto* sent = find(id); sent != nullptr && sent->pool) {
+        sent->origin->note_sent(id, port);
+        stirred_.push_back(sent->origin);
+        if (sent->origin->multiplexes())
+          uploads_.push_back(id);
+      }
+    news_.sent.clear();
   }
 
   void finish(std::uint64_t id, std::optional<error> broken) {
-    const auto ended = remove_transfer(id);
-    curl_easy_getinfo(ended->easy.get(), CURLINFO_RESPONSE_CODE,
-                      &ended->outcome.status);
-    ended->outcome.unsent = ended->sendings == 0;
-    if (!ended->satisfied)
-      ended->outcome.broken = std::move(broken);
-    if (auto next = ended->receiver->follow_up(ended->outcome))
-      start(id, std::move(*next), std::move(ended->receiver));
+    const auto ended = remove(id);
+    auto outcome = ended->conclude(std::move(broken));
+    if (ended->request.may_lag && ended->trickles() && !outcome.broken)
+      lags_.note_reply(http_transfer::clock::now() - ended->began);
+    if (ended->pool && outcome.unsent) {
+      ended->origin->note_unreachable();
+    } else if (ended->pool && outcome.status != 0) {
+      long version = 0;
+      curl_easy_getinfo(ended->easy(), CURLINFO_HTTP_VERSION, &version);
+      ended->origin->note_protocol(version >= CURL_HTTP_VERSION_2_0);
+    }
+    if (auto next = ended->receiver->follow_up(outcome))
+      add(id, std::move(*next), std::move(ended->receiver));
     else
-      ended->receiver->finish(std::move(ended->outcome));
+      ended->receiver->finish(std::move(outcome));
+  }
+
+  std::unique_ptr<http_transfer> remove(std::uint64_t id) {
+    auto held = active_.extract(id);
+    if (!held)
+      return nullptr;
+    auto& gone = *held.mapped();
+    if (gone.easy() != nullptr)
+      curl_multi_remove_handle(multi_, gone.easy());
+    if (gone.origin != nullptr) {
+      gone.origin->remove(id, gone.pool);
+      stirred_.push_back(gone.origin);
+    }
+    return std::move(held.mapped());
+  }
+
+  void forget_unused_origins() {
+    const auto now = http_transfer::clock::now();
+    if (now < next_sweep_)
+      return;
+    next_sweep_ = now + 1min;
+    for (auto each = origins_.begin(); each != origins_.end();)
+      each = each->second.shrink() ? origins_.erase(each) : std::next(each);
+  }
+
+  http_transfer* find(std::uint64_t id) const {
+    const auto found = active_.find(id);
+    return found == active_.end() ? nullptr : found->second.get();
   }
 
   event_loop& loop_;
   network_settings network_;
   CURLM* multi_ = nullptr;
-  std::optional<timer> timeout_;
-  std::unordered_map<curl_socket_t, watcher> sockets_;
-  std::unordered_map<std::uint64_t, std::unique_ptr<transfer>> active_;
+  std::unique_ptr<timer> timeout_;
+  std::unique_ptr<http_sockets> sockets_;
+  transfer_news news_;
+  lag_chooser lags_;
+  std::map<std::string, http_origin> origins_;
+  /// The origins that may have requests to release. `settle` empties this.
+  std::vector<http_origin*> stirred_;
+  /// Requests on HTTP/2 whose bodies may not have gone yet, oldest first.
+  std::deque<std::uint64_t> uploads_;
+  http_transfer::clock::time_point next_sweep_;
+  std::unordered_map<std::uint64_t, std::unique_ptr<http_transfer>> active_;
 };
 
 http_client::http_client(event_loop& owner, const environment& host)
@@ -341,7 +296,7 @@ cancellation http_client::post(http_request request,
     all->start(id, std::move(request), std::move(receiver));
   });
   return [&owner = loop_, all = transfers_, id] {
-    owner.post([all, id] { all->remove_transfer(id); });
+    owner.post([all, id] { all->cancel(id); });
   };
 }
 

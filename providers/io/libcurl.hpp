@@ -40,3 +40,17 @@ TROUPE_LATE(TROUPE_LIBCURL, curl_version_info);
 
 } // namespace troupe::core
 #endif
+
+namespace troupe::core::io {
+
+/// Finds a function of a library that libcurl has loaded, or gives null.
+inline void* symbol_beside_libcurl(const char* name) {
+#ifdef TROUPE_LIBCURL
+  void* const loaded = ::dlopen(TROUPE_LIBCURL, RTLD_LAZY | RTLD_NODELETE);
+  return loaded != nullptr ? ::dlsym(loaded, name) : nullptr;
+#else
+  return ::dlsym(RTLD_DEFAULT, name);
+#endif
+}
+
+} // namespace troupe::core::io
