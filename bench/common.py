@@ -2,20 +2,24 @@
 
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 IMAGE = "troupe-test:1"
 HERE = Path(__file__).resolve().parent
-BUILD = HERE.parent / "build/release"
+BUILD = Path(os.environ.get("BENCH_BUILD", HERE.parent / "build/release")).resolve()
+PEERS = Path(os.environ.get("BENCH_PEERS", HERE.parent / "build/peers")).resolve()
 TROUPE = str(BUILD / "troupe")
 ROUNDS = int(os.environ.get("ROUNDS", "5"))
+FEW_ROUNDS = min(ROUNDS, 3)
+MEBIBYTE = 2**20
 
 
 @dataclass
@@ -46,7 +50,7 @@ class Comparison:
         return (self.least or 0) <= median <= (self.most or median)
 
 
-Case = Callable[[], list[Comparison]]
+Case = Callable[[], Iterable[Comparison]]
 
 
 def interleaved(*sides: Callable[[], float], rounds: int = ROUNDS) -> list[list[float]]:
@@ -63,7 +67,10 @@ def paired(first: list[float], second: list[float]) -> list[tuple[float, float]]
 
 
 def measured(
-    command: list[str], expected: str | None = None, errors: int | None = None
+    command: list[str],
+    expected: str | None = None,
+    errors: int | None = None,
+    status: int = 0,
 ) -> Usage:
     began = time.perf_counter()
     with subprocess.Popen(
@@ -75,9 +82,10 @@ def measured(
     ) as child:
         assert child.stdout is not None
         output = child.stdout.read()
-        _, child.returncode, used = os.wait4(child.pid, 0)
+        _, ending, used = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(ending)
     seconds = time.perf_counter() - began
-    if child.returncode != 0 or expected not in (None, output):
+    if child.returncode != status or expected not in (None, output):
         sys.exit(f"a failure or a wrong result from {command}: {output[:200]}")
     return Usage(output, seconds, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024)
 
@@ -85,6 +93,11 @@ def measured(
 def run_flow(flow: object, expected: str | None, *options: str) -> Usage:
     Path("flow.yaml").write_text(json.dumps(flow))
     return measured([TROUPE, "run", "flow.yaml", "--quiet", *options], expected)
+
+
+def drop_runs() -> None:
+    """Removes the journals of past runs, which for some cases fill a gigabyte."""
+    shutil.rmtree(".local/state/troupe/runs", ignore_errors=True)
 
 
 def troupe_bench(provider: str, *options: str) -> dict[str, float]:
@@ -96,8 +109,7 @@ def troupe_bench(provider: str, *options: str) -> dict[str, float]:
 
 
 def peer(script: str, *arguments: str) -> list[str]:
-    python = BUILD.parent / "peers/bin/python"
-    return [str(python), str(HERE / "peers" / script), *arguments]
+    return [str(PEERS / "bin/python"), str(HERE / "peers" / script), *arguments]
 
 
 class Helper:

@@ -8,10 +8,13 @@ from pathlib import Path
 
 from common import (
     BUILD,
+    FEW_ROUNDS,
     HERE,
+    MEBIBYTE,
     ROUNDS,
     TROUPE,
     Comparison,
+    Helper,
     Usage,
     helper,
     interleaved,
@@ -21,7 +24,6 @@ from common import (
     run_flow,
 )
 
-MEBIBYTE = 2**20
 LONG_INPUT = "word " * 10_000
 
 
@@ -59,7 +61,7 @@ def lambdas() -> list[Comparison]:
     return [Comparison(what, "s", paired(theirs, ours), least=20)]
 
 
-def wide_run(count: int) -> Usage:
+def wide_run(count: int, *options: str, **keys: object) -> Usage:
     """Agents on a scripted model, each with the whole input in its prompt."""
     Path("items").write_text("".join(f"{at}\n" for at in range(count)))
     Path("script.yaml").write_text("a: [ok]")
@@ -67,9 +69,10 @@ def wide_run(count: int) -> Usage:
         "agent": "a",
         "action": "{{item}}: {{input}}",
         "loop": {"from_file": "items", "parallel": True},
+        **keys,
     }
     flow = {"llm": "script:script.yaml", "agents": {"a": {}}, "steps": [step]}
-    return run_flow(flow, "ok\n" * count, LONG_INPUT)
+    return run_flow(flow, "ok\n" * count, LONG_INPUT, *options)
 
 
 def watched_run(count: int) -> Usage:
@@ -120,4 +123,39 @@ def width() -> list[Comparison]:
     return [
         Comparison(f"{what} CPU for each", "us", processor, most=1.5),
         Comparison(f"{what} memory for each added, to 4 KiB", "B", memory, most=1),
+    ]
+
+
+def with_results(count: int) -> float:
+    used = wide_run(count, results="results.jsonl")
+    with Path("results.jsonl").open() as records:
+        if sum(1 for _ in records) != count:
+            sys.exit("the results file lacks a record for each item")
+    Path("results.jsonl").unlink()
+    return used.processor_seconds
+
+
+def with_trace(count: int, collector: Helper) -> float:
+    used = wide_run(count, "--trace")
+    spans = collector.ask("count")
+    if spans < count:
+        sys.exit(f"only {spans:.0f} spans were sent for {count} branches")
+    return used.processor_seconds
+
+
+def observed() -> list[Comparison]:
+    count = 100_000
+    with helper([sys.executable, str(HERE / "span_sink.py")]) as collector:
+        os.environ["OTEL_EXPORTER_OTLP_ENDPOINT"] = collector.greeting
+        plain, results, trace = interleaved(
+            lambda: wide_run(count).processor_seconds,
+            lambda: with_results(count),
+            lambda: with_trace(count, collector),
+            rounds=FEW_ROUNDS,
+        )
+        del os.environ["OTEL_EXPORTER_OTLP_ENDPOINT"]
+    what = "100,000 branches: CPU with"
+    return [
+        Comparison(f"{what} {added}, to without", "s", paired(side, plain), most=1.15)
+        for added, side in (("results", results), ("--trace", trace))
     ]

@@ -1,6 +1,7 @@
 // Measures how much a wide run delays the service that embeds troupe. It times
 // a round trip between two of the service's own actors, when idle and beside
-// 10,000 branches.
+// 10,000 branches. For each round, it prints the p50 and p99 when idle and then
+// when busy, in microseconds.
 
 #include <algorithm>
 #include <future>
@@ -17,7 +18,9 @@ using clock_type = std::chrono::steady_clock;
 using microseconds = std::vector<double>;
 
 constexpr int branches = 10'000;
-constexpr int rounds = 7;
+
+/// One run lasts too short a time to give a p99.
+constexpr int runs_in_a_round = 4;
 
 struct instant_model final : troupe::model {
   troupe::expected<troupe::model_reply>
@@ -64,7 +67,8 @@ double percentile(microseconds& all, double share) {
 
 } // namespace
 
-int main() {
+int main(int count, char** words) {
+  const long rounds = count > 1 ? std::strtol(words[1], nullptr, 10) : 1;
   caf::actor_system_config config;
   troupe::register_types(config);
   caf::actor_system system{config};
@@ -75,27 +79,23 @@ int main() {
                        {.over = std::vector<int>(branches), .parallel = true})},
                    .llm = std::make_shared<instant_model>()};
 
-  microseconds idle;
-  microseconds busy;
   bool all_answered = true;
-  for (int round = 0; round < rounds; ++round) {
+  for (long round = 0; round < rounds; ++round) {
+    microseconds idle;
+    microseconds busy;
     measure(
-        system, [] { std::this_thread::sleep_for(300ms); }, idle);
+        system, [] { std::this_thread::sleep_for(1s); }, idle);
     measure(
         system,
         [&] {
-          all_answered =
-              runtime.run(wide).usage.model_calls == branches && all_answered;
+          for (int run = 0; run < runs_in_a_round; ++run)
+            all_answered =
+                runtime.run(wide).usage.model_calls == branches && all_answered;
         },
         busy);
+    fmt::print("{:.1f} {:.1f} {:.1f} {:.1f}\n", percentile(idle, 0.5),
+               percentile(idle, 0.99), percentile(busy, 0.5),
+               percentile(busy, 0.99));
   }
-  fmt::print(
-      "A host's ping-pong, idle and beside {} agents, in microseconds:\n",
-      branches);
-  for (const auto& [name, share] :
-       {std::pair{"p50", 0.5}, {"p99", 0.99}, {"max", 1.0}})
-    fmt::print("  {}: {:8.0f} idle, {:8.0f} busy, {:.1f} times\n", name,
-               percentile(idle, share), percentile(busy, share),
-               percentile(busy, share) / percentile(idle, share));
   return all_answered ? 0 : 1;
 }

@@ -1,6 +1,7 @@
 """run.py [CASE...]: prints a table of ratios, and fails if a target is missed."""
 
 import os
+import resource
 import statistics
 import sys
 import tempfile
@@ -8,11 +9,15 @@ from pathlib import Path
 
 import fan_outs
 import growth
+import limits
+import search
 import seeding
 import sharing
 import start_up
+import streaming
+import ten_times
 import tool_calls
-from common import BUILD, IMAGE, TROUPE, Case, Comparison, measured
+from common import BUILD, IMAGE, ROUNDS, TROUPE, Case, Comparison, drop_runs, measured
 
 
 def plot() -> list[Comparison]:
@@ -23,8 +28,18 @@ def plot() -> list[Comparison]:
 
 
 def host_latency() -> list[Comparison]:
-    print(measured([str(BUILD / "bench/host_latency")]).output)
-    return []
+    """Each round gives the p50 and the p99 in microseconds, idle and then busy."""
+    rounds = measured([str(BUILD / "bench/host_latency"), str(ROUNDS)]).output
+    figures = [list(map(float, line.split())) for line in rounds.splitlines()]
+    what = "A host's ping-pong beside 10,000 agents:"
+    medians = [(busy, idle) for idle, _, busy, _ in figures]
+    tails = [(busy, idle) for _, idle, _, busy in figures]
+    allowed = [(busy, max(5 * idle, 2000)) for busy, idle in tails]
+    return [
+        Comparison(f"{what} p50, to idle", "us", medians),
+        Comparison(f"{what} p99, to idle", "us", tails),
+        Comparison(f"{what} p99, to 5 times idle or 2 ms", "us", allowed, most=1),
+    ]
 
 
 def inner_paths() -> list[Comparison]:
@@ -34,21 +49,31 @@ def inner_paths() -> list[Comparison]:
 
 
 CASES: list[Case] = [
+    streaming.streaming,
+    streaming.frameworks,
+    streaming.trickle,
+    streaming.formats,
+    streaming.connections,
+    streaming.many_agents,
     tool_calls.commands,
     tool_calls.reads,
     tool_calls.writes,
     tool_calls.crowding,
+    search.grep,
     sharing.served,
     fan_outs.agents,
     fan_outs.lambdas,
     fan_outs.width,
     fan_outs.live_view,
+    fan_outs.observed,
     start_up.local_run,
     start_up.docker_run,
     start_up.first_result,
     start_up.idle,
     seeding.seeding,
     growth.growth,
+    ten_times.ten_times,
+    limits.past_limits,
     start_up.each_provider,
     plot,
     host_latency,
@@ -73,12 +98,17 @@ def isolate(folder: Path) -> None:
         CONTAINERS_CONF=f"{services}/containers.conf",
         CONTAINERS_STORAGE_CONF=f"{services}/storage.conf",
         OPENAI_API_KEY="unused",
+        ANTHROPIC_API_KEY="unused",
         OPENAI_BASE_URL="http://127.0.0.1:9/v1",
         DO_NOT_TRACK="true",
         PRAISONAI_TELEMETRY_DISABLED="true",
+        OPENAI_AGENTS_DISABLE_TRACING="true",
         LANGSMITH_TRACING="false",
     )
     os.chdir(folder)
+    # The streaming server holds a connection for each of 10,000 agents.
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65536), most))
 
 
 def short(number: float) -> str:
@@ -111,6 +141,7 @@ def main(names: list[str]) -> int:
             for found in known[name]():
                 print(row_of(found), flush=True)
                 all_met = all_met and found.is_met()
+            drop_runs()
     return 0 if all_met else 1
 
 
