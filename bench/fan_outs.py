@@ -61,15 +61,14 @@ def lambdas() -> list[Comparison]:
     return [Comparison(what, "s", paired(theirs, ours), least=20)]
 
 
-def wide_run(count: int, *options: str, **keys: object) -> Usage:
+def wide_run(count: int, *options: str, **loop_keys: object) -> Usage:
     """Agents on a scripted model, each with the whole input in its prompt."""
     Path("items").write_text("".join(f"{at}\n" for at in range(count)))
     Path("script.yaml").write_text("a: [ok]")
     step = {
         "agent": "a",
         "action": "{{item}}: {{input}}",
-        "loop": {"from_file": "items", "parallel": True},
-        **keys,
+        "loop": {"from_file": "items", "parallel": True, **loop_keys},
     }
     flow = {"llm": "script:script.yaml", "agents": {"a": {}}, "steps": [step]}
     return run_flow(flow, "ok\n" * count, LONG_INPUT, *options)
