@@ -6,6 +6,7 @@
 #include <fmt/chrono.h>
 
 #include "messages/interfaces/builtin_source.hpp"
+#include "messages/values/mapping.hpp"
 #include "messages/values/random_uuid.hpp"
 
 namespace troupe::core {
@@ -34,9 +35,10 @@ shared_value whole_name(std::string_view name, const step_context& context,
 
 shared_value member(const shared_value& whole, std::string_view name) {
   if (whole->is_object())
-    if (const auto found = whole->find(std::string{name});
-        found != whole->end())
-      return {whole, &*found};
+    return member_of(whole, name);
+  // `output_json` unwraps a mapping that holds nothing but `items`.
+  if (whole->is_array() && name == "items")
+    return whole;
   std::size_t index = 0;
   const auto* end = name.data() + name.size();
   if (const auto read = std::from_chars(name.data(), end, index);
@@ -56,18 +58,24 @@ shared_value look_up(std::string_view name, const step_context& context) {
   // A step's name or a column's may itself hold a dot.
   if (auto whole = whole_name(name, context, false))
     return whole;
-  auto part = root_of(name);
-  auto found = whole_name(part, context, true);
-  while (found && part.size() < name.size()) {
-    name.remove_prefix(part.size() + 1);
-    if (found->is_string())
-      found = share(parse_json(text_of(found)).value_or(value{}));
-    if (auto rest = member(found, name))
+  const auto root = root_of(name);
+  auto whole = whole_name(root, context, true);
+  return root.size() < name.size()
+             ? field_within(std::move(whole), name.substr(root.size() + 1))
+             : whole;
+}
+
+shared_value field_within(shared_value whole, std::string_view name) {
+  while (whole) {
+    if (whole->is_string())
+      whole = json_within(whole);
+    const auto part = root_of(name);
+    if (auto rest = member(whole, name); rest || part.size() == name.size())
       return rest;
-    part = root_of(name);
-    found = member(found, part);
+    whole = member(whole, part);
+    name.remove_prefix(part.size() + 1);
   }
-  return found;
+  return nullptr;
 }
 
 bindings builtin_values(builtin_source* source) {

@@ -10,6 +10,10 @@ namespace troupe::core {
 /// `previous_output` or a built-in, with a field after each dot.
 shared_value look_up(std::string_view name, const step_context& context);
 
+/// Returns what a dotted name, such as `user.id`, stands for within `whole`, or
+/// null. A key is found whatever its case, if no key matches exactly.
+shared_value field_within(shared_value whole, std::string_view name);
+
 /// The hidden variable that holds a file's topic when no variable is named
 /// `topic`. No template can spell this name, and an included file does not
 /// inherit it as a variable.

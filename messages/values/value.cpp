@@ -1,36 +1,89 @@
 #include "messages/values/value.hpp"
 
 #include "messages/text/json_text.hpp"
+#include "messages/values/mapping.hpp"
 
 template class nlohmann::basic_json<nlohmann::ordered_map>;
 
 namespace troupe::core {
 namespace {
 
-/// Copying and printing a value both recurse, so the depth of untrusted JSON
-/// needs a limit.
-bool nests_too_deep(std::string_view json, int deepest) {
-  int depth = 0;
-  bool in_string = false;
-  for (std::size_t at = 0; at < json.size(); ++at) {
-    const char next = json[at];
-    if (next == '\\')
-      ++at;
-    else if (next == '"')
-      in_string = !in_string;
-    else if (!in_string && (next == ']' || next == '}'))
-      --depth;
-    else if (!in_string && (next == '[' || next == '{') && ++depth > deepest)
-      return true;
+/// Builds a value from the events of nlohmann's parser. The parser's own
+/// builder scans a mapping for each key that it adds.
+class value_builder {
+public:
+  explicit value_builder(int deepest)
+      : deepest_(static_cast<std::size_t>(deepest)) {
+    pending_.reserve(16);
   }
-  return false;
-}
+
+  bool null() { return add(nullptr); }
+  bool boolean(bool flag) { return add(flag); }
+  bool number_integer(std::int64_t number) { return add(number); }
+  bool number_unsigned(std::uint64_t number) { return add(number); }
+  bool number_float(double number, const std::string&) { return add(number); }
+  // The text is copied, so that the parser keeps its buffer.
+  bool string(const std::string& text) { return add(text); }
+  static bool binary(const value::binary_t&) { return false; }
+
+  bool key(const std::string& name) {
+    pending_.emplace_back(name, nullptr);
+    return true;
+  }
+
+  bool start_object(std::size_t) { return open({.first = pending_.size()}); }
+  bool start_array(std::size_t) { return open({.list = value::array()}); }
+
+  bool end_object() {
+    const auto first = open_.back().first;
+    open_.pop_back();
+    auto mapping = mapping_of(std::span{pending_}.subspan(first));
+    pending_.resize(first);
+    return add(std::move(mapping));
+  }
+
+  bool end_array() {
+    auto list = std::move(open_.back().list);
+    open_.pop_back();
+    return add(std::move(list));
+  }
+
+  static bool parse_error(std::size_t, const std::string&,
+                          const std::exception&) {
+    return false;
+  }
+
+  value whole;
+
+private:
+  struct level {
+    value list;            ///< Null for a mapping.
+    std::size_t first = 0; ///< Where a mapping's members start in `pending_`.
+  };
+
+  /// Copying and printing a value both recurse, so the depth of untrusted JSON
+  /// needs a limit.
+  bool open(level next) {
+    open_.push_back(std::move(next));
+    return open_.size() <= deepest_;
+  }
+
+  bool add(value content) {
+    if (open_.empty())
+      whole = std::move(content);
+    else if (auto& list = open_.back().list; list.is_array())
+      list.push_back(std::move(content));
+    else
+      pending_.back().second = std::move(content);
+    return true;
+  }
+
+  std::size_t deepest_;
+  std::vector<level> open_;
+  members pending_;
+};
 
 } // namespace
-
-shared_value share(value content) {
-  return std::make_shared<const value>(std::move(content));
-}
 
 const std::string& text_of(const shared_value& text) {
   return text->get_ref<const std::string&>();
@@ -48,12 +101,10 @@ std::string to_json(const value& content) {
 
 std::optional<value> parse_json(std::string_view text, int deepest) {
   // The parser would take a NUL for the end of the text, and ignore the rest.
-  if (text.find('\0') != text.npos || nests_too_deep(text, deepest))
+  value_builder builder{deepest};
+  if (text.find('\0') != text.npos || !value::sax_parse(text, &builder))
     return std::nullopt;
-  auto parsed = value::parse(text, nullptr, false);
-  if (parsed.is_discarded())
-    return std::nullopt;
-  return std::optional<value>{std::in_place, std::move(parsed)};
+  return std::optional<value>{std::in_place, std::move(builder.whole)};
 }
 
 const value& field(const value& object, std::string_view name) {
