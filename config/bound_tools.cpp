@@ -30,8 +30,14 @@ void add_parameter(const node& name, const node& written, value& schema,
   if (written.is_list())
     report.error(written.where,
                  "a parameter is a type, a description or a mapping");
-  if (field(own, "type").is_null())
+  if (field(own, "type").is_null() && !own.contains("anyOf") &&
+      !own.contains("oneOf") && !own.contains("const"))
     own["type"] = "string";
+  // A command gets its arguments as text, so `enum: [1, 2]` means those digits.
+  if (text_field(own, "type") == "string" && field(own, "enum").is_array())
+    for (auto& choice : own["enum"])
+      if (choice.is_number() || choice.is_boolean())
+        choice = to_text(choice);
   if (const std::string type{text_field(own, "type")};
       !type.empty() && !is_a_type(type))
     report.error(written.where,
@@ -89,10 +95,18 @@ bound_tool read_command(const node& name, const node& written,
   const text_template command{
       keys.text(keys_of::tool<>["run"]).value_or(written.text)};
   const text_template input{keys.text(keys_of::tool<>["stdin"]).value_or("")};
+  const auto problems_before = report.problems.size();
   tool_spec spec{
       bound.name,
       keys.text(keys_of::tool<>["description"]).value_or(bound.name),
       read_parameters(keys.take(keys_of::tool<>["parameters"]), report)};
+  // A wrong type has been reported already, with a suggestion.
+  if (const auto schema = json_schema::compile(spec.parameters);
+      !schema && report.problems.size() == problems_before)
+    report.error(name.where,
+                 fmt::format("the parameters of '{}' are not a schema that "
+                             "troupe can check: {}",
+                             bound.name, schema.error().message));
   const auto timeout = keys.seconds(keys_of::tool<>["timeout"]);
   bound.touches_host =
       keys.flag(keys_of::tool<>["touches_host"]).value_or(false);

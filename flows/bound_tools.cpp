@@ -1,9 +1,6 @@
 #include "flows/bound_tools.hpp"
 
 #include <algorithm>
-#include <cmath>
-
-#include <fmt/format.h>
 
 #include "messages/text/command_text.hpp"
 #include "messages/text/text.hpp"
@@ -11,39 +8,36 @@
 namespace troupe::core {
 namespace {
 
-bool has_type(const value& given, const value& type) {
-  if (type.is_array())
-    return std::any_of(type.begin(), type.end(), [&](const value& each) {
-      return has_type(given, each);
-    });
-  return type == "string"    ? !given.is_structured()
-         : type == "integer" ? given.is_number_integer()
-         : type == "number"  ? given.is_number()
-         : type == "boolean" ? given.is_boolean()
-         : type == "array"   ? given.is_array()
-         : type == "object"  ? given.is_object()
-                             : type != "null" || given.is_null();
-}
-
-bool is_among(const value& list, const value& wanted) {
-  return std::any_of(list.begin(), list.end(), [&](const value& each) {
-    return to_text(each) == to_text(wanted);
-  });
+/// Returns the value of each hole. An argument that is absent or null has its
+/// default, or is empty.
+bindings holes_from(const value& arguments, const value& schema) {
+  bindings all;
+  for (const auto& each : field(schema, "properties").items()) {
+    const auto& given = field(arguments, each.key());
+    const auto& taken =
+        given.is_null() ? field(each.value(), "default") : given;
+    all[each.key()] = share(taken.is_null() ? value("") : taken);
+  }
+  return all;
 }
 
 class command_tool final : public tool {
 public:
   command_tool(tool_spec spec, command_template written)
-      : spec_(std::move(spec)), written_(std::move(written)) {}
+      : spec_(std::move(spec)), written_(std::move(written)),
+        schema_(json_schema::compile(spec_.parameters)) {}
 
   const tool_spec& spec() const override { return spec_; }
 
   result<sandbox_call> plan(const value& arguments,
                             const tool_session& session) const override {
-    const auto holes = checked_arguments(spec_, arguments);
-    if (!holes)
-      return fail(holes.error());
-    const step_context context{.variables = variables{}.with(*holes)};
+    if (!schema_)
+      return fail(schema_.error());
+    const auto given = coerced_to_schema(arguments, spec_.parameters);
+    if (const auto fit = check_arguments(spec_.name, **schema_, given); !fit)
+      return fail(fit.error());
+    const step_context context{
+        .variables = variables{}.with(holes_from(given, spec_.parameters))};
     const warner ignore = [](const std::string&) {};
     auto command = written_.command.render(context, ignore);
     if (!command)
@@ -52,6 +46,7 @@ public:
     command->time_limit_ms = static_cast<std::uint64_t>(
         written_.timeout.value_or(session.command_timeout).count());
     command->keep_out = command->keep_err = shown_bytes;
+    command->for_model = !session.verbatim;
     return std::move(*command);
   }
 
@@ -63,6 +58,7 @@ public:
 private:
   tool_spec spec_;
   command_template written_;
+  result<std::shared_ptr<const json_schema>> schema_;
 };
 
 } // namespace
@@ -77,53 +73,6 @@ const bound_tool* find_binding(const bound_tools& all, std::string_view name) {
 std::shared_ptr<const tool> bound_command(tool_spec spec,
                                           command_template written) {
   return std::make_shared<command_tool>(std::move(spec), std::move(written));
-}
-
-value coerced_to_schema(value arguments, const value& schema) {
-  for (const auto& given : arguments.items()) {
-    const auto& type =
-        field(field(field(schema, "properties"), given.key()), "type");
-    if (has_type(given.value(), type))
-      continue;
-    auto read = given.value().is_string()
-                    ? parse_json(to_text(given.value())).value_or(given.value())
-                    : given.value();
-    if (const double number = read.is_number_float() ? read.get<double>() : 0.5;
-        std::trunc(number) == number && std::abs(number) < 1e15)
-      read = static_cast<std::int64_t>(number);
-    if (has_type(read, type))
-      given.value() = std::move(read);
-  }
-  return arguments;
-}
-
-result<bindings> checked_arguments(const tool_spec& spec,
-                                   const value& written) {
-  const auto arguments = coerced_to_schema(written, spec.parameters);
-  bindings all;
-  for (const auto& each : field(spec.parameters, "properties").items()) {
-    const auto& name = each.key();
-    const auto& schema = each.value();
-    const auto needs = [&](const std::string& what) {
-      return fail(fmt::format("{} needs '{}' {}", spec.name, name, what));
-    };
-    const auto& given = field(arguments, name);
-    const auto& allowed = field(schema, "enum");
-    if (given.is_null()) {
-      if (is_among(field(spec.parameters, "required"), name))
-        return needs("among its arguments");
-      const auto& fallback = field(schema, "default");
-      all[name] = share(fallback.is_null() ? value("") : fallback);
-    } else if (const auto& type = field(schema, "type");
-               !has_type(given, type)) {
-      return needs("to be of type " + to_text(type));
-    } else if (allowed.is_array() && !is_among(allowed, given)) {
-      return needs("to be one of " + to_json(allowed));
-    } else {
-      all[name] = share(given);
-    }
-  }
-  return all;
 }
 
 std::string fit_tool_name(std::string_view name) {

@@ -4,6 +4,7 @@
 
 #include "flows/shell_template.hpp"
 #include "messages/interfaces/tool_server.hpp"
+#include "messages/schema/tool_arguments.hpp"
 #include "messages/values/diagnostic.hpp"
 
 namespace troupe::core {
@@ -43,16 +44,9 @@ struct command_template {
 };
 
 /// Makes a tool that runs a command, whose holes are the parameters of `spec`.
+/// If those are not a schema, every call fails.
 std::shared_ptr<const tool> bound_command(tool_spec spec,
                                           command_template written);
-
-/// Converts each text argument to the number, boolean, list or mapping that the
-/// schema asks for. Models quote numbers, and a template always gives text.
-value coerced_to_schema(value arguments, const value& schema);
-
-/// Returns the arguments with their defaults. Fails unless they fit `required`,
-/// `type` and `enum`.
-result<bindings> checked_arguments(const tool_spec& spec, const value& written);
 
 /// Returns a name that every model API accepts: up to 64 letters, digits, `_`
 /// and `-`.

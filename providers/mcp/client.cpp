@@ -27,6 +27,10 @@ public:
     return cancellation_of(id);
   }
 
+  std::uint64_t list_version() const override {
+    return session_->list_version();
+  }
+
   cancellation call(std::string name, shared_value arguments,
                     std::function<void(tool_result)> done) override {
     const auto id = session_->new_id();

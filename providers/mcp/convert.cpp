@@ -1,9 +1,11 @@
 #include "providers/mcp/convert.hpp"
 
+#include <algorithm>
 #include <charconv>
 
 #include <fmt/format.h>
 
+#include "messages/text/base64.hpp"
 #include "messages/text/command_text.hpp"
 #include "messages/text/text.hpp"
 #include "providers/mcp/schema.hpp"
@@ -12,6 +14,10 @@ namespace troupe::core::mcp {
 namespace {
 
 constexpr std::size_t longest_result = std::size_t{32} << 10U;
+
+/// A model's API refuses the whole request for one picture that is too large.
+constexpr std::size_t longest_image_text = std::size_t{5} << 20U;
+constexpr std::size_t most_result_images = 20;
 
 enum class surrogate : std::uint8_t { none, high, low };
 
@@ -47,8 +53,21 @@ std::string bounded(std::string text) {
   return readable_output({.head = std::move(text)}, {}, longest_result);
 }
 
+/// Returns the picture that a part holds, if it is one that models take.
+std::optional<image> image_in(const value& part) {
+  const auto data = text_field(part, part.contains("blob") ? "blob" : "data");
+  if (data.size() > longest_image_text)
+    return std::nullopt;
+  const auto bytes = from_base64(data).value_or("");
+  const auto format = image_format_of(bytes);
+  if (format == image_format::none)
+    return std::nullopt;
+  return image{format, to_base64(bytes)};
+}
+
 /// Returns a text part as it is, or a one-line description of any other part.
-std::string part_as_text(const value& part) {
+/// A picture is added to `images`.
+std::string part_as_text(const value& part, std::vector<image>& images) {
   const auto kind = text_field(part, "type");
   const auto& inner = kind == "resource" ? field(part, "resource") : part;
   if (field(inner, "text").is_string())
@@ -57,22 +76,50 @@ std::string part_as_text(const value& part) {
   for (const char* detail : {"uri", "mimeType"})
     if (const auto text = text_field(inner, detail); !text.empty())
       line.append(" ").append(excerpt(text, 2000));
-  return line + (kind == "resource_link" ? "]" : ", not shown]");
+  auto picture =
+      images.size() < most_result_images ? image_in(inner) : std::nullopt;
+  const bool is_shown = picture || kind == "resource_link";
+  if (picture)
+    images.push_back(std::move(*picture));
+  return line + (is_shown ? "]" : ", not shown]");
 }
 
-std::string text_in(const value& answer) {
-  std::string all;
-  bool has_text = false;
+bool is_spelt_by(const value& content, const value& part) {
+  const auto text = text_field(part, "text");
+  return (content.is_string() &&
+          content.get_ref<const std::string&>() == text) ||
+         (!text.empty() &&
+          parse_json(text) == std::optional<value>{std::in_place, content});
+}
+
+/// Whether the parts say all that `structured` does. Most servers send both,
+/// and Python's SDK wraps anything but a mapping as `{"result": ...}`.
+bool is_repeated_by(const value& structured, const value& parts) {
+  const bool is_wrapped =
+      structured.size() == 1 && structured.contains("result");
+  const auto& inner = is_wrapped ? field(structured, "result") : structured;
+  return std::any_of(parts.begin(), parts.end(),
+                     [&](const value& part) {
+                       return is_spelt_by(structured, part) ||
+                              (is_wrapped && is_spelt_by(inner, part));
+                     }) ||
+         (inner.is_array() &&
+          std::equal(inner.begin(), inner.end(), parts.begin(), parts.end(),
+                     is_spelt_by));
+}
+
+tool_result content_of(const value& answer) {
+  tool_result all;
   const auto add = [&all](const std::string& words) {
-    all.append(all.empty() ? "" : "\n").append(words);
+    all.text.append(all.text.empty() ? "" : "\n").append(words);
   };
-  if (const auto& parts = field(answer, "content"); parts.is_array())
-    for (const auto& part : parts) {
-      has_text = has_text || !text_field(part, "text").empty();
-      add(part_as_text(part));
-    }
-  const auto& structured = field(answer, "structuredContent");
-  if (!has_text && !structured.is_null())
+  const auto& parts = field(answer, "content");
+  if (parts.is_array())
+    for (const auto& part : parts)
+      add(part_as_text(part, all.images));
+  if (const auto& structured = field(answer, "structuredContent");
+      !structured.is_null() &&
+      (trim(all.text).empty() || !is_repeated_by(structured, parts)))
     add(to_json(structured));
   return all;
 }
@@ -95,11 +142,15 @@ tool_spec spec_of(const value& tool) {
 }
 
 tool_result result_of(const value& answer, const secrets& hidden) {
-  auto text = text_in(answer);
+  auto shown = content_of(answer);
+  const bool is_blank = trim(shown.text).empty();
   if (!is_true(field(answer, "isError")))
-    return {bounded(std::move(text))};
-  return failure(text.empty() ? "the tool failed, and did not say why"
-                              : hidden.hidden_in(text));
+    return {is_blank ? "(no output)" : bounded(std::move(shown.text)), false,
+            std::move(shown.images)};
+  auto failed = failure(is_blank ? "the tool failed, and did not say why"
+                                 : hidden.hidden_in(shown.text));
+  failed.images = std::move(shown.images);
+  return failed;
 }
 
 tool_result failure(std::string_view why) {

@@ -128,6 +128,7 @@ public:
     ++sessions_begun_;
     session_.clear();
     version_.clear();
+    stop_listening();
   }
 
   void use_version(std::string_view version) override { version_ = version; }
@@ -177,12 +178,30 @@ public:
       notices_.emplace(number, sent);
   }
 
+  /// The server's own messages come on a GET. One that has ended is opened
+  /// again with the next request, unless the server refused it.
+  void listen() override {
+    if (listening_ || refuses_listening_)
+      return;
+    const auto sent = std::make_shared<http_exchange>();
+    sent->on_message = [this](const value& message) {
+      listener_->on_message(message);
+    };
+    sent->on_end = [this](const auto&, const auto& outcome) {
+      refuses_listening_ = outcome.status == 405;
+      listening_.reset();
+    };
+    if (start("GET", {}, sent))
+      listening_ = sent;
+  }
+
   void forget(rpc_id id) override {
     if (const auto held = requests_.extract(id))
       held.mapped()->drop();
   }
 
   void close(std::function<void()> done) override {
+    stop_listening();
     for (auto* all : {&requests_, &notices_})
       for (const auto& [id, open] : std::exchange(*all, {}))
         open->drop();
@@ -199,6 +218,11 @@ public:
   void abandon() override { http_ = nullptr; }
 
 private:
+  void stop_listening() {
+    if (listening_)
+      std::exchange(listening_, nullptr)->drop();
+  }
+
   bool start(const char* method, std::string body,
              const std::shared_ptr<http_exchange>& sent) {
     auto* http = http_.load();
@@ -259,6 +283,8 @@ private:
   std::uint64_t last_notice_ = 0;
   std::map<std::uint64_t, std::shared_ptr<http_exchange>> requests_;
   std::map<std::uint64_t, std::shared_ptr<http_exchange>> notices_;
+  std::shared_ptr<http_exchange> listening_;
+  bool refuses_listening_ = false;
   std::shared_ptr<http_exchange> delete_request_;
   std::optional<io::timer> delete_timer_;
   std::function<void()> closed_;

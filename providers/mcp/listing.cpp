@@ -22,7 +22,8 @@ result<std::string> listing::add(const value& page) {
     return fail("lists over " + in_mebibytes(largest_message) + " of tools");
   for (const auto& tool : tools)
     if (const auto name = text_field(tool, "name");
-        !name.empty() && names_.emplace(name).second)
+        !name.empty() &&
+        schemas.emplace(name, field(tool, "inputSchema")).second)
       tools_.push_back(spec_of(tool));
   std::string cursor{text_field(page, "nextCursor")};
   if (cursor.empty())

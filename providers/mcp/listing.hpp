@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "messages/interfaces/tool_server.hpp"
@@ -15,9 +16,12 @@ public:
 
   tool_list take();
 
+  /// Each tool's schema as the server wrote it, which allows less than the one
+  /// that models are given.
+  std::map<std::string, value> schemas;
+
 private:
   std::vector<tool_spec> tools_;
-  std::set<std::string> names_;
   std::set<std::string> cursors_;
   std::size_t size_ = 0;
 };

@@ -23,6 +23,13 @@ enum rpc_error : int {
 constexpr std::array<std::string_view, 5> revisions_served{
     "2026-07-28", "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"};
 
+constexpr std::size_t most_calls_under_way = 1024;
+constexpr std::size_t most_bytes_unread = std::size_t{16} << 20U;
+constexpr std::size_t memory_of_a_call = 512;
+
+/// A batch's answers are all kept until its last call ends.
+constexpr std::size_t longest_batch = 10'000;
+
 value offered_capabilities() {
   return {{"tools", value::object()}};
 }
@@ -35,8 +42,14 @@ void mcp_server_session::take(std::string_view line) {
   const auto message = parse_json(line);
   if (!message)
     return refuse_a_line("the line is not JSON");
+  bytes_of_each_ = line.size();
   if (!message->is_array() || message->empty())
     return take_message(*message, nullptr);
+  if (message->size() > longest_batch)
+    return send_error(
+        {}, not_a_request,
+        fmt::format("a batch has at most {} messages", longest_batch));
+  bytes_of_each_ /= message->size();
   const std::shared_ptr<value> batch{
       new value(value::array()), [this](value* answers) {
         if (!answers->empty())
@@ -145,27 +158,51 @@ void mcp_server_session::call_tool(const value& parameters,
   if (!arguments.is_null() && !arguments.is_object())
     return send_error(from, bad_parameters, "'arguments' must be an object");
   open_.emplace(request_ids_[to_json(from.id)] = ++last_request_id_, from);
-  requests.push_back(
-      {last_request_id_,
-       client_tool_call{
-           name, share(arguments.is_null() ? value::object() : arguments)}});
+  held_.push_back(
+      {{last_request_id_,
+        client_tool_call{
+            name, share(arguments.is_null() ? value::object() : arguments)}},
+       memory_of_a_call + bytes_of_each_});
+  bytes_held_ += held_.back().bytes;
 }
 
 void mcp_server_session::cancel_call(const value& id) {
   if (const auto known = request_ids_.extract(to_json(id))) {
     open_.erase(known.mapped());
-    requests.push_back({known.mapped(), client_cancel{}});
+    if (under_way_.contains(known.mapped()))
+      cancellations_.push_back({known.mapped(), client_cancel{}});
   }
 }
 
-void mcp_server_session::answer(request_id id, const tool_result& shown) {
-  if (const auto known = open_.extract(id)) {
-    request_ids_.erase(to_json(known.mapped().id));
-    reply(
-        known.mapped(),
-        {{"content", value::array({{{"type", "text"}, {"text", shown.text}}})},
-         {"isError", shown.failed}});
+std::vector<client_request>
+mcp_server_session::take_requests(std::size_t unread) {
+  auto ready = std::exchange(cancellations_, {});
+  for (; !held_.empty() && under_way_.size() < most_calls_under_way &&
+         unread < most_bytes_unread;
+       held_.pop_front()) {
+    auto& [request, bytes] = held_.front();
+    bytes_held_ -= bytes;
+    if (!open_.contains(request.id))
+      continue;
+    under_way_.insert(request.id);
+    ready.push_back(std::move(request));
   }
+  return ready;
+}
+
+void mcp_server_session::answer(request_id id, const tool_result& shown) {
+  under_way_.erase(id);
+  const auto known = open_.extract(id);
+  if (!known)
+    return;
+  request_ids_.erase(to_json(known.mapped().id));
+  auto content = value::array({{{"type", "text"}, {"text", shown.text}}});
+  for (const auto& picture : shown.images)
+    content.push_back({{"type", "image"},
+                       {"data", picture.base64},
+                       {"mimeType", media_type(picture.format)}});
+  reply(known.mapped(),
+        {{"content", std::move(content)}, {"isError", shown.failed}});
 }
 
 void mcp_server_session::fail_open_calls(const std::string& why) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <deque>
 #include <map>
+#include <set>
 
 #include "messages/interfaces/clients.hpp"
 
@@ -22,9 +24,15 @@ public:
   void fail_open_calls(const std::string& why);
   bool has_open_calls() const { return !open_.empty(); }
 
+  /// Returns the requests that may go to the sandbox now. Calls are held back
+  /// while many are under way or `unread` bytes of answers are many, so that a
+  /// client which does not read cannot fill the memory.
+  std::vector<client_request> take_requests(std::size_t unread);
+
+  /// Roughly the memory of the calls that are held back.
+  std::size_t bytes_held() const { return bytes_held_; }
+
   std::string lines; ///< The output that waits to be sent to the client.
-  /// The calls that wait to be sent to the sandbox.
-  std::vector<client_request> requests;
 
 private:
   struct requester {
@@ -33,6 +41,11 @@ private:
     /// For a request in a batch, the batch's answers. They are sent when their
     /// last holder is destroyed.
     std::shared_ptr<value> batch;
+  };
+
+  struct held_call {
+    client_request request;
+    std::size_t bytes = 0;
   };
 
   void take_message(const value& message, std::shared_ptr<value> batch);
@@ -53,6 +66,11 @@ private:
   std::map<std::string, request_id>
       request_ids_; ///< The key is the JSON-RPC id, as JSON text.
   std::map<request_id, requester> open_;
+  std::deque<held_call> held_;
+  std::size_t bytes_held_ = 0;
+  std::size_t bytes_of_each_ = 0; ///< For each message of the current line.
+  std::set<request_id> under_way_;
+  std::vector<client_request> cancellations_;
 };
 
 } // namespace troupe::core

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "messages/schema/tool_arguments.hpp"
 #include "messages/text/text.hpp"
 #include "providers/mcp/convert.hpp"
 
@@ -58,6 +59,7 @@ void session::list(rpc_id id, std::function<void(result<tool_list>)> done) {
   if (listing_)
     return;
   listing_.emplace();
+  version_being_listed_ = list_version_;
   ask_for_page({});
 }
 
@@ -67,6 +69,8 @@ void session::call(rpc_id id, std::string name, shared_value arguments,
     arguments = share(value::object());
   if (!arguments->is_object())
     return done(failure("the arguments must be a JSON object"));
+  if (const auto fit = check(name, *arguments); !fit)
+    return done(failure(fit.error().message));
   enqueue(id, {.method = "tools/call",
                .params = {{"name", std::move(name)}},
                .arguments = std::move(arguments),
@@ -74,6 +78,19 @@ void session::call(rpc_id id, std::string name, shared_value arguments,
                  done(given ? result_of(**given, secrets_)
                             : failure(with_server_name(given.error().message)));
                }});
+}
+
+/// A schema that troupe cannot check is left to its server, which must check
+/// every call anyway.
+result<void> session::check(const std::string& tool, const value& arguments) {
+  const auto written = schemas_.find(tool);
+  if (written == schemas_.end())
+    return {};
+  const auto [known, is_new] = compiled_.try_emplace(tool);
+  if (is_new)
+    known->second = json_schema::compile(written->second).value_or(nullptr);
+  return known->second ? check_arguments(tool, *known->second, arguments)
+                       : result<void>{};
 }
 
 void session::cancel_request(rpc_id id) {
@@ -128,6 +145,8 @@ void session::on_handshake(const answer& given) {
         fmt::format("speaks version '{}' of the protocol, and troupe speaks {}",
                     secrets_.quote(version), fmt::join(known_versions, ", ")));
   transport_->use_version(version);
+  announces_changes_ = field(field(field(**given, "capabilities"), "tools"),
+                             "listChanged") == true;
   transport_->notify(
       R"({"jsonrpc":"2.0","method":"notifications/initialized"})",
       [this, mine = handshake_id_] {
@@ -169,8 +188,20 @@ void session::on_page(const answer& given) {
     return finish_listing(fail(with_server_name(cursor.error().message)));
   if (!cursor->empty())
     return ask_for_page(*cursor);
-  tools_ = listing_->take();
-  finish_listing(tools_);
+  const auto listed = listing_->take();
+  // A list that changed while it was being read is asked for again next time.
+  if (version_being_listed_ == list_version_) {
+    tools_ = listed;
+    schemas_ = std::move(listing_->schemas);
+    compiled_.clear();
+  }
+  finish_listing(listed);
+}
+
+void session::forget_list() {
+  tools_.reset();
+  schemas_.clear();
+  ++list_version_;
 }
 
 void session::finish_listing(const result<tool_list>& outcome) {
@@ -205,6 +236,8 @@ void session::advance() {
     begin_handshake();
   if (phase_ != phase::ready)
     return;
+  if (announces_changes_)
+    transport_->listen();
   // A request for the tool list does not wait behind slow calls.
   if (auto page = waiting_.extract(page_))
     send(page.key(), std::move(page.mapped()));
@@ -240,6 +273,9 @@ void session::on_message(const value& message) {
 
 void session::take(const value& message) {
   const auto& id = field(message, "id");
+  if (phase_ < phase::closing &&
+      text_field(message, "method") == "notifications/tools/list_changed")
+    forget_list();
   if (phase_ >= phase::closing || id.is_null())
     return;
   if (const auto method = text_field(message, "method"); !method.empty())

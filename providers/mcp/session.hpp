@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "messages/schema/json_schema.hpp"
 #include "providers/mcp/listing.hpp"
 #include "providers/mcp/secrets.hpp"
 #include "providers/mcp/transport.hpp"
@@ -23,8 +24,9 @@ public:
   session(io::event_loop& loop, mcp_settings settings,
           std::unique_ptr<transport> carrier);
 
-  /// Any thread may call these two methods.
+  /// Any thread may call these three methods.
   rpc_id new_id() { return ++last_id_; }
+  std::uint64_t list_version() const { return list_version_; }
   void abandon() { transport_->abandon(); }
 
   void list(rpc_id id, std::function<void(result<tool_list>)> done);
@@ -72,6 +74,9 @@ private:
   void on_page(const answer& given);
   void finish_listing(const result<tool_list>& outcome);
 
+  void forget_list();
+  result<void> check(const std::string& tool, const value& arguments);
+
   void enqueue(rpc_id id, request asked);
   void advance_soon();
   void advance();
@@ -107,6 +112,12 @@ private:
   std::optional<listing> listing_;
   rpc_id page_ = 0;
   tool_list tools_;
+  bool announces_changes_ = false;
+  std::atomic<std::uint64_t> list_version_ = 0;
+  std::uint64_t version_being_listed_ = 0;
+  std::map<std::string, value> schemas_;
+  /// A schema is compiled at its tool's first call. It is null if that failed.
+  std::map<std::string, std::shared_ptr<const json_schema>> compiled_;
 };
 
 } // namespace troupe::core::mcp

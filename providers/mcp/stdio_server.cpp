@@ -85,9 +85,11 @@ private:
     if (!session_)
       return;
     while (on_input_ || (!unsent().empty() && clock::now() < deadline_)) {
-      // While the client does not read its answers, no more of its requests are
-      // read.
-      const bool reads = is_reading_ && unsent().size() < longest_line;
+      // A client may write many requests before it reads an answer. Past a
+      // limit, no more are read until it does.
+      const bool reads =
+          is_reading_ &&
+          unsent().size() + session_->bytes_held() < longest_line;
       std::array<pollfd, 3> watched{
           {{wake_.get(), POLLIN, 0},
            {reads ? STDIN_FILENO : -1, POLLIN, 0},
@@ -134,7 +136,7 @@ private:
   }
 
   void pass_on() {
-    client_input input{std::exchange(session_->requests, {})};
+    client_input input{session_->take_requests(unsent().size())};
     if (!is_reading_ &&
         (!session_->has_open_calls() || clock::now() > deadline_))
       input.ending.emplace();

@@ -52,6 +52,9 @@ public:
   /// message can overtake this one, which may be at once.
   virtual void notify(std::string json, std::function<void()> then) = 0;
 
+  /// Makes sure that messages which answer no request can arrive.
+  virtual void listen() {}
+
   /// Tells the transport that a request no longer needs an answer.
   virtual void forget(rpc_id /*id*/) {}
 

@@ -10,8 +10,8 @@ namespace troupe::core {
 
 checked_tool::checked_tool(tool_spec spec, std::vector<parameter> parameters)
     : spec_(std::move(spec)), parameters_(std::move(parameters)) {
-  constexpr std::array<const char*, 3> type_names{"string", "integer",
-                                                  "number"};
+  constexpr std::array<const char*, 5> type_names{"string", "integer", "number",
+                                                  "boolean", "number"};
   auto& schema = spec_.parameters;
   schema["type"] = "object";
   schema["required"] = value::array();
@@ -39,10 +39,17 @@ result<sandbox_call> checked_tool::plan(const value& arguments,
         return needs("to be a string");
       if (text_field(arguments, each.name).size() > session.payload_limit)
         return needs("to be under " + in_mebibytes(session.payload_limit));
+    } else if (each.is == parameter::type::flag) {
+      if (const auto word = lowercase(trim(text(arguments, each.name)));
+          word != "true" && word != "false")
+        return needs("to be true or false");
     } else if (const auto amount = number(arguments, each.name).value_or(-1);
                each.is == parameter::type::seconds) {
       if (amount <= 0)
         return needs("to be a number of seconds above 0");
+    } else if (each.is == parameter::type::pause) {
+      if (amount < 0)
+        return needs("to be a number of seconds, 0 or more");
     } else if (amount < 0 || amount > 1e15 || std::trunc(amount) != amount) {
       return needs("to be a whole number, 0 or more");
     }
@@ -58,6 +65,10 @@ std::string checked_tool::text(const value& arguments, std::string_view name) {
 std::optional<double> checked_tool::number(const value& arguments,
                                            std::string_view name) {
   return to_number(trim(text(arguments, name)));
+}
+
+bool checked_tool::flag(const value& arguments, std::string_view name) {
+  return lowercase(trim(text(arguments, name))) == "true";
 }
 
 } // namespace troupe::core

@@ -10,7 +10,13 @@
 namespace troupe::core {
 
 struct parameter {
-  enum class type : std::uint8_t { text, count, seconds };
+  enum class type : std::uint8_t {
+    text,
+    count,
+    seconds, ///< Above 0.
+    flag,
+    pause, ///< Seconds, 0 or more.
+  };
 
   std::string_view name;
   type is = type::text;
@@ -32,11 +38,12 @@ protected:
   virtual sandbox_call plan_checked(const value& arguments,
                                     const tool_session& session) const = 0;
 
-  /// These two read an argument. Models write numbers as text and text as
-  /// numbers, so both forms are accepted.
+  /// These read an argument. Models write numbers and flags as text, and text
+  /// as numbers, so both forms are accepted.
   static std::string text(const value& arguments, std::string_view name);
   static std::optional<double> number(const value& arguments,
                                       std::string_view name);
+  static bool flag(const value& arguments, std::string_view name);
 
 private:
   tool_spec spec_;

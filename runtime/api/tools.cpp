@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <mutex>
 
+#include "messages/schema/tool_arguments.hpp"
 #include "messages/text/command_text.hpp"
 #include "messages/text/exception_text.hpp"
 #include "runtime/api/extensions.hpp"
@@ -71,6 +73,31 @@ value with_defaults(value arguments, const value& schema) {
   return arguments;
 }
 
+/// Calls a function that takes its arguments in order.
+struct typed_call {
+  expected<value> operator()(const tool_request& asked) const {
+    auto listed = value::array();
+    for (const auto& each : names)
+      listed.push_back(core::field(asked.arguments, each.name));
+    return function(listed);
+  }
+
+  std::vector<parameter> names;
+  std::function<expected<value>(const value& listed)> function;
+};
+
+/// Returns the schema that a call must fit. A typed function's parameter that
+/// is not required is a `std::optional`, for which null is a value.
+value schema_to_check(const tool_parts& tool, value schema) {
+  if (tool.call.target<typed_call>() == nullptr)
+    return schema;
+  const auto required = core::field(schema, "required");
+  for (const auto& each : schema["properties"].items())
+    if (std::count(required.begin(), required.end(), each.key()) == 0)
+      each.value()["nullable"] = true;
+  return schema;
+}
+
 /// Calls the application's code, so it runs on the pool.
 void call_application(const tool_parts& tool, const tool_request& request,
                       const std::shared_ptr<open_call>& call) {
@@ -105,7 +132,9 @@ public:
                           std::shared_ptr<core::executor> executor)
       : executor_(std::move(executor)), tool_(std::move(tool)),
         listed_(std::make_shared<const std::vector<core::tool_spec>>(
-            1, std::move(spec))) {}
+            1, std::move(spec))),
+        schema_(core::json_schema::compile(
+            schema_to_check(*tool_, listed_->front().parameters))) {}
 
   core::cancellation
   list(std::function<void(core::result<core::tool_list>)> done) override {
@@ -116,7 +145,10 @@ public:
   core::cancellation
   call(std::string, core::shared_value arguments,
        std::function<void(core::tool_result)> done) override {
-    if (const auto fit = core::checked_arguments(listed_->front(), *arguments);
+    if (const auto fit = schema_.and_then([&](const auto& schema) {
+          return core::check_arguments(listed_->front().name, *schema,
+                                       *arguments);
+        });
         !fit) {
       done(as_tool_result(fail(fit.error().message)));
       return [] {};
@@ -150,6 +182,7 @@ private:
   std::shared_ptr<core::executor> executor_;
   std::shared_ptr<const tool_parts> tool_;
   core::tool_list listed_;
+  core::result<std::shared_ptr<const core::json_schema>> schema_;
 };
 
 } // namespace
@@ -201,15 +234,8 @@ tool tool::from_types(
   }
   spec.parameters = {
       {"type", "object"}, {"properties", properties}, {"required", required}};
-  const auto in_order =
-      [names, function = std::move(function)](const tool_request& asked) {
-        auto listed = value::array();
-        for (const auto& each : names)
-          listed.push_back(core::field(asked.arguments, each.name));
-        return function(listed);
-      };
   return make_tool({.spec = std::move(spec),
-                    .call = in_order,
+                    .call = typed_call{names, std::move(function)},
                     .problem = std::move(problem)});
 }
 

@@ -44,10 +44,14 @@ BOOST_AUTO_TEST_CASE(arguments_that_do_not_fit_go_back_to_the_model) {
     return output_of(R"({run_on: local, steps: [action: go], tools: {f: {
       run: "x {{n}}", parameters: {n: {type: integer, enum: [1, 2]}}}}})");
   };
-  BOOST_TEST(shown("{}") == "Error: f needs 'n' among its arguments");
-  BOOST_TEST(shown(R"({"n":"many"})") ==
-             "Error: f needs 'n' to be of type integer");
-  BOOST_TEST(shown(R"({"n":3})") == "Error: f needs 'n' to be one of [1,2]");
+  const std::string refused =
+      "Error: f was not run, because its arguments do not fit: 'n' ";
+  BOOST_TEST(shown("{}") == refused + "is required");
+  BOOST_TEST(
+      shown(R"({"n":"many"})") ==
+      refused +
+          R"(must be an integer, not "many"; 'n' must be one of [1,2], not "many")");
+  BOOST_TEST(shown(R"({"n":3})") == refused + "must be one of [1,2], not 3");
   BOOST_TEST(provider->made.empty());
   BOOST_TEST(shown(R"({"n":"2"})") == "2");
   BOOST_TEST(shown(R"({"n":2.0})") == "2");

@@ -31,7 +31,7 @@ BOOST_AUTO_TEST_CASE(text_parts_are_joined_and_others_get_a_line) {
       {"type":"resource_link","uri":"x:3"}, 7]})")
                  .text ==
              "a\n[audio audio/wav, not shown]\nb\n[resource x:2, not shown]\n"
-             "[resource_link x:3]\n[content, not shown]");
+             "[resource_link x:3]\n[content, not shown]\n{\"n\":1}");
 }
 
 BOOST_AUTO_TEST_CASE(structured_content_stands_in_for_missing_text) {

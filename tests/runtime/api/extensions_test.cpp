@@ -35,7 +35,11 @@ BOOST_AUTO_TEST_CASE(a_tool_s_schema_and_checks_come_from_its_types) {
   BOOST_TEST(result_of(sum, R"({"terms":[1,2]})") == "3");
   BOOST_TEST(result_of(sum, R"({"terms":[1,2],"scale":"2"})") == "6");
   BOOST_TEST(result_of(sum, "{}") ==
-             "Error: sum needs 'terms' among its arguments");
+             "Error: sum was not run, because its arguments do not fit: "
+             "'terms' is required");
+  BOOST_TEST(result_of(sum, R"({"terms":["1",2],"scale":null})") == "3");
+  BOOST_TEST(has(result_of(sum, R"({"terms":[1,null]})"),
+                 "'terms[1]' must be an integer, not null"));
   BOOST_TEST(result_of(sum, R"({"terms":[1],"scale":300})") ==
              "Error: 300 is out of range");
   BOOST_TEST(result_of(sum, R"({"terms":["x"]})").starts_with("Error"));
