@@ -11,6 +11,7 @@
 #include "providers/io/host_files.hpp"
 #include "providers/state/runs.hpp"
 #include "providers/workspace/git_merge.hpp"
+#include "providers/workspace/tracked_files.hpp"
 
 namespace troupe::core {
 namespace {
@@ -77,7 +78,7 @@ result<void> copy_base(const fs::path& fork, tree& shared,
 }
 
 result<void> check_fork(const fs::path& fork) {
-  const auto format = read_text(fork / "format", 4096);
+  const auto format = read_bytes(fork / "format", 4096);
   if (!format)
     return fail(
         fmt::format("the private workspaces in {} are gone", fork.string()));
@@ -183,7 +184,7 @@ bool are_alike(const tree_entry& first, const fs::path& first_root,
   }
   // Even `git status` writes its index anew, with the times of this copy.
   return alike ||
-         (("/" + first.path).ends_with("/.git/index") &&
+         (in_a_git_folder(first.path) && first.path.ends_with("/index") &&
           stage_the_same(first_root / first.path, second_root / second.path));
 }
 

@@ -19,14 +19,11 @@ TROUPE_LATE(TROUPE_LIBGIT2, git_diff_index_to_index);
 TROUPE_LATE(TROUPE_LIBGIT2, git_diff_print);
 TROUPE_LATE(TROUPE_LIBGIT2, git_error_last);
 TROUPE_LATE(TROUPE_LIBGIT2, git_index_add);
-TROUPE_LATE(TROUPE_LIBGIT2, git_index_find);
-TROUPE_LATE(TROUPE_LIBGIT2, git_index_find_prefix);
 TROUPE_LATE(TROUPE_LIBGIT2, git_index_free);
 TROUPE_LATE(TROUPE_LIBGIT2, git_index_get_byindex);
 TROUPE_LATE(TROUPE_LIBGIT2, git_index_new);
 TROUPE_LATE(TROUPE_LIBGIT2, git_index_open);
 TROUPE_LATE(TROUPE_LIBGIT2, git_libgit2_init);
-TROUPE_LATE(TROUPE_LIBGIT2, git_libgit2_shutdown);
 TROUPE_LATE(TROUPE_LIBGIT2, git_merge_file);
 TROUPE_LATE(TROUPE_LIBGIT2, git_merge_file_result_free);
 TROUPE_LATE(TROUPE_LIBGIT2, git_oid_equal);
@@ -41,11 +38,12 @@ namespace troupe::core {
 template <class T>
 using owned = std::unique_ptr<T, void (*)(T*)>;
 
+/// Starts libgit2 once, and leaves it running, since each start loads all of
+/// the system's CA certificates.
 struct libgit2_scope {
-  libgit2_scope() { git_libgit2_init(); }
-  libgit2_scope(const libgit2_scope&) = delete;
-  libgit2_scope& operator=(const libgit2_scope&) = delete;
-  ~libgit2_scope() { git_libgit2_shutdown(); }
+  libgit2_scope() {
+    [[maybe_unused]] static const int users = git_libgit2_init();
+  }
 };
 
 } // namespace troupe::core

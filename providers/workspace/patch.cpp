@@ -197,7 +197,7 @@ result<patch> patch_between(const fs::path& before, const fs::path& given,
 
 result<patch> patch_of_run(const fs::path& state, const std::string& run) {
   const auto folder = state / "runs" / run;
-  const auto format = read_text(folder / "format", 4096)
+  const auto format = read_bytes(folder / "format", 4096)
                           .value_or(std::string{run_format_version});
   if (format != run_format_version)
     return fail(fmt::format(

@@ -135,14 +135,14 @@ result<void> workspace_lifecycle::copy_seed(const std::atomic<bool>& stop) {
   auto done = replace_file(spec_.folder / "format", run_format_version);
   if (done && !settings.seed_from.empty()) {
     const auto state = state_within_seed(spec_);
-    folder_tree source{settings.seed_from,
-                       [&, kept = honouring_gitignore(settings.seed_from)](
-                           const std::string& path, bool is_folder) {
-                         return !state.contains(path) && kept(path, is_folder);
-                       }};
-    done = source.list("").and_then([&](const manifest& all) {
-      return copy_entries(all, source, both, stop);
-    });
+    const auto is_not_state = [&](const std::string& path, bool) {
+      return !state.contains(path);
+    };
+    done =
+        copy_project(settings.seed_from, is_not_state, both, workspace_, stop)
+            .map([&](const std::vector<std::string>& more) {
+              warnings_.insert(warnings_.end(), more.begin(), more.end());
+            });
   }
   const auto now = std::chrono::nanoseconds{
       std::chrono::system_clock::now().time_since_epoch()};
