@@ -2,6 +2,8 @@
 
 #include "config/load.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "config/loading.hpp"
@@ -26,7 +28,7 @@ public:
 
   flow read(std::string file_name) {
     flow made{.name = std::move(file_name), .where = root_.where};
-    if (is_another_dialect()) {
+    if (is_another_dialect() || is_part_of_a_crew()) {
       made.body = sequence_of({});
       return made;
     }
@@ -67,6 +69,36 @@ private:
                       found->key->text),
           "troupe's 'run' steps and 'variables' do the same work");
     return found != nullptr;
+  }
+
+  /// CrewAI keeps its agents in one file and its tasks in another, each as a
+  /// mapping with nothing above it.
+  bool is_part_of_a_crew() {
+    const auto has_key = [](const node& mapping, std::string_view name) {
+      return std::ranges::any_of(mapping.entries, [&](const node::entry& each) {
+        return lowercase(trim(each.key->text)) == name;
+      });
+    };
+    const auto any_entry_has = [&](const char* one, const char* other) {
+      return std::ranges::any_of(root_.entries, [&](const node::entry& each) {
+        return has_key(*each.content, one) && has_key(*each.content, other);
+      });
+    };
+    for (const char* own :
+         {"agents", "roles", "steps", "tasks", "workflow", "includes"})
+      if (has_key(root_, own))
+        return false;
+    const bool has_agents =
+        any_entry_has("role", "goal") || any_entry_has("role", "backstory");
+    if (!has_agents && !any_entry_has("description", "expected_output"))
+      return false;
+    report_.error(
+        root_.where,
+        fmt::format("this looks like CrewAI's {}.yaml, which is half of a team",
+                    has_agents ? "agents" : "tasks"),
+        "in one file, indent agents.yaml under 'agents:' and tasks.yaml under "
+        "'tasks:', and write each input but {topic} as {{name}}");
+    return true;
   }
 
   void read_placement(flow& made) {
@@ -247,13 +279,25 @@ private:
       all.insert(all.begin(), planner(all, helper_agent(llm)));
   }
 
+  /// A team for CrewAI or AutoGen has the same shape as any other. What else it
+  /// needs of its framework is reported key by key.
+  void read_framework() {
+    const auto* written = top_.take(keys_of::top<>["framework"]);
+    if (written == nullptr || written->is_empty())
+      return;
+    const auto name = lowercase(trim(written->text));
+    const auto quoted = fmt::format("'framework: {}'", excerpt(written->text));
+    if (name == "crewai" || name == "autogen")
+      report_.warn(
+          written->where,
+          quoted + " is not used: troupe's own engine runs the tasks, in order",
+          "remove it to accept that");
+    else if (name != "praisonai")
+      report_.unsupported(written->where, quoted);
+  }
+
   void finish_keys() {
-    if (const auto* framework = top_.take(keys_of::top<>["framework"]);
-        framework && !framework->is_empty() &&
-        lowercase(trim(framework->text)) != "praisonai")
-      report_.unsupported(
-          framework->where,
-          fmt::format("'framework: {}'", excerpt(framework->text)));
+    read_framework();
     keys_of::top<>.skip_unread(top_);
     // A file whose `steps` is misspelt would be taken for a team, and succeed.
     top_.refuse_misspellings_of(keys_of::top<>["steps"]);

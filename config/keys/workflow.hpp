@@ -65,10 +65,12 @@ inline constexpr auto top = make_table<no_target, Given>({
     {key{"config", types::shape("@config"),
          "PraisonAI's settings, of which troupe reads llm."}
          .hidden()},
-    {key{"framework",
-         types::shape(R"({"anyOf": [{"const": "praisonai"}, "@empty", )"
-                      R"("@unchecked"]})"),
-         "Only praisonai is supported."}
+    {key{
+        "framework",
+        types::shape(
+            R"({"anyOf": [{"enum": ["praisonai", "crewai", "autogen"]}, )"
+            R"("@empty", "@unchecked"]})"),
+        "A team for crewai or autogen runs on troupe's engine, with a warning."}
          .hidden()},
     {key{"type", types::shape(R"({"not": {"enum": ["job", "hybrid"]}})"),
          "Changes nothing, but PraisonAI's job dialect is not supported."}
