@@ -7,6 +7,7 @@
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
+#include "messages/text/encoding.hpp"
 #include "messages/text/text.hpp"
 #include "providers/io/host_files.hpp"
 
@@ -250,12 +251,21 @@ bool node::is_empty() const {
 
 node_ptr read_yaml(const std::filesystem::path& file, const location& named_at,
                    diagnostics& problems) {
-  auto text = read_text(file, largest_file);
-  if (text)
-    return parse_yaml({file.string(), std::move(*text)}, problems);
-  problems.push_back({named_at, fmt::format("cannot read {}: {}", file.string(),
-                                            text.error().message)});
-  return nullptr;
+  auto read = read_bytes(file, largest_file).and_then(guess_text);
+  if (!read) {
+    problems.push_back(
+        {named_at, fmt::format("cannot read {}: {}", file.string(),
+                               read.error().message)});
+    return nullptr;
+  }
+  auto root = parse_yaml({file.string(), std::move(read->text)}, problems);
+  if (root && read->foreign_line > 0)
+    problems.push_back(
+        {{root->where.file, static_cast<int>(read->foreign_line), 1},
+         "this line is not UTF-8, so the whole file is taken for Windows-1252",
+         "save it as UTF-8",
+         severity::warning});
+  return root;
 }
 
 node_ptr parse_yaml(source_file source, diagnostics& problems) {

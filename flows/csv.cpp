@@ -1,7 +1,9 @@
 #include "flows/csv.hpp"
 
 #include <algorithm>
+#include <array>
 #include <set>
+#include <span>
 
 #include <fmt/format.h>
 
@@ -80,16 +82,16 @@ private:
 
   std::string cell() {
     std::string content;
-    const auto start = text_.find_first_not_of(' ');
-    const bool is_quoted =
-        start != std::string_view::npos && text_[start] == '"';
+    const auto start = delimiter_ == ' ' ? 0 : text_.find_first_not_of(' ');
+    const bool is_quoted = start < text_.size() && text_[start] == '"';
     if (is_quoted) {
       text_.remove_prefix(start + 1);
       content = quoted();
     }
-    const std::array<char, 3> ends{'\r', '\n', delimiter_};
-    const auto rest =
-        text_.substr(0, text_.find_first_of({ends.data(), ends.size()}));
+    const std::string_view rest{
+        text_.begin(), std::ranges::find_if(text_, [this](char next) {
+          return next == delimiter_ || next == '\n' || next == '\r';
+        })};
     text_.remove_prefix(rest.size());
     if (trim(rest).empty())
       return content;
@@ -135,26 +137,90 @@ struct layout {
   /// names, whether the quotes are sound, the sampled rows that fit the header,
   /// and the header's width.
   std::array<std::size_t, 4> score{};
+  /// The file is read as one column, but could be a table under a title.
+  bool is_doubtful = false;
 };
 
-layout layout_with(std::string_view text, char delimiter,
-                   const std::vector<std::string>& expected) {
-  std::vector<row> sample;
-  row_reader reader{text, delimiter};
+using sample_of_rows = std::vector<row>;
+
+sample_of_rows first_rows(row_reader& reader, std::size_t from_line) {
+  sample_of_rows sample;
   while (sample.size() < rows_sampled) {
     auto next = reader.next();
     if (!next)
       break;
-    sample.push_back(std::move(*next));
+    if (next->line >= from_line)
+      sample.push_back(std::move(*next));
   }
+  return sample;
+}
+
+std::size_t rows_fitting(std::span<const row> rows, std::size_t width) {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(rows, [&](const row& next) {
+        return next.cells.size() > 1 && next.filled() <= width;
+      }));
+}
+
+/// Counts the expected columns that a row names, whatever their case.
+std::size_t columns_named(const row& next,
+                          const std::set<std::string>& expected) {
+  std::set<std::string> named;
+  for (const auto& cell : next.cells)
+    if (auto name = lowercase(trim(cell)); expected.contains(name))
+      named.insert(std::move(name));
+  return named.size();
+}
+
+/// Whether the rows down to `header` look less like a title and a header than
+/// like one column's name and a value with a comma in it.
+bool looks_like_one_column(const sample_of_rows& sample, const row& header) {
+  const auto& first = sample.front();
+  const auto is_prose_or_number = [](const std::string& cell) {
+    return cell.starts_with(' ') || to_number(cell);
+  };
+  return first.cells.size() == 1 && sample[1].line == first.line + 1 &&
+         (trim(first.cells.front()).find(' ') == std::string_view::npos ||
+          std::ranges::any_of(header.cells, is_prose_or_number));
+}
+
+/// Ranks a delimiter for a file whose header the user has placed.
+layout stated_layout(std::string_view text, char delimiter,
+                     const csv_format& format, std::size_t header_line) {
+  row_reader reader{text, delimiter};
+  const auto sample = first_rows(reader, header_line);
+  const auto width = !format.names.empty() ? format.names.size()
+                     : sample.empty()      ? 0
+                                           : sample.front().cells.size();
+  if (width < 2)
+    return {no_delimiter, header_line};
+  return {
+      delimiter,
+      header_line,
+      {0, reader.is_misquoted ? 0U : 1U, rows_fitting(sample, width), width}};
+}
+
+layout layout_with(std::string_view text, char delimiter,
+                   const std::vector<std::string>& expected) {
+  row_reader reader{text, delimiter};
+  const auto sample = first_rows(reader, 0);
+  std::set<std::string> in_lowercase;
+  for (const auto& name : expected)
+    in_lowercase.insert(lowercase(name));
   const auto named_in = [&](const row& next) {
-    std::set<std::string_view> named;
-    for (const auto& cell : next.cells)
-      if (std::ranges::find(expected, trim(cell)) != expected.end())
-        named.insert(trim(cell));
-    return named.size();
+    return columns_named(next, in_lowercase);
+  };
+  const auto names_exactly = [&](const row& next) {
+    return std::ranges::any_of(next.cells, [&](const std::string& cell) {
+      return std::ranges::count(expected, trim(cell)) > 0;
+    });
   };
   auto header = std::find_if(sample.begin(), sample.end(), named_in);
+  // The title "Sales" may stand above the column "sales".
+  if (const auto exact = std::find_if(header, sample.end(), names_exactly);
+      exact != sample.end() && header->could_be_a_title() &&
+      exact->filled() > 1)
+    header = exact;
   if (header == sample.end())
     header =
         std::find_if_not(sample.begin(), sample.end(), [](const row& next) {
@@ -165,10 +231,7 @@ layout layout_with(std::string_view text, char delimiter,
     return padded ? layout{delimiter, 0, {0, 0, 1, 1}} : layout{};
   }
   const auto width = header->cells.size();
-  const auto fitting = static_cast<std::size_t>(
-      std::count_if(header, sample.end(), [&](const row& next) {
-        return next.cells.size() > 1 && next.filled() <= width;
-      }));
+  const auto fitting = rows_fitting({header, sample.end()}, width);
   const auto titles = static_cast<std::size_t>(header - sample.begin());
   const auto named = named_in(*header);
   if (named > 0)
@@ -180,15 +243,27 @@ layout layout_with(std::string_view text, char delimiter,
   // delimiter.
   const bool credible =
       titles == 0 || (fitting >= 2 && 2 * fitting > sample.size() - titles);
+  if (credible && titles > 0 && delimiter == ',' &&
+      looks_like_one_column(sample, *header))
+    return {.score = {0, 0, 0, 1}, .is_doubtful = true};
   return credible ? layout{delimiter, header->line, {0, 0, fitting, width}}
                   : layout{};
 }
 
 layout detect_layout(std::string_view text,
-                     const std::vector<std::string>& expected) {
-  layout best;
+                     const std::vector<std::string>& expected,
+                     const csv_format& format) {
+  if (format.delimiter && format.header_line)
+    return {*format.delimiter, *format.header_line};
+  if (format.delimiter)
+    return {*format.delimiter,
+            layout_with(text, *format.delimiter, expected).header_line};
+  layout best{.header_line = format.header_line.value_or(0)};
   for (const char delimiter : {',', ';', '\t'})
-    if (const auto next = layout_with(text, delimiter, expected);
+    if (const auto next =
+            format.header_line
+                ? stated_layout(text, delimiter, format, *format.header_line)
+                : layout_with(text, delimiter, expected);
         next.score > best.score)
       best = next;
   return best;
@@ -228,40 +303,81 @@ std::size_t rows_that_fit(const std::vector<column>& columns,
                       row_weight);
 }
 
+/// Calls `take` with the cells of each row that is left.
+template <class Take>
+result<void> for_each_row(row_reader reader, std::size_t width,
+                          std::size_t most_rows, char delimiter, Take take) {
+  for (std::size_t count = 0; auto next = reader.next(); ++count) {
+    auto& cells = next->cells;
+    if (count >= most_rows)
+      return fail(fmt::format("it has over {} rows", count));
+    for (auto extra = width; extra < cells.size(); ++extra)
+      if (!trim(cells[extra]).empty())
+        return fail(fmt::format("line {} has more fields than the header's {}; "
+                                "put quotes round a field that holds '{}'",
+                                next->line, width, delimiter));
+    take(cells);
+  }
+  return reader.failure ? result<void>{fail(*reader.failure)} : result<void>{};
+}
+
+/// Reads down to the first row of data, and returns the header.
+row take_header(row_reader& reader, const layout& shape,
+                const csv_format& format, const warner& warn) {
+  if (format.header_line == 0U) {
+    const auto first = row_reader{reader}.next().value_or(row{});
+    return {format.names.empty() ? std::vector<std::string>(first.cells.size())
+                                 : format.names};
+  }
+  auto first = reader.next();
+  for (; first && first->line < shape.header_line; first = reader.next())
+    if (!format.header_line)
+      warn(fmt::format("line {} is taken for a title above the header; if it "
+                       "is not, give the loop its 'header'",
+                       first->line));
+  if (first && shape.is_doubtful)
+    warn(fmt::format("line {} is taken for the name of the only column; if it "
+                     "is a title, give the loop its 'header'",
+                     first->line));
+  return std::move(first).value_or(row{});
+}
+
 } // namespace
 
 result<value> parse_csv(std::string_view text,
                         const std::vector<std::string>& expected,
-                        std::size_t most_rows, const warner& warn) {
+                        std::size_t most_rows, const warner& warn,
+                        const csv_format& format) {
   // Excel may name the delimiter on the first line. The line break is kept, so
   // that line numbers stay right.
   if (text.starts_with("sep=") && text.find_first_of("\r\n") == 5)
     text.remove_prefix(5);
-  const auto shape = detect_layout(text, expected);
+  const auto shape = detect_layout(text, expected, format);
   row_reader reader{text, shape.delimiter};
-  auto first = reader.next();
-  for (; first && first->line < shape.header_line; first = reader.next())
-    warn(fmt::format("line {} is taken for a title above the header",
-                     first->line));
-  const auto header = std::move(first).value_or(row{});
-  const auto columns = columns_of(header);
+  const auto header = take_header(reader, shape, format, warn);
+  auto columns = columns_of(header);
   if (!columns)
     return fail(columns.error());
+  if (format.header_line == 0U)
+    for (auto& each : *columns)
+      each.is_named = true;
   most_rows = std::min(most_rows, rows_that_fit(*columns, text.size()));
+  const auto read_rows = [&](auto take) {
+    return for_each_row(reader, columns->size(), most_rows, shape.delimiter,
+                        take);
+  };
 
+  // A file is checked before any row is kept, so that a refusal takes no
+  // memory.
+  std::size_t count = 0;
+  if (const auto sound = read_rows([&](const auto&) { ++count; }); !sound)
+    return fail(sound.error());
+  value::array_t rows;
+  rows.reserve(count);
   // Someone who types "a, b" in the header types the rows that way too.
-  const bool spaced =
-      header.cells.size() > 1 && header.cells[1].starts_with(' ');
-  auto rows = value::array();
-  while (auto next = reader.next()) {
-    auto& cells = next->cells;
-    if (rows.size() >= most_rows)
-      return fail(fmt::format("it has over {} rows", rows.size()));
-    for (auto extra = columns->size(); extra < cells.size(); ++extra)
-      if (!trim(cells[extra]).empty())
-        return fail(fmt::format("line {} has more fields than the header's {}; "
-                                "put quotes round a field that holds '{}'",
-                                next->line, columns->size(), shape.delimiter));
+  const bool spaced = !format.delimiter && header.cells.size() > 1 &&
+                      header.cells[1].starts_with(' ');
+  const auto kept = read_rows([&](std::vector<std::string>& cells) {
     cells.resize(columns->size());
     // Appending directly skips the mapping's search for each name, which is
     // quadratic in the number of columns.
@@ -273,9 +389,9 @@ result<value> parse_csv(std::string_view text,
           is_named || !cells[at].empty())
         fields.emplace_back(name, spaced ? std::string{trim(cells[at])}
                                          : std::move(cells[at]));
-  }
-  if (reader.failure)
-    return fail(*reader.failure);
+  });
+  if (!kept)
+    return fail(kept.error());
   return result<value>{tl::in_place, std::move(rows)};
 }
 

@@ -31,6 +31,21 @@ inline constexpr auto items = make_table<core::step, Given>({
     {key{"var_name", types::trimmed_text, "The item's variable."}.by_default(
          R"("item")"),
      own_reader, TROUPE_FIELD(var_name)},
+    {key{"from_jsonl", types::text,
+         "The items are the JSON values of this file, one on each line."},
+     own_reader, TROUPE_FIELD(from_jsonl)},
+    {key{"encoding", types::trimmed_text,
+         "The encoding of the loop's file, such as shift_jis."},
+     own_reader, TROUPE_FIELD(encoding)},
+    {key{"delimiter", types::text,
+         "The character between the cells of from_csv, or the word tab."},
+     own_reader, TROUPE_FIELD(delimiter)},
+    {key{"header",
+         types::shape(R"({"anyOf": ["@flag", "@count", {"type": "array", )"
+                      R"("minItems": 1, "items": "@text"}]})"),
+         "Whether from_csv starts with a header, or the header's line, or the "
+         "columns' names if it has none."},
+     own_reader, TROUPE_FIELD(header)},
 });
 
 } // namespace troupe::core::config::keys_of

@@ -49,7 +49,10 @@ result<std::string> read_bytes(const fs::path& path, std::size_t limit) {
 }
 
 result<std::string> read_text(const fs::path& path, std::size_t limit) {
-  return read_bytes(path, limit).and_then(to_utf8);
+  return read_bytes(path, limit).and_then([](std::string bytes) {
+    const auto encoding = marked_encoding(bytes);
+    return to_utf8(std::move(bytes), encoding);
+  });
 }
 
 bool lies_within(const fs::path& inner, const fs::path& folder) {

@@ -17,8 +17,7 @@ result<std::string> read_all(int file, std::size_t limit);
 result<std::string> read_bytes(const std::filesystem::path& path,
                                std::size_t limit);
 
-/// Reads a file that a person wrote, and converts it with `to_utf8`. A file
-/// that is meant for a machine is read with `read_bytes`.
+/// Reads a text file, which is UTF-8 unless a byte-order mark says otherwise.
 result<std::string> read_text(const std::filesystem::path& path,
                               std::size_t limit);
 
