@@ -60,13 +60,17 @@ std::string chat_delta(std::string_view delta,
 }
 
 reply chat_reply(const std::string& call) {
-  auto end = chat_delta("{}", call.empty() ? R"("stop")" : R"("tool_calls")");
+  std::string end;
   if (!call.empty())
-    end.insert(0,
-               chat_delta(fmt::format(
-                   R"({{"tool_calls":[{{"index":0,"id":"{}","type":"function",)"
-                   R"("function":{{"name":"read_file","arguments":{}}}}}]}})",
-                   call, arguments_of(call))));
+    end =
+        chat_delta(fmt::format(
+            R"({{"tool_calls":[{{"index":0,"id":"{}","type":"function",)"
+            R"("function":{{"name":"read_file","arguments":""}}}}]}})",
+            call)) +
+        chat_delta(fmt::format(
+            R"({{"tool_calls":[{{"index":0,"function":{{"arguments":{}}}}}]}})",
+            arguments_of(call)));
+  end += chat_delta("{}", call.empty() ? R"("stop")" : R"("tool_calls")");
   end += chat_event(
       R"("choices":[],"usage":{"prompt_tokens":9,"completion_tokens":5,"total_tokens":14})");
   return {chat_delta(R"({"role":"assistant","content":""})"),

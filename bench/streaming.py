@@ -22,7 +22,7 @@ from common import (
 )
 from servers import behind_tls, stream_server
 
-FILE = "".join(f"{at:063}\n" for at in range(64))[:-12] + "END OF FILE\n"
+FILE_BYTES = 4096
 ENDPOINTS = {
     "chat": "chat/completions",
     "messages": "messages",
@@ -45,7 +45,8 @@ class Work:
         """Writes the files to read, and returns the model's address."""
         Path("files").mkdir(exist_ok=True)
         for turn in range(1, self.turns + 1):
-            Path(f"files/call_{turn}.txt").write_text(FILE)
+            lines = "".join(f"{turn:031} {at:031}\n" for at in range(FILE_BYTES // 64))
+            Path(f"files/call_{turn}.txt").write_text(lines[:-12] + "END OF FILE\n")
         return f"{self.server}/{self.turns}/{self.chunks}/{self.pace_ms}/0/v1"
 
     def answers(self) -> str:
@@ -194,7 +195,7 @@ def many_agents() -> list[Comparison]:
         small = statistics.median(before + [few.troupe_seconds() for _ in before])
     replies = few.turns + 1
     each = (large.processor_seconds / many.agents, small / few.agents)
-    conversation = few.turns * len(FILE) + replies * len(" word") * few.chunks
+    conversation = few.turns * FILE_BYTES + replies * len(" word") * few.chunks
     allowed = many.agents * (2 * conversation + 64 * 1024)
     what = "10,000 agents of 20 turns:"
     return [

@@ -30,12 +30,12 @@ async def agent(session: aiohttp.ClientSession) -> str:
         text = "".join(words)
         if not calls:
             return text
-        messages.append({"role": "assistant", "content": text, "tool_calls": calls})
-        for call in calls:
-            read = Path(orjson.loads(call["function"]["arguments"])["path"]).read_text()
-            messages.append(
-                {"role": "tool", "tool_call_id": call["id"], "content": read}
-            )
+        call, *more = calls
+        function = call["function"]
+        function["arguments"] += "".join(each["function"]["arguments"] for each in more)
+        read = Path(orjson.loads(function["arguments"])["path"]).read_text()
+        messages.append({"role": "assistant", "content": text, "tool_calls": [call]})
+        messages.append({"role": "tool", "tool_call_id": call["id"], "content": read})
 
 
 async def main() -> None:

@@ -5,6 +5,8 @@ That leaves out imports and building the agents, and an untimed reply comes firs
 """
 
 import asyncio
+import logging
+import os
 import re
 import sys
 import time
@@ -15,10 +17,12 @@ import uvloop
 
 Run = Callable[[], Awaitable[str]]
 MOST_TURNS = 50
+reads: list[str] = []
 
 
 async def read_file(path: str) -> str:
     """Reads a file."""
+    reads.append(path)
     return Path(path).read_text()
 
 
@@ -59,10 +63,9 @@ def pydantic_ai(url: str, count: int) -> list[Run]:
 
 
 def praisonai(url: str, count: int) -> list[Run]:
-    import os
-
     from praisonaiagents import Agent, ExecutionConfig
 
+    logging.disable(logging.WARNING)  # It warns of a loop at each repeated read.
     os.environ["OPENAI_BASE_URL"] = url
 
     def new_run() -> Run:
@@ -94,9 +97,12 @@ async def main(name: str, url: str, count: str) -> None:
     # The first reply loads what a framework imports late. This one takes one turn.
     await build(re.sub(r"/\d+/", "/1/", url, count=1), 1)[0]()
     runs = build(url, int(count))
+    reads.clear()
     began = time.process_time()
     print(*await asyncio.gather(*(run() for run in runs)), sep="\n")
     Path("seconds").write_text(str(time.process_time() - began))
+    if len(reads) != int(count) * int(url.split("/")[3]):
+        sys.exit(f"{name} made {len(reads)} reads, which is not one for each turn")
 
 
 if __name__ == "__main__":
