@@ -1,10 +1,12 @@
-// Probes the model servers. A probe requests only the server's list of models.
+// Probes the model servers. A probe requests only the server's list of models,
+// and of Ollama their context lengths.
 
 #include <fmt/format.h>
 
 #include "cli/doctor/probes.hpp"
 #include "flows/host_references.hpp"
 #include "messages/text/text.hpp"
+#include "providers/models/cut_prompt.hpp"
 #include "providers/models/destination.hpp"
 #include "providers/models/server_errors.hpp"
 
@@ -35,13 +37,12 @@ hosted::outcome<hosted::reply> ask_for_models(const destination& to,
 }
 
 finding unreachable(const destination& to, const hosted::api_error& why) {
-  const auto remedy =
-      fmt::format("{}check {}",
-                  is_sold_by(to, "ollama") ? "run 'ollama serve', or "
-                  : to.root == to.seller->default_address
-                      ? "check the network and the proxy, or "
-                      : "start the server, or ",
-                  to.address_settings());
+  const auto remedy = fmt::format(
+      "{}check {}",
+      is_sold_by(to, "ollama") ? "run 'ollama serve', or "
+      : to.is_the_vendor_s()   ? "check the network and the proxy, or "
+                               : "start the server, or ",
+      to.address_settings());
   if (why.is == hosted::api_error_kind::stopped)
     return no_answer_from(to.shown(), remedy);
   return {health::no, fmt::format("cannot reach {}: {}", to.shown(), remedy),
@@ -118,8 +119,59 @@ bool is_listed(const std::string& name, const model_names& all) {
   });
 }
 
+/// Asks Ollama's own API, which lies beside its `/v1`. Gives null on a failure.
+value ask_ollama(const destination& to, std::string_view path,
+                 const value& question, const probe_context& with) {
+  const auto got = hosted::send(
+      with.http,
+      {.url = fmt::format("{}{}{}", to.root.substr(0, to.root.rfind("/v1")),
+                          path, to.query),
+       .headers = to.headers(*to.format),
+       .body = question.is_null() ? "" : to_json(question),
+       .method = question.is_null() ? "GET" : "POST"},
+      with.stop);
+  return got && got->status == 200 ? got->json() : value{};
+}
+
+/// Gives zero if the model is not loaded and its Modelfile sets no length.
+std::uint64_t context_length(const destination& to, const probe_context& with) {
+  const auto loaded = ask_ollama(to, "/api/ps", {}, with);
+  for (const auto& each : field(loaded, "models"))
+    if (is_listed(to.choice.name, {std::string{text_field(each, "name")}}))
+      if (const auto length = count_field(each, "context_length"); length > 0)
+        return length;
+  const auto shown =
+      ask_ollama(to, "/api/show", {{"model", to.choice.name}}, with);
+  constexpr std::string_view name = "num_ctx ";
+  for (const auto line : nonblank_lines(text_field(shown, "parameters")))
+    if (line.starts_with(name))
+      return static_cast<std::uint64_t>(std::clamp(
+          to_number(trim(line.substr(name.size()))).value_or(0), 0.0, 1e12));
+  return 0;
+}
+
+/// Ollama drops what does not fit its context, and reports no error.
+finding with_its_context(const destination& to, const probe_context& with) {
+  constexpr std::uint64_t enough_for_an_agent = 16384;
+  const auto length = context_length(to, with);
+  const auto listed = to.shown() + " lists it";
+  if (length >= enough_for_an_agent)
+    return {health::ok,
+            fmt::format("{}, with a context of {} tokens", listed, length)};
+  return {length == 0 ? health::ok : health::untried,
+          fmt::format("{}, but its context {} tokens, and Ollama cuts a longer "
+                      "prompt in silence: {}",
+                      listed,
+                      length == 0 ? "may be only 4096"
+                                  : fmt::format("is only {}", length),
+                      how_to_raise_context(to))};
+}
+
 finding probe_choice(model_choice choice, const probe_context& with) {
-  for (auto* text : {&choice.base_url, &choice.api_key}) {
+  std::vector texts{&choice.base_url, &choice.api_key};
+  for (auto& header : choice.headers)
+    texts.push_back(&header.second);
+  for (auto* text : texts) {
     auto filled = fill_host_references(*text, with.services.host_variable);
     if (!filled)
       return {health::no, filled.error().message};
@@ -136,7 +188,8 @@ finding probe_choice(model_choice choice, const probe_context& with) {
     return all.error();
   const auto& name = to->choice.name;
   if (is_listed(name, *all))
-    return {health::ok, to->shown() + " lists it"};
+    return to->is_ollama() ? with_its_context(*to, with)
+                           : finding{health::ok, to->shown() + " lists it"};
   if (is_sold_by(*to, "ollama"))
     return {health::no, fmt::format("{} lacks it: run 'ollama pull {}'",
                                     to->shown(), name)};

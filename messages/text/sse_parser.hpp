@@ -30,11 +30,19 @@ public:
 
 private:
   void take_line(std::string_view line);
+  void keep_data();
   void hand_over();
+
+  std::string_view data() const {
+    return borrowed_.empty() ? data_ : borrowed_;
+  }
 
   std::function<void(std::string_view)> on_data_;
   std::string line_;
   std::string data_;
+  /// Stands in for `data_` during `feed`, so that an event that comes whole is
+  /// never copied.
+  std::string_view borrowed_;
   std::string name_;
   bool after_carriage_return_ = false;
 };

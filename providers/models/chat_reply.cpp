@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "messages/text/text.hpp"
+#include "providers/models/json_view.hpp"
 #include "providers/models/server_errors.hpp"
 #include "providers/models/wire_format.hpp"
 
@@ -11,20 +12,29 @@ namespace {
 
 /// One entry of `tool_calls`: a whole call, or any fragment of a call.
 struct call_delta {
-  call_delta(const value& written, const value& function)
-      : index(count_in(written, "index", no_index)),
-        id(arguments_in(field(written, "id"))),
-        name(text_field(function, "name")),
-        arguments(arguments_in(field(function, "arguments"))),
-        extra(field(written, "extra_content")) {}
+  call_delta(json_view written, json_view function) {
+    const auto [at, named, more] = written.pick("index", "id", "extra_content");
+    const auto [called, given] = function.pick("name", "arguments");
+    index = at.count(no_index);
+    id = named.to_text(id_as_json_);
+    name = called.text();
+    arguments = given.to_text(arguments_as_json_);
+    extra = more;
+  }
+  call_delta(const call_delta&) = delete;
+  call_delta& operator=(const call_delta&) = delete;
 
   static constexpr std::uint64_t no_index = UINT64_MAX;
 
   std::uint64_t index;
-  std::string id;
+  std::string_view id;
   std::string_view name;
-  std::string arguments;
-  const value& extra;
+  std::string_view arguments;
+  json_view extra;
+
+private:
+  std::string id_as_json_;
+  std::string arguments_as_json_;
 };
 
 struct open_call {
@@ -41,110 +51,140 @@ public:
   using reply_reader::reply_reader;
 
 private:
-  bool take(std::string_view, const value& chunk) override {
-    take_usage(field(chunk, "usage"));
-    take_usage(field(field(chunk, "x_groq"), "usage"));
-    const auto& choices = field(chunk, "choices");
-    if (!choices.is_array())
-      return false;
-    for (const auto& choice : choices)
-      if (choices.size() == 1 || count_in(choice, "index") == 0)
+  /// Most of a chunk is a run of plain members, such as the reply's id, that
+  /// every chunk repeats before its `choices`.
+  opening opening_of(std::string_view chunk) const override {
+    constexpr std::string_view key = R"("choices")";
+    const auto at = chunk.substr(0, 1024).find(key);
+    if (at == chunk.npos || !chunk.starts_with('{'))
+      return {};
+    const auto members = chunk.substr(1, at - 1);
+    const auto has = [members](auto part) {
+      return members.find(part) != members.npos;
+    };
+    if (has('{') || has('[') || has('\\') || has("error") ||
+        !trim(members).ends_with(','))
+      return {};
+    return {at + key.size(), key.size()};
+  }
+
+  bool take(std::string_view, json_view chunk) override {
+    const auto [choices, usage, groq, name] =
+        chunk.pick("choices", "usage", "x_groq", "model");
+    if (name.is_string())
+      take_model(name);
+    if (usage.is_object())
+      take_usage(usage);
+    if (groq.is_object())
+      take_usage(groq["usage"]);
+    const bool is_alone = choices.size() == 1;
+    choices.for_each_item([&](json_view choice) {
+      if (is_alone || choice["index"].count() == 0)
         take_choice(choice);
-    return true;
+    });
+    return choices.is_array();
   }
 
-  void take_usage(const value& usage) {
-    auto& input = reply_.usage.input;
-    auto& output = reply_.usage.output;
-    auto& cached = reply_.usage.cached;
-    input = std::max(input, count_in(usage, "prompt_tokens"));
+  void take_usage(json_view usage) {
+    auto& used = reply_.usage;
+    const auto [prompt, completion, all, hits, details] =
+        usage.pick("prompt_tokens", "completion_tokens", "total_tokens",
+                   "prompt_cache_hit_tokens", "prompt_tokens_details");
+    used.input = std::max(used.input, prompt.count());
     // Some servers count reasoning only in the total.
-    const auto total = count_in(usage, "total_tokens");
-    output = std::max({output, count_in(usage, "completion_tokens"),
-                       total - std::min(total, input)});
-    cached = std::max(
-        {cached, count_in(usage, "prompt_cache_hit_tokens"),
-         count_in(field(usage, "prompt_tokens_details"), "cached_tokens")});
+    const auto total = all.count();
+    used.output = std::max(
+        {used.output, completion.count(), total - std::min(total, used.input)});
+    used.cached =
+        std::max({used.cached, hits.count(), details["cached_tokens"].count()});
+    used.cache_written =
+        std::max(used.cache_written, details["cache_write_tokens"].count());
+    take_cost(usage, used);
   }
 
-  void take_choice(const value& choice) {
-    if (field(choice, "error").is_object())
-      return give_up(read_error(0, choice));
-    take_message(field(choice, "delta"));
+  void take_choice(json_view choice) {
+    const auto [delta, why, native_why, whole, failure] = choice.pick(
+        "delta", "finish_reason", "native_finish_reason", "message", "error");
+    if (failure.is_object())
+      return give_up(read_error(0, choice.to_value()));
+    take_message(delta);
     // After deltas, a whole message only repeats them.
-    if (const auto& whole = field(choice, "message");
-        whole.is_object() && is_empty()) {
+    if (whole.is_object() && is_empty() && refusal_.empty()) {
       take_message(whole);
-      if (!field(choice, "delta").is_object())
+      if (!delta.is_object())
         was_sent_whole_ = true;
     }
-    if (const auto why = text_field(choice, "finish_reason"); !why.empty())
-      finish_reason_ = lowercase(why);
+    if (!why.text().empty())
+      note_filter(finish_reason_ = lowercase(why.text()));
+    // A gateway may give a filter's true name only beside a plain `stop`.
+    if (!native_why.text().empty())
+      note_filter(lowercase(native_why.text()));
   }
 
-  void take_message(const value& message) {
-    append(reply_.text, text_field(message, "content"));
-    append(reply_.text, text_field(message, "refusal"));
-    if (const auto& parts = field(message, "content"); parts.is_array())
-      for (const auto& part : parts)
-        take_part(part);
-    take_reasoning(message);
-    const auto& deltas = field(message, "tool_calls");
-    const auto& older_form = field(message, "function_call");
+  /// Gemini counts a call that it could not parse as filtered.
+  void note_filter(const std::string& reason) {
+    if (filter_.empty() && names_a_filter(reason) &&
+        !reason.ends_with("malformed_function_call"))
+      filter_ = reason;
+  }
+
+  void take_message(json_view message) {
+    const auto [content, deltas, thought, reasoning, details, refusal, extra,
+                older_form] =
+        message.pick("content", "tool_calls", "reasoning_content", "reasoning",
+                     "reasoning_details", "refusal", "extra_content",
+                     "function_call");
+    if (content.is_string())
+      append(reply_.text, content.text());
+    content.for_each_item([this](json_view part) { take_part(part); });
+    if (refusal.is_string())
+      append(refusal_, refusal.text());
+    if (thought.is_string())
+      append(echoed_, "reasoning_content", thought.text());
+    if (reasoning.is_string())
+      append(echoed_, "reasoning", reasoning.text());
+    if (extra.is_object())
+      echoed_["extra_content"] = keep(extra);
+    details.for_each_item([this](json_view detail) {
+      if (detail.is_object())
+        take_detail(detail);
+    });
     if (deltas.is_object())
-      take_call({deltas, field(deltas, "function")});
-    else if (deltas.is_array() && !deltas.empty())
+      take_call({deltas, deltas["function"]});
+    else if (deltas.size() > 0)
       take_calls(deltas);
     else if (older_form.is_object())
       take_call({older_form, older_form});
   }
 
-  void take_part(const value& part) {
-    const auto type = text_field(part, "type");
-    if (type == "thinking" || type == "reasoning")
+  void take_part(json_view part) {
+    const auto [type, text, refusal] = part.pick("type", "text", "refusal");
+    if (type.text() == "thinking" || type.text() == "reasoning")
       count(1);
     else
-      append(reply_.text, text_field(part, "text"));
-  }
-
-  void take_reasoning(const value& message) {
-    for (const auto* name : {"reasoning_content", "reasoning"})
-      if (field(message, name).is_string())
-        extend(echoed_, name, text_field(message, name));
-    if (const auto& extra = field(message, "extra_content"); extra.is_object())
-      echoed_["extra_content"] = keep(extra);
-    if (const auto& details = field(message, "reasoning_details");
-        details.is_array())
-      for (const auto& detail : details)
-        if (detail.is_object())
-          take_detail(detail);
-  }
-
-  void extend(value& object, const std::string& name, std::string_view more) {
-    auto& text = object[name];
-    if (!text.is_string())
-      text = "";
-    append(text.get_ref<std::string&>(), more);
+      append(type.text() == "refusal" ? refusal_ : reply_.text, text.text());
+    append(refusal_, refusal.text());
   }
 
   /// OpenRouter streams a signed block in fragments, and wants it back whole.
-  void take_detail(const value& detail) {
-    auto& all = echoed_["reasoning_details"];
-    const auto type = text_field(detail, "type");
+  void take_detail(json_view detail) {
+    static const std::string details_name = "reasoning_details";
+    auto& all = echoed_[details_name];
+    const auto type = detail["type"].text();
     const bool goes_on = !all.empty() && type != "reasoning.encrypted" &&
                          text_field(all.back(), "type") == type &&
-                         field(all.back(), "index") == field(detail, "index") &&
+                         detail["index"].equals(field(all.back(), "index")) &&
                          text_field(all.back(), "signature").empty();
     if (!goes_on)
       return all.push_back(keep(detail));
-    for (const auto& [name, part] : detail.get_ref<const value::object_t&>()) {
+    detail.for_each_member([&](std::string_view name, json_view part) {
       if (name == "text" || name == "summary") {
-        extend(all.back(), name, text_field(detail, name));
-      } else if (!part.is_null() && field(all.back(), name) != part) {
+        append(all.back(), name, part.text());
+      } else if (!part.is_null() && !part.equals(field(all.back(), name))) {
         count(name.size());
-        all.back()[name] = keep(part);
+        all.back()[std::string{name}] = keep(part);
       }
-    }
+    });
   }
 
   template <class Test>
@@ -194,13 +234,13 @@ private:
            (!trim(delta.arguments).empty() && is_json_object(call.arguments));
   }
 
-  void take_calls(const value& deltas) {
+  void take_calls(json_view deltas) {
     bool follows_a_name = false;
-    for (const auto& each : deltas) {
-      const call_delta delta{each, field(each, "function")};
+    deltas.for_each_item([&](json_view each) {
+      const call_delta delta{each, each["function"]};
       take_call(delta, follows_a_name);
       follows_a_name = follows_a_name || !delta.name.empty();
-    }
+    });
   }
 
   /// `follows_a_name` is true if an earlier entry of the same list named a
@@ -257,9 +297,10 @@ private:
     if (why == "model_length" || why == "model_context_window_exceeded")
       return stopped("the context window filled up", fault::refused,
                      model_error_kind::context_overflow);
-    if (why == "content_filter" || why == "safety")
-      return stopped("the server's content filter stopped the reply",
-                     fault::refused);
+    if (!trim(refusal_).empty() || filter_ == "refusal")
+      return refused_with(refusal_.empty() ? reply_.text : refusal_);
+    if (!filter_.empty())
+      return filtered(filter_, reply_.text);
     const bool broke_off = why.ends_with("error") || why == "abort" ||
                            why == "insufficient_system_resource" ||
                            why.ends_with("malformed_function_call");
@@ -284,7 +325,9 @@ private:
   model_reply reply_;
   std::vector<open_call> calls_;
   value echoed_; ///< Extra members to send back with the message.
+  std::string refusal_;
   std::string finish_reason_;
+  std::string filter_; ///< The first reason for finishing that names a filter.
   bool was_sent_whole_ = false;
 };
 

@@ -7,6 +7,7 @@
 
 #include "messages/text/redactor.hpp"
 #include "messages/text/text.hpp"
+#include "providers/models/prices.hpp"
 
 namespace troupe::core {
 namespace {
@@ -104,6 +105,54 @@ result<void> resolve_address(destination& to, const environment& host) {
   return {};
 }
 
+/// The workflow's headers beat those of the vendor's variable.
+result<void> resolve_headers(destination& to, const environment& host) {
+  const auto& variable = to.seller->headers_variable;
+  const auto lines = variable.empty() ? "" : first_set({variable}, host);
+  decltype(to.choice.headers) all;
+  for (const auto line : nonblank_lines(lines))
+    if (const auto colon = line.find(':'); colon != line.npos)
+      all.emplace_back(trim(line.substr(0, colon)), line.substr(colon + 1));
+    else
+      return fail(
+          fmt::format("each line of {} must be 'Name: value'", variable));
+  const auto from_variable = all.size();
+  all.insert(all.end(), to.choice.headers.begin(), to.choice.headers.end());
+  for (std::size_t at = 0; at < all.size(); ++at) {
+    auto& [name, text] = all[at];
+    const auto source = at < from_variable ? variable : "llm.headers";
+    text = std::string{trim(text)};
+    if (!is_header_name(name))
+      return fail(fmt::format("{} has a name that no header may have", source));
+    if (has_control_or('\x7f', text))
+      return fail(fmt::format("the header '{}' has a line break or another "
+                              "control character in it: correct {}",
+                              name, source));
+    if (const auto lower = lowercase(name);
+        lower == "content-length" || lower == "transfer-encoding")
+      return fail(fmt::format("{} cannot set '{}', which troupe writes itself",
+                              source, name));
+  }
+  to.choice.headers = std::move(all);
+  return {};
+}
+
+bool has_a_key_in_a_header(const model_choice& choice) {
+  return std::ranges::any_of(choice.headers, [](const auto& header) {
+    const auto name = lowercase(header.first);
+    return (name == "authorization" || name.ends_with("api-key")) &&
+           !header.second.empty();
+  });
+}
+
+/// OpenAI's models since GPT-6 may refuse tools on chat completions.
+bool prefers_responses(std::string_view name) {
+  if (!name.starts_with("gpt-"))
+    return false;
+  name.remove_prefix(4);
+  return to_number(name.substr(0, name.find_first_of(".-"))) >= 6;
+}
+
 result<void> resolve_key(destination& to, const environment& host) {
   auto& key = to.choice.api_key;
   key = std::string{trim(key)};
@@ -114,7 +163,7 @@ result<void> resolve_key(destination& to, const environment& host) {
                 to.key_settings());
   const bool is_openai = is(to.seller, "openai");
   if (!key.empty() || to.seller->key_variables.empty() ||
-      (is_openai && to.root != to.seller->default_address))
+      has_a_key_in_a_header(to.choice) || (is_openai && !to.is_the_vendor_s()))
     return {};
   return fail(fmt::format(
       "the model '{}' needs a key: set {}{}", to.choice.name,
@@ -122,9 +171,14 @@ result<void> resolve_key(destination& to, const environment& host) {
       is_openai ? ", or point OPENAI_BASE_URL at a server of your own" : ""));
 }
 
-/// The key, and every part of the address that may be a secret.
+/// The key, the headers, and every part of the address that may be a secret.
 std::vector<std::string> secrets_of(const destination& to) {
   std::vector<std::string> all{to.choice.api_key};
+  for (const auto& header : to.choice.headers) {
+    all.push_back(header.second);
+    // A server may repeat a token without its `Bearer`.
+    all.push_back(header.second.substr(header.second.rfind(' ') + 1));
+  }
   const auto start = to.root.find("://") + 3;
   const auto authority =
       to.root.substr(start, to.root.find('/', start) - start);
@@ -160,15 +214,25 @@ result<destination> destination::of(model_choice choice,
       to.format = format;
   if (!to.choice.api.empty() && to.format->name != to.choice.api)
     return fail("the model's api must be chat, responses or messages");
-  if (auto resolved = resolve_address(to, host); !resolved)
-    return fail(std::move(resolved.error()));
-  if (auto resolved = resolve_key(to, host); !resolved)
-    return fail(std::move(resolved.error()));
+  const bool has_an_address =
+      !trim(to.choice.base_url).empty() ||
+      !first_set(seller->address_variables, host).empty();
+  for (const auto resolve : {resolve_address, resolve_headers, resolve_key})
+    if (auto resolved = resolve(to, host); !resolved)
+      return fail(std::move(resolved.error()));
+  // An address that the user gave keeps its format, and so does an
+  // `extra_body`, which was written for it.
+  if (is(seller, "openai") && !has_an_address && to.choice.api.empty() &&
+      !to.choice.extra_body && prefers_responses(to.choice.name))
+    to.format = &responses_format;
+  if (to.is_ollama())
+    to.known.add(quirk::schema_stops_calls);
+  if (!to.choice.price && to.is_the_vendor_s())
+    to.choice.price = list_price(seller->prefixes.front(), to.choice.name);
   // OpenAI has retired `max_tokens`, but most servers that imitate its API know
   // no other name.
   to.newer_limit_name =
-      is(seller, "azure") ||
-      (is(seller, "openai") && to.root == seller->default_address);
+      is(seller, "azure") || (is(seller, "openai") && to.is_the_vendor_s());
   return to;
 }
 
@@ -183,15 +247,31 @@ std::vector<std::string> destination::headers(const wire_format& api) const {
   const bool is_messages = &api == &messages_format;
   if (is_messages)
     all.emplace_back(anthropic_version_header);
-  if (choice.api_key.empty())
-    return all;
-  if (is_messages)
-    all.push_back("x-api-key: " + choice.api_key);
-  if (is(seller, "azure"))
-    all.push_back("api-key: " + choice.api_key);
-  else if (!is_messages || !is(seller, "anthropic"))
-    all.push_back("Authorization: Bearer " + choice.api_key);
+  if (const auto& key = choice.api_key; !key.empty()) {
+    if (is_messages)
+      all.push_back("x-api-key: " + key);
+    if (is(seller, "azure"))
+      all.push_back("api-key: " + key);
+    else if (!is_messages || !is(seller, "anthropic"))
+      all.push_back("Authorization: Bearer " + key);
+  }
+  add_own_headers(all);
   return all;
+}
+
+/// libcurl does not send a header that has no value.
+void destination::add_own_headers(std::vector<std::string>& all) const {
+  for (const auto& [name, text] : choice.headers) {
+    std::erase_if(all, [start = lowercase(name) + ":"](const auto& header) {
+      return lowercase(header.substr(0, start.size())) == start;
+    });
+    all.push_back(fmt::format("{}:{}{}", name, text.empty() ? "" : " ", text));
+  }
+}
+
+bool destination::is_ollama() const {
+  return is(seller, "ollama") || root.ends_with(":11434") ||
+         root.ends_with(":11434/v1");
 }
 
 std::string destination::shown() const {

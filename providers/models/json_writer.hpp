@@ -1,14 +1,23 @@
 #pragma once
 
+#include <memory>
+#include <vector>
+
 #include "messages/text/json_text.hpp"
 
 namespace troupe::core {
 
-/// Writes JSON straight into one buffer. A conversation is sent again on every
-/// turn, and building a tree of it would cost more than writing it.
+/// A piece of a request's body, which any number of requests may share.
+using body_piece = std::shared_ptr<const std::string>;
+using body_pieces = std::vector<body_piece>;
+
+/// Writes JSON straight into a list of pieces, without building a tree.
 class json_writer {
 public:
-  explicit json_writer(std::size_t expected_size) {
+  /// Adds to `into`. The writing `goes_on` if an item comes just before it.
+  json_writer(body_pieces& into, std::size_t expected_size,
+              bool goes_on = false)
+      : pieces_(into), last_(goes_on ? '}' : '[') {
     written_.reserve(expected_size);
   }
 
@@ -21,7 +30,8 @@ public:
   /// Like `raw`, for the start of an item or a member. A comma goes before all
   /// but the first.
   json_writer& next(std::string_view json) {
-    if (!written_.ends_with('[') && !written_.ends_with('{'))
+    if (const char last = written_.empty() ? last_ : written_.back();
+        last != '[' && last != '{')
       written_ += ',';
     return raw(json);
   }
@@ -31,10 +41,36 @@ public:
     return *this;
   }
 
-  std::string take() { return std::move(written_); }
+  /// Like `quoted`, but continues the string that was written last.
+  json_writer& extend(std::string_view text) {
+    const auto seam = written_.size() - 1;
+    append_json_text(written_, text);
+    written_.erase(seam, 2); // The quotes that meet there.
+    return *this;
+  }
+
+  /// Like `extend`, for text that is escaped already, which is not copied.
+  json_writer& extend(body_piece escaped) {
+    written_.pop_back();
+    flush();
+    pieces_.push_back(std::move(escaped));
+    return raw("\"");
+  }
+
+  /// Ends the piece that is being written. It takes no more memory than it
+  /// needs, since a conversation keeps it.
+  void flush() {
+    if (written_.empty())
+      return;
+    last_ = written_.back();
+    pieces_.push_back(std::make_shared<const std::string>(written_));
+    written_.clear();
+  }
 
 private:
+  body_pieces& pieces_;
   std::string written_;
+  char last_;
 };
 
 } // namespace troupe::core

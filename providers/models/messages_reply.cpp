@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "messages/text/text.hpp"
+#include "providers/models/json_view.hpp"
 #include "providers/models/wire_format.hpp"
 
 namespace troupe::core {
@@ -19,21 +20,22 @@ private:
     std::string input; ///< A call's arguments, as streamed so far.
   };
 
-  bool take(std::string_view type, const value& event) override {
+  bool take(std::string_view type, json_view event) override {
+    const auto [index, delta] = event.pick("index", "delta");
     if (type == "content_block_delta") {
-      take_delta(count_in(event, "index"), field(event, "delta"));
+      take_delta(index.count(), delta);
     } else if (type == "content_block_start") {
-      open(count_in(event, "index"), field(event, "content_block"));
+      open(index.count(), event["content_block"]);
     } else if (type == "message_start") {
       if (!blocks_.empty()) // A gateway has started over.
         give_up(cut_short().value());
-      take_message(field(event, "message"));
+      take_message(event["message"]);
     } else if (type == "message_delta") {
-      take_usage(field(event, "usage"));
-      take_stop_reason(field(event, "delta"));
+      take_usage(event["usage"]);
+      take_stop_reason(delta);
     } else if (type == "message_stop") {
       end();
-    } else if (type == "message" && field(event, "content").is_array()) {
+    } else if (type == "message" && event["content"].is_array()) {
       take_message(event);
       end();
     } else {
@@ -42,31 +44,35 @@ private:
     return true;
   }
 
-  void take_message(const value& message) {
-    take_usage(field(message, "usage"));
+  void take_message(json_view message) {
+    take_model(message["model"]);
+    take_usage(message["usage"]);
     take_stop_reason(message);
-    for (const auto& block : field(message, "content"))
-      open(blocks_.size(), block);
+    message["content"].for_each_item(
+        [this](json_view block) { open(blocks_.size(), block); });
   }
 
-  void take_stop_reason(const value& holder) {
-    if (const auto why = text_field(holder, "stop_reason"); !why.empty())
-      stop_reason_ = why;
+  void take_stop_reason(json_view holder) {
+    if (const auto why = holder["stop_reason"].text(); !why.empty())
+      stop_reason_ = lowercase(why);
+    append(explanation_, holder["stop_details"]["explanation"].text());
   }
 
   /// Each count is a running total, and a later event may leave any count out.
-  void take_usage(const value& usage) {
-    const auto update = [&](std::uint64_t& total, std::string_view name) {
-      if (const auto given = count_in(usage, name); given > 0)
-        total = given;
+  void take_usage(json_view usage) {
+    const auto update = [](std::uint64_t& total, json_view given) {
+      if (given.count() > 0)
+        total = given.count();
     };
-    update(uncached_, "input_tokens");
-    update(cache_writes_, "cache_creation_input_tokens");
-    update(cache_reads_, "cache_read_input_tokens");
-    update(output_, "output_tokens");
+    update(uncached_, usage["input_tokens"]);
+    update(used_.cache_written, usage["cache_creation_input_tokens"]);
+    update(used_.cached, usage["cache_read_input_tokens"]);
+    update(used_.output, usage["output_tokens"]);
+    used_.input = uncached_ + used_.cache_written + used_.cached;
+    take_cost(usage, used_);
   }
 
-  void open(std::uint64_t index, const value& block) {
+  void open(std::uint64_t index, json_view block) {
     if (block.is_object() && has_room_after(blocks_.size()))
       blocks_.push_back({index, keep(block)});
   }
@@ -78,46 +84,52 @@ private:
     return found == blocks_.rend() ? nullptr : &*found;
   }
 
-  void take_delta(std::uint64_t index, const value& delta) {
-    const auto type = text_field(delta, "type");
+  void take_delta(std::uint64_t index, json_view delta) {
+    const auto [named, text, arguments, thinking, signature] =
+        delta.pick("type", "text", "partial_json", "thinking", "signature");
+    const auto type = named.text();
     if (type == "text_delta")
-      return extend(index, "text", "text", delta);
+      return extend(index, "text", "text", text);
     if (type == "thinking_delta")
-      return extend(index, "thinking", "thinking", delta);
+      return extend(index, "thinking", "thinking", thinking);
     if (type == "signature_delta")
-      return extend(index, "thinking", "signature", delta);
+      return extend(index, "thinking", "signature", signature);
     if (type != "input_json_delta")
       return;
+    std::string room;
     if (auto* block = block_at(index))
-      append(block->input, arguments_in(field(delta, "partial_json")));
+      append(block->input, arguments.to_text(room));
     else
       give_up(cut_short().value());
   }
 
-  void extend(std::uint64_t index, const char* type, const char* name,
-              const value& delta) {
-    if (const auto* block = block_at(index);
-        block == nullptr || text_field(block->content, "type") != type)
-      open(index, {{"type", type}});
-    if (failed())
-      return;
-    auto& text = block_at(index)->content[name];
-    if (!text.is_string())
-      text = "";
-    append(text.get_ref<std::string&>(), text_field(delta, name));
+  void extend(std::uint64_t index, std::string_view type, std::string_view name,
+              json_view more) {
+    auto* block = block_at(index);
+    if (block == nullptr || text_field(block->content, "type") != type) {
+      if (!has_room_after(blocks_.size()))
+        return;
+      count(1);
+      block = &blocks_.emplace_back(open_block{index, {{"type", type}}});
+    }
+    append(block->content, name, more.text());
   }
 
-  token_usage usage() const override {
-    return {uncached_ + cache_writes_ + cache_reads_, output_, cache_reads_};
-  }
+  token_usage usage() const override { return used_; }
 
   model_result conclude() override {
     const auto& why = stop_reason_;
     if (why == "model_context_window_exceeded")
       return stopped("the context window filled up", fault::refused,
                      model_error_kind::context_overflow);
-    if (why == "refusal")
-      return stopped("it refused to answer", fault::refused);
+    if (names_a_filter(why)) {
+      const auto text = assemble(false).text;
+      return why == "refusal"
+                 ? refused_with(explanation_.empty() || text.empty()
+                                    ? explanation_ + text
+                                    : explanation_ + " It had written: " + text)
+                 : filtered(why, text);
+    }
     if (why == "schema_enforcement_failed")
       return stopped("its reply did not fit the schema", fault::transient);
     if (why == "pause_turn" || (why.empty() && (!ended() || blocks_.empty())))
@@ -162,10 +174,9 @@ private:
 
   std::vector<open_block> blocks_;
   std::string stop_reason_;
+  std::string explanation_; ///< Of a refusal.
   std::uint64_t uncached_ = 0;
-  std::uint64_t cache_writes_ = 0;
-  std::uint64_t cache_reads_ = 0;
-  std::uint64_t output_ = 0;
+  token_usage used_;
 };
 
 } // namespace

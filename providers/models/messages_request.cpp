@@ -1,8 +1,7 @@
 // Writes requests in Anthropic's Messages format.
 
-#include <algorithm>
+#include <utility>
 
-#include "messages/text/text.hpp"
 #include "providers/models/request_common.hpp"
 
 namespace troupe::core {
@@ -31,15 +30,16 @@ void close_objects(value& schema) {
         close_objects(inner);
 }
 
-value settings_of(const request_terms& terms) {
+value messages_settings(const request_terms& terms) {
   const auto& asked = terms.asked;
   auto settings = common_settings(terms);
   settings["max_tokens"] = terms.choice.max_tokens.value_or(
       terms.server.has(quirk::low_limit) ? low_limit : default_limit);
-  if (!asked.tools.empty() && asked.choice != tool_choice::automatic)
+  if (const auto choice = choice_to_send(terms);
+      choice != tool_choice::automatic)
     settings["tool_choice"]["type"] =
-        asked.choice == tool_choice::none ? "none" : "any";
-  if (takes_object_schema(terms)) {
+        choice == tool_choice::none ? "none" : "any";
+  if (sends_schema(messages_format, terms)) {
     auto& format = settings["output_config"]["format"];
     format["type"] = "json_schema";
     close_objects(format["schema"] = *asked.output_schema);
@@ -48,35 +48,39 @@ value settings_of(const request_terms& terms) {
   return settings;
 }
 
-void write_tool_schemas(json_writer& out, const owned_request& asked) {
+void write_tool_schemas(json_writer& out, const std::vector<tool_spec>& tools) {
   out.next(R"("tools":[)");
-  for (const auto& offered : asked.tools) {
+  for (const auto& offered : tools) {
     out.next(R"({"name":)").quoted(offered.name);
     out.next(R"("description":)").quoted(offered.description);
-    out.next(R"("input_schema":)").raw(offered.parameters).raw("}");
+    out.next(R"("input_schema":)").raw(parameters_of(offered)).raw("}");
   }
   out.raw("]");
 }
 
-/// Writes a text block and leaves it open. The server refuses a block of blank
-/// text, and also a turn with no block.
-json_writer& open_text(json_writer& out, std::string_view text) {
-  return out.next(R"({"type":"text","text":)")
-      .quoted(trim(text).empty() ? "(empty)" : text);
+json_writer& open_text(json_writer& out, part_list text,
+                       encoding_cache* cache) {
+  return write_text(out.next(R"({"type":"text","text":)"), text, cache);
 }
 
-/// Writes one text block for each part, and leaves the last block open.
-json_writer& open_texts(json_writer& out, const chat_content& content) {
-  const auto parts = content.parts();
-  for (const auto& part : parts.first(parts.size() - 1))
-    open_text(out, text_in(part)).raw("}");
-  return open_text(out, text_in(parts.back()));
-}
-
-bool is_blank(const chat_content& content) {
-  return std::ranges::all_of(content.parts(), [](const chat_part& part) {
-    return trim(text_in(part)).empty();
-  });
+/// Writes the blocks of content that is not blank, and leaves the last block
+/// open.
+json_writer& open_blocks(json_writer& out, const chat_message& message,
+                         const request_terms& terms) {
+  std::string_view closing;
+  for_each_block(
+      message.content,
+      [&](part_list text) {
+        open_text(out.raw(std::exchange(closing, "}")), text,
+                  cache_for(message, terms));
+      },
+      [&](const chat_part& image) {
+        out.raw(std::exchange(closing, "}"));
+        out.next(R"({"type":"image","source":{"type":"base64","media_type":)");
+        out.quoted(media_type(image.image)).next(R"("data":)");
+        write_base64(out, "", image, *terms.cache).raw("}");
+      });
+  return out;
 }
 
 void write_call(json_writer& out, const tool_call& call) {
@@ -87,7 +91,8 @@ void write_call(json_writer& out, const tool_call& call) {
 
 /// The provider state holds the turn's blocks, with a marker in place of each
 /// call.
-void write_assistant(json_writer& out, const chat_message& message) {
+void write_blocks_of_reply(json_writer& out, const chat_message& message,
+                           const request_terms& terms) {
   auto call = message.calls.begin();
   if (const auto& blocks = state_in(message, messages_format.name);
       blocks.is_array()) {
@@ -96,74 +101,85 @@ void write_assistant(json_writer& out, const chat_message& message) {
         out.next(to_json(block));
       else if (call != message.calls.end())
         write_call(out, *call++);
-  } else if (message.calls.empty() || !is_blank(message.content)) {
-    open_texts(out, message.content).raw("}");
+  } else if (!is_blank(message.content.parts())) {
+    open_blocks(out, message, terms).raw("}");
   }
   for (; call != message.calls.end(); ++call)
     write_call(out, *call);
 }
 
-void write_user(json_writer& out, const chat_message& message, bool marked) {
-  if (message.from == speaker::tool) {
-    out.next(R"({"type":"tool_result","tool_use_id":)").quoted(message.answers);
-    out.next(R"("content":)");
-    if (message.content.parts().size() == 1)
-      write_content(out, message.content);
-    else
-      open_texts(out.raw("["), message.content).raw("}]");
-    if (message.failed)
-      out.next(R"("is_error":true)");
-  } else {
-    open_texts(out, message.content);
+void open_result(json_writer& out, const chat_message& message,
+                 const request_terms& terms) {
+  out.next(R"({"type":"tool_result","tool_use_id":)").quoted(message.answers);
+  out.next(R"("content":)");
+  if (has_images(message.content))
+    open_blocks(out.raw("["), message, terms).raw("}]");
+  else
+    write_text(out, message.content.parts(), nullptr);
+  if (message.failed)
+    out.next(R"("is_error":true)");
+}
+
+/// Every branch that runs this agent shares the tools and the system text, so
+/// they are marked for the server's cache.
+void write_messages_opening(json_writer& out, const request_terms& terms) {
+  const auto system =
+      system_text(terms.asked, sends_schema(messages_format, terms));
+  if (!system.empty()) {
+    open_text(out.next(R"("system":[)"), system, terms.cache);
+    if (!terms.server.has(quirk::no_cache_marks))
+      out.next(cache_mark);
+    out.raw("}]");
   }
-  if (marked)
-    out.next(cache_mark);
-  out.raw("}");
+  out.next(R"("messages":[)");
+}
+
+/// The last block of the user's stays open, since it gets a cache mark if the
+/// request ends there.
+bool leaves_a_block_open(last_speaker last) {
+  return last && last != speaker::assistant;
 }
 
 /// All the results of one turn must share one user message.
-void write_turns(json_writer& out, const owned_request& asked,
-                 bool marks_the_end) {
-  std::string_view open_role;
-  for (const auto& message : asked.messages) {
-    if (message.from == speaker::system)
-      continue;
+void write_messages_turns(json_writer& out,
+                          std::span<const chat_message> messages,
+                          last_speaker last, const request_terms& terms) {
+  for (const auto& message : messages) {
     const bool is_reply = message.from == speaker::assistant;
-    if (const std::string_view role = is_reply ? "assistant" : "user";
-        role != open_role) {
-      out.raw(open_role.empty() ? "" : "]}");
-      out.next(R"({"role":)").quoted(role).next(R"("content":[)");
-      open_role = role;
+    if (leaves_a_block_open(last))
+      out.raw("}");
+    if (!last || (last == speaker::assistant) != is_reply) {
+      out.raw(last ? "]}" : "");
+      out.next(is_reply ? R"({"role":"assistant","content":[)"
+                        : R"({"role":"user","content":[)");
     }
     if (is_reply)
-      write_assistant(out, message);
+      write_blocks_of_reply(out, message, terms);
+    else if (message.from == speaker::tool)
+      open_result(out, message, terms);
     else
-      write_user(out, message,
-                 marks_the_end && &message == &asked.messages.back());
+      open_blocks(out, message, terms);
+    last = message.from;
   }
-  out.raw(open_role.empty() ? "" : "]}");
+}
+
+void write_messages_ending(json_writer& out, last_speaker last,
+                           const request_terms& terms) {
+  if (leaves_a_block_open(last)) {
+    // Writing to the cache costs extra, and pays only if another turn follows.
+    const bool may_go_on =
+        !terms.asked.tools->empty() || terms.asked.message_count > 2;
+    if (may_go_on && !terms.server.has(quirk::no_cache_marks))
+      out.next(cache_mark);
+    out.raw("}");
+  }
+  out.raw(last ? "]}]}" : "]}");
 }
 
 } // namespace
 
-std::string messages_request(const request_terms& terms) {
-  const auto& asked = terms.asked;
-  const bool caches = !terms.server.has(quirk::no_cache_marks);
-  auto out = open_body(settings_of(terms), asked);
-  if (!asked.tools.empty())
-    write_tool_schemas(out, asked);
-  // Every branch that runs this agent shares the tools and the system text.
-  if (const auto system = system_text(asked, takes_object_schema(terms));
-      !system.empty()) {
-    open_text(out.next(R"("system":[)"), system);
-    if (caches)
-      out.next(cache_mark);
-    out.raw("}]");
-  }
-  // Writing to the cache costs extra, and pays only if another turn follows.
-  const bool may_go_on = !asked.tools.empty() || asked.messages.size() > 2;
-  write_turns(out.next(R"("messages":[)"), asked, caches && may_go_on);
-  return out.raw("]}").take();
-}
+const request_encoder messages_request{
+    messages_settings, write_tool_schemas, write_messages_opening,
+    write_messages_turns, write_messages_ending};
 
 } // namespace troupe::core

@@ -19,7 +19,15 @@ enum class quirk : std::uint8_t {
   no_cache_marks,
   no_encrypted_reasoning,
   no_echoed_reasoning,
-  no_schema, ///< Refuses this schema, so the prompt has to ask for it.
+  no_schema,          ///< Refuses this schema, so the prompt has to ask for it.
+  no_strict_schema,   ///< Refuses to hold a reply strictly to this schema.
+  schema_stops_calls, ///< Calls no tool while it enforces a schema.
+  no_forced_call,     ///< Refuses `tool_choice: required`.
+  no_images,
+  plain_ids, ///< Refuses the id of a call.
+  // The rest are faults of one conversation, and teach nothing of the server.
+  bad_image,
+  stale_thinking, ///< Refuses signed thinking, since an earlier turn changed.
 };
 
 /// A set of quirks.
@@ -32,6 +40,8 @@ public:
 
   bool has(quirk one) const { return (bits_ & bit(one)) != 0; }
   void add(quirk one) { bits_ |= bit(one); }
+
+  bool operator==(const quirks&) const = default;
 
 private:
   friend class known_quirks;
@@ -52,16 +62,22 @@ private:
 /// table is learnt again.
 class known_quirks {
 public:
-  quirks load(std::size_t hash) const {
-    quirks known;
-    known.bits_ = bits_;
+  /// Adds what has been learnt to what was `known` beforehand.
+  quirks load(quirks known, std::size_t hash) const {
+    known.bits_ |= bits_;
+    if (hash != 0 && loose_schemas_[hash % loose_schemas_.size()] == hash)
+      known.add(quirk::no_strict_schema);
     if (hash != 0 && refused_schemas_[hash % refused_schemas_.size()] == hash)
       known.add(quirk::no_schema);
     return known;
   }
 
   void remember(quirks learnt, std::size_t hash) {
-    bits_ |= learnt.bits_ & ~quirks::bit(quirk::no_schema);
+    const quirks not_general{quirk::no_schema, quirk::no_strict_schema,
+                             quirk::bad_image, quirk::stale_thinking};
+    bits_ |= learnt.bits_ & ~not_general.bits_;
+    if (learnt.has(quirk::no_strict_schema))
+      loose_schemas_[hash % loose_schemas_.size()] = hash;
     if (learnt.has(quirk::no_schema))
       refused_schemas_[hash % refused_schemas_.size()] = hash;
   }
@@ -69,6 +85,7 @@ public:
 private:
   std::atomic<std::uint32_t> bits_ = 0;
   std::array<std::atomic<std::size_t>, 61> refused_schemas_{};
+  std::array<std::atomic<std::size_t>, 61> loose_schemas_{};
 };
 
 } // namespace troupe::core

@@ -1,10 +1,12 @@
 #include "providers/models/reply_reader.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include <fmt/format.h>
 
 #include "messages/text/text.hpp"
+#include "providers/models/json_view.hpp"
 #include "providers/models/server_errors.hpp"
 
 namespace troupe::core {
@@ -33,11 +35,17 @@ std::size_t weight_of(const value& part) {
   return weight;
 }
 
-bool holds_error(const value& event) {
-  const auto& said = field(event, "error");
-  return (said.is_object() && !said.empty()) ||
-         !text_field(event, "error").empty() ||
-         text_field(event, "object") == "error";
+bool is_an_error(json_view said) {
+  bool has_members = false;
+  said.for_each_member(
+      [&](std::string_view, json_view) { has_members = true; });
+  return has_members || !said.text().empty();
+}
+
+std::string with_words(std::string failure, std::string_view words) {
+  if (words = trim(words); !words.empty())
+    failure.append(": ").append(excerpt(words, longest_quote));
+  return failure;
 }
 
 model_failure too_large(std::size_t limit) {
@@ -77,13 +85,13 @@ bool reply_reader::feed(std::string_view bytes) {
     bytes.remove_prefix(first);
     form_ = bytes[0] == '{' || bytes[0] == '[' ? form::whole : form::stream;
   }
-  if (!is_recognised_)
-    start_ += bytes.substr(0, longest_quote - start_.size());
   const auto kept_before = kept_;
   if (form_ == form::whole)
     whole_ += bytes;
   else
     events_.feed(bytes);
+  if (!is_recognised_)
+    start_ += bytes.substr(0, longest_quote - start_.size());
   if (std::max(whole_.size(), events_.held()) > largest_reply)
     give_up(too_large(largest_reply));
   return form_ == form::whole
@@ -92,27 +100,41 @@ bool reply_reader::feed(std::string_view bytes) {
 }
 
 void reply_reader::take_data(std::string_view data) {
-  data = trim(data);
+  if (!data.starts_with('{') || !data.ends_with('}'))
+    data = trim(data);
   if (ended_ || failure_ || data.empty())
     return;
   if (data == last_data)
     return end();
-  if (const auto event = parse_json(data))
+  const bool is_a_repeat = !opening_.empty() && data.starts_with(opening_) &&
+                           events_.name() != "error";
+  if (const auto event = is_a_repeat
+                             ? json_view::parse("{", data.substr(skipped_))
+                             : json_view::parse(data)) {
     take_event(*event);
-  else if (events_.name() == "error")
+    if (!is_a_repeat) {
+      const auto [size, kept] = opening_of(data);
+      opening_ = data.substr(0, size);
+      skipped_ = size - kept;
+    }
+  } else if (events_.name() == "error") {
     give_up(read_error(0, value(data)));
-  else if (events_.name() != "ping" && data != "ping" && data != "keep-alive")
+  } else if (events_.name() != "ping" && data != "ping" &&
+             data != "keep-alive") {
     give_up({{fault::transient, "the reply was not valid JSON"}});
+  }
 }
 
-void reply_reader::take_event(const value& event) {
+void reply_reader::take_event(json_view event) {
   if (ended_ || failure_)
     return;
-  auto type = text_field(event, "type");
+  const auto [named, said, object] = event.pick("type", "error", "object");
+  auto type = named.text();
   if (type.empty())
     type = events_.name();
-  if (type == "error" || events_.name() == "error" || holds_error(event))
-    return give_up(read_error(0, event));
+  if (type == "error" || events_.name() == "error" || is_an_error(said) ||
+      object.text() == "error")
+    return give_up(read_error(0, event.to_value()));
   is_recognised_ = take(type, event) || is_recognised_;
   if (kept_ > largest_reply)
     give_up(too_large(largest_reply));
@@ -121,12 +143,11 @@ void reply_reader::take_event(const value& event) {
 /// A reply that is not a stream is one object, a list of events, or an event on
 /// each line.
 void reply_reader::take_whole() {
-  if (const auto all = parse_json(whole_); !all) {
+  if (const auto all = json_view::parse(whole_); !all) {
     for (const auto line : nonblank_lines(whole_))
       take_data(line);
   } else if (all->is_array()) {
-    for (const auto& event : *all)
-      take_event(event);
+    all->for_each_item([this](json_view event) { take_event(event); });
   } else {
     take_event(*all);
   }
@@ -153,7 +174,10 @@ model_result reply_reader::finish() {
                        start_,
                    fault::refused);
   auto reply = conclude();
-  return reply ? with_whole_calls(std::move(*reply)) : reply;
+  if (!reply)
+    return reply;
+  reply->served_by = std::move(served_by_);
+  return with_whole_calls(std::move(*reply));
 }
 
 model_result reply_reader::with_whole_calls(model_reply reply) const {
@@ -167,12 +191,13 @@ model_result reply_reader::with_whole_calls(model_reply reply) const {
       return stopped("a tool call has no name", fault::transient);
     for (auto number = ids.size();
          call.id.empty() || !ids.insert(call.id).second;) {
-      call.id = fmt::format("troupe_{}_{}", asked_.messages.size(), number++);
+      call.id = fmt::format("troupe_{}_{}", asked_.message_count, number++);
       // A shortened conversation may have had this length before, and so this
       // id.
-      for (const auto& earlier : asked_.messages)
-        if (earlier.answers == call.id)
-          call.id.clear();
+      if (asked_.any_message([&](const chat_message& earlier) {
+            return earlier.answers == call.id;
+          }))
+        call.id.clear();
     }
     normalise_arguments(call.arguments,
                         reply.hit_token_limit && &call == &reply.calls.back());
@@ -190,9 +215,44 @@ void reply_reader::append(std::string& kept, std::string_view more) {
   kept += more;
 }
 
-value reply_reader::keep(const value& part) {
-  count(weight_of(part));
-  return kept_ > largest_reply ? value::object() : part;
+void reply_reader::append(value& object, std::string_view name,
+                          std::string_view more) {
+  if (object.is_object())
+    for (auto& [key, text] : object.get_ref<value::object_t&>())
+      if (key == name && text.is_string())
+        return append(text.get_ref<std::string&>(), more);
+  count(more.size());
+  object[std::string{name}] = more;
+}
+
+value reply_reader::keep(json_view part) {
+  auto tree = part.to_value();
+  count(weight_of(tree));
+  if (kept_ > largest_reply)
+    tree = value::object();
+  return tree;
+}
+
+void reply_reader::take_model(json_view name) {
+  if (served_by_.empty() && name.text().size() <= 200)
+    served_by_ = name.text();
+}
+
+/// OpenRouter gives the cost. If the user has brought a key of their own, that
+/// is only OpenRouter's fee, and the vendor's charge is given apart.
+void reply_reader::take_cost(json_view usage, token_usage& into) {
+  const auto dollars = [](json_view written) {
+    const auto number = written.number();
+    return number >= 0 && number < 1e9 ? number : std::nullopt;
+  };
+  const auto cost = dollars(usage["cost"]);
+  if (!cost)
+    return;
+  const auto upstream =
+      usage["is_byok"].equals(true)
+          ? dollars(usage["cost_details"]["upstream_inference_cost"])
+          : std::nullopt;
+  into.cost = *cost + upstream.value_or(0);
 }
 
 bool reply_reader::has_room_after(std::size_t parts) {
@@ -212,14 +272,28 @@ tl::unexpected<model_failure> stopped(std::string why, fault kind,
   return tl::unexpected{model_failure{{kind, std::move(why)}, {}, remedy}};
 }
 
-std::uint64_t count_in(const value& object, std::string_view name,
-                       std::uint64_t otherwise) {
-  const auto& written = field(object, name);
-  const auto number = written.is_number()
-                          ? written.get<double>()
-                          : to_number(text_field(object, name)).value_or(-1);
-  return number >= 0 && number < 1e15 ? static_cast<std::uint64_t>(number)
-                                      : otherwise;
+tl::unexpected<model_failure> refused_with(std::string_view words) {
+  return stopped(with_words("it refused to answer", words), fault::refused);
+}
+
+tl::unexpected<model_failure> filtered(std::string_view reason,
+                                       std::string_view words) {
+  return stopped(
+      with_words(
+          fmt::format("the server's content filter stopped the reply ({}){}",
+                      excerpt(reason, 80), trim(words).empty() ? "" : " after"),
+          words),
+      fault::refused);
+}
+
+bool names_a_filter(std::string_view reason) {
+  constexpr std::array signs{"filter",    "safety",  "recitation", "block",
+                             "prohibit",  "spii",    "guardrail",  "sensitive",
+                             "moderat",   "censor",  "policy",     "refus",
+                             "copyright", "flagged", "violat",     "armor"};
+  return std::ranges::any_of(signs, [reason](const char* sign) {
+    return reason.find(sign) != reason.npos;
+  });
 }
 
 std::string arguments_in(const value& written) {

@@ -5,6 +5,8 @@
 
 namespace troupe::core {
 
+class json_view;
+
 /// The limit on what is kept of one reply, and on what is buffered of one
 /// event. It is far more than any model writes, and small enough for many
 /// replies at once.
@@ -41,7 +43,15 @@ public:
 
 protected:
   /// Returns whether the event belongs to this format.
-  virtual bool take(std::string_view type, const value& event) = 0;
+  virtual bool take(std::string_view type, json_view event) = 0;
+
+  /// Measures an opening of the event that a reader needs to see only once.
+  /// Events that repeat the opening are parsed from its last `kept` bytes on.
+  struct opening {
+    std::size_t size = 0;
+    std::size_t kept = 0;
+  };
+  virtual opening opening_of(std::string_view /*event*/) const { return {}; }
 
   /// Builds the reply, or the failure, from all the events taken.
   virtual model_result conclude() = 0;
@@ -52,7 +62,14 @@ protected:
   /// Counts bytes that are about to be kept towards `largest_reply`.
   void count(std::size_t bytes) { kept_ += bytes; }
   void append(std::string& kept, std::string_view more);
-  value keep(const value& part);
+  value keep(json_view part);
+
+  /// Appends to the text that is the member `name` of an object.
+  void append(value& object, std::string_view name, std::string_view more);
+
+  /// Takes note of the model and the cost that a reply names.
+  void take_model(json_view name);
+  static void take_cost(json_view usage, token_usage& into);
 
   /// Whether a reply with this many calls or blocks can take another. If not,
   /// the reply fails.
@@ -62,7 +79,7 @@ protected:
 
 private:
   void take_data(std::string_view data);
-  void take_event(const value& event);
+  void take_event(json_view event);
   void take_whole();
   model_result with_whole_calls(model_reply reply) const;
 
@@ -70,7 +87,10 @@ private:
   /// The form is unknown until the reply's first visible character.
   enum class form : std::uint8_t { unknown, stream, whole } form_{};
   std::string whole_;
-  std::string start_; ///< The first bytes, to quote if this is no reply.
+  std::string start_;   ///< The first bytes, to quote if this is no reply.
+  std::string opening_; ///< See `opening_of`.
+  std::size_t skipped_ = 0;
+  std::string served_by_;
   std::size_t received_ = 0;
   std::size_t kept_ = 0;
   bool is_recognised_ = false;
@@ -83,10 +103,15 @@ tl::unexpected<model_failure>
 stopped(std::string why, fault kind,
         model_error_kind remedy = model_error_kind::other);
 
-/// The named field as a count, whether written as a number or as text. Gives
-/// `otherwise` if the field is no count.
-std::uint64_t count_in(const value& object, std::string_view name,
-                       std::uint64_t otherwise = 0);
+/// The failure of a reply that the model refused to give, or that a filter
+/// stopped for this `reason`. Both quote the model's `words`.
+tl::unexpected<model_failure> refused_with(std::string_view words);
+tl::unexpected<model_failure> filtered(std::string_view reason,
+                                       std::string_view words);
+
+/// Whether a reason for stopping, in lower case, is any server's name for a
+/// content filter.
+bool names_a_filter(std::string_view reason);
 
 /// A call's arguments, or a fragment of them, as text, whether the server sent
 /// text or JSON.

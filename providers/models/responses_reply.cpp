@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "messages/text/text.hpp"
+#include "providers/models/json_view.hpp"
 #include "providers/models/server_errors.hpp"
 #include "providers/models/wire_format.hpp"
 
@@ -13,8 +15,15 @@ constexpr std::uint64_t no_index = UINT64_MAX;
 std::string text_of_item(const value& item) {
   std::string text{text_field(item, "content")};
   for (const auto& part : field(item, "content"))
-    text.append(text_field(part, "text")).append(text_field(part, "refusal"));
+    text += text_field(part, "text");
   return text;
+}
+
+std::string refusal_of_item(const value& item) {
+  std::string words;
+  for (const auto& part : field(item, "content"))
+    words += text_field(part, "refusal");
+  return words;
 }
 
 /// The server stores nothing for troupe, so reasoning that is only an id cannot
@@ -39,28 +48,35 @@ private:
     bool is_done = false;
   };
 
-  bool take(std::string_view type, const value& event) override {
-    if (text_field(event, "object") == "response") {
-      take_ending(event, text_field(event, "status"));
+  bool take(std::string_view type, json_view event) override {
+    const auto [delta, id, at, object] =
+        event.pick("delta", "item_id", "output_index", "object");
+    if (object.text() == "response") {
+      take_ending(event, event["status"].text());
       return true;
     }
     if (!type.starts_with("response."))
       return false;
     type.remove_prefix(9);
-    if (type == "output_text.delta" || type == "refusal.delta")
-      extend(event, "message");
+    const auto index = at.count(no_index);
+    if (type == "output_text.delta")
+      extend("message", id.text(), index, delta.text());
     else if (type == "function_call_arguments.delta")
-      extend(event, "function_call");
+      extend("function_call", id.text(), index, delta.text());
+    else if (type == "refusal.delta")
+      append(refusal_, delta.text());
+    else if (type == "refusal.done" && refusal_.empty())
+      append(refusal_, event["refusal"].text());
     else if (type.ends_with(".delta"))
-      count(text_field(event, "delta").size());
+      count(delta.text().size());
     else if (type == "function_call_arguments.done")
-      take_arguments(event);
+      take_arguments(id.text(), index, event["arguments"]);
     else if (type == "output_item.added")
-      open(count_in(event, "output_index", no_index), field(event, "item"));
+      open(index, event["item"]);
     else if (type == "output_item.done")
-      close(count_in(event, "output_index", no_index), field(event, "item"));
+      close(index, event["item"]);
     else if (type == "completed" || type == "incomplete" || type == "failed")
-      take_ending(field(event, "response"), type);
+      take_ending(event["response"], type);
     return true;
   }
 
@@ -93,36 +109,33 @@ private:
     return named != nullptr ? named : latest(type, has_index);
   }
 
-  open_item* addressed_by(const value& event, std::string_view type) {
-    return unfinished(type, text_field(event, "item_id"),
-                      count_in(event, "output_index", no_index));
-  }
-
-  open_item* open(std::uint64_t index, const value& item) {
+  open_item* open(std::uint64_t index, json_view item) {
     if (!item.is_object() || !has_room_after(items_.size()))
       return nullptr;
     return &items_.emplace_back(open_item{index, keep(item)});
   }
 
-  void extend(const value& event, const char* type) {
-    auto* item = addressed_by(event, type);
-    if (item == nullptr)
-      item = open(count_in(event, "output_index", no_index), {{"type", type}});
+  void extend(std::string_view type, std::string_view id, std::uint64_t index,
+              std::string_view more) {
+    auto* item = unfinished(type, id, index);
+    if (item == nullptr && has_room_after(items_.size()))
+      item = &items_.emplace_back(open_item{index, {{"type", type}}});
     if (item != nullptr)
-      append(item->streamed, text_field(event, "delta"));
+      append(item->streamed, more);
   }
 
-  void take_arguments(const value& event) {
-    auto* item = addressed_by(event, "function_call");
-    if (item != nullptr && item->streamed.empty())
-      append(item->streamed, arguments_in(field(event, "arguments")));
+  void take_arguments(std::string_view id, std::uint64_t index,
+                      json_view arguments) {
+    auto* item = unfinished("function_call", id, index);
+    if (std::string room; item != nullptr && item->streamed.empty())
+      append(item->streamed, arguments.to_text(room));
   }
 
-  void close(std::uint64_t index, const value& whole) {
-    const auto type = text_field(whole, "type");
-    const auto call_id = text_field(whole, "call_id");
-    auto* item = unfinished(
-        type, call_id.empty() ? text_field(whole, "id") : call_id, index);
+  void close(std::uint64_t index, json_view whole) {
+    const auto type = whole["type"].text();
+    const auto call_id = whole["call_id"].text();
+    auto* item =
+        unfinished(type, call_id.empty() ? whole["id"].text() : call_id, index);
     if (item != nullptr) {
       const auto known_id = text_field(item->content, "call_id");
       if (!call_id.empty() && !known_id.empty() && known_id != call_id)
@@ -132,34 +145,38 @@ private:
       item->content = keep(whole);
     else if (latest(type, [&](auto& done) {
                return !call_id.empty() && done.index == index &&
-                      done.content == whole;
+                      whole.equals(done.content);
              }) == nullptr)
       item = open(index, whole);
     if (item != nullptr)
       item->is_done = true;
   }
 
-  void take_ending(const value& response, std::string_view status) {
-    if (const auto said = text_field(response, "status"); !said.empty())
+  void take_ending(json_view response, std::string_view status) {
+    if (const auto said = response["status"].text(); !said.empty())
       status = said;
+    take_model(response["model"]);
+    const auto usage = response["usage"];
+    const auto details = usage["input_tokens_details"];
+    usage_ = {.input = usage["input_tokens"].count(),
+              .output = usage["output_tokens"].count(),
+              .cached = details["cached_tokens"].count(),
+              .cache_written = details["cache_write_tokens"].count()};
+    take_cost(usage, usage_);
     if (status == "failed")
-      return give_up(field(response, "error").is_null()
+      return give_up(response["error"].is_null()
                          ? cut_short().value()
-                         : read_error(0, response));
+                         : read_error(0, response.to_value()));
     status_ = status.empty() ? "completed" : status;
     why_incomplete_ =
-        text_field(field(response, "incomplete_details"), "reason");
-    const auto& usage = field(response, "usage");
-    usage_ = {count_in(usage, "input_tokens"), count_in(usage, "output_tokens"),
-              count_in(field(usage, "input_tokens_details"), "cached_tokens")};
-    const auto& output = field(response, "output");
+        lowercase(response["incomplete_details"]["reason"].text());
+    const auto output = response["output"];
     const bool all_are_done = std::all_of(
         items_.begin(), items_.end(), [](auto& item) { return item.is_done; });
     if (output.is_array() &&
         output.size() >= items_.size() + (all_are_done ? 1 : 0)) {
       items_.clear();
-      for (const auto& item : output)
-        open(no_index, item);
+      output.for_each_item([this](json_view item) { open(no_index, item); });
     }
     end();
   }
@@ -167,19 +184,22 @@ private:
   token_usage usage() const override { return usage_; }
 
   model_result conclude() override {
-    const bool is_incomplete = status_ == "incomplete";
-    if (is_incomplete && why_incomplete_ == "content_filter")
-      return stopped("the server's content filter stopped the reply",
-                     fault::refused);
+    std::string words;
+    for (const auto& item : items_)
+      words += refusal_of_item(item.content);
+    if (!trim(words).empty() || !trim(refusal_).empty())
+      return refused_with(words.empty() ? refusal_ : words);
     const bool hit_token_limit =
-        is_incomplete &&
+        status_ == "incomplete" &&
         (why_incomplete_.empty() || why_incomplete_.ends_with("_tokens"));
-    if (status_ != "completed" && !hit_token_limit)
-      return cut_short();
     model_reply reply{.usage = usage_, .hit_token_limit = hit_token_limit};
     auto echoed = value::array();
     for (auto& item : items_)
       assemble(item, reply, echoed);
+    if (names_a_filter(why_incomplete_))
+      return filtered(why_incomplete_, reply.text);
+    if (status_ != "completed" && !hit_token_limit)
+      return cut_short();
     // The ids are dropped, or the server would look for the lost reasoning that
     // they belong with.
     if (lost_reasoning_)
@@ -230,6 +250,7 @@ private:
   }
 
   std::vector<open_item> items_;
+  std::string refusal_; ///< As streamed.
   std::string status_;
   std::string why_incomplete_;
   std::string last_phase_;

@@ -25,15 +25,15 @@ value responses_settings(const request_terms& terms) {
     settings["include"] = value::array({"reasoning.encrypted_content"});
   if (terms.choice.max_tokens)
     settings["max_output_tokens"] = *terms.choice.max_tokens;
-  if (!asked.tools.empty() && asked.choice != tool_choice::automatic)
-    settings["tool_choice"] =
-        asked.choice == tool_choice::none ? "none" : "required";
-  // Strict mode refuses every schema that has an optional property.
-  if (takes_object_schema(terms))
-    settings["text"]["format"] = {{"type", "json_schema"},
-                                  {"name", "output"},
-                                  {"strict", false},
-                                  {"schema", *asked.output_schema}};
+  if (const auto choice = choice_to_send(terms);
+      choice != tool_choice::automatic)
+    settings["tool_choice"] = choice == tool_choice::none ? "none" : "required";
+  if (sends_schema(responses_format, terms))
+    settings["text"]["format"] = {
+        {"type", "json_schema"},
+        {"name", "output"},
+        {"strict", sends_strict_schema(responses_format, terms)},
+        {"schema", *asked.output_schema}};
   add_extra_body(settings, terms.choice);
   if (terms.choice.extra_body) {
     relocate(settings, "reasoning_effort", "/reasoning/effort");
@@ -44,12 +44,12 @@ value responses_settings(const request_terms& terms) {
   return settings;
 }
 
-void write_functions(json_writer& out, const owned_request& asked) {
+void write_functions(json_writer& out, const std::vector<tool_spec>& tools) {
   out.next(R"("tools":[)");
-  for (const auto& offered : asked.tools) {
+  for (const auto& offered : tools) {
     out.next(R"({"type":"function","name":)").quoted(offered.name);
     out.next(R"("description":)").quoted(offered.description);
-    out.next(R"("strict":false,"parameters":)").raw(offered.parameters);
+    out.next(R"("strict":false,"parameters":)").raw(parameters_of(offered));
     out.raw("}");
   }
   out.raw("]");
@@ -73,7 +73,8 @@ void write_call(json_writer& out, const tool_call& call,
 
 /// The provider state holds the turn's items, with a marker in place of each
 /// call.
-void write_output_items(json_writer& out, const chat_message& message) {
+void write_output_items(json_writer& out, const chat_message& message,
+                        const request_terms& terms) {
   auto call = message.calls.begin();
   if (const auto& items = state_in(message, responses_format.name);
       items.is_array()) {
@@ -83,39 +84,69 @@ void write_output_items(json_writer& out, const chat_message& message) {
       else if (call != message.calls.end())
         write_call(out, *call++, text_field(item, "id"));
   } else if (text_size(message.content) > 0) {
-    write_content(open_message(out, "assistant"), message.content,
-                  "output_text");
+    write_text(open_message(out, "assistant"), message.content.parts(),
+               terms.cache);
     out.raw("}");
   }
   for (; call != message.calls.end(); ++call)
     write_call(out, *call, {});
 }
 
+void write_input(json_writer& out, const chat_message& message,
+                 const request_terms& terms) {
+  auto* cache = cache_for(message, terms);
+  if (!has_images(message.content))
+    return void(write_text(out, message.content.parts(), cache));
+  out.raw("[");
+  for_each_block(
+      message.content,
+      [&](part_list text) {
+        write_text(out.next(R"({"type":"input_text","text":)"), text, cache)
+            .raw("}");
+      },
+      [&](const chat_part& image) {
+        out.next(R"({"type":"input_image","detail":"auto","image_url":)");
+        write_data_url(out, image, *terms.cache).raw("}");
+      });
+  out.raw("]");
+}
+
+void write_responses_opening(json_writer& out, const request_terms& terms) {
+  out.next(R"("input":[)");
+  const auto system =
+      system_text(terms.asked, sends_schema(responses_format, terms));
+  if (!system.empty())
+    write_text(open_message(out, "system"), system, terms.cache).raw("}");
+}
+
+void write_responses_turns(json_writer& out,
+                           std::span<const chat_message> messages, last_speaker,
+                           const request_terms& terms) {
+  for (const auto& message : messages) {
+    if (message.from == speaker::assistant) {
+      write_output_items(out, message, terms);
+      continue;
+    }
+    if (message.from == speaker::user)
+      open_message(out, "user");
+    else
+      out.next(R"({"type":"function_call_output","call_id":)")
+          .quoted(message.answers)
+          .next(R"("output":)");
+    write_input(out, message, terms);
+    out.raw("}");
+  }
+}
+
+void write_responses_ending(json_writer& out, last_speaker,
+                            const request_terms&) {
+  out.raw("]}");
+}
+
 } // namespace
 
-std::string responses_request(const request_terms& terms) {
-  const auto& asked = terms.asked;
-  auto out = open_body(responses_settings(terms), asked);
-  if (!asked.tools.empty())
-    write_functions(out, asked);
-  out.next(R"("input":[)");
-  if (const auto system = system_text(asked, takes_object_schema(terms));
-      !system.empty())
-    open_message(out, "system").quoted(system).raw("}");
-  for (const auto& message : asked.messages) {
-    if (message.from == speaker::assistant) {
-      write_output_items(out, message);
-    } else if (message.from == speaker::tool) {
-      out.next(R"({"type":"function_call_output","call_id":)");
-      out.quoted(message.answers);
-      write_content(out.next(R"("output":)"), message.content, "input_text");
-      out.raw("}");
-    } else if (message.from == speaker::user) {
-      write_content(open_message(out, "user"), message.content, "input_text");
-      out.raw("}");
-    }
-  }
-  return out.raw("]}").take();
-}
+const request_encoder responses_request{
+    responses_settings, write_functions, write_responses_opening,
+    write_responses_turns, write_responses_ending};
 
 } // namespace troupe::core

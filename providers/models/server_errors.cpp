@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "messages/text/text.hpp"
+#include "providers/models/fit_message.hpp"
+#include "providers/models/request_common.hpp"
 
 namespace troupe::core {
 namespace {
@@ -54,8 +56,9 @@ std::string message_in(const value& detail) {
 
 std::string labels_in(const value& detail) {
   std::string all;
-  for (const auto* name : {"code", "type", "status", "param"})
+  for (const auto* name : {"code", "type", "status", "param", "error_code"})
     all.append(text_field(detail, name)).append(" ");
+  all.append(text_field(field(detail, "details"), "error_code")).append(" ");
   return lowercase(all);
 }
 
@@ -67,8 +70,9 @@ long status_meant_by(const value& detail) {
   const auto labels = labels_in(detail);
   if (mentions(labels, {"rate_limit", "too_many", "resource_exhausted"}))
     return 429;
-  return mentions(labels, {"invalid", "authentication", "permission",
-                           "not_found", "policy", "content_filter"})
+  return mentions(labels,
+                  {"invalid", "authentication", "permission", "not_found"}) ||
+                 names_a_filter(labels)
              ? 400
              : 500;
 }
@@ -109,6 +113,47 @@ bool is_overflow(long status, std::string_view said) {
                          "`inputs` tokens + `max_new_tokens`"});
 }
 
+/// Such a limit lasts until someone pays, or until next month.
+bool is_out_of_money(std::string_view labels, std::string_view said) {
+  return mentions(labels,
+                  {"insufficient_quota", "billing", "exceeded_current"}) ||
+         mentions(said, {"spend_limit", "spend limit", "spending limit",
+                         "api usage limits"});
+}
+
+/// Some servers blame the request when they cannot parse what the model wrote.
+/// Another sample may do.
+bool blames_the_model(const value& detail, std::string_view said) {
+  return !field(detail, "failed_generation").is_null() ||
+         mentions(said, {"tool_use_failed", "output_parse_failed",
+                         "json_validate_failed", "malformed_function_call",
+                         "malformed function call", "malformed tool call",
+                         "call was malformed", "failed to call a function",
+                         "error parsing tool call", "failed to parse tool call",
+                         "tool call validation failed",
+                         "model produced invalid", "model generated invalid"});
+}
+
+/// Servers have too many ways to refuse an image for a list of them. So any
+/// refusal of a request that holds one is tried without it, and the words only
+/// decide whether the model is taken to be blind.
+std::optional<quirk> image_quirk(long status, std::string_view said) {
+  const bool names_images =
+      mentions(said, {"image", "vision", "multimodal", "multi-modal"});
+  const bool is_bad_request = status == 400 || status == 415 || status == 422;
+  if (!is_bad_request &&
+      !(names_images && (status == 404 || status / 100 == 5)))
+    return std::nullopt;
+  const bool blames_one = mentions(said, {"unsupported image", "format", "size",
+                                          "exceed", "decod", "dimen"});
+  if (mentions(said, {"must be a string"}) ||
+      (names_images && !blames_one &&
+       mentions(said,
+                {"support", "not a ", "unknown variant", "missing data"})))
+    return quirk::no_images;
+  return is_bad_request ? std::optional{quirk::bad_image} : std::nullopt;
+}
+
 /// Gemini says how long to wait in the body, as in "37s".
 std::optional<std::chrono::milliseconds> retry_delay_in(const value& detail) {
   for (const auto& each : field(detail, "details")) {
@@ -128,15 +173,15 @@ model_failure read_error(long status, const value& body) {
     status = status_meant_by(detail);
   model_failure failure{{fault::refused, message_in(detail)}};
   const auto labels = labels_in(detail);
-  if (mentions(labels, {"insufficient_quota", "billing", "exceeded_current"}))
+  const auto said = labels + lowercase(failure.why.message);
+  if (is_out_of_money(labels, said))
     return failure;
-  if (is_overflow(status, labels + lowercase(failure.why.message))) {
+  if (is_overflow(status, said)) {
     failure.kind = model_error_kind::context_overflow;
     return failure;
   }
-  // Groq blames the request when the model writes a call that it cannot parse.
   if (status == 408 || status == 409 || status == 429 ||
-      (status >= 500 && status != 501) || mentions(labels, {"tool_use_failed"}))
+      (status >= 500 && status != 501) || blames_the_model(detail, said))
     failure.why.kind = fault::transient;
   if (status == 429)
     failure.kind = model_error_kind::rate_limit;
@@ -147,12 +192,16 @@ model_failure read_error(long status, const value& body) {
 std::optional<quirk> quirk_behind(long status, const value& body,
                                   const wire_format& format,
                                   const request_terms& terms) {
-  if (status != 400 && status != 404 && status != 422)
-    return std::nullopt;
   const auto& detail = error_in(body);
-  const auto said = labels_in(detail) + lowercase(message_in(detail));
-  if (is_overflow(status, said))
+  const auto labels = labels_in(detail);
+  const auto said = labels + lowercase(message_in(detail));
+  if (is_overflow(status, said) || is_out_of_money(labels, said) ||
+      blames_the_model(detail, said) || names_a_filter(labels))
     return std::nullopt;
+  const auto about_images =
+      sends_images(terms) ? image_quirk(status, said) : std::nullopt;
+  if (status != 400 && status != 404 && status != 422)
+    return about_images;
   const bool is_chat = &format == &chat_format;
   const bool is_messages = &format == &messages_format;
   const bool is_unknown =
@@ -163,10 +212,15 @@ std::optional<quirk> quirk_behind(long status, const value& body,
   const auto refuses = [&](needles names) {
     return refuses_fields && mentions(said, names);
   };
+  const bool refuses_schema =
+      refuses({"schema", "response_format", "text.format", "output_config",
+               "output format", "structured output", "json mode", "mime type",
+               "grammar"});
   const std::initializer_list<std::pair<quirk, bool>> signs{
       {quirk::needs_responses,
        is_chat && mentions(said, {"/responses", "responses api"})},
-      {quirk::needs_v1, status == 404 && !mentions(said, {"model", "deploy"})},
+      {quirk::needs_v1,
+       status == 404 && !about_images && !mentions(said, {"model", "deploy"})},
       {quirk::other_limit_name,
        is_chat && terms.choice.max_tokens && is_unknown &&
            !mentions(said, {"too large", "at most"}) &&
@@ -185,16 +239,24 @@ std::optional<quirk> quirk_behind(long status, const value& body,
       {quirk::no_echoed_reasoning,
        is_chat && is_unknown &&
            refuses({"reasoning_content", "reasoning_details", "'reasoning'"})},
-      {quirk::no_schema,
-       terms.asked.output_schema &&
-           refuses({"schema", "response_format", "text.format", "output_config",
-                    "output format", "structured output", "json mode",
-                    "mime type", "grammar"})},
+      {quirk::no_forced_call,
+       choice_to_send(terms) == tool_choice::required &&
+           refuses({"tool_choice", "tool choice", "forced tool"})},
+      {quirk::stale_thinking,
+       !is_chat &&
+           refuses({"thinking", "signature", "invalid_encrypted_content"}) &&
+           sends_thinking(terms)},
+      {quirk::plain_ids,
+       refuses({"call_id", "call id", "tool_use.id", "tool_use_id",
+                "`tool_use` ids must", "].id"})},
+      {quirk::no_strict_schema, (refuses_schema || refuses({"strict"})) &&
+                                    sends_strict_schema(format, terms)},
+      {quirk::no_schema, refuses_schema && sends_schema(format, terms)},
   };
   for (const auto& [suspected, is_shown] : signs)
     if (is_shown && !terms.server.has(suspected))
       return suspected;
-  return std::nullopt;
+  return about_images;
 }
 
 } // namespace troupe::core

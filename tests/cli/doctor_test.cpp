@@ -51,7 +51,7 @@ struct doctor_fixture : cli_fixture {
     variables["OLLAMA_HOST"] = closed_port.url;
     variables["KUBECONFIG"] = folder.root / "kubeconfig";
     variables["CONTAINER_HOST"] = variables["DOCKER_HOST"];
-    model.answer_in_order({lists_models({"gpt-4o-mini", "other"})});
+    model.answer_in_order({lists_models({"gpt-6-luna", "other"})});
   }
 
   /// Puts one of this machine's programs on troupe's PATH.
@@ -306,7 +306,7 @@ BOOST_AUTO_TEST_CASE(models_are_listed_with_their_own_key_and_never_asked) {
   variables["GOOGLE_API_KEY"] = "canary-3";
   run_doctor();
   BOOST_TEST(line("openai/", "ok") == model.url() + " lists 2 models");
-  BOOST_TEST(line("llm", "ok") == "gpt-4o-mini: " + model.url() + " lists it");
+  BOOST_TEST(line("llm", "ok") == "gpt-6-luna: " + model.url() + " lists it");
   for (const auto& [server, key] :
        {std::pair{&std::as_const(model), "canary-1"}, {&other, "canary-3"}}) {
     BOOST_TEST(!server->requests().empty());
@@ -365,6 +365,22 @@ BOOST_AUTO_TEST_CASE(the_default_model_is_the_one_that_a_run_would_get) {
   configure("llm: groq/any");
   BOOST_TEST(run_doctor() == 0);
   BOOST_TEST(has(line("llm", "no"), "set GROQ_API_KEY"));
+}
+
+BOOST_AUTO_TEST_CASE(a_small_context_in_ollama_is_named_with_its_remedy) {
+  variables.erase("OPENAI_API_KEY");
+  variables.erase("OPENAI_BASE_URL");
+  variables["OLLAMA_HOST"] = model.url();
+  const auto with = [this](const std::string& more) {
+    model.answer_in_order(
+        {{.body = R"({"data":[{"id":"llama3.2:latest"}],)" + more + "}"}});
+    run_doctor();
+  };
+  with(R"("models":[{"name":"llama3.2:latest","context_length":4096}])");
+  BOOST_TEST(has(line("llm", "untried"), "context is only 4096 tokens"));
+  BOOST_TEST(has(report, "OLLAMA_CONTEXT_LENGTH"));
+  with(R"("parameters":"top_k 1\nnum_ctx    65536")");
+  BOOST_TEST(has(line("llm", "ok"), "a context of 65536 tokens"));
 }
 
 BOOST_AUTO_TEST_CASE(a_server_s_words_hold_no_key_and_stay_short_text) {

@@ -5,7 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "providers/models/wire_format.hpp"
+#include "providers/models/json_view.hpp"
+#include "providers/models/request_body.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
 using namespace troupe::core;
@@ -66,8 +67,15 @@ std::string in_full(const model_result& reply) {
   return all;
 }
 
+/// The readers' parser must agree with the one that builds trees.
+void require_the_same_json(std::string_view text) {
+  const auto tree = parse_json(text, 100);
+  const auto view = json_view::parse(text);
+  require(!tree || (view && view->equals(*tree)), "both parsers read the same");
+}
+
 void check_next_request(const wire_format& format, const model_reply& reply) {
-  model_request next{.messages = question().messages};
+  model_request next{.messages = *question().passages.front()};
   next.messages.push_back({.from = speaker::assistant,
                            .content = share(reply.text),
                            .calls = reply.calls,
@@ -80,7 +88,14 @@ void check_next_request(const wire_format& format, const model_reply& reply) {
     next.messages.push_back(
         {.from = speaker::tool, .content = share("done"), .answers = call.id});
   }
-  const auto body = format.encode({{.name = "m"}, {next, question().origin}});
+  encoding_cache cache;
+  const request_body encoded{format,
+                             {.choice = {.name = "m"},
+                              .asked = {next, question().origin},
+                              .cache = &cache}};
+  std::string body;
+  for (const auto& piece : encoded.pieces())
+    body += *piece;
   require(is_json_object(body), "any reply can be sent back as JSON");
 }
 
@@ -90,6 +105,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
                                       std::size_t size) {
   const auto stream = as_text(data, size);
   const auto split = in_chunks(stream);
+  require_the_same_json(stream);
   require(events_in({stream}) == events_in(split),
           "events do not depend on the split");
   for (const auto* format : wire_formats) {

@@ -66,11 +66,12 @@ api_client::api_client(io::http_client& http, destination to,
       requests_(hosted::allowed(request_rate, host)) {}
 
 hosted::client api_client::api(const std::stop_token& stop) const {
-  return {&http_,
-          stop,
-          to_.root,
-          {"x-api-key: " + to_.choice.api_key, anthropic_version_header,
-           "anthropic-beta: managed-agents-2026-04-01"}};
+  std::vector<std::string> headers{"x-api-key: " + to_.choice.api_key,
+                                   anthropic_version_header};
+  to_.add_own_headers(headers);
+  // The user's own betas go beside this one, and do not replace it.
+  headers.emplace_back("anthropic-beta: managed-agents-2026-04-01");
+  return {&http_, stop, to_.root, std::move(headers)};
 }
 
 outcome<value> api_client::call(const char* method, const std::string& path,

@@ -89,14 +89,19 @@ bool session::run(std::string label) {
 }
 
 void session::take(turn& next) {
-  const auto& messages = next.asked.messages;
   if (messages_known_ == 0)
     log_.queue_message(first_message(next.asked, next.terms.own.has_value()));
   else
-    for (auto at = messages_known_; at < messages.size(); ++at)
-      if (messages[at].from == speaker::tool)
-        log_.answer(messages[at]);
-  messages_known_ = messages.size();
+    next.asked.any_message(
+        [this](const chat_message& added) {
+          if (added.from == speaker::tool)
+            log_.answer(added);
+          else if (added.from == speaker::user)
+            log_.queue_message(added.content);
+          return false;
+        },
+        messages_known_);
+  messages_known_ = next.asked.message_count;
   idle_limit_ = next.terms.idle_limit;
   turn_ = std::move(next);
   ++turns_;

@@ -14,17 +14,36 @@ namespace {
 constexpr std::string_view result_event = "user.custom_tool_result";
 constexpr std::string_view confirmation_event = "user.tool_confirmation";
 
-/// The service refuses a blank text.
-value text_blocks(std::string_view text) {
-  return value::array(
-      {{{"type", "text"}, {"text", trim(text).empty() ? "(empty)" : text}}});
+/// The service refuses a blank text, and also an empty list.
+value blocks_of(const chat_content& content) {
+  auto blocks = value::array();
+  for_each_block(
+      content,
+      [&](part_list run) {
+        std::string text;
+        for (const auto& part : run)
+          text += text_in(part);
+        blocks.push_back({{"type", "text"}, {"text", std::move(text)}});
+      },
+      [&](const chat_part& image) {
+        blocks.push_back({{"type", "image"},
+                          {"source",
+                           {{"type", "base64"},
+                            {"media_type", media_type(image.image)},
+                            {"data", base64_in(image)}}}});
+      });
+  if (blocks.empty())
+    blocks.push_back({{"type", "text"}, {"text", "(empty)"}});
+  return blocks;
 }
 
 token_usage usage_in(const value& counts) {
   const auto cached = count_field(counts, "cache_read_input_tokens");
-  return {count_field(counts, "input_tokens") + cached +
-              count_field(counts, "cache_creation_input_tokens"),
-          count_field(counts, "output_tokens"), cached};
+  const auto written = count_field(counts, "cache_creation_input_tokens");
+  return {.input = count_field(counts, "input_tokens") + cached + written,
+          .output = count_field(counts, "output_tokens"),
+          .cached = cached,
+          .cache_written = written};
 }
 
 std::string in_brackets(const std::string& words) {
@@ -137,8 +156,8 @@ void session_log::take_client_event(const value& event) {
   open_calls_.erase(open);
 }
 
-void session_log::queue_message(std::string text) {
-  unsent_message_ = std::move(text);
+void session_log::queue_message(chat_content content) {
+  unsent_message_ = std::move(content);
 }
 
 void session_log::answer(const chat_message& result) {
@@ -146,7 +165,7 @@ void session_log::answer(const chat_message& result) {
     if (open.call.id == result.answers)
       open.result = value{{"type", result_event},
                           {"custom_tool_use_id", open.call.id},
-                          {"content", text_blocks(joined_text(result.content))},
+                          {"content", blocks_of(result.content)},
                           {"is_error", result.failed}};
 }
 
@@ -161,7 +180,7 @@ value session_log::unsent() const {
       events.push_back(*open.result);
   if (unsent_message_)
     events.push_back(
-        {{"type", "user.message"}, {"content", text_blocks(*unsent_message_)}});
+        {{"type", "user.message"}, {"content", blocks_of(*unsent_message_)}});
   return events;
 }
 
@@ -201,8 +220,8 @@ model_result session_log::stopped_for(const std::string& reason) {
     return std::exchange(reply_, {});
   const auto [kind, words] = std::exchange(last_error_, {});
   if (reason == "retries_exhausted") {
-    queue_message(
-        "A fault of the service's stopped you. Go on from where you were.");
+    queue_message(share(
+        "A fault of the service's stopped you. Go on from where you were."));
     return failure({kind, "Anthropic's model failed" + in_brackets(words)});
   }
   return failure({.message = (reason == "refusal" ? "the model refused"

@@ -16,7 +16,7 @@ public:
 
   /// Queues a user message: the first, or one that restarts the session after a
   /// failure.
-  void queue_message(std::string text);
+  void queue_message(chat_content content);
 
   /// Queues the answer to a call: a confirmation for one of the service's own
   /// tools, or else the result.
@@ -58,7 +58,7 @@ private:
 
   std::unordered_set<std::string> seen_;
   std::vector<known_call> open_calls_;
-  std::optional<std::string> unsent_message_;
+  std::optional<chat_content> unsent_message_;
   std::size_t messages_sent_ = 0;
   std::size_t messages_seen_ = 0;
   model_reply reply_;

@@ -30,9 +30,12 @@ public:
                       std::function<void(result<void>)> notify) override {
     const auto* key = &conversation;
     const auto self = shared_from_this();
-    loop_.post([self, key, notify = std::move(notify)] {
+    loop_.post([self, key, is_delegated = conversation.is_delegated,
+                notify = std::move(notify)] {
+      auto& queue = self->waiting_;
       self->conversations_[key] = {
-          self->waiting_.insert(self->waiting_.end(), {key, notify})};
+          queue.insert(is_delegated ? queue.begin() : queue.end(),
+                       {key, notify, is_delegated})};
       self->start_waiting();
     });
     return [self, key] { self->loop_.post([=] { self->close(key); }); };
@@ -72,6 +75,8 @@ private:
   struct waiter {
     const model_request* key = nullptr;
     std::function<void(result<void>)> notify;
+    /// A delegate does not wait, since its caller may hold the last session.
+    bool is_delegated = false;
   };
 
   struct conversation_entry {
@@ -80,7 +85,8 @@ private:
   };
 
   void start_waiting() {
-    for (; !is_stopping_ && !waiting_.empty() && running_ < most_sessions;
+    for (; !is_stopping_ && !waiting_.empty() &&
+           (running_ < most_sessions || waiting_.front().is_delegated);
          waiting_.pop_front()) {
       const auto& notify = waiting_.front().notify;
       const auto running = conversations_.at(waiting_.front().key).running =
@@ -177,8 +183,10 @@ private:
 /// Presents the pool's sessions to the model gate as a model.
 class session_model final : public model {
 public:
-  session_model(std::shared_ptr<session_pool> sessions, session_terms terms)
-      : sessions_(std::move(sessions)), terms_(std::move(terms)) {}
+  session_model(std::shared_ptr<session_pool> sessions, session_terms terms,
+                std::optional<model_price> price)
+      : sessions_(std::move(sessions)), terms_(std::move(terms)),
+        price_(price) {}
 
   /// The cancellation does nothing: only a step that is ending cancels a turn,
   /// and that step also ends its session.
@@ -191,9 +199,13 @@ public:
   std::string endpoint() const override { return sessions_->endpoint(); }
   std::string name() const override { return terms_.model_name; }
 
+  /// The list price does not apply, since the service also charges for time.
+  std::optional<model_price> price() const override { return price_; }
+
 private:
   std::shared_ptr<session_pool> sessions_;
   session_terms terms_;
+  std::optional<model_price> price_;
 };
 
 result<std::shared_ptr<model>>
@@ -204,7 +216,8 @@ session_pool::model_for(model_choice choice,
     return fail("the model's name is missing after its prefix");
   return std::make_shared<session_model>(
       shared_from_this(),
-      session_terms{std::move(name), choice.idle_timeout, std::move(own)});
+      session_terms{std::move(name), choice.idle_timeout, std::move(own)},
+      choice.price);
 }
 
 } // namespace

@@ -70,8 +70,11 @@ value persona(const owned_request& asked, const std::string& model_name,
   if (own)
     tools.push_back(toolset(*own));
   if (asked.choice != tool_choice::none)
-    for (const auto& [name, description, parameters] : asked.tools) {
-      auto schema = parse_json(parameters).value_or(value::object());
+    for (const auto& offered : *asked.tools) {
+      const auto& name = offered.name;
+      const auto& description = offered.description;
+      auto schema =
+          parse_json(parameters_of(offered)).value_or(value::object());
       schema["type"] = "object";
       tools.push_back(
           {{"type", "custom"},
@@ -79,13 +82,18 @@ value persona(const owned_request& asked, const std::string& model_name,
            {"description", description.empty() ? name : description},
            {"input_schema", std::move(schema)}});
     }
+  std::string system;
+  for (const auto& part : system_text(asked, false))
+    system += text_in(part);
   return {{"model", model_name},
-          {"system", system_text(asked, false)},
+          {"system", std::move(system)},
           {"tools", std::move(tools)}};
 }
 
-std::string first_message(const owned_request& asked, bool has_own_tools) {
-  const std::span all{asked.messages};
+chat_content first_message(const owned_request& asked, bool has_own_tools) {
+  // A request that shares nothing with an earlier one is a single passage.
+  const auto all = asked.passages.empty() ? std::span<const chat_message>{}
+                                          : std::span{*asked.passages.front()};
   const auto prompt = std::find_if(all.rbegin(), all.rend(), [](auto& turn) {
     return turn.from == speaker::user;
   });
@@ -106,7 +114,12 @@ std::string first_message(const owned_request& asked, bool has_own_tools) {
                         "old one is gone, and is not shown."
                       : "",
         transcript(asked, all.subspan(after), has_own_tools));
-  return text;
+  chat_content whole{share(std::move(text))};
+  for (const auto& turn : all.subspan(after - 1))
+    for (const auto& part : turn.content.parts())
+      if (is_image(part))
+        whole.append(part);
+  return whole;
 }
 
 } // namespace troupe::core::anthropic

@@ -14,6 +14,6 @@ value persona(const owned_request& asked, const std::string& model_name,
 /// The step's prompt. A session cannot be given a history, so the turns before
 /// the prompt (the agent's memory) and after it (a resumed step's) are quoted
 /// round it.
-std::string first_message(const owned_request& asked, bool has_own_tools);
+chat_content first_message(const owned_request& asked, bool has_own_tools);
 
 } // namespace troupe::core::anthropic

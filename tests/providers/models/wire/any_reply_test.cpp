@@ -131,6 +131,60 @@ BOOST_AUTO_TEST_CASE(with_a_field_of_any_wrong_type_is_read_without_throwing) {
     }
 }
 
+BOOST_AUTO_TEST_CASE(that_is_a_refusal_fails_in_the_model_s_words) {
+  const auto* expected = "fail: it refused to answer: No way.";
+  BOOST_TEST(
+      meaning(
+          chat_format,
+          data(R"({"choices":[{"delta":{"refusal":"No "}}]})") +
+              data(
+                  R"({"choices":[{"delta":{"refusal":"way."},"finish_reason":"stop"}]})")) ==
+      expected);
+  BOOST_TEST(meaning(responses_format,
+                     event("response.refusal.delta", R"("delta":"No way.")") +
+                         event("response.completed")) == expected);
+  BOOST_TEST(
+      meaning(
+          responses_format,
+          R"({"object":"response","output":[{"type":"message","content":[{"type":"refusal","refusal":"No way."}]}]})") ==
+      expected);
+  BOOST_TEST(
+      meaning(
+          messages_format,
+          R"({"type":"message","stop_reason":"refusal","content":[{"type":"text","text":"No way."}]})") ==
+      expected);
+}
+
+BOOST_AUTO_TEST_CASE(that_a_filter_stopped_fails_however_that_is_spelt) {
+  const auto ending_with = [](const std::string& fields) {
+    return meaning(
+        chat_format,
+        data(R"({"choices":[{"delta":{"content":"half"},)" + fields + "}]}") +
+            data(R"({"choices":[{"finish_reason":"stop"}]})"));
+  };
+  for (const std::string why : {"content_filter: RECITATION", "SAFETY",
+                                "PROHIBITED_CONTENT", "guardrail_intervened"})
+    for (const auto* name : {"finish_reason", "native_finish_reason"})
+      BOOST_TEST(ending_with(json(name) + ":" + json(why)) ==
+                 "fail: the server's content filter stopped the reply (" +
+                     lowercase(why) + ") after: half");
+  BOOST_TEST(ending_with(R"("finish_reason":"eos")") == "half");
+}
+
+BOOST_AUTO_TEST_CASE(gives_the_model_and_the_cost_that_it_names) {
+  const std::string usage =
+      R"("model":"m-1","usage":{"cost":0.5,"is_byok":true,"cost_details":{"upstream_inference_cost":2}}})";
+  for (const auto& [format, start] :
+       {std::pair{&chat_format, R"({"choices":[{"message":{"content":"a"}}],)"},
+        {&responses_format, R"({"object":"response",)"},
+        {&messages_format,
+         R"({"type":"message","stop_reason":"end_turn","content":[],)"}}) {
+    const auto reply = read(*format, {start + usage}).value();
+    BOOST_TEST(reply.served_by == "m-1");
+    BOOST_TEST(reply.usage.cost.value_or(0) == 2.5);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(is_given_up_once_it_is_too_large) {
   const std::string filler(1 << 20, 'x');
   for (const auto& spelt : spellings)
@@ -158,7 +212,9 @@ BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_CASE(any_bytes_are_written_as_a_valid_json_string) {
   for_all([](const std::string& bytes) {
-    RC_ASSERT(to_text(value::parse(json_writer{0}.quoted(bytes).take())) ==
-              valid_utf8(bytes));
+    body_pieces written;
+    json_writer{written, 0}.quoted("a").extend(bytes).flush();
+    RC_ASSERT(to_text(value::parse(joined(written))) ==
+              "a" + valid_utf8(bytes));
   });
 }

@@ -245,4 +245,28 @@ BOOST_AUTO_TEST_CASE(reasoning_that_is_counted_only_in_the_total_is_output) {
       "+10/1005"));
 }
 
+BOOST_AUTO_TEST_CASE(an_opening_that_chunks_repeat_hides_nothing) {
+  const auto chunk = [](const std::string& opening, const std::string& text,
+                        const std::string& ending = "") {
+    return data("{" + opening + R"("choices":[{"delta":{"content":")" + text +
+                "\"}}]" + ending + "}");
+  };
+  const std::string usual = R"("id":"x", "usage":null, )";
+  const auto start = chunk(usual, "a") + chunk(usual, "b");
+  BOOST_TEST(meaning(start + chunk(R"("id":"y",)", "c") + chunk(usual, "d") +
+                     chunk(usual, "e", R"(,"usage":{"prompt_tokens":3})") +
+                     done) == "abcde +3/0/0");
+  BOOST_TEST(meaning(start + chunk(usual, "c", R"(,"error":"m")")) ==
+             "retry: m");
+  BOOST_TEST(meaning(start + chunk(usual, "c", ",") + done) ==
+             "retry: the reply was not valid JSON");
+  const auto nested = chunk(R"("x":{"a":1,"choices":0},)", "a");
+  BOOST_TEST(meaning(nested + nested + done) == "aa");
+}
+
+BOOST_AUTO_TEST_CASE(a_number_of_over_64_bits_does_not_spoil_it) {
+  BOOST_TEST(meaning(delta(R"("content":"a","seed":123456789012345678901234)") +
+                     done) == "a");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -142,7 +142,7 @@ BOOST_AUTO_TEST_CASE(keeps_a_key_out_of_quotes_as_json_spells_it_too) {
 
 BOOST_AUTO_TEST_CASE(defaults_to_the_first_vendor_that_is_set_up) {
   environment::variables host;
-  BOOST_TEST(default_model(environment{host}) == "gpt-4o-mini");
+  BOOST_TEST(default_model(environment{host}) == "gpt-6-luna");
   for (const auto& [variable, prefix] : {std::pair{"OLLAMA_HOST", "ollama"},
                                          {"GROQ_API_KEY", "groq"},
                                          {"GOOGLE_API_KEY", "gemini"},
@@ -160,6 +160,48 @@ BOOST_AUTO_TEST_CASE(that_changes_vendor_leaves_the_key_behind) {
   rename_model(choice, "groq/c");
   BOOST_TEST(choice.api_key.empty());
   BOOST_TEST(choice.max_tokens.value_or(0) == 9U);
+}
+
+BOOST_AUTO_TEST_CASE(of_a_recent_gpt_uses_responses_only_at_openai) {
+  BOOST_TEST(url_of({.name = "gpt-6-luna"}).ends_with("/responses"));
+  BOOST_TEST(url_of({.name = "gpt-5.5"}).ends_with("/chat/completions"));
+  BOOST_TEST(url_of({.name = "gpt-6-luna", .api = "chat"})
+                 .ends_with("/chat/completions"));
+  BOOST_TEST(url_of({.name = "gpt-6-luna"},
+                    {{"OPENAI_BASE_URL", "https://api.openai.com/v1"}})
+                 .ends_with("/chat/completions"));
+}
+
+BOOST_AUTO_TEST_CASE(has_a_list_price_only_at_its_vendor_s_address) {
+  const auto input_price = [](model_choice choice) {
+    const auto price = with_all_keys(std::move(choice)).value().choice.price;
+    return price ? price->input : -1;
+  };
+  BOOST_TEST(input_price({.name = "anthropic/claude-haiku-4-5-20251001"}) == 1);
+  BOOST_TEST(input_price({.name = "gpt-4o", .price = model_price{7}}) == 7);
+  BOOST_TEST(input_price({.name = "gpt-4o-audio"}) == -1);
+  BOOST_TEST(input_price({.name = "gpt-4o", .base_url = "http://a"}) == -1);
+  for (const auto& prefix : model_prefixes())
+    if (const auto& seller = *vendor_of(prefix + "/");
+        !seller.default_model.empty() && !seller.key_variables.empty())
+      BOOST_TEST(input_price({.name = seller.default_model}) > 0, prefix);
+}
+
+BOOST_AUTO_TEST_CASE(gets_the_user_s_headers_and_hides_them) {
+  const environment::variables host{
+      {"ANTHROPIC_CUSTOM_HEADERS", "A: from-host\r\nB:workspace-1\n"}};
+  const auto to = with_all_keys({.name = "anthropic/m",
+                                 .headers = {{"a", "Bearer token-1"},
+                                             {"X-Api-Key", "own"}}},
+                                host)
+                      .value();
+  BOOST_TEST(
+      fmt::format("{}", fmt::join(to.headers(*to.format), "|"))
+          .ends_with("01|B: workspace-1|a: Bearer token-1|X-Api-Key: own"));
+  BOOST_TEST(to.quoted("token-1 in workspace-1") == "[key] in [key]");
+  BOOST_TEST(with_all_keys({.name = "m"}, host).value().choice.headers.empty());
+  const auto why = url_of({.name = "m", .headers = {{"a", "x\r\nsecret: y"}}});
+  BOOST_TEST((has(why, "line break") && !has(why, "secret")));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

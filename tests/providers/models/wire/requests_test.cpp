@@ -7,7 +7,7 @@ namespace {
 
 struct request_fixture {
   std::string body(const wire_format& format, quirks server = {}) const {
-    return format.encode({choice, owned_request{request, "here"}, server});
+    return encoded(format, {choice, owned_request{request, "here"}, server});
   }
 
   std::string part(const wire_format& format, std::string_view name,
@@ -159,34 +159,94 @@ BOOST_AUTO_TEST_CASE(takes_more_fields_and_loses_those_set_to_null) {
   BOOST_TEST(part(responses_format, "max_output_tokens") == "5");
 }
 
-BOOST_AUTO_TEST_CASE(sends_every_part_of_a_message_in_order) {
+BOOST_AUTO_TEST_CASE(sends_the_texts_of_a_message_as_one) {
+  add_a_turn();
+  const auto large = times(2000, "a\n\"");
+  auto whole = request;
+  for (std::size_t at = 0; at < whole.messages.size(); ++at) {
+    auto& content = request.messages[at].content;
+    for (const auto& more : {std::string{"é"}, large, std::string{}, large})
+      content.append({share(more)});
+    whole.messages[at].content = share(joined_text(content));
+  }
+  for (const auto* format : wire_formats)
+    BOOST_TEST(value::parse(body(*format)) ==
+               value::parse(encoded(*format, {choice, {whole, "here"}})));
+  BOOST_TEST(has(body(chat_format), R"("content":"uéa\n\"a)"));
+}
+
+BOOST_AUTO_TEST_CASE(shows_images_where_its_format_takes_them) {
+  add_a_turn();
+  request.messages[1].content.append({share("QQ=="), image_format::png});
+  request.messages[3].content.append({share("Qg=="), image_format::gif});
+  const auto chat = part(chat_format, "messages");
+  BOOST_TEST(has(
+      chat,
+      R"([{"type":"text","text":"u"},{"type":"image_url","image_url":{"url":"data:image/png;base64,QQ=="}}])"));
+  BOOST_TEST(chat.ends_with(
+      R"({"role":"tool","content":"1\n[The image follows.]","tool_call_id":"a"},)"
+      R"({"role":"tool","content":"2","tool_call_id":"b"},)"
+      R"({"role":"user","content":[{"type":"text","text":"From the tool call a:"},)"
+      R"({"type":"image_url","image_url":{"url":"data:image/gif;base64,Qg=="}}]}])"));
+  BOOST_TEST(has(
+      part(responses_format, "input"),
+      R"("output":[{"type":"input_text","text":"1"},{"type":"input_image","detail":"auto","image_url":"data:image/gif;base64,Qg=="}]})"));
+  BOOST_TEST(has(
+      part(messages_format, "messages"),
+      R"("content":[{"type":"text","text":"1"},{"type":"image","source":{"type":"base64","media_type":"image/gif","data":"Qg=="}}]})"));
+  for (const auto* format : wire_formats) {
+    BOOST_TEST(has(body(*format), "QQ=="));
+    BOOST_TEST(!has(body(*format, {quirk::no_images}), "=="));
+    BOOST_TEST(has(body(*format, {quirk::no_images}), "cannot see images"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(holds_nothing_that_a_server_would_refuse) {
+  request.messages.push_back({speaker::assistant, share(" ")});
+  request.messages.push_back({speaker::user, share("")});
   request.messages.push_back(
-      {speaker::assistant, share("a"), {{"c", "f", "{}"}}});
-  request.messages.push_back(
-      {.from = speaker::tool, .content = share("t"), .answers = "c"});
-  for (auto& message : request.messages)
-    message.content.append({share("2")});
+      {speaker::assistant, share(""), {{"a b", "ls -la " + times(70, "x")}}});
+  request.messages.push_back({.from = speaker::tool, .answers = "a b"});
+  for (const auto* format : wire_formats) {
+    const auto sent = to_json(value::parse(body(*format)));
+    BOOST_TEST(has(sent, "\"ls_-la_" + times(57, "x") + '"'));
+    for (const auto* wrong : {":\"\"", ":\" \"", "a b"})
+      BOOST_TEST(!has(sent, wrong), sent);
+  }
+  const auto turns = value::parse(part(chat_format, "messages"));
+  BOOST_TEST(turns[4]["tool_calls"][0]["id"] == turns[5]["tool_call_id"]);
+}
+
+BOOST_AUTO_TEST_CASE(is_strict_only_about_a_schema_that_allows_it) {
+  const auto is_strict = [this](const std::string& inner) {
+    request.output_schema = parsed(
+        R"({"type":"object","additionalProperties":false,"required":["a"],"properties":{"a":)" +
+        inner + "}}");
+    const bool in_chat = has(body(chat_format), R"("strict":true)");
+    const bool in_responses = has(body(responses_format), R"("strict":true)");
+    BOOST_TEST(in_responses == in_chat);
+    return in_chat;
+  };
   BOOST_TEST(
-      part(chat_format, "messages") ==
-      R"([{"role":"system","content":"s\n\n2"},)"
-      R"({"role":"user","content":[{"type":"text","text":"u"},{"type":"text","text":"2"}]},)"
-      R"({"role":"assistant","content":[{"type":"text","text":"a"},{"type":"text","text":"2"}],)"
-      R"("tool_calls":[{"id":"c","type":"function","function":{"name":"f","arguments":"{}"}}]},)"
-      R"({"role":"tool","content":[{"type":"text","text":"t"},{"type":"text","text":"2"}],"tool_call_id":"c"}])");
-  BOOST_TEST(
-      part(responses_format, "input") ==
-      R"([{"type":"message","role":"system","content":"s\n\n2"},)"
-      R"({"type":"message","role":"user","content":[{"type":"input_text","text":"u"},{"type":"input_text","text":"2"}]},)"
-      R"({"type":"message","role":"assistant","content":[{"type":"output_text","text":"a"},{"type":"output_text","text":"2"}]},)"
-      R"({"type":"function_call","call_id":"c","name":"f","arguments":"{}"},)"
-      R"({"type":"function_call_output","call_id":"c","output":[{"type":"input_text","text":"t"},{"type":"input_text","text":"2"}]}])");
-  BOOST_TEST(
-      part(messages_format, "messages", {quirk::no_cache_marks}) ==
-      R"([{"role":"user","content":[{"type":"text","text":"u"},{"type":"text","text":"2"}]},)"
-      R"({"role":"assistant","content":[{"type":"text","text":"a"},{"type":"text","text":"2"},)"
-      R"({"type":"tool_use","id":"c","name":"f","input":{}}]},)"
-      R"({"role":"user","content":[{"type":"tool_result","tool_use_id":"c",)"
-      R"("content":[{"type":"text","text":"t"},{"type":"text","text":"2"}]}]}])");
+      is_strict(R"({"type":"array","items":{"type":["string","null"]}})"));
+  BOOST_TEST(!has(body(chat_format, {quirk::no_strict_schema}), "strict"));
+  for (
+      const auto* loose :
+      {"{}", R"({"type":"array"})", R"({"type":"object","properties":{}})",
+       R"({"type":"object","additionalProperties":false,"properties":{"b":{"type":"null"}}})",
+       R"({"type":"string"},"optional":{"type":"string"})"})
+    BOOST_TEST(!is_strict(loose), loose);
+}
+
+BOOST_AUTO_TEST_CASE(keeps_a_schema_from_stopping_its_calls) {
+  request.output_schema = parsed(R"({"type":"object"})");
+  const quirks ollama{quirk::schema_stops_calls};
+  BOOST_TEST(has(body(chat_format, ollama), "response_format"));
+  request.tools = {&offered};
+  BOOST_TEST(!has(body(chat_format, ollama), "response_format"));
+  BOOST_TEST(has(body(chat_format, ollama), "fits this JSON Schema"));
+  request.choice = tool_choice::none;
+  BOOST_TEST(has(body(chat_format, ollama), "response_format"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

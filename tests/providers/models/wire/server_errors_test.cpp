@@ -53,6 +53,25 @@ BOOST_AUTO_TEST_CASE(is_retried_only_if_it_can_pass) {
       "retry: m");
 }
 
+BOOST_AUTO_TEST_CASE(is_not_retried_if_it_lasts_until_next_month) {
+  for (const std::string code :
+       {R"("error_code":"enforced_spend_limit_reached")",
+        R"("details":{"error_code":"enforced_spend_limit_reached"})"})
+    for (const long status : {0, 429})
+      BOOST_TEST(
+          verdict_on(status,
+                     R"({"error":{"type":"rate_limit_error","message":"m",)" +
+                         code + "}}") == "fail: m");
+}
+
+BOOST_AUTO_TEST_CASE(is_retried_if_it_blames_what_the_model_wrote) {
+  for (
+      const auto* body :
+      {"error parsing tool call: raw='{'",
+       R"({"error":{"message":"no fit to the schema","failed_generation":"{"}})"})
+    BOOST_TEST(verdict_on(400, body).starts_with("retry"), body);
+}
+
 BOOST_AUTO_TEST_CASE(is_quoted_from_any_shape) {
   BOOST_TEST(verdict_on(400, R"({"error":"Bad Request","message":"m"})") ==
              "fail: m");

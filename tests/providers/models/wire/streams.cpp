@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "providers/models/request_body.hpp"
+
 namespace troupe::core::test {
 
 const owned_request& usual_question() {
@@ -11,6 +13,19 @@ const owned_request& usual_question() {
        .tools = {&f, &g, &list_files}},
       "here"};
   return asked;
+}
+
+std::string joined(const body_pieces& pieces) {
+  std::string all;
+  for (const auto& piece : pieces)
+    all += *piece;
+  return all;
+}
+
+std::string encoded(const wire_format& format, request_terms terms) {
+  encoding_cache cache;
+  terms.cache = &cache;
+  return joined(request_body{format, terms}.pieces());
 }
 
 model_result read(const wire_format& format,

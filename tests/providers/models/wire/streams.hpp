@@ -8,6 +8,10 @@ namespace troupe::core::test {
 /// A request with two messages and the tools `f`, `g` and `list_files`.
 const owned_request& usual_question();
 
+/// The whole body of a request.
+std::string encoded(const wire_format& format, request_terms terms);
+std::string joined(const body_pieces& pieces);
+
 model_result read(const wire_format& format,
                   const std::vector<std::string_view>& pieces);
 
