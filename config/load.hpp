@@ -11,9 +11,12 @@
 
 namespace troupe::core::config {
 
+/// The model to use when nothing names one and no vendor is configured.
+std::string last_resort_model();
+
 /// The values that a workflow gets for the keys that it leaves out.
 struct defaults {
-  model_choice llm{.name = "gpt-4o-mini"};
+  model_choice llm{.name = last_resort_model()};
   location llm_where;
   placement_request run_on;
   reference loops_run_on;

@@ -84,6 +84,10 @@ shared_value read_script(file_scope& file, std::string_view name,
 
 } // namespace
 
+std::string last_resort_model() {
+  return default_model(environment{});
+}
+
 model_choice read_model(const node& written, model_choice base,
                         reporter& report) {
   if (const auto* own = attachment<own_model>(&written))
@@ -137,7 +141,7 @@ model_choice settle_model(file_scope& file, model_choice choice,
                     "use --model.",
                     fmt::join(options.catalogue.model_prefixes, ", ")));
     for (const auto& next : {file.default_llm.name, options.fallback.llm.name,
-                             default_model(environment{})})
+                             last_resort_model()})
       if (!supported(choice.name))
         rename_model(choice, next);
   }

@@ -45,9 +45,16 @@ bool may_hold_a_secret(const node_path& path, const std::string& text) {
       text == "true" || text == "false" || (text.size() < 8 && to_number(text));
   const bool is_an_address =
       name == "base_url" || (name == "url" && part(2) == "mcp");
-  return name == "api_key" || (part(1) == "headers" && part(3) == "mcp") ||
+  const bool is_of_a_model = part(2) == "model" || part(2).ends_with("llm");
+  // Only a step's `env` holds templates.
+  const bool is_a_template = text.find("{{") != text.npos &&
+                             text.find("}}") != text.npos &&
+                             part(2) != "sandbox" && part(3) != "mcp";
+  return name == "api_key" ||
+         (part(1) == "headers" && (part(3) == "mcp" || is_of_a_model)) ||
          (part(1) == "env" &&
-          (has_a_password || (names_a_secret(name) && !is_a_mere_setting))) ||
+          (has_a_password ||
+           (names_a_secret(name) && !is_a_mere_setting && !is_a_template))) ||
          (is_an_address && without_secrets(text) != text);
 }
 

@@ -122,6 +122,19 @@ def a_tool_call_lands_in_the_sandbox(troupe, llm):
     return result["output"] == "dog" and answered_the_result and counted, result
 
 
+def a_step_calls_a_tool_and_answers_in_json(troupe, llm):
+    # The model is too small to write JSON unless the server holds it to the
+    # schema, which llama.cpp does only on chat completions.
+    animal = {"type": "string", "enum": ["dog", "cat"]}
+    schema = {"type": "object", "properties": {"saved": animal}, "required": ["saved"]}
+    schema["additionalProperties"] = False
+    agent = {"tool_choice": "required", "workspace_tools": ["write_file"]}
+    save = {"agent": "a", "action": 'Save "dog" in dog.txt', "output_json": schema}
+    steps = [{**save, "output_variable": "v"}, {"run": "echo {{v.saved}}; cat dog.txt"}]
+    result, _ = run(troupe, llm, agent, steps)
+    return (result["output"] or "").split() in (["dog", "dog"], ["cat", "dog"]), result
+
+
 def a_wrong_key_fails_in_the_server_s_words(troupe, llm):
     llm = {**llm, "api_key": "not-the-key"}
     result, _ = run(troupe, llm, {}, [{"agent": "a", "action": "Hello"}])
@@ -136,7 +149,10 @@ def main(troupe):
         for api, model in FORMATS.items():
             llm = {"model": model, "api": api, "base_url": address, "api_key": KEY}
             llm |= {"temperature": 0, "max_tokens": 80}
-            for check in checks:
+            with_json = (
+                [a_step_calls_a_tool_and_answers_in_json] if api == "chat" else []
+            )
+            for check in checks + with_json:
                 passed, result = check(Path(troupe).resolve(), llm)
                 print("ok  " if passed else "FAIL", api, check.__name__, flush=True)
                 if not passed:

@@ -6,7 +6,7 @@ name: starter
 run_on: PROVIDER
 
 # A scripted model needs no key, and the tools that it calls really run. For a
-# real one, set its key and write its name here, such as: gpt-4o-mini
+# real one, set its key and write its name here, such as: gpt-6-luna
 llm: script:troupe.script
 
 agents:

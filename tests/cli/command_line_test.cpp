@@ -40,8 +40,8 @@ BOOST_FIXTURE_TEST_CASE(progress_is_one_line_for_each_step_and_quiet_has_none,
   const auto printed = run(two).err;
   BOOST_TEST(
       std::regex_replace(printed, std::regex{R"([\d.]+ s\b)"}, "T") ==
-      "ok        1:fir\\x1b[2Jst (T, gpt-4o-mini)\nskipped   2:action (T, "
-      "gpt-4o-mini)\nsucceeded in T\ntokens    the run: 7 in, 3 out, 1 model "
+      "ok        1:fir\\x1b[2Jst (T, gpt-6-luna)\nskipped   2:action (T, "
+      "gpt-6-luna)\nsucceeded in T\ntokens    the run: 7 in, 3 out, 1 model "
       "call\n"
       "next      troupe report " +
           last_run().filename().string() + "\n");

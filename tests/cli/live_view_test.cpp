@@ -41,7 +41,7 @@ BOOST_AUTO_TEST_CASE(
   tmux window{*this, 100, 24};
   window.enter("troupe f.yaml");
   BOOST_TEST(window.matches(
-      "f.yaml +[0-9.]+ s +10 tokens +gpt-4o-mini\n"
+      "f.yaml +[0-9.]+ s +10 tokens +gpt-6-luna\n"
       "sandbox ready: local.*\n✓ 1:first +[0-9.]+ s\n"
       ".* 2:second +execute_command touch x; until.* s +10 tok\n"));
   window.press("Enter");

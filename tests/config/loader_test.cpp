@@ -116,7 +116,7 @@ BOOST_AUTO_TEST_CASE(a_file_that_would_grow_without_end_is_refused) {
 }
 
 BOOST_AUTO_TEST_CASE(what_is_foreign_stops_the_load_or_is_dropped_aloud) {
-  const auto* text = R"({memory: true, knowledge: [], framework: crewai,
+  const auto* text = R"({memory: true, knowledge: [], framework: langgraph,
     agents: {a: {tools: [search_web, '', shell_tool], llm: bedrock/x}},
     steps: [{agent: a, guardrail: check_it}, python: x]})";
   BOOST_TEST(load(text).problems.size() == 6U);
@@ -126,7 +126,7 @@ BOOST_AUTO_TEST_CASE(what_is_foreign_stops_the_load_or_is_dropped_aloud) {
   const auto& who = first_agent(valid(text));
   BOOST_TEST(last.problems.size() == 6U);
   BOOST_TEST(who.tools.at(0).name == "execute_command");
-  BOOST_TEST(who.llm.name == "gpt-4o-mini");
+  BOOST_TEST(who.llm.name == "gpt-6-luna");
   BOOST_TEST(!load("{type: job, steps: [run: x]}").flow);
   BOOST_TEST(!load("{agents: {a: {agent: ImageAgent}}, steps: [a]}").flow);
 }
