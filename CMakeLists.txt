@@ -54,7 +54,7 @@ include(cmake/RemoteProxy.cmake)
 troupe_library(troupe_values messages/*/*.cpp)
 target_link_libraries(troupe_values
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json tl::expected Threads::Threads
-  PRIVATE $<BUILD_INTERFACE:Boost::headers> troupe::nettle troupe::pcre2-8 troupe::utf8proc)
+  PRIVATE $<BUILD_INTERFACE:Boost::headers> PkgConfig::nettle troupe::pcre2-8 troupe::utf8proc)
 
 troupe_library(troupe_flows flows/*.cpp)
 target_link_libraries(troupe_flows PUBLIC troupe_values)

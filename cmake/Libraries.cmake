@@ -11,12 +11,13 @@ function(troupe_import name header)
   endif()
 endfunction()
 
-troupe_import(nettle nettle/sha2.h)
 troupe_import(pcre2-8 pcre2.h)
 troupe_import(utf8proc utf8proc.h)
 
 find_package(PkgConfig REQUIRED)
 find_package(simdjson REQUIRED)
+# Nettle is under the LGPL, so it stays a shared library.
+pkg_check_modules(nettle REQUIRED QUIET IMPORTED_TARGET nettle)
 
 # Newer versions of RE2 need Abseil's libraries too, which pkg-config lists.
 if(NOT TARGET troupe::re2)
