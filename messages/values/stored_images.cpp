@@ -1,19 +1,20 @@
 #include "messages/values/stored_images.hpp"
 
-#include <fmt/format.h>
-
-#include "messages/text/checksum.hpp"
-#include "messages/values/digest.hpp"
+#include "messages/values/content_digest.hpp"
 
 namespace troupe::core {
 
-value reference_to(const chat_part& image) {
-  const auto base64 = text_in(image);
-  const auto digits = base64.find_last_not_of('=') + 1;
-  return {{"media_type", media_type(image.image)},
-          {"bytes", digits * 3 / 4},
-          {"digest", fmt::format("{:016x}{:08x}", stable_digest(base64),
-                                 crc32_of(base64))}};
+value references_to(const std::vector<chat_part>& images) {
+  auto references = value::array();
+  for (const auto& image : images) {
+    const auto base64 = base64_in(image);
+    const auto digits = base64.find_last_not_of('=') + 1;
+    references.push_back(
+        {{"media_type", media_type(image.image)},
+         {"bytes", digits * 3 / 4},
+         {"digest", in_hex(content_hasher{}.add(base64).finish())}});
+  }
+  return references;
 }
 
 std::vector<chat_part> stored_images(const value& references,

@@ -14,9 +14,9 @@ inline constexpr std::string_view images_checkpoint = "images";
 /// An image's checkpoint is named by this prefix and the image's digest.
 inline constexpr std::string_view image_checkpoint_prefix = "image-";
 
-/// Returns `{media_type, bytes, digest}`. This reads the whole image, so no
-/// actor may call it.
-value reference_to(const chat_part& image);
+/// Returns `{media_type, bytes, digest}` for each image. This reads the whole
+/// of each, so no actor may call it.
+value references_to(const std::vector<chat_part>& images);
 
 /// Returns the images that a list of references names. An image that the
 /// journal lacks is left out.

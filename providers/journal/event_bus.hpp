@@ -9,7 +9,7 @@
 
 namespace troupe::core {
 
-/// Reads a run's events on a thread of its own, where it may block.
+/// Reads a run's events off the scheduler's threads, so it may block.
 class event_reader {
 public:
   virtual ~event_reader() = default;
@@ -19,6 +19,11 @@ public:
   virtual bool wants(const event&) const { return true; }
 
   virtual void read(const event& happened) = 0;
+
+  /// Returns true if the reader never waits for anything outside the process
+  /// before the run has finished. Such a reader shares the journal's thread,
+  /// which costs far less than a queue and a thread of its own.
+  virtual bool is_quick() const { return false; }
 
   /// Tells a lossy reader how many events it has just lost.
   virtual void missed(std::size_t) {}
@@ -43,10 +48,13 @@ enum class when_behind : std::uint8_t {
 /// `event_sink` take no lock, so actors may call them.
 class event_bus final : public event_sink {
 public:
+  /// A large event counts as several towards `backlog_limit`, so the limit also
+  /// bounds a queue's memory.
   explicit event_bus(std::size_t backlog_limit = 16384);
   ~event_bus() override;
 
-  /// Adds a reader. Call this only before the first event.
+  /// Adds a reader. Call this only before the first event. A quick reader loses
+  /// nothing, whatever its policy.
   void subscribe(std::shared_ptr<event_reader> reader, when_behind policy);
 
   bool has_readers() const { return !subscriptions_.empty(); }
@@ -66,6 +74,7 @@ private:
 
   std::size_t backlog_limit_;
   std::vector<std::unique_ptr<subscription>> subscriptions_;
+  subscription* shared_ = nullptr; ///< The journal's, and the quick readers'.
 };
 
 } // namespace troupe::core

@@ -1,26 +1,127 @@
 #include "providers/journal/event_log.hpp"
 
-#include "messages/values/replay_state.hpp"
+#include <cmath>
+
+#include <sys/stat.h>
+
+#include "messages/values/stored_images.hpp"
 
 namespace troupe::core {
 namespace {
 
-value as_json(const token_usage& usage) {
-  return {{"input_tokens", usage.input},
-          {"output_tokens", usage.output},
-          {"total_tokens", usage.input + usage.output},
-          {"cached_tokens", usage.cached}};
+template <class Line>
+void add_usage(Line& fields, const token_usage& usage) {
+  fields["input_tokens"] = usage.input;
+  fields["output_tokens"] = usage.output;
+  fields["total_tokens"] = usage.input + usage.output;
+  fields["cached_tokens"] = usage.cached;
+  if (usage.cache_written > 0)
+    fields["cache_write_tokens"] = usage.cache_written;
+  // Rounding removes the noise that a long sum leaves in the last digits.
+  if (usage.cost)
+    fields["cost"] = std::round(*usage.cost * 1e12) / 1e12;
+  else
+    fields["cost"] = nullptr;
 }
 
 value or_null(const std::string& text) {
   return text.empty() ? value{} : value(text);
 }
 
-double seconds(std::chrono::nanoseconds span) {
-  using std::chrono::microseconds;
-  return static_cast<double>(
-             std::chrono::duration_cast<microseconds>(span).count()) /
-         1e6;
+void add_seconds(stored_line& line, const char* name,
+                 std::chrono::nanoseconds span) {
+  line[name] = std::chrono::duration_cast<std::chrono::microseconds>(span);
+}
+
+void add_seconds(value& line, const char* name, std::chrono::nanoseconds span) {
+  using namespace std::chrono_literals;
+  line[name] = static_cast<double>(span / 1us) / 1e6;
+}
+
+/// The output may be long, so the journal's line leaves it out without a copy.
+value described(const run_result& result, bool with_output) {
+  auto usage = as_json(result.usage);
+  value::object_t::Container& agents =
+      (usage["agents"] = value::object()).get_ref<value::object_t&>();
+  agents.reserve(result.usage_by_agent.size());
+  for (const auto& [id, used] : result.usage_by_agent)
+    agents.emplace_back(id, as_json(used));
+  value fields{{"run", or_null(result.run)},
+               {"status", to_string(result.state)},
+               {"output", nullptr},
+               {"error", or_null(result.error)},
+               {"usage", std::move(usage)},
+               {"items",
+                {{"succeeded", result.items.succeeded},
+                 {"failed", result.items.failed},
+                 {"skipped", result.items.skipped}}},
+               {"reused", result.replies_reused}};
+  if (result.state == status::waiting) {
+    auto& waiting = fields["waiting"] = value::array();
+    for (const auto& [id, path, subject] : result.waiting)
+      waiting.push_back({{"id", id}, {"path", path}, {"subject", subject}});
+  }
+  if (const auto& trace = result.trace)
+    fields["trace"] = {{"id", trace->id},
+                       {"spans_sent", trace->sent},
+                       {"spans_dropped", trace->dropped}};
+  if (!with_output)
+    fields.erase("output");
+  else if (result.state == status::succeeded)
+    fields["output"] = result.output;
+  return fields;
+}
+
+/// Adds the fields that `as_checkpoint` makes, without copying the reply into a
+/// tree first. A test holds the two to the same text.
+void add_reply(stored_line& line, const model_reply& reply) {
+  line["text"] = reply.text;
+  line.nest_each("calls", reply.calls, [&](const tool_call& call) {
+    line["id"] = call.id;
+    line["name"] = call.name;
+    line["arguments"] = call.arguments;
+  });
+  if (reply.hit_token_limit)
+    line["cut_short"] = true;
+  if (reply.provider_state)
+    line["carried"] = *reply.provider_state;
+  const auto& used = reply.usage;
+  line.list("usage", used.input, used.output, used.cached, used.estimated,
+            used.cache_written, used.cost);
+  if (!reply.request_digest.empty())
+    line["request"] = reply.request_digest;
+  if (reply.is_reused)
+    line["reused"] = true;
+}
+
+/// A killed run may have left half a line, which would spoil the next one. Half
+/// an event is removed, and any other text is only ended.
+void end_last_line(const descriptor& log) {
+  constexpr off_t block = 64 * 1024;
+  struct stat facts {};
+  if (::fstat(log.get(), &facts) != 0 || !S_ISREG(facts.st_mode))
+    return;
+  const descriptor file{::open(log.path().c_str(), O_RDONLY | O_CLOEXEC)};
+  const auto read_from = [&](off_t from, off_t size) {
+    std::string bytes(static_cast<std::size_t>(size), '\0');
+    std::ignore = ::pread(file.get(), bytes.data(), bytes.size(), from);
+    return bytes;
+  };
+  auto start = facts.st_size;
+  for (auto end = std::string::npos;
+       file && end == std::string::npos && start > 0;) {
+    const auto size = std::min(start, block);
+    end = read_from(start - size, size).rfind('\n');
+    start -= size - static_cast<off_t>(end + 1);
+  }
+  if (start == facts.st_size)
+    return;
+  constexpr std::string_view opening = R"({"v":)";
+  if (opening.starts_with(read_from(
+          start, std::min<off_t>(facts.st_size - start, opening.size()))))
+    std::ignore = ::ftruncate(log.get(), start);
+  else
+    write_all(log.get(), "\n");
 }
 
 /// Adds an event's type and its own fields to a line.
@@ -44,10 +145,9 @@ struct describer {
 
   void operator()(const events::run_finished& body) const {
     line["type"] = "run_finished";
-    const auto result = as_json(body.result);
+    const auto result = described(body.result, !brief);
     for (const auto& [name, content] : result.get_ref<const value::object_t&>())
-      if (!brief || name != "output")
-        line[name] = content;
+      line[name] = content;
   }
 
   void operator()(const events::step_started& body) const {
@@ -58,23 +158,30 @@ struct describer {
   void operator()(const events::step_finished& body) const {
     line["type"] = "step_finished";
     line["status"] = to_string(body.state);
-    line["seconds"] = seconds(body.took);
+    add_seconds(line, "seconds", body.took);
     line["error"] = or_null(body.error);
     line["recalled"] = body.restored;
     add_long("output", body.output);
   }
 
   void operator()(const events::model_answered& body) const {
+    const auto& reply = *body.reply;
+    const auto used = reply.is_reused ? token_usage{.cost = 0} : reply.usage;
     line["type"] = "model_answered";
     line["model"] = body.model;
     line["agent"] = body.agent;
     line["turn"] = body.turn;
-    line["tool_calls"] = body.reply->calls.size();
-    line["usage"] = as_json(body.reply->usage);
-    if (!brief)
-      line["text"] = body.reply->text;
-    else if (body.reply->usage.estimated > 0)
-      line["estimated_tokens"] = body.reply->usage.estimated;
+    line["tool_calls"] = reply.calls.size();
+    add_seconds(line, "seconds", reply.latency);
+    line["reused"] = reply.is_reused;
+    if constexpr (brief) {
+      line.nest("usage", [&] { add_usage(line, used); });
+      if (used.estimated > 0)
+        line["estimated_tokens"] = used.estimated;
+    } else {
+      add_usage(line["usage"], used);
+      line["text"] = reply.text;
+    }
   }
 
   void operator()(const events::context_shortened& body) const {
@@ -110,7 +217,7 @@ struct describer {
   void operator()(const events::retrying& body) const {
     line["type"] = "retrying";
     line["error"] = body.why;
-    line["seconds"] = seconds(body.delay);
+    add_seconds(line, "seconds", body.delay);
   }
 
   void operator()(const events::tool_started& body) const {
@@ -125,6 +232,8 @@ struct describer {
     line["call"] = body.call;
     line["failed"] = body.failed;
     add_long("result", body.result);
+    if (!brief && !body.images.empty())
+      line["images"] = references_to(body.images);
   }
 
   void operator()(const events::sandbox_changed& body) const {
@@ -157,7 +266,7 @@ struct describer {
 template <class Line>
 void describe(Line& line, const event& happened) {
   line["v"] = event_format_version;
-  line["time"] = seconds(happened.time.time_since_epoch());
+  add_seconds(line, "time", happened.time.time_since_epoch());
   line["path"] = happened.path;
   std::visit(describer<Line>{line}, happened.body);
 }
@@ -177,26 +286,17 @@ void add_in_brief(stored_line& line, const event& happened) {
 }
 
 value as_json(const model_usage& usage) {
-  auto all = as_json(usage.tokens);
-  all["model_calls"] = usage.calls;
-  return all;
+  auto tokens = usage.tokens;
+  if (usage.calls == 0 && !tokens.cost && !tokens.is_unpriced())
+    tokens.cost = 0;
+  value fields;
+  add_usage(fields, tokens);
+  fields["model_calls"] = usage.calls;
+  return fields;
 }
 
 value as_json(const run_result& result) {
-  auto usage = as_json(result.usage);
-  value::object_t::Container& agents =
-      (usage["agents"] = value::object()).get_ref<value::object_t&>();
-  agents.reserve(result.usage_by_agent.size());
-  for (const auto& [id, used] : result.usage_by_agent)
-    agents.emplace_back(id, as_json(used));
-  return {
-      {"run", or_null(result.run)},
-      {"status", to_string(result.state)},
-      {"output",
-       result.state == status::succeeded ? value(result.output) : value{}},
-      {"error", or_null(result.error)},
-      {"usage", std::move(usage)},
-  };
+  return described(result, true);
 }
 
 void add_any_checkpoint(stored_line& line, const event& happened) {
@@ -207,15 +307,21 @@ void add_any_checkpoint(stored_line& line, const event& happened) {
   } else if (const auto* answered =
                  std::get_if<events::model_answered>(&body)) {
     line["note"] = checkpoint_names::reply(answered->turn);
-    line["content"] = as_checkpoint(*answered->reply);
+    line.nest("content", [&] { add_reply(line, *answered->reply); });
   } else if (const auto* done = std::get_if<events::tool_finished>(&body)) {
     line["note"] = done->checkpoint;
     line.nest("content", [&] {
       line["failed"] = done->failed;
       line["result"] = *done->result;
+      if (!done->images.empty())
+        line[images_checkpoint] = references_to(done->images);
     });
   } else if (const auto* sent = std::get_if<events::call_sent>(&body)) {
     line["note"] = sent->name;
+  } else if (const auto* given = std::get_if<events::briefed>(&body);
+             given != nullptr && !given->images.empty()) {
+    line["note"] = images_checkpoint;
+    line["content"] = references_to(given->images);
   }
 }
 
@@ -224,8 +330,9 @@ bool event_log::wants(const event& happened) const {
 }
 
 void event_log::read(const event& happened) {
-  if (std::holds_alternative<events::run_started>(happened.body))
-    empty_the_file();
+  if (const auto* started = std::get_if<events::run_started>(&happened.body);
+      started != nullptr && !is_borrowed_)
+    started->resumed ? end_last_line(file()) : empty_the_file();
   add_line(codec_.to_show(as_json(happened)));
 }
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "messages/text/text.hpp"
+#include "messages/values/stored_images.hpp"
 #include "providers/io/host_files.hpp"
 #include "providers/journal/event_log.hpp"
 
@@ -35,7 +36,7 @@ value settings_line(const value& settings) {
 
 std::string boot_id() {
   return std::string{
-      trim(read_text("/proc/sys/kernel/random/boot_id", 4096).value_or(""))};
+      trim(read_bytes("/proc/sys/kernel/random/boot_id", 4096).value_or(""))};
 }
 
 bool is_in_use(int journal) {
@@ -121,7 +122,7 @@ journal::journal(descriptor claimed, const journal_contents& so_far,
                  value changed, line_codec codec)
     : line_file(std::move(claimed)), codec_(std::move(codec)),
       size_before_(so_far.size), checksum_(so_far.checksum),
-      changed_settings_(std::move(changed)) {}
+      changed_settings_(std::move(changed)), images_(so_far.images) {}
 
 bool journal::wants(const event& happened) const {
   const auto* recorded =
@@ -152,33 +153,66 @@ void journal::add_briefing(const events::briefed& given, stored_line& line) {
   }
 }
 
-void journal::add(std::string line) {
-  last_line_ = sealed(std::move(line), checksum_);
-  add_line(last_line_);
+template <class AddFields>
+void journal::add(AddFields add_fields) {
+  const auto start = lines().size();
+  auto line = stored_line::after(codec_, std::move(lines()));
+  add_fields(line);
+  lines() = std::move(line).finish();
+  seal_last(lines(), start, checksum_);
+  end_line();
+}
+
+void journal::add_text(std::string_view name, std::string_view text) {
+  // Growing by doubling would need several times the size of a long text.
+  lines().reserve(lines().size() + text.size() + text.size() / 8 + 256);
+  add([&](stored_line& line) {
+    add_in_brief(line, {.body = events::checkpoint_recorded{}});
+    line["note"] = name;
+    line["content"] = text;
+  });
+}
+
+void journal::add_new_images(const std::vector<chat_part>& images) {
+  if (images.empty())
+    return;
+  const auto references = references_to(images);
+  for (std::size_t at = 0; at < images.size(); ++at)
+    if (const auto [name, is_new] =
+            images_.insert(std::string{image_checkpoint_prefix}.append(
+                text_field(references[at], "digest")));
+        is_new)
+      add_text(*name, base64_in(images[at]));
 }
 
 void journal::read(const event& happened) {
-  const bool starts =
-      std::holds_alternative<events::run_started>(happened.body);
+  const auto& body = happened.body;
+  const bool starts = std::holds_alternative<events::run_started>(body);
+  const auto* given = std::get_if<events::briefed>(&body);
   if (starts) {
     // Truncating drops a torn last line.
-    std::ignore = ::ftruncate(file(), static_cast<off_t>(size_before_));
+    std::ignore = ::ftruncate(file().get(), static_cast<off_t>(size_before_));
     if (!changed_settings_.empty())
-      add(codec_.to_store(settings_line(changed_settings_)));
+      add_line(
+          sealed(codec_.to_store(settings_line(changed_settings_)), checksum_));
   }
   // The output gets a line of its own, so that listing runs need not read it.
-  if (const auto* ended = std::get_if<events::run_finished>(&happened.body);
+  if (const auto* ended = std::get_if<events::run_finished>(&body);
       ended != nullptr && ended->result.state == status::succeeded)
-    read({.body = events::checkpoint_recorded{std::string{output_checkpoint},
-                                              share(ended->result.output)}});
-  stored_line line{codec_, std::move(last_line_)};
-  add_in_brief(line, happened);
-  if (starts)
-    line["boot"] = boot_id();
-  if (const auto* given = std::get_if<events::briefed>(&happened.body))
-    add_briefing(*given, line);
-  add_any_checkpoint(line, happened);
-  add(std::move(line).finish());
+    add_text(output_checkpoint, ended->result.output);
+  // An image precedes what refers to it, so a kill cannot part the two.
+  if (const auto* done = std::get_if<events::tool_finished>(&body))
+    add_new_images(done->images);
+  if (given != nullptr)
+    add_new_images(given->images);
+  add([&](stored_line& line) {
+    add_in_brief(line, happened);
+    if (starts)
+      line["boot"] = boot_id();
+    if (given != nullptr)
+      add_briefing(*given, line);
+    add_any_checkpoint(line, happened);
+  });
 }
 
 void journal::flush() {

@@ -62,16 +62,21 @@ public:
   std::function<void()> on_failure;
 
 private:
-  void add(std::string line);
+  /// Adds a line with the fields that `add_fields` adds.
+  template <class AddFields>
+  void add(AddFields add_fields);
+  /// Adds a checkpoint of the run itself.
+  void add_text(std::string_view name, std::string_view text);
+  void add_new_images(const std::vector<chat_part>& images);
   void add_briefing(const events::briefed& given, stored_line& line);
 
   line_codec codec_;
-  std::string last_line_; ///< The next line reuses this memory.
   std::size_t size_before_;
   std::uint32_t checksum_;
   value changed_settings_;
   std::size_t briefed_bytes_ = 0;
-  bindings personas_; ///< The persona last written for each agent.
+  std::set<std::string> images_; ///< The checkpoints that hold images.
+  bindings personas_;            ///< The persona last written for each agent.
 };
 
 } // namespace troupe::core

@@ -1,15 +1,28 @@
 #include "providers/journal/journal_lines.hpp"
 
+#include <algorithm>
+
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include "messages/text/checksum.hpp"
 #include "messages/text/text.hpp"
+#include "messages/values/stored_images.hpp"
 
 namespace troupe::core {
 namespace {
 
-constexpr std::string_view seal_pattern = R"(,"crc":"{:08x}"}})";
 constexpr std::size_t seal_size = 18;
+
+std::array<char, seal_size> seal_of(std::uint32_t checksum) {
+  std::array<char, seal_size> seal{};
+  fmt::format_to(seal.data(), FMT_COMPILE(R"(,"crc":"{:08x}"}})"), checksum);
+  return seal;
+}
+
+bool is_seal_of(std::string_view text, std::uint32_t checksum) {
+  return std::ranges::equal(text, seal_of(checksum));
+}
 
 std::uint32_t checksum_of(std::string_view body, std::uint32_t before) {
   std::array<char, 4> chain{};
@@ -23,7 +36,7 @@ bool is_sealed(std::string_view line, std::uint32_t& checksum) {
     return false;
   const auto body = line.substr(0, line.size() - seal_size);
   const auto expected = checksum_of(body, checksum);
-  if (line.substr(body.size()) != fmt::format(seal_pattern, expected))
+  if (!is_seal_of(line.substr(body.size()), expected))
     return false;
   checksum = expected;
   return true;
@@ -43,7 +56,7 @@ bool was_whole(std::string_view last_line, std::uint32_t checksum) {
     from = at;
     // A checkpoint's own content may have a field named `crc`.
     if (last_line.ends_with('\n') ||
-        last_line.substr(at, seal_size) == fmt::format(seal_pattern, crc))
+        is_seal_of(last_line.substr(at, seal_size), crc))
       return true;
   }
   return false;
@@ -64,6 +77,16 @@ void track_sandbox(const value& line, std::string_view type,
   }
 }
 
+void count_reply(const value& line, replay_state& earlier) {
+  if (field(line, "reused") == true) {
+    ++earlier.replies_reused;
+  } else if (text_field(line, "model") != "replayed") {
+    auto used = usage_in(field(line, "usage"));
+    used.estimated = count_field(line, "estimated_tokens");
+    earlier.usage_by_agent[std::string{text_field(line, "agent")}].add(used);
+  }
+}
+
 void take(value line, journal_contents& into) {
   const std::string type{text_field(line, "type")};
   auto& earlier = into.replay;
@@ -74,13 +97,14 @@ void take(value line, journal_contents& into) {
     into.boot = text_field(line, "boot");
   if (type == "sandbox_changed" || type == "call_sent")
     track_sandbox(line, type, earlier);
-  if (const auto& used = field(line, "usage");
-      type == "model_answered" && text_field(line, "model") != "replayed")
-    earlier.usage_by_agent[std::string{text_field(line, "agent")}].add(
-        {count_field(used, "input_tokens"), count_field(used, "output_tokens"),
-         count_field(used, "cached_tokens"),
-         count_field(line, "estimated_tokens")});
+  if (type == "model_answered")
+    count_reply(line, earlier);
+  if (const auto& items = field(into.ending, "items"); items.is_object())
+    into.items = {count_field(items, "succeeded"), count_field(items, "failed"),
+                  count_field(items, "skipped")};
   if (const std::string name{text_field(line, "note")}; !name.empty()) {
+    if (name.starts_with(image_checkpoint_prefix))
+      into.images.insert(name);
     auto& checkpoint =
         earlier.checkpoints[std::string{text_field(line, "path")}][name];
     if (type == "call_sent")
@@ -92,11 +116,26 @@ void take(value line, journal_contents& into) {
 
 } // namespace
 
+void seal_last(std::string& lines, std::size_t start, std::uint32_t& checksum) {
+  lines.pop_back();
+  checksum = checksum_of(std::string_view{lines}.substr(start), checksum);
+  const auto seal = seal_of(checksum);
+  lines.append(seal.data(), seal.size());
+}
+
 std::string sealed(std::string line, std::uint32_t& checksum) {
-  line.pop_back();
-  checksum = checksum_of(line, checksum);
-  fmt::format_to(std::back_inserter(line), seal_pattern, checksum);
+  seal_last(line, 0, checksum);
   return line;
+}
+
+token_usage usage_in(const value& usage) {
+  token_usage used{.input = count_field(usage, "input_tokens"),
+                   .output = count_field(usage, "output_tokens"),
+                   .cached = count_field(usage, "cached_tokens"),
+                   .cache_written = count_field(usage, "cache_write_tokens")};
+  if (const auto& cost = field(usage, "cost"); cost.is_number())
+    used.cost = std::clamp(cost.get<double>(), 0.0, 1e15);
+  return used;
 }
 
 result<value> parse_journal_header(std::string_view line) {

@@ -4,10 +4,11 @@
 // field, `crc`, covers that line and all before it. The first line is a header,
 // and the second holds the run's settings. The rest are events, or settings
 // that a resume changed. An event that records a checkpoint has the fields
-// `note` and `content`.
+// `note` and `content`. stored_images.hpp says how images are kept.
 
 #include <functional>
 
+#include "messages/values/event.hpp"
 #include "messages/values/replay_state.hpp"
 #include "providers/journal/line_codec.hpp"
 
@@ -20,6 +21,13 @@ inline constexpr std::string_view journal_format_name = "troupe-journal";
 /// and is updated.
 std::string sealed(std::string line, std::uint32_t& checksum);
 
+/// Does the same in place, to the object that runs from `start` to the end of
+/// `lines`.
+void seal_last(std::string& lines, std::size_t start, std::uint32_t& checksum);
+
+/// Reads a line's `usage`. A line from before costs were stored has none.
+token_usage usage_in(const value& usage);
+
 /// Everything that a journal says about its run.
 struct journal_contents {
   value header;
@@ -31,6 +39,9 @@ struct journal_contents {
   std::set<std::string> lost_from_checkpoints;
   /// The `run_finished` line that ends the journal, or null.
   value ending;
+  item_counts items; ///< As that line gives them.
+  /// The names of the checkpoints that hold images.
+  std::set<std::string> images;
   /// The machine's boot id when the run last started.
   std::string boot;
   /// The offset at which the last whole line ends, and that line's checksum.

@@ -6,6 +6,7 @@
 #include <boost/crc.hpp>
 
 #include "messages/text/json_text.hpp"
+#include "messages/text/pair_list.hpp"
 #include "messages/text/text.hpp"
 
 namespace troupe::core {
@@ -18,8 +19,30 @@ constexpr std::string_view name_begins = "\xF4\x8F\xBC\x80";
 constexpr std::string_view name_ends = "\xF4\x8F\xBC\x81";
 
 bool contains(std::string_view text, std::string_view part) {
-  return ::memmem(text.data(), text.size(), part.data(), part.size()) !=
-         nullptr;
+  return text.size() >= part.size() &&
+         ::memmem(text.data(), text.size(), part.data(), part.size()) !=
+             nullptr;
+}
+
+/// Returns whether `text` is short, and is the same in JSON. Most fields are.
+bool is_short_and_plain(std::string_view text) {
+  return text.size() <= 64 && std::ranges::all_of(text, [](char next) {
+           return next >= ' ' && next <= '~' && next != '"' && next != '\\';
+         });
+}
+
+/// Adds a list of OTLP headers, which usually holds a collector's key. A header
+/// that only names a project or a tenant is no secret by itself.
+void add_collector_keys(const std::string& variable, const std::string& list,
+                        secrets& found) {
+  found[variable] = list;
+  for (const auto& [header, content] : parse_pair_list(list).pairs) {
+    // What follows a word such as `Bearer` is the key.
+    const auto key = content.substr(content.rfind(' ') + 1);
+    if (names_a_secret(header) ||
+        (key.size() >= 16 && key.find_first_of("0123456789") != key.npos))
+      found[std::string{variable}.append(".").append(header)] = key;
+  }
 }
 
 void append_exactly(std::string& out, std::string_view bytes) {
@@ -75,7 +98,9 @@ bool names_a_secret(std::string_view name) {
 secrets secrets_in(const environment& host) {
   secrets found;
   for (const auto& [name, content] : host.all())
-    if (names_a_secret(name) && !content.starts_with('/'))
+    if (name.starts_with("OTEL_") && name.ends_with("_HEADERS"))
+      add_collector_keys(name, content, found);
+    else if (names_a_secret(name) && !content.starts_with('/'))
       found[name] = content;
   return found;
 }
@@ -104,7 +129,14 @@ bool line_codec::holds_a_secret(std::string_view line) const {
                      [&](auto& each) { return contains(line, each.in_json); });
 }
 
+bool line_codec::finds_a_secret_in(std::string_view text) const {
+  return std::any_of(secrets_.begin(), secrets_.end(),
+                     [&](auto& each) { return contains(text, each.text); });
+}
+
 std::string line_codec::withheld(std::string_view text, bool reversibly) const {
+  if (!reversibly && !finds_a_secret_in(text))
+    return std::string{text};
   std::vector<std::size_t> found_at;
   found_at.reserve(secrets_.size());
   for (const auto& each : secrets_)
@@ -204,6 +236,8 @@ std::string line_codec::to_store(const value& content) const {
 }
 
 void line_codec::append_stored(std::string& out, const value& content) const {
+  if (content.is_string())
+    return append_stored_text(out, content.get_ref<const std::string&>());
   const auto start = out.size();
   append_json(out, content);
   if (!can_be_stored(std::string_view{out}.substr(start)))
@@ -215,6 +249,8 @@ void line_codec::append_stored(std::string& out, const value& content) const {
 
 void line_codec::append_stored_text(std::string& out,
                                     std::string_view text) const {
+  if (is_short_and_plain(text) && !finds_a_secret_in(text))
+    return void(((out += '"') += text) += '"');
   const auto start = out.size();
   append_json_text(out, text);
   if (!can_be_stored(std::string_view{out}.substr(start)))

@@ -42,6 +42,9 @@ public:
   std::optional<value> restore(std::string_view line,
                                std::set<std::string>* lost = nullptr) const;
 
+  /// Returns whether `shown` would change `text`.
+  bool finds_a_secret_in(std::string_view text) const;
+
   /// Hides secrets as `to_show` does, but in plain text.
   std::string shown(std::string_view text) const {
     return withheld(text, false);

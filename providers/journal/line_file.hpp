@@ -11,6 +11,9 @@ public:
   void flush() override {
     if (!failure_ && !write_all(file_.get(), lines_))
       failure_ = reason();
+    // One long line must not keep its memory for the rest of the run.
+    if (lines_.capacity() > 4 * largest_batch)
+      std::string{}.swap(lines_);
     lines_.clear();
   }
 
@@ -28,8 +31,16 @@ protected:
   explicit line_file(descriptor file) : file_(std::move(file)) {}
 
   void add_line(std::string_view line) {
-    lines_.append(line).push_back('\n');
-    if (lines_.size() >= 256 * 1024)
+    lines_ += line;
+    end_line();
+  }
+
+  /// The batch so far. A line may be built at its end, before `end_line`.
+  std::string& lines() { return lines_; }
+
+  void end_line() {
+    lines_ += '\n';
+    if (lines_.size() >= largest_batch)
       flush();
   }
 
@@ -38,9 +49,11 @@ protected:
   /// no file.
   void empty_the_file() { std::ignore = ::ftruncate(file_.get(), 0); }
 
-  int file() const { return file_.get(); }
+  const descriptor& file() const { return file_; }
 
 private:
+  static constexpr std::size_t largest_batch = 256 * 1024;
+
   descriptor file_;
   std::string lines_;
   std::optional<std::string> failure_;

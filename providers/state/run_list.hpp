@@ -12,8 +12,8 @@ namespace troupe::core {
 struct stored_run {
   std::string id;
   std::string name; ///< The workflow's name.
-  /// One of `running`, `succeeded`, `failed`, `cancelled`, `unreadable`, or
-  /// `interrupted` if the run's process died.
+  /// One of `running`, `succeeded`, `failed`, `cancelled`, `waiting`,
+  /// `unreadable`, or `interrupted` if the run's process died.
   std::string status;
   std::time_t started = 0;
   std::uint64_t microseconds = 0; ///< The fraction of a second in `started`.

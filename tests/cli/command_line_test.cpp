@@ -68,8 +68,9 @@ BOOST_FIXTURE_TEST_CASE(json_is_one_object_whatever_happens, cli_fixture) {
       to_json(result) ==
       R"({"status":"succeeded","output":"ok","error":null,"usage":)"
       R"({"input_tokens":7,"output_tokens":3,"total_tokens":10,"cached_tokens":0,)"
-      R"("model_calls":1,"agents":{"assistant":{"input_tokens":7,"output_tokens":3,)"
-      R"("total_tokens":10,"cached_tokens":0,"model_calls":1}}}})");
+      R"("cost":null,"model_calls":1,"agents":{"assistant":{"input_tokens":7,"output_tokens":3,)"
+      R"("total_tokens":10,"cached_tokens":0,"cost":null,"model_calls":1}}},)"
+      R"("items":{"succeeded":0,"failed":0,"skipped":0},"reused":0})");
   BOOST_TEST(text_field(model.requests().at(0).body, "model") == "org/m");
   for (const auto* bad : {"steps: [run: exit 1]", "steps: ["})
     BOOST_TEST(has(run(bad, {"--json"}).out,
