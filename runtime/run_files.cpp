@@ -5,6 +5,7 @@
 #include "providers/journal/event_log.hpp"
 #include "providers/journal/recording.hpp"
 #include "providers/state/runs.hpp"
+#include "providers/trace/tracer.hpp"
 
 namespace troupe::core {
 namespace {
@@ -70,9 +71,21 @@ run_files::open(const run_file_paths& paths,
     made.outputs_.push_back({std::move(what), make(std::move(file), codec)});
   };
   add(paths.record, "record", "the recording", make_writer<recorder>);
-  add(paths.events, "events", "events", make_writer<event_log>);
+  if (!paths.dash_is_standard_output || paths.events != "-")
+    add(paths.events, "events", "events", make_writer<event_log>);
+  else if (descriptor copy{::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)})
+    made.outputs_.push_back(
+        {"events to standard output",
+         std::make_shared<event_log>(std::move(copy), codec, true)});
+  else
+    problems.push_back(
+        {.what = "cannot write events to standard output: " + reason()});
   if (!problems.empty())
     return tl::unexpected{std::move(problems)};
+  if (paths.trace)
+    if (auto settings = read_trace_settings(*paths.trace, options.warnings))
+      made.tracer_ = std::make_shared<tracer>(std::move(*settings), codec);
+  options.traced = made.tracer_ != nullptr;
   return made;
 }
 
@@ -84,12 +97,16 @@ void run_files::subscribe(event_bus& events,
     events.subscribe(each.file, each.file == journal_
                                     ? when_behind::hold_the_calls
                                     : when_behind::hold_the_run);
+  if (tracer_)
+    events.subscribe(tracer_, when_behind::hold_the_run);
 }
 
 void run_files::close(run_result& result, const line_codec& codec) const {
   if (journal_)
     journal_->on_failure = nullptr;
   result.error = codec.shown(result.error);
+  for (auto& question : result.waiting)
+    question.subject = codec.shown(question.subject);
   for (const auto& [what, file] : outputs_) {
     if (!file->failure())
       continue;
@@ -104,6 +121,8 @@ void run_files::close(run_result& result, const line_codec& codec) const {
       discard_workspace(spare);
   for (const auto& each : outputs_)
     each.file->close();
+  if (tracer_)
+    result.trace = tracer_->close();
 }
 
 } // namespace troupe::core

@@ -20,8 +20,10 @@ struct run_file_paths {
   std::optional<environment> trace;
 };
 
-/// The files that a run's events go to: its journal, its recording and its
-/// event log. Opening and closing them blocks.
+class tracer;
+
+/// Where a run's events go: its journal, its recording, its event log and its
+/// trace. Opening and closing them blocks.
 class run_files {
 public:
   /// Reads the recording to replay, opens the other files, and sets the
@@ -34,8 +36,9 @@ public:
   void subscribe(event_bus& events, cancellation on_journal_failure) const;
 
   /// Call this once the event bus has closed. It withholds secrets from the
-  /// result's error, fails the run if a file could not be written, and deletes
-  /// the workspaces that no resume will need.
+  /// result's error and questions, fails the run if a file could not be
+  /// written, deletes the workspaces that no resume will need, and sends the
+  /// last spans.
   void close(run_result& result, const line_codec& codec) const;
 
 private:
@@ -46,6 +49,7 @@ private:
 
   std::shared_ptr<journal> journal_;
   std::vector<output> outputs_;
+  std::shared_ptr<tracer> tracer_;
 };
 
 } // namespace troupe::core

@@ -43,7 +43,7 @@ PROVIDERS = in_layers(
         ["sandboxes/hosted"],
         ["models"],
         ["models/managed_agents"],
-        ["mcp", "tools"],
+        ["mcp", "tools", "trace"],
         [""],
     ],
     [MESSAGES],
@@ -75,7 +75,7 @@ MAY_INCLUDE = {
     "cli": [*BELOW_ACTORS, "runtime", "actors/remote", "CLI11"],
     "cli/bench/bench_actor.cpp": [*INTERNALS, "cli"],
     "examples": [*BOTH_PUBLIC, "CAF"],
-    "bench": [*INTERNALS, *BOTH_PUBLIC],
+    "bench": [*INTERNALS, *BOTH_PUBLIC, "curl"],
     "tests": [*INTERNALS, *BOTH_PUBLIC, "cli", "curl", "libuv"],
     "tests/release": [*BOTH_PUBLIC, "CAF"],
 }
