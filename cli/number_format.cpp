@@ -1,5 +1,6 @@
 #include "cli/number_format.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -15,6 +16,17 @@ std::string rounded_count(double count) {
     return fmt::format("{:.0f}", count);
   return count < 999'950 ? fmt::format("{:.1f}k", count / 1e3)
                          : fmt::format("{:.1f}M", count / 1e6);
+}
+
+std::string in_dollars(double cost) {
+  // A small cost keeps two digits, so that it never reads as nothing.
+  if (cost > 0 && cost < 0.0995)
+    return fmt::format(
+        "${:.{}f}", cost,
+        std::min(1 - static_cast<int>(std::floor(std::log10(cost))), 12));
+  const auto cents =
+      static_cast<std::uint64_t>(std::llround(std::min(cost, 1e15) * 100));
+  return fmt::format("${}.{:02}", with_commas(cents / 100), cents % 100);
 }
 
 std::string rounded_time(std::chrono::duration<double> span) {

@@ -26,6 +26,8 @@ bool progress_view::wants(const event& happened) const {
           },
           [&](const events::context_shortened&) { return !quiet_; },
           [&](const events::retrying&) { return !quiet_; },
+          [&](const events::approval_asked&) { return !quiet_; },
+          [&](const events::approval_answered&) { return !quiet_; },
           [&](const events::sandbox_changed& body) {
             return !quiet_ &&
                    (body.state == "provisioning" || body.state == "ready") &&
@@ -60,6 +62,14 @@ void progress_view::read(const event& happened) {
             add("retrying",
                 fmt::format("{} in {:g} s: {}", path, seconds(body.delay),
                             excerpt(codec_.shown(body.why), 400)));
+          },
+          [&](const events::approval_asked& body) {
+            add("asking", fmt::format("{} ({}): {}", path, body.id,
+                                      codec_.shown(body.subject, 400)));
+          },
+          [&](const events::approval_answered& body) {
+            add(body.approved ? "approved" : "denied",
+                fmt::format("{} ({})", path, body.id));
           },
           [&](const events::context_shortened& body) {
             add("shortened",

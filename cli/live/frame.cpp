@@ -41,7 +41,7 @@ std::string times(std::string_view piece, std::size_t count) {
 
 /// Returns the one argument that says most about a call.
 std::string gist_of(const value& arguments) {
-  for (const auto* name : {"command", "path"})
+  for (const auto* name : {"command", "pattern", "path", "agent"})
     if (const auto text = text_field(arguments, name); !text.empty())
       return std::string{text};
   return arguments.is_object() && !arguments.empty() &&
@@ -59,6 +59,7 @@ public:
             std::min(widest_frame, std::max<std::size_t>(on.columns, 2) - 1)) {}
 
   std::vector<std::string> paint(const run_tree& run, bool is_stopping) {
+    shows_cost_ = run.root.used.cost.has_value();
     if (!run.root.ending) {
       add_heading(run, is_stopping);
       add_sandboxes(run);
@@ -95,9 +96,15 @@ private:
     else
       line.add(shown(run.name), text_style::bold, 12);
     line.add_if_it_fits("  " + rounded_time(time_in(run.root)));
-    if (run.root.tokens > 0)
+    const auto& used = run.root.used;
+    if (used.input + used.output > 0)
       line.add_if_it_fits(
-          fmt::format("  {} tokens", with_commas(run.root.tokens)));
+          fmt::format("  {} tokens", with_commas(used.input + used.output)));
+    if (used.cost)
+      line.add_if_it_fits("  " + in_dollars(*used.cost));
+    if (run.replies_reused > 0)
+      line.add_if_it_fits(
+          fmt::format("  {} reused", with_commas(run.replies_reused)));
     for (const auto& model : run.models)
       line.add_if_it_fits("  " + shown(model), text_style::faint);
     rows_.push_back({line.bytes()});
@@ -157,15 +164,16 @@ private:
   }
 
   void add_step(const step_node& step, std::size_t depth) {
-    const auto figures =
+    const auto& used = step.used;
+    const auto tokens = static_cast<double>(used.input + used.output);
+    auto figures =
         width_ < 30 ? ""
         : width_ < 60
             ? "  " + rounded_time(time_in(step))
-            : fmt::format(
-                  "  {:>7}{:>11}", rounded_time(time_in(step)),
-                  step.tokens > 0
-                      ? rounded_count(static_cast<double>(step.tokens)) + " tok"
-                      : "");
+            : fmt::format("  {:>7}{:>11}", rounded_time(time_in(step)),
+                          tokens > 0 ? rounded_count(tokens) + " tok" : "");
+    if (shows_cost_ && width_ >= 75)
+      figures += fmt::format("{:>11}", used.cost ? in_dollars(*used.cost) : "");
     const auto above = step.parent->path.size();
     const auto sign =
         step.ending ? ending_marks.at(static_cast<std::size_t>(*step.ending))
@@ -212,6 +220,9 @@ private:
               text_style::cyan};
     case busy::retrying:
       return {"will retry: " + shown(step.subject), text_style::yellow};
+    case busy::asking:
+      return {"waiting for approval: " + shown(step.subject),
+              text_style::yellow};
     case busy::otherwise:
       break;
     }
@@ -279,6 +290,7 @@ private:
   const line_codec& codec_;
   moment now_;
   std::size_t width_;
+  bool shows_cost_ = false;
   std::vector<painted> rows_;
 };
 

@@ -66,12 +66,20 @@ void live_view::read(const event& happened) {
   }
   if (std::holds_alternative<events::run_started>(happened.body))
     drawer_ = io::quiet_thread([this] { keep_drawing(); });
-  if (!std::holds_alternative<events::run_finished>(happened.body))
+  if (std::holds_alternative<events::run_finished>(happened.body))
+    finished_ = happened.time;
+}
+
+/// The last frame may wait for the terminal, so it is drawn only here, after
+/// the journal has been flushed.
+void live_view::flush() {
+  const auto finished = std::exchange(finished_, std::nullopt);
+  if (!finished)
     return;
   stop_drawing();
   auto on = at_its_size(screen_);
   on.rows = most_rows_left_behind;
-  leave_panel(draw_frame(tree_, on, codec_, happened.time, false));
+  leave_panel(draw_frame(tree_, on, codec_, *finished, false));
 }
 
 void live_view::show_stopping() {

@@ -21,7 +21,9 @@ public:
   ~live_view() override;
 
   bool wants(const event& happened) const override;
+  bool is_quick() const override { return true; }
   void read(const event& happened) override;
+  void flush() override;
 
   /// Shows that the run is stopping. Any thread but a scheduler's may call
   /// this, since it takes a lock.
@@ -38,6 +40,7 @@ private:
   run_tree tree_;
   bool is_stopping_ = false;
   bool has_ended_ = false;
+  std::optional<moment> finished_; ///< Set until the last frame is drawn.
   std::thread drawer_;
 };
 

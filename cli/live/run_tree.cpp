@@ -15,65 +15,75 @@ void run_tree::take(const event& happened) {
   if (const auto* started = std::get_if<events::step_started>(&happened.body))
     return start(happened, started->kind);
   auto& step = nearest(happened.path);
-  const auto turn_to = [&](busy doing, std::string subject = {},
+  const auto turn_to = [&](busy doing, std::string_view subject = {},
                            shared_value detail = {}) {
     if (step.ending)
       return;
     step.doing = doing;
-    step.subject = std::move(subject);
+    step.subject = subject;
     step.detail = std::move(detail);
   };
-  std::visit(overloaded{
-                 [&](const events::run_started& body) {
-                   name = body.name;
-                   root.began = happened.time;
-                 },
-                 [&](const events::run_finished& body) {
-                   root.ending = body.result.state;
-                   root.took = happened.time - root.began;
-                 },
-                 [&](const events::step_finished& body) {
-                   if (step.path == happened.path && !step.ending)
-                     finish(step, body, happened.time);
-                 },
-                 [&](const events::briefed& body) {
-                   body.persona ? turn_to(busy::waiting_for_model)
-                                : turn_to(busy::in_command, {}, body.text);
-                 },
-                 [&](const events::branches_counted& count) {
-                   if (!step.branches || count.ended == 0)
-                     step.branches = std::make_unique<branch_tally>(
-                         branch_tally{.since = happened.time});
-                   step.branches->count = count;
-                   turn_to(busy::otherwise);
-                 },
-                 [&](const events::model_asked&) { turn_to(busy::thinking); },
-                 [&](const events::model_answered& body) {
-                   models.insert(body.model);
-                   for (auto* each = &step; each != nullptr;
-                        each = each->parent)
-                     each->tokens +=
-                         body.reply->usage.input + body.reply->usage.output;
-                 },
-                 [&](const events::tool_started& body) {
-                   turn_to(busy::in_tool, body.tool, body.arguments);
-                 },
-                 [&](const events::tool_finished& body) {
-                   turn_to(body.call.empty() ? busy::otherwise
-                                             : busy::waiting_for_model);
-                 },
-                 [&](const events::retrying& body) {
-                   turn_to(busy::retrying, body.why);
-                 },
-                 [&](const events::sandbox_changed& body) {
-                   if (body.state == "closed")
-                     sandboxes.erase(body.sandbox);
-                   else
-                     sandboxes.insert_or_assign(body.sandbox, body);
-                 },
-                 [](const auto&) {},
-             },
-             happened.body);
+  std::visit(
+      overloaded{
+          [&](const events::run_started& body) {
+            name = body.name;
+            root.began = happened.time;
+          },
+          [&](const events::run_finished& body) {
+            root.ending = body.result.state;
+            root.took = happened.time - root.began;
+          },
+          [&](const events::step_finished& body) {
+            if (step.path == happened.path && !step.ending)
+              finish(step, body, happened.time);
+          },
+          [&](const events::briefed& body) {
+            body.persona ? turn_to(busy::waiting_for_model)
+                         : turn_to(busy::in_command, {}, body.text);
+          },
+          [&](const events::branches_counted& count) {
+            if (!step.branches || count.ended == 0)
+              step.branches = std::make_unique<branch_tally>(
+                  branch_tally{.since = happened.time});
+            step.branches->count = count;
+            turn_to(busy::otherwise);
+          },
+          [&](const events::model_asked&) { turn_to(busy::thinking); },
+          [&](const events::model_answered& body) {
+            models.insert(body.model);
+            step.calls_in_flight = 0;
+            if (body.reply->is_reused)
+              ++replies_reused;
+            else
+              for (auto* each = &step; each != nullptr; each = each->parent)
+                each->used += body.reply->usage;
+          },
+          [&](const events::tool_started& body) {
+            ++step.calls_in_flight;
+            turn_to(busy::in_tool, body.tool, body.arguments);
+          },
+          [&](const events::tool_finished& body) {
+            if (step.calls_in_flight > 0 && --step.calls_in_flight > 0)
+              return;
+            turn_to(body.call.empty() ? busy::otherwise
+                                      : busy::waiting_for_model);
+          },
+          [&](const events::retrying& body) {
+            turn_to(busy::retrying, body.why);
+          },
+          [&](const events::approval_asked& body) {
+            turn_to(busy::asking, body.subject);
+          },
+          [&](const events::approval_answered&) { turn_to(busy::otherwise); },
+          [&](const events::sandbox_changed& body) {
+            if (body.state == "closed")
+              sandboxes.erase(body.sandbox);
+            else
+              sandboxes.insert_or_assign(body.sandbox, body);
+          },
+          [](const auto&) {},
+      },
+      happened.body);
 }
 
 step_node& run_tree::nearest(std::string_view path) {
@@ -95,7 +105,7 @@ void run_tree::start(const event& happened, std::string_view kind) {
   step.began = happened.time;
   step.parent = &parent;
   step.place = parent.running.insert(parent.running.end(), &step);
-  if (!parent.ending)
+  if (!parent.ending && parent.calls_in_flight == 0)
     parent.doing = step_node::busy::otherwise;
 }
 
@@ -105,7 +115,11 @@ void run_tree::finish(step_node& step, const events::step_finished& body,
   parent.ended.splice(parent.ended.end(), parent.running, step.place);
   step.ending = body.state;
   step.took = body.took;
-  step.subject = body.error;
+  // A step that is left waiting goes on showing its question.
+  if (body.state != status::waiting)
+    step.subject = body.error;
+  else if (step.doing != step_node::busy::asking)
+    step.subject.clear();
   step.detail = nullptr;
   for (auto* above = &parent; body.restored && above != nullptr;
        above = above->parent)
@@ -113,7 +127,8 @@ void run_tree::finish(step_node& step, const events::step_finished& body,
       *tally = {tally->count, when, tally->count.ended + 1};
 
   const bool went_wrong =
-      body.state != status::cancelled && !body.error.empty();
+      body.state == status::waiting ||
+      (body.state != status::cancelled && !body.error.empty());
   if (!went_wrong && &parent != &root)
     forget_children(step);
   if (parent.is_folded()) {

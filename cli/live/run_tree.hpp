@@ -28,6 +28,7 @@ struct step_node {
     in_tool,    ///< `subject` is the tool, and `detail` its arguments.
     in_command, ///< `detail` is the command.
     retrying,   ///< `subject` is the reason.
+    asking,     ///< `subject` is what needs approval.
   };
 
   /// A folded fan-out is shown as one bar, and keeps no branch that succeeded.
@@ -38,7 +39,8 @@ struct step_node {
   moment began;
   std::optional<status> ending;
   std::chrono::nanoseconds took{};
-  std::uint64_t tokens = 0; ///< This includes the step's descendants.
+  token_usage used; ///< This includes the step's descendants.
+  std::uint32_t calls_in_flight = 0;
   busy doing = busy::otherwise;
   std::string subject; ///< Once the step has ended, this is its error.
   shared_value detail;
@@ -60,6 +62,7 @@ public:
   std::string name;
   step_node root;
   std::set<std::string> models;
+  std::uint64_t replies_reused = 0;
   /// The sandboxes that have not closed.
   std::map<std::string, events::sandbox_changed> sandboxes;
 

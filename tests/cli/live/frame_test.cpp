@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "cli/live/frame.hpp"
+#include "cli/number_format.hpp"
 #include "messages/text/text.hpp"
 #include "tests/support/checks.hpp"
 
@@ -102,6 +103,48 @@ BOOST_AUTO_TEST_CASE(no_row_wraps_and_no_frame_scrolls_whatever_the_size) {
     }
   }
   BOOST_TEST(within_columns("漢e\u0301x", 3).bytes == 6U);
+}
+
+BOOST_AUTO_TEST_CASE(a_cost_is_shown_only_while_all_of_it_is_known) {
+  const auto answer = [&](std::string path, model_reply reply) {
+    tell(std::move(path),
+         events::model_answered{"m", "a", 1,
+                                std::make_shared<model_reply>(reply)});
+  };
+  start("1:a");
+  answer("1:a", {.usage = {.input = 10, .cost = 0.0042}});
+  answer("1:a", {.usage = {.input = 10, .cost = 5}, .is_reused = true});
+  BOOST_TEST(rows(80, 9).at(0) ==
+             "job  0.0 s  10 tokens  $0.0042  1 reused  m");
+  BOOST_TEST(rows(80, 9).at(1).ends_with("10 tok    $0.0042"));
+  answer("1:a", {.usage = {.input = 10}});
+  BOOST_TEST(drawn(80).find('$') == std::string::npos);
+  BOOST_TEST(cli::in_dollars(1204.499) == "$1,204.50");
+}
+
+BOOST_AUTO_TEST_CASE(delegates_stand_under_a_caller_that_waits_for_them_all) {
+  start("1:boss");
+  for (const std::string call : {"call-1-1", "call-1-2"}) {
+    tell("1:boss",
+         events::tool_started{call, "delegate", share({{"agent", "aide"}})});
+    start("1:boss/" + call + ":aide");
+  }
+  end("1:boss/call-1-1:aide");
+  tell("1:boss", events::tool_finished{"call-1-1"});
+  BOOST_TEST(drawn(29) == "job  0.0 s\n"
+                          "* 1:boss  delegate aide\n"
+                          "  + call-1-1:aide\n"
+                          "  * call-1-2:aide\n");
+}
+
+BOOST_AUTO_TEST_CASE(a_step_that_is_left_waiting_keeps_its_question) {
+  start("1:if");
+  start("1:if/1:gate");
+  tell("1:if/1:gate", events::approval_asked{"id", "Ship?"});
+  BOOST_TEST(test::has(drawn(60), "waiting for approval: Ship?"));
+  for (const auto* path : {"1:if/1:gate", "1:if"})
+    tell(path, events::step_finished{.state = status::waiting, .error = "x"});
+  BOOST_TEST(drawn(29) == "job  0.0 s\n? 1:if\n  ? 1:gate  Ship?\n");
 }
 
 BOOST_AUTO_TEST_CASE(an_excerpt_never_ends_in_half_of_a_key) {
