@@ -3,119 +3,24 @@
 usage: report.py TROUPE [unittest's arguments]
 """
 
-import json
+import base64
 import os
 import re
 import shutil
 import stat
-import subprocess
-import sys
 import tempfile
-import time
 import unittest
-import zlib
 from pathlib import Path
 
-from chromium import TIMEOUT_SECONDS, Chromium
+from chromium import Chromium
+from run_fixture import KEY, MARKUP, PRICED, RunFixture, main
 
-TROUPE = ""
 STORED = Path(__file__).parent / "stored/v1"
-KEY = "sk-test-4f9a1c77d2e84b0b9a35"
-MARKUP = (
-    "</script></title><script>window.planted = 1</script><!--<script>"
-    "<img src=planted.png onerror='window.planted = 1'>"
-)
-SCRIPT = {
-    "writer": [
-        {"call": "execute_command", "args": {"command": "echo $((6 * 7)) bees"}},
-        {"say": "I counted {{result}}"},
-    ],
-    "parrot": [
-        {"call": "write_file", "args": {"path": "said", "content": "{{prompt}}"}},
-        {"call": "read_file", "args": {"path": "said"}},
-        {"say": "{{result}}"},
-    ],
-    "default": ["Heard {{prompt}}"],
-}
-AGENTS = {
-    "writer": {"instructions": "You keep bees."},
-    "parrot": {"instructions": MARKUP},
-    "echo": {"role": "Echo"},
-    "paced": {"max_rpm": 1},
-}
+ONE_PIXEL_GIF = "R0lGODlhAQABAIAAAP8AAP///yH5BAAAAAAALAAAAAABAAEAAAICRAEAOw=="
 
 
 def row(path):
     return f'.row[aria-label^="{path},"]'
-
-
-class RunFixture(unittest.TestCase):
-    def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        self.state = self.folder / "state"
-        self.environment = {
-            name: value
-            for name, value in os.environ.items()
-            if name == "PATH" or name.endswith("SAN_OPTIONS")
-        } | {
-            "HOME": str(self.folder),
-            "TROUPE_HOME": str(self.state),
-            "OPENAI_BASE_URL": "http://127.0.0.1:1/v1",
-        }
-
-    def start(self, *words):
-        process = subprocess.Popen(
-            [TROUPE, *words],
-            cwd=self.folder,
-            env=self.environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            errors="replace",
-        )
-        self.addCleanup(lambda: (process.kill(), process.__exit__(None, None, None)))
-        return process
-
-    def troupe(self, *words, status=0):
-        process = self.start(*words)
-        out, err = process.communicate(timeout=TIMEOUT_SECONDS)
-        self.assertEqual(process.returncode, status, err)
-        return err if status else out
-
-    def workflow(self, steps, **more):
-        flow = {"run_on": "local", "llm": "script:script.yaml", "agents": AGENTS}
-        (self.folder / "script.yaml").write_text(json.dumps(SCRIPT))
-        (self.folder / "flow.yaml").write_text(
-            json.dumps(flow | {"steps": steps} | more)
-        )
-        return "run", "flow.yaml", "--quiet"
-
-    def run_steps(self, steps, status=0, **more):
-        self.troupe(*self.workflow(steps, **more), status=status)
-
-    def journal(self):
-        return next(self.state.glob("runs/*/journal.jsonl"))
-
-    def await_line(self, process, path, kind):
-        wanted = f'"path":"{path}","type":"{kind}"'
-        deadline = time.monotonic() + TIMEOUT_SECONDS
-        journals = "runs/*/journal.jsonl"
-        while not any(wanted in it.read_text() for it in self.state.glob(journals)):
-            self.assertIsNone(process.poll())
-            self.assertLess(time.monotonic(), deadline)
-            time.sleep(0.01)
-
-    def rewrite_journal(self, change):
-        """Lets `change` edit the journal's lines, and then mends their checksums."""
-        lines = [json.loads(text) for text in self.journal().read_bytes().splitlines()]
-        change(lines)
-        checksum, sealed = 0, b""
-        for line in lines:
-            del line["crc"]
-            body = json.dumps(line, ensure_ascii=False).encode()[:-1]
-            checksum = zlib.crc32(checksum.to_bytes(4, "little") + body)
-            sealed += body + b',"crc":"%08x"}\n' % checksum
-        self.journal().write_bytes(sealed)
 
 
 class Command(RunFixture):
@@ -200,7 +105,8 @@ class Page(RunFixture):
 
     def tearDown(self):
         self.assertEqual(self.browser.console_messages(), [])
-        self.assertEqual(self.browser.requests(), [self.page.as_uri()])
+        fetched = [it for it in self.browser.requests() if not it.startswith("data:")]
+        self.assertEqual(fetched, [self.page.as_uri()])
 
     def conversation(self, path):
         self.browser.click(row(path))
@@ -402,7 +308,9 @@ class Page(RunFixture):
             self.conversation("2:loop/[1]:writer"),
             *["does not hold its prompt", "10 in, 5 out · worked", "echo b eb5c603d"],
         )
-        self.assertEqual(page.each("#usage td")[1:], ["4", "40", "0", "20", "60"])
+        self.assertEqual(
+            page.each("#usage td")[1:], ["4", "40", "0", "20", "60", "unknown"]
+        )
 
     def test_keys_move_fold_and_zoom_in_a_narrow_dark_window(self):
         shutil.copytree(STORED, self.state)
@@ -435,8 +343,115 @@ class Page(RunFixture):
         page.press("/")
         page.type("heard <1234>")
         self.assertEqual(page.each(".row .place"), ["1", "[1234]"])
+        self.assertEqual(page.text("#items-shown"), "1 to 25 of 10,000")
+        page.click("#items [value=number]")
+        page.click("#later-items")
+        self.assertEqual(self.item_numbers(), list(range(9974, 9949, -1)))
+
+    def item_numbers(self):
+        return [int(it) for it in self.browser.each("#items tbody th")]
+
+    def fill(self, field, text):
+        self.browser.evaluate(f"document.querySelector('{field}').select()")
+        self.browser.type(text)
+
+    def test_items_are_sorted_and_filtered_by_status_time_and_cost(self):
+        self.serve_a_model()
+        body = [
+            {"run": "true"},
+            {"agent": "echo", "action": "{{item}}"},
+        ]
+        over = ["$" * 15, "bad " + MARKUP, "$" * 95, "$" * 5]
+        loop = {"over": over, "on_failure": "continue", "parallel": True, "steps": body}
+        self.run_steps([{"loop": loop}], llm=PRICED)
+
+        def let_each_item_take_its_time(lines):
+            """Everything starts at once, and the agents end seconds apart."""
+            events = lines[2:]
+            for line in events:
+                item = re.search(r"\[(\d)\]/2:", line["path"])
+                if item and line["type"] == "step_finished":
+                    line["time"] = 1e9 + [3, 2, 1, 9][int(item[1])]
+                else:
+                    line["time"] = 1e9
+            for line in events[[it["path"] for it in events].index("1:loop") + 1 :]:
+                line["time"] += 10 if line["path"] in ["", "1:loop"] else 0
+            lines[2:] = sorted(events, key=lambda line: line["time"])
+
+        self.rewrite_journal(let_each_item_take_its_time)
+        page = self.open_report()
+        self.assertIn("$0.13", page.text("#figures"))
+        self.assertEqual(self.item_numbers(), [0, 1, 2, 3])
+        self.assertEqual(
+            page.each("#items td:last-child"), ["$0.020", "$0.00", "$0.10", "$0.010"]
+        )
+        for column, order in [
+            ("cost", [2, 0, 3, 1]),
+            ("cost", [1, 3, 0, 2]),
+            ("state", [1, 0, 2, 3]),
+            ("took", [3, 0, 1, 2]),
+        ]:
+            page.click(f"#items th [value={column}]")
+            self.assertEqual(self.item_numbers(), order)
+        self.fill("#item-time", "1.5")
+        self.assertEqual(self.item_numbers(), [3, 0, 1])
+        self.fill("#item-cost", "0.015")
+        self.assertEqual(self.item_numbers(), [0])
+        self.fill("#item-cost", "0")
+        page.click("#item-states [value=failed]")
+        self.assertEqual(self.item_numbers(), [1])
+        self.assertIn("will not do bad </script>", page.text("#items .outcome"))
+        page.click("#items tbody a")
+        self.assertEqual(page.each("#conversation .path"), ["1:loop/[1]/2:echo"])
+        self.open_report(width=360)
+        self.assertEqual(page.each("html", "it.scrollWidth - it.clientWidth"), [0])
+
+    def test_a_waiting_run_shows_its_question_and_later_the_answer(self):
+        steps = [{"approve": {"description": MARKUP}}]
+        self.troupe(*self.workflow(steps), "--approvals", "later", status=4)
+        page = self.open_report()
+        self.assertIn("waiting", page.text("#status"))
+        self.assertEqual(page.each("#troubles .card", "it.id"), ["questions"])
+        self.assertEqual(page.each("#questions pre"), [MARKUP])
+        self.troupe(*page.each("#questions code")[0].split()[1:])
+        self.open_report()
+        self.assertEqual(page.each("#questions"), [])
+        self.assert_in_order(page.text("#conversation"), MARKUP, "was approved")
+
+    def test_an_image_is_shown_only_if_its_bytes_are_an_image(self):
+        (self.folder / "dot").mkdir()
+        for name in ["dot.gif", "dot/dot.gif"]:
+            (self.folder / name).write_bytes(base64.b64decode(ONE_PIXEL_GIF))
+        look = {"agent": "viewer", "action": "Look.", "images": ["dot.gif"]}
+        agents = {"viewer": {"tools": ["view_image"]}}
+        self.run_steps([look], agents=agents, sandbox={"seed_from": "dot"})
+        page = self.open_report()
+        self.assertEqual(page.each("#conversation img", "it.naturalWidth"), [1, 1])
+        self.assertEqual(self.page.read_text().count(ONE_PIXEL_GIF), 1)
+        self.assertEqual(self.journal().read_text().count(ONE_PIXEL_GIF), 1)
+        drawing = base64.b64encode(b"<svg xmlns='http://www.w3.org/2000/svg'/>")
+        for forged in [drawing.decode(), ONE_PIXEL_GIF + '"]' + MARKUP]:
+            self.rewrite_journal(
+                lambda lines, content=forged: [
+                    it.update(content=content)
+                    for it in lines
+                    if it.get("note", "").startswith("image-")
+                ]
+            )
+            self.open_report()
+            self.assertEqual(page.each("img"), [])
+            self.assertIn("An image is left out.", page.text("#conversation"))
+
+    def test_a_delegate_stands_under_its_caller_and_is_counted_once(self):
+        agents = {"boss": {"delegates": ["echo"]}, "echo": {}}
+        self.run_steps([{"agent": "boss", "action": "Go."}], agents=agents)
+        page = self.open_report()
+        self.assert_in_order(
+            self.conversation("1:boss"), "delegate", "Fetch honey.", "My aide said"
+        )
+        self.assertNotIn("Tools working", page.text("#totals"))
+        self.assertIn("Heard Fetch honey.", self.conversation("1:boss/call-1-1:echo"))
 
 
 if __name__ == "__main__":
-    TROUPE = str(Path(sys.argv.pop(1)).resolve())
-    unittest.main(verbosity=2)
+    main()

@@ -4,7 +4,7 @@ let palette;
 
 function readPalette() {
   const style = getComputedStyle(document.documentElement);
-  const names = ["model", "tool", "waiting", "waiting-soft", "provisioning", "failed", "line", "faint"];
+  const names = ["model", "tool", "waiting", "waiting-soft", "provisioning", "delegation", "failed", "line", "faint"];
   palette = Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`)]));
   // Waiting time is striped, so that it differs from work by more than its colour.
   const tile = withAttributes(element("canvas"), { width: 6, height: 6 }).getContext("2d");

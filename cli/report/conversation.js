@@ -44,6 +44,7 @@ function stepHeading(step) {
     step.agent !== step.title && step.agent,
     step.lives.length > 0 && duration(step.took),
     sums.tokens > 0 && counted(sums.tokens, "token"),
+    sums.cost > 0 && dollars(sums.cost),
   ];
   const heading = element("div.heading",
     element("div.title", element("h2", step.title), statePill(step.state)),
@@ -59,12 +60,14 @@ function card(kind, title, note, ...body) {
 function entryCard(entry) {
   if (entry.kind === "life") return endingCard(entry);
   if (entry.kind === "warning") return card("warning", "Warning", "", textBlock(entry.text));
+  if (entry.kind === "question") return card("warning", "Question", plain(entry.name), textBlock(entry.text));
+  if (entry.kind === "answer") return element("p.aside", `Question ${plain(entry.name)} was ${plain(entry.text)}.`);
   if (entry.kind !== "prompt") return callCard(entry);
   if (entry.step.kind !== "agent") return card("prompt", "Command", "", textBlock(entry.text));
   const persona = entry.name && element("details.persona",
     element("summary", "Persona", element("span.hint", plain(entry.name).slice(0, 120))),
     textBlock(entry.name, "pre.prose"));
-  return element("div", persona, card("prompt", "Prompt", "", textBlock(entry.text, "pre.prose")));
+  return element("div", persona, card("prompt", "Prompt", "", textBlock(entry.text, "pre.prose"), gallery(entry.images)));
 }
 
 function endingCard(life) {
@@ -74,6 +77,7 @@ function endingCard(life) {
   const words = {
     recalled: "On resuming, its result was recalled and nothing was run again.",
     interrupted: "The run was interrupted here.",
+    waiting: "The run stopped here to wait for an answer.",
     running: "It was still running when this report was written.",
   };
   return element("p.aside", words[life.state] ?? `It was ${life.state}.`);
@@ -93,6 +97,8 @@ function callCard(call) {
   const note = [
     call.kind === "model" && plain(call.name),
     input + output > 0 && `${count(input)} in, ${count(output)} out`,
+    call.cost > 0 && dollars(call.cost),
+    call.isReused && "reused",
     !isAnswered && call.state,
     callTimes(call),
   ].filter(Boolean).join(" · ");
@@ -101,7 +107,8 @@ function callCard(call) {
     args.append(element("dt", name || "arguments"), element("dd", textBlock(value)));
   return card(call.state === "failed" ? "failed" : callColour(call), title, note,
     call.args.length > 0 && args,
-    call.text && !repeatsAnError && textBlock(call.text, isReply ? "pre.prose" : "pre.result"));
+    call.text && !repeatsAnError && textBlock(call.text, isReply ? "pre.prose" : "pre.result"),
+    gallery(call.images));
 }
 
 function branchSummary(step) {

@@ -33,8 +33,16 @@ function duration(microseconds) {
   return `${count(Math.floor(minutes / 60))} h ${minutes % 60} min`;
 }
 
+const centsFormat = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
+const smallCostFormat = new Intl.NumberFormat("en", { style: "currency", currency: "USD", minimumSignificantDigits: 2, maximumSignificantDigits: 2 });
+
+/** A small cost keeps two digits, so that it never reads as nothing. */
+function dollars(cost) {
+  return cost === null ? "unknown" : (cost > 0 && cost < 0.0995 ? smallCostFormat : centsFormat).format(cost);
+}
+
 const MARKS = {
-  succeeded: "✓", failed: "✕", skipped: "»", cancelled: "–", interrupted: "!", running: "•",
+  succeeded: "✓", failed: "✕", skipped: "»", cancelled: "–", interrupted: "!", running: "•", waiting: "?",
 };
 
 /** A journal's word becomes a class only if the page knows it. */
@@ -53,6 +61,13 @@ function textBlock(text, spec = "pre") {
   if (typeof text === "string") return element(spec, text);
   const gap = element("span.left-out", `${counted(text[1], "byte")} left out`);
   return element(spec, text[0], gap, text[2]);
+}
+
+/** Each image is a data URL, or empty if the report left it out. */
+function gallery(images) {
+  return images && element("div.gallery", ...images.map((src) => (src
+    ? withAttributes(element("img"), { src, alt: "An image that the model was given" })
+    : element("p.aside", "An image is left out."))));
 }
 
 function stepLink(step, text = step.path) {
@@ -108,9 +123,11 @@ const CALL_NAMES = {
 };
 
 const callName = (call) => plain(call.name) || CALL_NAMES[call.kind];
-const callColour = (call) => WORK[call.kind] ?? (call.wasSent ? "provisioning" : "waiting");
+const callColour = (call) => WORK[call.kind] ??
+  (call.kind === "delegation" ? "delegation" : call.wasSent ? "provisioning" : "waiting");
 
 function callTimes(call) {
+  if (call.kind === "delegation") return `took ${duration(call.end - call.start)}`;
   const waited = call.sent > call.start || !call.wasSent;
   return [
     waited && `waited ${duration(call.sent - call.start)}`,

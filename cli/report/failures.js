@@ -8,7 +8,7 @@ function findFailures() {
   const wasOvercome = (step) =>
     step !== run.root && (["succeeded", "skipped"].includes(step.state) || wasOvercome(step.parent));
 
-  const causes = run.state === "succeeded" ? [] : deepest(endedLately("failed"))
+  const causes = ["succeeded", "waiting"].includes(run.state) ? [] : deepest(endedLately("failed"))
     .filter((step) => !wasOvercome(step))
     .sort((one, other) => one.lives.at(-1).end - other.lives.at(-1).end)
     .map((step) => failureIn(step.lives.at(-1)));
@@ -16,7 +16,7 @@ function findFailures() {
 
   // A run's error usually repeats the error of the step that caused it.
   const repeats = ({ entry }) => plain(run.error).includes(plain(entry.text).slice(0, 100));
-  if (run.error && !causes.some(repeats)) causes.push({ text: run.error });
+  if (run.error && run.state !== "waiting" && !causes.some(repeats)) causes.push({ text: run.error });
 
   const isFailure = (entry) => entry.text && !isCause.has(entry) &&
     (entry.kind === "backoff" || entry.kind === "life" && ["failed", "skipped"].includes(entry.state));
@@ -48,6 +48,7 @@ function describeActivity(step) {
   return {
     model: call.wasSent ? "The model was answering" : "Waiting for its turn at the model",
     approval: "Waiting for approval",
+    delegation: "Waiting for its delegate",
     backoff: "Waiting to retry",
     provisioning: "Provisioning",
     function: "Running its function",
@@ -65,14 +66,26 @@ function failureList(failures, textSpec) {
     textBlock(text, textSpec)));
 }
 
+function showQuestions() {
+  const question = ({ step, id, text }) => element("div.trouble",
+    step && element("div.links", stepLink(step)),
+    textBlock(text),
+    ...["approve", "deny"].map((answer) => element("code.command", `troupe resume ${run.id} --${answer} ${id}`)));
+  if (run.waiting.length > 0) addTrouble("questions", "Waiting for an answer", run.waiting, appendSome(element("div"), run.waiting, 4, question));
+}
+
+function addTrouble(id, title, { length }, list) {
+  byId("troubles").append(withAttributes(
+    element("details.card", element("summary", element("h2", title), element("span.badge", count(length))), list),
+    { id, open: id === "overcome" ? undefined : "" }));
+}
+
 function showFailures({ causes, inFlight, overcome }) {
-  const add = (id, failures, title, textSpec) => failures.length > 0 && byId("troubles").append(
-    withAttributes(element("details.card",
-      element("summary", element("h2", title), element("span.badge", count(failures.length))),
-      failureList(failures, textSpec)), { id, open: id === "overcome" ? undefined : "" }));
+  const add = (id, failures, title, textSpec) => failures.length > 0 &&
+    addTrouble(id, title, failures, failureList(failures, textSpec));
   const when = { running: "when this report was written", interrupted: "when the run was interrupted" };
   add("failures", causes, run.state === "cancelled" ? "Why it stopped" : "What failed", "pre");
   add("in-flight", inFlight, `In flight ${when[run.state] ?? "when the run was stopped"}`, "pre.prose");
   add("warnings", run.warnings, "Warnings", "pre.prose");
-  add("overcome", overcome, "Failures that were retried, skipped or resumed", "pre");
+  add("overcome", overcome, "Failures that the run went on from", "pre");
 }

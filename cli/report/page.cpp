@@ -3,6 +3,7 @@
 #include <random>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace troupe::core::cli {
 namespace {
@@ -24,6 +25,7 @@ constexpr std::string_view page_script =
 #include "timeline.js.inc"
 #include "conversation.js.inc"
 #include "failures.js.inc"
+#include "items.js.inc"
 #include "page.js.inc"
     ;
 // clang-format on
@@ -43,17 +45,25 @@ std::int64_t row_or_none(std::optional<std::size_t> row) {
   return row ? static_cast<std::int64_t>(*row) : -1;
 }
 
+std::string cost_or_null(const token_usage& used) {
+  return used.cost ? fmt::format("{}", *used.cost) : "null";
+}
+
 void append_entry(std::string& json, const timeline_entry& entry) {
   json += fmt::format(R"(["{}",{},{},{},{},{},{})", entry.kind, entry.start,
                       entry.end - entry.start,
                       entry.sent ? entry.end - *entry.sent : -1, entry.state,
                       entry.name, entry.text);
   if (entry.kind == "model")
-    json += fmt::format(",[{},{}]", entry.tokens.input, entry.tokens.output);
-  if (entry.kind == "tool")
+    json +=
+        fmt::format(",[{},{},{},{:d}]", entry.tokens.input, entry.tokens.output,
+                    cost_or_null(entry.tokens), entry.is_reused);
+  else if (!entry.arguments.empty() || !entry.images.empty())
     append_json_list(json += ',', entry.arguments, [&](const auto& each) {
       json += fmt::format("[{},{}]", each.first, each.second);
     });
+  if (!entry.images.empty())
+    json += fmt::format(",[{}]", fmt::join(entry.images, ","));
   json += ']';
 }
 
@@ -77,12 +87,20 @@ std::string timeline_as_json(const timeline& whole) {
       json += R"(,"warnings":)", whole.warnings, [&](const auto& each) {
         json += fmt::format("[{},{}]", row_or_none(each.first), each.second);
       });
-  append_json_list(
-      json += R"(,"usage":)", whole.usage_by_agent, [&](const auto& each) {
-        const auto& [tokens, calls] = each.second;
-        json += fmt::format("[{},{},{},{},{}]", each.first, calls, tokens.input,
-                            tokens.output, tokens.cached);
-      });
+  append_json_list(json += R"(,"usage":)", whole.usage_by_agent,
+                   [&](const auto& each) {
+                     const auto& [tokens, calls] = each.second;
+                     json += fmt::format("[{},{},{},{},{},{}]", each.first,
+                                         calls, tokens.input, tokens.output,
+                                         tokens.cached, cost_or_null(tokens));
+                   });
+  append_json_list(json += R"(,"waiting":)", whole.waiting,
+                   [&](const auto& each) {
+                     json += fmt::format("[{},{},{}]", row_or_none(each.row),
+                                         each.id, each.subject);
+                   });
+  append_json_list(json += R"(,"images":)", whole.images.urls(),
+                   [&](const auto& url) { ((json += '"') += url) += '"'; });
   return json.append(R"(,"texts":)").append(whole.texts.as_json()).append("}");
 }
 

@@ -4,6 +4,7 @@ function showHeader() {
   const { calls } = tally(run.root);
   const callsOf = (kind) => calls.filter((call) => WORK[call.kind] === kind).length;
   const used = (name) => run.usage.reduce((sum, agent) => sum + agent[name], 0);
+  const reused = calls.filter((call) => call.isReused).length;
   const [first, ...later] = run.segments;
   const date = new Date(first.began * 1000).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" });
   const resumes = later.slice(-3).map(({ began, start }, at, shown) => {
@@ -19,10 +20,12 @@ function showHeader() {
   figureList(byId("figures"), [
     ["Time", duration(run.length)],
     ["Steps", count(run.steps.length)],
-    ["Model calls", count(callsOf("model"))],
+    ["Model calls", count(callsOf("model") - reused)],
     ["Tool calls", count(callsOf("tool"))],
     ["Tokens", count(used("input") + used("output"))],
-  ]);
+    reused > 0 && ["Reused replies", count(reused)],
+    (run.usage.length > 0 || reused > 0) && ["Cost", dollars(sumOfCosts(run.usage))],
+  ].filter(Boolean));
 }
 
 function showUsage() {
@@ -36,19 +39,23 @@ function showUsage() {
     byId("usage").querySelector("tbody").append(element("tr",
       withAttributes(element("th", agent.agent), { scope: "row" }),
       element("td", element("div.shares", share)),
-      ...numbers.map((number) => element("td", count(number)))));
+      ...numbers.map((number) => element("td", count(number))),
+      element("td", dollars(agent.cost))));
   }
 }
 
 const failures = findFailures();
 showHeader();
+showQuestions();
 showFailures(failures);
 showUsage();
 byId("totals").append(...timeShares(tally(run.root)));
 byId("output").hidden = !run.output;
 byId("output").append(textBlock(run.output));
 
+const itemTable = new ItemTable();
 const timeline = new Timeline((node, goThere) => {
+  itemTable.follow(node);
   showConversation(node);
   if (!goThere) return;
   byId("conversation").focus({ preventScroll: true });
@@ -68,14 +75,14 @@ addEventListener("click", ({ target }) => {
 });
 addEventListener("keydown", (event) => {
   if (event.key === "Escape" && byId("conversation").contains(event.target)) byId("rows").focus();
-  if (event.key !== "/" || event.target === byId("filter")) return;
+  if (event.key !== "/" || event.target.matches("input")) return;
   event.preventDefault();
   byId("filter").focus();
 });
 
 if (!followAddress()) {
   const inSight = timeline.lines.map(({ node }) => node);
-  const first = [...failures.causes, ...failures.inFlight].find(({ step }) => step)?.step ??
+  const first = [...run.waiting, ...failures.causes, ...failures.inFlight].find(({ step }) => step)?.step ??
     inSight.find((node) => node.kind === "agent" || node.children?.length > WIDE) ?? inSight.at(-1);
   if (first) timeline.select(first);
   else byId("conversation").append(element("p.aside", "No step has started."));

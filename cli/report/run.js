@@ -20,7 +20,7 @@ function readRun(data) {
   const openState = (start) =>
     state === "running" && start >= latest.start ? "running" : "interrupted";
 
-  const readEntry = (step, [kind, start, length, worked, ended, name, text, more]) => ({
+  const readEntry = (step, [kind, start, length, worked, ended, name, text, more, images]) => ({
     step,
     kind,
     start,
@@ -32,7 +32,11 @@ function readRun(data) {
     name: texts[name],
     text: texts[text],
     tokens: kind === "model" ? more : [0, 0],
-    args: kind === "tool" ? more.map(([key, value]) => [word(key), texts[value]]) : [],
+    // A request that was never answered has no usage, and so costs nothing.
+    cost: kind === "model" && word(ended) === "succeeded" ? more[2] : 0,
+    isReused: kind === "model" && more[3] === 1,
+    args: kind !== "model" && more ? more.map(([key, value]) => [word(key), texts[value]]) : [],
+    images: images?.map((at) => data.images[at]),
   });
 
   const root = newStep(null, "", "run");
@@ -61,8 +65,9 @@ function readRun(data) {
     rows,
     steps,
     warnings: data.warnings.map(([row, text]) => ({ step: rows[row], text: texts[text] })),
-    usage: data.usage.map(([agent, calls, input, output, cached]) => (
-      { agent: word(agent), calls, input, output, cached })),
+    waiting: data.waiting.map(([row, question, text]) => ({ step: rows[row], id: word(question), text: texts[text] })),
+    usage: data.usage.map(([agent, calls, input, output, cached, cost]) => (
+      { agent: word(agent), calls, input, output, cached, cost: cost ?? (calls + input + output > 0 ? null : 0) })),
   };
 }
 
@@ -71,6 +76,7 @@ function newStep(parent, label, kind) {
   return {
     parent,
     kind,
+    label,
     path: parent?.path ? `${parent.path}/${label}` : label,
     place: label.slice(0, Math.max(colon, 0)),
     title: label.slice(colon + 1),
@@ -85,7 +91,7 @@ function newStep(parent, label, kind) {
 function settle(step, entries) {
   step.entries = entries;
   step.lives = entries.filter((entry) => entry.kind === "life");
-  step.calls = entries.filter((entry) => !["life", "prompt", "warning"].includes(entry.kind));
+  step.calls = entries.filter((entry) => !["life", "prompt", "question", "answer", "warning"].includes(entry.kind));
   step.took = step.lives.reduce((sum, life) => sum + life.end - life.start, 0);
   for (const life of step.lives) {
     step.isRecalled = life.state === "recalled";
@@ -111,6 +117,11 @@ function addSandboxes(root, sandboxes, id) {
   root.children.unshift(group);
 }
 
+/** A cost is null if it is unknown, and then so is any sum that it is part of. */
+function sumOfCosts(parts) {
+  return parts.some(({ cost }) => cost === null) ? null : parts.reduce((sum, { cost }) => sum + cost, 0);
+}
+
 /** The calls of a step and of all beneath it, and their sums. */
 function tally(step) {
   if (step.tally) return step.tally;
@@ -118,6 +129,7 @@ function tally(step) {
   const visit = (each) => {
     if (each.state === "failed" && each.children.length === 0) sums.failed += 1;
     for (const call of each.calls) {
+      if (call.kind === "delegation") continue; // Its time is that of a step beneath.
       sums.calls.push(call);
       sums.waiting += call.sent - call.start;
       sums[WORK[call.kind] ?? "provisioning"] += call.end - call.sent;
@@ -126,5 +138,6 @@ function tally(step) {
     each.children.forEach(visit);
   };
   visit(step);
+  sums.cost = sumOfCosts(sums.calls);
   return (step.tally = sums);
 }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "messages/values/stored_images.hpp"
 #include "providers/builtin.hpp"
 #include "providers/journal/journal.hpp"
 
@@ -20,12 +21,6 @@ double seconds_in(const value& line, std::string_view name) {
 
 run_time as_run_time(double seconds) {
   return std::llround(seconds * 1e6);
-}
-
-token_usage tokens_in(const value& usage) {
-  return {count_field(usage, "input_tokens"),
-          count_field(usage, "output_tokens"),
-          count_field(usage, "cached_tokens")};
 }
 
 /// Returns the kind of entry that a step of this kind spends its own time on.
@@ -66,10 +61,14 @@ public:
     const auto row = row_over(path);
     if (type == "warning")
       made_.warnings.emplace_back(row, add(line, "message"));
+    const auto note = text_field(line, "note");
     if (row)
       take_for_step(steps_[*row], type, line);
-    else if (text_field(line, "note") == output_checkpoint)
+    else if (note == output_checkpoint)
       made_.output = add(line, "content");
+    else if (note.starts_with(image_checkpoint_prefix))
+      made_.images.add(note.substr(image_checkpoint_prefix.size()),
+                       text_field(line, "content"));
   }
 
   timeline finish(bool is_running) {
@@ -152,6 +151,7 @@ private:
     if (const auto name = add(line, "name"); name != 0)
       made_.name = name;
     made_.state = made_.error = made_.output = 0;
+    made_.waiting.clear();
     has_model_asked_events_ = false;
   }
 
@@ -165,9 +165,12 @@ private:
   void finish_run(const value& line) {
     made_.state = add(line, "status");
     made_.error = add(line, "error");
+    for (const auto& question : field(line, "waiting"))
+      made_.waiting.push_back({row_over(text_field(question, "path")),
+                               add(question, "id"), add(question, "subject")});
     for (const auto& [agent, used] :
          field(field(line, "usage"), "agents").items())
-      made_.usage_by_agent[add(agent)] = {tokens_in(used),
+      made_.usage_by_agent[add(agent)] = {usage_in(used),
                                           count_field(used, "model_calls")};
   }
 
@@ -198,18 +201,32 @@ private:
     }
     // A judge starts only once its parent step has an answer, which may be a
     // restored one.
-    if (const auto parent = made_.rows[*row].parent)
+    if (const auto parent = made_.rows[*row].parent) {
       steps_[*parent].pending.reset();
+      mark_delegation(steps_[*parent], path.substr(path.rfind('/') + 1));
+    }
     auto& step = steps_[*row];
     end_life(step, "", 0);
     step.life = enter(step, {.kind = "life", .start = now_});
     begin_activity(step, now_);
   }
 
+  /// A delegate's label begins with the name of the call that started it. That
+  /// call's time is the delegate's, and must not be counted twice.
+  void mark_delegation(progress& caller, std::string_view label) {
+    for (const auto& call : caller.calls)
+      if (call.entry && call.checkpoint == label.substr(0, label.find(':'))) {
+        auto& entry = entries(caller)[*call.entry];
+        entry.kind = "delegation";
+        entry.sent = entry.start;
+      }
+  }
+
   void end_life(progress& step, std::string_view state, text_id error) {
     if (!step.life)
       return;
-    const bool was_cut_off = state.empty() || state == "cancelled";
+    const bool was_cut_off =
+        state.empty() || state == "cancelled" || state == "waiting";
     if (auto& last = step.pending; last && state != "recalled") {
       const bool waited = now_ - last->start >= too_brief_to_be_a_wait &&
                           (error != 0 || last->kind == "approval");
@@ -289,11 +306,20 @@ private:
                text_field(line, "note") == checkpoint_names::result) {
       take_result(step, field(line, "content"));
     } else if (type == "warning") {
-      enter(step, {.kind = "warning",
-                   .start = now_,
-                   .end = now_,
-                   .text = add(line, "message")});
+      remark(step, "warning", 0, add(line, "message"));
+    } else if (type == "approval_asked") {
+      remark(step, "question", add(line, "id"), add(line, "subject"));
+    } else if (type == "approval_answered") {
+      remark(step, "answer", add(line, "id"),
+             add(field(line, "approved") == true ? "approved" : "denied"));
     }
+  }
+
+  /// Enters something that takes no time.
+  timeline_entry& remark(const progress& step, std::string_view kind,
+                         text_id name, text_id text) {
+    return entries(step).emplace_back(timeline_entry{
+        .kind = kind, .start = now_, .end = now_, .name = name, .text = text});
   }
 
   void take_brief(progress& step, const value& line) {
@@ -308,24 +334,26 @@ private:
     // A resumed step is given the same prompt again, which is shown only once.
     if (const auto text = add(line, "text");
         std::exchange(step.brief, text) != text)
-      enter(step, {.kind = "prompt",
-                   .start = now_,
-                   .end = now_,
-                   .name = personas_[agent],
-                   .text = text});
+      remark(step, "prompt", personas_[agent], text).images =
+          made_.images.find(field(line, "content"));
   }
 
   void take_reply(progress& step, const value& line) {
     const auto reply = reply_in(field(line, "content"));
-    const auto tokens = tokens_in(field(line, "usage"));
+    const auto tokens = usage_in(field(line, "usage"));
     const auto agent = made_.rows[step.row].agent = add(line, "agent");
-    if (text_field(line, "model") != "replayed")
+    const bool is_reused = field(line, "reused") == true;
+    const bool is_replayed = text_field(line, "model") == "replayed";
+    if (!is_reused && !is_replayed)
       made_.usage_by_agent[agent].add(tokens);
     if (!step.pending)
       begin_activity(step, now_);
     if (auto* answered = end_activity(step, "succeeded", add(reply.text))) {
       answered->name = add(line, "model");
       answered->tokens = tokens;
+      if (is_replayed)
+        answered->tokens.cost = 0;
+      answered->is_reused = is_reused;
     }
     step.calls.clear();
     for (const auto& call : reply.calls)
@@ -402,6 +430,9 @@ private:
     const auto call = call_recorded_in(step, line);
     if (call == step.calls.end())
       return;
+    if (const auto at = call->entry)
+      entries(step)[*at].images =
+          made_.images.find(field(field(line, "content"), images_checkpoint));
     end_call(step, *call,
              field(line, "failed") == true ? "failed" : "succeeded",
              add(field(line, "content"), "result"));

@@ -2,6 +2,7 @@
 
 // The model of a run that its report shows, built from the journal.
 
+#include "cli/report/images.hpp"
 #include "cli/report/texts.hpp"
 #include "messages/values/event.hpp"
 
@@ -14,8 +15,9 @@ using run_time = std::int64_t;
 /// and worked from `sent` to `end`.
 struct timeline_entry {
   /// The kind `life` spans one start of the step to its end. The kinds `model`,
-  /// `tool`, `command`, `function`, `approval`, `backoff` and `provisioning`
-  /// are activities. The kinds `prompt` and `warning` take no time.
+  /// `tool`, `delegation`, `command`, `function`, `approval`, `backoff` and
+  /// `provisioning` are activities. The kinds `prompt`, `question`, `answer`
+  /// and `warning` take no time.
   std::string_view kind;
   run_time start = 0;
   std::optional<run_time> sent; ///< Empty if the entry only ever waited.
@@ -26,6 +28,8 @@ struct timeline_entry {
   text_id text = 0; ///< The prompt, reply, result or error.
   std::vector<std::pair<text_id, text_id>> arguments;
   token_usage tokens;
+  bool is_reused = false;
+  std::vector<image_id> images;
 };
 
 /// The row of a step or a sandbox. A path that starts again keeps its row.
@@ -45,8 +49,16 @@ struct timeline_segment {
   run_time end = 0;
 };
 
+/// An approval that the run stopped to wait for.
+struct timeline_question {
+  std::optional<std::size_t> row;
+  text_id id = 0;
+  text_id subject = 0;
+};
+
 struct timeline {
   report_texts texts;
+  report_images images;
   text_id name = 0;
   text_id run = 0;
   text_id state = 0; ///< A status, `running` or `interrupted`.
@@ -56,6 +68,7 @@ struct timeline {
   std::vector<timeline_row> rows; ///< A parent comes before its children.
   std::vector<std::pair<std::optional<std::size_t>, text_id>>
       warnings; ///< Each warning has its row, if it has one.
+  std::vector<timeline_question> waiting;
   std::map<text_id, model_usage> usage_by_agent;
 };
 
