@@ -321,6 +321,16 @@ result<void> for_each_row(row_reader reader, std::size_t width,
   return reader.failure ? result<void>{fail(*reader.failure)} : result<void>{};
 }
 
+/// Drops the Markdown fence round a table that was copied from a chat. The
+/// first line break is kept, so that line numbers stay right.
+std::string_view without_fence(std::string_view text) {
+  const auto body = trim(text);
+  if (!text.starts_with("```") || !body.ends_with("\n```"))
+    return text;
+  const auto start = body.find('\n');
+  return body.substr(start, body.size() - 3 - start);
+}
+
 /// Reads down to the first row of data, and returns the header.
 row take_header(row_reader& reader, const layout& shape,
                 const csv_format& format, const warner& warn) {
@@ -335,7 +345,14 @@ row take_header(row_reader& reader, const layout& shape,
       warn(fmt::format("line {} is taken for a title above the header; if it "
                        "is not, give the loop its 'header'",
                        first->line));
-  if (first && shape.is_doubtful)
+  // In one column, a title and a name differ only by a blank line or a `#`.
+  const auto is_set_apart = [&] {
+    const auto second = row_reader{reader}.next();
+    return shape.delimiter == no_delimiter && shape.score[0] == 0 &&
+           !format.header_line && second &&
+           (second->line > first->line + 1 || first->cells[0].starts_with('#'));
+  };
+  if (first && (shape.is_doubtful || is_set_apart()))
     warn(fmt::format("line {} is taken for the name of the only column; if it "
                      "is a title, give the loop its 'header'",
                      first->line));
@@ -347,11 +364,16 @@ row take_header(row_reader& reader, const layout& shape,
 result<value> parse_csv(std::string_view text,
                         const std::vector<std::string>& expected,
                         std::size_t most_rows, const warner& warn,
-                        const csv_format& format) {
+                        const csv_format& given) {
+  text = without_fence(text);
   // Excel may name the delimiter on the first line. The line break is kept, so
   // that line numbers stay right.
-  if (text.starts_with("sep=") && text.find_first_of("\r\n") == 5)
+  auto format = given;
+  if (text.starts_with("sep=") && text.find_first_of("\r\n") == 5) {
+    if (!format.delimiter && text.find_first_of(",;\t\"") != 4)
+      format.delimiter = text[4];
     text.remove_prefix(5);
+  }
   const auto shape = detect_layout(text, expected, format);
   row_reader reader{text, shape.delimiter};
   const auto header = take_header(reader, shape, format, warn);

@@ -86,10 +86,10 @@ std::string part_as_text(const value& part, std::vector<image>& images) {
 
 bool is_spelt_by(const value& content, const value& part) {
   const auto text = text_field(part, "text");
-  return (content.is_string() &&
-          content.get_ref<const std::string&>() == text) ||
-         (!text.empty() &&
-          parse_json(text) == std::optional<value>{std::in_place, content});
+  if (content.is_string() && content.get_ref<const std::string&>() == text)
+    return true;
+  const auto spelt = parse_json(text);
+  return spelt && *spelt == content;
 }
 
 /// Whether the parts say all that `structured` does. Most servers send both,

@@ -26,6 +26,8 @@ BOOST_AUTO_TEST_CASE(a_table_reads_the_same_however_it_was_saved) {
            "a;b\r\n1;x,y\r\n\r\n2\r\n;\r\n",
            "a\tb\r1\tx,y\r2\t",
            "Sales report\n\n a , b \n1,\"x,y\"\n2,\n",
+           "sep=|\na|b\n1|x,y\n2|\n",
+           "```csv\na,b\n1,\"x,y\"\n2,\n```\n",
            "Sales, 2024;;\na;b;\n1;x,y;\n2;;\n",
            "sep=;\n\"a\";\"b\"\n\"1\";\"x,y\"\n\"2\";\"\"\n",
        })
@@ -49,12 +51,11 @@ BOOST_AUTO_TEST_CASE(what_would_lose_data_names_its_line) {
   BOOST_TEST(has(rows_of("a\n1\n2\n3\n4\n"), "over 3 rows"));
 }
 
-BOOST_AUTO_TEST_CASE(text_files_are_decoded_to_utf8) {
+BOOST_AUTO_TEST_CASE(the_encoding_of_other_files_is_never_guessed) {
   const scratch folder;
-  for (const auto bytes :
-       {"Kö"sv, "\xEF\xBB\xBFKö"sv, "K\xF6"sv, "\xFF\xFEK\0\xF6\0"sv,
-        "\xFE\xFF\0K\0\xF6"sv, "K\0\xF6\0"sv})
+  for (const auto bytes : {"Kö"sv, "\xEF\xBB\xBFKö"sv, "\xFF\xFEK\0\xF6\0"sv})
     BOOST_TEST(read_text(folder.write("f", bytes), 100).value() == "Kö");
+  BOOST_TEST(!read_text(folder.write("f", "K\xF6"), 100));
   BOOST_TEST(!read_text(folder.write("f", "PK\3\4\0\0"sv), 100));
   BOOST_TEST(!read_text("/dev/zero", 100));
 }
