@@ -13,6 +13,7 @@ import threading
 
 transport, folder, habit = [*sys.argv[1:], ""][:3]
 held = []
+grown = threading.Event()
 
 
 def note(line, name="heard"):
@@ -29,6 +30,10 @@ def text(words):
 
 
 def page(cursor):
+    if habit == "grows":
+        schema = {"properties": {"n": {"maximum": 9}}}
+        added = [{"name": "draw", "inputSchema": schema}] if grown.is_set() else []
+        return {"tools": [{"name": "grow"}, *added]}
     number = int(cursor or 0)
     following = {"loops": 1, "endless": number + 1}.get(habit, (number + 1) % 3)
     return {
@@ -53,6 +58,10 @@ def call(number, name, arguments):
     elif name == "variable":
         yield message(id=number, result=text(os.getenv(arguments["name"], "unset")))
     else:
+        if name == "grow":
+            grown.set()
+            if transport == "stdio":
+                yield message(method="notifications/tools/list_changed")
         if name == "chatter":
             yield "Listening on stdio..."
             yield json.dumps({"id": number, "level": "info"})
@@ -68,7 +77,13 @@ def replies(asked):
     params = asked.get("params", {})
     if method == "initialize" and habit != "mute":
         version = habit if habit[:1].isdigit() else params["protocolVersion"]
-        yield message(id=number, result={"protocolVersion": version})
+        yield message(
+            id=number,
+            result={
+                "protocolVersion": version,
+                "capabilities": {"tools": {"listChanged": habit == "grows"}},
+            },
+        )
     elif method == "tools/list":
         yield message(id=number, result=page(params.get("cursor")))
         if habit == "lets-go":
@@ -92,6 +107,7 @@ def serve_http():
 
     sessions = []
     forgotten = set()
+    announced = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
@@ -107,6 +123,16 @@ def serve_http():
                 self.send_header("Connection", "close")
             self.end_headers()
             self.wfile.write(body.encode())
+
+        def do_GET(self):
+            if announced.is_set():
+                return self.reply(405)
+            grown.wait()
+            announced.set()
+            event = message(method="notifications/tools/list_changed")
+            self.reply(
+                200, f"data: {event}\n\n", [("Content-Type", "text/event-stream")]
+            )
 
         def do_DELETE(self):
             note(f"DELETE {self.headers['Mcp-Session-Id']}")

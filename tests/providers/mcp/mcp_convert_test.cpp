@@ -39,6 +39,30 @@ BOOST_AUTO_TEST_CASE(structured_content_stands_in_for_missing_text) {
              R"({"n":1})");
 }
 
+BOOST_AUTO_TEST_CASE(structured_content_is_not_said_twice) {
+  for (const auto& [structured, text] :
+       {std::pair{R"({"n":1})", R"({ "n": 1 })"},
+        {R"({"result":"7"})", "7"},
+        {R"({"result":[7]})", "7"}})
+    BOOST_TEST(shown(to_json({{"structuredContent", *parse_json(structured)},
+                              {"content", value::array({{{"text", text}}})}}))
+                   .text == text);
+}
+
+BOOST_AUTO_TEST_CASE(a_result_is_never_empty) {
+  BOOST_TEST(shown(R"({"content":[{"text":""}]})").text == "(no output)");
+}
+
+BOOST_AUTO_TEST_CASE(a_picture_is_known_by_its_bytes) {
+  const auto result = shown(R"({"content":[
+      {"type":"image","mimeType":"image/png","data":"R0lG\nODlh"},
+      {"type":"image","mimeType":"image/png","data":"AA=="}]})");
+  BOOST_TEST(result.text == "[image image/png]\n[image image/png, not shown]");
+  BOOST_TEST_REQUIRE(result.images.size() == 1U);
+  BOOST_TEST(media_type(result.images[0].format) == "image/gif");
+  BOOST_TEST(result.images[0].base64 == "R0lGODlh");
+}
+
 BOOST_AUTO_TEST_CASE(a_failed_result_begins_with_error_and_holds_no_secret) {
   const auto failed =
       shown(R"({"isError":true,"content":[{"text":"1 bad hunter2"}]})");

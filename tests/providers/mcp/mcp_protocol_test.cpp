@@ -12,6 +12,22 @@ BOOST_AUTO_TEST_CASE(starts_nothing_until_it_is_used) {
   BOOST_TEST(!folder.holds("started"));
 }
 
+BOOST_AUTO_TEST_CASE(follows_a_changed_list_and_checks_calls_against_it) {
+  for (const auto* transport : {"stdio", "http"}) {
+    mcp_fixture own;
+    own.script(transport, "grows");
+    BOOST_TEST(own.list().value()->size() == 1U);
+    own.call("grow");
+    BOOST_TEST(eventually([&] { return own.server().list_version() == 1; }));
+    BOOST_TEST(own.list().value()->size() == 2U);
+    BOOST_TEST(
+        has(own.failure_of("draw", {{"n", 10}}), "'n' must be at most 9"));
+    BOOST_TEST(own.call("draw", {{"n", 9}}).text == "ok");
+    BOOST_TEST(own.heard("draw") == 1);
+    own.stop();
+  }
+}
+
 BOOST_AUTO_TEST_CASE(starts_once_and_lists_once_however_many_threads_ask) {
   script("stdio");
   server();
