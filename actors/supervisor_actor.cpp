@@ -261,7 +261,9 @@ private:
 
   void answer() {
     result_.run = plan_->options.id;
-    result_.replies_reused = plan_->replies_reused;
+    const auto& resumed = plan_->options.resumed;
+    result_.replies_reused =
+        plan_->replies_reused + (resumed ? resumed->replies_reused : 0);
     for (const auto& [id, meter] : plan_->meters)
       if (const auto used = meter.reading();
           used.calls + used.tokens.input + used.tokens.output > 0) {
@@ -274,6 +276,12 @@ private:
       warn("", fmt::format("the last replies took the run past its token "
                            "budget: {} used, and --max-tokens-total is {}",
                            budget.spent.load(), *budget.limit));
+    if (const auto& budget = *plan_->budget;
+        result_.state == status::succeeded && budget.cost_limit &&
+        budget.cost > *budget.cost_limit)
+      warn("", fmt::format("the last replies took the run past its budget: it "
+                           "cost ${:g}, and --max-cost is {:g}",
+                           budget.cost.load(), *budget.cost_limit));
     publish({.body = events::run_finished{result_}});
     if (result_.state == status::succeeded && history_)
       result_.history = std::make_shared<const history>(std::move(*history_));

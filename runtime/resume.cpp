@@ -118,7 +118,9 @@ std::optional<run_result> claimed_run::earlier_success() const {
     return std::nullopt;
   run_result result{.run = id,
                     .state = status::succeeded,
-                    .usage_by_agent = contents.replay.usage_by_agent};
+                    .usage_by_agent = contents.replay.usage_by_agent,
+                    .items = contents.items,
+                    .replies_reused = contents.replay.replies_reused};
   if (const auto output = contents.replay.lookup("", output_checkpoint))
     result.output = to_text(*output);
   for (const auto& [agent, used] : result.usage_by_agent)

@@ -106,7 +106,7 @@ target_compile_definitions(cli_tests PRIVATE
 target_compile_options(cli_tests PRIVATE -fno-sanitize=all)
 set_tests_properties(io_tests PROPERTIES LABELS threads)
 
-foreach(script event_stream report schema tutorial wide_jobs)
+foreach(script event_stream report schema tracing tutorial wide_jobs)
   add_test(NAME ${script} COMMAND "${TROUPE_SYSTEM_PYTHON}" -B
     "${CMAKE_CURRENT_SOURCE_DIR}/${script}.py" $<TARGET_FILE:troupe>)
 endforeach()
