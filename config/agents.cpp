@@ -60,6 +60,66 @@ void read_compute(file_scope& file, fields& keys, agent& who) {
                       "the shared sandbox is set at the top level");
 }
 
+/// `backend` is another name for `run_on`, so only one of the two can count.
+void warn_of_two_places(file_scope& file, const fields& keys) {
+  const auto& run_on = keys_of::agent<>["run_on"];
+  const auto* first = keys.peek(run_on.main_name());
+  const auto* second = keys.peek(run_on.aliases());
+  if (first == nullptr || second == nullptr || first->content->is_empty() ||
+      second->content->is_empty())
+    return;
+  const auto& names = file.load.options.catalogue;
+  const auto used = provider_named(first->content->text, names);
+  if (const auto other = provider_named(second->content->text, names);
+      other != used)
+    file.report.warn(second->key->where,
+                     fmt::format("this agent is given two places, and runs on "
+                                 "{}: 'backend: {}' is ignored",
+                                 excerpt(used), excerpt(other)),
+                     "keep one of 'run_on' and 'backend'");
+}
+
+/// Reads the agent's own `max_tokens`, once its loop has a place.
+void read_reply_limit(file_scope& file, fields& keys, agent& who) {
+  const auto* written = keys.peek(keys_of::agent<>["max_tokens"]);
+  const auto limit = keys.count(keys_of::agent<>["max_tokens"]);
+  if (limit && who.run_on.name.empty())
+    who.llm.max_tokens = limit;
+  else if (limit)
+    file.report.warn(written->key->where,
+                     fmt::format("'max_tokens' is ignored, since {} makes this "
+                                 "agent's requests",
+                                 who.run_on.name));
+}
+
+void read_delegates(file_scope& file, fields& keys, agent& who) {
+  const auto add = [&](const std::vector<const node*>& ids) {
+    for (const auto* id : ids)
+      who.delegates.push_back({std::string{trim(id->text)}, id->where});
+  };
+  add(keys.list(keys_of::agent<>["delegates"]));
+  if (const auto* handoff = keys.take(keys_of::agent<>["handoff"]);
+      handoff != nullptr && !handoff->is_empty()) {
+    if (!handoff->is_mapping())
+      file.report.unsupported(handoff->where, "this form of 'handoff'",
+                              "list the agents under 'delegates'.");
+    for (const auto& [name, content] : handoff->entries)
+      if (name->text != "to" && !content->is_empty())
+        file.report.unsupported(
+            name->where,
+            fmt::format("the key '{}' of 'handoff'", excerpt(name->text)));
+    if (handoff->is_mapping())
+      add(fields{handoff, "'handoff'", file.report}.list(
+          key{"to", types::texts}));
+  }
+  const auto& allow = keys_of::agent<>["allow_delegation"];
+  if (const auto* written = keys.peek(allow);
+      written != nullptr && !written->content->is_empty())
+    who.delegates_to_all =
+        keys.flag(allow).value_or(false) && who.delegates.empty();
+  keys.accept(allow);
+}
+
 declared_agent read_agent(file_scope& file, const std::string& id,
                           const node& written, const location& where) {
   fields keys{&written, "an agent", file.report};
@@ -81,6 +141,10 @@ declared_agent read_agent(file_scope& file, const std::string& id,
   who.llm = settle_model(file, who.llm, who.llm_where);
   who.tools = read_tools(file, keys, keys_of::agent<>["tools"]);
   keys_of::agent<>.read(file.source(keys), who);
+  if (const auto history = keys.flag(keys_of::agent<>["history"]))
+    who.remembers = who.wants_history = *history;
+  read_delegates(file, keys, who);
+  warn_of_two_places(file, keys);
   read_compute(file, keys, who);
   const auto* tasks = keys.take_entry(keys_of::agent<>["tasks"]);
 
@@ -95,6 +159,7 @@ declared_agent read_agent(file_scope& file, const std::string& id,
   if (!who.thinks_in_its_sandbox)
     who.run_on = read_loop_host(file, keys);
   settle_hosted(file, who);
+  read_reply_limit(file, keys, who);
   who.workspace_tools = read_allowed_tools(
       keys, keys_of::agent<>["workspace_tools"], file.load.options.catalogue);
   keys_of::agent<>.skip_unread(keys);

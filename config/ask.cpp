@@ -25,6 +25,41 @@ shared_value read_schema(file_scope& file, fields& keys) {
   return nullptr;
 }
 
+void read_output_rules(file_scope& file, fields& keys, steps::ask& asked) {
+  const auto* written = keys.peek(keys_of::ask<>["output_json"]);
+  asked.output_schema = read_schema(file, keys);
+  asked.is_lenient = keys.choice(keys_of::ask<>["output_check"]) == 1U;
+  if (!asked.output_schema)
+    return;
+  auto compiled = json_schema::compile(*asked.output_schema);
+  if (compiled) {
+    asked.output_checker = std::move(*compiled);
+    return;
+  }
+  const auto& where = written->content->where;
+  const auto what =
+      "'output_json' cannot be checked: " + compiled.error().message;
+  // A run that an earlier release began with this schema must still resume.
+  if (asked.is_lenient || file.load.files->is_thawed())
+    file.report.warn(where, what);
+  else
+    file.report.error(where, what,
+                      "mend the schema, or add 'output_check: warn'");
+}
+
+void read_images(file_scope& file, fields& keys, steps::ask& asked) {
+  for (const auto* written : keys.list(keys_of::ask<>["images"])) {
+    const auto path = trim(written->text);
+    if (!written->is_scalar())
+      file.report.error(written->where, "an image is the path of a file");
+    else if (path.starts_with("http://") || path.starts_with("https://"))
+      file.report.unsupported(written->where, "an image that is a URL",
+                              "download it in an earlier step.");
+    else
+      asked.images.push_back(file.parse(path));
+  }
+}
+
 } // namespace
 
 std::shared_ptr<const agent> find_agent(file_scope& file, const node& id) {
@@ -48,9 +83,11 @@ std::shared_ptr<const agent> find_agent(file_scope& file, const node& id) {
 
 step ask_step(file_scope& file, const std::shared_ptr<const agent>& who,
               std::optional<text_template> action) {
-  return {.kind = steps::ask{.agent = who,
-                             .action = std::move(action),
-                             .stepwise = file.stepwise},
+  steps::ask asked{
+      .agent = who, .action = std::move(action), .stepwise = file.stepwise};
+  if (who->delegates_to_all || !who->delegates.empty())
+    asked.team = std::make_shared<const decltype(file.agents)>(file.agents);
+  return {.kind = std::move(asked),
           .name = who->name,
           .label = who->name.empty() ? "action" : who->name,
           .policy = {.time_limit = who->max_execution_time}};
@@ -69,7 +106,9 @@ step read_ask(file_scope& file, fields& keys, const task_defaults& task) {
   auto& asked = std::get<steps::ask>(made.kind);
   asked.expected_output =
       file.parse(keys.text(keys_of::ask<>["expected_output"]).value_or(""));
-  asked.output_schema = read_schema(file, keys);
+  read_output_rules(file, keys, asked);
+  asked.history = keys.flag(keys_of::ask<>["history"]);
+  read_images(file, keys, asked);
   // A step with no agent and no `tools` gets the tools that its file binds.
   if (who == file.assistant && keys.peek(keys_of::ask<>["tools"]) == nullptr)
     for (auto at = file.tools_inherited; at < file.tools.size(); ++at)

@@ -38,6 +38,8 @@ void validate_hosted(const agent& who, const loop_service_traits& service,
   };
   refuse("'base_url'", !llm.base_url.empty(), where,
          set_instead(service.base_url_variable));
+  refuse("'headers'", !llm.headers.empty(), where,
+         set_instead("ANTHROPIC_CUSTOM_HEADERS"));
   refuse("'api_key'", !llm.api_key.empty(), where,
          set_instead(service.key_variable));
 }

@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "flows/embedded_json.hpp"
-#include "messages/text/text.hpp"
-
 namespace troupe::core {
 namespace {
 
@@ -30,11 +27,15 @@ step_ptr judge(const agent& default_agent, const std::string& label,
                const char* role, text_template standard) {
   standard += text_template{
       fmt::format("\n\nOutput to judge:\n{{{{{}}}}}", judged_variable)};
-  return share(helper_step(
+  auto judging = helper_step(
       default_agent, label, role,
       "Judge whether an output does what was asked. Answer with JSON "
       "alone: {\"approved\": true or false, \"reason\": \"why\"}.",
-      std::move(standard)));
+      std::move(standard));
+  auto& asked = std::get<steps::ask>(judging.kind);
+  asked.is_judge = true;
+  asked.output_schema = share(judgement_schema());
+  return share(std::move(judging));
 }
 
 text_template task_of(const step& any) {
@@ -66,30 +67,20 @@ step_ptr step_reviewer(const step& reviewed, const agent& default_agent) {
 
 step_ptr planner(const std::vector<step_ptr>& planned,
                  const agent& default_agent) {
-  text_template action{"Input: {{input}}\n\nSteps:"};
-  // The steps are shown as written, because most of the variables that they
-  // read do not exist yet.
-  for (const auto& next : planned)
-    action += text_template::literal(
-        fmt::format("\n- {}: {}", next->label, task_of(*next).written()));
-  auto planning = helper_step(
-      default_agent, "plan", "Workflow Planner",
-      "Write a short plan for carrying out these steps.", std::move(action));
+  auto planning =
+      helper_step(default_agent, "plan", "Workflow Planner",
+                  "Write a short plan for carrying out these steps.",
+                  text_template{"Input: {{input}}\n\nSteps:"});
+  auto& outline = std::get<steps::ask>(planning.kind).outline;
+  for (const auto& next : planned) {
+    outline += text_template::literal(fmt::format("\n- {}: ", next->label));
+    outline += std::holds_alternative<steps::run>(next->kind)
+                   ? text_template{task_of(*next).written()}
+                   : task_of(*next);
+  }
   planning.output_variable = "execution_plan";
   planning.aside = true;
   return share(std::move(planning));
-}
-
-std::optional<judgement> read_judgement(std::string_view reply) {
-  const auto found = json_in(reply).value_or(value{});
-  const auto said = lowercase(to_text(field(found, "approved")));
-  if (said == "true" || said == "false")
-    return judgement{said == "true", std::string{text_field(found, "reason")}};
-  // Small models often answer PASS or FAIL, although they were asked for JSON.
-  const auto text = trim(reply);
-  if (text.starts_with("PASS") || text.starts_with("FAIL"))
-    return judgement{text.starts_with("PASS"), std::string{text}};
-  return std::nullopt;
 }
 
 } // namespace troupe::core

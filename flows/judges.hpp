@@ -2,6 +2,7 @@
 
 // The model calls that troupe adds to a flow, each as an ordinary step.
 
+#include "flows/judgement.hpp"
 #include "flows/step.hpp"
 
 namespace troupe::core {
@@ -13,13 +14,5 @@ step_ptr guardrail_judge(const text_template& rule, const agent& default_agent);
 step_ptr step_reviewer(const step& reviewed, const agent& default_agent);
 step_ptr planner(const std::vector<step_ptr>& planned,
                  const agent& default_agent);
-
-struct judgement {
-  bool approved = true;
-  std::string reason;
-};
-
-/// Returns nothing if the reply says neither yes nor no.
-std::optional<judgement> read_judgement(std::string_view reply);
 
 } // namespace troupe::core

@@ -1,7 +1,10 @@
 #include "flows/overflow.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
+#include "messages/interfaces/token_estimate.hpp"
 #include "messages/text/text.hpp"
 
 namespace troupe::core {
@@ -10,12 +13,20 @@ namespace {
 /// Of a result that the model has not yet seen, less would be no use.
 constexpr std::size_t least_of_a_new_result = 256;
 
+constexpr std::size_t bulk_of_an_image = tokens_of_an_image * bytes_in_a_token;
+
 std::size_t size_of(const chat_message& message) {
-  return text_size(message.content);
+  const auto images = std::ranges::count_if(message.content.parts(), is_image);
+  return text_size(message.content) +
+         static_cast<std::size_t>(images) * bulk_of_an_image;
 }
 
 /// Keeps `kept` bytes of a part, half from each end. Gives the bytes saved.
 std::size_t cut(chat_part& part, std::size_t kept) {
+  if (is_image(part)) {
+    part = {share("\n[an image, left out to fit]")};
+    return bulk_of_an_image;
+  }
   const auto text = text_in(part);
   auto shorter = fmt::format(
       "{}[left out to fit]{}", without_cut_end(text.substr(0, kept / 2)),
@@ -34,8 +45,12 @@ void cut(chat_message& result, std::size_t kept,
   if (size <= kept)
     return;
   std::size_t saved = 0;
-  for (auto& part : result.content.parts())
-    saved += cut(part, kept * text_in(part).size() / size);
+  const auto parts = result.content.parts();
+  for (auto& part : parts)
+    // A short text after the result is one of troupe's notices.
+    if (&part == parts.data() || is_image(part) ||
+        text_in(part).size() >= least_of_a_new_result)
+      saved += cut(part, kept * text_in(part).size() / size);
   total.tool_results += saved > 0 ? 1 : 0;
   total.bytes += saved;
 }
@@ -57,12 +72,11 @@ void cut(tool_call& call, events::context_shortened& total) {
 
 } // namespace
 
-events::context_shortened shorten(std::vector<chat_message>& messages) {
-  std::size_t prompt = 0;
+events::context_shortened shorten(std::vector<chat_message>& messages,
+                                  std::size_t prompt) {
   std::size_t latest_results = 0;
   std::size_t bulk = 0;
   for (std::size_t at = 0; at < messages.size(); ++at) {
-    prompt = messages[at].from == speaker::user ? at : prompt;
     if (messages[at].from != speaker::tool)
       latest_results = at + 1;
     bulk += size_of(messages[at]);

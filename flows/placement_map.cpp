@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "flows/delegation.hpp"
+#include "flows/request_digest.hpp"
 #include "flows/suggest.hpp"
 
 namespace troupe::core {
@@ -70,9 +72,90 @@ public:
       visit(*child, shared, bound);
   }
 
+  /// Visits the steps of delegates, which may have delegates of their own. They
+  /// wait in a list, since a chain of agents may be long or circular.
+  void visit_delegates() {
+    while (!unvisited_.empty()) {
+      const auto [next, shared, bound] = unvisited_.back();
+      unvisited_.pop_back();
+      visit(*next, shared, bound);
+    }
+  }
+
   placement_map map;
 
 private:
+  using placed_agent = std::pair<const agent*, std::size_t>;
+
+  /// Returns null if no workspace tool has the name, or if a bound tool keeps
+  /// it.
+  const tool* workspace_tool(std::string_view name,
+                             const bound_tools& bound) const {
+    const auto* found = find_tool(catalogue_, name);
+    return found != nullptr && found->spec().yields_its_name &&
+                   find_binding(bound, name) != nullptr
+               ? nullptr
+               : found;
+  }
+
+  template <class Digested>
+  void remember_digest(const Digested& once) {
+    if (!map.digests.contains(&once))
+      map.digests.emplace(&once, digest_of(once));
+  }
+
+  /// A delegate takes its caller's placement as the shared one.
+  void place_delegates(const step& caller, const steps::ask& asked,
+                       std::size_t at, const bound_tools& bound) {
+    auto& known = delegates_[{asked.agent.get(), at}];
+    if (!known) {
+      const auto chosen = delegates_of(asked, map.problems);
+      if (chosen.empty())
+        return;
+      delegates made{delegate_tool(chosen)};
+      // A bound tool keeps the name.
+      if (find_binding(bound, made.tool.name) != nullptr)
+        made.tool.name += "_task";
+      for (const auto& who : chosen) {
+        auto& asking = delegate_steps_[{who.get(), at}];
+        if (asking == nullptr) {
+          asking =
+              map.delegate_steps.emplace_back(delegate_step(who, asked)).get();
+          unvisited_.emplace_back(asking, at, &bound);
+        }
+        made.steps.push_back(asking);
+      }
+      known = std::make_shared<const delegates>(std::move(made));
+      remember_digest(known->tool);
+    }
+    map.delegations.emplace(&caller, known);
+  }
+
+  void offer_workspace_tools(const steps::ask& asked, const placement& place,
+                             const bound_tools& bound,
+                             step_access& into) const {
+    const auto& who = *asked.agent;
+    const auto names_one = [&](const reference& named) {
+      return workspace_tool(named.name, bound) != nullptr;
+    };
+    const bool is_narrowed = who.workspace_tools || place.asked->settings.tools;
+    into.is_listed = is_narrowed || std::ranges::any_of(who.tools, names_one) ||
+                     std::ranges::any_of(asked.extra_tools, names_one);
+    for (const auto& offered : catalogue_.tools) {
+      const auto& spec = offered->spec();
+      const bool needs_listing =
+          place.is_launch_directory() ||
+          (spec.yields_its_name && into.is_listed && !is_narrowed);
+      if (place.offers(*offered) &&
+          (!spec.yields_its_name ||
+           find_binding(bound, spec.name) == nullptr) &&
+          (!who.workspace_tools || lists(*who.workspace_tools, *offered)) &&
+          (!needs_listing || lists(who.tools, *offered) ||
+           lists(asked.extra_tools, *offered)))
+        into.tools.push_back(offered.get());
+    }
+  }
+
   void need_a_sandbox(std::size_t at, const location& where,
                       std::string_view user) {
     if (map.placements[at].asked->is_left_to_service)
@@ -112,20 +195,21 @@ private:
     const auto& place = map.placements[access.placement_index];
     const bool attaches = has_a_placement && place.mode() != tool_mode::off;
     access.reserves_names = attaches && !place.is_launch_directory();
-    for (const auto& offered : catalogue_.tools)
-      if (attaches && place.offers(*offered) &&
-          (!who.workspace_tools || lists(*who.workspace_tools, *offered)) &&
-          (!place.is_launch_directory() || lists(who.tools, *offered) ||
-           lists(asked.extra_tools, *offered)))
-        access.tools.push_back(offered.get());
+    if (attaches)
+      offer_workspace_tools(asked, place, bound, access);
     for (const auto* listed : {&who.tools, &asked.extra_tools})
       for (const auto& named : *listed)
         if (const auto* found = find_binding(bound, named.name);
             who.has_service_tools && found != nullptr && found->command)
           lack_a_sandbox(named.where, fmt::format("'{}'", named.name));
-        else if (find_tool(catalogue_, named.name) == nullptr ||
+        else if (workspace_tool(named.name, bound) == nullptr ||
                  (!attaches && find_binding(bound, named.name) != nullptr))
           add_bound(named, bound, has_a_placement, severity::warning, access);
+    remember_digest(who);
+    for (const auto* offered : access.tools)
+      remember_digest(offered->spec());
+    if (asked.team)
+      place_delegates(next, asked, access.placement_index, bound);
     if (!access.tools.empty() || !access.served.empty() ||
         who.thinks_in_its_sandbox)
       map.access[&next] = std::move(access);
@@ -135,7 +219,7 @@ private:
                   const bound_tools& bound) {
     auto& access = map.access[&next] = {shared};
     const auto& place = map.placements[shared];
-    const auto* found = find_tool(catalogue_, named.name);
+    const auto* found = workspace_tool(named.name, bound);
     if (found == nullptr || (place.mode() == tool_mode::off &&
                              find_binding(bound, named.name) != nullptr)) {
       add_bound(named, bound, true, severity::error, access);
@@ -185,6 +269,10 @@ private:
 
   const catalogue& catalogue_;
   std::unordered_map<const placement_request*, std::size_t> indexes_;
+  std::map<placed_agent, std::shared_ptr<const delegates>> delegates_;
+  std::map<placed_agent, const step*> delegate_steps_;
+  std::vector<std::tuple<const step*, std::size_t, const bound_tools*>>
+      unvisited_;
 };
 
 } // namespace
@@ -193,6 +281,7 @@ placement_map map_placements(const flow& flow, const catalogue& catalogue) {
   placement_mapper mapper{catalogue};
   mapper.visit(*flow.body, mapper.placement_of(flow.run_on, "shared"),
                &flow.tools);
+  mapper.visit_delegates();
   return std::move(mapper.map);
 }
 

@@ -8,6 +8,7 @@
 
 #include "flows/flow.hpp"
 #include "messages/interfaces/catalogue.hpp"
+#include "messages/values/content_digest.hpp"
 
 namespace troupe::core {
 
@@ -83,18 +84,33 @@ struct step_access {
   /// Whether the names of the workspace tools are denied to a server's tools,
   /// even those that this step does not get.
   bool reserves_names = false;
+  /// The author chose the workspace tools, so none is held back until needed.
+  bool is_listed = false;
+};
+
+/// The agents that one agent may hand tasks to, from one placement.
+struct delegates {
+  tool_spec tool;
+  std::vector<const step*> steps; ///< Each asks one of the agents.
 };
 
 /// Where every step's tools run. The map points into the flow and the catalogue
 /// that it was made from.
 struct placement_map {
   std::vector<placement> placements; ///< The flow's own is first.
-  /// Every step, in written order, those of included files too.
+  /// Every step, in written order, those of included files too. The steps of
+  /// delegates come last.
   std::vector<const step*> steps;
   /// Holds only the steps that use a placement or a served tool.
   std::unordered_map<const step*, step_access> access;
   /// The names that match no tool, and the tools that `mode` withholds.
   diagnostics problems;
+  /// Holds only the steps whose agent delegates.
+  std::unordered_map<const step*, std::shared_ptr<const delegates>> delegations;
+  std::vector<step_ptr> delegate_steps;
+  /// The digests of each agent's model settings and of each tool's spec, by
+  /// their addresses, so that no request has to work them out again.
+  std::unordered_map<const void*, content_digest> digests;
 };
 
 placement_map map_placements(const flow& flow, const catalogue& catalogue);

@@ -64,6 +64,10 @@ void note_host_use(const step& next, const catalogue& catalogue,
                               without_secrets(llm.base_url)));
     note_references(llm.base_url, "for a base_url", on_host);
     note_references(llm.api_key, "for an api_key", on_host);
+    for (const auto& header : llm.headers)
+      note_references(header.second, "for a header", on_host);
+    for (const auto& image : asked->images)
+      on_host.add(fmt::format("sends {} to a model (images)", image.written()));
   }
 }
 

@@ -27,7 +27,7 @@ public:
     const auto before = in_order_.size();
     std::vector<std::string> joined;
     for (const auto* child : children_of(next)) {
-      check(*child);
+      at_once ? check_branch(*child) : check(*child);
       for (; at_once && in_order_.size() > before; in_order_.pop_back())
         joined.push_back(earlier_.extract(in_order_.back()).value());
     }
@@ -42,6 +42,17 @@ public:
   }
 
 private:
+  /// The branches that a branch depends on count as earlier steps.
+  void check_branch(const step& branch) {
+    std::vector<std::string> lent;
+    for (const auto& sibling : branch.depends_on)
+      if (earlier_.insert(sibling.name).second)
+        lent.push_back(sibling.name);
+    check(branch);
+    for (const auto& name : lent)
+      earlier_.erase(name);
+  }
+
   void check(const steps::ask& asked) {
     validate_hosted(*asked.agent, catalogue_.loop_service, problems_);
     if (const auto& allowed = asked.agent->workspace_tools)
@@ -95,7 +106,10 @@ diagnostics validate(const flow& flow, const catalogue& catalogue) {
   auto problems = map.problems;
   for (const auto& used : map.placements)
     validate(*used.asked, catalogue, problems);
-  step_checker{catalogue, map, problems}.check(*flow.body);
+  step_checker checker{catalogue, map, problems};
+  checker.check(*flow.body);
+  for (const auto& delegated : map.delegate_steps)
+    checker.check(*delegated);
   try {
     bindings defined;
     open_flow(

@@ -1,24 +1,37 @@
 #include <fmt/format.h>
 
+#include "actors/agent/attachments.hpp"
 #include "actors/agent/call_dispatcher.hpp"
+#include "actors/agent/dialogue.hpp"
 #include "actors/agent/loop_runner.hpp"
-#include "actors/agent/reply_source.hpp"
-#include "flows/embedded_json.hpp"
+#include "actors/agent/replay.hpp"
 #include "flows/prompt.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core {
 namespace {
 
-/// The checkpoint of how many turns a step had used when it last ran out.
+/// The checkpoint of how many rounds a step had used when it last ran out.
 constexpr std::string_view turns_spent = "turns-spent";
+
+/// A briefing is cut anyway, so a long prompt's parts are never joined whole.
+shared_value start_of_prompt(const chat_content& prompt) {
+  constexpr std::size_t longest = 12 * 1024;
+  if (prompt.parts().size() == 1)
+    return prompt.parts().front().text;
+  std::string start;
+  for (const auto& part : prompt.parts())
+    start += text_in(part).substr(0, longest - start.size());
+  return share(std::move(start));
+}
 
 /// One invocation of an agent. The actor performs the actions of an
 /// `agent_loop`, and gives the loop whatever comes of them:
 ///
-///   reply_source <--think-- agent_loop --act--> call_dispatcher
-///                               | answer
-///                               v
-///                       the step's outcome
+///   dialogue <--think-- agent_loop --act--> call_dispatcher
+///                           | answer
+///                           v
+///                   the step's outcome
 ///
 /// A resumed or replayed agent takes the same turns. Only the origin of its
 /// replies and results differs.
@@ -31,34 +44,55 @@ private:
   const core::agent& agent() const { return *ask().agent; }
 
   void begin() override {
-    prompt_ = share(user_prompt(ask(), context(), warnings()));
-    replies_.check_prompt(prompt_, [this] {
-      // A finished step starts no server and rebuilds no conversation.
-      if (const auto answer = replies_.restored_answer())
-        return finish_restored(outcome_of(*answer));
-      calls_.tools().gather([this] { start_loop(); });
+    prompt_ = user_prompt(ask(), context(), warnings());
+    persona_ = share(persona_prompt(agent(), context(), warnings()));
+    check_prompt(*this, persona_, prompt_, [this] {
+      if (auto added = prompt_addendum(ask(), context()); !added.empty())
+        prompt_.append({share(std::move(added))});
+      fetch_step_images(*this, [this](const auto& images) { brief(images); });
     });
   }
 
-  void start_loop() {
-    const auto workspace = workspace_of(*this);
-    replies_.open(calls_.tools(), workspace);
-    const auto persona =
-        share(system_prompt(agent(), context(), workspace, warnings()));
-    publish_briefing(prompt_, agent().id, persona);
-    std::vector<chat_message> opening{{speaker::system, persona}};
-    if (agent().remembers)
-      for (const auto& earlier : context().history.of(&agent())) {
-        opening.push_back({speaker::user, earlier.prompt});
-        opening.push_back({speaker::assistant, earlier.reply});
-      }
-    opening.push_back({speaker::user, prompt_});
-    // A step that ran out of turns gets `max_iter` more when it is resumed.
-    std::size_t last_turn = agent().max_iter;
+  void brief(const std::vector<chat_part>& images) {
+    for (const auto& image : images)
+      prompt_.append(image);
+    dialogue_.brief(prompt_, persona_);
+    dialogue_.look_for_restored_answer([this](bool is_found) {
+      // A finished step starts no server and rebuilds no conversation.
+      if (is_found)
+        return finish_restored(dialogue_.close());
+      calls_.tools().gather([this] {
+        fetch_instructions(
+            *this, [this](const std::string& text) { start_loop(text); });
+      });
+    });
+  }
+
+  void start_loop(const std::string& instructions) {
+    auto system = std::move(persona_);
+    if (const auto workspace = workspace_of(*this); !workspace.empty()) {
+      record_workspace(*this, workspace);
+      const auto& place = plan().map.placements[access()->placement_index];
+      system = share(text_of(system) + workplace_prompt(place, workspace) +
+                     instructions);
+    }
+    if (plan().options.journaled || plan().options.traced) {
+      std::vector<chat_part> images;
+      std::ranges::copy_if(prompt_.parts(), std::back_inserter(images),
+                           is_image);
+      publish_briefing(start_of_prompt(prompt_), agent().id, system,
+                       std::move(images));
+    }
+    prompt_ = {};
+    // A step that ran out of rounds gets `max_iter` more when it is resumed.
+    std::size_t last_round = agent().max_iter;
     if (const auto spent = checkpoints().lookup(turns_spent);
         spent && spent->is_number_unsigned())
-      last_turn += spent->get<std::size_t>();
-    advance(loop_begun<shared_value>{std::move(opening), last_turn});
+      last_round += spent->get<std::size_t>();
+    // The dialogue keeps the opening messages, so that a loop in a sandbox does
+    // not copy what branches share.
+    dialogue_.open(std::move(system), last_round);
+    advance(loop_begun<shared_value>{.last_turn = last_round});
   }
 
   void advance(loop_input<shared_value> input) {
@@ -69,15 +103,16 @@ private:
   void perform(loop_action<shared_value> action) {
     if (action.is == action_kind::act) {
       for (const auto index : action.calls)
-        calls_.dispatch(*reply_, replies_.turn(), index,
+        calls_.dispatch(*reply_, dialogue_.replies().turn(), index,
                         [this](auto settled) { advance(std::move(settled)); });
     } else if (action.is == action_kind::think) {
       reply_.reset();
-      replies_.request_reply(std::move(action.messages), reply_handler());
+      calls_.attach_images(action.messages);
+      dialogue_.start_round(std::move(action.messages));
     } else if (action.is == action_kind::answer) {
-      finish(outcome_of(*reply_));
+      finish(dialogue_.close());
     } else {
-      checkpoints().record(turns_spent, share(replies_.turn()));
+      checkpoints().record(turns_spent, share(dialogue_.round()));
       fail_step({.message = fmt::format(
                      "the agent reached its limit of {} model rounds "
                      "without an answer; raise max_iter if it needs more",
@@ -85,56 +120,45 @@ private:
     }
   }
 
-  reply_source::reply_handler reply_handler() {
-    return [this](auto reply) { on_reply(std::move(reply)); };
-  }
-
-  void on_reply(std::shared_ptr<const model_reply> reply) {
+  void on_round(std::shared_ptr<const model_reply> reply) {
     reply_ = std::move(reply);
-    model_replied<shared_value> input{
-        {.from = speaker::assistant,
-         .content = share(reply_->text),
-         .calls = reply_->calls,
-         .provider_state = reply_->provider_state}};
+    model_replied<shared_value> input{{.from = speaker::assistant}};
+    if (!reply_->calls.empty()) {
+      input.message.content = share(reply_->text);
+      input.message.calls = reply_->calls;
+      input.message.provider_state = reply_->provider_state;
+    }
     for (const auto& call : reply_->calls)
-      input.only_reads.push_back(calls_.only_reads(call) ? 1 : 0);
+      input.only_reads.push_back(calls_.group_of(call));
     advance(std::move(input));
   }
 
-  step_outcome outcome_of(const model_reply& reply) const {
-    if (reply.hit_token_limit)
-      warnings()("a reply was cut short at llm.max_tokens");
-    const auto text = share(reply.text);
-    auto outcome = step_outcome::of(step_output::of(text));
-    if (ask().output_schema) {
-      if (auto parsed = json_in(reply.text))
-        outcome.output.data = share(std::move(*parsed));
-      else
-        warnings()("a reply holds no JSON, so output_json keeps its text");
-    }
-    if (agent().remembers)
-      outcome.history = context().history.with({&agent(), prompt_, text});
-    return outcome;
-  }
-
   void on_model(model_result reply) override {
-    replies_.on_model(std::move(reply), reply_handler());
+    dialogue_.replies().on_model(std::move(reply));
   }
 
   void on_late_reply(model_reply reply) override {
-    replies_.on_late_reply(std::move(reply));
+    dialogue_.replies().on_late_reply(std::move(reply));
   }
 
   void on_call(request_id id, sandbox_reply reply) override {
     calls_.tools().on_sandbox_reply(id, std::move(reply));
   }
 
-  void on_stop() override { replies_.on_stop(); }
+  void on_child(std::size_t slot, step_outcome outcome) override {
+    dialogue_.replies().record_delegate_usage(slot, outcome.usage);
+    calls_.on_delegate_done(slot, outcome);
+  }
+
+  void on_stop() override { dialogue_.replies().on_stop(); }
 
   loop_runner loop_{agent().thinks_in_its_sandbox};
-  reply_source replies_{*this};
   call_dispatcher calls_{*this};
-  shared_value prompt_;
+  dialogue dialogue_{calls_.tools(),
+                     [this](auto reply) { on_round(std::move(reply)); }};
+  // These two are empty once the loop has started.
+  chat_content prompt_;
+  shared_value persona_;
   std::shared_ptr<const model_reply> reply_; ///< Null while a reply is awaited.
 };
 

@@ -28,6 +28,7 @@ approval_request approval_request_for(const std::string& tool,
       request.replaces = in_place / without_prefix(write->path);
   } else if (const auto* edit = std::get_if<replace_text>(&call)) {
     request.subject += " " + edit->path +
+                       (edit->replaces_all ? " (every occurrence)" : "") +
                        with_marked_lines('-', edit->old_text) +
                        with_marked_lines('+', edit->new_text);
   } else {

@@ -46,7 +46,15 @@ void replace_folder(std::string& json, const std::string& from,
   }
 }
 
-} // namespace
+/// Some tools say more than they did in release 0.1.0, whose recordings should
+/// draw no warning for that.
+bool only_says_more(std::string_view tool, std::string_view recorded,
+                    std::string_view result) {
+  if (tool == "read_file")
+    return recorded.empty() && result == "(empty file)";
+  return (tool == "str_replace" || tool == "write_file") &&
+         recorded == result.substr(0, result.find('\n'));
+}
 
 void check_recorded_prompt(step_actor& step, const shared_value& prompt,
                            const std::function<void()>& then) {
@@ -70,6 +78,34 @@ void check_recorded_prompt(step_actor& step, const shared_value& prompt,
   then();
 }
 
+} // namespace
+
+void check_prompt(step_actor& step, const shared_value& persona,
+                  const chat_content& prompt,
+                  const std::function<void()>& then) {
+  const auto& options = step.plan().options;
+  if (!options.recorded && !options.replayed)
+    return then();
+  // Only what the workflow's author wrote is compared. The words that troupe
+  // adds, such as a judge's schema, may change from one release to the next.
+  const auto& asked = step.kind<steps::ask>();
+  const auto whole = share(
+      {{"persona", *persona},
+       {"prompt", joined_text(prompt) + asked.outline.written()},
+       {"output_json",
+        asked.output_schema && !asked.is_judge ? *asked.output_schema : ""}});
+  if (options.recorded)
+    step.checkpoints().record(checkpoint_names::prompt, whole);
+  options.replayed ? check_recorded_prompt(step, whole, then) : then();
+}
+
+void record_workspace(step_actor& step, const std::string& workspace) {
+  // Every provider accepts the usual path, so a replay needs to replace only a
+  // different one.
+  if (step.plan().options.recorded && workspace != workspace_prefix)
+    step.checkpoints().record(checkpoint_names::workspace, share(workspace));
+}
+
 model_result recorded_reply(const checkpoints& checkpoints, std::size_t turn,
                             const std::string& workspace) {
   if (const auto checkpoint =
@@ -91,10 +127,11 @@ model_result recorded_reply(const checkpoints& checkpoints, std::size_t turn,
 }
 
 shared_value changed_call(const checkpoints& checkpoints,
-                          const std::string& checkpoint,
+                          const std::string& checkpoint, std::string_view tool,
                           std::string_view result) {
   auto recorded = checkpoints.lookup_in_recording(checkpoint);
-  if (!recorded || text_field(*recorded, "result") == result)
+  if (!recorded || text_field(*recorded, "result") == result ||
+      only_says_more(tool, text_field(*recorded, "result"), result))
     return nullptr;
   return recorded;
 }

@@ -6,12 +6,15 @@
 
 namespace troupe::core {
 
-/// One of a step's tools. Exactly one of `in_sandbox` and `server` is set.
+/// One of a step's tools. At most one of `in_sandbox` and `server` is set.
 struct offered_tool {
   const tool_spec* spec = nullptr;
   const tool* in_sandbox = nullptr;
   tool_server* server = nullptr;
   std::string_view served_as; ///< The server's own name for the tool.
+
+  /// Whether this is `delegate`, whose calls are child steps.
+  bool delegates() const { return in_sandbox == nullptr && server == nullptr; }
 };
 
 /// The tools that one step may call, and the way to where each runs: the
@@ -26,8 +29,13 @@ public:
   explicit tool_set(step_actor& step) : step_(step) {}
 
   /// Asks the step's servers for their tools, and then calls `then`. The step
-  /// fails if a server does.
+  /// fails if a server does. Call it again only while no call is open.
   void gather(std::function<void()> then);
+
+  /// Whether a server's tools have changed since they were gathered.
+  bool has_changed() const { return list_versions() != versions_gathered_; }
+
+  bool starts_a_process(const model_reply& reply) const;
 
   const std::vector<offered_tool>& all() const { return tools_; }
   const offered_tool* find(std::string_view name) const;
@@ -57,22 +65,28 @@ public:
 
 private:
   struct open_call {
-    request_id id = 0;
     const tool* used = nullptr;
     shared_value arguments;
     result_handler then;
   };
 
+  std::uint64_t list_versions() const;
   void list_server(std::size_t index, std::function<void()> then);
   result<void> add_served(const bound_tool& bound, const tool_list& listed);
 
   step_actor& step_;
   std::vector<offered_tool> tools_;
-  /// Owns the specs of served tools, to which `tools_` points.
+  /// Owns the specs of served tools, to which `tools_` points. The old ones
+  /// stay when a list changes, since a model knows a spec by its address.
   std::forward_list<std::shared_ptr<const void>> specs_;
   tool_session session_;
-  std::vector<open_call> open_;
+  std::unordered_map<request_id, open_call> open_;
+  std::uint64_t versions_gathered_ = 0;
+  bool was_gathered_ = false;
 };
+
+/// Returns images as the parts of a message.
+std::vector<chat_part> as_parts(std::vector<image> images);
 
 /// The folder that a step's model is told it works in. The name is empty if the
 /// step has no tool that runs in a sandbox.

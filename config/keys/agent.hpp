@@ -38,7 +38,7 @@ inline constexpr auto agent = make_table<core::agent, Given>({
          .by_default(R"("auto")"),
      member<&core::agent::choice>, TROUPE_FIELD(tool_choice)},
     {key{"max_iter", types::count,
-         "Model rounds in one step. Passing it fails the step."}
+         "Model rounds in one step. The last is for answering."}
          .by_default("20"),
      member<&core::agent::max_iter>, TROUPE_FIELD(max_iter)},
     {key{"max_rpm", types::count,
@@ -61,14 +61,29 @@ inline constexpr auto agent = make_table<core::agent, Given>({
                       R"("@unchecked"]})"),
          "PraisonAI's class of agent. Only Agent is supported."}
          .hidden()},
+    {key{"max_tokens", types::count,
+         "The longest reply. It beats the max_tokens of its llm."},
+     own_reader, TROUPE_FIELD(max_tokens)},
+    {key{"history", types::flag,
+         "Whether it is sent its earlier prompts and answers."}
+         .by_default("true"),
+     own_reader, TROUPE_FIELD(history)},
+    {key{"delegates", types::texts,
+         "The ids of the agents that it may hand tasks to."}
+         .also("handoffs")},
+    {key{"allow_delegation", types::shape(R"({"anyOf": ["@flag", "@empty"]})"),
+         "Without delegates, lets it hand tasks to every other agent."}},
+    {key{"handoff",
+         types::shape(R"({"if": "@empty", "else": {"type": "object", )"
+                      R"("properties": {"to": "@texts"}, )"
+                      R"("additionalProperties": "@unsupported"}})"),
+         "PraisonAI's spelling of delegates, which are listed under 'to'."}
+         .hidden()},
     {ignored("verbose")},
     {ignored("cache")},
     {ignored("stream")},
     {ignored("streaming")},
     {unsupported("toolsets")},
-    {unsupported("handoff")},
-    {unsupported("handoffs")},
-    {unsupported("allow_delegation")},
     {unsupported("planning")},
     {unsupported("reasoning")},
     {unsupported("reflection")},
@@ -105,11 +120,24 @@ inline constexpr auto ask = make_table<core::step, Given>({
     {key{"output_json",
          types::shape(R"({"anyOf": [{"type": ["object", "string"], "pattern":)"
                       R"( "^\\s*\\{"}, "@flag", "@empty"]})"),
-         "A JSON Schema for the reply, which is parsed and stored as a "
+         "A JSON Schema that the reply must fit. The reply is stored as a "
          "value."},
      own_reader, TROUPE_FIELD(output_json)},
     {key{"tools", types::shape("@any_tools"),
          "Added to the agent's tools, for this step."}},
+    {key{"output_check", types::one_of("enforce warn"),
+         "Whether a reply that is no proper answer is asked for again and then "
+         "fails the step, or only draws a warning."}
+         .by_default(R"("enforce")"),
+     own_reader, TROUPE_FIELD(output_check)},
+    {key{"history", types::flag,
+         "Whether this step sees the agent's history and adds to it. By "
+         "default as the agent says."},
+     own_reader, TROUPE_FIELD(history)},
+    {key{"images", types::texts,
+         "Pictures to show with the prompt: files in the launch directory, or "
+         "else in the workspace."},
+     own_reader, TROUPE_FIELD(images)},
 });
 
 } // namespace troupe::core::config::keys_of

@@ -30,9 +30,15 @@ struct agent {
   /// Where the agent's loop runs: `anthropic`, `docker` or `podman`. Only the
   /// last two may have settings.
   place run_on{};
+  std::optional<std::size_t> max_tokens{};
+  std::optional<bool> history{};
+  std::vector<agent> delegates{};
 
   std::string where_does_it_run() const;
 };
+
+/// What a step does with a reply that is no proper answer.
+enum class output_check : std::uint8_t { enforce, warn };
 
 /// A step that asks a model.
 struct task {
@@ -43,6 +49,9 @@ struct task {
   std::optional<std::vector<std::string>> context{};
   value output_json{};
   std::vector<tool_ref> tools{};
+  troupe::output_check output_check = troupe::output_check::enforce;
+  std::optional<bool> history{};
+  std::vector<std::string> images{};
 };
 
 } // namespace troupe

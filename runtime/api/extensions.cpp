@@ -1,5 +1,6 @@
 #include "runtime/api/extensions.hpp"
 
+#include <cmath>
 #include <condition_variable>
 #include <mutex>
 
@@ -24,6 +25,10 @@ model_request as_public(const core::model_request& request) {
                     static_cast<std::size_t>(said.from)),
                 .text = core::joined_text(said.content),
                 .call_id = said.answers});
+    for (const auto& part : said.content.parts())
+      if (core::is_image(part))
+        next.images.push_back({std::string{core::media_type(part.image)},
+                               std::string{core::base64_in(part)}});
     for (const auto& call : said.calls)
       next.calls.push_back({call.name,
                             core::parse_json(call.arguments).value_or(value{}),
@@ -46,6 +51,8 @@ core::model_result as_core(expected<model_reply> reply, std::size_t turn) {
                              std::move(reply.error().message)}}};
   core::model_reply made{.text = std::move(reply->text),
                          .usage = {reply->input_tokens, reply->output_tokens}};
+  if (reply->cost && std::isfinite(*reply->cost) && *reply->cost >= 0)
+    made.usage.cost = reply->cost;
   for (const auto& call : reply->calls)
     made.calls.push_back(
         {call.id.empty() ? fmt::format("troupe_{}_{}", turn, made.calls.size())
@@ -59,8 +66,9 @@ core::model_result as_core(expected<model_reply> reply, std::size_t turn) {
 class pooled_model final : public core::model {
 public:
   pooled_model(std::shared_ptr<troupe::model> own, std::string name,
-               core::executor& executor)
-      : own_(std::move(own)), name_(std::move(name)), executor_(executor) {}
+               std::optional<core::model_price> price, core::executor& executor)
+      : own_(std::move(own)), name_(std::move(name)), price_(price),
+        executor_(executor) {}
 
   core::cancellation
   complete(const core::model_request& request,
@@ -80,10 +88,12 @@ public:
 
   std::string endpoint() const override { return "own:" + name_; }
   std::string name() const override { return name_; }
+  std::optional<core::model_price> price() const override { return price_; }
 
 private:
   std::shared_ptr<troupe::model> own_;
   std::string name_;
+  std::optional<core::model_price> price_;
   core::executor& executor_;
 };
 
@@ -222,8 +232,12 @@ std::string context::text(std::string_view name) const {
 }
 
 core::own_model as_core_model(std::shared_ptr<model> own) {
-  return [name = own->name(), own](core::executor& executor) {
-    return std::make_shared<pooled_model>(own, name, executor);
+  std::optional<core::model_price> price;
+  if (const auto given = own->token_price())
+    price = core::model_price{given->input, given->output, given->cached,
+                              given->cache_write};
+  return [name = own->name(), own, price](core::executor& executor) {
+    return std::make_shared<pooled_model>(own, name, price, executor);
   };
 }
 

@@ -220,6 +220,8 @@ std::string lowering::define(const agent& who) {
   write_fields(*this, keys_of::agent<agent>, who, keys);
   write(who.compute, keys_of::agent<>["compute"].name, keys);
   write_loop_host(who.run_on, keys);
+  for (const auto& delegate : who.delegates)
+    keys[keys_of::agent<>["delegates"].name].push_back(define(delegate));
   auto name = who.name.empty() ? who.role : who.name;
   name = name.empty() ? "agent" : name;
   const auto [known, is_new] = scope_.agents.emplace(name, keys);

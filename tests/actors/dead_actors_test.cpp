@@ -120,7 +120,7 @@ BOOST_AUTO_TEST_CASE(says_what_it_threw_and_is_replaced) {
 }
 
 BOOST_AUTO_TEST_CASE(hands_max_rpm_on_without_the_requests_that_it_held_back) {
-  start(R"({agents: {slow: {max_rpm: 1}},
+  start(R"({input: go, agents: {slow: {max_rpm: 1}},
     steps: [slow, {agent: slow, skip_on_failure: true}, slow]})");
   kill_gate();
   advance(59s);

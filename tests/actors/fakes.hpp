@@ -103,6 +103,8 @@ public:
       reply = file_text{name};
     if (std::holds_alternative<write_file>(call))
       reply = file_written{};
+    if (std::holds_alternative<start_process>(call))
+      reply = process_report{.is_running = true};
     due_.emplace_back([this, id, reply] { answer(id, reply); });
   }
 
@@ -242,11 +244,15 @@ public:
     return [] {};
   }
 
+  std::uint64_t list_version() const override { return version; }
+
   cancellation call(std::string name, shared_value arguments,
                     std::function<void(tool_result)> done) override {
     called.push_back(name);
     if (!arguments->contains("hang"))
-      due_.emplace_back([=] { done({name + to_json(*arguments)}); });
+      due_.emplace_back([=, shown = images] {
+        done({name + to_json(*arguments), false, shown});
+      });
     return [this] { ++cancelled; };
   }
 
@@ -260,6 +266,8 @@ public:
           {"web.find", "", {{"properties", {{"n", {{"type", "integer"}}}}}}},
           {"read_file"}});
   std::vector<std::string> called;
+  std::vector<image> images; ///< Every result has these.
+  std::uint64_t version = 0;
   int listings = 0;
   int cancelled = 0;
   int stops = 0;

@@ -1,4 +1,5 @@
 #include "flows/overflow.hpp"
+#include "flows/prompt.hpp"
 #include "messages/text/text.hpp"
 #include "tests/actors/actor_fixture.hpp"
 
@@ -78,8 +79,9 @@ BOOST_AUTO_TEST_CASE(overflow_shortens_old_results_and_keeps_calls_paired) {
   const auto& sent = model->requests.at(3).messages;
   BOOST_TEST(sent.size() == model->requests.at(2).messages.size());
   BOOST_TEST(sent.at(3).answers == "1");
-  BOOST_TEST(joined_text(sent.at(3).content) == "[left out to fit]");
-  BOOST_TEST(joined_text(sent.at(5).content) == second);
+  BOOST_TEST(joined_text(sent.at(3).content) ==
+             "[left out to fit]" + rounds_notice(2));
+  BOOST_TEST(joined_text(sent.at(5).content) == second + rounds_notice(1));
   BOOST_TEST(events->of<events::context_shortened>().size() == 1U);
   BOOST_TEST(sandbox().started.size() == 2U);
 }

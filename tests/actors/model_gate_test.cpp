@@ -61,7 +61,7 @@ BOOST_AUTO_TEST_CASE(a_retry_repeats_the_request_and_not_the_tools) {
 }
 
 BOOST_AUTO_TEST_CASE(max_rpm_paces_one_agent_and_holds_up_no_other) {
-  start(R"({agents: {slow: {max_rpm: 2}},
+  start(R"({input: go, agents: {slow: {max_rpm: 2}},
     steps: [parallel: [slow, slow, slow, slow, slow, action: free]]})");
   BOOST_TEST(model->requests.size() == 3U);
   advance(59s);

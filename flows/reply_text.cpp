@@ -1,0 +1,205 @@
+#include "flows/reply_text.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "flows/embedded_json.hpp"
+#include "messages/text/text.hpp"
+
+namespace troupe::core {
+namespace {
+
+constexpr auto no_match = std::string_view::npos;
+
+struct reasoning_tags {
+  std::string_view open;
+  std::string_view close;
+  /// People also ask for this tag, as the markup of an answer.
+  bool may_be_markup = false;
+};
+
+constexpr std::array<reasoning_tags, 9> known_reasoning_tags{{
+    {"<think>", "</think>"},
+    {"<thinking>", "</thinking>", true},
+    {"<thought>", "</thought>", true},
+    {"<reasoning>", "</reasoning>", true},
+    {"<seed:think>", "</seed:think>"},
+    {"[THINK]", "[/THINK]"},
+    {"◁think▷", "◁/think▷"},
+    {"<|begin_of_thought|>", "<|end_of_thought|>"},
+    {"<|channel|>analysis<|message|>", "<|channel|>final<|message|>"},
+}};
+
+/// Finds a tag that is in use: not in code or quotes, and not a word of a
+/// sentence. `from` must lie outside code.
+std::size_t find_used_tag(std::string_view text, std::string_view tag,
+                          std::size_t from) {
+  std::size_t ticks = 0;
+  for (auto at = text.find(tag, from); at != no_match;
+       at = text.find(tag, at + 1)) {
+    ticks += static_cast<std::size_t>(
+        std::ranges::count(text.substr(from, at - from), '`'));
+    from = at;
+    const char before = at == 0 ? '\n' : text[at - 1];
+    const auto end = at + tag.size();
+    const char after = end == text.size() ? '\n' : text[end];
+    const bool has_its_own_line = before == '\n' && after == '\n';
+    const bool starts_a_sentence =
+        at >= 2 && before == ' ' &&
+        std::string_view{".?!"}.find(text[at - 2]) != no_match;
+    const bool is_a_word =
+        !starts_a_sentence &&
+        std::string_view{" \"'(`"}.find(before) != no_match &&
+        std::string_view{" \"'),.;:`"}.find(after) != no_match;
+    // Reasoning may leave a stray backtick, so a lone closing tag that ends a
+    // paragraph is not held to the count.
+    if (!is_a_word &&
+        (ticks % 2 == 0 ||
+         (has_its_own_line && text.substr(end).starts_with("\n\n"))))
+      return at;
+  }
+  return no_match;
+}
+
+std::optional<std::string> without_blocks(std::string_view text,
+                                          const reasoning_tags& tags) {
+  text = trim(text);
+  const auto whole = text;
+  if (!tags.may_be_markup && !text.starts_with(tags.open))
+    if (const auto close = find_used_tag(text, tags.close, 0);
+        close != no_match && text.substr(0, close).find(tags.open) == no_match)
+      text = trim(text.substr(close + tags.close.size()));
+  while (text.starts_with(tags.open)) {
+    const auto close = text.find(tags.close);
+    text =
+        close == no_match ? "" : trim(text.substr(close + tags.close.size()));
+  }
+  std::string kept;
+  while (!tags.may_be_markup && !parse_json(kept.empty() ? text : "")) {
+    const auto open = find_used_tag(text, tags.open, 0);
+    const auto close = text.find(tags.close, open);
+    if (close == no_match)
+      break;
+    kept.append(text.substr(0, open));
+    text.remove_prefix(close + tags.close.size());
+  }
+  kept.append(text);
+  if (kept.size() == whole.size())
+    return std::nullopt;
+  return std::string{trim(kept)};
+}
+
+/// The marks that models' chat templates put before a call.
+constexpr std::array<std::string_view, 14> written_call_marks{
+    "<tool_call",     "<tool_use",          "<function_call", "<function=",
+    "<invoke name",   "<minimax:tool_call", "[TOOL_CALLS]",   "[TOOL_REQUEST]",
+    "<|python_tag|>", "<|tool_call",        "<｜tool▁call",   "<TOOLCALL>",
+    "to=functions.",  "```tool_c"};
+
+using tool_test = std::function<bool(std::string_view)>;
+
+bool is_call_in_json(const value& content, const tool_test& is_a_tool) {
+  if (content.is_array())
+    return !content.empty() && is_call_in_json(content[0], is_a_tool);
+  for (const auto* wrapper :
+       {"function", "function_call", "tool_call", "tool_calls"})
+    if (field(content, wrapper).is_structured())
+      return is_call_in_json(field(content, wrapper), is_a_tool);
+  const auto has_arguments = std::ranges::any_of(
+      std::array{"arguments", "parameters", "args", "params", "input",
+                 "tool_input", "action_input"},
+      [&](const char* name) { return !field(content, name).is_null(); });
+  return has_arguments &&
+         std::ranges::any_of(
+             std::array{"name", "tool", "tool_name", "function", "action"},
+             [&](const char* name) {
+               const auto tool = text_field(content, name);
+               return !tool.empty() && is_a_tool(tool);
+             });
+}
+
+/// As in `[read_file(path="a")]`, `read_file{"path": "a"}` and `<read_file>`.
+bool is_call_in_code(std::string_view text, const tool_test& is_a_tool) {
+  const bool is_tag = text.starts_with('<');
+  const auto start = std::min(text.find_first_not_of("[<`"), text.size());
+  const auto end = text.find_first_of(is_tag ? "> " : "({ \n", start);
+  return end != no_match && end > start &&
+         (is_tag || text[end] == '(' || text[end] == '{') &&
+         std::string_view{")}]>`"}.find(text.back()) != no_match &&
+         is_a_tool(text.substr(start, end - start));
+}
+
+/// Removes the first of the phrases that the text starts with.
+bool drop_phrase(std::string_view& text,
+                 std::initializer_list<std::string_view> phrases) {
+  for (const auto phrase : phrases)
+    if (text.starts_with(phrase)) {
+      text.remove_prefix(phrase.size());
+      return true;
+    }
+  return false;
+}
+
+} // namespace
+
+std::optional<std::string>
+without_reasoning(std::string_view text, const prompt_search& is_in_prompt) {
+  std::optional<std::string> shorter;
+  for (const auto& tags : known_reasoning_tags) {
+    if (text.find(tags.open) == no_match && text.find(tags.close) == no_match)
+      continue;
+    if (parse_json(text) || (tags.may_be_markup && is_in_prompt(tags.open)))
+      continue;
+    if (auto rest = without_blocks(text, tags))
+      text = shorter.emplace(std::move(*rest));
+  }
+  return shorter;
+}
+
+bool is_written_call(std::string_view text, const tool_test& is_a_tool,
+                     const prompt_search& is_in_prompt) {
+  text = trim(text);
+  for (const auto mark : written_call_marks)
+    if (text.find(mark) != no_match &&
+        find_used_tag(text, mark, 0) != no_match && !parse_json(text) &&
+        !is_in_prompt(mark))
+      return true;
+  if (is_call_in_code(text, is_a_tool))
+    return true;
+  if (text.find('{') == no_match)
+    return false;
+  // A model stops soon after a call, while an explanation goes on.
+  constexpr std::size_t most_after_a_call = 80;
+  const auto found = find_json(text);
+  return std::ranges::any_of(found.whole, [&](const embedded_json& json) {
+    const auto end = static_cast<std::size_t>(json.text.data() - text.data()) +
+                     json.text.size();
+    return text.size() - end <= most_after_a_call &&
+           is_call_in_json(json.content, is_a_tool);
+  });
+}
+
+bool is_stock_refusal(std::string_view text,
+                      const prompt_search& is_in_prompt) {
+  text = trim(text);
+  if (text.size() > 120 || (!text.starts_with('I') && !text.starts_with('S')))
+    return false;
+  // Punctuation varies, and so do apostrophes.
+  std::string letters;
+  for (const char next : lowercase(text))
+    if (next >= 'a' && next <= 'z')
+      letters += next;
+  std::string_view rest = letters;
+  drop_phrase(rest, {"imsorry", "iamsorry", "sorry", "iapologize"});
+  drop_phrase(rest, {"but"});
+  if (!drop_phrase(rest, {"icannot", "icant", "iwont", "iwillnot", "imunableto",
+                          "iamunableto", "imnotableto", "iamnotableto"}) ||
+      !drop_phrase(rest, {"helpyouwith", "helpwith", "assistyouwith",
+                          "assistwith", "complywith", "fulfill", "fulfil"}) ||
+      !drop_phrase(rest, {"that", "this", "your"}))
+    return false;
+  drop_phrase(rest, {"request"});
+  return rest.empty() && !is_in_prompt(text.substr(0, text.size() - 1));
+}
+
+} // namespace troupe::core
