@@ -38,7 +38,8 @@ catalogue builtin_catalogue(const std::vector<own_provider>& added) {
                                    ? ""
                                    : its->key_variables.front();
                       }};
-  for (const auto& more : {file_tools(), bridge_tools()})
+  for (const auto& more : {file_tools(), search_tools(), process_tools(),
+                           std::vector{image_tool()}, bridge_tools()})
     catalogue.tools.insert(catalogue.tools.end(), more.begin(), more.end());
   for (const auto& service : hosted::profiles())
     catalogue.providers.push_back(service.traits);

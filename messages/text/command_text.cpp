@@ -18,7 +18,7 @@ std::string describe_ending(const command_outcome& outcome) {
 }
 
 std::string readable_output(const captured& first, const captured& second,
-                            std::size_t limit) {
+                            std::size_t limit, std::string_view kept_at) {
   auto kept = first.head + first.tail;
   const bool needs_break =
       !kept.empty() && !kept.ends_with('\n') && !second.head.empty();
@@ -30,12 +30,22 @@ std::string readable_output(const captured& first, const captured& second,
   const auto half = std::min(limit, all.size()) / 2;
   const auto start = without_cut_end(all.substr(0, half));
   const auto end = without_cut_start(all.substr(all.size() - half));
-  return fmt::format("{}\n[... {} bytes left out ...]\n{}", valid_utf8(start),
-                     total - start.size() - end.size(), valid_utf8(end));
+  const auto where =
+      kept_at.empty()
+          ? ""
+          : fmt::format("\n[{} is kept in {} for read_file and grep]",
+                        total > largest_kept_stream
+                            ? "The first " + in_mebibytes(largest_kept_stream) +
+                                  " of each stream"
+                            : "All of it",
+                        excerpt(valid_utf8(kept_at)));
+  return fmt::format("{}\n[... {} bytes left out ...]{}\n{}", valid_utf8(start),
+                     total - start.size() - end.size(), where, valid_utf8(end));
 }
 
 tool_result as_tool_result(const command_outcome& outcome) {
-  auto printed = readable_output(outcome.out, outcome.err, shown_bytes);
+  auto printed = readable_output(outcome.out, outcome.err, shown_bytes,
+                                 outcome.kept_output);
   if (succeeded(outcome))
     return {printed.empty() ? "(command succeeded with no output)"
                             : std::move(printed)};

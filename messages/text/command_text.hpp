@@ -19,9 +19,10 @@ std::string describe_ending(const command_outcome& outcome);
 
 /// Joins two streams as valid UTF-8. Output of over `limit` bytes becomes its
 /// start, a count of the bytes left out, and its end. Each stream must have
-/// been captured with room for at least `limit` bytes.
+/// been captured with room for at least `limit` bytes. `kept_at` names a file
+/// that has what was left out.
 std::string readable_output(const captured& first, const captured& second,
-                            std::size_t limit);
+                            std::size_t limit, std::string_view kept_at = {});
 
 /// Returns what a model is shown of a command. The command must have kept
 /// `shown_bytes` of each stream.

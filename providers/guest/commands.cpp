@@ -8,6 +8,7 @@
 
 #include "providers/guest/folder.hpp"
 #include "providers/guest/process_tree.hpp"
+#include "providers/guest/waits.hpp"
 
 namespace troupe::core::guest {
 namespace {
@@ -32,8 +33,9 @@ long memory_kills() {
 } // namespace
 
 commands::commands(int events, const launcher& shells, const workspace& files,
-                   bool in_a_container, answer_callback answer)
-    : events_(events), launcher_(shells), files_(files),
+                   kept_folder& kept, bool in_a_container,
+                   answer_callback answer)
+    : events_(events), launcher_(shells), files_(files), kept_(kept),
       answer_(std::move(answer)),
       no_input_(::open("/dev/null", O_RDONLY | O_CLOEXEC)),
       memory_kills_reported_(in_a_container ? memory_kills() : LONG_MAX) {}
@@ -58,10 +60,11 @@ void commands::start(request_id id, run_command call) {
     return answer_(id, fail(started.error()));
 
   const pid_t process = started->process;
-  running fresh{
-      .shell = std::move(*started),
-      .time_limit_ms = call.time_limit_ms,
-      .output = {output_capture{call.keep_out}, output_capture{call.keep_err}}};
+  running fresh{.shell = std::move(*started),
+                .time_limit_ms = call.time_limit_ms,
+                .output = call.for_model
+                              ? command_output{call.keep_out, kept_, false}
+                              : command_output{call.keep_out, call.keep_err}};
   auto& command = running_.emplace(id, std::move(fresh)).first->second;
   shells_.emplace(process, id);
   reschedule(id, command,
@@ -103,8 +106,8 @@ void commands::read_output(int pipe, bool calls_are_coming) {
   std::array<char, output_read_at_once> buffer;
   const auto size = ::read(pipe, buffer.data(), buffer.size());
   if (size > 0 && command != nullptr)
-    command->output[stream].append(
-        {buffer.data(), static_cast<std::size_t>(size)});
+    command->output.append(stream,
+                           {buffer.data(), static_cast<std::size_t>(size)});
   if (size == 0) {
     if (command != nullptr)
       command->pipes[stream] = -1;
@@ -133,11 +136,9 @@ int commands::return_to_floods() {
   return -1;
 }
 
-void commands::reap() {
-  int wait_status = 0;
-  for (pid_t ended = 0; (ended = ::waitpid(-1, &wait_status, WNOHANG)) > 0;)
-    if (const auto found = shells_.find(ended); found != shells_.end())
-      finish(found->second, wait_status);
+void commands::on_exit(pid_t child, int wait_status) {
+  if (const auto found = shells_.find(child); found != shells_.end())
+    finish(found->second, wait_status);
 }
 
 void commands::finish(request_id id, int wait_status) {
@@ -157,13 +158,12 @@ void commands::finish(request_id id, int wait_status) {
     if (const auto open = pipes_.find(pipe); open != pipes_.end())
       open->second.command = nullptr;
   }
+  auto outcome = command.output.take();
   if (command.cancelled)
     return answer_(id, fail("cancelled", fault::cancelled));
   if (const auto ran = command.shell.ran(); !ran)
     return answer_(id, fail(ran.error()));
 
-  command_outcome outcome{.out = command.output[0].take(),
-                          .err = command.output[1].take()};
   if (command.killed) {
     outcome.how = ending::timed_out;
     outcome.code = command.time_limit_ms;
@@ -203,10 +203,7 @@ int commands::enforce_limits() {
     kill_marked(doomed);
   if (deadlines_.empty())
     return -1;
-  const auto wait = std::chrono::ceil<std::chrono::milliseconds>(
-      deadlines_.begin()->first - now);
-  return static_cast<int>(
-      std::min<std::chrono::milliseconds>(wait, 1h).count());
+  return milliseconds_until(deadlines_.begin()->first);
 }
 
 } // namespace troupe::core::guest

@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "messages/values/sandbox_calls.hpp"
+#include "providers/guest/kept_output.hpp"
 #include "providers/guest/launcher.hpp"
-#include "providers/guest/output_capture.hpp"
 #include "providers/guest/workspace.hpp"
 #include "providers/io/descriptor.hpp"
 
@@ -20,7 +20,7 @@ public:
 
   /// Output pipes are added to the epoll set `events`, under their numbers.
   commands(int events, const launcher& shells, const workspace& files,
-           bool in_a_container, answer_callback answer);
+           kept_folder& kept, bool in_a_container, answer_callback answer);
 
   void start(request_id id, run_command call);
   void cancel(request_id id);
@@ -34,8 +34,8 @@ public:
   /// milliseconds until then, or -1.
   int return_to_floods();
 
-  /// Answers for every command whose shell has ended.
-  void reap();
+  /// Answers for the command whose shell this child was, if there is one.
+  void on_exit(pid_t child, int wait_status);
 
   /// Kills the commands that are overdue or cancelled. Returns the milliseconds
   /// until the next deadline, or -1.
@@ -48,7 +48,7 @@ private:
     launched shell;
     std::uint64_t time_limit_ms = 0;
     clock::time_point deadline;
-    std::array<output_capture, 2> output;
+    command_output output;
     std::array<int, 2> pipes{-1, -1};
     bool cancelled = false;
     bool killed = false;
@@ -70,6 +70,7 @@ private:
   int events_;
   const launcher& launcher_;
   const workspace& files_;
+  kept_folder& kept_;
   answer_callback answer_;
   descriptor no_input_;
   long memory_kills_reported_;

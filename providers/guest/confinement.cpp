@@ -50,8 +50,14 @@ bool apply_landlock(long abi, const std::string& scratch, bool in_namespaces) {
       LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_BLOCK};
   allow(".", working);
   allow(scratch, working);
-  if (in_namespaces)
+  if (in_namespaces) {
     allow("/dev/shm", working);
+    // These lead only to the sandbox's own terminals. Each command has a
+    // session of its own, and so lacks the user's.
+    allow("/dev/pts", on_one_file | LANDLOCK_ACCESS_FS_READ_DIR);
+    allow("/dev/ptmx", on_one_file);
+    allow("/dev/tty", on_one_file);
+  }
   for (const char* name : system_folders)
     allow(std::string{"/"} + name, reading);
   allow("/proc", reading);

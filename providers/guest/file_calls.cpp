@@ -116,9 +116,11 @@ std::pair<descriptor, std::string> open_draft(int folder, mode_t mode) {
 }
 
 /// Puts a new file in place with one rename, keeping the old mode and owner.
+/// Only a model's write has a `report`.
 sandbox_reply store(const entry& target, std::string_view path,
                     std::string_view content,
-                    std::optional<file_version> edited_from) {
+                    std::optional<file_version> edited_from,
+                    std::optional<std::string> report) {
   struct stat old {};
   const bool existed = ::fstatat(target.folder, target.name.c_str(), &old,
                                  AT_SYMLINK_NOFOLLOW) == 0;
@@ -137,7 +139,20 @@ sandbox_reply store(const entry& target, std::string_view path,
     ::unlinkat(target.folder, draft.c_str(), 0);
     return why;
   }
-  return file_written{{target.path, mix(0, content)}, edited_from};
+  return file_written{{target.path, mix(0, content)},
+                      edited_from,
+                      report ? report_of_links(old.st_nlink) + *report : ""};
+}
+
+/// Returns as much of a file as `fit_rewrite` judges it by, if it exists.
+std::string start_of(const entry& target) {
+  std::string start;
+  if (const auto opened = open_regular(target, target.path)) {
+    start.resize(std::min(opened->size(), judged_before_a_rewrite));
+    start.resize(static_cast<std::size_t>(std::max<ssize_t>(
+        ::read(opened->file.get(), start.data(), start.size()), 0)));
+  }
+  return start;
 }
 
 bool changed_since(file_version seen, const entry& target) {
@@ -172,7 +187,7 @@ sandbox_reply perform(const workspace& files, const read_file& call) {
       scan(*opened, call.path, [&](auto chunk) { return window.take(chunk); });
   if (!version)
     return fail(version.error());
-  window.found.file = {std::move(resolved), *version};
+  window.found.file = {files.name_of(resolved), *version};
   return std::move(window.found);
 }
 
@@ -187,7 +202,14 @@ sandbox_reply perform(const workspace& files, const write_file& call) {
           [&](file_version seen) { return changed_since(seen, *target); });
       !fresh)
     return fail(fresh.error());
-  return store(*target, call.path, call.content, std::nullopt);
+  if (!call.for_model)
+    return store(*target, call.path, call.content, std::nullopt, std::nullopt);
+  auto fitted = fit_rewrite(start_of(*target), call);
+  if (!fitted)
+    return fail(fitted.error());
+  return store(*target, call.path,
+               fitted->bytes.empty() ? call.content : fitted->bytes,
+               std::nullopt, std::move(fitted->report));
 }
 
 sandbox_reply perform(const workspace& files, const replace_text& call) {
@@ -201,16 +223,18 @@ sandbox_reply perform(const workspace& files, const replace_text& call) {
     return too_large_to_edit(call.path);
 
   std::string content;
-  content.reserve(opened->size() + call.new_text.size());
+  content.reserve(opened->size());
   const auto version = scan(*opened, call.path, [&](std::string_view chunk) {
     content += chunk;
     return true;
   });
   if (!version)
     return fail(version.error());
-  if (auto replaced = replace_once(content, call); !replaced)
-    return fail(replaced.error());
-  return store(*target, call.path, content, *version);
+  const auto edited = text_edit{content, call}.apply();
+  if (!edited)
+    return fail(edited.error());
+  return store(*target, call.path, edited->bytes, *version,
+               call.for_model ? std::optional{edited->report} : std::nullopt);
 }
 
 } // namespace troupe::core::guest

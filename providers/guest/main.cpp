@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "providers/guest/server.hpp"
+#include "providers/guest/surroundings.hpp"
 #include "providers/guest/watchdog.hpp"
 #include "providers/io/descriptor.hpp"
 
@@ -17,6 +18,8 @@ int main(int count, char** arguments) {
     return guest::serve(guest::guest_mode::container, "/tmp/troupe");
   if (role == "pod")
     return guest::serve(guest::guest_mode::pod, "/.troupe/tmp");
+  if (role == "variables")
+    return guest::print_variables();
   if (role == "remote" && count == 4)
     return guest::run_remote_watchdog(arguments[2], arguments[3]);
   write_all(STDERR_FILENO, "troupe starts this program; do not run it.\n");

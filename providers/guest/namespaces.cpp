@@ -77,6 +77,12 @@ bool rebuild_root(const std::string& workspace_path,
   const auto memory_at = [](const char* path) {
     return ::mount("tmpfs", path, "tmpfs", MS_NOSUID, "mode=755") == 0;
   };
+  // Where the sandbox cannot have terminals of its own, the user's are hidden.
+  const auto own_terminals = [&] {
+    return ::mount("devpts", "/new/dev/pts", "devpts", MS_NOSUID | MS_NOEXEC,
+                   "newinstance,ptmxmode=0666,mode=0600") == 0 ||
+           memory_at("/new/dev/pts") || errno == ENOENT;
+  };
   const auto pivot = [](const char* root, const char* old) {
     return ::syscall(SYS_pivot_root, root, old) == 0;
   };
@@ -93,7 +99,7 @@ bool rebuild_root(const std::string& workspace_path,
       return false;
   if (confined && !(protect_system("/new") && ::mkdir("/new/tmp", 0755) == 0 &&
                     bind_mount("/host" + private_tmp, "/new/tmp") &&
-                    memory_at("/new/dev/shm")))
+                    memory_at("/new/dev/shm") && own_terminals()))
     return false;
   return ::mkdir("/new/workspace", 0755) == 0 &&
          bind_mount("/host" + workspace_path, "/new/workspace") &&

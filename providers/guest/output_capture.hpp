@@ -7,6 +7,19 @@
 
 namespace troupe::core::guest {
 
+/// The most that all the `kept_output` files of a sandbox hold.
+inline constexpr std::size_t most_kept_output = 256 * 1024 * 1024;
+
+/// Names a `kept_output` file, from the slash on. The name comes from what is
+/// shown, so that the same output gives the same result in every run.
+inline std::string kept_name(const command_outcome& shown) {
+  std::uint64_t digest = 0;
+  for (const auto* stream : {&shown.out, &shown.err})
+    digest = digest * 31 + stable_digest(stream->head + stream->tail) +
+             stream->left_out;
+  return "/" + std::to_string(digest % 10'000'000'000) + ".txt";
+}
+
 /// Keeps the start and the end of a stream of any length.
 class output_capture {
 public:

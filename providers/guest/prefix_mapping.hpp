@@ -2,6 +2,7 @@
 
 // Rewrites `/workspace` in commands, for sandboxes that cannot mount it.
 
+#include <algorithm>
 #include <cctype>
 #include <string>
 #include <string_view>
@@ -27,6 +28,17 @@ inline bool is_name_character(char next) {
          std::string_view{"_-.+@%"}.find(next) != std::string_view::npos;
 }
 
+inline bool needs_no_quoting(std::string_view path) {
+  return std::ranges::all_of(
+      path, [](char next) { return next == '/' || is_name_character(next); });
+}
+
+/// Whether `path` is `folder`, or is spelt as something in it.
+inline bool is_at_or_beneath(std::string_view path, std::string_view folder) {
+  return path.starts_with(folder) &&
+         (path.size() == folder.size() || path[folder.size()] == '/');
+}
+
 /// Whether a `/` that follows `before` starts an absolute path.
 inline bool starts_a_path(std::string_view before) {
   const auto ends_with_any = [&](std::string_view characters) {
@@ -44,14 +56,14 @@ inline bool starts_a_path(std::string_view before) {
   return ends_with_any(" \t\n=:;,|&<>([{`") || before.ends_with(":-");
 }
 
-/// Puts `folder` in place of each `/workspace` that starts a path.
-inline std::string map_prefix(std::string_view script,
-                              std::string_view folder) {
+/// Puts `folder` in place of each `prefix` that starts a path.
+inline std::string map_prefix(std::string_view script, std::string_view folder,
+                              std::string_view prefix = workspace_prefix) {
   std::string mapped;
   std::size_t copied = 0;
-  for (auto at = script.find(workspace_prefix); at != std::string_view::npos;
-       at = script.find(workspace_prefix, at + 1)) {
-    const auto end = at + workspace_prefix.size();
+  for (auto at = script.find(prefix); at != std::string_view::npos;
+       at = script.find(prefix, at + 1)) {
+    const auto end = at + prefix.size();
     if ((end < script.size() && is_name_character(script[end])) ||
         !starts_a_path(script.substr(0, at)))
       continue;

@@ -68,6 +68,8 @@ void kill_trees(Chosen is_chosen) {
 
 /// A shell that has only just been started does not lead its group yet.
 void signal_shell(pid_t shell, int signal) {
+  if (shell == no_session)
+    return;
   ::kill(shell, signal);
   ::kill(-shell, signal);
 }

@@ -9,6 +9,9 @@
 
 namespace troupe::core::guest {
 
+/// The session of a shell that has been reaped, whose number may be reused.
+inline constexpr pid_t no_session = -1;
+
 /// The two marks that a command's processes inherit.
 struct process_marks {
   pid_t session = 0;

@@ -5,15 +5,20 @@
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/wait.h>
 
 #include "messages/values/overloaded.hpp"
 #include "providers/guest/agent_processes.hpp"
 #include "providers/guest/commands.hpp"
 #include "providers/guest/file_calls.hpp"
 #include "providers/guest/framing.hpp"
+#include "providers/guest/live_processes.hpp"
 #include "providers/guest/package_variables.hpp"
 #include "providers/guest/prefix_mapping.hpp"
 #include "providers/guest/process_tree.hpp"
+#include "providers/guest/searches.hpp"
+#include "providers/guest/surroundings.hpp"
+#include "providers/guest/waits.hpp"
 
 namespace troupe::core::guest {
 namespace {
@@ -55,8 +60,9 @@ public:
       const int patience = patience_left();
       int wait_ms = patience;
       for (const int due :
-           {commands_.enforce_limits(), commands_.return_to_floods()})
-        wait_ms = due < 0 ? wait_ms : std::min(due, wait_ms);
+           {commands_.enforce_limits(), commands_.return_to_floods(),
+            processes_.enforce_limits(), searches_.enforce_limits()})
+        wait_ms = sooner(wait_ms, due);
       flush();
       const int count = ::epoll_wait(events_.get(), ready.data(), ready.size(),
                                      open_ ? wait_ms : 0);
@@ -66,7 +72,7 @@ public:
           read_requests();
         else if (file == signals_.get())
           read_signals();
-        else
+        else if (!processes_.on_ready(file) && !searches_.on_ready(file))
           commands_.read_output(file, clock::now() < last_heard_ + 10ms);
       }
       // The guest gives up only after one more poll, since it may have been
@@ -89,9 +95,7 @@ private:
         where_ == guest_mode::remote || where_ == guest_mode::pod
             ? std::min<clock::duration>(ttl_, std::chrono::seconds{30})
             : ttl_;
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(
-        last_heard_ + limit - clock::now());
-    return static_cast<int>(std::clamp<long>(left.count(), 0, 1'000'000'000));
+    return milliseconds_until(last_heard_ + limit);
   }
 
   void watch(int file, int change, std::uint32_t wanted) {
@@ -135,21 +139,44 @@ private:
 
   void handle(wire::request& request) {
     std::visit(overloaded{
-                   [&](wire::configure& settings) {
-                     ttl_ = std::chrono::milliseconds{settings.ttl_ms};
-                     for (auto& entry : settings.environment)
-                       map_prefix_in(entry);
-                     launcher_.set_environment(settings.environment);
-                     if (const char* path = ::getenv("PATH");
-                         settings.installs_packages)
-                       launcher_.set_environment(package_variables(
-                           scratch_, path ? path : "/usr/bin:/bin"));
-                   },
+                   [&](wire::configure& settings) { configure(settings); },
                    [&](wire::call& call) { start(call.id, call.what); },
-                   [&](wire::cancel& call) { commands_.cancel(call.id); },
+                   [&](wire::cancel& call) {
+                     commands_.cancel(call.id);
+                     processes_.cancel(call.id);
+                     searches_.cancel(call.id);
+                   },
                    [&](wire::ping&) { send(wire::ping{}); },
                },
                request);
+  }
+
+  bool is_in_an_image() const { return where_ <= guest_mode::pod; }
+
+  void configure(wire::configure& settings) {
+    ttl_ = std::chrono::milliseconds{settings.ttl_ms};
+    if (is_in_an_image())
+      launcher_.set_environment(login_variables());
+    launcher_.set_environment(prepare_git(scratch_, is_in_an_image()));
+    for (auto& entry : settings.environment)
+      map_prefix_in(entry);
+    launcher_.set_environment(settings.environment);
+    if (const char* path = ::getenv("PATH"); settings.installs_packages)
+      launcher_.set_environment(
+          package_variables(scratch_, path ? path : "/usr/bin:/bin"));
+  }
+
+  /// Passes `use` the folder that a call which only reads has named.
+  template <class Use>
+  void with_folder_of(std::string_view path, Use use) const {
+    if (!is_at_or_beneath(path, kept_prefix))
+      return use(files_);
+    use(kept_.files());
+  }
+
+  void map_paths_in(std::string& script) {
+    map_prefix_in(script);
+    kept_.map_prefix_in(script);
   }
 
   void map_prefix_in(std::string& text) const {
@@ -163,24 +190,43 @@ private:
     if (where_ >= guest_mode::bare &&
         !std::exchange(has_checked_workspace_, true))
       files_.restore_if_deleted();
-    std::visit(overloaded{
-                   [&](run_command& command) {
-                     map_prefix_in(command.script);
-                     for (auto& entry : command.environment)
-                       map_prefix_in(entry);
-                     commands_.start(id, std::move(command));
-                   },
-                   [&](advance_agent_loop& turn) {
-                     answer(id, agents_.take(std::move(turn)));
-                   },
-                   [&](auto& on_files) {
-                     if constexpr (requires { perform(files_, on_files); })
-                       answer(id, perform(files_, on_files));
-                     else
-                       answer(id, fail("this sandbox does not take this call"));
-                   },
-               },
-               call);
+    std::visit(
+        overloaded{
+            [&](run_command& command) {
+              map_paths_in(command.script);
+              for (auto& argument : command.arguments)
+                if (argument.starts_with(kept_prefix))
+                  kept_.map_prefix_in(argument);
+              for (auto& entry : command.environment)
+                map_prefix_in(entry);
+              commands_.start(id, std::move(command));
+            },
+            [&](advance_agent_loop& turn) {
+              answer(id, agents_.take(std::move(turn)));
+            },
+            [&](start_process& process) {
+              map_paths_in(process.script);
+              for (auto& entry : process.environment)
+                map_prefix_in(entry);
+              processes_.start(id, std::move(process));
+            },
+            [&](use_process& use) {
+              map_paths_in(use.input);
+              processes_.use(id, use);
+            },
+            [&](search_files& search) {
+              with_folder_of(search.path, [&](const workspace& files) {
+                searches_.start(id, files, search);
+              });
+            },
+            [&](read_file& read) {
+              with_folder_of(read.path, [&](const workspace& files) {
+                answer(id, perform(files, read));
+              });
+            },
+            [&](auto& on_files) { answer(id, perform(files_, on_files)); },
+        },
+        call);
   }
 
   void read_signals() {
@@ -192,7 +238,11 @@ private:
       if (signal.ssi_signo == SIGTERM && (sender == 0 || sender == parent_))
         open_ = false;
     }
-    commands_.reap();
+    int status = 0;
+    for (pid_t ended = 0; (ended = ::waitpid(-1, &status, WNOHANG)) > 0;) {
+      commands_.on_exit(ended, status);
+      processes_.on_exit(ended, status);
+    }
   }
 
   guest_mode where_;
@@ -206,11 +256,15 @@ private:
   descriptor events_{::epoll_create1(EPOLL_CLOEXEC)};
   workspace files_;
   launcher launcher_;
-  commands commands_{events_.get(), launcher_, files_,
-                     where_ <= guest_mode::pod,
-                     [this](request_id id, sandbox_reply reply) {
-                       answer(id, std::move(reply));
-                     }};
+  kept_folder kept_{scratch_};
+  commands::answer_callback answer_ = [this](request_id id,
+                                             sandbox_reply reply) {
+    answer(id, std::move(reply));
+  };
+  commands commands_{events_.get(), launcher_,        files_,
+                     kept_,         is_in_an_image(), answer_};
+  live_processes processes_{events_.get(), launcher_, kept_, answer_};
+  searches searches_{events_.get(), answer_};
   agent_processes agents_;
   wire::frame_reader<wire::request> requests_;
   send_buffer out_buffer_;

@@ -35,10 +35,17 @@ workspace::workspace() : root_(::open(".", O_PATH | O_CLOEXEC)) {
   std::array<char, PATH_MAX> buffer{};
   if (::getcwd(buffer.data(), buffer.size()) != nullptr)
     real_path_ = buffer.data();
-  plain_path_ = real_path_;
-  for (const char next : real_path_)
-    if (next != '/' && !is_name_character(next))
-      plain_path_ = "/proc/" + std::to_string(::getpid()) + "/cwd";
+  plain_path_ = needs_no_quoting(real_path_)
+                    ? real_path_
+                    : "/proc/" + std::to_string(::getpid()) + "/cwd";
+}
+
+workspace::workspace(const std::string& folder, std::string_view prefix)
+    : root_(open_folder(AT_FDCWD, folder)), real_path_(folder),
+      plain_path_(folder), prefix_(prefix) {}
+
+std::string workspace::name_of(const std::string& path) const {
+  return prefix_ == workspace_prefix ? path : std::string{prefix_} + "/" + path;
 }
 
 void workspace::restore_if_deleted() {
@@ -54,10 +61,9 @@ result<std::string_view> workspace::relative(std::string_view path) const {
     return fail("a path cannot hold a NUL byte");
   if (!path.starts_with('/'))
     return path;
-  for (const auto root : {std::string_view{real_path_},
-                          std::string_view{plain_path_}, workspace_prefix})
-    if (path.starts_with(root) &&
-        (path.size() == root.size() || path[root.size()] == '/'))
+  for (const auto root :
+       {std::string_view{real_path_}, std::string_view{plain_path_}, prefix_})
+    if (is_at_or_beneath(path, root))
       return path.substr(root.size());
   return outside(path);
 }

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "messages/values/workspace_prefix.hpp"
 #include "providers/guest/folder.hpp"
 
 namespace troupe::core::guest {
@@ -21,6 +22,12 @@ class workspace {
 public:
   /// Takes the current directory as the workspace.
   workspace();
+
+  /// Takes another folder, which calls know as `prefix`.
+  workspace(const std::string& folder, std::string_view prefix);
+
+  /// Turns a path from the root into the one by which calls know the file.
+  std::string name_of(const std::string& path) const;
 
   /// Follows `path` one name at a time, so that no link or `..` leads out.
   /// `openat2` would refuse every absolute link, those into the workspace too.
@@ -46,6 +53,7 @@ private:
   descriptor root_;
   std::string real_path_;
   std::string plain_path_;
+  std::string_view prefix_ = workspace_prefix;
 };
 
 /// Gives every file the owner of the workspace's root. In a container that is

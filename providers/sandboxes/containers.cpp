@@ -5,6 +5,8 @@
 
 #include "messages/text/shell_text.hpp"
 #include "messages/text/text.hpp"
+#include "providers/guest/prefix_mapping.hpp"
+#include "providers/io/program.hpp"
 #include "providers/sandboxes/launch_plan.hpp"
 #include "providers/sandboxes/traits.hpp"
 
@@ -92,6 +94,24 @@ std::vector<std::string> options_for(const sandbox_spec& spec) {
   return options;
 }
 
+/// Nothing in a container can see beneath a mount, so the image's working
+/// folder is taken as the sign that it keeps files there.
+std::string warning_of_covered_files(const std::string& engine,
+                                     const std::string& image,
+                                     const environment& host) {
+  const auto printed =
+      io::run_to_its_end({engine, "image", "inspect",
+                          "--format={{.Config.WorkingDir}}", "--", image},
+                         host)
+          .value_or("");
+  if (!guest::is_at_or_beneath(trim(printed), workspace_prefix))
+    return {};
+  return fmt::format("the image '{}' works in /workspace, and the workspace "
+                     "covers any files that it has there; keep them elsewhere "
+                     "in the image, and copy them in with 'setup'",
+                     image);
+}
+
 provider_traits container_traits(const char* name, const char* place) {
   return {.name = name,
           .place = place,
@@ -166,6 +186,12 @@ launch_plan plan_container(const container_engine& found,
   start.insert(start.end(), options.begin(), options.end());
   for (const char* word : {"--", image.c_str(), "serve"})
     start.emplace_back(word);
+  // A remote engine's volume starts with the image's files, and covers nothing.
+  std::function<std::string()> find_warning;
+  if (image != default_image && !found.is_remote && !spec.origin)
+    find_warning = [=] {
+      return warning_of_covered_files(engine, image, host);
+    };
   return {
       .description = fmt::format("{}, image {}", engine, image),
       .watchdog_config = {.start = std::move(start),
@@ -181,6 +207,7 @@ launch_plan plan_container(const container_engine& found,
            may_pull = spec.settings.pull != false](auto printed) {
             return explain(engine, image, may_pull, printed);
           },
+      .find_warning = std::move(find_warning),
   };
 }
 

@@ -146,10 +146,26 @@ private:
       keepalive_.emplace(loop_, [this] { send_keepalive(); })
           .start(settings.ttl / 4);
       notify_(sandbox_ready{plan_.description});
+      if (plan_.find_warning)
+        look_for_a_warning();
     }
     pass_on_answers();
     if (!proper)
       give_up("the sandbox sent something that is not an answer");
+  }
+
+  void look_for_a_warning() {
+    is_looking_ = true;
+    loop_.run_apart([this, self = shared_from_this()]() mutable {
+      auto found = guarded([this]() -> result<std::string> {
+                     return plan_.find_warning();
+                   }).value_or("");
+      loop_.post([this, self = std::move(self), found = std::move(found)] {
+        is_looking_ = false;
+        warning_ = found;
+        report_if_gone();
+      });
+    });
   }
 
   void pass_on_answers() {
@@ -254,9 +270,11 @@ private:
   }
 
   void report_if_gone() {
-    if (!releasing_ || alive_ || !notify_)
+    if (!releasing_ || alive_ || is_looking_ || !notify_)
       return;
     sandbox_released report;
+    if (!warning_.empty())
+      report.warnings.push_back(warning_);
     if (unconfirmed_)
       report.unconfirmed =
           fmt::format("sandbox {0} may still exist; reclaim it with: {1}{2}"
@@ -289,6 +307,8 @@ private:
   int silent_beats_ = 0;
   bool releasing_ = false;
   bool unconfirmed_ = false;
+  bool is_looking_ = false;
+  std::string warning_;
   /// Keeps the session alive for as long as the watchdog runs.
   std::shared_ptr<guest_session> alive_;
   std::optional<io::pipe_writer> parent_pipe_;

@@ -31,6 +31,9 @@ struct launch_plan {
   std::function<bool(std::string_view)> is_progress;
   /// Turns what a failed start printed into one sentence, or into nothing.
   std::function<std::string(std::string_view)> explain;
+  /// Looks for something to warn of, once the sandbox is ready and beside its
+  /// work. The function blocks, and returns empty text if all is well.
+  std::function<std::string()> find_warning;
 };
 
 launch_plan plan_local(const sandbox_spec& spec, const environment& host);

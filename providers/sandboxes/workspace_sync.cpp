@@ -234,9 +234,12 @@ private:
         !taken)
       files_.note_failed_take_back(taken.error());
     auto report = release_inner();
+    const auto warnings = std::exchange(report.warnings, {});
     if (const auto finished = guarded([&] { files_.finish(report); });
         !finished)
       report.failure = finished.error().message;
+    report.warnings.insert(report.warnings.end(), warnings.begin(),
+                           warnings.end());
     return report;
   }
 

@@ -17,11 +17,12 @@ public:
       : checked_tool(
             {.name = "execute_command",
              .description =
-                 "Run a command with /bin/sh in the workspace and get its "
+                 "Run a shell command in the workspace and get its "
                  "standard output, then its standard error. Each call is a new "
                  "shell with no input. Processes put in the background keep "
                  "running."},
-            {{"command", parameter::type::text, "A POSIX shell command."},
+            {{"command", parameter::type::text,
+              "For POSIX sh, unless you were told of another shell."},
              {"timeout", parameter::type::seconds,
               "Seconds after which it is killed, at most 3600.", false}}) {}
 
@@ -35,7 +36,8 @@ private:
     return run_command{.script = text(arguments, "command"),
                        .time_limit_ms = static_cast<std::uint64_t>(limit),
                        .keep_out = shown_bytes,
-                       .keep_err = shown_bytes};
+                       .keep_err = shown_bytes,
+                       .for_model = !session.verbatim};
   }
 
   tool_result present(const value&, sandbox_answer answer,

@@ -18,6 +18,15 @@ std::vector<std::shared_ptr<const tool>> file_tools();
 /// Makes `list_host_files`, `copy_from_host` and `copy_to_host`.
 std::vector<std::shared_ptr<const tool>> bridge_tools();
 
+/// Makes `grep` and `glob`.
+std::vector<std::shared_ptr<const tool>> search_tools();
+
+/// Makes `start_process` and `process`.
+std::vector<std::shared_ptr<const tool>> process_tools();
+
+/// Makes `view_image`.
+std::shared_ptr<const tool> image_tool();
+
 /// Formats a listing for a model, with one name on each line.
 std::string as_lines(listing found);
 

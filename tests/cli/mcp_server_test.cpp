@@ -67,7 +67,8 @@ BOOST_FIXTURE_TEST_CASE(the_official_sdk_drives_it_in_both_eras_of_the_protocol,
         ended.out ==
             std::string{revision} +
                 "\nexecute_command read_file write_file str_replace "
-                "list_files\nFalse é\nTrue Error (exit 3)\nTrue\nFalse\n",
+                "list_files grep glob start_process process view_image\nFalse "
+                "é\nTrue Error (exit 3)\nTrue\nFalse\n",
         ended.out + ended.err);
     BOOST_TEST(!holds_a_lease());
   }

@@ -84,13 +84,16 @@ inline const auto transfer_mechanisms = representatives(
 enum class gap : std::uint8_t {
   mounted_workspace,
   shielded_caller,
-  end_with_the_run
+  end_with_the_run,
+  terminal
 };
 
 inline bool lacks(std::string_view provider, gap which) {
   if (which == gap::end_with_the_run)
     return provider == "remote";
-  if (which == gap::shielded_caller)
+  if (which == gap::terminal && provider == "sandlock-bare")
+    return true;
+  if (which == gap::shielded_caller || which == gap::terminal)
     return provider == "adapter" || is_hosted(provider);
   return provider.ends_with("-bare") || provider == "inplace" ||
          provider == "ssh" || provider == "adapter" || provider == "novita" ||

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "messages/values/overloaded.hpp"
 #include "providers/sandboxes/guarded.hpp"
 #include "providers/sandboxes/shell_adapter/shell_calls.hpp"
 #include "providers/sandboxes/watched_lease.hpp"
@@ -11,7 +10,7 @@ namespace troupe::core {
 namespace {
 
 /// One thread takes the calls in order and does the file calls itself. Each
-/// command waits on a thread of its own.
+/// command, search and call to a process waits on a thread of its own.
 class adapted_session final
     : public sandbox_session,
       public std::enable_shared_from_this<adapted_session> {
@@ -166,19 +165,14 @@ private:
   void take(submitted next) {
     const auto id = next.id;
     std::visit(
-        overloaded{
-            [&](run_command& command) { start(id, std::move(command)); },
-            [&](const advance_agent_loop&) {
-              answer(id, fail("this sandbox cannot run an agent's loop"));
-            },
-            [&](const auto& on_files) {
-              if constexpr (requires { by_shell::perform(*shell_, on_files); })
-                answer(id, attempt([&] {
-                         return by_shell::perform(*shell_, on_files);
-                       }));
-              else
-                answer(id, fail("this sandbox does not take this call"));
-            },
+        [&]<class Call>(Call& call) {
+          if constexpr (std::is_same_v<Call, advance_agent_loop>)
+            answer(id, fail("this sandbox cannot run an agent's loop"));
+          else if constexpr (requires { by_shell::perform(*shell_, id, call); })
+            start(id, std::move(call));
+          else
+            answer(id,
+                   attempt([&] { return by_shell::perform(*shell_, call); }));
         },
         next.call);
   }
@@ -195,7 +189,8 @@ private:
 
   void take(finished next) { running_.erase(next.id); }
 
-  void start(request_id id, run_command command) {
+  template <class Call>
+  void start(request_id id, Call command) {
     running_.insert(id);
     loop_.run_apart(
         [self = shared_from_this(), id, command = std::move(command)] {

@@ -26,12 +26,15 @@ std::string countdown(std::string_view file, std::chrono::seconds life,
                       std::string_view so_long_as);
 std::string reset_countdown(std::string_view file, std::chrono::seconds life);
 
+// The calls that take an id may run at the same time as any other.
 sandbox_reply perform(const shell_channel& shell, request_id id,
                       const run_command& call);
-
-/// Returns the folder that `written` names, as a word of shell.
-result<std::string> folder_word(const shell_channel& shell,
-                                const std::string& written);
+sandbox_reply perform(const shell_channel& shell, request_id id,
+                      const search_files& call);
+sandbox_reply perform(const shell_channel& shell, request_id id,
+                      const start_process& call);
+sandbox_reply perform(const shell_channel& shell, request_id id,
+                      const use_process& call);
 
 /// Ends the command with this id, even if it has not quite begun.
 void stop(const shell_channel& shell, request_id id);

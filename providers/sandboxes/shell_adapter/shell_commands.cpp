@@ -5,11 +5,13 @@
 #include <fmt/format.h>
 
 #include "messages/text/shell_text.hpp"
+#include "providers/guest/git_defaults.hpp"
 #include "providers/guest/package_variables.hpp"
 #include "providers/guest/prefix_mapping.hpp"
-#include "providers/guest/split.hpp"
 #include "providers/sandboxes/command_environment.hpp"
 #include "providers/sandboxes/shell_adapter/shell_calls.hpp"
+#include "providers/sandboxes/shell_adapter/shell_paths.hpp"
+#include "providers/sandboxes/shell_adapter/shell_scripts.hpp"
 
 namespace troupe::core::by_shell {
 namespace {
@@ -41,37 +43,6 @@ tl::unexpected<error> silent_for_too_long() {
               fault::sandbox_lost);
 }
 
-std::string folder_of(request_id id) {
-  return fmt::format("\"$own/{}\"", id);
-}
-
-std::string mapped(const shell_channel& shell, std::string_view text) {
-  return guest::map_prefix(text, shell.workspace());
-}
-
-std::string shell_words(const std::string& named) {
-  std::string words;
-  for (const auto& word : guest::split_at(' ', named))
-    words += " " + shell_quoted(word);
-  return words.empty() ? "/bin/sh" : words;
-}
-
-/// Fetches the start and the end of a stream. `start` is the part that came
-/// with the command's status.
-captured capture(const shell_channel& shell, const std::string& file,
-                 const std::string& start, std::uint64_t size,
-                 std::uint64_t keep) {
-  const auto head = size <= keep ? size : (keep + 1) / 2;
-  const auto tail = size <= keep ? 0 : keep - head;
-  const auto part = [&](std::uint64_t offset, std::uint64_t length) {
-    auto bytes =
-        start.substr(std::min<std::size_t>(offset, start.size()), length);
-    return bytes +
-           shell.download(file, offset + bytes.size(), length - bytes.size());
-  };
-  return {part(0, head), size - head - tail, part(size - tail, tail)};
-}
-
 } // namespace
 
 void prepare_commands(const shell_channel& shell,
@@ -79,6 +50,8 @@ void prepare_commands(const shell_channel& shell,
   // The provider's own variables stay out: they may be the host's.
   std::string words = R"(PATH="$PATH" HOME="$HOME" LANG=C.UTF-8)";
   auto entries = command_environment(settings);
+  entries.insert(entries.begin(),
+                 "GIT_CONFIG_SYSTEM=" + shell.own_folder() + "/gitconfig");
   if (!settings.pip.empty() || !settings.npm.empty())
     for (auto& entry : guest::package_variables(
              shell.own_folder(), shell.bytes_of("printf %s \"$PATH\"")))
@@ -86,6 +59,9 @@ void prepare_commands(const shell_channel& shell,
   for (const auto& entry : entries)
     words += " " + shell_quoted(mapped(shell, entry));
   std::string script;
+  shell.upload(script, "\"$own/gitconfig\"",
+               fmt::format("{}{}", guest::neutral_git_author,
+                           guest::system_git_settings));
   shell.upload(script, "\"$own/library\"",
                fmt::format("{}launch() {{ exec setsid env -i {} \"$@\"; }}\n",
                            reaper, words));
@@ -130,14 +106,20 @@ sandbox_reply perform(const shell_channel& shell, request_id id,
                       const run_command& call) {
   auto program = std::string{"set --"};
   for (const auto& argument : call.arguments)
-    program += " " + shell_quoted(argument);
+    program += " " + shell_quoted(argument.starts_with(kept_prefix)
+                                      ? mapped(shell, argument)
+                                      : argument);
   for (const auto& entry : call.environment)
     program += "; export " + shell_quoted(mapped(shell, entry));
   if (!call.cwd.empty()) {
-    const auto cwd = folder_word(shell, call.cwd);
+    const auto cwd = locate(shell, call.cwd);
     if (!cwd)
-      return fail("cannot run in " + cwd.error().message);
-    program += fmt::format("; cd {} || exit", *cwd);
+      return fail("cannot run in " + guest::outside(call.cwd).value().message);
+    if (cwd->kind != "folder")
+      return fail("cannot run in " + call.cwd +
+                  (cwd->kind == "none" ? ": No such file or directory"
+                                       : ": Not a directory"));
+    program += fmt::format("; cd {} || exit", cwd->word());
   }
   program += "; " + mapped(shell, call.script);
   if (program.find('\0') != std::string::npos)
@@ -161,7 +143,7 @@ timer=$!; wait $command 2>/dev/null; status=$?; end=self
 [ -e "$own/expired" ] && end=expired
 out=$(wc -c <"$d/out"); err=$(wc -c <"$d/err"); echo $end $status $out $err
 for stream in out err; do [ -s "$d/$stream" ] && head -c {3} "$d/$stream" | base64 | tr -d '\n'; echo .; done
-[ $out -gt {3} ] || [ $err -gt {3} ] || rm -rf "$d"
+[ $((out + err)) -gt {3} ] || rm -rf "$d"
 )sh",
                            folder, id,
                            static_cast<double>(call.time_limit_ms) / 1000,
@@ -178,11 +160,16 @@ for stream in out err; do [ -s "$d/$stream" ] && head -c {3} "$d/$stream" | base
     return silent_for_too_long();
   for (auto& start : starts) // A dot ends each.
     start = shell_channel::decode(start.substr(0, start.size() - 1));
-  outcome.out =
-      capture(shell, folder + "/out", starts[0], sizes[0], call.keep_out);
-  outcome.err =
-      capture(shell, folder + "/err", starts[1], sizes[1], call.keep_err);
-  if (std::max(sizes[0], sizes[1]) > sent_with_the_status)
+  const std::array<stream_file, 2> files{
+      {{folder + "/out", 0, sizes[0], std::move(starts[0])},
+       {folder + "/err", 0, sizes[1], std::move(starts[1])}}};
+  if (call.for_model) {
+    capture_for_model(shell, files, call.keep_out, outcome);
+  } else {
+    outcome.out = capture(shell, files[0], call.keep_out);
+    outcome.err = capture(shell, files[1], call.keep_err);
+  }
+  if (sizes[0] + sizes[1] > sent_with_the_status)
     shell.run("rm -rf " + folder);
   if (end == "stop")
     return fail("cancelled", fault::cancelled);

@@ -13,67 +13,12 @@
 #include "providers/guest/text_replacement.hpp"
 #include "providers/guest/tree_chunks.hpp"
 #include "providers/sandboxes/shell_adapter/shell_calls.hpp"
+#include "providers/sandboxes/shell_adapter/shell_paths.hpp"
 
 namespace troupe::core::by_shell {
 namespace {
 
 constexpr std::uint64_t nanoseconds = 1'000'000'000;
-
-/// A path with its links followed, known to be inside the workspace.
-struct resolved_path {
-  std::string path; ///< The path from the workspace's root.
-  std::string kind; ///< `file`, `folder`, `other` or `none`.
-  std::uint64_t size = 0;
-  file_version version = 0;
-
-  std::string word() const { return shell_quoted("./" + path); }
-};
-
-[[noreturn]] void refuse(tl::unexpected<error> why) {
-  throw shell_channel::failure{std::move(why.value())};
-}
-
-/// Returns nothing if the path leads outside the workspace.
-std::optional<resolved_path> locate(const shell_channel& shell,
-                                    const std::string& written) {
-  if (written.find('\0') != std::string::npos)
-    refuse(fail("a path cannot hold a NUL byte"));
-  const auto relative = std::string{guest::without_prefix(written)};
-  std::istringstream report{shell.run(fmt::format(
-      R"sh(p={}; rest=
-until [ -e "$p" ] || [ -L "$p" ] || [ -z "$p" ]; do rest=/${{p##*/}}$rest; p=${{p%/*}}; done
-real=$(readlink -f "${{p:-/}}") || real=/; p=$real$rest
-printf %s "$p" | base64 | tr -d '\n'
-if [ -f "$p" ]; then echo " file $(wc -c <"$p") $(md5sum <"$p" | cut -c1-15)"
-elif [ -d "$p" ]; then echo " folder"; elif [ -e "$p" ] || [ -L "$p" ]; then echo " other"; else echo " none"; fi)sh",
-      shell_quoted(relative.starts_with('/') ? relative : "./" + relative)))};
-  resolved_path found;
-  report >> found.path >> found.kind >> found.size >> std::hex >> found.version;
-  found.path = shell_channel::decode(found.path);
-  if (!(found.path + "/").starts_with(shell.workspace() + "/") ||
-      (found.path + "/").find("/../") != std::string::npos)
-    return std::nullopt;
-  found.path.erase(0, shell.workspace().size() + 1);
-  return found;
-}
-
-resolved_path inspect(const shell_channel& shell, const std::string& written) {
-  auto found = locate(shell, written);
-  if (!found)
-    refuse(guest::outside(written));
-  return std::move(*found);
-}
-
-resolved_path regular_file(const shell_channel& shell,
-                           const std::string& written) {
-  auto found = inspect(shell, written);
-  if (found.kind != "file")
-    refuse(fail(written + (found.kind == "none" ? ": No such file or directory"
-                           : found.kind == "folder"
-                               ? " is a folder; use list_files"
-                               : " is not a regular file")));
-  return found;
-}
 
 seen_version store(const shell_channel& shell, const resolved_path& target,
                    std::string_view content) {
@@ -89,17 +34,6 @@ trap 'rm -f "$new"' EXIT; cat "$own/draft" >"$new"
 mv -f "$new" "$p"; md5sum <"$own/draft" | cut -c1-15)sh",
                   target.word()));
   return {target.path, std::strtoull(digest.c_str(), nullptr, 16)};
-}
-
-/// What `find` prints for each match of `selection`, which may be a great deal.
-std::string found_by(const shell_channel& shell, const std::string& selection) {
-  constexpr std::size_t at_first = 256 * 1024;
-  auto found = shell.bytes_of(
-      fmt::format(R"(find {} >"$own/found"; head -c {} "$own/found")",
-                  selection, at_first));
-  if (found.size() == at_first)
-    found += shell.download("\"$own/found\"", at_first, 2 * largest_payload);
-  return found;
 }
 
 /// A record is `MODE SIZE TIMES|./PATH//`: no path holds two slashes in a row.
@@ -135,22 +69,16 @@ std::vector<tree_entry> entries_in(const shell_channel& shell,
 
 } // namespace
 
-result<std::string> folder_word(const shell_channel& shell,
-                                const std::string& written) {
-  const auto found = locate(shell, written);
-  if (!found)
-    return guest::outside(written);
-  if (found->kind != "folder")
-    return fail(written + (found->kind == "none" ? ": No such file or directory"
-                                                 : ": Not a directory"));
-  return found->word();
-}
-
 sandbox_reply perform(const shell_channel& shell, const read_file& call) {
-  const auto file = regular_file(shell, call.path);
-  const auto rest = shell.bytes_of(fmt::format("tail -n +{} {} | head -c {}",
-                                               call.skip_lines + 1, file.word(),
-                                               call.max_bytes + 1));
+  const auto kept = kept_file(shell, call.path);
+  const auto file = kept ? *kept : regular_file(shell, call.path);
+  // A whole picture may be more than one script can print.
+  const auto rest =
+      call.skip_lines == 0
+          ? shell.download(file.word(), 0, call.max_bytes + 1)
+          : shell.bytes_of(fmt::format("tail -n +{} {} | head -c {}",
+                                       call.skip_lines + 1, file.word(),
+                                       call.max_bytes + 1));
   guest::line_window window{
       call,
       {.size = file.size, .file = {file.path, file.version}},
@@ -171,17 +99,32 @@ sandbox_reply perform(const shell_channel& shell, const write_file& call) {
           guest::refuse_stale_write(call, target.path, changed_since);
       !fresh)
     return fail(fresh.error());
-  return file_written{store(shell, target, call.content)};
+  if (!call.for_model || target.kind != "file")
+    return file_written{store(shell, target, call.content)};
+  const auto old = shell.download(
+      target.word(), 0,
+      std::min<std::uint64_t>(target.size, guest::judged_before_a_rewrite));
+  return guest::fit_rewrite(old, call).map(
+      [&](const guest::new_content& fitted) -> sandbox_answer {
+        return file_written{
+            store(shell, target,
+                  fitted.bytes.empty() ? call.content : fitted.bytes),
+            std::nullopt, guest::report_of_links(target.names) + fitted.report};
+      });
 }
 
 sandbox_reply perform(const shell_channel& shell, const replace_text& call) {
   const auto file = regular_file(shell, call.path);
   if (file.size + call.new_text.size() > call.max_bytes)
     return guest::too_large_to_edit(call.path);
-  auto content = shell.download(file.word(), 0, file.size);
-  return guest::replace_once(content, call).map([&]() -> sandbox_answer {
-    return file_written{store(shell, file, content), file.version};
-  });
+  const auto content = shell.download(file.word(), 0, file.size);
+  return guest::text_edit{content, call}.apply().map(
+      [&](const guest::new_content& edited) -> sandbox_answer {
+        return file_written{
+            store(shell, file, edited.bytes), file.version,
+            call.for_model ? guest::report_of_links(file.names) + edited.report
+                           : ""};
+      });
 }
 
 sandbox_reply perform(const shell_channel& shell, const list_files& call) {

@@ -80,6 +80,14 @@ BOOST_AUTO_TEST_CASE(requests_keep_their_bytes) {
                              "0500000001070a0500");
 }
 
+BOOST_AUTO_TEST_CASE(added_fields_follow_the_released_ones) {
+  check_frame<wire::request>(
+      wire::call{7, replace_text{"f", "old", "new", 9, true}},
+      "100000000107030166036f6c64036e6577090100");
+  check_frame<wire::response>(wire::answer{7, file_written{{"f", 300}, 8, "r"}},
+                              "0b0000000007020166ac0201080172");
+}
+
 BOOST_AUTO_TEST_CASE(host_calls_keep_their_bytes) {
   check_frame<wire::request>(wire::call{7, list_host_folder{"d", 9}},
                              "0700000001070900016409");
