@@ -24,7 +24,8 @@ struct trace_settings {
   std::string url;
   std::vector<std::string> headers; ///< Each is `Name: value`.
   bool compresses = false;
-  environment network; ///< This names the proxies and the authorities.
+  /// This names the proxies and the authorities.
+  environment network = environment{};
   std::chrono::milliseconds request_limit{10'000};
   std::chrono::milliseconds batch_delay{5000};
   /// How long a run that has ended waits for its last spans to be taken.
