@@ -70,9 +70,8 @@ long status_meant_by(const value& detail) {
   const auto labels = labels_in(detail);
   if (mentions(labels, {"rate_limit", "too_many", "resource_exhausted"}))
     return 429;
-  return mentions(labels,
-                  {"invalid", "authentication", "permission", "not_found"}) ||
-                 names_a_filter(labels)
+  return mentions(labels, {"invalid", "authentication", "permission",
+                           "not_found", "policy", "content_filter"})
              ? 400
              : 500;
 }
@@ -243,8 +242,8 @@ std::optional<quirk> quirk_behind(long status, const value& body,
        choice_to_send(terms) == tool_choice::required &&
            refuses({"tool_choice", "tool choice", "forced tool"})},
       {quirk::stale_thinking,
-       !is_chat &&
-           refuses({"thinking", "signature", "invalid_encrypted_content"}) &&
+       (refuses({"signature", "invalid_encrypted_content"}) ||
+        (!is_chat && refuses({"thinking"}))) &&
            sends_thinking(terms)},
       {quirk::plain_ids,
        refuses({"call_id", "call id", "tool_use.id", "tool_use_id",

@@ -1,5 +1,7 @@
 // What a server refuses of one conversation, and how that goes on.
 
+#include "providers/models/managed_agents/session_log.hpp"
+#include "providers/models/managed_agents/session_setup.hpp"
 #include "tests/providers/models/model_fixture.hpp"
 
 using namespace troupe::core;
@@ -98,6 +100,16 @@ BOOST_AUTO_TEST_CASE(still_shows_images_after_a_broken_one) {
   BOOST_TEST(take_turn().has_value());
   BOOST_TEST((has(last_sent(), "refused it") && has(last_sent(), "Qg==")));
   BOOST_TEST(times_asked() == 3U);
+}
+
+BOOST_AUTO_TEST_CASE(shows_a_hosted_session_the_images_of_its_prompt) {
+  show("QQ==");
+  anthropic::session_log log;
+  log.queue_message(anthropic::first_message({request, ""}, false));
+  BOOST_TEST(
+      to_json(log.unsent()) ==
+      R"([{"type":"user.message","content":[{"type":"text","text":"hi"},{"type":"image",)"
+      R"("source":{"type":"base64","media_type":"image/png","data":"QQ=="}}]}])");
 }
 
 BOOST_AUTO_TEST_CASE(gives_up_strictness_before_the_schema) {

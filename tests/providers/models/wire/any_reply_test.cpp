@@ -101,6 +101,35 @@ BOOST_AUTO_TEST_CASE(means_what_was_sent_however_it_is_split) {
     });
 }
 
+BOOST_AUTO_TEST_CASE(has_the_same_events_however_its_lines_end_or_are_split) {
+  const auto events_in = [](const std::vector<std::string_view>& pieces) {
+    std::string seen;
+    sse_parser parser{[&](std::string_view data) {
+      seen += fmt::format("<{}|{}>", parser.name(), data);
+    }};
+    // Each piece is gone once it has been fed, as the network's are.
+    for (const auto piece : pieces) {
+      std::string passing{piece};
+      parser.feed(passing);
+      passing.assign(passing.size(), '?');
+    }
+    parser.finish();
+    return seen;
+  };
+  for_all([&] {
+    std::string plain;
+    std::string mixed;
+    for (auto count = below(12); count > 0; --count) {
+      const std::string line = *rc::gen::element(
+          "", "", "data: {}", "data:a", "data:", "event: e", "error: x", ": c");
+      const bool may_join = line.empty() && mixed.ends_with('\r');
+      plain += line + "\n";
+      mixed += line + (may_join ? "\r" : *rc::gen::element("\n", "\r\n", "\r"));
+    }
+    RC_ASSERT(events_in(shredded(mixed, 1 + below(30))) == events_in({plain}));
+  });
+}
+
 BOOST_AUTO_TEST_CASE(is_retried_wherever_it_is_cut) {
   for (const auto& spelt : spellings)
     for_all([&] {

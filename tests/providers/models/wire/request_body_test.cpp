@@ -74,7 +74,7 @@ BOOST_AUTO_TEST_CASE(is_what_a_fresh_one_would_be_after_any_edits) {
         if (kind < 2 || all.empty())
           talk.add_a_call("r");
         else if (kind == 2)
-          all.push_back({static_cast<speaker>(detail % 4), share("more")});
+          all.push_back({static_cast<speaker>(detail % 3), share("more")});
         else if (kind == 3)
           all[at].content = share(detail % 2 == 0 ? "cut" : "");
         else if (kind == 4)
