@@ -34,12 +34,13 @@ public:
   value_holder(value_holder&& other) noexcept
       : content(std::move(other.content)) {}
 
-  ~value_holder() {
-    for (const auto* next = latest_.load(); next != nullptr;)
+  /// Runs when the last pointer goes. A weak pointer may keep the holder
+  /// itself.
+  void operator()(const value*) {
+    for (const auto* next = latest_.exchange(nullptr); next != nullptr;)
       delete std::exchange(next, next->earlier);
+    content = nullptr;
   }
-
-  void operator()(const value*) const {}
 
   /// Returns null if there is no room for another finding. Threads that ask at
   /// once each do the work, so that none waits.
