@@ -23,67 +23,72 @@ void run_tree::take(const event& happened) {
     step.subject = subject;
     step.detail = std::move(detail);
   };
-  std::visit(
-      overloaded{
-          [&](const events::run_started& body) {
-            name = body.name;
-            root.began = happened.time;
-          },
-          [&](const events::run_finished& body) {
-            root.ending = body.result.state;
-            root.took = happened.time - root.began;
-          },
-          [&](const events::step_finished& body) {
-            if (step.path == happened.path && !step.ending)
-              finish(step, body, happened.time);
-          },
-          [&](const events::briefed& body) {
-            body.persona ? turn_to(busy::waiting_for_model)
-                         : turn_to(busy::in_command, {}, body.text);
-          },
-          [&](const events::branches_counted& count) {
-            if (!step.branches || count.ended == 0)
-              step.branches = std::make_unique<branch_tally>(
-                  branch_tally{.since = happened.time});
-            step.branches->count = count;
-            turn_to(busy::otherwise);
-          },
-          [&](const events::model_asked&) { turn_to(busy::thinking); },
-          [&](const events::model_answered& body) {
-            models.insert(body.model);
-            step.calls_in_flight = 0;
-            if (body.reply->is_reused)
-              ++replies_reused;
-            else
-              for (auto* each = &step; each != nullptr; each = each->parent)
-                each->used += body.reply->usage;
-          },
-          [&](const events::tool_started& body) {
-            ++step.calls_in_flight;
-            turn_to(busy::in_tool, body.tool, body.arguments);
-          },
-          [&](const events::tool_finished& body) {
-            if (step.calls_in_flight > 0 && --step.calls_in_flight > 0)
-              return;
-            turn_to(body.call.empty() ? busy::otherwise
-                                      : busy::waiting_for_model);
-          },
-          [&](const events::retrying& body) {
-            turn_to(busy::retrying, body.why);
-          },
-          [&](const events::approval_asked& body) {
-            turn_to(busy::asking, body.subject);
-          },
-          [&](const events::approval_answered&) { turn_to(busy::otherwise); },
-          [&](const events::sandbox_changed& body) {
-            if (body.state == "closed")
-              sandboxes.erase(body.sandbox);
-            else
-              sandboxes.insert_or_assign(body.sandbox, body);
-          },
-          [](const auto&) {},
-      },
-      happened.body);
+  std::visit(overloaded{
+                 [&](const events::run_started& body) {
+                   name = body.name;
+                   root.began = happened.time;
+                 },
+                 [&](const events::run_finished& body) {
+                   root.ending = body.result.state;
+                   root.took = happened.time - root.began;
+                 },
+                 [&](const events::step_finished& body) {
+                   if (step.path == happened.path && !step.ending)
+                     finish(step, body, happened.time);
+                 },
+                 [&](const events::briefed& body) {
+                   body.persona ? turn_to(busy::waiting_for_model)
+                                : turn_to(busy::in_command, {}, body.text);
+                 },
+                 [&](const events::branches_counted& count) {
+                   if (!step.branches || count.ended == 0)
+                     step.branches = std::make_unique<branch_tally>(
+                         branch_tally{.since = happened.time});
+                   step.branches->count = count;
+                   turn_to(busy::otherwise);
+                 },
+                 [&](const events::model_asked&) { turn_to(busy::thinking); },
+                 [&](const events::model_answered& body) {
+                   models.insert(body.model);
+                   step.calls_in_flight = 0;
+                   if (body.reply->is_reused)
+                     ++replies_reused;
+                   else
+                     for (auto* each = &step; each != nullptr;
+                          each = each->parent)
+                       each->used += body.reply->usage;
+                 },
+                 [&](const events::tool_started& body) {
+                   ++step.calls_in_flight;
+                   turn_to(busy::in_tool, body.tool, body.arguments);
+                 },
+                 [&](const events::tool_finished& body) {
+                   if (step.calls_in_flight > 0 && --step.calls_in_flight > 0)
+                     return;
+                   turn_to(body.call.empty() ? busy::otherwise
+                                             : busy::waiting_for_model);
+                 },
+                 [&](const events::retrying& body) {
+                   turn_to(busy::retrying, body.why);
+                 },
+                 [&](const events::approval_asked& body) {
+                   // A call that needs approval already shows what it would do.
+                   if (step.doing != busy::in_tool)
+                     turn_to(busy::asking, body.subject);
+                 },
+                 [&](const events::approval_answered&) {
+                   if (step.doing == busy::asking)
+                     turn_to(busy::otherwise);
+                 },
+                 [&](const events::sandbox_changed& body) {
+                   if (body.state == "closed")
+                     sandboxes.erase(body.sandbox);
+                   else
+                     sandboxes.insert_or_assign(body.sandbox, body);
+                 },
+                 [](const auto&) {},
+             },
+             happened.body);
 }
 
 step_node& run_tree::nearest(std::string_view path) {
@@ -115,11 +120,9 @@ void run_tree::finish(step_node& step, const events::step_finished& body,
   parent.ended.splice(parent.ended.end(), parent.running, step.place);
   step.ending = body.state;
   step.took = body.took;
-  // A step that is left waiting goes on showing its question.
+  // A step that is left waiting goes on showing its question, or its tool.
   if (body.state != status::waiting)
     step.subject = body.error;
-  else if (step.doing != step_node::busy::asking)
-    step.subject.clear();
   step.detail = nullptr;
   for (auto* above = &parent; body.restored && above != nullptr;
        above = above->parent)

@@ -147,6 +147,14 @@ BOOST_AUTO_TEST_CASE(a_step_that_is_left_waiting_keeps_its_question) {
   BOOST_TEST(drawn(29) == "job  0.0 s\n? 1:if\n  ? 1:gate  Ship?\n");
 }
 
+BOOST_AUTO_TEST_CASE(an_approved_call_is_still_shown_while_it_runs) {
+  start("1:a");
+  tell("1:a", events::tool_started{"id", "tool", share({{"path", "file"}})});
+  tell("1:a", events::approval_asked{"id", "Write?"});
+  tell("1:a", events::approval_answered{"id", true});
+  BOOST_TEST(rows(29, 9).at(1) == "* 1:a  tool file");
+}
+
 BOOST_AUTO_TEST_CASE(an_excerpt_never_ends_in_half_of_a_key) {
   const line_codec codec{{{"A_KEY", "secret-12345"}}};
   for (std::size_t limit = 3; limit < 14; ++limit)
