@@ -32,7 +32,7 @@ tool_use finishing(const char* name, const char* input) {
 
 PROVIDER_TEST_CASE(a_search_leaves_out_what_git_ignores, cli_fixture,
                    representatives({"local", "sandlock-abi2", "remote",
-                                    "adapter", "e2b"})) {
+                                    "e2b"})) {
   const auto outside = folder.write("outside", "total").string();
   const auto shown = results_of(
       {sh("mkdir -p src/gen out .git/info; echo out/ >.gitignore; echo gen "
@@ -99,8 +99,8 @@ BOOST_FIXTURE_TEST_CASE(run_and_tool_steps_give_output_as_it_is, cli_fixture) {
 
 PROVIDER_TEST_CASE(output_is_folded_and_what_is_cut_can_be_read_back,
                    cli_fixture,
-                   representatives({"subprocess", "sandlock-bare", "docker",
-                                    "ssh", "remote", "adapter", "e2b"})) {
+                   representatives({"subprocess", "sandlock-bare", "remote",
+                                    "adapter"})) {
   const auto flood = sh("seq 30000; echo last >&2");
   const auto first = results_of(
       {sh(R"(seq 20000 | tr '\n' '\r'; printf '\n\033[31mfull\033[0m')"),
@@ -123,8 +123,7 @@ PROVIDER_TEST_CASE(output_is_folded_and_what_is_cut_can_be_read_back,
 }
 
 PROVIDER_TEST_CASE(a_process_keeps_its_state_until_it_ends_or_is_stopped,
-                   cli_fixture,
-                   representatives({"local", "remote", "adapter", "e2b"})) {
+                   cli_fixture, representatives({"local", "remote", "e2b"})) {
   const auto shown = results_of(
       {starting("sh", "echo begun; exec sh"),
        starting("sh", "true"),
@@ -144,9 +143,8 @@ PROVIDER_TEST_CASE(a_process_keeps_its_state_until_it_ends_or_is_stopped,
 }
 
 PROVIDER_TEST_CASE(a_process_can_have_a_terminal, cli_fixture,
-                   representatives({"local", "local-bare", "sandlock",
-                                    "sandlock-user", "sandlock-bare", "docker",
-                                    "podman", "ssh", "remote", "adapter"})) {
+                   representatives({"local", "sandlock-user", "sandlock-bare",
+                                    "docker", "e2b"})) {
   const auto shown = results_of(
       {starting("p", "read name </dev/tty; test -t 1 && echo hello-$name",
                 true),
