@@ -145,13 +145,13 @@ sandbox_reply store(const entry& target, std::string_view path,
 }
 
 /// Returns as much of a file as `fit_rewrite` judges it by, if it exists.
-std::string start_of(const entry& target) {
-  std::string start;
-  if (const auto opened = open_regular(target, target.path)) {
-    start.resize(std::min(opened->size(), judged_before_a_rewrite));
-    start.resize(static_cast<std::size_t>(std::max<ssize_t>(
-        ::read(opened->file.get(), start.data(), start.size()), 0)));
-  }
+std::optional<std::string> start_of(const entry& target) {
+  const auto opened = open_regular(target, target.path);
+  if (!opened)
+    return std::nullopt;
+  std::string start(std::min(opened->size(), judged_before_a_rewrite), '\0');
+  start.resize(static_cast<std::size_t>(std::max<ssize_t>(
+      ::read(opened->file.get(), start.data(), start.size()), 0)));
   return start;
 }
 
@@ -197,14 +197,19 @@ sandbox_reply perform(const workspace& files, const write_file& call) {
   const auto target = files.resolve(call.path, parents::create);
   if (!target)
     return fail(target.error());
-  if (const auto fresh = refuse_stale_write(
-          call, target->path,
-          [&](file_version seen) { return changed_since(seen, *target); });
+  // One read of a small file serves both checks.
+  const auto old = call.for_model ? start_of(*target) : std::nullopt;
+  const auto has_changed = [&](file_version seen) {
+    return old && old->size() < judged_before_a_rewrite
+               ? mix(0, *old) != seen
+               : changed_since(seen, *target);
+  };
+  if (const auto fresh = refuse_stale_write(call, target->path, has_changed);
       !fresh)
     return fail(fresh.error());
   if (!call.for_model)
     return store(*target, call.path, call.content, std::nullopt, std::nullopt);
-  auto fitted = fit_rewrite(start_of(*target), call);
+  auto fitted = old ? fit_rewrite(*old, call) : new_content{};
   if (!fitted)
     return fail(fitted.error());
   return store(*target, call.path,

@@ -73,7 +73,7 @@ private:
   std::string_view mapped_;
 };
 
-sandbox_reply perform(const workspace& files, search_files call) {
+sandbox_reply search_in(const workspace& files, search_files call) {
   // A glob may begin with the workspace's real path.
   if (const auto inside = files.relative(call.glob);
       inside && call.glob.starts_with('/'))
@@ -119,7 +119,7 @@ sandbox_reply perform(const workspace& files, search_files call) {
   ::syscall(SYS_close_range, low + 1, high - 1, 0);
   ::syscall(SYS_close_range, high + 1, ~0U, 0);
   std::string frame;
-  wire::append_reply(frame, 0, perform(files, call));
+  wire::append_reply(frame, 0, search_in(files, call));
   write_all(pipe, frame);
   ::_exit(0);
 }
