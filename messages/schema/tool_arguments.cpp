@@ -28,8 +28,10 @@ bool is_of_type(const value& given, const value& type) {
 }
 
 bool is_alike(const value& given, const value& choice) {
-  return given.is_structured() ? given.type() == choice.type()
-                               : given == choice;
+  if (given.is_structured())
+    return given.type() == choice.type();
+  // 2.0 equals 2, but a command is given its spelling.
+  return given == choice && given.is_number_float() == choice.is_number_float();
 }
 
 /// Whether the part's own keywords ask for a value like this one.
