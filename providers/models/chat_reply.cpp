@@ -51,23 +51,6 @@ public:
   using reply_reader::reply_reader;
 
 private:
-  /// Most of a chunk is a run of plain members, such as the reply's id, that
-  /// every chunk repeats before its `choices`.
-  opening opening_of(std::string_view chunk) const override {
-    constexpr std::string_view key = R"("choices")";
-    const auto at = chunk.substr(0, 1024).find(key);
-    if (at == chunk.npos || !chunk.starts_with('{'))
-      return {};
-    const auto members = chunk.substr(1, at - 1);
-    const auto has = [members](auto part) {
-      return members.find(part) != members.npos;
-    };
-    if (has('{') || has('[') || has('\\') || has("error") ||
-        !trim(members).ends_with(','))
-      return {};
-    return {at + key.size(), key.size()};
-  }
-
   bool take(std::string_view, json_view chunk) override {
     const auto [choices, usage, groq, name] =
         chunk.pick("choices", "usage", "x_groq", "model");
@@ -80,7 +63,7 @@ private:
     const bool is_alone = choices.size() == 1;
     choices.for_each_item([&](json_view choice) {
       if (is_alone || choice["index"].count() == 0)
-        take_choice(choice);
+        take_choice(choice, is_alone);
     });
     return choices.is_array();
   }
@@ -102,12 +85,12 @@ private:
     take_cost(usage, used);
   }
 
-  void take_choice(json_view choice) {
+  void take_choice(json_view choice, bool is_alone) {
     const auto [delta, why, native_why, whole, failure] = choice.pick(
         "delta", "finish_reason", "native_finish_reason", "message", "error");
     if (failure.is_object())
       return give_up(read_error(0, choice.to_value()));
-    take_message(delta);
+    take_message(delta, is_alone && !whole.is_object());
     // After deltas, a whole message only repeats them.
     if (whole.is_object() && is_empty() && refusal_.empty()) {
       take_message(whole);
@@ -128,7 +111,8 @@ private:
       filter_ = reason;
   }
 
-  void take_message(json_view message) {
+  /// `is_all` is true if the event has no other message.
+  void take_message(json_view message, bool is_all = false) {
     const auto [content, deltas, thought, reasoning, details, refusal, extra,
                 older_form] =
         message.pick("content", "tool_calls", "reasoning_content", "reasoning",
@@ -139,10 +123,20 @@ private:
     content.for_each_item([this](json_view part) { take_part(part); });
     if (refusal.is_string())
       append(refusal_, refusal.text());
-    if (thought.is_string())
-      append(echoed_, "reasoning_content", thought.text());
+    auto* thinking = thought.is_string()
+                         ? &append(echoed_, "reasoning_content", thought.text())
+                         : nullptr;
     if (reasoning.is_string())
       append(echoed_, "reasoning", reasoning.text());
+    if (is_all && !content.is_array() && deltas.is_null() &&
+        reasoning.is_null() && details.is_null() && refusal.is_null() &&
+        extra.is_null() && older_form.is_null()) {
+      if (content.is_string() && thought.text().empty())
+        may_recur(reply_.text, "content");
+      if (thinking != nullptr && !thought.text().empty() &&
+          content.text().empty())
+        may_recur(*thinking, "reasoning_content");
+    }
     if (extra.is_object())
       echoed_["extra_content"] = keep(extra);
     details.for_each_item([this](json_view detail) {

@@ -12,8 +12,8 @@ namespace {
 class tape_parser {
 public:
   simdjson::simdjson_result<simdjson::dom::element>
-  parse(std::string_view start, std::string_view rest) {
-    const auto size = start.size() + rest.size();
+  parse(std::string_view text) {
+    const auto size = text.size();
     // The buffers shrink again after a large text.
     if (const auto wanted = std::max(size, usual_room);
         room_ < wanted || room_ > 16 * wanted) {
@@ -24,7 +24,7 @@ public:
         return failed;
       room_ = wanted;
     }
-    std::ranges::copy(rest, std::ranges::copy(start, padded_.begin()).out);
+    text.copy(padded_.data(), size);
     return parser_.parse(padded_.data(), size, false);
   }
 
@@ -39,15 +39,14 @@ private:
 
 } // namespace
 
-std::optional<json_view> json_view::parse(std::string_view start,
-                                          std::string_view rest) {
+std::optional<json_view> json_view::parse(std::string_view text) {
   thread_local tape_parser parser;
   simdjson::dom::element root;
-  if (parser.parse(start, rest).get(root) == simdjson::SUCCESS)
+  if (parser.parse(text).get(root) == simdjson::SUCCESS)
     return json_view{root};
   // simdjson refuses a whole number of over 64 bits, which `parse_json` rounds.
-  if (const auto tree = parse_json(std::string{start}.append(rest));
-      tree && parser.parse(to_json(*tree), {}).get(root) == simdjson::SUCCESS)
+  if (const auto tree = parse_json(text);
+      tree && parser.parse(to_json(*tree)).get(root) == simdjson::SUCCESS)
     return json_view{root};
   return std::nullopt;
 }

@@ -20,10 +20,9 @@ class json_view {
 public:
   json_view() = default;
 
-  /// Parses `start` followed by `rest`, and allocates nothing unless they are
-  /// the longest yet. The thread's earlier views become invalid.
-  static std::optional<json_view> parse(std::string_view start,
-                                        std::string_view rest = {});
+  /// Allocates nothing unless the text is the longest yet. The thread's earlier
+  /// views become invalid.
+  static std::optional<json_view> parse(std::string_view text);
 
   bool is_null() const { return !exists_ || element_.is_null(); }
   bool is_object() const { return exists_ && element_.is_object(); }

@@ -112,7 +112,9 @@ private:
       count(1);
       block = &blocks_.emplace_back(open_block{index, {{"type", type}}});
     }
-    append(block->content, name, more.text());
+    auto& text = append(block->content, name, more.text());
+    if (more.is_string())
+      may_recur(text, name);
   }
 
   token_usage usage() const override { return used_; }

@@ -106,16 +106,19 @@ void reply_reader::take_data(std::string_view data) {
     return;
   if (data == last_data)
     return end();
-  const bool is_a_repeat = !opening_.empty() && data.starts_with(opening_) &&
-                           events_.name() != "error";
-  if (const auto event = is_a_repeat
-                             ? json_view::parse("{", data.substr(skipped_))
-                             : json_view::parse(data)) {
+  if (growing_ != nullptr && events_.name() == pattern_event_name_)
+    if (const auto more = pattern_.text_in(data)) {
+      append(*growing_, *more);
+      if (kept_ > largest_reply)
+        give_up(too_large(largest_reply));
+      return;
+    }
+  growing_ = nullptr;
+  if (const auto event = json_view::parse(data)) {
     take_event(*event);
-    if (!is_a_repeat) {
-      const auto [size, kept] = opening_of(data);
-      opening_ = data.substr(0, size);
-      skipped_ = size - kept;
+    if (growing_ != nullptr) {
+      pattern_.learn(data, growing_name_);
+      pattern_event_name_ = events_.name();
     }
   } else if (events_.name() == "error") {
     give_up(read_error(0, value(data)));
@@ -215,14 +218,16 @@ void reply_reader::append(std::string& kept, std::string_view more) {
   kept += more;
 }
 
-void reply_reader::append(value& object, std::string_view name,
-                          std::string_view more) {
+std::string& reply_reader::append(value& object, std::string_view name,
+                                  std::string_view more) {
   if (object.is_object())
     for (auto& [key, text] : object.get_ref<value::object_t&>())
-      if (key == name && text.is_string())
-        return append(text.get_ref<std::string&>(), more);
+      if (key == name && text.is_string()) {
+        append(text.get_ref<std::string&>(), more);
+        return text.get_ref<std::string&>();
+      }
   count(more.size());
-  object[std::string{name}] = more;
+  return (object[std::string{name}] = more).get_ref<std::string&>();
 }
 
 value reply_reader::keep(json_view part) {

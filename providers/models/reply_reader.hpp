@@ -1,6 +1,7 @@
 #pragma once
 
 #include "messages/text/sse_parser.hpp"
+#include "providers/models/event_pattern.hpp"
 #include "providers/models/owned_request.hpp"
 
 namespace troupe::core {
@@ -45,14 +46,6 @@ protected:
   /// Returns whether the event belongs to this format.
   virtual bool take(std::string_view type, json_view event) = 0;
 
-  /// Measures an opening of the event that a reader needs to see only once.
-  /// Events that repeat the opening are parsed from its last `kept` bytes on.
-  struct opening {
-    std::size_t size = 0;
-    std::size_t kept = 0;
-  };
-  virtual opening opening_of(std::string_view /*event*/) const { return {}; }
-
   /// Builds the reply, or the failure, from all the events taken.
   virtual model_result conclude() = 0;
 
@@ -65,7 +58,16 @@ protected:
   value keep(json_view part);
 
   /// Appends to the text that is the member `name` of an object.
-  void append(value& object, std::string_view name, std::string_view more);
+  /// Returns that text.
+  std::string& append(value& object, std::string_view name,
+                      std::string_view more);
+
+  /// Says that this event only added the text of its member `name` to `kept`,
+  /// as would any event that differs from it only in that text.
+  void may_recur(std::string& kept, std::string_view name) {
+    growing_ = &kept;
+    growing_name_ = name;
+  }
 
   /// Takes note of the model and the cost that a reply names.
   void take_model(json_view name);
@@ -87,9 +89,13 @@ private:
   /// The form is unknown until the reply's first visible character.
   enum class form : std::uint8_t { unknown, stream, whole } form_{};
   std::string whole_;
-  std::string start_;   ///< The first bytes, to quote if this is no reply.
-  std::string opening_; ///< See `opening_of`.
-  std::size_t skipped_ = 0;
+  std::string start_; ///< The first bytes, to quote if this is no reply.
+  /// See `may_recur`. Each event that is parsed resets these, since it may move
+  /// the text.
+  std::string* growing_ = nullptr;
+  std::string_view growing_name_;
+  event_pattern pattern_;
+  std::string pattern_event_name_;
   std::string served_by_;
   std::size_t received_ = 0;
   std::size_t kept_ = 0;

@@ -60,9 +60,9 @@ private:
     type.remove_prefix(9);
     const auto index = at.count(no_index);
     if (type == "output_text.delta")
-      extend("message", id.text(), index, delta.text());
+      extend("message", id.text(), index, delta);
     else if (type == "function_call_arguments.delta")
-      extend("function_call", id.text(), index, delta.text());
+      extend("function_call", id.text(), index, delta);
     else if (type == "refusal.delta")
       append(refusal_, delta.text());
     else if (type == "refusal.done" && refusal_.empty())
@@ -116,12 +116,15 @@ private:
   }
 
   void extend(std::string_view type, std::string_view id, std::uint64_t index,
-              std::string_view more) {
+              json_view more) {
     auto* item = unfinished(type, id, index);
     if (item == nullptr && has_room_after(items_.size()))
       item = &items_.emplace_back(open_item{index, {{"type", type}}});
-    if (item != nullptr)
-      append(item->streamed, more);
+    if (item == nullptr)
+      return;
+    append(item->streamed, more.text());
+    if (more.is_string())
+      may_recur(item->streamed, "delta");
   }
 
   void take_arguments(std::string_view id, std::uint64_t index,

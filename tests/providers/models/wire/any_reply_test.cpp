@@ -130,6 +130,43 @@ BOOST_AUTO_TEST_CASE(has_the_same_events_however_its_lines_end_or_are_split) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(means_the_same_whether_or_not_its_events_look_alike) {
+  const std::string padding = R"(,"sequence_number": 12,"obfuscation":"xy"})";
+  for (const auto& spelt : spellings)
+    for_all([&] {
+      std::string alike;
+      std::string unlike;
+      for (std::size_t count = 0; count < 5; ++count) {
+        auto each = fmt::format(
+            fmt::runtime(spelt.text), 0,
+            json(*rc::gen::element("a", "", "é", "\n", "text", "content")));
+        each.replace(each.size() - 1, 1, padding);
+        if (below(4) == 0)
+          each.replace(
+              below(each.size()), below(2),
+              *rc::gen::element("", "0", "7", "\"", "\\", "\xff", "\t"));
+        alike += test::data(each);
+        // No two neighbours have the same opening, so each one is parsed.
+        unlike += test::data(each.insert(1, count + 1, ' '));
+      }
+      const auto ending = data(fmt::format(fmt::runtime(spelt.ending)));
+      RC_ASSERT(summary(read(*spelt.format, {alike, ending})) ==
+                summary(read(*spelt.format, {unlike, ending})));
+    });
+}
+
+BOOST_AUTO_TEST_CASE(needs_no_parser_for_an_event_like_the_last) {
+  event_pattern pattern;
+  pattern.learn(R"({"sequence_number":9,"delta":"a","obfuscation":"x"})",
+                "delta");
+  BOOST_TEST(
+      pattern.text_in(R"({"sequence_number":10,"delta":"bé","obfuscation":""})")
+          .value_or("parsed") == "bé");
+  const auto* twice = R"({"x":{"delta":"a"},"delta":"b"})";
+  pattern.learn(twice, "delta");
+  BOOST_TEST(!pattern.text_in(twice));
+}
+
 BOOST_AUTO_TEST_CASE(is_retried_wherever_it_is_cut) {
   for (const auto& spelt : spellings)
     for_all([&] {

@@ -245,7 +245,7 @@ BOOST_AUTO_TEST_CASE(reasoning_that_is_counted_only_in_the_total_is_output) {
       "+10/1005"));
 }
 
-BOOST_AUTO_TEST_CASE(an_opening_that_chunks_repeat_hides_nothing) {
+BOOST_AUTO_TEST_CASE(a_chunk_that_is_much_like_the_last_hides_nothing) {
   const auto chunk = [](const std::string& opening, const std::string& text,
                         const std::string& ending = "") {
     return data("{" + opening + R"("choices":[{"delta":{"content":")" + text +
@@ -260,6 +260,11 @@ BOOST_AUTO_TEST_CASE(an_opening_that_chunks_repeat_hides_nothing) {
              "retry: m");
   BOOST_TEST(meaning(start + chunk(usual, "c", ",") + done) ==
              "retry: the reply was not valid JSON");
+  const auto both = delta(R"("reasoning_content":"r","content":"a")");
+  const auto thought = delta(R"("reasoning_content":"t","content":null)");
+  BOOST_TEST(
+      has(state_after(chat_format, both + both + thought + thought + done),
+          "rrtt"));
   const auto nested = chunk(R"("x":{"a":1,"choices":0},)", "a");
   BOOST_TEST(meaning(nested + nested + done) == "aa");
 }
