@@ -76,7 +76,8 @@ BOOST_AUTO_TEST_CASE(a_wide_fan_out_is_one_bar_through_resizes_and_ctrl_c) {
       window.matches("━─.* 190/200.*\n(.*\n){5} +and 6 more under way\n*$"));
   window.press("C-c");
   BOOST_TEST(
-      window.matches("cancelled after .*\nnext +troupe resume .*\n.*\n>>"));
+      window.matches("cancelled after .*\nitems +189 succeeded, 1 failed, 0 "
+                     "skipped\nnext +troupe resume .*\n.*\n>>"));
   window.enter("echo status $?");
   BOOST_TEST(window.shows("status 130"));
   BOOST_TEST(window.command({"display", "-p", "#{cursor_flag}#{wrap_flag}"}) ==
