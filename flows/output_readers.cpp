@@ -27,6 +27,8 @@ std::string own_texts(const step& any) {
                  [&](const steps::ask& kind) {
                    add_any(kind.action);
                    add(kind.expected_output);
+                   for (const auto& image : kind.images)
+                     add(image);
                    if (kind.context)
                      for (const auto& shown : *kind.context)
                        add(shown.name + "_output");

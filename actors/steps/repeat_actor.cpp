@@ -85,9 +85,13 @@ private:
                    rounds_, excerpt(text_of(outcome.output.text), 4000))});
   }
 
-  step_output as_failed_check(step_output printed) const {
+  step_output as_failed_check(step_output printed) {
+    const auto& command =
+        std::get<steps::run>(repeat().until_run->kind).command;
     printed.failed_command =
-        share(std::get<steps::run>(repeat().until_run->kind).command.written());
+        share(excerpt(text_template{command.written()}.render_blanking(
+                          state_.apply_to(context())),
+                      4000));
     return printed;
   }
 

@@ -158,7 +158,9 @@ BOOST_AUTO_TEST_CASE(until_run_feeds_its_output_to_the_next_round) {
   model->replies = {says("fail"), says("good")};
   output_of(
       R"(steps: [repeat: {steps: [action: fix], until_run: '{{previous_output}}'}])");
-  BOOST_TEST(model->prompt(1) == "fix\n\nContext from previous step:\nfail");
+  BOOST_TEST(model->prompt(1) ==
+             "fix\n\nContext from previous step:\nfail\n\nThe check `fail` "
+             "failed, and printed the output above.");
   BOOST_TEST(result->output == "good");
   model->replies = {says("fail"), says("fail")};
   BOOST_TEST(has(error_of(flow), "limit of 2 rounds"));
