@@ -103,10 +103,10 @@ bound_tool read_command(const node& name, const node& written,
   // A wrong type has been reported already, with a suggestion.
   if (const auto schema = json_schema::compile(spec.parameters);
       !schema && report.problems.size() == problems_before)
-    report.error(name.where,
-                 fmt::format("the parameters of '{}' are not a schema that "
-                             "troupe can check: {}",
-                             bound.name, schema.error().message));
+    report.warn(
+        name.where,
+        fmt::format("the parameters of '{}' are checked only in part: {}",
+                    bound.name, schema.error().message));
   const auto timeout = keys.seconds(keys_of::tool<>["timeout"]);
   bound.touches_host =
       keys.flag(keys_of::tool<>["touches_host"]).value_or(false);

@@ -116,7 +116,7 @@ void read_loop(file_scope& file, const node& whole, fields& keys,
   steps::loop loop;
   read_item_source(file, whole, keys, where, into, loop);
   loop.is_parallel = keys.flag(keys_of::loop<>["parallel"]).value_or(false);
-  loop.batch = keys.count(keys_of::loop<>["batch"]);
+  loop.batch = keys.count(keys_of::items<>["batch"]);
   keys_of::loop<>.read(file.source(keys), into);
   loop.together = read_fan_out(file, keys, into);
   if (const auto* early = keys.peek(

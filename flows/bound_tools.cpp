@@ -25,16 +25,14 @@ class command_tool final : public tool {
 public:
   command_tool(tool_spec spec, command_template written)
       : spec_(std::move(spec)), written_(std::move(written)),
-        schema_(json_schema::compile(spec_.parameters)) {}
+        schema_(compile_parameters(spec_.parameters)) {}
 
   const tool_spec& spec() const override { return spec_; }
 
   result<sandbox_call> plan(const value& arguments,
                             const tool_session& session) const override {
-    if (!schema_)
-      return fail(schema_.error());
     const auto given = coerced_to_schema(arguments, spec_.parameters);
-    if (const auto fit = check_arguments(spec_.name, **schema_, given); !fit)
+    if (const auto fit = check_arguments(spec_.name, *schema_, given); !fit)
       return fail(fit.error());
     const step_context context{
         .variables = variables{}.with(holes_from(given, spec_.parameters))};
@@ -58,7 +56,7 @@ public:
 private:
   tool_spec spec_;
   command_template written_;
-  result<std::shared_ptr<const json_schema>> schema_;
+  std::shared_ptr<const json_schema> schema_;
 };
 
 } // namespace

@@ -186,7 +186,7 @@ BAD_FILES = """
 {steps: [~]}
 {steps: [[run: x]]}
 {steps: [{parallel: {run: x}}]}
-{steps: [{parallel: [run: x], on_failure: continue}]}
+{steps: [{parallel: [run: x], on_failure: ignore}]}
 {steps: [{parallel: [{route: {a: [{if: {condition: x, then: [rnu: x]}}]}}]}]}
 {steps: [{if: {condition: x, than: [run: x]}}]}
 {steps: [{if: x, run: x}]}

@@ -46,6 +46,9 @@ inline constexpr auto items = make_table<core::step, Given>({
          "Whether from_csv starts with a header, or the header's line, or the "
          "columns' names if it has none."},
      own_reader, TROUPE_FIELD(header)},
+    {key{"batch", types::count,
+         "Take this many items at a time. The item is then a list."},
+     own_reader, TROUPE_FIELD(batch)},
 });
 
 } // namespace troupe::core::config::keys_of

@@ -179,9 +179,6 @@ inline constexpr auto loop = make_table<core::step, Given>({
     {key{"parallel", types::flag, "Run the items at once, and not in turn."}
          .by_default("false"),
      own_reader, TROUPE_FIELD(parallel)},
-    {key{"batch", types::count,
-         "Take this many items at a time. The item is then a list."},
-     own_reader, TROUPE_FIELD(batch)},
 });
 
 /// The keys that `loop` and `repeat` share. The public structs are

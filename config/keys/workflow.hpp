@@ -67,9 +67,9 @@ inline constexpr auto top = make_table<no_target, Given>({
          .hidden()},
     {key{
         "framework",
-        types::shape(
-            R"({"anyOf": [{"enum": ["praisonai", "crewai", "autogen"]}, )"
-            R"("@empty", "@unchecked"]})"),
+        types::shape(R"({"anyOf": [{"const": "praisonai"}, )"
+                     R"({"type": "string", "pattern": "^(crewai|autogen)$"}, )"
+                     R"("@empty", "@unchecked"]})"),
         "A team for crewai or autogen runs on troupe's engine, with a warning."}
          .hidden()},
     {key{"type", types::shape(R"({"not": {"enum": ["job", "hybrid"]}})"),

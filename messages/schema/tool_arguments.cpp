@@ -166,6 +166,21 @@ value coerced_to_schema(value arguments, const value& schema) {
   return arguments;
 }
 
+std::shared_ptr<const json_schema> compile_parameters(const value& parameters) {
+  if (auto whole = json_schema::compile(parameters))
+    return std::move(*whole);
+  value kept{{"type", "object"}};
+  const auto keep_if_sound = [&](const value& part) {
+    if (json_schema::compile(part))
+      kept.update(part, true);
+  };
+  keep_if_sound({{"required", field(parameters, "required")}});
+  for (const auto& each : field(parameters, "properties").items())
+    keep_if_sound({{"properties", {{each.key(), each.value()}}}});
+  return json_schema::compile(kept).value_or(
+      json_schema::compile(value::object()).value());
+}
+
 result<void> check_arguments(std::string_view tool, const json_schema& schema,
                              const value& arguments) {
   const auto problems = arguments.is_null() ? schema.problems(value::object())

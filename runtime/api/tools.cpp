@@ -133,7 +133,7 @@ public:
       : executor_(std::move(executor)), tool_(std::move(tool)),
         listed_(std::make_shared<const std::vector<core::tool_spec>>(
             1, std::move(spec))),
-        schema_(core::json_schema::compile(
+        schema_(core::compile_parameters(
             schema_to_check(*tool_, listed_->front().parameters))) {}
 
   core::cancellation
@@ -145,10 +145,8 @@ public:
   core::cancellation
   call(std::string, core::shared_value arguments,
        std::function<void(core::tool_result)> done) override {
-    if (const auto fit = schema_.and_then([&](const auto& schema) {
-          return core::check_arguments(listed_->front().name, *schema,
-                                       *arguments);
-        });
+    if (const auto fit =
+            core::check_arguments(listed_->front().name, *schema_, *arguments);
         !fit) {
       done(as_tool_result(fail(fit.error().message)));
       return [] {};
@@ -182,7 +180,7 @@ private:
   std::shared_ptr<core::executor> executor_;
   std::shared_ptr<const tool_parts> tool_;
   core::tool_list listed_;
-  core::result<std::shared_ptr<const core::json_schema>> schema_;
+  std::shared_ptr<const core::json_schema> schema_;
 };
 
 } // namespace

@@ -58,7 +58,7 @@ steps:
 4:12 error: no agent is named 'reveiwer' | did you mean 'reviewer'?
 5:27 error: no earlier step is named 'later' | the choices are reveiwer
 6:19 error: 'run' cannot stand beside 'parallel' | make them two steps, or nest one in the other
-7:12 error: read_file has no argument 'pth' | did you mean 'path'? the choices are path, offset, limit
+7:12 error: read_file has no argument 'pth' | did you mean 'path'? the choices are path, offset, limit, numbered
 7:12 error: read_file needs 'path' under 'args'
 8:5 error: this step does not say what to do | give it an agent, action, run, tool, parallel, loop, route, repeat, if, include or approve
 )");
@@ -238,10 +238,10 @@ BOOST_AUTO_TEST_CASE(tools_are_narrowed_by_the_sandbox_and_then_by_the_agent) {
   };
   BOOST_TEST(
       tools_with("run_on: local, sandbox: {project: .}, agents: {a: }") ==
-      "exec read writ str_ list list copy copy ");
+      "exec read writ str_ list grep glob star proc view list copy copy ");
   BOOST_TEST(
       tools_with("run_on: inplace, sandbox: {project: .}, agents: {a: }") ==
-      "exec read writ str_ list ");
+      "exec read writ str_ list grep glob star proc view ");
   BOOST_TEST(tools_with("run_on: local, sandbox: {tools: [file_tool]}, agents: "
                         "{a: {workspace_tools: [execute, list_dir]}}") ==
              "list ");

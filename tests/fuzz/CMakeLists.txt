@@ -17,7 +17,7 @@ include("${root}/cmake/Libraries.cmake")
 
 include_directories("${root}")
 link_libraries(Boost::headers fmt::fmt nlohmann_json::nlohmann_json tl::expected
-  troupe::utf8proc ZLIB::ZLIB)
+  troupe::utf8proc PkgConfig::nettle simdjson::simdjson ZLIB::ZLIB)
 # The assertions see what ASan cannot, such as `back()` of an empty string.
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_compile_options(-O1 -gline-tables-only -fno-omit-frame-pointer
@@ -29,8 +29,7 @@ function(sources_in folder result)
   set(${result} ${${result}} ${ARGN} PARENT_SCOPE)
 endfunction()
 
-sources_in(messages/values shared context replay_state value)
-sources_in(messages/text shared json_text text)
+file(GLOB shared "${root}/messages/values/*.cpp" "${root}/messages/text/*.cpp")
 add_library(values STATIC ${shared})
 target_precompile_headers(values PRIVATE
   <fmt/format.h> "${root}/messages/values/context.hpp")
@@ -41,8 +40,7 @@ sources_in(providers/journal journal journal_lines line_codec)
 sources_in(providers/models model_streams
   chat_reply chat_request messages_reply messages_request
   owned_request reply_reader request_common responses_reply responses_request
-  server_errors)
-sources_in(messages/text model_streams sse_parser)
+  server_errors encoding_cache fit_message json_view request_body vendors)
 sources_in(flows templates
   condition embedded_json lookup shell_template text_template)
 

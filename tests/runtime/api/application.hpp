@@ -36,6 +36,8 @@ public:
     } else if (line == "tools?") {
       for (const auto& offered : request.tools)
         reply.text.append(offered["name"]).append(" ");
+      if (request.tools.empty())
+        reply.text = "none";
     } else {
       for (const auto& said : request.messages)
         if (said.role == "user")

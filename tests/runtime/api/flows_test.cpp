@@ -179,7 +179,8 @@ BOOST_AUTO_TEST_CASE(approvals_and_events_go_to_callbacks) {
                  types += next.type + " ";
                  throw std::runtime_error{"costs nothing"};
                }}) == "shipped");
-  BOOST_TEST(types == "run_started step_started step_finished step_started "
+  BOOST_TEST(types == "run_started step_started approval_asked "
+                      "approval_answered step_finished step_started "
                       "step_finished run_finished ");
   BOOST_TEST(has(
       runtime.run(asking, "", {.approve = [](const auto&) -> bool { throw 1; }})

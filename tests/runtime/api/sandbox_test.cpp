@@ -139,7 +139,8 @@ BOOST_AUTO_TEST_CASE(refuses_local_dev_and_under_off_attaches_nothing) {
   BOOST_TEST(has(box.start().error().message, "local_dev"));
   BOOST_TEST(has(start("x").get().error, "local_dev"));
   box = {runtime, {.name = "local", .mode = troupe::mode::off}};
-  BOOST_TEST(run(troupe::agent{.llm = model, .compute = box}, "tools?") == "");
+  BOOST_TEST(run(troupe::agent{.llm = model, .compute = box}, "tools?") ==
+             "none");
 }
 
 BOOST_AUTO_TEST_CASE(a_code_sandbox_serves_the_application_and_not_the_model) {
@@ -148,7 +149,7 @@ BOOST_AUTO_TEST_CASE(a_code_sandbox_serves_the_application_and_not_the_model) {
                  "has no code_sandbox"));
   coder.code_sandbox = true;
   BOOST_TEST(runtime.execute_code(coder, "print(6 * 7)").value().out == "42\n");
-  BOOST_TEST(run(coder, "tools?") == "");
+  BOOST_TEST(run(coder, "tools?") == "none");
   BOOST_TEST(left_nothing());
 }
 
