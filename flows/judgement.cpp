@@ -128,9 +128,14 @@ private:
   bool says_yes(std::size_t at) const {
     if (!is(at, approving_words) || !stands_alone(at))
       return false;
-    // "Approved: no" is a label, and its value.
-    if (is(at, verdict_labels) && is(at + 1, rejecting_words) &&
-        stands_alone(at + 1))
+    // "Approved: maybe" is a label and its value. "PASS: it is short" is not.
+    const auto& word = words_[at];
+    const bool gives_a_reason =
+        word.is_in_capitals && word.text.starts_with("pass");
+    if (is(at, verdict_labels) &&
+        ((word.after.find_first_of(":=") != word.after.npos &&
+          !gives_a_reason) ||
+         (is(at + 1, rejecting_words) && stands_alone(at + 1))))
       return false;
     if (follows_a_label(at))
       return true;

@@ -1,18 +1,46 @@
 #include "flows/request_digest.hpp"
 
+#include <atomic>
+
 namespace troupe::core {
 namespace {
 
-/// The branches of a fan-out share a large text, so each thread remembers the
-/// last one that it read.
-content_digest digest_of_large(const shared_value& text) {
-  thread_local std::weak_ptr<const value> known;
-  thread_local content_digest digest{};
-  if (known.lock() != text) {
-    digest = content_hasher{}.add(text_of(text)).finish();
-    known = text;
-  }
-  return digest;
+/// A prompt keeps a value of this size as a part that branches share.
+constexpr std::size_t smallest_digested_apart = 4096;
+
+/// The digest of a large text that was seen lately.
+struct remembered_digest {
+  std::atomic_flag is_in_use;
+  std::weak_ptr<const value> text;
+  content_digest digest{};
+};
+
+constinit std::array<remembered_digest, 61> remembered_digests;
+
+/// Reads a text once, however many branches share it. A thread that finds the
+/// text's entry in use does without it, and so never waits.
+content_digest digest_of_shared(const shared_value& text) {
+  auto& entry = remembered_digests[std::hash<shared_value>{}(text) %
+                                   remembered_digests.size()];
+  const auto if_free = [&entry](const auto& use) {
+    if (entry.is_in_use.test_and_set(std::memory_order_acquire))
+      return;
+    use();
+    entry.is_in_use.clear(std::memory_order_release);
+  };
+  std::optional<content_digest> digest;
+  if_free([&] {
+    if (entry.text.lock() == text)
+      digest = entry.digest;
+  });
+  if (digest)
+    return *digest;
+  const auto made = content_hasher{}.add(text_of(text)).finish();
+  if_free([&] {
+    entry.text = text;
+    entry.digest = made;
+  });
+  return made;
 }
 
 } // namespace
@@ -47,14 +75,14 @@ content_digest digest_of(const content_digest& before,
   std::uint64_t set_apart = 0;
   for (const auto& part : next.content.parts()) {
     const auto text = text_in(part);
-    if (!is_image(part) && text.size() <= most_digested_on_an_actor) {
+    if (!part.text ||
+        (!is_image(part) && text.size() < smallest_digested_apart)) {
       hasher.add_bytes(text);
       joined += text.size();
       continue;
     }
     hasher.add(std::exchange(joined, 0))
-        .add(is_image(part) ? content_hasher{}.add(base64_in(part)).finish()
-                            : digest_of_large(part.text))
+        .add(digest_of_shared(part.text))
         .add(static_cast<std::uint64_t>(part.image));
     ++set_apart;
   }

@@ -136,7 +136,8 @@ BOOST_AUTO_TEST_CASE(of_a_judge_is_read_through_prose_and_markdown) {
   for (const auto* reply :
        {R"({"approved": true, "reason": "No leak."})", "yes",
         "Yes, it is kind.", "### Verdict: **PASS**", "PASS no tests failed",
-        "Approved: true", "It is short.\n\n**Approved**", "My verdict is pass.",
+        "PASS: it is short", "Approved: true", "It is short.\n\n**Approved**",
+        "My verdict is pass.",
         "It does not leak.\n```json\n{\"approved\": \"yes\"}\n```",
         "The output passes."})
     BOOST_TEST(verdict_of(reply) == "yes", reply);
@@ -152,6 +153,7 @@ BOOST_AUTO_TEST_CASE(of_a_judge_is_read_through_prose_and_markdown) {
         "Yes, but it leaks a key.", "PASS or FAIL", "Yes.\nNo.",
         R"({"approved": true} {"approved": false})", R"({"approved": "maybe"})",
         R"(It says {"approved": true}, which is not an answer.)",
+        R"({"approved": 0})", "APPROVED: partly",
         "It would be fine if it were approved"})
     BOOST_TEST(verdict_of(reply) == "unclear", reply);
 }
