@@ -6,6 +6,7 @@
 
 #include "flows/prompt.hpp"
 #include "messages/text/text.hpp"
+#include "messages/values/earlier_replies.hpp"
 
 namespace troupe::core {
 namespace {
@@ -166,8 +167,15 @@ void dialogue::accept(const model_reply& reply, answer given) {
         ask().agent->id, ask().agent->max_iter));
 }
 
-/// Only a reply that this run pays for uses up a retry, so a resumed or reusing
-/// run gets past the point where the earlier one gave up.
+/// A run that resumes or reuses a failed one must get past the point where that
+/// one gave up. A run that reuses a successful one takes the same course, and
+/// does not pay again for the items that failed in it.
+bool dialogue::is_fresh_start(reply_origin from) const {
+  return from == reply_origin::journal ||
+         (from == reply_origin::earlier_run &&
+          !step().plan().options.reused->had_succeeded());
+}
+
 bool dialogue::may_ask_again(reply_origin from) {
   if (from == reply_origin::recording)
     return replies_.is_next_recorded();
@@ -175,25 +183,32 @@ bool dialogue::may_ask_again(reply_origin from) {
       ask().is_judge
           ? retries_of_a_judge
           : step().definition().policy.max_retries.value_or(default_retries);
-  return from != reply_origin::model || retries_++ < allowed;
+  return is_fresh_start(from) || retries_++ < allowed;
+}
+
+void dialogue::give_up(const std::shared_ptr<const model_reply>& reply,
+                       const non_answer& wrong) {
+  if (!ask().is_judge || wrong.correction.empty())
+    return step().fail_step({.message = wrong.why});
+  // The policy actor counts an unclear verdict as a no.
+  answer_ = {share(wrong.words)};
+  then_(reply);
 }
 
 void dialogue::on_non_answer(std::shared_ptr<const model_reply> reply,
                              reply_origin from, non_answer wrong) {
-  if (wrong.correction.empty()) {
-    if (from == reply_origin::journal || from == reply_origin::earlier_run)
-      return replies_.request_another();
-    return step().fail_step({.message = std::move(wrong.why)});
-  }
+  if (wrong.correction.empty())
+    return is_fresh_start(from) ? replies_.request_another()
+                                : give_up(reply, wrong);
   if (!may_ask_again(from)) {
-    if (!ask().is_judge)
-      return step().fail_step({.message = std::move(wrong.why)});
-    // The policy actor counts an unclear verdict as a no.
-    answer_ = {share(std::move(wrong.words))};
-    return then_(std::move(reply));
-  }
-  if (from != reply_origin::journal)
+    if (from != reply_origin::earlier_run)
+      return give_up(reply, wrong);
+    // The earlier run may have had more retries, by being resumed.
+    replies_.only_reuse_next(
+        [this, reply = std::move(reply), wrong] { give_up(reply, wrong); });
+  } else if (from != reply_origin::journal) {
     step().publish(events::retrying{std::move(wrong.why)});
+  }
   // Servers refuse an empty message, and some refuse two in a row from a user.
   add({speaker::assistant,
        share(trim(wrong.words).empty() ? "(no answer)" : wrong.words)});

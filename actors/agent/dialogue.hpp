@@ -51,7 +51,10 @@ private:
   void examine(std::shared_ptr<const model_reply> reply, bool was_stored,
                std::function<void(answer_result)> then);
   void accept(const model_reply& reply, answer given);
+  bool is_fresh_start(reply_origin from) const;
   bool may_ask_again(reply_origin from);
+  void give_up(const std::shared_ptr<const model_reply>& reply,
+               const non_answer& wrong);
   void on_non_answer(std::shared_ptr<const model_reply> reply,
                      reply_origin from, non_answer wrong);
 

@@ -153,6 +153,9 @@ std::string reply_source::request_digest() const {
 }
 
 void reply_source::reuse_or_ask(std::optional<model_reply> reused) {
+  if (const auto instead = std::exchange(instead_of_model_, nullptr);
+      instead && !reused)
+    return instead();
   if (reused)
     return step_.yield([this, reply = std::move(*reused)]() mutable {
       take(std::move(reply), reply_origin::earlier_run);

@@ -49,6 +49,12 @@ public:
   void request_reply();
   void on_model(model_result reply);
 
+  /// Keeps the next turn from the model. If the earlier run has no reply for
+  /// that turn, `otherwise` is called.
+  void only_reuse_next(std::function<void()> otherwise) {
+    instead_of_model_ = std::move(otherwise);
+  }
+
   /// Makes the latest turn's request again, and passes over the journal.
   void request_another();
 
@@ -83,6 +89,7 @@ private:
 
   step_actor& step_;
   reply_handler then_;
+  std::function<void()> instead_of_model_;
   std::shared_ptr<transcript> transcript_;
   std::string digest_; ///< That of the latest request, if the run keeps any.
   token_usage failures_usage_;

@@ -28,7 +28,9 @@ std::string substance_of(const value& checkpoint) {
 } // namespace
 
 earlier_replies::earlier_replies(const replay_state& earlier,
-                                 const replay_state* resumed) {
+                                 const replay_state* resumed)
+    // A journal holds the run's output only if the run succeeded.
+    : had_succeeded_(earlier.lookup("", "output") != nullptr) {
   for_each_reply(earlier,
                  [this](const std::string& path, const shared_value& checkpoint,
                         const std::string& digest) {

@@ -27,6 +27,10 @@ public:
   /// How many have none, because release 0.1.0 stored them.
   std::size_t undigested() const { return undigested_; }
 
+  /// Whether the earlier run succeeded, and so did without any step that
+  /// failed.
+  bool had_succeeded() const { return had_succeeded_; }
+
 private:
   struct entry {
     std::string path;
@@ -47,6 +51,7 @@ private:
   std::unordered_map<std::string, equal_requests> by_digest_;
   std::size_t size_ = 0;
   std::size_t undigested_ = 0;
+  bool had_succeeded_ = false;
 };
 
 } // namespace troupe::core

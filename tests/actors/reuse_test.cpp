@@ -127,6 +127,22 @@ BOOST_AUTO_TEST_CASE(gets_past_the_replies_that_failed_the_earlier_run) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(pays_nothing_for_the_failures_of_a_run_that_succeeded) {
+  const auto* yaml = R"(steps: [{action: a, max_retries: 0},
+    {action: b, max_retries: 1, skip_on_failure: true},
+    {action: c, skip_on_failure: true}])";
+  model->replies = {says("")};
+  error_of(yaml);
+  stop_after();
+  model->replies = {says("at last"), says(""), says(""),
+                    says("I cannot help with that.")};
+  output_of(yaml);
+  reuse_last();
+  BOOST_TEST(output_of(yaml) == "at last");
+  BOOST_TEST(result->replies_reused == 5U);
+  BOOST_TEST(model->requests.empty());
+}
+
 BOOST_AUTO_TEST_CASE(matches_a_history_however_it_was_built_or_shortened) {
   const auto yaml = "{input: '" + times(70'000, "x") +
                     "', agents: {a: }, steps: [" + times(30, "a, ") + "]}";
