@@ -72,6 +72,8 @@ def measured(
     errors: int | None = None,
     status: int = 0,
 ) -> Usage:
+    # A child's peak memory starts from ours, so ours is reset to what we hold now.
+    Path("/proc/self/clear_refs").write_text("5")
     began = time.perf_counter()
     with subprocess.Popen(
         command,

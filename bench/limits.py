@@ -21,7 +21,7 @@ def refusal_of_a_long_table() -> Usage:
     with Path("errors").open("w") as errors:
         command = [TROUPE, "run", "flow.yaml", "--quiet"]
         used = measured(command, "", errors.fileno(), status=1)
-    if "items" not in Path("errors").read_text():
+    if "over 10000000 rows" not in Path("errors").read_text():
         sys.exit(
             f"the table was not refused for its length: {Path('errors').read_text()}"
         )

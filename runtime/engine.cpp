@@ -1,6 +1,8 @@
 #include "runtime/engine.hpp"
 
+#include <algorithm>
 #include <mutex>
+#include <thread>
 
 #include "messages/protocols/caf_scheduler.hpp"
 #include "runtime/keep_alive.hpp"
@@ -34,6 +36,15 @@ struct run_canceller {
   supervisor_handle supervisor;
 };
 
+/// CAF starts four workers even on two cores. If all were busy, a host's actor
+/// would wait for the kernel to give its worker a core. Two turns are the
+/// fewest with which one long handler does not hold up every run.
+std::size_t turns_on(caf::actor_system& system) {
+  const std::size_t cores = std::thread::hardware_concurrency();
+  return std::max<std::size_t>(2,
+                               std::min(compat::worker_count(system), cores));
+}
+
 } // namespace
 
 void register_types(caf::actor_system_config& config) {
@@ -51,9 +62,8 @@ struct engine::parts {
         executor(given.executor), services(std::move(given)),
         runs(system, max_model_calls) {
     services.executor = executor_users.share();
-    // With two turns for each worker, the next actor is always at hand.
     if (borrowed != nullptr)
-      turns = std::make_shared<turn_queue>(2 * compat::worker_count(system));
+      turns = std::make_shared<turn_queue>(turns_on(system));
   }
 
   std::unique_ptr<own_system> owned;

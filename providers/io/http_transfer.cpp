@@ -16,9 +16,15 @@ using namespace std::chrono_literals;
 /// the headers and the body with one write.
 constexpr std::size_t largest_joined_body = std::size_t{16} * 1024;
 
-/// libcurl holds a buffer in each direction for as long as a request lasts.
-constexpr long roomy_buffer = 64L * 1024;
-constexpr long small_buffer = 16L * 1024;
+/// libcurl holds a buffer in each direction for as long as a request lasts. It
+/// adds a byte to the one that receives, which would round a power of two up to
+/// the allocator's next size.
+struct buffer_sizes {
+  long receiving;
+  long sending;
+};
+constexpr buffer_sizes roomy_buffers{64L * 1024 - 1, 64L * 1024};
+constexpr buffer_sizes small_buffers{8L * 1024 - 1, 16L * 1024};
 
 std::chrono::milliseconds in_milliseconds(double count) {
   return std::chrono::milliseconds{std::llround(std::clamp(count, 0.0, 1e10))};
@@ -80,7 +86,7 @@ CURL* http_transfer::open(bool crowded) {
   curl_easy_setopt(handle, CURLOPT_PREREQDATA, this);
   if (request.stays_open ||
       (request.method != "GET" && request.method != "DELETE"))
-    configure_body(crowded);
+    configure_body();
   if (request.method != "POST")
     curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, request.method.c_str());
   if (const auto& signer = request.signer) {
@@ -89,9 +95,11 @@ CURL* http_transfer::open(bool crowded) {
     curl_easy_setopt(handle, CURLOPT_USERNAME, signer->key_id.c_str());
     curl_easy_setopt(handle, CURLOPT_PASSWORD, signer->secret.c_str());
   }
-  if (request.may_lag)
-    curl_easy_setopt(handle, CURLOPT_BUFFERSIZE,
-                     crowded ? small_buffer : roomy_buffer);
+  const auto& buffers = crowded ? small_buffers : roomy_buffers;
+  if (request.may_lag) {
+    curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, buffers.receiving);
+    curl_easy_setopt(handle, CURLOPT_UPLOAD_BUFFERSIZE, buffers.sending);
+  }
   curl_easy_setopt(handle, CURLOPT_USERAGENT, "troupe");
   curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(handle, CURLOPT_TCP_KEEPALIVE, 1L);
@@ -105,7 +113,7 @@ CURL* http_transfer::open(bool crowded) {
   return handle;
 }
 
-void http_transfer::configure_body(bool crowded) {
+void http_transfer::configure_body() {
   body_size_ = request.body.size();
   for (const auto& piece : request.pieces)
     body_size_ += piece->size();
@@ -115,8 +123,6 @@ void http_transfer::configure_body(bool crowded) {
     for (const auto& piece : std::exchange(request.pieces, {}))
       request.body += *piece;
   }
-  curl_easy_setopt(easy(), CURLOPT_UPLOAD_BUFFERSIZE,
-                   crowded ? small_buffer : roomy_buffer);
   if (request.stays_open || !request.pieces.empty()) {
     curl_easy_setopt(easy(), CURLOPT_POST, 1L);
     curl_easy_setopt(easy(), CURLOPT_READFUNCTION, on_upload);

@@ -65,7 +65,7 @@ public:
   std::optional<std::size_t> pool; ///< Its number in `origin`.
 
 private:
-  void configure_body(bool crowded);
+  void configure_body();
   void wait_for(std::chrono::milliseconds limit);
   void note_bytes();
   std::size_t copy_body(char* into, std::size_t room);
