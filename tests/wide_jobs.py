@@ -100,6 +100,17 @@ class WideJobs(UserTest):
         self.troupe("label.yaml", "--reuse", "last", *options)
         self.assertEqual([prompt[:13] for prompt in prompts], ["Write a haiku"])
 
+    def test_a_run_that_stopped_early_loses_no_reply_for_the_next(self):
+        prompts = self.start_labeller()
+        loop = {"over": ["a", "a", "b"], "parallel": True}
+        flow = self.flow({"action": "{{item}}", "loop": loop})
+        self.troupe(flow)
+        self.troupe(flow, "--reuse", "last", "--limit", "1")
+        loop["over"].append("a")
+        flow = self.flow({"action": "{{item}}", "loop": loop})
+        self.assertEqual(self.json(flow, "--reuse", "last")["reused"], 3)
+        self.assertEqual(sorted(prompts), list("aaab"))
+
     def test_each_index_stands_once_after_a_kill_that_tore_a_line(self):
         wait = "[ {{item}} != 2 ] || ! mkdir once || sleep 600; echo {{item}}"
         loop = {"over": [0, 1, 2, 3], "parallel": True, "results": "out.jsonl"}

@@ -92,4 +92,21 @@ earlier_replies::take(const std::string& request_digest,
   return reply;
 }
 
+void add_replies_not_taken(replay_state& run, const replay_state& older,
+                           const std::string& older_id) {
+  std::unordered_map<std::string, std::size_t> held;
+  for_each_reply(run,
+                 [&](const std::string&, const shared_value& reply,
+                     const std::string&) { ++held[substance_of(*reply)]; });
+  std::size_t added = 0;
+  for_each_reply(older, [&](const std::string& path, const shared_value& reply,
+                            const std::string& digest) {
+    if (auto& copies = held[substance_of(*reply)]; copies > 0)
+      --copies;
+    else if (!digest.empty())
+      run.checkpoints[older_id + "/" + path][checkpoint_names::reply(++added)] =
+          reply;
+  });
+}
+
 } // namespace troupe::core

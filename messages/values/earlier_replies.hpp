@@ -54,4 +54,9 @@ private:
   bool had_succeeded_ = false;
 };
 
+/// Adds the replies of `older`, a run that `run` reused, which `run` did not
+/// take. So an interrupted or limited run loses none of them for the next.
+void add_replies_not_taken(replay_state& run, const replay_state& older,
+                           const std::string& older_id);
+
 } // namespace troupe::core
