@@ -1,5 +1,7 @@
 // Reads a step that asks an agent.
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "config/loading.hpp"
@@ -25,6 +27,54 @@ shared_value read_schema(file_scope& file, fields& keys) {
   return nullptr;
 }
 
+/// The standard takes an unknown keyword for a label, so a slip of the pen lets
+/// every reply through.
+void warn_of_idle_keywords(file_scope& file, const location& where,
+                           const value& schema, const std::string& path) {
+  // clang-format off
+  static const std::vector<std::string> checked{
+      "type", "enum", "const", "properties", "required", "additionalProperties",
+      "patternProperties", "propertyNames", "minProperties", "maxProperties",
+      "dependencies", "dependentRequired", "dependentSchemas", "items",
+      "prefixItems", "additionalItems", "minItems", "maxItems", "uniqueItems",
+      "contains", "minContains", "maxContains", "minimum", "maximum",
+      "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength",
+      "maxLength", "pattern", "format", "allOf", "anyOf", "oneOf", "not", "if",
+      "then", "else", "$ref", "nullable"};
+  // clang-format on
+  if (!schema.is_object())
+    return;
+  bool checks_something = false;
+  std::string unknown;
+  for (const auto& member : schema.get_ref<const value::object_t&>()) {
+    const std::string& name = member.first;
+    if (std::ranges::find(checked, name) != checked.end()) {
+      checks_something = true;
+    } else if (!name.starts_with('$') && name != "id" && name != "title" &&
+               name != "description" && !file.report.has_too_many()) {
+      unknown = name;
+      if (const auto meant = closest(name, checked))
+        file.report.warn(where,
+                         fmt::format("'output_json' has the unknown keyword "
+                                     "{}/{}, which checks nothing",
+                                     path, excerpt(name)),
+                         fmt::format("did you mean '{}'?", *meant));
+    }
+  }
+  if (path == "#" && !checks_something && !unknown.empty())
+    file.report.warn(where,
+                     fmt::format("'output_json' accepts any JSON, because '{}' "
+                                 "is no keyword of JSON Schema",
+                                 excerpt(unknown)),
+                     "list the fields under 'properties' and 'required'");
+  warn_of_idle_keywords(file, where, field(schema, "items"), path + "/items");
+  for (const auto* group : {"properties", "$defs", "definitions"})
+    if (const auto& parts = field(schema, group); parts.is_object())
+      for (const auto& part : parts.get_ref<const value::object_t&>())
+        warn_of_idle_keywords(file, where, part.second,
+                              fmt::format("{}/{}/{}", path, group, part.first));
+}
+
 void read_output_rules(file_scope& file, fields& keys, steps::ask& asked) {
   const auto* written = keys.peek(keys_of::ask<>["output_json"]);
   asked.output_schema = read_schema(file, keys);
@@ -34,6 +84,8 @@ void read_output_rules(file_scope& file, fields& keys, steps::ask& asked) {
   auto compiled = json_schema::compile(*asked.output_schema);
   if (compiled) {
     asked.output_checker = std::move(*compiled);
+    warn_of_idle_keywords(file, written->content->where, *asked.output_schema,
+                          "#");
     return;
   }
   const auto& where = written->content->where;

@@ -43,6 +43,37 @@ int rank_as_answer(const embedded_json& json) {
   return static_cast<int>(json.place) + (may_be_citations(json) ? 1 : 0);
 }
 
+/// Drops an object inside a sentence if a later answer gives one of its fields
+/// again. It was an example, and must not stand in for an answer that is wrong
+/// or cut off.
+void drop_json_examples(json_findings& found) {
+  const auto broken = found.broken;
+  if (found.whole.size() < 2 && broken.empty())
+    return;
+  const auto last = std::find_if(found.whole.rbegin(), found.whole.rend(),
+                                 [](const embedded_json& json) {
+                                   return json.place == json_place::apart;
+                                 });
+  const auto later = last == found.whole.rend() ? embedded_json{} : *last;
+  // A model writes its fields in the same order each time.
+  const auto opening = broken.substr(0, 200);
+  std::erase_if(found.whole, [&](const embedded_json& json) {
+    if (json.place != json_place::in_prose || !json.content.is_object())
+      return false;
+    const bool is_before_whole =
+        !later.text.empty() && json.text.data() < later.text.data();
+    const bool is_before_broken =
+        !broken.empty() && json.text.data() < broken.data() &&
+        (*(broken.data() - 1) == '\n' || !broken.ends_with('}'));
+    for (const auto& member : json.content.get_ref<const value::object_t&>())
+      if ((is_before_whole && later.content.contains(member.first)) ||
+          (is_before_broken &&
+           opening.find('"' + member.first + '"') != opening.npos))
+        return true;
+    return false;
+  });
+}
+
 answer answer_of_json(embedded_json& json, bool is_wrapped) {
   const auto whole = share(std::move(json.content));
   const shared_value data{whole, &without_items_wrapper(*whole)};
@@ -52,7 +83,9 @@ answer answer_of_json(embedded_json& json, bool is_wrapped) {
 /// Takes the likeliest JSON that fits. If two different values are as likely as
 /// each other, only the model knows which it meant.
 answer_result json_that_fits(std::string_view text, const json_schema* schema) {
-  auto [found, broken] = find_json(text);
+  auto findings = find_json(text);
+  drop_json_examples(findings);
+  auto& [found, broken] = findings;
   std::ranges::stable_sort(found, {}, rank_as_answer);
   embedded_json* chosen = nullptr;
   bool is_wrapped = false;

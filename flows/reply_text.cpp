@@ -119,14 +119,21 @@ bool is_call_in_json(const value& content, const tool_test& is_a_tool) {
 }
 
 /// As in `[read_file(path="a")]`, `read_file{"path": "a"}` and `<read_file>`.
-bool is_call_in_code(std::string_view text, const tool_test& is_a_tool) {
+/// A tag that the prompt asks for is markup, and `process(data)` is source
+/// code: a call gives values.
+bool is_call_in_code(std::string_view text, const tool_test& is_a_tool,
+                     const prompt_search& is_in_prompt) {
   const bool is_tag = text.starts_with('<');
   const auto start = std::min(text.find_first_not_of("[<`"), text.size());
   const auto end = text.find_first_of(is_tag ? "> " : "({ \n", start);
   return end != no_match && end > start &&
          (is_tag || text[end] == '(' || text[end] == '{') &&
          std::string_view{")}]>`"}.find(text.back()) != no_match &&
-         is_a_tool(text.substr(start, end - start));
+         is_a_tool(text.substr(start, end - start)) &&
+         (is_tag
+              ? !is_in_prompt(text.substr(0, end))
+              : text[end] == '{' || text.substr(end).starts_with("()") ||
+                    text.find_first_of("=:\"'./0123456789", end) != no_match);
 }
 
 /// Removes the first of the phrases that the text starts with.
@@ -164,7 +171,7 @@ bool is_written_call(std::string_view text, const tool_test& is_a_tool,
         find_used_tag(text, mark, 0) != no_match && !parse_json(text) &&
         !is_in_prompt(mark))
       return true;
-  if (is_call_in_code(text, is_a_tool))
+  if (is_call_in_code(text, is_a_tool, is_in_prompt))
     return true;
   if (text.find('{') == no_match)
     return false;

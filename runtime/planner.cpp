@@ -6,6 +6,7 @@
 #include "flows/host_references.hpp"
 #include "flows/validate.hpp"
 #include "providers/state/runs.hpp"
+#include "runtime/item_file_check.hpp"
 
 namespace troupe::core {
 namespace {
@@ -242,6 +243,8 @@ plan_run(std::shared_ptr<const flow> flow, run_options options,
     resolve.restore_usage(*plan->options.resumed);
   if (!resolve.problems.empty())
     return tl::unexpected{std::move(resolve.problems)};
+  if (auto problems = check_later_item_files(*plan); !problems.empty())
+    return tl::unexpected{std::move(problems)};
   return plan;
 }
 

@@ -167,6 +167,11 @@ class WideJobs(UserTest):
         flow = {"run_on": "local", "sandbox": {"timeout": 0.01}, "steps": [step]}
         self.assertEqual(self.json(self.write("flow.yaml", flow))["output"], "done")
 
+    def test_a_handler_sees_what_a_command_printed_before_its_timeout(self):
+        handler = [{"run": "echo {{error.output}}"}]
+        step = {"run": "echo half; sleep 600", "timeout": 3, "on_error": handler}
+        self.assertEqual(self.json(self.flow({"run": "true"}, step))["output"], "half")
+
     def test_a_run_that_is_not_there_cannot_be_reused(self):
         refused = self.troupe(self.flow({"run": "true"}), "--reuse", "nope", status=2)
         self.assertIn("cannot reuse nope", refused.stderr)

@@ -431,6 +431,9 @@ void step_actor::answer() {
   auto& outcome = *ending_;
   outcome.usage = usage_;
   outcome.items = items_;
+  // A step that has ended no longer waits for its parked branches' answers.
+  if (outcome.state != status::waiting)
+    questions_.clear();
   outcome.questions = std::move(questions_);
   outcome.took =
       began_ ? plan().executor->now() - *began_ : std::chrono::nanoseconds{};

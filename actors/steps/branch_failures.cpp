@@ -19,10 +19,12 @@ std::string failure_checkpoint(std::uint64_t times_given_up,
 
 void branch_failures::attach(const checkpoints& stored,
                              const steps::fan_out& together,
-                             std::size_t branches) {
+                             std::size_t branches, bool approves_later) {
   stored_ = &stored;
   branches_ = branches;
-  are_results_ = together.on_failure == steps::on_failure::go_on;
+  are_results_ =
+      together.on_failure == steps::on_failure::go_on ||
+      (approves_later && together.on_failure != steps::on_failure::stop);
   if (const auto& limit = together.max_failures)
     most_ = static_cast<std::size_t>(
         limit->is_percentage

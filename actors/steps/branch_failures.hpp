@@ -10,10 +10,13 @@ namespace troupe::core {
 /// Under `on_failure: continue` a failure is a result, so it is a checkpoint
 /// and a resumed run does not try the branch again. But if the failures fail
 /// the step itself, a resume is the user's wish to try them again.
+///
+/// Under `finish`, the same holds in a run that approves later, where a resume
+/// may only be the answer to another branch's question.
 class branch_failures {
 public:
   void attach(const checkpoints& stored, const steps::fan_out& together,
-              std::size_t branches);
+              std::size_t branches, bool approves_later);
 
   std::size_t count() const { return count_; }
   bool are_too_many() const { return count_ > most_; }

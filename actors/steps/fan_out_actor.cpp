@@ -39,7 +39,8 @@ void fan_out_actor::fan_out(shape wanted) {
   if (!most)
     return fail_step(most.error());
   width_ = *most;
-  failures_.attach(checkpoints(), together(), shape_.count);
+  failures_.attach(checkpoints(), together(), shape_.count,
+                   plan().options.approves_later);
   publish(events::branches_counted{shape_.count});
   if (together().results.empty())
     return fill_window();

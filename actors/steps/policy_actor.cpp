@@ -30,6 +30,9 @@ constexpr std::string_view handled_failure = "on-error";
 /// Counts the times that `finally` has followed a failure or a stop. After a
 /// resume it must run again, under a path that has no checkpoints yet.
 constexpr std::string_view finally_spent = "finally-spent";
+/// Holds the failure of a step whose `finally` waits for an answer, so that the
+/// answer does not run the step again.
+constexpr std::string_view parked_failure = "parked-failure";
 
 /// Returns `{{error}}`.
 value error_variable(const step_outcome& failed) {
@@ -73,6 +76,9 @@ private:
       return conclude(
           {.state = status::skipped, .why = {.message = to_text(*why)}});
     }
+    if (const auto parked = checkpoints().lookup(parked_failure);
+        parked && parked->is_object())
+      return return_to_finally(*parked);
     if (const auto before = checkpoints().lookup(handled_failure)) {
       times_handled_ = count_field(*before, "times");
       if (const auto& error = field(*before, "error"); error.is_object()) {
@@ -92,10 +98,24 @@ private:
              });
   }
 
+  void return_to_finally(const value& parked) {
+    checkpoints().record(parked_failure, share(false));
+    const auto& described = field(parked, "error");
+    const bool is_transient = field(parked, "transient") == true;
+    failure_ =
+        step_outcome::failure({is_transient ? fault::transient : fault::refused,
+                               std::string{text_field(described, "message")}});
+    failure_.failed_command = share(described);
+    conclude(failure_);
+  }
+
   void limit_time(const std::optional<std::chrono::milliseconds>& limit,
                   const char* key) {
+    // A command stops itself at its limit, and can then say what it printed.
+    const std::chrono::seconds grace{
+        std::holds_alternative<steps::run>(definition().kind) ? 1 : 0};
     if (limit)
-      after(*limit, [this, limit, key] {
+      after(*limit + grace, [this, limit, key] {
         if (phase_ == phase::attempting)
           interrupt(with_step_path(
               {.message = fmt::format(
@@ -356,6 +376,11 @@ private:
     if (outcome.state == status::waiting && !is_stopping_) {
       // The resumed run must come back to the same question.
       checkpoints().record(finally_spent, share(times_finalized_));
+      if (outcome_.state == status::failed && !outcome_.why.ends_the_run())
+        checkpoints().record(
+            parked_failure,
+            share({{"transient", outcome_.why.kind == fault::transient},
+                   {"error", error_variable(outcome_)}}));
       return finish(std::move(outcome));
     }
     if (outcome.state == status::failed) {

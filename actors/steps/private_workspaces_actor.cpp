@@ -1,5 +1,7 @@
 #include "actors/steps/private_workspaces_actor.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "actors/sandbox/sandbox_actor.hpp"
@@ -10,13 +12,33 @@ namespace {
 
 constexpr std::string_view merged_checkpoint = "merged";
 
+/// How long a stopped branch gets to reach its first `finally`.
+constexpr std::chrono::seconds time_to_reach_finally{2};
+
+/// Returns the longest that the `finally` steps inside a step may run, one
+/// after another, once it is stopped.
+std::chrono::seconds time_for_inner_finally(const step& outer) {
+  std::chrono::seconds longest{0};
+  for (const auto* child : children_of(outer)) {
+    auto needed = time_for_inner_finally(*child);
+    if (child->policy.finally)
+      needed += time_for_finally;
+    longest = std::max(longest, needed);
+  }
+  return longest;
+}
+
 } // namespace
 
 /// The host folder that holds the copy of the shared workspace and the
 /// branches' changes. The step and its branches' sandboxes share it, and the
 /// last of them deletes it unless a resume or the user will need it.
 struct private_workspaces_actor::fork_folder {
+  enum class copying : std::uint8_t { pending, done, abandoned };
+
   ~fork_folder() {
+    if (cancel_closing)
+      cancel_closing();
     if (!stays)
       executor->offload(
           [path = path](const std::stop_token&) { discard_fork(path); }, [] {});
@@ -25,6 +47,9 @@ struct private_workspaces_actor::fork_folder {
   std::shared_ptr<core::executor> executor;
   std::filesystem::path path;
   std::atomic<bool> stays = false;
+  /// Set when the step ends, for a sandbox that a `finally` is first to need.
+  std::atomic<copying> copy = copying::pending;
+  cancellation cancel_closing;
 };
 
 void private_workspaces_actor::begin_forking() {
@@ -37,8 +62,27 @@ void private_workspaces_actor::begin_forking() {
       plan().placements[access()->placement_index].spec.folder.native() + mark_;
   folder_->stays = plan().options.journaled;
   at_the_end([this] {
+    std::vector<sandbox_handle> live;
     for (const auto& each : std::exchange(branches_, {}))
-      compat::post(each.second.sandbox.actor, close_sandbox{});
+      live.push_back(each.second.sandbox.actor);
+    const auto close_all = [live] {
+      for (const auto& each : live)
+        compat::post(each, close_sandbox{});
+    };
+    // A `finally` needs its branch's sandbox, which then closes when the branch
+    // has ended, or else when its time is up.
+    const auto needed = time_for_inner_finally(definition());
+    if (live.empty() || needed.count() == 0) {
+      close_all();
+    } else {
+      folder_->copy = copied_ && copied_->has_value()
+                          ? fork_folder::copying::done
+                          : fork_folder::copying::abandoned;
+      for (const auto& waiting : awaiting_the_copy_)
+        waiting(fail("cancelled", fault::cancelled));
+      folder_->cancel_closing =
+          folder_->executor->after(needed + time_to_reach_finally, close_all);
+    }
     awaiting_the_copy_.clear();
     folder_.reset();
   });
@@ -57,10 +101,20 @@ sandbox_spec private_workspaces_actor::spec_of(const std::string& name) {
   if (const auto& earlier = plan().options.resumed;
       earlier && earlier->sandboxes.contains(spec.name))
     spec.earlier = earlier->sandboxes.at(spec.name);
-  spec.origin = {base_of(folder_->path),
-                 [this, post_back = continuation_poster()](const auto& then) {
-                   post_back([this, then] { when_copied(then); });
-                 }};
+  spec.origin = {
+      base_of(folder_->path), [this, post_back = continuation_poster(),
+                               weak = std::weak_ptr<fork_folder>{folder_}](
+                                  std::function<void(result<void>)> then) {
+        using copying = fork_folder::copying;
+        const auto folder = weak.lock();
+        const auto copy = folder ? folder->copy.load() : copying::abandoned;
+        if (copy == copying::pending)
+          post_back([this, then] { when_copied(then); });
+        else if (copy == copying::done)
+          then(result<void>{});
+        else
+          then(fail("cancelled", fault::cancelled));
+      }};
   settings.collect.clear();
   // The setup commands have already run on that machine, and they expect a
   // folder that was not seeded.
@@ -101,7 +155,11 @@ void private_workspaces_actor::start_private_branch(std::size_t slot,
        .executor = plan().executor});
   compat::post(plan().supervisor, branch_sandbox_spawned{actor->id()});
   *in_use = exit_when_unused(actor);
-  const private_sandbox own{access()->placement_index, actor, in_use};
+  // The sandbox closes once neither this step nor the branch holds it.
+  const std::shared_ptr<void> closer{nullptr, [actor, in_use](void*) {
+                                       compat::post(actor, close_sandbox{});
+                                     }};
+  const private_sandbox own{access()->placement_index, actor, closer};
   branches_[slot] = {std::move(name), own};
   start_child(slot, child, std::move(given), segment, own);
 }

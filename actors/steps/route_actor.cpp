@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <array>
+
 #include <fmt/format.h>
 
 #include "actors/base/step_actor.hpp"
@@ -5,6 +8,29 @@
 
 namespace troupe::core {
 namespace {
+
+std::string_view without_markdown_marks(std::string_view text) {
+  constexpr std::string_view marks = " \t*_`#.\"'";
+  text.remove_prefix(std::min(text.find_first_not_of(marks), text.size()));
+  return text.substr(0, text.find_last_not_of(marks) + 1);
+}
+
+/// Whether a line is nothing but the label, or ends in "verdict: label" or the
+/// like. Both are in lower case.
+bool line_states_label(std::string_view line, std::string_view label) {
+  static constexpr std::array<std::string_view, 7> captions{
+      "verdict", "answer", "category", "classification",
+      "label",   "route",  "decision"};
+  if (const auto colon = line.rfind(':'); colon != line.npos) {
+    const auto caption = without_markdown_marks(line.substr(0, colon));
+    if (std::ranges::none_of(captions, [&](std::string_view known) {
+          return caption.ends_with(known);
+        }))
+      return false;
+    line.remove_prefix(colon + 1);
+  }
+  return !label.empty() && without_markdown_marks(line) == label;
+}
 
 /// Takes the route that the previous output, or a function, names.
 class route_actor final : public step_actor {
@@ -28,6 +54,20 @@ private:
     for (const auto& [label, target] : route.routes)
       if (lowercase(trim(label)) == choice)
         return start_child(0, *target, context(), label);
+    // The reasons for a verdict often name the labels that it rules out.
+    const auto lines = nonblank_lines(choice);
+    const auto is_stated = [&](const auto& entry) {
+      const auto& [label, target] = entry;
+      const auto wanted = lowercase(trim(label));
+      return std::ranges::any_of(lines, [&](std::string_view line) {
+        return line_states_label(line, wanted);
+      });
+    };
+    if (std::ranges::count_if(route.routes, is_stated) == 1) {
+      const auto& [label, target] =
+          *std::ranges::find_if(route.routes, is_stated);
+      return start_child(0, *target, context(), label);
+    }
     for (const auto& [label, target] : route.routes)
       if (mentions(choice, label))
         return start_child(0, *target, context(), label);

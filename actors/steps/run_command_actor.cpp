@@ -50,12 +50,8 @@ private:
     const auto limits = new_tool_session();
     if (command->input.size() > limits.payload_limit)
       return refuse_size("stdin");
-    // The step's own timeout replaces the sandbox's, and its policy actor
-    // enforces that.
-    const auto& own = definition().policy.timeout;
     command->time_limit_ms = static_cast<std::uint64_t>(
-        (own ? *own + std::chrono::seconds{1} : limits.command_timeout)
-            .count());
+        definition().policy.timeout.value_or(limits.command_timeout).count());
     command->keep_out = run.probes ? shown_bytes : limits.payload_limit;
     command->keep_err = shown_bytes;
     publish_briefing(share(run.command.described(*command)));
@@ -102,7 +98,11 @@ private:
   }
 
   void fail_with(const command_outcome& outcome) {
-    auto why = describe_ending(outcome);
+    // The step's own timeout covers all of its attempts, so none is left.
+    const bool is_out_of_time =
+        outcome.how == ending::timed_out && definition().policy.timeout;
+    auto why = (is_out_of_time ? "it passed its timeout, and " : "") +
+               describe_ending(outcome);
     // Many programs, test runners among them, report errors on standard output.
     const char* separator = ": ";
     for (const auto* stream : {&outcome.err, &outcome.out})
@@ -110,8 +110,8 @@ private:
           !trim(printed).empty())
         why.append(std::exchange(separator, "\nstandard output: "))
             .append(trim(printed));
-    auto failed = step_outcome::failure(
-        with_step_path({fault::transient, std::move(why)}));
+    auto failed = step_outcome::failure(with_step_path(
+        {is_out_of_time ? fault::refused : fault::transient, std::move(why)}));
     auto printed = readable_output(outcome.out, outcome.err, shown_bytes);
     printed.erase(printed.find_last_not_of('\n') + 1);
     failed.failed_command = share(

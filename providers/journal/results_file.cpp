@@ -45,7 +45,10 @@ void add_record_usage(std::string& out, const model_usage& used) {
           R"({{"input_tokens":{},"output_tokens":{},"total_tokens":{},"cached_tokens":{},"model_calls":{},"cost":)"),
       tokens.input, tokens.output, tokens.input + tokens.output, tokens.cached,
       used.calls);
-  out += tokens.cost ? fmt::format("{:.12g}}}", *tokens.cost) : "null}";
+  if (tokens.cost)
+    out += fmt::format("{:.12g}}}", *tokens.cost);
+  else // An item that got no reply is known to have cost nothing.
+    out += used.calls == 0 && !tokens.is_unpriced() ? "0}" : "null}";
 }
 
 void add_record_seconds(std::string& out, std::chrono::microseconds took) {

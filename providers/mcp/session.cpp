@@ -278,8 +278,11 @@ void session::take(const value& message) {
     forget_list();
   if (phase_ >= phase::closing || id.is_null())
     return;
-  if (const auto method = text_field(message, "method"); !method.empty())
-    return serve(id, method);
+  if (const auto method = text_field(message, "method"); !method.empty()) {
+    if (message.contains("jsonrpc")) // Otherwise it is a log line.
+      serve(id, method);
+    return;
+  }
   const auto& outcome = field(message, "result");
   if (const auto& refusal = field(message, "error"); !refusal.is_null()) {
     const auto words = text_field(refusal, "message");

@@ -121,8 +121,16 @@ private:
   }
 
   void on_line(std::string_view line) {
-    if (const auto message = parse_message(line);
-        message && listener_ != nullptr)
+    auto message = parse_message(line);
+    // Output with no line end, such as a colour code, runs into the next
+    // response. A request after such text may only be a log of one of ours.
+    if (const auto start = line.find("{\""); !message && start != line.npos) {
+      message = parse_message(line.substr(start));
+      if (message &&
+          (!message->contains("jsonrpc") || message->contains("method")))
+        return;
+    }
+    if (message && listener_ != nullptr)
       listener_->on_message(*message);
   }
 

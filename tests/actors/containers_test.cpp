@@ -138,6 +138,9 @@ BOOST_AUTO_TEST_CASE(
   BOOST_TEST(after(" Very Safe\n", routes) == "V");
   BOOST_TEST(after("yes, it is very safe", routes) == "S");
   BOOST_TEST(after("unsafe, not safe", routes) == "D");
+  BOOST_TEST(after("### Verdict: **YES**\n\nIt looks safe.", routes) == "Y");
+  BOOST_TEST(after("__Yes__\nIt looks safe.", routes) == "Y");
+  BOOST_TEST(after("## Yes\n## Safe", routes) == "S");
   BOOST_TEST(after("perhaps", "safe: [run: S]") == "perhaps");
   BOOST_TEST(has(warnings().at(0), "'perhaps'"));
 }

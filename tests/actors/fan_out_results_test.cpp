@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
+#include "config/load.hpp"
 #include "messages/text/text.hpp"
+#include "runtime/planner.hpp"
 #include "tests/actors/resuming.hpp"
 
 using namespace troupe::core;
@@ -64,6 +66,11 @@ BOOST_AUTO_TEST_CASE(writes_a_record_soon_after_its_item_ends) {
   BOOST_TEST(column("seconds") == "0.0;5.0;");
 }
 
+BOOST_AUTO_TEST_CASE(gives_an_item_with_no_reply_a_cost_of_zero) {
+  output_of("steps: [{run: a, loop: {over: [a], results: out.jsonl}}]");
+  BOOST_TEST(records().at(0)["usage"]["cost"] == 0);
+}
+
 BOOST_AUTO_TEST_CASE(keeps_the_records_of_a_step_that_fails) {
   error_of("steps: [{run: '{{item}}', loop: {over: [a, fail, c], results: "
            "out.jsonl}}]");
@@ -79,6 +86,17 @@ BOOST_AUTO_TEST_CASE(lets_no_text_of_a_table_become_a_formula) {
        {"0,\"'=1+1\",succeeded,\"'=1+1\",,", "1,\"' @x\"", "2,\"'-2+3\"",
         "3,-4,", R"(4,"a,""b""",)", "5,\"'\tc\"", "6,\"'＝d\""})
     BOOST_TEST(has(table, std::string{"\r\n"} + row));
+}
+
+BOOST_AUTO_TEST_CASE(names_a_broken_line_before_an_earlier_step_runs) {
+  folder.write("in.jsonl", "1\n{bad\n");
+  const auto loaded = config::load_flow(
+      folder.write("flow.yaml", "steps: [action: first, {action: '{{item}}', "
+                                "loop: {from_jsonl: in.jsonl}}]"),
+      {.catalogue = services.catalogue, .launch_directory = folder.root});
+  const auto planned = plan_run(loaded.flow, options, services);
+  BOOST_TEST_REQUIRE(!planned.has_value());
+  BOOST_TEST(has(planned.error().front().what, "line 2"));
 }
 
 BOOST_AUTO_TEST_CASE(refuses_results_that_would_replace_an_input) {

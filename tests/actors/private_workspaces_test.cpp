@@ -19,6 +19,16 @@ BOOST_AUTO_TEST_CASE(that_fails_is_retried_only_once_its_sandboxes_are_gone) {
   BOOST_TEST(provider->made.size() == 4U);
 }
 
+BOOST_AUTO_TEST_CASE(that_is_cancelled_keeps_a_sandbox_for_its_finally) {
+  start("{run_on: local, steps: [{workspace: private, parallel: [{run: hang, "
+        "finally: [run: tidy]}]}]}");
+  cancel();
+  advance(1s);
+  BOOST_TEST(sandbox().started == (texts{"hang", "tidy"}));
+  BOOST_TEST(sandbox().releases == 1);
+  BOOST_TEST(to_string(result.value().state) == "cancelled");
+}
+
 BOOST_AUTO_TEST_CASE(that_is_cancelled_ends_before_its_run_however_slowly) {
   for (unsigned seed = 0; seed < 10; ++seed) {
     start("{run_on: local, steps: [{workspace: private, parallel: [run: "

@@ -65,11 +65,28 @@ BOOST_AUTO_TEST_CASE(takes_an_answer_for_one_question_alone) {
   BOOST_TEST(events->of<events::approval_answered>().size() == 3U);
 }
 
+BOOST_AUTO_TEST_CASE(keeps_a_refusal_while_another_branch_waits) {
+  const auto* yaml = "steps: [{parallel: [approve: 'A?', approve: 'B?', run: "
+                     "fail], on_failure: finish}]";
+  BOOST_TEST(questions_of(yaml).size() == 2U);
+  answer_first(false);
+  BOOST_TEST(questions_of(yaml).size() == 1U);
+  BOOST_TEST(commands().empty());
+  answer_first(true);
+  BOOST_TEST(has(error_of(yaml), "failed in 2 of its 3"));
+}
+
 BOOST_AUTO_TEST_CASE(parks_a_sequential_loop_at_its_question) {
   BOOST_TEST(
       questions_of(
           "steps: [loop: {over: [a, b], steps: [approve: '{{item}}']}]") ==
       texts{"a"});
+}
+
+BOOST_AUTO_TEST_CASE(drops_the_questions_of_a_step_that_failed) {
+  BOOST_TEST(questions_of("steps: [{parallel: [approve: 'Old?', {run: hang, "
+                          "timeout: 1}], on_error: [run: mended]}, approve: "
+                          "'New?']") == texts{"New?"});
 }
 
 BOOST_AUTO_TEST_CASE(asks_anew_for_each_equal_call_of_a_model) {
@@ -85,6 +102,18 @@ BOOST_AUTO_TEST_CASE(asks_anew_for_each_equal_call_of_a_model) {
   BOOST_TEST(output_of(yaml) == "done");
   BOOST_TEST(commands().empty());
   BOOST_TEST(has(model->prompt(0), "did not allow"));
+}
+
+BOOST_AUTO_TEST_CASE(does_not_repeat_a_failed_step_to_answer_its_finally) {
+  const auto* yaml = "steps: [{run: fail, finally: [approve: 'Tidy?', run: "
+                     "'tidy {{error.exit}}']}]";
+  questions_of(yaml);
+  answer_first(true);
+  error_of(yaml);
+  BOOST_TEST(commands() == texts{"tidy 1"});
+  stop_after();
+  questions_of(yaml);
+  BOOST_TEST(commands() == texts{"fail"});
 }
 
 BOOST_AUTO_TEST_CASE(comes_back_to_a_question_inside_finally) {

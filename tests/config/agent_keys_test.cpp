@@ -14,6 +14,17 @@ BOOST_AUTO_TEST_CASE(name_a_schema_that_cannot_be_checked) {
   BOOST_TEST(last.problems.size() == 1U);
 }
 
+BOOST_AUTO_TEST_CASE(warn_of_a_schema_keyword_that_checks_nothing) {
+  BOOST_TEST(has(problems_of("steps: [{action: a, output_json: "
+                             "{type: object, requierd: [a]}}]"),
+                 "unknown keyword #/requierd"));
+  BOOST_TEST(
+      has(problems_of("steps: [{action: a, output_json: {score: integer}}]"),
+          "accepts any JSON"));
+  valid("steps: [{action: a, output_json: {type: object, x-order: 1}}]");
+  BOOST_TEST(last.problems.empty());
+}
+
 BOOST_AUTO_TEST_CASE(let_its_own_max_tokens_beat_its_models) {
   const auto& whole = valid(
       "{llm: {max_tokens: 9}, agents: {a: {max_tokens: 50}}, steps: [a]}");

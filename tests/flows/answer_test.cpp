@@ -65,6 +65,15 @@ BOOST_AUTO_TEST_CASE(never_gives_a_piece_of_broken_json) {
   BOOST_TEST(read(R"({"best": {"score": 4}})").starts_with('!'));
 }
 
+BOOST_AUTO_TEST_CASE(never_gives_an_example_for_an_answer_that_is_wrong) {
+  require(score_schema);
+  const std::string example = "For example {\"score\": 0}. Mine:\n";
+  BOOST_TEST(has(read(example + R"({"score": "high"})"), "must be an integer"));
+  BOOST_TEST(has(read(example + R"({"score": 7, "why": "it)"), "cut off"));
+  BOOST_TEST(read("It is {\"score\": 4}, from:\n{\"id\": 1}") ==
+             R"({"score": 4})");
+}
+
 BOOST_AUTO_TEST_CASE(is_not_guessed_at_if_two_values_fit) {
   require(score_schema);
   BOOST_TEST(has(read(R"(Either {"score": 4} or {"score": 5})"),
@@ -122,6 +131,14 @@ BOOST_AUTO_TEST_CASE(that_writes_out_a_call_is_no_answer) {
     BOOST_TEST(read(reply) == reply);
   require(R"({"required": ["name"]})");
   BOOST_TEST(read(call) == call);
+}
+
+BOOST_AUTO_TEST_CASE(may_be_markup_or_code_that_shares_a_tools_name) {
+  const std::string markup = "<write_file><a>1</a></write_file>";
+  BOOST_TEST(read(markup).starts_with('!'));
+  prompt = "Answer in a <write_file> element.";
+  BOOST_TEST(read(markup) == markup);
+  BOOST_TEST(read("write_file(name, data)") == "write_file(name, data)");
 }
 
 BOOST_AUTO_TEST_CASE(that_is_a_stock_refusal_is_no_answer) {

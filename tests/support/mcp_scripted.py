@@ -69,6 +69,10 @@ def call(number, name, arguments):
             yield message(id=99999, result=text("for nobody"))
             yield message(id=number, method="ping")
             yield f"[{message(id='r', method='roots/list')}]"
+            if transport == "stdio":
+                yield json.dumps({"id": "log", "method": "GET"})
+                yield "\x1b[0m" + message(id=number, result=text("ok"))
+                return
         yield message(id=number, result=text(arguments.get("text", "ok")))
 
 
