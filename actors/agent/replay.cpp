@@ -52,6 +52,12 @@ bool only_says_more(std::string_view tool, std::string_view recorded,
                     std::string_view result) {
   if (tool == "read_file")
     return recorded.empty() && result == "(empty file)";
+  // A result that was cut has gained a line, which names the kept output.
+  constexpr std::string_view kept = " for read_file and grep]";
+  if (const auto note = result.find(kept); note != result.npos)
+    return recorded ==
+           std::string{result.substr(0, result.rfind('\n', note))}.append(
+               result.substr(note + kept.size()));
   return (tool == "str_replace" || tool == "write_file") &&
          recorded == result.substr(0, result.find('\n'));
 }

@@ -28,6 +28,44 @@ inline tl::unexpected<error> search_took_too_long() {
   return fail("the search ran out of time; narrow its path or its glob");
 }
 
+inline constexpr const char* git_index = ".git/index";
+
+/// The paths in an index of gitformat-index(5), which are in byte order. Stops
+/// at an entry that is cut short, or whose hash is not SHA-1.
+inline std::vector<std::string> paths_in_index(std::string_view index) {
+  std::vector<std::string> paths;
+  if (index.size() < 12 || !index.starts_with("DIRC"))
+    return paths;
+  const auto number = [&](std::size_t from, std::size_t size) {
+    std::size_t made = 0;
+    for (const char next : index.substr(from, size))
+      made = made * 256 + static_cast<unsigned char>(next);
+    return made;
+  };
+  const bool shares_prefixes = number(4, 4) == 4;
+  const auto count = number(8, 4);
+  std::string path;
+  for (std::size_t at = 12; paths.size() < count && at + 64 < index.size();) {
+    const auto flags = number(at + 60, 2);
+    auto name = at + ((flags & 0x4000U) != 0 ? 64U : 62U);
+    auto dropped = path.size();
+    if (shares_prefixes) {
+      dropped = number(name, 1) % 128;
+      while (number(name++, 1) >= 128)
+        dropped = (dropped + 1) * 128 + number(name, 1) % 128;
+    }
+    const auto end = index.find('\0', name);
+    if (end == index.npos || dropped > path.size())
+      break;
+    path.erase(path.size() - dropped).append(index.substr(name, end - name));
+    if (std::min<std::size_t>(path.size(), 0xFFF) != (flags & 0xFFFU))
+      break;
+    paths.push_back(path);
+    at = shares_prefixes ? end + 1 : at + (end - at + 8) / 8 * 8;
+  }
+  return paths;
+}
+
 /// Carries out one `search_files`.
 class file_search {
 public:
@@ -179,6 +217,17 @@ private:
     return false;
   }
 
+  /// Whether git tracks this file, or any file beneath this folder.
+  bool is_tracked(searched_tree& tree, const std::string& path,
+                  bool is_folder) {
+    if (!tracked_)
+      tracked_ = paths_in_index(tree.text_of(git_index));
+    const auto wanted = is_folder ? path + "/" : path;
+    const auto next = std::ranges::lower_bound(*tracked_, wanted);
+    return next != tracked_->end() &&
+           (is_folder ? next->starts_with(wanted) : *next == wanted);
+  }
+
   /// A glob may be written from the root, or from the folder that is searched.
   bool is_chosen(std::string_view file) const {
     return !names_ ||
@@ -188,7 +237,7 @@ private:
   }
 
   bool walk_folder(searched_tree& tree, const std::string& folder,
-                   const visitor& visit) {
+                   const visitor& visit, bool is_in_ignored = false) {
     if (!folder.starts_with(only_beneath_) &&
         !only_beneath_.starts_with(folder))
       return true;
@@ -202,10 +251,12 @@ private:
     for (const auto& [name, kind] : entries) {
       const auto path = folder + name;
       const bool is_folder = kind == entry_kind::folder;
-      if (name == ".git" || (kind == entry_kind::link && call_.pattern) ||
-          is_ignored(path, is_folder))
+      if (name == ".git" || (kind == entry_kind::link && call_.pattern))
         continue;
-      if (is_folder ? !walk_folder(tree, path + "/", visit)
+      const bool ignored = is_in_ignored || is_ignored(path, is_folder);
+      if (ignored && !is_tracked(tree, path, is_folder))
+        continue;
+      if (is_folder ? !walk_folder(tree, path + "/", visit, ignored)
                     : is_chosen(path) && !visit(path))
         return false;
     }
@@ -224,6 +275,8 @@ private:
   std::string start_;
   /// The rules in force, outermost first, each with its folder's length.
   std::vector<std::pair<std::size_t, ignore_rules>> rules_;
+  /// Read when the walk first meets something that a rule ignores.
+  std::optional<std::vector<std::string>> tracked_;
   std::size_t bytes_ = 0;
 };
 

@@ -56,7 +56,8 @@ public:
     const std::string_view start{
         buffer_.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
     struct stat facts {};
-    if (start.size() < buffer_.size() || is_binary(start) ||
+    if (start.size() < buffer_.size() ||
+        (is_binary(start) && path != git_index) ||
         ::fstat(file.get(), &facts) != 0)
       return start;
     const auto whole = static_cast<std::size_t>(facts.st_size);
@@ -94,6 +95,9 @@ sandbox_reply search_in(const workspace& files, search_files call) {
                         : search.add(name);
   };
   auto start = target->path;
+  if (call.pattern && S_ISREG(facts.st_mode) &&
+      is_binary(tree.text_of(start).substr(0, 1024 * 1024)))
+    return fail(call.path + " is binary or UTF-16, so it was not searched");
   if (S_ISDIR(facts.st_mode))
     search.walk(tree,
                 target->name == "." ? start.erase(start.size() - 1)

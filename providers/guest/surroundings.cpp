@@ -19,11 +19,18 @@ namespace {
 constexpr int variables_descriptor = 9;
 
 /// `command .` survives an error in a file. A profile usually reads `.bashrc`,
-/// and one that does not gets it read here.
+/// and one that does not gets it read here. The same goes for `/etc/profile`
+/// and `/etc/profile.d`.
 constexpr const char* login_script =
     R"sh(exec 9>&3 3>&-; troupe_guest=$1; set --
-if [ -r /etc/profile ]; then command . /etc/profile
-else for troupe_file in /etc/profile.d/*.sh; do [ -r "$troupe_file" ] && command . "$troupe_file"; done; fi
+troupe_rc=yes
+if [ -r /etc/profile ]; then
+  while read -r troupe_line || [ -n "$troupe_line" ]; do
+    case $troupe_line in *profile.d*) troupe_rc= ;; esac
+  done </etc/profile
+  command . /etc/profile
+fi
+[ -z "$troupe_rc" ] || for troupe_file in /etc/profile.d/*.sh; do [ -r "$troupe_file" ] && command . "$troupe_file"; done
 troupe_rc=${BASH_VERSION:+.bashrc}
 for troupe_file in ${BASH_VERSION:+.bash_profile .bash_login} .profile; do
   [ -r "$HOME/$troupe_file" ] || continue
@@ -31,6 +38,8 @@ for troupe_file in ${BASH_VERSION:+.bash_profile .bash_login} .profile; do
   command . "$HOME/$troupe_file"; break
 done
 [ -n "$troupe_rc" ] && [ -r "$HOME/.bashrc" ] && command . "$HOME/.bashrc"
+[ -n "$BASH_VERSION" ] && troupe_file=${BASH_ENV:-$ENV} || troupe_file=$ENV
+[ -f "$troupe_file" ] && command . "$troupe_file"
 exec "$troupe_guest" variables)sh";
 
 bool is_a_system_folder(std::string_view folder) {

@@ -50,7 +50,9 @@ PROVIDER_TEST_CASE(a_search_leaves_out_what_git_ignores, cli_fixture,
        {"grep", {{"pattern", "("}}},
        {"grep", {{"pattern", "total"}, {"path", "link.c"}}},
        {"glob", {{"pattern", "../*"}}},
-       {"glob", {{"pattern", "src"}}}});
+       {"glob", {{"pattern", "src"}}},
+       {"grep", {{"pattern", "total"}, {"path", "bin.c"}}}});
+  BOOST_TEST(has(shown.at(10), "was not searched"));
   BOOST_TEST(shown[1] == ".b.h:1:total\nsrc/a b.c:2:int Total;");
   BOOST_TEST(shown[2] ==
              "src/a b.c-1-a\nsrc/a b.c:2:int Total;\nsrc/a b.c-3-b");
@@ -62,6 +64,19 @@ PROVIDER_TEST_CASE(a_search_leaves_out_what_git_ignores, cli_fixture,
   BOOST_TEST(has(shown[7], "outside the workspace"));
   BOOST_TEST(has(shown[8], "outside the workspace"));
   BOOST_TEST(shown[9] == "src/.gitignore\nsrc/a b.c");
+}
+
+PROVIDER_TEST_CASE(a_search_finds_a_tracked_file_that_a_rule_ignores,
+                   cli_fixture, only("local"), needs_program("git")) {
+  const auto shown = results_of(
+      {sh("git init -q; mkdir out; printf 'out/\n*.log' >.gitignore; for f in "
+          "a.log b.log out/c out/d; do echo total >$f; done; git add -f a.log "
+          "out/d"),
+       {"grep", {{"pattern", "total"}}},
+       sh("git update-index --index-version 4"),
+       {"glob", {{"pattern", "**"}}}});
+  BOOST_TEST(shown[1] == "a.log:1:total\nout/d:1:total");
+  BOOST_TEST(shown[3] == ".gitignore\na.log\nout/d");
 }
 
 PROVIDER_TEST_CASE(reads_and_edits_respect_a_file_s_bytes, cli_fixture,
@@ -221,17 +236,19 @@ PROVIDER_TEST_CASE(an_image_s_login_is_read_once_and_its_workspace_is_named,
   const auto base = std::string{trim(
       engine({"run", "--detach", std::string{test_image}, "sh", "-c",
               "mkdir -p /etc/profile.d; echo 'PATH=/opt/env/bin:/bin; export "
-              "KIT=yes; echo noise; echo >>/reads' >/etc/profile.d/kit.sh"}))};
+              "KIT=yes; echo noise; echo >>/reads' >/etc/profile.d/kit.sh; "
+              "echo true >/etc/profile; echo 'KIT=$KIT+' >/start.sh"}))};
   engine({"wait", base});
   engine({"commit", "--change=ENV PATH=/opt/own:/bin",
-          "--change=WORKDIR /workspace", base, "with-login"});
+          "--change=ENV ENV=/start.sh", "--change=WORKDIR /workspace", base,
+          "with-login"});
   engine({"rm", base});
   const auto ended =
       run(flow("run: 'true', run: 'echo $KIT $PATH; wc -l </reads; grep -c "
                "directory /etc/gitconfig'"),
           {"--image", "with-login"});
   engine({"rmi", "with-login"});
-  BOOST_TEST(ended.out == "yes /opt/env/bin:/opt/own:/bin\n1\n1\n");
+  BOOST_TEST(ended.out == "yes+ /opt/env/bin:/opt/own:/bin\n1\n1\n");
   BOOST_TEST(has(ended.err, "covers any files"));
 }
 

@@ -94,6 +94,21 @@ BOOST_AUTO_TEST_CASE(
                  "the recording has no such step"));
 }
 
+BOOST_AUTO_TEST_CASE(a_recording_that_names_no_kept_output_draws_no_warning) {
+  model.answer_with(obeys);
+  const auto yaml = flow("action: seq 20000");
+  output_of(yaml, {"--record", "tape"});
+  auto tape = folder.read("tape");
+  const std::string first = R"(\n[All of it is kept)";
+  BOOST_TEST_REQUIRE(has(tape, first));
+  for (std::size_t at = 0; (at = tape.find(first, at)) != tape.npos;)
+    tape.erase(at, tape.find(']', at) + 1 - at);
+  folder.write("tape", tape);
+  const auto replayed = run(yaml, {"--replay", "tape"});
+  BOOST_TEST(replayed.status == 0);
+  BOOST_TEST(!has(replayed.err, "warning"));
+}
+
 BOOST_AUTO_TEST_CASE(a_refusal_that_was_skipped_is_replayed_too) {
   model.answer_in_order({{400, "no"}, says("then")});
   const auto* yaml = "steps: [{action: a, skip_on_failure: true}, action: b]";

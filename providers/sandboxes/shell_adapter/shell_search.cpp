@@ -200,17 +200,20 @@ sandbox_reply perform(const shell_channel& shell, request_id id,
     return fail(prepared.error());
   const auto kept = kept_file(shell, call.path);
   const auto target = kept ? *kept : inspect(shell, call.path);
-  if (target.kind == "folder")
+  if (target.kind == "folder") {
     search_folder(shell, id, inside, target, search);
-  else if (target.kind == "file")
-    search.search(
-        target.path,
+  } else if (target.kind == "file") {
+    const auto content =
         shell.download(target.word(), 0,
-                       std::min<std::uint64_t>(target.size, largest_payload)));
-  else
+                       std::min<std::uint64_t>(target.size, largest_payload));
+    if (guest::is_binary(std::string_view{content}.substr(0, 1024 * 1024)))
+      return fail(call.path + " is binary or UTF-16, so it was not searched");
+    search.search(target.path, content);
+  } else {
     return fail(call.path + (target.kind == "none"
                                  ? ": No such file or directory"
                                  : " is not a regular file"));
+  }
   return std::move(search.found);
 }
 
