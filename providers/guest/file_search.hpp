@@ -6,7 +6,7 @@
 #include <functional>
 
 #include "messages/values/sandbox_calls.hpp"
-#include "providers/guest/path_patterns.hpp"
+#include "providers/guest/ignore_file.hpp"
 #include "providers/guest/prefix_mapping.hpp"
 
 namespace troupe::core::guest {
@@ -103,7 +103,7 @@ public:
                           : glob.find_first_of("*?") == glob.npos ? "(?:/.+)?"
                                                                   : "";
     names_.emplace((at_any_depth ? "(?:.*/)?" : "") +
-                       regex_of_glob(glob, true) + beneath,
+                       regex_of_glob(glob, glob_syntax::search) + beneath,
                    options_for_paths());
     if (!names_->ok())
       return fail("the glob is not valid: " + shown_line(call_.glob));
@@ -123,11 +123,11 @@ public:
   void walk(searched_tree& tree, const std::string& start,
             const visitor& visit) {
     start_ = start;
-    rules_.emplace_back(0, ignore_rules{tree.text_of(".git/info/exclude")});
+    rules_.emplace_back(0, ignore_file{tree.text_of(".git/info/exclude")});
     for (std::size_t end = 0; end < start.size();
          end = start.find('/', end) + 1)
       rules_.emplace_back(
-          end, ignore_rules{tree.text_of(start.substr(0, end) + ".gitignore")});
+          end, ignore_file{tree.text_of(start.substr(0, end) + ".gitignore")});
     walk_folder(tree, start, visit);
   }
 
@@ -247,7 +247,7 @@ private:
         entries, std::pair{std::string{".gitignore"}, entry_kind::file});
     if (has_rules)
       rules_.emplace_back(folder.size(),
-                          ignore_rules{tree.text_of(folder + ".gitignore")});
+                          ignore_file{tree.text_of(folder + ".gitignore")});
     for (const auto& [name, kind] : entries) {
       const auto path = folder + name;
       const bool is_folder = kind == entry_kind::folder;
@@ -274,7 +274,7 @@ private:
   std::string only_beneath_;
   std::string start_;
   /// The rules in force, outermost first, each with its folder's length.
-  std::vector<std::pair<std::size_t, ignore_rules>> rules_;
+  std::vector<std::pair<std::size_t, ignore_file>> rules_;
   /// Read when the walk first meets something that a rule ignores.
   std::optional<std::vector<std::string>> tracked_;
   std::size_t bytes_ = 0;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,15 +11,12 @@
 
 namespace troupe::core::guest {
 
-/// A shell pattern for paths of the workspace, in which `**` crosses folders.
+/// A shell pattern of `collect` and its kin, in which `**` crosses folders. A
+/// name that starts with a dot is matched only by a dot.
 class glob {
 public:
-  enum class dot_files : std::uint8_t { only_by_name, matched };
-
-  explicit glob(std::string_view written,
-                dot_files dots = dot_files::only_by_name)
-      : parts_(names_in(without_prefix(written))),
-        flags_(dots == dot_files::matched ? 0 : FNM_PERIOD) {
+  explicit glob(std::string_view written)
+      : parts_(names_in(without_prefix(written))) {
     parts_.erase(
         std::unique(parts_.begin(), parts_.end(),
                     [](auto& a, auto& b) { return a == "**" && b == "**"; }),
@@ -56,14 +52,13 @@ private:
     const bool any_depth = pattern.front() == "**";
     if (any_depth && fits(pattern.subspan(1), path, partly))
       return true;
-    return ::fnmatch(pattern.front().c_str(), path.front().c_str(), flags_) ==
-               0 &&
+    return ::fnmatch(pattern.front().c_str(), path.front().c_str(),
+                     FNM_PERIOD) == 0 &&
            ((any_depth && pattern.size() == 1 && path.size() == 1) ||
             fits(pattern.subspan(any_depth ? 0 : 1), path.subspan(1), partly));
   }
 
   std::vector<std::string> parts_;
-  int flags_;
 };
 
 } // namespace troupe::core::guest

@@ -1,16 +1,13 @@
 #pragma once
 
 // The patterns of `.gitignore` files and of the search tools, as regular
-// expressions. The guest and the shell adapter share these.
+// expressions. The guest and the host share these.
 
-#include <memory>
+#include <algorithm>
 #include <optional>
-#include <vector>
+#include <string>
 
 #include <re2/re2.h>
-#include <re2/set.h>
-
-#include "providers/guest/file_lines.hpp"
 
 namespace troupe::core::guest {
 
@@ -48,16 +45,25 @@ inline std::optional<std::string> take_brackets(std::string_view& glob) {
   return std::nullopt;
 }
 
-/// Translates a pattern of gitignore(5). `{a,b}` is a choice if `has_braces`.
-inline std::string regex_of_glob(std::string_view glob, bool has_braces) {
+enum class glob_syntax : std::uint8_t {
+  /// That of gitignore(5), in which an open `[` or a last `\` matches nothing.
+  git,
+  /// Those two stand for themselves, and `{a,b}` is a choice.
+  search,
+};
+
+inline std::string regex_of_glob(std::string_view glob, glob_syntax syntax) {
+  const bool has_braces = syntax == glob_syntax::search;
   std::string made;
   int open_braces = 0;
   for (char before = '/'; !glob.empty();) {
     const bool starts_a_name =
         before == '/' || (open_braces > 0 && (before == '{' || before == ','));
-    if (starts_a_name && (glob == "**" || glob.starts_with("**/"))) {
-      made += glob == "**" ? ".+" : "(?:.*/)?";
-      glob.remove_prefix(std::min<std::size_t>(3, glob.size()));
+    const auto stars = std::min(glob.find_first_not_of('*'), glob.size());
+    if (const auto rest = glob.substr(stars);
+        starts_a_name && stars > 1 && (rest.empty() || rest.front() == '/')) {
+      made += rest.empty() ? ".+" : "(?:.*/)?";
+      glob = rest.substr(rest.empty() ? 0 : 1);
       continue;
     }
     before = glob.front();
@@ -67,6 +73,9 @@ inline std::string regex_of_glob(std::string_view glob, bool has_braces) {
     } else if (const auto set =
                    before == '[' ? take_brackets(glob) : std::nullopt) {
       made += *set;
+    } else if (syntax == glob_syntax::git &&
+               (before == '[' || (before == '\\' && glob.empty()))) {
+      return R"([^\x00-\xFF])";
     } else if (before == '{' && has_braces && glob.find('}') != glob.npos) {
       made += "(?:";
       ++open_braces;
@@ -83,58 +92,5 @@ inline std::string regex_of_glob(std::string_view glob, bool has_braces) {
   }
   return made;
 }
-
-/// The rules of one `.gitignore`.
-class ignore_rules {
-public:
-  explicit ignore_rules(std::string_view text) {
-    if (text.starts_with(utf8_mark))
-      text.remove_prefix(utf8_mark.size());
-    while (!text.empty())
-      add(take_line(text));
-    if (rules_.empty() || !set_->Compile())
-      rules_.clear();
-  }
-
-  /// Whether the rules ignore a path, given from their own folder. Returns
-  /// nothing if no rule speaks of it.
-  std::optional<bool> ignores(std::string_view path, bool is_folder) const {
-    std::vector<int> matched;
-    if (rules_.empty() || !set_->Match(path, &matched))
-      return std::nullopt;
-    std::ranges::sort(matched, std::greater{});
-    for (const int index : matched)
-      if (const auto& last = rules_[static_cast<std::size_t>(index)];
-          is_folder || !last.needs_a_folder)
-        return !last.is_negated;
-    return std::nullopt;
-  }
-
-private:
-  struct rule {
-    bool is_negated = false;
-    bool needs_a_folder = false;
-  };
-
-  void add(std::string_view line) {
-    while (line.ends_with(' ') && !line.ends_with("\\ "))
-      line.remove_suffix(1);
-    if (line.starts_with('#'))
-      return;
-    const rule made{line.starts_with('!'), line.ends_with('/')};
-    line.remove_prefix(made.is_negated ? 1 : 0);
-    line.remove_suffix(made.needs_a_folder ? 1 : 0);
-    const bool is_anchored = line.find('/') != line.npos;
-    line.remove_prefix(line.starts_with('/') ? 1 : 0);
-    if (!line.empty() &&
-        set_->Add((is_anchored ? "" : "(?:.*/)?") + regex_of_glob(line, false),
-                  nullptr) >= 0)
-      rules_.push_back(made);
-  }
-
-  std::unique_ptr<RE2::Set> set_ =
-      std::make_unique<RE2::Set>(options_for_paths(), RE2::ANCHOR_BOTH);
-  std::vector<rule> rules_;
-};
 
 } // namespace troupe::core::guest

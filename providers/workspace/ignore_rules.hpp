@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "messages/values/result.hpp"
-#include "providers/guest/glob.hpp"
+#include "providers/guest/ignore_file.hpp"
 
 namespace troupe::core {
 
@@ -36,20 +36,14 @@ public:
   const std::optional<error>& failure() const { return failure_; }
 
 private:
-  struct rule {
-    guest::glob pattern;
-    bool negated = false;
-    bool only_folders = false;
-  };
-
-  const std::vector<rule>& rules_in(const std::string& folder);
+  const guest::ignore_file& rules_in(const std::string& folder);
   std::string lines_in(const std::filesystem::path& file, bool follows_links);
-  static std::optional<rule> rule_from(std::string_view line);
+  void fail_on(const std::filesystem::path& file, std::string_view why);
 
   std::filesystem::path root_;
   exclude_finder find_exclude_;
   std::optional<error> failure_;
-  std::map<std::string, std::vector<rule>> by_folder_;
+  std::map<std::string, guest::ignore_file> by_folder_;
 };
 
 } // namespace troupe::core

@@ -116,7 +116,7 @@ BOOST_AUTO_TEST_CASE(redrawn_text_is_left_in_its_last_state) {
 }
 
 BOOST_AUTO_TEST_CASE(ignore_rules_mean_what_they_do_to_git) {
-  const guest::ignore_rules rules{
+  const guest::ignore_file rules{
       "*.log\n!keep.log\n/top\nout/\ndocs/**/*.tmp\n# note\n\\#x\nend  \r\n"
       "[a-c]?.o\nall/**\n{a,b}\n[!x]y\n"};
   for (const char* path :

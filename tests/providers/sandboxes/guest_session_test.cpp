@@ -92,6 +92,26 @@ BOOST_AUTO_TEST_CASE(
   BOOST_TEST(eventually([&] { return nap.running() == 0; }));
 }
 
+BOOST_AUTO_TEST_CASE(a_search_holds_up_no_other_call_and_can_be_cancelled) {
+  start();
+  next<sandbox_ready>();
+  // These names of one file are 40 GiB of text to search.
+  const auto text =
+      folder.write("run/workspace/text", std::string(8U << 20U, 'a'));
+  for (int name = 0; name < 5000; ++name)
+    std::filesystem::create_hard_link(text,
+                                      text.string() + std::to_string(name));
+  session->submit(1, search_files{.pattern = "[b-z]",
+                                  .path = ".",
+                                  .max_bytes = 100,
+                                  .time_limit_ms = 600'000});
+  session->submit(2, command("true"));
+  BOOST_TEST_REQUIRE(next<calls_answered>().replies.at(0).first == 2U);
+  session->cancel(1);
+  const auto search = next<calls_answered>().replies.at(0).second;
+  BOOST_TEST((!search && search.error().kind == fault::cancelled));
+}
+
 BOOST_AUTO_TEST_CASE(a_cancel_reaches_a_command_that_has_only_just_started) {
   const endless_sleep nap;
   start();
