@@ -37,7 +37,6 @@ pkg_check_modules(libgit2 REQUIRED IMPORTED_TARGET libgit2)
 find_library(seccomp_archive libseccomp.a REQUIRED)
 find_package(Boost REQUIRED CONFIG)
 pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)
-pkg_check_modules(yaml_cpp REQUIRED IMPORTED_TARGET yaml-cpp)
 include(cmake/Libraries.cmake)
 
 file(GLOB guest_sources CONFIGURE_DEPENDS providers/guest/*.cpp)
@@ -47,7 +46,7 @@ troupe_warnings(troupe-guest)
 set_target_properties(troupe-guest PROPERTIES RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}>")
 target_compile_options(troupe-guest PRIVATE -O2 -ffunction-sections -fdata-sections)
 target_link_options(troupe-guest PRIVATE -static -s -Wl,--gc-sections)
-target_link_libraries(troupe-guest PRIVATE tl::expected troupe::re2 "${seccomp_archive}")
+target_link_libraries(troupe-guest PRIVATE tl::expected troupe::re2 "${seccomp_archive}" Threads::Threads)
 
 include(cmake/RemoteProxy.cmake)
 
@@ -85,7 +84,7 @@ find_path(valijson_folder valijson/validator.hpp REQUIRED)
 target_include_directories(troupe_values SYSTEM PRIVATE "${valijson_folder}")
 
 troupe_library(troupe_config config/*.cpp)
-target_link_libraries(troupe_config PUBLIC troupe_flows troupe_providers PRIVATE PkgConfig::yaml_cpp)
+target_link_libraries(troupe_config PUBLIC troupe_flows troupe_providers PRIVATE troupe::yaml-cpp)
 troupe_embed(troupe_config config/schema_shapes.json)
 
 troupe_library(troupe_actors actors/*.cpp actors/*/*.cpp)
@@ -128,6 +127,7 @@ add_executable(troupe cli/main.cpp)
 troupe_target(troupe)
 target_link_libraries(troupe PRIVATE troupe_cli)
 target_link_options(troupe PRIVATE LINKER:--as-needed)
+set_target_properties(troupe troupe-guest PROPERTIES TROUPE_LINKS_ARCHIVES ON)
 # Messages are freed by another thread than made them, which glibc's malloc is
 # slow at. The library leaves this choice to its host.
 find_library(TROUPE_MIMALLOC mimalloc)

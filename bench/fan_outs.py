@@ -8,7 +8,6 @@ from pathlib import Path
 
 from common import (
     BUILD,
-    FEW_ROUNDS,
     HERE,
     MEBIBYTE,
     ROUNDS,
@@ -150,7 +149,6 @@ def observed() -> list[Comparison]:
             lambda: wide_run(count).processor_seconds,
             lambda: with_results(count),
             lambda: with_trace(count, collector),
-            rounds=FEW_ROUNDS,
         )
         del os.environ["OTEL_EXPORTER_OTLP_ENDPOINT"]
     what = "100,000 branches: CPU with"

@@ -95,18 +95,12 @@ bound_tool read_command(const node& name, const node& written,
   const text_template command{
       keys.text(keys_of::tool<>["run"]).value_or(written.text)};
   const text_template input{keys.text(keys_of::tool<>["stdin"]).value_or("")};
-  const auto problems_before = report.problems.size();
   tool_spec spec{
       bound.name,
       keys.text(keys_of::tool<>["description"]).value_or(bound.name),
       read_parameters(keys.take(keys_of::tool<>["parameters"]), report)};
-  // A wrong type has been reported already, with a suggestion.
-  if (const auto schema = json_schema::compile(spec.parameters);
-      !schema && report.problems.size() == problems_before)
-    report.warn(
-        name.where,
-        fmt::format("the parameters of '{}' are checked only in part: {}",
-                    bound.name, schema.error().message));
+  if (const auto schema = json_schema::compile(spec.parameters); !schema)
+    spec.schema_problem = schema.error().message;
   const auto timeout = keys.seconds(keys_of::tool<>["timeout"]);
   bound.touches_host =
       keys.flag(keys_of::tool<>["touches_host"]).value_or(false);

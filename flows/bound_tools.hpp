@@ -44,7 +44,6 @@ struct command_template {
 };
 
 /// Makes a tool that runs a command, whose holes are the parameters of `spec`.
-/// If those are not a schema, every call fails.
 std::shared_ptr<const tool> bound_command(tool_spec spec,
                                           command_template written);
 

@@ -12,11 +12,17 @@
 namespace troupe::core {
 namespace {
 
+/// CAF starts four workers even on two cores, where they take turns to no gain.
+/// Two are the fewest with which one long handler does not hold up every run.
+std::size_t most_busy_workers() {
+  return std::max(2U, std::thread::hardware_concurrency());
+}
+
 struct own_config : caf::actor_system_config {
   explicit own_config(type_registrar add_types) {
     add_types(*this);
     // Work stealing polls, and would spend a share of a core while idle.
-    compat::share_work(*this);
+    compat::share_work(*this, most_busy_workers());
   }
 };
 
@@ -36,13 +42,11 @@ struct run_canceller {
   supervisor_handle supervisor;
 };
 
-/// CAF starts four workers even on two cores. If all were busy, a host's actor
-/// would wait for the kernel to give its worker a core. Two turns are the
-/// fewest with which one long handler does not hold up every run.
+/// If more workers were busy than there are cores, a host's actor would wait
+/// for the kernel to give its worker a core.
 std::size_t turns_on(caf::actor_system& system) {
-  const std::size_t cores = std::thread::hardware_concurrency();
-  return std::max<std::size_t>(2,
-                               std::min(compat::worker_count(system), cores));
+  return std::clamp<std::size_t>(compat::worker_count(system), 2,
+                                 most_busy_workers());
 }
 
 } // namespace

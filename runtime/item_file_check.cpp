@@ -10,15 +10,23 @@ namespace troupe::core {
 namespace {
 
 /// Whether the step, or one inside it, may write a file on the host.
-bool may_write_host_files(const step& any) {
+bool may_write_host_files(const step& any, const run_plan& plan) {
+  if (const auto found = plan.map.access.find(&any);
+      found != plan.map.access.end()) {
+    const auto at = found->second.placement_index;
+    if (!found->second.served.empty() ||
+        plan.map.placements[at].is_in_place() ||
+        !plan.placements[at].spec.settings.workdir.empty())
+      return true;
+  }
   const auto* together = fan_out_of(any);
-  const auto children = children_of(any);
   return any.policy.output_file.has_value() ||
          (together != nullptr && !together->results.empty()) ||
+         plan.map.delegations.contains(&any) ||
          std::holds_alternative<steps::function>(any.kind) ||
          std::holds_alternative<steps::custom>(any.kind) ||
-         std::any_of(children.begin(), children.end(), [](const step* child) {
-           return may_write_host_files(*child);
+         std::ranges::any_of(children_of(any), [&](const step* child) {
+           return may_write_host_files(*child, plan);
          });
 }
 
@@ -29,14 +37,8 @@ diagnostics check_later_item_files(const run_plan& plan) {
   const auto* list = std::get_if<steps::sequence>(&plan.flow->body->kind);
   if (list == nullptr || plan.options.resumed || plan.agents.empty())
     return problems;
-  for (const auto& place : plan.map.placements)
-    if (place.is_in_place())
-      return problems;
-  for (const auto& placed : plan.placements)
-    if (!placed.spec.settings.workdir.empty())
-      return problems;
-  for (std::size_t at = 1;
-       at < list->steps.size() && !may_write_host_files(*list->steps[at - 1]);
+  for (std::size_t at = 1; at < list->steps.size() &&
+                           !may_write_host_files(*list->steps[at - 1], plan);
        ++at) {
     const auto& next = *list->steps[at];
     const auto* loop = std::get_if<steps::loop>(&next.kind);

@@ -45,6 +45,11 @@ std::uint64_t tool_set::list_versions() const {
 void tool_set::list_server(std::size_t index, std::function<void()> then) {
   const auto& served = step_.access()->served;
   if (index == served.size()) {
+    for (const auto& offered : tools_)
+      if (const auto& why = offered.spec->schema_problem; !why.empty())
+        step_.warnings()(
+            fmt::format("the parameters of '{}' are checked only in part: {}",
+                        offered.spec->name, why));
     was_gathered_ = true;
     return then();
   }

@@ -20,6 +20,8 @@ struct tool_spec {
   /// name to a tool of their own. Theirs then has the name. An agent that lists
   /// workspace tools gets this one only if it is among them.
   bool yields_its_name = false;
+  /// If not empty, why only a part of `parameters` can be checked.
+  std::string schema_problem{};
 };
 
 /// What the tool calls of one step share.

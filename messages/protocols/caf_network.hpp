@@ -21,7 +21,7 @@ inline void use_mutual_tls(caf::actor_system_config& config,
   config.openssl_cafile = authority;
   config.openssl_certificate = certificate;
   config.openssl_key = key;
-  config.set("scheduler.max-threads", 1).set("middleman.workers", 0);
+  config.set("middleman.workers", 0);
 #else
   caf::core::init_global_meta_objects();
   caf::io::middleman::init_global_meta_objects();
@@ -29,9 +29,9 @@ inline void use_mutual_tls(caf::actor_system_config& config,
   config.set("caf.openssl.cafile", authority);
   config.set("caf.openssl.certificate", certificate);
   config.set("caf.openssl.key", key);
-  config.set("caf.scheduler.max-threads", 1).set("caf.middleman.workers", 0);
+  config.set("caf.middleman.workers", 0);
 #endif
-  share_work(config);
+  share_work(config, 1);
 }
 
 } // namespace troupe::core::compat

@@ -55,8 +55,9 @@ void register_types(caf::actor_system_config& config) {
   config.add_message_types<Block>();
 }
 
-inline void share_work(caf::actor_system_config& config) {
+inline void share_work(caf::actor_system_config& config, std::size_t workers) {
   config.set("scheduler.policy", caf::atom("sharing"));
+  config.set("scheduler.max-threads", workers);
 }
 
 #else
@@ -100,8 +101,9 @@ void register_types(caf::actor_system_config&) {
   }();
 }
 
-inline void share_work(caf::actor_system_config& config) {
+inline void share_work(caf::actor_system_config& config, std::size_t workers) {
   config.set("caf.scheduler.policy", "sharing");
+  config.set("caf.scheduler.max-threads", workers);
 }
 
 #endif

@@ -24,7 +24,7 @@ struct buffer_sizes {
   long sending;
 };
 constexpr buffer_sizes roomy_buffers{64L * 1024 - 1, 64L * 1024};
-constexpr buffer_sizes small_buffers{8L * 1024 - 1, 16L * 1024};
+constexpr buffer_sizes small_buffers{4L * 1024 - 1, 16L * 1024};
 
 std::chrono::milliseconds in_milliseconds(double count) {
   return std::chrono::milliseconds{std::llround(std::clamp(count, 0.0, 1e10))};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <memory>
 #include <vector>
 
@@ -57,17 +58,25 @@ public:
     return raw("\"");
   }
 
-  /// Ends the piece that is being written. It takes no more memory than it
-  /// needs, since a conversation keeps it.
+  /// Ends the piece that is being written. A conversation keeps it, and an
+  /// allocator rounds a size up by as much as a quarter. So a long piece is cut
+  /// where it fills a power of two, with its terminator.
   void flush() {
     if (written_.empty())
       return;
     last_ = written_.back();
-    pieces_.push_back(std::make_shared<const std::string>(written_));
+    const auto cut = written_.size() < shortest_cut
+                         ? 0
+                         : std::bit_floor(written_.size()) - 1;
+    if (cut > 0)
+      pieces_.push_back(std::make_shared<const std::string>(written_, 0, cut));
+    pieces_.push_back(std::make_shared<const std::string>(written_, cut));
     written_.clear();
   }
 
 private:
+  static constexpr std::size_t shortest_cut = 4096;
+
   body_pieces& pieces_;
   std::string written_;
   char last_;

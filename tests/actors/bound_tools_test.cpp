@@ -125,4 +125,10 @@ BOOST_AUTO_TEST_CASE(
   BOOST_TEST(model->requests.empty());
 }
 
+BOOST_AUTO_TEST_CASE(a_schema_that_is_checked_only_in_part_draws_a_warning) {
+  output_of(R"({run_on: local, steps: [action: go],
+    tools: {t: {run: x, parameters: {p: {enum: 7}}}}})");
+  BOOST_TEST(has(warnings().at(0), "'t' are checked only in part"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

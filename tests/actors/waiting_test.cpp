@@ -105,12 +105,12 @@ BOOST_AUTO_TEST_CASE(asks_anew_for_each_equal_call_of_a_model) {
 }
 
 BOOST_AUTO_TEST_CASE(does_not_repeat_a_failed_step_to_answer_its_finally) {
-  const auto* yaml = "steps: [{run: fail, finally: [approve: 'Tidy?', run: "
-                     "'tidy {{error.exit}}']}]";
+  const auto* yaml = R"(steps: [{run: fail, finally: [
+    approve: 'Tidy?', {run: tidy, when: '{{error.exit}} == 1'}]}])";
   questions_of(yaml);
   answer_first(true);
   error_of(yaml);
-  BOOST_TEST(commands() == texts{"tidy 1"});
+  BOOST_TEST(commands() == texts{"tidy"});
   stop_after();
   questions_of(yaml);
   BOOST_TEST(commands() == texts{"fail"});

@@ -59,8 +59,6 @@ BOOST_AUTO_TEST_CASE(a_tool_whose_schema_is_partly_wrong_is_checked_in_part) {
 tools: {t: {run: 'echo {{a}} {{n}}', parameters: {type: object, required: [n],
             properties: {a: {enum: x}, n: {maximum: 3}}}}}
 steps: [run: x])";
-  BOOST_TEST(has(problems_of(yaml),
-                 "warning: the parameters of 't' are checked only in part"));
   const auto& tool = *valid(yaml).tools.at(0)->command;
   BOOST_TEST(tool.plan({{"a", 1}, {"n", 3}}, {}).has_value());
   BOOST_TEST(!tool.plan({{"n", 4}}, {}).has_value());

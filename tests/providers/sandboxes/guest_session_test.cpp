@@ -169,9 +169,10 @@ BOOST_AUTO_TEST_CASE(a_shell_that_cannot_start_is_an_error_not_an_exit_code) {
   start();
   next<sandbox_ready>();
   auto call = command("true");
-  // The value is more than Linux allows one variable, even with pages of 64
-  // KiB.
-  call.environment = {"HUGE=" + std::string(3'000'000, 'x')};
+  // Linux allows a program at most 6 MiB of arguments and variables.
+  for (int number = 0; number < 70; ++number)
+    call.environment.push_back("V" + std::to_string(number) + "=" +
+                               std::string(100'000, 'x'));
   session->submit(1, std::move(call));
   const auto reply = next<calls_answered>().replies.at(0).second;
   BOOST_REQUIRE(!reply);
