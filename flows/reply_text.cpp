@@ -61,12 +61,33 @@ std::size_t find_used_tag(std::string_view text, std::string_view tag,
   return no_match;
 }
 
+/// Finds a tag that is in use, and is no part of the JSON that the text holds.
+std::size_t find_tag_outside_json(std::string_view text, std::string_view tag,
+                                  const json_findings& found) {
+  auto at = find_used_tag(text, tag, 0);
+  while (at != no_match) {
+    const char* place = text.data() + at;
+    const auto holder = std::ranges::partition_point(
+        found.whole, [place](const embedded_json& json) {
+          return json.text.data() + json.text.size() <= place;
+        });
+    if (holder == found.whole.end() || holder->text.data() > place)
+      break;
+    at = find_used_tag(
+        text, tag,
+        static_cast<std::size_t>(holder->text.data() - text.data()) +
+            holder->text.size());
+  }
+  return at;
+}
+
 std::optional<std::string> without_blocks(std::string_view text,
                                           const reasoning_tags& tags) {
   text = trim(text);
   const auto whole = text;
   if (!tags.may_be_markup && !text.starts_with(tags.open))
-    if (const auto close = find_used_tag(text, tags.close, 0);
+    if (const auto close =
+            find_tag_outside_json(text, tags.close, find_json(text));
         close != no_match && text.substr(0, close).find(tags.open) == no_match)
       text = trim(text.substr(close + tags.close.size()));
   while (text.starts_with(tags.open)) {
@@ -74,9 +95,11 @@ std::optional<std::string> without_blocks(std::string_view text,
     text =
         close == no_match ? "" : trim(text.substr(close + tags.close.size()));
   }
+  const auto embedded =
+      text.find(tags.open) == no_match ? json_findings{} : find_json(text);
   std::string kept;
   while (!tags.may_be_markup && !parse_json(kept.empty() ? text : "")) {
-    const auto open = find_used_tag(text, tags.open, 0);
+    const auto open = find_tag_outside_json(text, tags.open, embedded);
     const auto close = text.find(tags.close, open);
     if (close == no_match)
       break;

@@ -114,6 +114,15 @@ BOOST_AUTO_TEST_CASE(keeps_tags_that_it_talks_about_or_was_asked_for) {
     BOOST_TEST(read(reply) == reply);
 }
 
+BOOST_AUTO_TEST_CASE(keeps_tags_in_json_that_follows_prose) {
+  require(R"({"type": "object"})");
+  for (const std::string object :
+       {R"({"n": "<think>a</think>b"})", R"({"n": "a</think>b"})"})
+    for (const auto* before :
+         {"Sure: ", "<think>hm</think>Sure: ", "hm</think>Sure: "})
+      BOOST_TEST(read(before + object) == object);
+}
+
 BOOST_AUTO_TEST_CASE(that_writes_out_a_call_is_no_answer) {
   const std::string call = R"({"name": "write_file", "arguments": {"a": 1}})";
   for (const auto& reply :
