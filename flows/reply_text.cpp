@@ -101,8 +101,14 @@ std::optional<std::string> without_blocks(std::string_view text,
   while (!tags.may_be_markup && !parse_json(kept.empty() ? text : "")) {
     const auto open = find_tag_outside_json(text, tags.open, embedded);
     const auto close = text.find(tags.close, open);
-    if (close == no_match)
+    if (close == no_match) {
+      // A block that starts a line and is never closed runs to the end. With a
+      // space after it, the tag is the subject of a sentence.
+      if (open != no_match && (open == 0 || text[open - 1] == '\n') &&
+          !text.substr(open + tags.open.size()).starts_with(' '))
+        text = text.substr(0, open);
       break;
+    }
     kept.append(text.substr(0, open));
     text.remove_prefix(close + tags.close.size());
   }

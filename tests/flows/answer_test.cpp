@@ -99,7 +99,8 @@ BOOST_AUTO_TEST_CASE(loses_its_reasoning) {
        {"<think>a refund?</think>\n\nbug", "a refund?\n</think>\nbug",
         "a refund?</think>bug", "No. </think> bug",
         " <think>a</think><think>b</think> bug", "<thinking>a</thinking>bug",
-        "[THINK]a[/THINK]bug", "bug\n<think>surely</think>"})
+        "[THINK]a[/THINK]bug", "bug\n<think>surely</think>",
+        "bug\n<think>or a refund"})
     BOOST_TEST(read(reply) == "bug");
   BOOST_TEST(has(read("<think>never ends"), "!the reply held only reasoning"));
   BOOST_TEST(read(" \n") == "!the reply was empty");
@@ -110,7 +111,7 @@ BOOST_AUTO_TEST_CASE(keeps_tags_that_it_talks_about_or_was_asked_for) {
   for (const auto* reply :
        {"Strip `<think>a</think>` first.", "It ends at </think> or never.",
         "```\nsplit(</think>x)\n```", R"({"tag": "a<think>b</think>c"})",
-        "<reasoning>why</reasoning> so"})
+        "<reasoning>why</reasoning> so", "Tags:\n<think> opens a block."})
     BOOST_TEST(read(reply) == reply);
 }
 
