@@ -134,6 +134,11 @@ bool is_call_in_json(const value& content, const tool_test& is_a_tool) {
        {"function", "function_call", "tool_call", "tool_calls"})
     if (field(content, wrapper).is_structured())
       return is_call_in_json(field(content, wrapper), is_a_tool);
+  if (content.is_object() && content.size() == 1)
+    for (const auto& [name, given] : content.get_ref<const value::object_t&>())
+      // A word such as `process` may as well be a key of the answer.
+      if (given.is_object() && name.find('_') != no_match && is_a_tool(name))
+        return true;
   const auto has_arguments = std::ranges::any_of(
       std::array{"arguments", "parameters", "args", "params", "input",
                  "tool_input", "action_input"},
@@ -142,7 +147,10 @@ bool is_call_in_json(const value& content, const tool_test& is_a_tool) {
          std::ranges::any_of(
              std::array{"name", "tool", "tool_name", "function", "action"},
              [&](const char* name) {
-               const auto tool = text_field(content, name);
+               auto tool = text_field(content, name);
+               // OpenAI's models see their tools in this namespace.
+               if (tool.starts_with("functions."))
+                 tool.remove_prefix(tool.find('.') + 1);
                return !tool.empty() && is_a_tool(tool);
              });
 }
@@ -176,6 +184,37 @@ bool drop_phrase(std::string_view& text,
   return false;
 }
 
+/// Whether JSON that is malformed or cut off begins as a call does. A server
+/// passes on as text the very calls that it cannot parse.
+bool opens_as_a_call(std::string_view broken, const tool_test& is_a_tool) {
+  std::string bare;
+  for (const char next : broken.substr(0, 200))
+    if (std::string_view{" \t\r\n\"'[{"}.find(next) == no_match)
+      bare += next;
+  std::string_view rest = bare;
+  drop_phrase(rest, {"type:function,"});
+  drop_phrase(rest, {"function:"});
+  if (!drop_phrase(rest, {"name:", "tool:"}))
+    return false;
+  const auto tool = rest.substr(0, rest.find(','));
+  rest.remove_prefix(tool.size());
+  return drop_phrase(rest, {",arguments:", ",parameters:", ",args:"}) &&
+         is_a_tool(tool);
+}
+
+/// As in `Action: read_file`, with `Action Input: ...` on the next line.
+bool is_call_in_react_form(std::string_view text, const tool_test& is_a_tool,
+                           const prompt_search& is_in_prompt) {
+  constexpr std::string_view action = "Action:";
+  const auto input = text.rfind("\nAction Input:");
+  if (input == no_match || text.find("Final Answer:", input) != no_match)
+    return false;
+  const auto before = text.substr(0, input);
+  const auto at = before.rfind(action);
+  return at != no_match && is_a_tool(trim(before.substr(at + action.size()))) &&
+         !is_in_prompt("Action Input");
+}
+
 } // namespace
 
 std::optional<std::string>
@@ -200,13 +239,21 @@ bool is_written_call(std::string_view text, const tool_test& is_a_tool,
         find_used_tag(text, mark, 0) != no_match && !parse_json(text) &&
         !is_in_prompt(mark))
       return true;
-  if (is_call_in_code(text, is_a_tool, is_in_prompt))
+  if (is_call_in_code(text, is_a_tool, is_in_prompt) ||
+      is_call_in_react_form(text, is_a_tool, is_in_prompt))
     return true;
   if (text.find('{') == no_match)
     return false;
   // A model stops soon after a call, while an explanation goes on.
   constexpr std::size_t most_after_a_call = 80;
   const auto found = find_json(text);
+  // Further in, it may be source code.
+  const auto opening = text.substr(0, text.find_first_of("[{"));
+  if ((trim(opening).empty() || trim(opening) == "```" ||
+       trim(opening) == "```json") &&
+      found.broken.data() == text.data() + opening.size() &&
+      opens_as_a_call(found.broken, is_a_tool))
+    return true;
   return std::ranges::any_of(found.whole, [&](const embedded_json& json) {
     const auto end = static_cast<std::size_t>(json.text.data() - text.data()) +
                      json.text.size();

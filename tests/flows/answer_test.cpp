@@ -143,6 +143,21 @@ BOOST_AUTO_TEST_CASE(that_writes_out_a_call_is_no_answer) {
   BOOST_TEST(read(call) == call);
 }
 
+BOOST_AUTO_TEST_CASE(that_writes_out_a_call_badly_is_no_answer) {
+  for (const auto* reply :
+       {R"({"name": "write_file", "arguments": {"path": "a")",
+        "```json\n{'name': 'write_file', 'arguments': {'path': 'a'}}\n```",
+        R"({"name": "functions.write_file", "arguments": {"path": "a"}})",
+        R"({"write_file": {"path": "a"}})",
+        "Thought: save it.\nAction: write_file\nAction Input: a"})
+    BOOST_TEST(has(read(reply), "!the model wrote a tool call as text"), reply);
+  for (const auto* reply :
+       {"{'name': 'Ada', 'arguments': ['for']}", R"({"write_file": 3})",
+        "const job = {name: 'write_file', args: []};",
+        "Action: hire\nAction Input: two people"})
+    BOOST_TEST(read(reply) == reply);
+}
+
 BOOST_AUTO_TEST_CASE(may_be_markup_or_code_that_shares_a_tools_name) {
   const std::string markup = "<write_file><a>1</a></write_file>";
   BOOST_TEST(read(markup).starts_with('!'));
