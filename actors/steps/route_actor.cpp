@@ -32,6 +32,20 @@ bool line_states_label(std::string_view line, std::string_view label) {
   return !label.empty() && without_markdown_marks(line) == label;
 }
 
+/// Whether a line states the label in bold, and then gives its reasons, as in
+/// "**bug** - no refund is due".
+bool line_leads_with_label(std::string_view line, std::string_view label) {
+  const auto bold = fmt::format("**{}**", label);
+  const auto at = line.find(bold);
+  if (at == line.npos)
+    return false;
+  const auto rest = trim(line.substr(at + bold.size()));
+  return std::ranges::any_of(
+             std::array{"-", "–", "—", ":", ".", ",", "("},
+             [rest](const char* mark) { return rest.starts_with(mark); }) &&
+         line_states_label(line.substr(0, at + bold.size()), label);
+}
+
 /// Takes the route that the previous output, or a function, names.
 class route_actor final : public step_actor {
 public:
@@ -56,17 +70,18 @@ private:
         return start_child(0, *target, context(), label);
     // The reasons for a verdict often name the labels that it rules out.
     const auto lines = nonblank_lines(choice);
-    const auto is_stated = [&](const auto& entry) {
-      const auto& [label, target] = entry;
-      const auto wanted = lowercase(trim(label));
-      return std::ranges::any_of(lines, [&](std::string_view line) {
-        return line_states_label(line, wanted);
-      });
-    };
-    if (std::ranges::count_if(route.routes, is_stated) == 1) {
-      const auto& [label, target] =
-          *std::ranges::find_if(route.routes, is_stated);
-      return start_child(0, *target, context(), label);
+    for (const auto states : {&line_states_label, &line_leads_with_label}) {
+      const auto is_stated = [&](const auto& entry) {
+        const auto& [label, target] = entry;
+        const auto wanted = lowercase(trim(label));
+        return std::ranges::any_of(
+            lines, [&](std::string_view line) { return states(line, wanted); });
+      };
+      if (std::ranges::count_if(route.routes, is_stated) == 1) {
+        const auto& [label, target] =
+            *std::ranges::find_if(route.routes, is_stated);
+        return start_child(0, *target, context(), label);
+      }
     }
     for (const auto& [label, target] : route.routes)
       if (mentions(choice, label))

@@ -140,6 +140,9 @@ BOOST_AUTO_TEST_CASE(
   BOOST_TEST(after("unsafe, not safe", routes) == "D");
   BOOST_TEST(after("### Verdict: **YES**\n\nIt looks safe.", routes) == "Y");
   BOOST_TEST(after("__Yes__\nIt looks safe.", routes) == "Y");
+  BOOST_TEST(after("Verdict: **Yes** - it looks safe.", routes) == "Y");
+  BOOST_TEST(after("**Yes**, it looks safe.", routes) == "Y");
+  BOOST_TEST(after("**Safe**: unsure\nVerdict: yes", routes) == "Y");
   BOOST_TEST(after("## Yes\n## Safe", routes) == "S");
   BOOST_TEST(after("perhaps", "safe: [run: S]") == "perhaps");
   BOOST_TEST(has(warnings().at(0), "'perhaps'"));
