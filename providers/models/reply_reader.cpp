@@ -296,9 +296,11 @@ bool names_a_filter(std::string_view reason) {
                              "prohibit",  "spii",    "guardrail",  "sensitive",
                              "moderat",   "censor",  "policy",     "refus",
                              "copyright", "flagged", "violat",     "armor"};
-  return std::ranges::any_of(signs, [reason](const char* sign) {
-    return reason.find(sign) != reason.npos;
-  });
+  // Gemini flags a reply in a language that it does not support.
+  return reason == "language" ||
+         std::ranges::any_of(signs, [reason](const char* sign) {
+           return reason.find(sign) != reason.npos;
+         });
 }
 
 std::string arguments_in(const value& written) {

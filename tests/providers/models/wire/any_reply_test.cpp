@@ -228,8 +228,9 @@ BOOST_AUTO_TEST_CASE(that_a_filter_stopped_fails_however_that_is_spelt) {
         data(R"({"choices":[{"delta":{"content":"half"},)" + fields + "}]}") +
             data(R"({"choices":[{"finish_reason":"stop"}]})"));
   };
-  for (const std::string why : {"content_filter: RECITATION", "SAFETY",
-                                "PROHIBITED_CONTENT", "guardrail_intervened"})
+  for (const std::string why :
+       {"content_filter: RECITATION", "SAFETY", "PROHIBITED_CONTENT",
+        "guardrail_intervened", "LANGUAGE"})
     for (const auto* name : {"finish_reason", "native_finish_reason"})
       BOOST_TEST(ending_with(json(name) + ":" + json(why)) ==
                  "fail: the server's content filter stopped the reply (" +
