@@ -109,14 +109,16 @@ void read_file_format(fields& keys, item_source& into) {
 /// Finds the fields of its item that a loop's body reads.
 class field_finder {
 public:
-  field_finder(const node& whole, const std::string& variable)
-      : variable_(variable), is_batched_(setting(whole, "batch") != nullptr) {
+  field_finder(const file_scope& file, const node& whole,
+               const std::string& variable)
+      : file_(file), variable_(variable),
+        is_batched_(setting(whole, "batch") != nullptr) {
     const bool lists_its_body = setting(whole, "steps") != nullptr;
     for_each_setting(whole, [&](const std::string& key, const node& content) {
       const bool stays_with_loop =
           lists_its_body && (key == "condition" || key == "output_file");
       if (!is_outside_item(key) && !stays_with_loop)
-        visit(content);
+        visit_setting(key, content);
     });
   }
 
@@ -180,8 +182,28 @@ private:
       if (key == "over" || key == "lines")
         note(trim(content.text));
       if (!hides_the_item || is_outside_item(key))
-        visit(content);
+        visit_setting(key, content);
     });
+  }
+
+  void visit_setting(std::string_view key, const node& content) {
+    if (key == "agent")
+      note_persona(content.text);
+    // A step may be nothing but an agent's id.
+    if (key == "steps")
+      for (const auto& item : content.items)
+        note_persona(item->text);
+    visit(content);
+  }
+
+  void note_persona(std::string_view id) {
+    const auto known = file_.agent_index.find(trim(id));
+    if (known == file_.agent_index.end())
+      return;
+    const auto& who = *file_.agents[known->second];
+    for (const auto* text : {&who.role, &who.goal, &who.instructions})
+      for (const auto& piece : text->pieces())
+        note(piece.name);
   }
 
   void note(std::string_view name) {
@@ -194,6 +216,7 @@ private:
     found_.emplace(name.substr(is_batched_ ? name.find('.') + 1 : 0));
   }
 
+  const file_scope& file_;
   const std::string& variable_;
   bool is_batched_;
   bool is_rebound_ = false;
@@ -210,7 +233,7 @@ void read_item_source(file_scope& file, const node& whole, fields& keys,
   read_file_format(keys, loop);
   keys_of::items<>.read(file.source(keys), into);
   if (loop.from == source::csv || loop.from == source::jsonl)
-    loop.fields_read = field_finder{whole, loop.var_name}.found();
+    loop.fields_read = field_finder{file, whole, loop.var_name}.found();
 }
 
 } // namespace troupe::core::config

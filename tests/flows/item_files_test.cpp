@@ -111,6 +111,19 @@ BOOST_AUTO_TEST_CASE(a_column_that_the_file_lacks_stops_the_loop) {
     BOOST_TEST(with_body(body) == R"([{"Name":"x","a.b":"y"}])");
 }
 
+BOOST_AUTO_TEST_CASE(a_column_that_a_persona_reads_is_checked) {
+  for (const std::string body : {"agent: p, action: x", "steps: [p]"}) {
+    const auto& whole = valid("agents: {p: {role: '{{item.nmae}}'}}\n"
+                              "steps: [{loop: {from_csv: f}, " +
+                              body + "}]");
+    const auto items = read_item_file(
+        std::get<steps::loop>(children_of(*whole.body).at(0)->kind),
+        folder.write("f", "name,b\nx,y"sv), [](const std::string&) {});
+    BOOST_REQUIRE(!items.has_value());
+    BOOST_TEST(has(items.error().message, "no column 'nmae'"));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(json_lines_are_values_and_a_broken_one_is_named) {
   const auto* records = "\xEF\xBB\xBF{\"u\":{\"id\":1}}\r\n\r\n{\"b\":null}\n7";
   BOOST_TEST(items_in(records, "from_jsonl: f", "run: '{{item.b}}'") ==
