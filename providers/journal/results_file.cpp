@@ -63,10 +63,11 @@ results_file::create(const std::filesystem::path& path,
                      std::span<const std::filesystem::path> in_use,
                      std::shared_ptr<const line_codec> codec) {
   std::error_code ignored;
+  // The folders come first, since `new/../input` names no file without them.
+  create_directories(path.parent_path(), ignored);
   for (const auto& other : in_use)
     if (is_regular_file(path, ignored) && equivalent(path, other, ignored))
       return fail("it is also the job's input, or another file of this run");
-  create_directories(path.parent_path(), ignored);
   const auto made = std::make_shared<results_file>();
   made->codec_ = codec ? std::move(codec) : std::make_shared<line_codec>();
   made->is_table_ = lowercase(path.extension().string()) == ".csv";

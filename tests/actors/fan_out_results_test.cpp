@@ -104,6 +104,7 @@ BOOST_AUTO_TEST_CASE(refuses_results_that_would_replace_an_input) {
   std::filesystem::create_symlink("in.txt", folder.root / "link");
   for (const char* steps :
        {"{run: x, loop: {from_file: in.txt, results: ./in.txt}}",
+        "{run: x, loop: {from_file: in.txt, results: new/../in.txt}}",
         "{run: x, skip_on_failure: true, loop: {from_file: '{{name}}', "
         "results: link}}",
         "{run: x, loop: {from_file: in.txt}}, {parallel: [run: y], results: "
