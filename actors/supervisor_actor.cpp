@@ -1,5 +1,6 @@
 #include "actors/supervisor_actor.hpp"
 
+#include <algorithm>
 #include <unordered_set>
 
 #include <fmt/format.h>
@@ -57,6 +58,7 @@ public:
         [this](warn_user& warning) { warn(warning.path, warning.message); },
         [this](stop_overdue) { stop_waiting_for_steps(); },
         [this](extend_stop) {
+          finally_ends_ = plan_->executor->now() + time_for_finally;
           if (phase_ == phase::stopping)
             set_deadline(time_to_stop + time_for_finally, stop_overdue{});
         },
@@ -145,7 +147,11 @@ private:
     result_.state = state;
     result_.error = std::move(why);
     compat::post(root_, stop_step{});
-    set_deadline(time_to_stop, stop_overdue{});
+    // A `finally` whose step was cancelled earlier will not ask for time again.
+    const auto now = plan_->executor->now();
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(
+        std::max(finally_ends_.value_or(now), now) - now);
+    set_deadline(time_to_stop + left, stop_overdue{});
   }
 
   template <class Message>
@@ -304,6 +310,8 @@ private:
   bool awaits_hosted_sessions_ = false;
   bool awaits_root_ = false;
   cancellation cancel_deadline_;
+  /// When the time of the latest `finally` of a cancelled step is up.
+  std::optional<std::chrono::steady_clock::time_point> finally_ends_;
   std::unordered_set<std::string> warned_;
   std::optional<history> history_;
   run_result result_;

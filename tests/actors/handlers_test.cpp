@@ -83,6 +83,20 @@ BOOST_AUTO_TEST_CASE(runs_finally_when_a_sibling_fails) {
   BOOST_TEST(sandbox().started.back() == "tidy");
 }
 
+BOOST_AUTO_TEST_CASE(keeps_the_time_of_a_finally_when_the_run_is_cancelled) {
+  start("steps: [{parallel: [{run: hang, finally: [run: hang inner]}, {run: "
+        "hang too, timeout: 1}], finally: [run: outer]}]");
+  advance(2s);
+  BOOST_TEST(sandbox().started.back() == "hang inner");
+  cancel();
+  advance(5s);
+  BOOST_TEST_REQUIRE(sandbox().releases == 0);
+  sandbox().finish("hang inner");
+  settle();
+  BOOST_TEST(sandbox().started.back() == "outer");
+  BOOST_TEST(to_string(result.value().state) == "cancelled");
+}
+
 BOOST_AUTO_TEST_CASE(runs_no_finally_if_its_condition_is_false) {
   BOOST_TEST(
       output_of(
