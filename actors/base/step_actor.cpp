@@ -1,5 +1,7 @@
 #include "actors/base/step_actor.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "flows/output_readers.hpp"
@@ -120,6 +122,7 @@ void step_actor::on_exit() {
   children_.clear();
   requests_.clear();
   waits_.clear();
+  parked_.clear();
   start_ = {};
   setup_ = {};
 }
@@ -153,6 +156,8 @@ void step_actor::take_outcome(step_done done) {
   items_.failed += outcome.items.failed;
   items_.skipped += outcome.items.skipped;
   std::ranges::move(outcome.questions, std::back_inserter(questions_));
+  for (auto& each : std::exchange(outcome.parked, {}))
+    parked_.push_back(std::move(each));
   run_unless_ending([&] { on_child(done.slot, std::move(outcome)); });
 }
 
@@ -164,12 +169,14 @@ void step_actor::stop_child(std::size_t slot) const {
 void step_actor::start_child(std::size_t slot, const step& child,
                              step_context given, std::string_view segment,
                              std::optional<private_sandbox> own) {
+  const bool is_private_branch = own.has_value();
   if (own)
     own->outer = setup_.branch_sandbox;
   start_actor(slot,
               {setup_.plan, &child, true,
                own ? std::make_shared<const private_sandbox>(std::move(*own))
-                   : setup_.branch_sandbox},
+                   : setup_.branch_sandbox,
+               false, is_private_branch},
               std::move(given), path_below(path(), segment, child.label));
 }
 
@@ -419,9 +426,36 @@ void step_actor::cancel_work() {
     wait.second();
 }
 
+void step_actor::park_finally() {
+  std::size_t height = 0;
+  for (const auto& inner : parked_)
+    height = std::max(height, inner->height + 1);
+  parked_.push_back(std::make_shared<const parked_step>(
+      parked_step{&definition(), context(), path(), height}));
+}
+
+void step_actor::abandon_innermost_parked() {
+  std::size_t lowest = SIZE_MAX;
+  for (const auto& each : parked_)
+    lowest = std::min(lowest, each->height);
+  for (auto& each : std::exchange(parked_, {})) {
+    if (each->height == lowest)
+      start_actor(children_.size(),
+                  {.plan = setup_.plan,
+                   .definition = each->definition,
+                   .branch_sandbox = setup_.branch_sandbox,
+                   .is_abandoned = true},
+                  each->context, each->path);
+    else
+      parked_.push_back(std::move(each));
+  }
+}
+
 void step_actor::answer_if_idle() {
   if (ending_ && children_.empty() && requests_.empty() && holds_ == 0 &&
       start_.parent) {
+    if (ending_->state != status::waiting && !parked_.empty())
+      return abandon_innermost_parked();
     answer();
     quit();
   }
@@ -435,6 +469,10 @@ void step_actor::answer() {
   if (outcome.state != status::waiting)
     questions_.clear();
   outcome.questions = std::move(questions_);
+  // A private branch's sandbox closes when the branch parks, so the `finally`
+  // steps inside it have nowhere to run after that.
+  if (outcome.state == status::waiting && !setup_.is_private_branch)
+    outcome.parked = std::move(parked_);
   outcome.took =
       began_ ? plan().executor->now() - *began_ : std::chrono::nanoseconds{};
   if (setup_.outermost) {

@@ -23,6 +23,19 @@ struct step_setup {
   bool outermost = true;
   std::shared_ptr<const private_sandbox>
       branch_sandbox; ///< The innermost, if any.
+  /// True for a parked step that is started again only to run its `finally`.
+  bool is_abandoned = false;
+  /// True if `branch_sandbox` was made for this very step.
+  bool is_private_branch = false;
+};
+
+/// A step that waits for an answer and has a `finally`. Its actor has gone, so
+/// the first step around it that ends without waiting has that `finally` run.
+struct parked_step {
+  const step* definition = nullptr;
+  step_context context;
+  std::string path;
+  std::size_t height = 0; ///< Above that of every parked step inside it.
 };
 
 /// The base of every kind of step. It tracks all the work that a step has
@@ -159,6 +172,11 @@ public:
     finish(std::move(outcome));
   }
 
+  /// For a policy actor that is about to finish as `waiting`: has its
+  /// `finally` run if the wait is given up. See `parked_step`.
+  void park_finally();
+  bool is_abandoned() const { return setup_.is_abandoned; }
+
   void fail_step(const error& why) {
     finish(step_outcome::failure(with_step_path(why)));
   }
@@ -228,6 +246,7 @@ private:
   void take_answer(call_answered answered);
   void take_outcome(step_done done);
   void cancel_work();
+  void abandon_innermost_parked();
   void answer_if_idle();
   void answer();
 
@@ -242,6 +261,7 @@ private:
   model_usage usage_;
   item_counts items_;
   std::vector<open_question> questions_;
+  std::vector<std::shared_ptr<const parked_step>> parked_;
   std::uint32_t ids_made_ = 0;
   std::uint32_t waits_made_ = 0;
   std::uint32_t holds_ = 0;

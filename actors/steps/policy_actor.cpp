@@ -71,6 +71,11 @@ private:
   const step_policy& policy() const { return definition().policy; }
 
   void begin() override {
+    if (is_abandoned()) {
+      is_stopping_ = true;
+      failure_ = step_outcome::failure({fault::cancelled, "cancelled"});
+      return conclude(failure_);
+    }
     if (const auto why = checkpoints().lookup(skipped_for)) {
       is_restored_ = true;
       return conclude(
@@ -197,8 +202,11 @@ private:
     if (interruption_ && !outcome.why.ends_the_run())
       return on_failure(
           step_outcome::failure(*std::exchange(interruption_, std::nullopt)));
-    if (outcome.state == status::waiting)
+    if (outcome.state == status::waiting) {
+      if (policy().finally)
+        park_finally();
       return finish(std::move(outcome));
+    }
     if (outcome.stops_the_flow()) {
       if (outcome.why.kind != fault::transient || from != attempt ||
           !retries_its_failures(definition()) ||

@@ -73,6 +73,8 @@ struct step_context {
 using native = std::shared_ptr<const std::function<result<shared_value>(
     const step_context&, std::stop_token)>>;
 
+struct parked_step;
+
 struct step_outcome {
   status state = status::succeeded;
   error why;
@@ -83,10 +85,11 @@ struct step_outcome {
   /// The `exit` and `output` of the command that failed, if one did.
   shared_value failed_command;
   std::chrono::nanoseconds took{};
-  // These three cover the step and all the steps inside it.
+  // These four cover the step and all the steps inside it.
   model_usage usage;
   item_counts items;
   std::vector<open_question> questions;
+  std::vector<std::shared_ptr<const parked_step>> parked;
 
   static step_outcome of(step_output output) {
     return {.output = std::move(output)};

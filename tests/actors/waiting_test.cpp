@@ -89,6 +89,28 @@ BOOST_AUTO_TEST_CASE(drops_the_questions_of_a_step_that_failed) {
                           "'New?']") == texts{"New?"});
 }
 
+BOOST_AUTO_TEST_CASE(runs_the_finally_of_a_parked_branch_that_is_given_up) {
+  start(R"(steps:
+  - finally: [run: last]
+    parallel:
+      - if: {condition: 'true', then: [{approve: 'Go?', finally: [run: inner]}]}
+        finally: [run: outer]
+      - {run: hang, timeout: 1})");
+  BOOST_TEST(commands() == texts{"hang"});
+  advance(3s);
+  BOOST_TEST(has(result.value().error, "timeout"));
+  BOOST_TEST(commands() == (texts{"hang", "inner", "outer", "last"}));
+}
+
+BOOST_AUTO_TEST_CASE(runs_the_finally_of_a_parked_branch_when_cancelled) {
+  start(
+      "steps: [parallel: [{approve: 'Go?', finally: [run: tidy]}, run: hang]]");
+  cancel();
+  advance(1s);
+  BOOST_TEST(to_string(result.value().state) == "cancelled");
+  BOOST_TEST(commands() == (texts{"hang", "tidy"}));
+}
+
 BOOST_AUTO_TEST_CASE(asks_anew_for_each_equal_call_of_a_model) {
   const auto* yaml =
       "{run_on: local, sandbox: {approval: prompt}, steps: [action: go]}";
