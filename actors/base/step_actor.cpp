@@ -94,6 +94,10 @@ step_actor::behavior_type step_actor::make_behavior() {
         });
       },
       [this](continue_step& wake) {
+        if (wake.wait == lasting_wait) {
+          wake.next();
+          return;
+        }
         waits_.erase(wake.wait);
         run_unless_ending(std::move(wake.next));
       },
@@ -247,8 +251,19 @@ void step_actor::call_sandbox_then(sandbox_call call,
       std::move(then);
 }
 
+void step_actor::call_sandbox_regardless(
+    sandbox_call call, std::function<void(sandbox_reply)> then) {
+  auto& request = requests_.at(call_sandbox(std::move(call)));
+  request.then = std::move(then);
+  request.is_lasting = true;
+}
+
 void step_actor::take_answer(call_answered answered) {
   const auto request = requests_.extract(answered.id);
+  if (request && request.mapped().is_lasting) {
+    request.mapped().then(std::move(answered.reply));
+    return answer_if_idle();
+  }
   run_unless_ending([&] {
     if (request && request.mapped().then)
       request.mapped().then(std::move(answered.reply));
@@ -419,7 +434,7 @@ void step_actor::cancel_work() {
   for (const auto& [id, request] : requests_) {
     if (request.gate)
       compat::post(request.gate, cancel_request{id});
-    else
+    else if (!request.is_lasting)
       cancel_sandbox_call(id);
   }
   for (const auto& wait : std::exchange(waits_, {}))

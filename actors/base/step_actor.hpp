@@ -94,6 +94,11 @@ public:
   void call_sandbox_then(sandbox_call call, std::string_view checkpoint,
                          std::function<void(sandbox_reply)> then);
 
+  /// Like `call_sandbox_then`, but the call is made and `then` is called even
+  /// if the step is ending. The step's answer waits for it.
+  void call_sandbox_regardless(sandbox_call call,
+                               std::function<void(sandbox_reply)> then);
+
   /// Cancels a call. The call is still answered.
   void cancel_sandbox_call(request_id id) const;
 
@@ -221,15 +226,24 @@ public:
     return poster_that_ends(0);
   }
 
+  /// Like `continuation_poster`, but the continuation also runs while the step
+  /// is ending. It must not throw.
+  std::function<void(std::function<void()>)> lasting_poster() {
+    return poster_that_ends(lasting_wait);
+  }
+
   core::checkpoints& checkpoints() { return checkpoints_; }
 
   /// Returns the state that this step's tools start from.
   tool_session new_tool_session() const;
 
 private:
+  static constexpr std::uint32_t lasting_wait = UINT32_MAX;
+
   struct pending_request {
     model_gate_handle gate; ///< Null for a call to the sandbox.
     std::function<void(sandbox_reply)> then; ///< If null, `on_call` is used.
+    bool is_lasting = false;                 ///< See `call_sandbox_regardless`.
   };
 
   template <class Work>

@@ -34,8 +34,6 @@ std::chrono::seconds time_for_inner_finally(const step& outer) {
 /// branches' changes. The step and its branches' sandboxes share it, and the
 /// last of them deletes it unless a resume or the user will need it.
 struct private_workspaces_actor::fork_folder {
-  enum class copying : std::uint8_t { pending, done, abandoned };
-
   ~fork_folder() {
     if (cancel_closing)
       cancel_closing();
@@ -47,8 +45,6 @@ struct private_workspaces_actor::fork_folder {
   std::shared_ptr<core::executor> executor;
   std::filesystem::path path;
   std::atomic<bool> stays = false;
-  /// Set when the step ends, for a sandbox that a `finally` is first to need.
-  std::atomic<copying> copy = copying::pending;
   cancellation cancel_closing;
 };
 
@@ -61,6 +57,7 @@ void private_workspaces_actor::begin_forking() {
   folder_->path =
       plan().placements[access()->placement_index].spec.folder.native() + mark_;
   folder_->stays = plan().options.journaled;
+  time_for_finally_ = time_for_inner_finally(definition());
   at_the_end([this] {
     std::vector<sandbox_handle> live;
     for (const auto& each : std::exchange(branches_, {}))
@@ -71,19 +68,13 @@ void private_workspaces_actor::begin_forking() {
     };
     // A `finally` needs its branch's sandbox, which then closes when the branch
     // has ended, or else when its time is up.
-    const auto needed = time_for_inner_finally(definition());
-    if (live.empty() || needed.count() == 0) {
+    if (live.empty() || time_for_finally_.count() == 0) {
       close_all();
+      awaiting_the_copy_.clear();
     } else {
-      folder_->copy = copied_ && copied_->has_value()
-                          ? fork_folder::copying::done
-                          : fork_folder::copying::abandoned;
-      for (const auto& waiting : awaiting_the_copy_)
-        waiting(fail("cancelled", fault::cancelled));
-      folder_->cancel_closing =
-          folder_->executor->after(needed + time_to_reach_finally, close_all);
+      folder_->cancel_closing = folder_->executor->after(
+          time_for_finally_ + time_to_reach_finally, close_all);
     }
-    awaiting_the_copy_.clear();
     folder_.reset();
   });
 }
@@ -101,20 +92,18 @@ sandbox_spec private_workspaces_actor::spec_of(const std::string& name) {
   if (const auto& earlier = plan().options.resumed;
       earlier && earlier->sandboxes.contains(spec.name))
     spec.earlier = earlier->sandboxes.at(spec.name);
-  spec.origin = {
-      base_of(folder_->path), [this, post_back = continuation_poster(),
-                               weak = std::weak_ptr<fork_folder>{folder_}](
-                                  std::function<void(result<void>)> then) {
-        using copying = fork_folder::copying;
-        const auto folder = weak.lock();
-        const auto copy = folder ? folder->copy.load() : copying::abandoned;
-        if (copy == copying::pending)
-          post_back([this, then] { when_copied(then); });
-        else if (copy == copying::done)
-          then(result<void>{});
-        else
-          then(fail("cancelled", fault::cancelled));
-      }};
+  // A `finally` may be the first to need the copy, when this step is ending.
+  const auto post_back =
+      time_for_finally_.count() > 0 ? lasting_poster() : continuation_poster();
+  spec.origin = {base_of(folder_->path),
+                 [this, post_back, weak = std::weak_ptr<fork_folder>{folder_}](
+                     std::function<void(result<void>)> then) {
+                   if (const auto folder = weak.lock())
+                     post_back(
+                         [this, folder, then] { when_copied(folder, then); });
+                   else
+                     then(fail("cancelled", fault::cancelled));
+                 }};
   settings.collect.clear();
   // The setup commands have already run on that machine, and they expect a
   // folder that was not seeded.
@@ -165,18 +154,23 @@ void private_workspaces_actor::start_private_branch(std::size_t slot,
 }
 
 void private_workspaces_actor::when_copied(
+    std::shared_ptr<fork_folder> folder,
     std::function<void(result<void>)> then) {
   if (copied_)
     return then(*copied_);
   awaiting_the_copy_.push_back(std::move(then));
   if (awaiting_the_copy_.size() > 1)
     return;
-  call_sandbox_then(
-      fork_workspace{folder_->path}, {}, [this](const sandbox_reply& reply) {
-        copied_ = reply.map([](const auto&) {});
-        for (const auto& waiting : std::exchange(awaiting_the_copy_, {}))
-          waiting(*copied_);
-      });
+  // The callback holds the folder, so that it is not deleted during the copy.
+  const auto on_copied = [this, folder](const sandbox_reply& reply) {
+    copied_ = reply.map([](const auto&) {});
+    for (const auto& waiting : std::exchange(awaiting_the_copy_, {}))
+      waiting(*copied_);
+  };
+  if (time_for_finally_.count() > 0)
+    call_sandbox_regardless(fork_workspace{folder->path}, on_copied);
+  else
+    call_sandbox_then(fork_workspace{folder->path}, {}, on_copied);
 }
 
 void private_workspaces_actor::close_branch(std::size_t slot,

@@ -41,12 +41,14 @@ private:
 
   void begin_forking();
   sandbox_spec spec_of(const std::string& name);
-  void when_copied(std::function<void(result<void>)> then);
+  void when_copied(std::shared_ptr<fork_folder> folder,
+                   std::function<void(result<void>)> then);
   void on_closed(std::size_t slot, const sandbox_released& report);
   void discard_folder(std::function<void()> then);
 
   std::string mark_; ///< Tells this step's sandboxes from all others.
   std::shared_ptr<fork_folder> folder_;
+  std::chrono::seconds time_for_finally_{0}; ///< For those in the branches.
   std::optional<result<void>> copied_;
   std::vector<std::function<void(result<void>)>> awaiting_the_copy_;
   std::map<std::size_t, live_branch> branches_;

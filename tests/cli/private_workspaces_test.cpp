@@ -223,6 +223,18 @@ BOOST_FIXTURE_TEST_CASE(
   BOOST_TEST(troupe({"resume", "last"}).out == "0 1 2 x x\n");
 }
 
+BOOST_FIXTURE_TEST_CASE(a_cancelled_branchs_finally_may_be_the_first_tool_call,
+                        private_workspace_fixture) {
+  model.answer_in_order({http_reply{.next = http_reply::then::goes_silent}});
+  const auto ended =
+      run(flow("run: echo seen > f, {workspace: private, timeout: 1, parallel: "
+               "[{action: go, finally: [run: 'cp f " +
+               (folder.root / "tidied").string() + "']}]}"));
+  BOOST_TEST(has(ended.err, "passed its timeout"), ended.err);
+  BOOST_TEST(folder.read("tidied") == "seen\n");
+  BOOST_TEST(!holds_a_lease());
+}
+
 PROVIDER_TEST_CASE(a_branch_whose_files_were_lost_is_never_merged_as_empty,
                    private_workspace_fixture, only("ssh")) {
   const endless_sleep sleeper;
