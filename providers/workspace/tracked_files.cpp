@@ -135,6 +135,15 @@ bool leads_into_copy(const fs::path& root, const std::string& path) {
              .starts_with(".git/modules/");
 }
 
+/// Whether this folder is a repository's list of its linked worktrees. The list
+/// holds the user's own paths, which git in a copy would act on.
+bool lists_worktrees(const fs::path& folder) {
+  std::error_code ignored;
+  return folder.filename() == "worktrees" &&
+         fs::exists(folder.parent_path() / "HEAD", ignored) &&
+         fs::exists(folder.parent_path() / "objects", ignored);
+}
+
 } // namespace
 
 bool in_a_git_folder(const std::string& path) {
@@ -151,6 +160,8 @@ copy_project(const fs::path& root, const guest::entry_filter& wanted, tree& to,
       return false;
     if (!in_a_git_folder(path))
       return tracked.include(path, is_folder);
+    if (is_folder && lists_worktrees(root / path))
+      return false;
     if (is_folder || path.starts_with(".git/"))
       return path.starts_with(".git/") || path == ".git";
     if (leads_into_copy(root, path))

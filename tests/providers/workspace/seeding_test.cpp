@@ -189,6 +189,17 @@ BOOST_AUTO_TEST_CASE(a_worktree_or_a_submodule_has_a_repository_of_its_own) {
   BOOST_TEST(shell(branches) == before);
 }
 
+BOOST_AUTO_TEST_CASE(a_copy_knows_nothing_of_the_user_s_worktrees) {
+  shell(R"(git init -q m; cd m; echo 1 > f; git add f; git commit -qm first
+      git worktree add -q -b topic ../w)");
+  const auto before = shell("cat w/.git");
+  BOOST_TEST(seed("m") == "");
+  BOOST_TEST(!folder.holds("copy/.git/worktrees"));
+  BOOST_TEST(shell(R"(cd copy; git worktree repair; git checkout -q topic
+      git symbolic-ref --short HEAD)") == "topic\n");
+  BOOST_TEST(shell("cat w/.git") == before);
+}
+
 BOOST_AUTO_TEST_CASE(a_git_file_cannot_fetch_an_unrelated_repository) {
   shell("git init -q private");
   folder.write("r/.git", "gitdir: ../private/.git\n");
