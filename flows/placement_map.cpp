@@ -139,7 +139,7 @@ private:
       return workspace_tool(named.name, bound) != nullptr;
     };
     const bool is_narrowed = who.workspace_tools || place.asked->settings.tools;
-    into.is_listed = is_narrowed || std::ranges::any_of(who.tools, names_one) ||
+    into.is_listed = is_narrowed || !who.tools.empty() ||
                      std::ranges::any_of(asked.extra_tools, names_one);
     for (const auto& offered : catalogue_.tools) {
       const auto& spec = offered->spec();

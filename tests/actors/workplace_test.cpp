@@ -81,6 +81,15 @@ BOOST_AUTO_TEST_CASE(gains_no_tool_if_its_tools_are_listed) {
   BOOST_TEST(!has(tools_listed(1), " grep "));
 }
 
+BOOST_AUTO_TEST_CASE(gains_no_tool_if_it_lists_only_bound_tools) {
+  output_of(R"({run_on: local, input: go, tools: {mine: echo},
+    agents: {a: {tools: [mine]}}, steps: [a, action: go]})");
+  BOOST_TEST(has(tools_listed(0), " read_file "));
+  BOOST_TEST(!has(tools_listed(0), " grep "));
+  BOOST_TEST(!has(tools_listed(0), " start_process "));
+  BOOST_TEST(has(tools_listed(1), " grep "));
+}
+
 BOOST_AUTO_TEST_CASE(keeps_its_own_tool_that_has_a_new_workspace_tools_name) {
   server->offered = std::make_shared<const std::vector<tool_spec>>(
       std::vector<tool_spec>{{"glob"}});
