@@ -124,12 +124,12 @@ std::string command_output::publish(const command_outcome& shown) {
   return {};
 }
 
-command_outcome command_output::take() {
+command_outcome command_output::take(bool more_may_follow) {
   auto& [out, err] = streams_;
   if (folder_ == nullptr)
     return {.out = out.shown.take(), .err = err.shown.take()};
   for (auto& each : streams_)
-    record(each, each.text.flush());
+    record(each, each.text.flush(more_may_follow));
   command_outcome outcome{.out = out.shown.take(), .err = err.shown.take()};
   if (out.size + err.size > keep_)
     outcome.kept_output = publish(outcome);

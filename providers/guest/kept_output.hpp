@@ -53,7 +53,7 @@ public:
   void append(std::size_t index, std::string_view bytes);
 
   /// Returns the output so far, and starts afresh.
-  command_outcome take();
+  command_outcome take(bool more_may_follow = false);
 
 private:
   struct stream {

@@ -229,7 +229,7 @@ void live_processes::kill(const process& doomed) const {
 }
 
 void live_processes::report(process& of, request_id id) {
-  process_report made{!of.wait_status, of.unread.take()};
+  process_report made{!of.wait_status, of.unread.take(!of.wait_status)};
   if (const auto ran = of.shell.ran(); of.wait_status && !ran)
     return answer_(id, fail(ran.error()));
   if (const auto status = of.wait_status) {

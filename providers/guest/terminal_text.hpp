@@ -38,11 +38,15 @@ public:
     }
   }
 
-  /// Returns all the text that has not been emitted.
-  std::string flush() {
+  /// Returns all the text that has not been emitted. If more may follow, the
+  /// first bytes of a character wait for the rest.
+  std::string flush(bool more_may_follow = false) {
     while (!below_.empty())
       end_line();
-    return std::exchange(held_, {});
+    const auto done = held_.size() - (more_may_follow ? unfinished_bytes() : 0);
+    auto text = std::exchange(held_, held_.substr(done));
+    text.resize(done);
+    return text;
   }
 
 private:
@@ -51,6 +55,18 @@ private:
   /// How far back a redraw may reach, in bytes.
   static constexpr std::size_t reach = 16 * 1024;
   static constexpr std::size_t most_rows = 200;
+
+  /// How many bytes at the end begin a character and do not finish it.
+  std::size_t unfinished_bytes() const {
+    for (std::size_t size = 1; size < 4 && size <= held_.size(); ++size)
+      if (const char next = held_[held_.size() - size];
+          !continues_a_character(next)) {
+        const auto first = static_cast<unsigned char>(next);
+        const std::size_t more = first >= 0xF0 ? 3 : first >= 0xE0 ? 2 : 1;
+        return first >= 0xC2 && size <= more ? size : 0;
+      }
+    return 0;
+  }
 
   void take(char next) {
     // A line end closes a code that was never finished, so that it cannot

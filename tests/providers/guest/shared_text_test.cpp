@@ -115,6 +115,17 @@ BOOST_AUTO_TEST_CASE(redrawn_text_is_left_in_its_last_state) {
   BOOST_TEST(left_on_screen(plain) == plain);
 }
 
+BOOST_AUTO_TEST_CASE(a_character_is_not_split_between_two_looks) {
+  guest::terminal_text screen;
+  const auto ignore = [](std::string_view) {};
+  screen.feed("é\xE2\x82", ignore);
+  BOOST_TEST(screen.flush(true) == "é");
+  screen.feed("\xAC", ignore);
+  BOOST_TEST(screen.flush(true) == "€");
+  screen.feed("\xC3", ignore);
+  BOOST_TEST(screen.flush() == "\xC3");
+}
+
 BOOST_AUTO_TEST_CASE(ignore_rules_mean_what_they_do_to_git) {
   const guest::ignore_file rules{
       "*.log\n!keep.log\n/top\nout/\ndocs/**/*.tmp\n# note\n\\#x\nend  \r\n"
