@@ -211,15 +211,18 @@ inline result<new_content> fit_rewrite(std::string_view old,
                   "file is now UTF-8.]";
     return made;
   }
-  if (old.find("\r\n") != old.npos && content.find('\n') != content.npos &&
-      content.find('\r') == content.npos) {
-    if (old.size() - with_bare_line_ends(old).size() < count_line_ends(old)) {
-      made.report = "\n[The file had both CRLF and LF line ends, and now has "
-                    "only LF.]";
-    } else {
-      for (const char next : content)
+  const auto has_a_bare_end = [](std::string_view text) {
+    return text.size() - with_bare_line_ends(text).size() <
+           count_line_ends(text);
+  };
+  if (old.find("\r\n") != old.npos && has_a_bare_end(content)) {
+    if (!has_a_bare_end(old)) {
+      for (const char next : with_bare_line_ends(content))
         made.bytes.append(next == '\n' ? 1 : 0, '\r') += next;
       made.report = "\n[The file keeps its CRLF line ends.]";
+    } else if (content.find("\r\n") == content.npos) {
+      made.report = "\n[The file had both CRLF and LF line ends, and now has "
+                    "only LF.]";
     }
   }
   if (old.starts_with(utf8_mark) && !content.starts_with(utf8_mark) &&

@@ -93,6 +93,8 @@ BOOST_AUTO_TEST_CASE(an_edit_shows_its_lines_and_a_miss_the_nearest) {
 BOOST_AUTO_TEST_CASE(a_rewrite_keeps_the_file_s_form_or_says_what_is_lost) {
   BOOST_TEST(bytes_or_refusal(guest::fit_rewrite(
                  "\xEF\xBB\xBFx\r\n", {"f", "y\n"})) == "\xEF\xBB\xBFy\r\n");
+  BOOST_TEST(bytes_or_refusal(guest::fit_rewrite("a\r\n", {"f", "a\r\nb\n"})) ==
+             "a\r\nb\r\n");
   BOOST_TEST(has(guest::fit_rewrite("a\r\nb\n", {"f", "c\n"})->report, "LF"));
   BOOST_TEST(has(guest::fit_rewrite("\xE8", {"f", "è"})->report, "now UTF-8"));
   BOOST_TEST(!guest::fit_rewrite("\xE8", {"f", "\uFFFD"}));
