@@ -68,7 +68,10 @@ inline std::string regex_of_glob(std::string_view glob, glob_syntax syntax) {
     }
     before = glob.front();
     glob.remove_prefix(1);
-    if (before == '*' || before == '?') {
+    if (before == '?' && syntax == glob_syntax::search) {
+      // One character, which in UTF-8 has up to four bytes.
+      made += R"([^/\x80-\xBF][\x80-\xBF]{0,3})";
+    } else if (before == '*' || before == '?') {
       made += before == '*' ? "[^/]*" : "[^/]";
     } else if (const auto set =
                    before == '[' ? take_brackets(glob) : std::nullopt) {

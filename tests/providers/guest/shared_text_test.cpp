@@ -142,6 +142,14 @@ BOOST_AUTO_TEST_CASE(ignore_rules_mean_what_they_do_to_git) {
   BOOST_TEST(rules.ignores("d/out", true).value_or(false));
 }
 
+BOOST_AUTO_TEST_CASE(a_question_mark_in_a_search_is_one_character) {
+  const RE2 names{guest::regex_of_glob("?.c", guest::glob_syntax::search),
+                  guest::options_for_paths()};
+  for (const char* name : {"a.c", "é.c", "€.c"})
+    BOOST_TEST(RE2::FullMatch(name, names), name);
+  BOOST_TEST(!RE2::FullMatch("éa.c", names));
+}
+
 BOOST_AUTO_TEST_CASE(a_search_shows_each_line_once) {
   BOOST_TEST(lines_found("a\nx x\nx\nb\nc\nd\ne\nx", "x", 1) ==
              "f-1-a f:2:x x f:3:x f-4-b -- f-7-e f:8:x ");
