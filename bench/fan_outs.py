@@ -149,6 +149,7 @@ def observed() -> list[Comparison]:
             lambda: wide_run(count).processor_seconds,
             lambda: with_results(count),
             lambda: with_trace(count, collector),
+            rounds=3 * ROUNDS,  # A single round varies by more than is allowed.
         )
         del os.environ["OTEL_EXPORTER_OTLP_ENDPOINT"]
     what = "100,000 branches: CPU with"

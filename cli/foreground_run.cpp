@@ -9,6 +9,7 @@
 #include "cli/progress.hpp"
 #include "cli/signal_waiter.hpp"
 #include "cli/terminal.hpp"
+#include "providers/sandboxes/watchdog_process.hpp"
 #include "providers/state/runs.hpp"
 
 namespace troupe::core::cli {
@@ -75,6 +76,7 @@ tl::expected<run_ending, diagnostics> run_in_foreground(launch_request request,
   const auto codec = request.codec;
   const auto state = request.options.state_directory;
   const bool is_kept = request.options.keeps_workspaces;
+  const bool names_a_sandbox = !request.flow->run_on.provider.name.empty();
   auto run = pending_run::open(std::move(request));
   if (!run)
     return tl::unexpected{std::move(run.error())};
@@ -86,10 +88,12 @@ tl::expected<run_ending, diagnostics> run_in_foreground(launch_request request,
   std::promise<run_result> answered;
   auto answer = answered.get_future();
   std::error_code unknown;
-  core::engine engine{builtin_services(host, given.added,
-                                       std::filesystem::read_symlink(
-                                           "/proc/self/exe", unknown)),
-                      max_model_calls};
+  auto services = builtin_services(
+      host, given.added,
+      std::filesystem::read_symlink("/proc/self/exe", unknown));
+  if (names_a_sandbox)
+    services.executor->after({}, copy_guest_ahead);
+  core::engine engine{std::move(services), max_model_calls};
   // The approver holds handles of actors, so it ends before the engine does.
   const auto approvals = given.yes ? always_yes() : person_at_terminal();
   const bool events_take_the_terminal =

@@ -147,7 +147,7 @@ answer_result strictly_read(std::string_view text, std::string_view whole,
   if (asked.output_schema) {
     fitted = json_that_fits(text, asked.output_checker.get());
     // A schema may well describe a call.
-    if (*fitted && field(*asked.output_schema, "required").size() > 0)
+    if (*fitted && !field(*asked.output_schema, "required").empty())
       return std::move(*fitted);
   }
   if (is_written_call(text, terms.is_a_tool, terms.is_in_prompt))

@@ -154,6 +154,7 @@ json_findings find_json(std::string_view text) {
 
 const value& without_items_wrapper(const value& content) {
   const auto& items = field(content, "items");
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): as `field` does.
   return content.size() == 1 && items.is_array() ? items : content;
 }
 

@@ -277,8 +277,9 @@ bool is_stock_refusal(std::string_view text,
   drop_phrase(rest, {"but"});
   if (!drop_phrase(rest, {"icannot", "icant", "iwont", "iwillnot", "imunableto",
                           "iamunableto", "imnotableto", "iamnotableto"}) ||
-      !drop_phrase(rest, {"helpyouwith", "helpwith", "assistyouwith",
-                          "assistwith", "complywith", "fulfill", "fulfil"}) ||
+      !drop_phrase(rest,
+                   {"helpyouwith", "helpwith", "assistyouwith", "assistwith",
+                    "complywith", "fulfill", "fulfil", "do"}) ||
       !drop_phrase(rest, {"that", "this", "your"}))
     return false;
   drop_phrase(rest, {"request"});

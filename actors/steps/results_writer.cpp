@@ -87,6 +87,8 @@ void results_writer::open(const text_template& written,
   for (const auto& more :
        {options.files_in_use, item_files_up_to(step_.definition(), plan)})
     inputs.insert(inputs.end(), more.begin(), more.end());
+  if (const auto& output = step_.definition().policy.output_file)
+    inputs.push_back(options.launch_directory / output->written());
   step_.offload([this, written, name = name_, inputs = std::move(inputs),
                  launch = options.launch_directory, codec = options.codec,
                  resumed = options.resumed, path = step_.path(),

@@ -45,7 +45,7 @@ private:
             {.message = fmt::format("its variable {} is over 127 KiB, or holds "
                                     "a NUL byte; pass it through stdin",
                                     name)});
-      command->environment.push_back(name + "=" + text);
+      command->environment.push_back(fmt::format("{}={}", name, text));
     }
     const auto limits = new_tool_session();
     if (command->input.size() > limits.payload_limit)

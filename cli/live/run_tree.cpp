@@ -63,7 +63,8 @@ void run_tree::take(const event& happened) {
                    turn_to(busy::in_tool, body.tool, body.arguments);
                  },
                  [&](const events::tool_finished& body) {
-                   if (step.calls_in_flight > 0 && --step.calls_in_flight > 0)
+                   step.calls_in_flight -= step.calls_in_flight > 0 ? 1 : 0;
+                   if (step.calls_in_flight > 0)
                      return;
                    turn_to(body.call.empty() ? busy::otherwise
                                              : busy::waiting_for_model);

@@ -63,12 +63,8 @@ results_file::create(const std::filesystem::path& path,
                      std::span<const std::filesystem::path> in_use,
                      std::shared_ptr<const line_codec> codec) {
   std::error_code ignored;
-  // The folders come first, since `new/../input` names no file without them.
   create_directories(path.parent_path(), ignored);
-  for (const auto& other : in_use)
-    if (is_regular_file(path, ignored) && equivalent(path, other, ignored))
-      return fail("it is also the job's input, or another file of this run");
-  const auto made = std::make_shared<results_file>();
+  auto made = std::make_shared<results_file>();
   made->codec_ = codec ? std::move(codec) : std::make_shared<line_codec>();
   made->is_table_ = lowercase(path.extension().string()) == ".csv";
   // Without O_NONBLOCK, a named pipe that nobody reads would hold a thread that
@@ -79,6 +75,10 @@ results_file::create(const std::filesystem::path& path,
   if (!made->file_ || ::fcntl(file, F_SETFL, O_APPEND) != 0)
     return fail(reason());
   if (is_regular_file(path, ignored)) {
+    // Only a file that exists can be told from others, however it is named.
+    for (const auto& other : in_use)
+      if (equivalent(path, other, ignored))
+        return fail("it is also the job's input, or another file of this run");
     if (::flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
       return fail("another step or run is writing it");
     if (::ftruncate(file, 0) != 0)

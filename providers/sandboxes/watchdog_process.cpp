@@ -1,5 +1,7 @@
 #include "providers/sandboxes/watchdog_process.hpp"
 
+#include <atomic>
+
 #include <fmt/format.h>
 #include <sys/wait.h>
 
@@ -42,6 +44,13 @@ result<void> make_files(const launch_plan& plan) {
 
 /// Copies a descriptor to a number above those that the child's streams will
 /// take.
+/// The descriptor that `copy_guest_ahead` made, until a watchdog takes it.
+std::atomic<int> spare_guest = -1;
+
+descriptor copy_of_guest() {
+  return executable_in_memory(guest_image(), wire::lease_descriptor + 1);
+}
+
 descriptor duplicate_above_streams(const descriptor& file) {
   return descriptor{
       ::fcntl(file.get(), F_DUPFD_CLOEXEC, wire::lease_descriptor + 1)};
@@ -60,8 +69,9 @@ bool send_early_cleanup(const wire::watchdog_config& given,
 
 result<watchdog_process> spawn_watchdog(launch_plan& plan, descriptor lease) {
   add_discards(plan);
-  const auto program =
-      executable_in_memory(guest_image(), wire::lease_descriptor + 1);
+  descriptor program{spare_guest.exchange(-1)};
+  if (!program)
+    program = copy_of_guest();
   const auto line = duplicate_above_streams(lease ? lease : program);
   pipe_ends requests;
   pipe_ends responses;
@@ -113,6 +123,10 @@ result<watchdog_process> finish_starting(result<watchdog_process> watchdog,
 }
 
 } // namespace
+
+void copy_guest_ahead() {
+  const descriptor older{spare_guest.exchange(copy_of_guest().release())};
+}
 
 result<watchdog_process> start_watchdog(launch_plan& plan) {
   return finish_starting(spawn_watchdog(plan, {}), plan, {});

@@ -16,6 +16,10 @@ struct watchdog_process {
   descriptor lease; ///< The lease's pipe, if there is a lease.
 };
 
+/// Copies the guest program into memory for the next watchdog. That is a third
+/// of a local sandbox's start, and can be done while a run is being planned.
+void copy_guest_ahead();
+
 /// Starts the watchdog, and then makes the folders and files that the plan asks
 /// for and adds them to `watchdog_config.discard`. The caller must send that
 /// config to the watchdog. If the caller dies first, the watchdog deletes what

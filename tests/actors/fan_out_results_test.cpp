@@ -105,6 +105,7 @@ BOOST_AUTO_TEST_CASE(refuses_results_that_would_replace_an_input) {
   for (const char* steps :
        {"{run: x, loop: {from_file: in.txt, results: ./in.txt}}",
         "{run: x, loop: {from_file: in.txt, results: new/../in.txt}}",
+        "{run: x, loop: {over: [1], results: both}, output_file: both}",
         "{run: x, skip_on_failure: true, loop: {from_file: '{{name}}', "
         "results: link}}",
         "{run: x, loop: {from_file: in.txt}}, {parallel: [run: y], results: "

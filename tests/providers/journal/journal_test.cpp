@@ -132,7 +132,8 @@ BOOST_AUTO_TEST_CASE(a_time_keeps_its_leading_zeros) {
   const line_codec codec;
   stored_line line{codec};
   line.list("times", 0us, 12'000'034us);
-  BOOST_TEST(std::move(line).finish() == R"({"times":[0.000000,12.000034]})");
+  const auto written = std::move(line).finish();
+  BOOST_TEST(written == R"({"times":[0.000000,12.000034]})");
 }
 
 BOOST_AUTO_TEST_SUITE_END()
