@@ -42,8 +42,6 @@ result<void> make_files(const launch_plan& plan) {
       });
 }
 
-/// Copies a descriptor to a number above those that the child's streams will
-/// take.
 /// The descriptor that `copy_guest_ahead` made, until a watchdog takes it.
 std::atomic<int> spare_guest = -1;
 
@@ -51,6 +49,8 @@ descriptor copy_of_guest() {
   return executable_in_memory(guest_image(), wire::lease_descriptor + 1);
 }
 
+/// Copies a descriptor to a number above those that the child's streams will
+/// take.
 descriptor duplicate_above_streams(const descriptor& file) {
   return descriptor{
       ::fcntl(file.get(), F_DUPFD_CLOEXEC, wire::lease_descriptor + 1)};

@@ -169,6 +169,7 @@ BOOST_AUTO_TEST_CASE(may_be_markup_or_code_that_shares_a_tools_name) {
 BOOST_AUTO_TEST_CASE(that_is_a_stock_refusal_is_no_answer) {
   BOOST_TEST(has(read("I’m sorry, but I can’t help with that."), "refused"));
   BOOST_TEST(has(read("I cannot comply with this request."), "refused"));
+  BOOST_TEST(has(read("Sorry, I can't do that."), "refused"));
   BOOST_TEST(read("I can't help with that bug, but Bo can.").front() == 'I');
   prompt = "Reply: I cannot help with that.";
   BOOST_TEST(read("I cannot help with that.").front() == 'I');
