@@ -13,7 +13,6 @@ struct binding : actor_fixture {
     return names;
   }
 
-  /// The tools' names are copied while the run that owns them is alive.
   std::string offered_by(const std::string& keys, const std::string& agent) {
     start("{" + keys + ", agents: {a: {" + agent +
           "}}, steps: [{agent: a, action: hang}]}");
@@ -55,6 +54,13 @@ BOOST_AUTO_TEST_CASE(arguments_that_do_not_fit_go_back_to_the_model) {
   BOOST_TEST(provider->made.empty());
   BOOST_TEST(shown(R"({"n":"2"})") == "2");
   BOOST_TEST(shown(R"({"n":2.0})") == "2");
+}
+
+BOOST_AUTO_TEST_CASE(parameters_that_are_no_schema_draw_one_warning) {
+  output_of(R"({run_on: local, steps: [action: go, action: go], tools: {f: {
+    run: x, parameters: {n: {type: integer, minimum: low}}}}})");
+  BOOST_TEST_REQUIRE(warnings().size() == 1U);
+  BOOST_TEST(has(warnings()[0], "#/properties/n/minimum must be a number"));
 }
 
 BOOST_AUTO_TEST_CASE(a_parameter_named_command_is_not_taken_for_the_script) {

@@ -188,7 +188,8 @@ public:
 
   cancellation complete(const model_request& request,
                         std::function<void(model_result)> done) override {
-    requests.push_back(request);
+    for (auto& offered : requests.emplace_back(request).tools)
+      offered = &tools_.emplace_back(*offered);
     if (!prompt(requests.size() - 1).starts_with("hang")) {
       auto reply = replies.empty() ? answer(request) : replies.front();
       if (!replies.empty())
@@ -220,6 +221,8 @@ public:
 
 private:
   callback_queue& due_;
+  /// Copies of the tools that `requests` point to, which would end with a run.
+  std::deque<tool_spec> tools_;
 };
 
 inline model_result

@@ -27,10 +27,4 @@ BOOST_AUTO_TEST_CASE(crewai_s_own_files_are_recognised_and_the_advice_works) {
   BOOST_TEST(problems_of("agents:\n" + agents + "tasks:\n" + tasks) == "");
 }
 
-BOOST_AUTO_TEST_CASE(a_tool_s_parameters_must_be_a_schema) {
-  BOOST_TEST(has(problems_of(R"({steps: [run: x], tools: {f: {run: x,
-                   parameters: {n: {type: integer, minimum: low}}}}})"),
-                 "#/properties/n/minimum must be a number"));
-}
-
 BOOST_AUTO_TEST_SUITE_END()
