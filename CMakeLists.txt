@@ -126,7 +126,8 @@ endforeach()
 add_executable(troupe cli/main.cpp)
 troupe_target(troupe)
 target_link_libraries(troupe PRIVATE troupe_cli)
-target_link_options(troupe PRIVATE LINKER:--as-needed)
+# Each library and relocation that is left out shortens the start.
+target_link_options(troupe PRIVATE LINKER:--as-needed,--gc-sections,-O1)
 set_target_properties(troupe troupe-guest PROPERTIES TROUPE_LINKS_ARCHIVES ON)
 # Messages are freed by another thread than made them, which glibc's malloc is
 # slow at. The library leaves this choice to its host.
