@@ -107,7 +107,13 @@ std::string persona_prompt(const agent& who, const step_context& context,
                                         : trim(goal));
 }
 
-std::string workplace_prompt(const placement& place, std::string_view folder) {
+std::string workspace_prompt(std::string_view folder) {
+  return fmt::format("\n\nYour tools work on Linux, in the folder {}. Files "
+                     "there last from one step to the next.",
+                     folder);
+}
+
+std::string commands_prompt(const placement& place) {
   const auto& settings = place.asked->settings;
   // The settings of a sandbox that another process serves are not known here.
   const auto* network =
@@ -116,10 +122,8 @@ std::string workplace_prompt(const placement& place, std::string_view folder) {
           ? " Commands can use the network."
           : " There is no network, so nothing can be downloaded.";
   return fmt::format(
-      "\n\nYour tools work on Linux, in the folder {}. Files there last from "
-      "one step to the next. Commands run with {}, and have a time limit of {} "
-      "seconds unless you set a timeout.{}",
-      folder,
+      " Commands run with {}, and have a time limit of {} seconds unless you "
+      "set a timeout.{}",
       settings.named.get<std::string>("shell").value_or(
           "/bin/sh, which may not be bash"),
       settings.timeout.count() % 1000 == 0

@@ -11,7 +11,11 @@ std::string persona_prompt(const agent& who, const step_context& context,
                            const warner& warn);
 
 /// What follows the persona of an agent whose tools work in `folder`.
-std::string workplace_prompt(const placement& place, std::string_view folder);
+std::string workspace_prompt(std::string_view folder);
+
+/// What follows that if the agent can write commands. A small model that hears
+/// of a shell which it lacks answers with a command instead of using its tools.
+std::string commands_prompt(const placement& place);
 
 /// A large value is a part of its own, which every branch that is shown it
 /// shares. The model gets the parts as one text.

@@ -73,8 +73,11 @@ private:
     if (const auto workspace = workspace_of(*this); !workspace.empty()) {
       record_workspace(*this, workspace);
       const auto& place = plan().map.placements[access()->placement_index];
-      system = share(text_of(system) + workplace_prompt(place, workspace) +
-                     instructions);
+      const bool has_shell =
+          calls_.tools().find("execute_command") != nullptr ||
+          calls_.tools().find("start_process") != nullptr;
+      system = share(text_of(system) + workspace_prompt(workspace) +
+                     (has_shell ? commands_prompt(place) : "") + instructions);
     }
     if (plan().options.journaled || plan().options.traced) {
       std::vector<chat_part> images;

@@ -32,6 +32,13 @@ BOOST_AUTO_TEST_CASE(is_told_its_shell_its_time_limit_and_its_network) {
   BOOST_TEST(has(model->system(1), "There is no network"));
 }
 
+BOOST_AUTO_TEST_CASE(hears_of_no_shell_if_it_cannot_run_commands) {
+  output_of(R"({run_on: local, input: go, steps: [a],
+    agents: {a: {workspace_tools: [write_file]}}})");
+  BOOST_TEST(has(model->system(0), "in the folder /workspace"));
+  BOOST_TEST(!has(model->system(0), "Commands"));
+}
+
 BOOST_AUTO_TEST_CASE(is_given_the_projects_instructions_or_the_user_hears) {
   const auto* yaml =
       "{run_on: local, sandbox: {instructions: hang.md}, steps: [action: go]}";
