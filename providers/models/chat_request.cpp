@@ -50,7 +50,7 @@ void write_chat_tools(json_writer& out, const std::vector<tool_spec>& tools) {
 void write_chat_opening(json_writer& out, const request_terms& terms) {
   out.next(R"("messages":[)");
   const auto system =
-      system_text(terms.asked, sends_schema(chat_format, terms));
+      system_text(terms.asked, takes_schema(chat_format, terms));
   if (!system.empty())
     write_text(out.next(R"({"role":"system","content":)"), system, terms.cache)
         .raw("}");

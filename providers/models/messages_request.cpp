@@ -124,7 +124,7 @@ void open_result(json_writer& out, const chat_message& message,
 /// they are marked for the server's cache.
 void write_messages_opening(json_writer& out, const request_terms& terms) {
   const auto system =
-      system_text(terms.asked, sends_schema(messages_format, terms));
+      system_text(terms.asked, takes_schema(messages_format, terms));
   if (!system.empty()) {
     open_text(out.next(R"("system":[)"), system, terms.cache);
     if (!terms.server.has(quirk::no_cache_marks))

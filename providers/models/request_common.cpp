@@ -139,20 +139,24 @@ std::string_view fit_arguments(const tool_call& call) {
   return is_json_object(written) ? written : "{}";
 }
 
-bool sends_schema(const wire_format& format, const request_terms& terms) {
+bool takes_schema(const wire_format& format, const request_terms& terms) {
   const auto& asked = terms.asked;
   if (!asked.output_schema || terms.server.has(quirk::no_schema))
     return false;
   if (terms.server.has(quirk::schema_stops_calls) && !asked.tools->empty() &&
       asked.choice != tool_choice::none)
     return false;
-  // A reply that must be a call has no use for the schema, and a server that
-  // enforces both with one grammar would have to choose.
-  if (&format == &chat_format && choice_to_send(terms) == tool_choice::required)
-    return false;
   // Many servers that imitate chat completions take a schema with any root.
   return &format == &chat_format ||
          text_field(*asked.output_schema, "type") == "object";
+}
+
+bool sends_schema(const wire_format& format, const request_terms& terms) {
+  // A reply that must be a call has no use for the schema, and a server that
+  // enforces both with one grammar would have to choose.
+  return takes_schema(format, terms) &&
+         (&format != &chat_format ||
+          choice_to_send(terms) != tool_choice::required);
 }
 
 bool sends_strict_schema(const wire_format& format,
@@ -165,7 +169,7 @@ bool sends_strict_schema(const wire_format& format,
 }
 
 std::vector<chat_part> system_text(const owned_request& asked,
-                                   bool schema_is_sent) {
+                                   bool schema_is_taken) {
   std::vector<chat_part> all;
   const auto add = [&](part_list paragraph) {
     if (!all.empty())
@@ -176,7 +180,7 @@ std::vector<chat_part> system_text(const owned_request& asked,
     for (const auto& message : *added)
       if (message.from == speaker::system && !is_blank(message.content.parts()))
         add(message.content.parts());
-  if (asked.output_schema && !schema_is_sent)
+  if (asked.output_schema && !schema_is_taken)
     add(std::array{chat_part{
         share("Your final answer must be nothing but JSON that fits this JSON "
               "Schema:\n" +

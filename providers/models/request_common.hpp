@@ -68,16 +68,19 @@ void for_each_block(const chat_content& content, OnText on_text,
 /// refuse such a history.
 std::string_view fit_arguments(const tool_call& call);
 
-/// Whether the output schema goes to the server. If not, the system text asks
-/// for it in words.
+/// Whether the server can hold the answer to the output schema. If not, the
+/// system text asks for it in words.
+bool takes_schema(const wire_format& format, const request_terms& terms);
+
+/// Whether the output schema goes to the server with this request.
 bool sends_schema(const wire_format& format, const request_terms& terms);
 
 /// Whether the server is also told to hold the reply strictly to that schema.
 bool sends_strict_schema(const wire_format& format, const request_terms& terms);
 
-/// Joins all the system messages. Unless `schema_is_sent`, the text also asks
+/// Joins all the system messages. Unless `schema_is_taken`, the text also asks
 /// for the output schema in words. There may be no parts.
 std::vector<chat_part> system_text(const owned_request& asked,
-                                   bool schema_is_sent);
+                                   bool schema_is_taken);
 
 } // namespace troupe::core

@@ -114,7 +114,7 @@ void write_input(json_writer& out, const chat_message& message,
 void write_responses_opening(json_writer& out, const request_terms& terms) {
   out.next(R"("input":[)");
   const auto system =
-      system_text(terms.asked, sends_schema(responses_format, terms));
+      system_text(terms.asked, takes_schema(responses_format, terms));
   if (!system.empty())
     write_text(open_message(out, "system"), system, terms.cache).raw("}");
 }

@@ -249,4 +249,14 @@ BOOST_AUTO_TEST_CASE(keeps_a_schema_from_stopping_its_calls) {
   BOOST_TEST(has(body(chat_format, ollama), "response_format"));
 }
 
+BOOST_AUTO_TEST_CASE(says_nothing_of_the_schema_while_a_call_is_forced) {
+  request.output_schema = parsed(R"({"type":"object"})");
+  request.tools = {&offered};
+  request.choice = tool_choice::required;
+  BOOST_TEST(!has(body(chat_format), "response_format"));
+  BOOST_TEST(!has(body(chat_format), "fits this JSON Schema"));
+  BOOST_TEST(has(body(chat_format, {quirk::schema_stops_calls}),
+                 "fits this JSON Schema"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
