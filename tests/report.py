@@ -259,7 +259,8 @@ class Page(RunFixture):
         )
         for branch in [1, 2]:
             self.await_line(process, f"2:parallel/{branch}:run", "briefed")
-        self.await_line(process, "2:parallel/1:run", "call_sent")
+        # Either branch may be the first to reach the sandbox.
+        self.await_line(process, "2:parallel/[12]:run", "call_sent")
         doing = ["Running its command", "Waiting to run its command"]
         page = self.open_report()
         self.assertIn("running", page.text("#status"))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -142,10 +143,13 @@ class RunFixture(unittest.TestCase):
         return next(self.state.glob("runs/*/journal.jsonl"))
 
     def await_line(self, process, path, kind):
-        wanted = f'"path":"{path}","type":"{kind}"'
+        """`path` is a regular expression."""
+        wanted = re.compile(f'"path":"{path}","type":"{kind}"')
         deadline = time.monotonic() + TIMEOUT_SECONDS
         journals = "runs/*/journal.jsonl"
-        while not any(wanted in it.read_text() for it in self.state.glob(journals)):
+        while not any(
+            wanted.search(it.read_text()) for it in self.state.glob(journals)
+        ):
             self.assertIsNone(process.poll())
             self.assertLess(time.monotonic(), deadline)
             time.sleep(0.01)
