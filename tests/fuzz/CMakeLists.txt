@@ -40,7 +40,7 @@ sources_in(providers/journal journal journal_lines line_codec)
 sources_in(providers/models model_streams
   chat_reply chat_request messages_reply messages_request
   owned_request reply_reader request_common responses_reply responses_request
-  server_errors encoding_cache fit_message json_view request_body vendors)
+  server_errors encoding_cache event_pattern fit_message json_view request_body vendors)
 sources_in(flows templates
   condition embedded_json lookup shell_template text_template)
 
