@@ -4,7 +4,6 @@
 #include <mutex>
 #include <thread>
 
-#include "messages/protocols/caf_clock.hpp"
 #include "messages/protocols/caf_scheduler.hpp"
 #include "runtime/keep_alive.hpp"
 #include "runtime/planner.hpp"
@@ -24,7 +23,6 @@ struct own_config : caf::actor_system_config {
     add_types(*this);
     // Work stealing polls, and would spend a share of a core while idle.
     compat::share_work(*this, most_busy_workers());
-    compat::use_quiet_clock(*this);
   }
 };
 

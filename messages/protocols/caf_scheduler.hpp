@@ -1,9 +1,8 @@
 #pragma once
 
-// With caf_clock.hpp, the only code that leans on the internals of CAF's
-// scheduler. It overrides an actor's `resume` and `enqueue` and stands in for a
-// worker, and the signatures of all three differ in 0.17, in 1.1 and on CAF's
-// main branch.
+// The only code that leans on the internals of CAF's scheduler. It overrides an
+// actor's `resume` and `enqueue` and stands in for a worker, and the signatures
+// of all three differ in 0.17, in 1.1 and on CAF's main branch.
 
 #include <algorithm>
 #include <memory>

@@ -1,8 +1,8 @@
 #pragma once
 
 // The differences between CAF 0.17 and CAF 1.x that troupe's actors meet, in
-// CAF's public interface. Only the other caf_*.hpp files here and the public
-// caf.hpp also ask which version they are built with.
+// CAF's public interface. Only caf_scheduler.hpp, caf_network.hpp and the
+// public caf.hpp also ask which version they are built with.
 
 #include <exception>
 #include <utility>
