@@ -7,6 +7,7 @@
 
 #include "actors/base/step_actor.hpp"
 #include "actors/sandbox/sandbox_actor.hpp"
+#include "flows/sandbox_template.hpp"
 #include "messages/text/exception_text.hpp"
 
 namespace troupe::core {
@@ -104,18 +105,6 @@ private:
       set_deadline(*limit, abort_run{fmt::format(
                                "the run passed its --timeout of {:g} s",
                                std::chrono::duration<double>{*limit}.count())});
-    for (auto& placed : plan_->placements) {
-      if (placed.is_lent)
-        continue;
-      auto& sandbox = placed.sandbox;
-      sandbox = spawn_sandbox(system(), {.provider = placed.provider,
-                                         .spec = placed.spec,
-                                         .events = plan_->options.events,
-                                         .owner = self,
-                                         .executor = plan_->executor});
-      plan_->sandbox_lifetimes.push_back(exit_when_unused(sandbox));
-      sandboxes_.insert(sandbox->id());
-    }
     if (plan_->hosted_sessions)
       plan_->hosted_sessions->on_stop_request([self] {
         compat::post(self, abort_run{"its hosted sessions were ended from "
@@ -130,9 +119,42 @@ private:
         plan_->options.input,
         [this](const std::string& message) { warn("", message); }, defined,
         &checkpoints);
+    spawn_sandboxes(context);
     context.history = plan_->options.history;
     root_ = spawn_step(system(), {plan_, plan_->flow->body.get()});
     compat::post(root_, start_step{std::move(context), "", self});
+  }
+
+  void spawn_sandboxes(const step_context& opening) {
+    plan_->opening = opening;
+    plan_->opening.builtins = nullptr;
+    for (std::size_t at = 0; at < plan_->placements.size(); ++at) {
+      auto& placed = plan_->placements[at];
+      const auto& place = plan_->map.placements[at];
+      if (placed.is_lent || place.is_per_item)
+        continue;
+      if (!placed.texts_with_holes.empty()) {
+        auto filled = filled_in(
+            place.asked->settings, placed.spec.settings,
+            {opening,
+             {},
+             opening,
+             placed.host_variables,
+             plan_->options.launch_directory,
+             [this](const std::string& message) { warn("", message); }});
+        if (!filled)
+          throw std::runtime_error{filled.error().message};
+        placed.spec.settings = std::move(*filled);
+      }
+      auto& sandbox = placed.sandbox;
+      sandbox = spawn_sandbox(system(), {.provider = placed.provider,
+                                         .spec = placed.spec,
+                                         .events = plan_->options.events,
+                                         .owner = supervisor_handle{this},
+                                         .executor = plan_->executor});
+      plan_->sandbox_lifetimes.push_back(exit_when_unused(sandbox));
+      sandboxes_.insert(sandbox->id());
+    }
   }
 
   void warn(const std::string& path, const std::string& message) {
@@ -225,6 +247,8 @@ private:
     // The forking step handles the rest of the report.
     add_to_result(
         {.unconfirmed = report.unconfirmed, .warnings = report.warnings});
+    if (report.artifacts)
+      result_.artifacts = plan_->placements.front().spec.artifacts;
     // A forking step waits for its branches' sandboxes, which may be why the
     // root is overdue. The root gets its time again, so that the steps publish
     // their endings before the run does.

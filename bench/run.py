@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import fan_outs
+import forks
 import growth
 import limits
 import search
@@ -71,6 +72,10 @@ CASES: list[Case] = [
     start_up.first_result,
     start_up.idle,
     seeding.seeding,
+    forks.fork_size,
+    forks.fork_peers,
+    forks.fork_width,
+    forks.attempts,
     growth.growth,
     ten_times.ten_times,
     limits.past_limits,

@@ -47,6 +47,7 @@ struct arguments {
   std::optional<std::string> listen;
   std::optional<std::string> certificates;
   std::optional<std::string> output;
+  std::optional<std::string> item; ///< A branch's number, or its patch's name.
   std::string shell;
   double older_than_days = 30;
   bool no_journal = false;

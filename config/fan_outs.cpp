@@ -108,6 +108,35 @@ void read_dependencies(file_scope& file, steps::parallel& into) {
                         excerpt(chain + first.name, 500));
 }
 
+/// Reads `sandbox`, `merge` and `score`, after `workspace`.
+void read_branch_sandboxes(file_scope& file, fields& keys,
+                           steps::fan_out& into) {
+  const auto* merge = keys.peek(keys_of::fan_out<>["merge"]);
+  const auto* score = keys.peek(keys_of::fan_out<>["score"]);
+  const auto from = file.source(keys);
+  read_value(from, keys_of::fan_out<>["merge"], into.merge);
+  if (read_value(from, keys_of::fan_out<>["score"], into.score) &&
+      into.merge != steps::merge_mode::best)
+    file.report.error(score->key->where, "'score' chooses the branch to keep",
+                      "add 'merge: best'");
+  const auto* sandbox = keys.take(keys_of::fan_out<>["sandbox"]);
+  if (sandbox == nullptr) {
+    if (merge != nullptr && !into.is_private)
+      file.report.error(merge->key->where, "'merge' needs private workspaces",
+                        "add 'workspace: private'");
+    return;
+  }
+  if (merge != nullptr ? into.merge != steps::merge_mode::none
+                       : into.is_private)
+    file.report.error(sandbox->where,
+                      "branches with a 'sandbox' of their own are not merged",
+                      "remove 'workspace' and 'merge', or else 'sandbox'");
+  into.sandbox = std::make_shared<const placement_request>(
+      settle_item_placement(file, *sandbox));
+  into.is_private = true;
+  into.merge = steps::merge_mode::none;
+}
+
 } // namespace
 
 steps::fan_out read_fan_out(file_scope& file, fields& keys, step& whole) {
@@ -126,6 +155,10 @@ steps::fan_out read_fan_out(file_scope& file, fields& keys, step& whole) {
   const auto from = file.source(keys);
   read_value(from, keys_of::fan_out<>["workspace"], together.is_private);
   read_value(from, keys_of::fan_out<>["results"], together.results);
+  read_branch_sandboxes(file, keys, together);
+  // An attempt that fails has only lost.
+  if (!chosen && together.merge == steps::merge_mode::best)
+    together.on_failure = steps::on_failure::go_on;
   keys_of::fan_out<>.read(from, whole);
   keys.refuse_misspellings_of(keys_of::fan_out<>["workspace"]);
   return together;

@@ -128,12 +128,14 @@ private:
                       ? placement_without_sandbox(file_.load, loops, sandbox)
                       : settle_placement(file_.load, provider, sandbox,
                                          parent_ == nullptr);
+    file_.placement = made.run_on;
   }
 
   void inherit_placement(const run_on_keys& own, const node* sandbox) {
     const bool is_hosted_alone =
         !own.loops.name.empty() && parent_->loops_run_on.name.empty();
     file_.has_sandbox = parent_->has_sandbox;
+    file_.placement = parent_->placement;
     file_.loops_run_on = is_hosted_alone ? own.loops : parent_->loops_run_on;
     file_.hosted_tools_use_sandbox =
         is_hosted_alone || parent_->hosted_tools_use_sandbox;

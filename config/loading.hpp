@@ -29,6 +29,8 @@ struct file_scope {
   bool stepwise = false;
   /// Whether this file, or a file that includes it, names a `run_on`.
   bool has_sandbox = false;
+  /// What the workflow asks for, on which a step's own `sandbox` builds.
+  placement_request placement{};
   reference loops_run_on{}; ///< The service that hosts every loop, if any.
   /// Whether the tools of a hosted agent run in the shared sandbox.
   bool hosted_tools_use_sandbox = false;
@@ -90,6 +92,9 @@ void read_sandbox(const node* written, placement_request& into,
 /// order of precedence, and validates the result.
 placement_request settle_placement(loading& load, reference provider,
                                    const node* sandbox, bool is_shared = false);
+
+/// Reads the `sandbox` of a `parallel` or a `loop`, over the workflow's.
+placement_request settle_item_placement(file_scope& file, const node& sandbox);
 
 /// Returns a provider's main name, in lower case.
 std::string provider_named(std::string_view written, const catalogue& names);

@@ -5,6 +5,7 @@
 
 #include "config/loading.hpp"
 #include "flows/placement_map.hpp"
+#include "flows/sandbox_template.hpp"
 #include "flows/suggest.hpp"
 #include "flows/validate.hpp"
 #include "messages/text/text.hpp"
@@ -31,6 +32,12 @@ void drop_unfit_defaults(sandbox_settings& settings,
         row.stored.clear(row.key, settings);
     });
   };
+  // A folder of an ssh host is not one of an image.
+  if (settings.keeps_its_workdir() && !traits.honours("host"))
+    settings.workdir.clear();
+  if (traits.honours("image") &&
+      !objection_to_image_folder(settings.workdir).empty())
+    settings.workdir.clear();
   drop_if([&](const std::string& path, const key& setting) {
     return !setting.opt_in_hint.empty() && !traits.honours(path);
   });
@@ -58,7 +65,8 @@ void find_host_paths(loading& load, placement_request& asked) {
     const bool is_a_folder = row.key.type.path == host_path::folder;
     row.stored.change_path(
         row.key, asked.settings, [&](std::filesystem::path& path) {
-          if (path.empty())
+          if (path.empty() ||
+              (&path == &asked.settings.seed_from && has_holes(path.native())))
             return;
           if (const auto found = load.files->find(
                   load.options.launch_directory / path, is_a_folder))
@@ -181,6 +189,25 @@ placement_request settle_placement(loading& load, reference provider,
   settled.opt_in_keys = opt_in_keys_of(settings);
   validate(settled, load.options.catalogue, load.report.problems);
   return settled;
+}
+
+placement_request settle_item_placement(file_scope& file, const node& sandbox) {
+  const auto& catalogue = file.load.options.catalogue;
+  auto own = file.placement;
+  auto& settings = own.settings;
+  if (const placement outer{file.placement, catalogue}; outer.is_in_place()) {
+    own.provider = {outer.provider_of_branches(), sandbox.where};
+    settings.needs_approval = outer.needs_approval();
+    settings.project.clear();
+  }
+  // That folder exists only once.
+  if (settings.keeps_its_workdir())
+    settings.workdir.clear();
+  own.own.lent = nullptr;
+  read_sandbox(&sandbox, own, catalogue, file.report);
+  find_host_paths(file.load, own);
+  own.opt_in_keys = opt_in_keys_of(settings);
+  return own;
 }
 
 } // namespace troupe::core::config

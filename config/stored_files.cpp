@@ -46,10 +46,13 @@ bool may_hold_a_secret(const node_path& path, const std::string& text) {
   const bool is_an_address =
       name == "base_url" || (name == "url" && part(2) == "mcp");
   const bool is_of_a_model = part(2) == "model" || part(2).ends_with("llm");
-  // Only a step's `env` holds templates.
-  const bool is_a_template = text.find("{{") != text.npos &&
-                             text.find("}}") != text.npos &&
-                             part(2) != "sandbox" && part(3) != "mcp";
+  // A server's `env` holds no templates. In a sandbox's, braces amid other text
+  // may be part of a password that was written before it could hold any.
+  const bool is_a_template =
+      part(2) == "sandbox"
+          ? text.starts_with("{{") && text.ends_with("}}")
+          : text.find("{{") != text.npos && text.find("}}") != text.npos &&
+                part(3) != "mcp";
   return name == "api_key" ||
          (part(1) == "headers" && (part(3) == "mcp" || is_of_a_model)) ||
          (part(1) == "env" &&

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "flows/sandbox_template.hpp"
 #include "messages/values/overloaded.hpp"
 
 namespace troupe::core {
@@ -59,6 +60,10 @@ std::string own_texts(const step& any) {
   if (const auto* together = fan_out_of(any)) {
     add(together->max_workers);
     add(together->results);
+    add(together->score);
+    if (together->sandbox)
+      for (const auto& text : texts_with_holes(together->sandbox->settings))
+        add(text);
   }
   if (any.policy.only_if)
     add(any.policy.only_if->written());

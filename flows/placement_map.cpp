@@ -68,8 +68,26 @@ public:
         shared = placement_of(inner.run_on, inner.name);
       bound = &inner.tools;
     }
-    for (const auto* child : children_of(next))
-      visit(*child, shared, bound);
+    visit_children(next, shared, bound);
+  }
+
+  /// A step's branches come before its judges and handlers, which run outside
+  /// the branches' sandboxes.
+  void visit_children(const step& next, std::size_t shared,
+                      const bound_tools* bound) {
+    const auto* listed = std::get_if<steps::parallel>(&next.kind);
+    const auto forked = map.branch_placements.find(&next);
+    const auto inner =
+        forked == map.branch_placements.end() ? shared : forked->second;
+    const bool repeats = std::holds_alternative<steps::loop>(next.kind) ||
+                         std::holds_alternative<steps::repeat>(next.kind);
+    const bool was_repeated =
+        std::exchange(is_repeated_, is_repeated_ || repeats);
+    const std::size_t branches =
+        listed != nullptr ? listed->branches.size() : 1;
+    for (std::size_t seen = 0; const auto* child : children_of(next))
+      visit(*child, seen++ < branches ? inner : shared, bound);
+    is_repeated_ = was_repeated;
   }
 
   /// Visits the steps of delegates, which may have delegates of their own. They
@@ -171,15 +189,24 @@ private:
   }
 
   void place_fork(const step& next, std::size_t shared) {
-    auto& place = map.placements[shared];
-    place.is_forked = true;
+    const auto& together = *fan_out_of(next);
+    const auto* key =
+        together.sandbox ? "'sandbox' on a step" : "'workspace: private'";
+    const auto inner =
+        together.sandbox ? placement_of(*together.sandbox, "items") : shared;
+    auto& place = map.placements[inner];
+    (together.sandbox ? place.is_per_item : place.is_forked) = true;
     map.access[&next] = {shared};
-    need_a_sandbox(shared, next.where, "'workspace: private'");
+    map.branch_placements[&next] = inner;
+    if (together.merge != steps::merge_mode::all)
+      map.steps_with_patches += is_repeated_ ? 2 : 1;
+    need_a_sandbox(shared, next.where, key);
     if (place.has(ability::joins_a_server))
-      map.problems.push_back({next.where,
-                              "'workspace: private' needs more sandboxes, and "
-                              "a server has only one",
-                              "remove it, or run on a provider of your own"});
+      map.problems.push_back(
+          {next.where,
+           fmt::format("{} needs more sandboxes, and a server has only one",
+                       key),
+           "remove it, or run on a provider of your own"});
   }
 
   void place_agent(const step& next, const steps::ask& asked,
@@ -268,6 +295,7 @@ private:
   }
 
   const catalogue& catalogue_;
+  bool is_repeated_ = false; ///< The step in hand is inside a loop or a repeat.
   std::unordered_map<const placement_request*, std::size_t> indexes_;
   std::map<placed_agent, std::shared_ptr<const delegates>> delegates_;
   std::map<placed_agent, const step*> delegate_steps_;

@@ -26,6 +26,8 @@ struct placement {
   const provider_traits* traits; ///< Null if the provider's name is unknown.
   std::string name; ///< `shared`, or its owner's. Unique, and a safe file name.
   bool is_forked = false; ///< A step with private workspaces copies it.
+  /// It stands for the sandboxes of a step's items, and has none of its own.
+  bool is_per_item = false;
 
   bool is_launch_directory() const { return asked->provider.name.empty(); }
 
@@ -108,6 +110,11 @@ struct placement_map {
   /// Holds only the steps whose agent delegates.
   std::unordered_map<const step*, std::shared_ptr<const delegates>> delegations;
   std::vector<step_ptr> delegate_steps;
+  /// For each step with private branches, the placement of those branches.
+  std::unordered_map<const step*, std::size_t> branch_placements;
+  /// How many times a run may start a step that keeps its branches apart, as
+  /// patches and artifacts. Any count above 1 only means several.
+  std::size_t steps_with_patches = 0;
   /// The digests of each agent's model settings and of each tool's spec, by
   /// their addresses, so that no request has to work them out again.
   std::unordered_map<const void*, content_digest> digests;

@@ -99,6 +99,9 @@ void note_host_use(const placement& place, unique_lines& on_host) {
   if (!settings.collect.empty())
     on_host.add(fmt::format("writes {} to artifacts/ (collect)",
                             fmt::join(settings.collect, ", ")));
+  if (settings.cache)
+    on_host.add(
+        "keeps what packages and setup made in the state folder (cache)");
   if (!settings.certificates.empty())
     on_host.add(fmt::format("shows the certificate in {} to {} (certificates)",
                             settings.certificates.string(), settings.address));
@@ -114,19 +117,25 @@ std::string describe(const placement& place, bool is_shared,
   const auto& settings = place.asked->settings;
   const auto folder = settings.project.empty() ? "the launch directory"
                                                : settings.project.string();
-  auto text = fmt::format("{} {} {}",
-                          place.is_in_place() ? "Tools run"
-                          : is_shared         ? "Tools share one sandbox,"
+  auto text =
+      fmt::format("{} {} {}",
+                  place.is_in_place() ? "Tools run"
+                  : place.is_per_item ? "Tools have a sandbox for each item,"
+                  : is_shared         ? "Tools share one sandbox,"
                                       : "Tools have a separate sandbox,",
-                          is_on_a_host ? "on" : "in",
-                          place.is_in_place() ? folder
-                          : is_on_a_host      ? settings.host
-                                              : traits.place);
+                  is_on_a_host ? "on" : "in",
+                  place.is_in_place() ? folder
+                  : is_on_a_host      ? settings.host
+                                      : traits.place);
   if (!place.is_launch_directory())
     text += fmt::format(" ({})", traits.name);
   if (traits.honours("image"))
     text += fmt::format(", from the image {}",
                         settings.image.value_or(traits.stock_image));
+  if (settings.works_in_its_image())
+    text += ", in its folder " + settings.workdir;
+  if (!settings.user.empty())
+    text += ", as the user " + settings.user;
   if (traits.honours("address"))
     text += ", at " + settings.address;
   text += fmt::format(".\n  Used by: {}.\n  {}\n",
@@ -201,10 +210,36 @@ std::string describe_service_tools(const unique_lines& users,
       service.vendor, service.name, fmt::join(users.lines, ", "));
 }
 
+std::string describe_fork(const step& forking, const placement& forked,
+                          const fork_way& way) {
+  constexpr std::array merges{"Their changes are merged back.",
+                              "Nothing is merged back.",
+                              "Only the best is merged back."};
+  const auto& together = *fan_out_of(forking);
+  return fmt::format(
+      "Each branch of the step {} has a sandbox of its own ({}). {} as {}. {}",
+      forking.label, forked.provider_of_branches(),
+      together.sandbox
+          ? "Those with equal settings are prepared once, and start"
+          : "It starts",
+      way.description, merges.at(static_cast<std::size_t>(together.merge)));
+}
+
 } // namespace
 
-placement_report where_does_it_run(const flow& flow,
-                                   const catalogue& catalogue) {
+fork_way expected_fork_way(const placement& forked) {
+  const auto& settings = forked.asked->settings;
+  if (settings.fork == fork_choice::copy || !settings.user.empty() ||
+      !forked.has(ability::forks_by_overlay))
+    return {"copy", "a copy of the workspace"};
+  return {
+      "overlay_or_copy",
+      "an overlay on the workspace if one can be mounted, and otherwise as a "
+      "copy; troupe doctor says which"};
+}
+
+placement_report where_does_it_run(const flow& flow, const catalogue& catalogue,
+                                   const fork_finder& find_way) {
   const auto map = map_placements(flow, catalogue);
   std::vector<unique_lines> users(map.placements.size());
   agent_group here;
@@ -215,6 +250,7 @@ placement_report where_does_it_run(const flow& flow,
   unique_lines without_tools;
   unique_lines on_host;
   auto agents = value::array();
+  auto fork_facts = value::array();
   for (const auto* next : map.steps) {
     note_host_use(*next, catalogue, on_host);
     const auto access = map.access.find(next);
@@ -229,11 +265,12 @@ placement_report where_does_it_run(const flow& flow,
     auto& listed =
         placed ? users[access->second.placement_index] : without_tools;
     if (has_private_workspaces(*next)) {
-      const auto& forked = map.placements[access->second.placement_index];
-      forks.add(fmt::format(
-          "Each branch of the step {} has a sandbox of its own ({}), which "
-          "starts as a copy of the workspace and is merged back.",
-          next->label, forked.provider_of_branches()));
+      const auto& forked = map.placements[map.branch_placements.at(next)];
+      const auto way = find_way(forked);
+      if (forks.add(describe_fork(*next, forked, way)))
+        fork_facts.push_back({{"step", next->label},
+                              {"provider", forked.provider_of_branches()},
+                              {"method", way.name}});
     } else if (const auto* asked = std::get_if<steps::ask>(&next->kind)) {
       const auto& who = *asked->agent;
       auto& alike = who.thinks_in_its_sandbox ? contained
@@ -281,7 +318,8 @@ placement_report where_does_it_run(const flow& flow,
       {{"thinks_on", flow.hosts_loops ? catalogue.loop_service.name : "host"},
        {"tools_run_on", provider_or_host(map.placements.front(), catalogue)},
        {"agents", std::move(agents)},
-       {"on_host", on_host.lines}}};
+       {"on_host", on_host.lines},
+       {"forks", std::move(fork_facts)}}};
 }
 
 } // namespace troupe::core

@@ -4,6 +4,7 @@
 
 #include "flows/host_references.hpp"
 #include "flows/placement_map.hpp"
+#include "flows/sandbox_template.hpp"
 #include "flows/suggest.hpp"
 #include "flows/validate.hpp"
 #include "messages/values/workspace_prefix.hpp"
@@ -60,8 +61,12 @@ struct placement_checker {
         !(settings.apt.empty() && settings.pip.empty() && settings.npm.empty()))
       report("packages", "packages cannot be installed with the network off",
              "add 'network: true'");
-    if (settings.workdir.starts_with('~') &&
-        !(settings.workdir + "/").starts_with("~/"))
+    if (traits.honours("image") && traits.honours("workdir") &&
+        !settings.workdir.empty() && !has_holes(settings.workdir)) {
+      if (auto why = objection_to_image_folder(settings.workdir); !why.empty())
+        report("workdir", std::move(why));
+    } else if (settings.workdir.starts_with('~') &&
+               !(settings.workdir + "/").starts_with("~/"))
       report("workdir", "'~' can stand only for your own home folder");
   }
 
@@ -73,6 +78,11 @@ struct placement_checker {
                "a name has letters, digits and '_', and a value has no NUL");
     if (asked.own.lent && settings.mode == tool_mode::local_dev)
       report("mode", std::string{no_local_dev_when_lent});
+    if (auto why = objection_to_user(settings.user);
+        !why.empty() && !has_holes(settings.user))
+      report("user", std::move(why));
+    if (!settings.cache_key.empty() && !settings.cache)
+      report("cache_key", "'cache_key' needs the cache", "add 'cache: true'");
     if (settings.concurrency == 0)
       report("concurrency", "'concurrency' must be 1 or more");
     const auto inside = [&](const std::string& key, const std::string& path) {
@@ -84,6 +94,8 @@ struct placement_checker {
       inside("files", file.first);
     for (const auto& pattern : settings.collect)
       inside("collect", pattern);
+    for (const auto& pattern : settings.cache_key)
+      inside("cache_key", pattern);
     for (const auto& name : settings.tools.value_or(std::vector<std::string>{}))
       if (find_tool(catalogue, name) == nullptr)
         problems.push_back(

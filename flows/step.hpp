@@ -67,6 +67,9 @@ struct failure_limit {
   bool is_percentage = false;
 };
 
+/// Which private branches' changes reach the shared workspace.
+enum class merge_mode : std::uint8_t { all, none, best };
+
 /// How the branches of a `parallel`, or the items of a `loop`, run together.
 struct fan_out {
   text_template max_workers;
@@ -74,6 +77,11 @@ struct fan_out {
   bool is_private = false; ///< Each branch has a workspace of its own.
   std::optional<failure_limit> max_failures;
   text_template results; ///< The file that gets a record for each branch.
+  merge_mode merge = merge_mode::all;
+  text_template score; ///< If empty, a branch's output is its score.
+  /// Set if each branch has a sandbox of these settings. It is then private,
+  /// and is not merged.
+  std::shared_ptr<const placement_request> sandbox;
 };
 
 struct parallel {

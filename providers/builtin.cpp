@@ -19,6 +19,7 @@ namespace {
 struct outside_world {
   environment variables;
   std::string program;
+  start_queues starts{};
   io::event_loop loop{};
   io::http_client http{loop, variables};
   http_models models{http, variables};
@@ -66,7 +67,7 @@ services builtin_services(environment host, std::vector<own_provider> added,
         return adapt(own.make);
     if (auto far = world->hosted_sandboxes.provider(name))
       return far;
-    return known_provider(name, world->loop, world->variables);
+    return known_provider(name, world->loop, world->variables, world->starts);
   };
   const auto model_for =
       [world](model_choice choice) -> result<std::shared_ptr<model>> {

@@ -16,7 +16,7 @@ bool may_write_host_files(const step& any, const run_plan& plan) {
     const auto at = found->second.placement_index;
     if (!found->second.served.empty() ||
         plan.map.placements[at].is_in_place() ||
-        !plan.placements[at].spec.settings.workdir.empty())
+        plan.placements[at].spec.settings.keeps_its_workdir())
       return true;
   }
   const auto* together = fan_out_of(any);

@@ -4,6 +4,7 @@
 
 #include "actors/model_gate/budget.hpp"
 #include "flows/host_references.hpp"
+#include "flows/sandbox_template.hpp"
 #include "flows/validate.hpp"
 #include "providers/state/runs.hpp"
 #include "runtime/item_file_check.hpp"
@@ -38,7 +39,8 @@ public:
         .leases = leases_folder(state),
         .resumable = plan_.options.journaled && plan_.options.keeps_workspaces,
         .disposable = !plan_.options.keeps_workspaces,
-        .may_fork = place.is_forked};
+        .may_fork = place.is_forked,
+        .codec = plan_.options.codec};
     if (state.empty()) {
       const std::filesystem::path temporary =
           services_.host_variable("TMPDIR").value_or("");
@@ -69,32 +71,45 @@ public:
       add_problem({}, can.error().message);
     auto& made = plan_.placements.emplace_back(
         placement_plan{std::move(provider), std::move(spec)});
-    if (!place.is_forked)
+    made.texts_with_holes = texts_with_holes(place.asked->settings);
+    for (const auto& variable : place.asked->settings.env)
+      std::ignore =
+          fill_host_references(variable.second, [&](const std::string& name) {
+            return std::optional{
+                made.host_variables[name] =
+                    services_.host_variable(name).value_or("")};
+          });
+    if (!place.is_forked && !place.is_per_item)
       return;
     made.provider_of_branches =
         place.is_in_place() ? services_.provider(place.provider_of_branches())
                             : made.provider;
     if (plan_.options.resumed)
-      check_branches(made, *plan_.options.resumed);
+      find_lost_branches(made, *plan_.options.resumed);
   }
 
-  /// Refuses a resume if a private branch's changes are lost. A branch that has
-  /// made all of its calls would never provision, and so would not find that
-  /// out.
-  void check_branches(const placement_plan& forked,
-                      const replay_state& earlier) {
+  /// This cannot be left to provisioning, which a branch that has made all of
+  /// its calls would never reach.
+  void find_lost_branches(const placement_plan& forked,
+                          const replay_state& earlier) {
     const auto start =
         fmt::format("{}{}", forked.spec.name, placement_plan::fork_mark);
-    const auto is_abandoned = [&](const auto& known) {
-      return known.first.starts_with(start) &&
-             known.second == earlier_sandbox::abandoned;
-    };
-    if (std::ranges::any_of(earlier.sandboxes, is_abandoned))
-      if (const auto can = forked.provider_of_branches->can_provision(
-              {.earlier = earlier_sandbox::abandoned,
-               .origin = branch_origin{}});
-          !can)
-        add_problem({}, can.error().message);
+    for (const auto& [name, state] : earlier.sandboxes) {
+      if (state != earlier_sandbox::abandoned || !name.starts_with(start))
+        continue;
+      // The rest of the name is the step's digest and the branch's number.
+      const auto end_of_mark = name.find('-', start.size());
+      const auto branch = name.substr(end_of_mark + 1);
+      const std::filesystem::path fork =
+          forked.spec.folder.native() +
+          name.substr(forked.spec.name.size(),
+                      end_of_mark - forked.spec.name.size());
+      if (!forked.provider_of_branches->can_provision(
+              {.folder = fork / branch.substr(0, branch.find('-')),
+               .earlier = state,
+               .origin = branch_origin{}}))
+        plan_.lost_branches.insert(name);
+    }
   }
 
   void add_server(const bound_tool& bound) {

@@ -110,6 +110,12 @@ foreach(script event_stream report schema tracing tutorial wide_jobs)
   add_test(NAME ${script} COMMAND "${TROUPE_SYSTEM_PYTHON}" -B
     "${CMAKE_CURRENT_SOURCE_DIR}/${script}.py" $<TARGET_FILE:troupe>)
 endforeach()
+# Each of these has engines of its own, since it checks that nothing is left in them.
+foreach(script overlays preparation items losses)
+  add_test(NAME forks_${script} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/with-services"
+    env "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}" "${TROUPE_SYSTEM_PYTHON}" -B
+    "${CMAKE_CURRENT_SOURCE_DIR}/forks/${script}.py" $<TARGET_FILE:troupe>)
+endforeach()
 add_test(NAME includes COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/includes.py"
   "${PROJECT_SOURCE_DIR}")
 

@@ -37,7 +37,8 @@ INNER = {"steps": [{"action": "use inner"}, {"run": "cat made/inner"}]}
 def workflow(provider, folder, sleep_mark):
     settings = {
         "files": {"made/seed": "seed\n"},
-        "setup": [f"setsid sleep {sleep_mark} >&- 2>&- &"],
+        "setup": ["echo set up > made/setup"],
+        "start": [f"setsid sleep {sleep_mark} >&- 2>&- &"],
     }
     if provider == "docker":
         settings["image"] = "troupe-test:1"
@@ -64,6 +65,19 @@ def workflow(provider, folder, sleep_mark):
         {"include": "inner.yaml"},
         {"agent": "other", "action": "use in-{{item}}", "loop": {"over": ["x", "y"]}},
     ]
+    # A step that is interrupted runs again, so each of these is safe to repeat.
+    private = {"over": ["p", "q"], "parallel": True, "workspace": "private"}
+    merged = [
+        {"run": "echo {{item}} > made/{{item}}; rm -f made/r"},
+        {"run": "cat made/setup > made/{{item}}-saw"},
+    ]
+    best = {"merge": "best", "on_failure": "finish", "over": [1, 2]}
+    own = {"over": [1, 2], "parallel": True, "sandbox": {"files": {"own": "own"}}}
+    forks = [
+        {"loop": private | {"steps": merged}},
+        {"loop": private | best | {"run": "echo {{item}} | tee made/best"}},
+        {"loop": own | {"run": "cat own > made/own; cat made/own"}, "name": "own"},
+    ]
     return {
         "run_on": provider.split("-")[0],
         "sandbox": settings,
@@ -72,8 +86,9 @@ def workflow(provider, folder, sleep_mark):
             {"agent": "worker", "action": "use first"},
             {"run": "exit 1", "skip_on_failure": True},
             {"parallel": branches, "output_variable": "joined"},
+            *forks,
             {"agent": "worker", "action": "use last", "context": []},
-            {"run": "echo {{previous_output}} {{joined}}; cat made/*"},
+            {"run": "echo {{previous_output}} {{joined}} {{own_output}}; cat made/*"},
         ],
     }
 
@@ -168,7 +183,18 @@ class Trial:
 
     def leaks(self):
         leases = [each.name for each in self.folder.glob("state/leases/*.json")]
-        return [*self.processes().values(), *leases] or self.containers()
+        mounts = Path("/proc/mounts").read_text().splitlines()
+        mounts = [each for each in mounts if str(self.folder) in each]
+        return [*self.processes().values(), *leases, *mounts] or self.in_the_engine()
+
+    def in_the_engine(self):
+        """One trial at a time uses Docker, so every snapshot and volume is this one's."""
+        if self.provider != "docker":
+            return []
+        images = docker("images", "-a", "--format={{.Repository}}").stdout.split()
+        snapshots = [each for each in images if not each.startswith("troupe-test")]
+        volumes = docker("volume", "ls", "-q").stdout.split()
+        return [*self.containers(), *snapshots, *volumes]
 
     def strike(self, fault, process):
         """Causes the fault, or gives False if there is nothing to strike just now."""
@@ -191,7 +217,8 @@ class Trial:
         else:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(
-                    victims[0], signal.SIGTERM if fault == "daemon" else signal.SIGKILL
+                    random.choice(victims),
+                    signal.SIGTERM if fault == "daemon" else signal.SIGKILL,
                 )
         self.faults[str(self.starts)] = moment
         if fault == "daemon":
@@ -275,6 +302,7 @@ def attempt(troupe, number, dice, baseline, repeat_window):
         output = trial.finish()
         assert output == expected, f"{output!r} is not {expected!r}"
         assert eventually(lambda: not trial.leaks(), 30), f"leaked: {trial.leaks()}"
+        assert not list(trial.folder.glob("state/runs/*-fork-*")), "a fork was left"
         ages = list(ages_of_repeats(trial, model))
         assert all(
             age <= repeat_window for age in ages

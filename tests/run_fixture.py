@@ -105,9 +105,12 @@ class RunFixture(unittest.TestCase):
         address = self.serve(answer_as_a_model, "text/event-stream")
         self.environment["OPENAI_BASE_URL"] = f"{address}/v1"
 
+    def command(self, words):
+        return [self.program, *words]
+
     def start(self, *words):
         process = subprocess.Popen(
-            [self.program, *words],
+            self.command(words),
             cwd=self.folder,
             env=self.environment,
             stdin=subprocess.DEVNULL,

@@ -121,9 +121,7 @@ void fetch_instructions(step_actor& step,
   const auto name =
       access == nullptr || access->tools.empty()
           ? std::nullopt
-          : step.plan()
-                .placements[access->placement_index]
-                .spec.settings.named.get<std::string>("instructions");
+          : step.settings_of_sandbox().named.get<std::string>("instructions");
   if (!name)
     return then({});
   step.call_sandbox_then(

@@ -184,10 +184,14 @@ std::string workspace_of(const step_actor& step) {
   const auto* access = step.access();
   if (access == nullptr || access->tools.empty())
     return {};
-  if (step.branch_sandbox() != nullptr)
-    return std::string{workspace_prefix};
-  const auto at = access->placement_index;
-  return step.plan().placements[at].workspace(step.plan().map.placements[at]);
+  // Build trees store absolute paths, so a folder of the user's or the image's
+  // goes by its real path.
+  const auto& settings = step.settings_of_sandbox();
+  if (step.branch_sandbox() == nullptr &&
+      step.plan().map.placements[access->placement_index].is_in_place())
+    return settings.project;
+  return settings.workdir.empty() ? std::string{workspace_prefix}
+                                  : settings.workdir;
 }
 
 } // namespace troupe::core

@@ -3,6 +3,7 @@
 // The resolved form of a run, which all of its actors read.
 
 #include <atomic>
+#include <set>
 
 #include "actors/base/gate_slot.hpp"
 #include "actors/base/run_options.hpp"
@@ -11,7 +12,6 @@
 #include "messages/interfaces/sandbox_provider.hpp"
 #include "messages/interfaces/services.hpp"
 #include "messages/protocols/all.hpp"
-#include "messages/values/workspace_prefix.hpp"
 
 namespace troupe::core {
 
@@ -45,14 +45,10 @@ struct placement_plan {
 
   /// The names of private branches' sandboxes and folders contain this mark.
   static constexpr std::string_view fork_mark = "-fork-";
-
-  /// Returns the workspace's path as a model is told it. Build trees store
-  /// absolute paths, so a folder of the user's goes by its real path.
-  std::string workspace(const placement& placed) const {
-    return placed.is_in_place()            ? spec.settings.project.string()
-           : spec.settings.workdir.empty() ? std::string{workspace_prefix}
-                                           : spec.settings.workdir;
-  }
+  /// The texts of the settings that have `{{name}}` holes, and the variables of
+  /// the host that `env` names.
+  std::vector<std::string> texts_with_holes;
+  std::map<std::string, std::string> host_variables;
 };
 
 /// All that a run's actors share. The runtime and then the supervisor fill the
@@ -72,6 +68,11 @@ struct run_plan {
   std::shared_ptr<hosted_loops>
       hosted_sessions; ///< Null unless a service hosts an agent.
   const core::catalogue* catalogue = nullptr;
+  /// The context of the first step, from which `sandbox` is filled in.
+  step_context opening;
+  /// The sandboxes of branches that a resumed run must begin again, since their
+  /// files were lost.
+  std::set<std::string> lost_branches;
   supervisor_handle supervisor;
   std::vector<std::shared_ptr<void>>
       sandbox_lifetimes; ///< See `exit_when_unused`.

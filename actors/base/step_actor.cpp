@@ -51,7 +51,10 @@ std::string id_of(const approval_request& asked) {
 
 step_handle spawn_step(caf::actor_system& system, step_setup setup) {
   const auto& definition = *setup.definition;
-  if (setup.outermost && needs_policy_actor(definition))
+  // Even an agent's step can be retried whole, if its sandbox is new too.
+  const bool may_begin_again =
+      setup.opens_its_branch && definition.policy.max_retries > 0U;
+  if (setup.outermost && (needs_policy_actor(definition) || may_begin_again))
     return spawn_policy(system, std::move(setup));
   return std::visit(
       [&](const auto& kind) {
@@ -80,7 +83,9 @@ step_actor::behavior_type step_actor::make_behavior() {
   return {
       [this](start_step& start) {
         start_ = std::move(start);
-        checkpoints_.attach(plan(), path(), !setup_.outermost);
+        checkpoints_.attach(plan(), path(),
+                            !setup_.outermost &&
+                                needs_policy_actor(definition()));
         start_.context.builtins = &checkpoints_;
         run_unless_ending(
             [this] { when_events_allow([this] { announce_and_begin(); }); });
@@ -174,19 +179,28 @@ void step_actor::start_child(std::size_t slot, const step& child,
                              step_context given, std::string_view segment,
                              std::optional<private_sandbox> own) {
   const bool is_private_branch = own.has_value();
+  const bool is_first_of_a_branch =
+      setup_.opens_its_branch && slot == 0 &&
+      std::holds_alternative<steps::sequence>(definition().kind);
   if (own)
     own->outer = setup_.branch_sandbox;
   start_actor(slot,
               {setup_.plan, &child, true,
                own ? std::make_shared<const private_sandbox>(std::move(*own))
                    : setup_.branch_sandbox,
-               false, is_private_branch},
+               false, is_private_branch,
+               is_private_branch || is_first_of_a_branch},
               std::move(given), path_below(path(), segment, child.label));
 }
 
 void step_actor::start_inner(std::size_t slot, step_context given,
                              std::string_view segment) {
-  start_actor(slot, {setup_.plan, &definition(), false, setup_.branch_sandbox},
+  start_actor(slot,
+              {.plan = setup_.plan,
+               .definition = &definition(),
+               .outermost = false,
+               .branch_sandbox = setup_.branch_sandbox,
+               .opens_its_branch = setup_.opens_its_branch},
               std::move(given), path_below(path(), segment, {}));
 }
 
@@ -226,9 +240,15 @@ const sandbox_handle& step_actor::sandbox() const {
                         : plan().placements[access()->placement_index].sandbox;
 }
 
+const sandbox_settings& step_actor::settings_of_sandbox() const {
+  const auto* own = branch_sandbox();
+  return own != nullptr
+             ? *own->settings
+             : plan().placements[access()->placement_index].spec.settings;
+}
+
 tool_session step_actor::new_tool_session() const {
-  const auto& settings =
-      plan().placements[access()->placement_index].spec.settings;
+  const auto& settings = settings_of_sandbox();
   return {settings.timeout, settings.payload_limit()};
 }
 
@@ -423,7 +443,7 @@ void step_actor::finish(step_outcome outcome) {
 
 error step_actor::with_step_path(const error& why) const {
   // A lost sandbox is not this step's fault, so that message gets no path.
-  const bool own = why.kind != fault::sandbox_lost && !path().empty();
+  const bool own = why.kind < fault::sandbox_lost && !path().empty();
   return {why.kind, own ? fmt::format("step {} failed: {}", path(), why.message)
                         : why.message};
 }

@@ -11,6 +11,7 @@ struct private_sandbox {
   std::size_t placement_index = 0;
   sandbox_handle actor;
   std::shared_ptr<void> in_use; ///< See `exit_when_unused`.
+  std::shared_ptr<const sandbox_settings> settings;
   std::shared_ptr<const private_sandbox> outer;
 };
 
@@ -27,6 +28,9 @@ struct step_setup {
   bool is_abandoned = false;
   /// True if `branch_sandbox` was made for this very step.
   bool is_private_branch = false;
+  /// True if no step before this one has used `branch_sandbox`, so that the
+  /// step can begin again in a new one.
+  bool opens_its_branch = false;
 };
 
 /// A step that waits for an answer and has a `finally`. Its actor has gone, so
@@ -181,6 +185,12 @@ public:
   /// `finally` run if the wait is given up. See `parked_step`.
   void park_finally();
   bool is_abandoned() const { return setup_.is_abandoned; }
+  bool opens_its_branch() const { return setup_.opens_its_branch; }
+
+  /// Replaces the branch's sandbox after a `fault::branch_lost`.
+  void renew_branch_sandbox(renew_sandbox how) const {
+    compat::post(setup_.branch_sandbox->actor, how);
+  }
 
   void fail_step(const error& why) {
     finish(step_outcome::failure(with_step_path(why)));
@@ -219,6 +229,9 @@ public:
   /// Returns the private sandbox that stands in for this step's placement, or
   /// null.
   const private_sandbox* branch_sandbox() const;
+
+  /// Returns the settings of the sandbox that this step's calls go to.
+  const sandbox_settings& settings_of_sandbox() const;
 
   /// Returns a function that any thread may call with a continuation. The
   /// continuation runs on this actor, unless the step ends first.

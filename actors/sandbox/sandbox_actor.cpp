@@ -13,6 +13,8 @@ namespace {
 ///   idle --first call--> provisioning --> ready
 ///     |                        |            |
 ///     |                        +--> lost <--+
+///     +<-- renewing <-- renew -+
+///     |
 ///     +----------- close, from any phase ---------> closing --> closed
 class sandbox_actor final : public compat::fair_actor<sandbox_handle> {
 public:
@@ -28,6 +30,7 @@ public:
         [this](cancel_call call) { guarded([&] { cancel(call.id); }); },
         [this](close_sandbox) { close(); },
         [this](await_earlier_calls& asked) { await_earlier(std::move(asked)); },
+        [this](renew_sandbox how) { renew(how); },
         [this](idleness_due) { end_if_idle(); },
         [this](intents_stored) { guarded([&] { send_stored(); }); },
         [this](provider_reported& report) {
@@ -61,7 +64,14 @@ public:
   }
 
 private:
-  enum class phase : std::uint8_t { idle, provisioning, ready, lost, closing };
+  enum class phase : std::uint8_t {
+    idle,
+    provisioning,
+    ready,
+    renewing,
+    lost,
+    closing
+  };
 
   struct caller {
     reply_promise<call_answered> promise;
@@ -226,8 +236,10 @@ private:
   }
 
   void on(const sandbox_ready& update) {
-    if (phase_ == phase::provisioning)
+    if (phase_ == phase::provisioning) {
       enter(phase::ready, "ready", update.description);
+      has_a_workspace_ = true;
+    }
     start_calls();
   }
 
@@ -238,12 +250,13 @@ private:
   }
 
   void on(const sandbox_failed& update) {
-    if (phase_ >= phase::lost)
+    if (phase_ >= phase::renewing)
       return;
     enter(phase::lost, "lost", update.why);
     if (clients_.empty())
       setup_.events->publish({.body = events::warning{update.why}});
-    refuse_all({fault::sandbox_lost, update.why});
+    refuse_all({setup_.spec.origin ? fault::branch_lost : fault::sandbox_lost,
+                update.why});
     if (setup_.loans)
       close(update.why);
   }
@@ -256,16 +269,48 @@ private:
   }
 
   void on(const sandbox_released& update) {
-    phase_ = phase::closing;
+    const bool was_renewing =
+        std::exchange(phase_, phase::closing) == phase::renewing;
     setup_.events->publish(
         {.body = events::sandbox_changed{setup_.spec.name, "closed",
                                          update.unconfirmed.value_or(""),
                                          update.changes_lost}});
-    report(update);
+    if (!was_renewing)
+      return report(update);
+    replaced_ = update;
+    // The new sandbox would take the old one's name.
+    if (update.unconfirmed || (update.changes_lost && has_a_workspace_)) {
+      phase_ = phase::lost;
+      return refuse_all(refusal_);
+    }
+    phase_ = phase::idle;
+    if (!clients_.empty())
+      provision();
+  }
+
+  void renew(renew_sandbox how) {
+    if (phase_ == phase::closing ||
+        (phase_ != phase::lost && !how.discards_workspace))
+      return;
+    if (how.discards_workspace && std::exchange(has_a_workspace_, false))
+      setup_.events->publish(
+          {.body = events::sandbox_changed{setup_.spec.name, "discarded"}});
+    is_discarded_ = !has_a_workspace_;
+    setup_.spec.earlier =
+        has_a_workspace_ ? earlier_sandbox::abandoned : earlier_sandbox::none;
+    if (session_) {
+      phase_ = phase::renewing;
+      if (auto failure = release_session())
+        on(sandbox_released{.unconfirmed = std::move(failure)});
+    } else if (phase_ == phase::lost && how.discards_workspace &&
+               !replaced_.unconfirmed) {
+      phase_ = phase::idle;
+    }
   }
 
   void close(std::string why = "the sandbox has been stopped") {
-    if (std::exchange(phase_, phase::closing) == phase::closing)
+    const auto before = std::exchange(phase_, phase::closing);
+    if (before == phase::closing)
       return;
     if (cancel_idle_timer_)
       std::exchange(cancel_idle_timer_, nullptr)();
@@ -276,13 +321,16 @@ private:
     // of the loss.
     refuse_all({setup_.loans ? fault::sandbox_lost : fault::cancelled,
                 std::move(why)});
-    if (!session_ && setup_.spec.earlier != earlier_sandbox::none &&
-        !setup_.spec.origin) {
+    if (before == phase::renewing)
+      return; // The release is under way.
+    if (const auto& origin = setup_.spec.origin;
+        before == phase::idle && setup_.spec.earlier != earlier_sandbox::none &&
+        (!origin || origin->is_item || !origin->patch.empty())) {
       setup_.spec.only_to_collect = true;
       guarded([this] { start_session(); });
     }
     if (!session_)
-      return report({});
+      return report(std::exchange(replaced_, {}));
     if (auto failure = release_session())
       report({.unconfirmed = std::move(failure)});
   }
@@ -310,6 +358,10 @@ private:
   }
 
   void report(sandbox_released update) {
+    if (is_discarded_ && !has_a_workspace_)
+      update = {.unconfirmed = update.unconfirmed,
+                .warnings = update.warnings,
+                .is_discarded = true};
     if (const auto owner = std::exchange(setup_.owner, nullptr))
       compat::post(owner, sandbox_closed{id(), update});
     if (setup_.on_released)
@@ -328,6 +380,9 @@ private:
   std::string shell_ =
       setup_.spec.settings.named.get<std::string>("shell").value_or("");
   phase phase_ = phase::idle;
+  bool has_a_workspace_ = setup_.spec.earlier != earlier_sandbox::none;
+  bool is_discarded_ = false;
+  sandbox_released replaced_; ///< The report of a sandbox that was renewed.
   std::shared_ptr<sandbox_session> session_;
   call_queue queue_;
   std::unordered_map<request_id, caller> clients_;

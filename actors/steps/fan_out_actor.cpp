@@ -42,6 +42,16 @@ void fan_out_actor::fan_out(shape wanted) {
   failures_.attach(checkpoints(), together(), shape_.count,
                    plan().options.approves_later);
   publish(events::branches_counted{shape_.count});
+  if (!shape_.context_of)
+    shape_.context_of = [given = context()](std::size_t) mutable {
+      given.builtins = nullptr;
+      return given;
+    };
+  plan_sandboxes(shape_.count, std::move(shape_.context_of),
+                 [this] { open_results(); });
+}
+
+void fan_out_actor::open_results() {
   if (together().results.empty())
     return fill_window();
   results_ = std::make_unique<results_writer>(*this, [this] {
@@ -97,10 +107,14 @@ void fan_out_actor::start_step_of(std::size_t index, const step& child,
                                   std::string_view segment) {
   if (!together().is_private)
     return start_child(index, child, std::move(given), segment);
-  std::string name{segment};
-  std::erase_if(name, [](char next) { return next == '[' || next == ']'; });
-  start_private_branch(index, child, std::move(given), segment,
-                       std::move(name));
+  if (together().merge == steps::merge_mode::best)
+    best_.start(index, given);
+  if (auto started = start_private_branch(index, child, std::move(given),
+                                          std::string{segment});
+      !started)
+    yield([this, index, why = started.error()] {
+      on_child(index, step_outcome::failure(why));
+    });
 }
 
 void fan_out_actor::skip_branch(std::size_t index, std::string why) {
@@ -113,20 +127,35 @@ void fan_out_actor::skip_branch(std::size_t index, std::string why) {
 }
 
 void fan_out_actor::on_child(std::size_t slot, step_outcome outcome) {
+  if (together().is_private && outcome.why.kind == fault::branch_lost)
+    outcome.why = {fault::transient,
+                   fmt::format("step {} failed: {}", path_of_branch(slot),
+                               outcome.why.message)};
   if (outcome.state == status::cancelled || outcome.why.ends_the_run())
     return finish(std::move(outcome));
+  if (!together().is_private || ends_the_step(outcome))
+    return end_branch(slot, std::move(outcome));
+  const bool has_ended_well = !outcome.stops_the_flow();
+  close_branch(slot, has_ended_well,
+               [this, slot, outcome = std::move(outcome)](
+                   const result<void>& kept) mutable {
+                 if (!kept && outcome.state != status::failed) {
+                   outcome.state = status::failed;
+                   outcome.why = kept.error();
+                 }
+                 if (outcome.stops_the_flow())
+                   leave_out_of_merge(slot);
+                 best_.end(slot, outcome, together().score, warnings());
+                 end_branch(slot, std::move(outcome));
+               });
+}
+
+void fan_out_actor::end_branch(std::size_t slot, step_outcome outcome) {
   if (outcome.state != status::waiting)
     count_branch(slot, outcome, false);
-  if (outcome.state == status::failed &&
-      together().on_failure == steps::on_failure::stop)
+  if (ends_the_step(outcome))
     return finish(std::move(outcome));
-  if (!together().is_private)
-    return on_branch(slot, std::move(outcome));
-  close_branch(slot, [this, slot, outcome = std::move(outcome)] {
-    if (outcome.stops_the_flow())
-      leave_out_of_merge(slot);
-    on_branch(slot, outcome);
-  });
+  on_branch(slot, std::move(outcome));
 }
 
 void fan_out_actor::count_branch(std::size_t index, const step_outcome& outcome,
@@ -180,6 +209,11 @@ void fan_out_actor::conclude() {
       (together().on_failure != steps::on_failure::go_on ||
        failed_or_skipped_ == ended_))
     return finish(step_outcome::failure(failures_.give_up(path())));
+  const auto& best = best_.found();
+  if (together().merge == steps::merge_mode::best && !best && ended_ > 0)
+    return fail_step({.message = best_.why_none()});
+  if (together().merge != steps::merge_mode::all)
+    merge_only(best ? std::optional{best->index} : std::nullopt);
   const auto merge = [this] { merge_branches([this] { join(); }); };
   results_ ? results_->close(merge) : merge();
 }
@@ -209,6 +243,14 @@ void fan_out_actor::finish_with(step_output output) {
   complete(whole);
   whole.set.insert_or_assign(std::string{shape_.list_variable},
                              whole.output.list);
+  if (const auto& best = best_.found()) {
+    whole.output = best->output;
+    // Of several branches that set one variable, the best has the last word.
+    for (auto& [name, content] : whole.set)
+      if (const auto own = best->set.find(name);
+          own != best->set.end() && name != shape_.list_variable)
+        content = own->second;
+  }
   finish(std::move(whole));
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/steps/best_branch.hpp"
 #include "actors/steps/branch_failures.hpp"
 #include "actors/steps/branch_outputs.hpp"
 #include "actors/steps/private_workspaces_actor.hpp"
@@ -23,6 +24,8 @@ protected:
     std::string_view list_variable; ///< It gets the outputs as a list.
     /// The files that gave the items, which `results` may not replace.
     std::vector<std::filesystem::path> inputs;
+    /// Needed only if the branches' contexts differ.
+    context_source context_of;
   };
 
   void fan_out(shape wanted);
@@ -54,6 +57,12 @@ private:
 
   result<std::size_t> width() const;
   void on_child(std::size_t slot, step_outcome outcome) final;
+  bool ends_the_step(const step_outcome& of_branch) const {
+    return of_branch.state == status::failed &&
+           together().on_failure == steps::on_failure::stop;
+  }
+  void end_branch(std::size_t slot, step_outcome outcome);
+  void open_results();
   void count_branch(std::size_t index, const step_outcome& outcome,
                     bool is_restored);
   void on_branch(std::size_t index, step_outcome outcome);
@@ -73,6 +82,7 @@ private:
   bool has_yielded_ = false;
   bool is_held_by_results_ = false;
   bool has_a_parked_branch_ = false;
+  best_branch best_;
   branch_outputs outputs_;
   branch_failures failures_;
   std::unique_ptr<results_writer> results_;

@@ -120,7 +120,8 @@ private:
              .is_sequential = !loop().is_parallel,
              .separator = "\n",
              .list_variable = "loop_outputs",
-             .inputs = std::move(files_read_)});
+             .inputs = std::move(files_read_),
+             .context_of = detached_contexts()});
   }
 
   /// The run's limit on items leaves alone a loop inside another, which is part
@@ -148,22 +149,46 @@ private:
       warnings()(std::move(*waste));
   }
 
+  /// The items that the loop runs over, alone or in batches.
+  struct item_list {
+    shared_value at(std::size_t index) const {
+      if (!batch)
+        return {all, &(*all)[index]};
+      const auto nth = [this](std::size_t place) {
+        return all->get_ref<const value::array_t&>().begin() +
+               static_cast<std::ptrdiff_t>(std::min(place, taken));
+      };
+      return share(
+          value::array_t(nth(index * *batch), nth((index + 1) * *batch)));
+    }
+
+    step_context bound_in(step_context given, const std::string& name,
+                          std::size_t index) const {
+      given.variables = given.variables.with(
+          {{name, at(index)}, {"loop_index", share(index)}});
+      return given;
+    }
+
+    shared_value all;
+    std::size_t taken = 0;
+    std::optional<std::size_t> batch;
+  };
+
+  item_list items() const { return {items_, taken_, loop().batch}; }
+
   shared_value item_of(std::size_t index) const override {
-    if (!loop().batch)
-      return {items_, &(*items_)[index]};
-    const auto nth = [this](std::size_t at) {
-      return items_->get_ref<const value::array_t&>().begin() +
-             static_cast<std::ptrdiff_t>(std::min(at, taken_));
-    };
-    return share(value::array_t(nth(index * batch_size()),
-                                nth((index + 1) * batch_size())));
+    return items().at(index);
   }
 
   step_context context_of(std::size_t index) {
-    auto given = carried_.apply_to(base_);
-    given.variables = given.variables.with(
-        {{loop().var_name, item_of(index)}, {"loop_index", share(index)}});
-    return given;
+    return items().bound_in(carried_.apply_to(base_), loop().var_name, index);
+  }
+
+  context_source detached_contexts() const {
+    auto base = base_;
+    base.builtins = nullptr;
+    return [list = items(), base = std::move(base), name = loop().var_name](
+               std::size_t index) { return list.bound_in(base, name, index); };
   }
 
   void start_branch(std::size_t index) override {

@@ -207,6 +207,9 @@ private:
         park_finally();
       return finish(std::move(outcome));
     }
+    if (outcome.why.kind == fault::branch_lost && from == attempt &&
+        !is_stopping_)
+      return on_branch_lost(std::move(outcome));
     if (outcome.stops_the_flow()) {
       if (outcome.why.kind != fault::transient || from != attempt ||
           !retries_its_failures(definition()) ||
@@ -222,6 +225,28 @@ private:
           ? continue_after(from)
           : conclude(std::move(outcome_));
     }
+  }
+
+  /// A step that opens its branch takes the loss as any failure, and goes on in
+  /// a new sandbox from the snapshot. A later step needs the earlier ones'
+  /// files, so it can only be retried on those.
+  void on_branch_lost(step_outcome lost) {
+    const bool may_retry =
+        retries_ < policy().max_retries.value_or(0) &&
+        (opens_its_branch() || retries_its_failures(definition()));
+    if (may_retry) {
+      renew_branch_sandbox({.discards_workspace = opens_its_branch()});
+      retry(lost.why.message, {});
+      return;
+    }
+    if (opens_its_branch() && (policy().on_error || policy().skip_on_failure)) {
+      renew_branch_sandbox({.discards_workspace = true});
+      // A resume must not go on with an attempt whose files have gone.
+      ++attempt_;
+      record_next_attempt();
+      lost.why = with_step_path({fault::transient, lost.why.message});
+    }
+    on_failure(std::move(lost));
   }
 
   void continue_after(std::size_t passed) {

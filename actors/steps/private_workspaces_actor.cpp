@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 
 #include "actors/sandbox/sandbox_actor.hpp"
+#include "flows/sandbox_template.hpp"
+#include "providers/state/runs.hpp"
 #include "providers/workspace/branch_folders.hpp"
 
 namespace troupe::core {
@@ -28,183 +30,271 @@ std::chrono::seconds time_for_inner_finally(const step& outer) {
   return longest;
 }
 
+/// Makes a step's path into a short name that is safe for a file.
+std::string as_file_name(const std::string& path) {
+  constexpr std::size_t longest = 120;
+  std::string name;
+  for (const unsigned char next : path)
+    if (next < 0x80 && (std::isalnum(next) != 0 || next == '_'))
+      name += static_cast<char>(next);
+    else if (!name.empty() && name.back() != '-')
+      name += '-';
+  if (name.size() > longest)
+    name =
+        fmt::format("{}{:016x}", name.substr(0, longest), stable_digest(path));
+  return name.ends_with('-') ? name : name + '-';
+}
+
 } // namespace
 
-/// The host folder that holds the copy of the shared workspace and the
-/// branches' changes. The step and its branches' sandboxes share it, and the
-/// last of them deletes it unless a resume or the user will need it.
-struct private_workspaces_actor::fork_folder {
-  ~fork_folder() {
-    if (cancel_closing)
-      cancel_closing();
-    if (!stays)
-      executor->offload(
-          [path = path](const std::stop_token&) { discard_fork(path); }, [] {});
-  }
-
-  std::shared_ptr<core::executor> executor;
-  std::filesystem::path path;
-  std::atomic<bool> stays = false;
-  cancellation cancel_closing;
-};
+void private_workspaces_actor::plan_sandboxes(std::size_t count,
+                                              context_source context_of,
+                                              std::function<void()> then) {
+  if (!has_items())
+    return then();
+  offload([this, count, context_of = std::move(context_of),
+           then = std::move(then), asked = fan_out_of(definition())->sandbox](
+              const std::stop_token& stop) -> std::function<void()> {
+    branch_snapshots::preparation_counts counts;
+    for (std::size_t index = 0; index < count && !stop.stop_requested();
+         ++index)
+      ++counts[preparation_digest(asked->settings, context_of(index))];
+    std::erase_if(counts, [](const auto& each) { return each.second == 1; });
+    return [this, counts = std::move(counts), then]() mutable {
+      expected_ = std::move(counts);
+      then();
+    };
+  });
+}
 
 void private_workspaces_actor::begin_forking() {
   // The mark is a digest, so that a resumed run arrives at the same names.
   mark_ = fmt::format("{}{:016x}", placement_plan::fork_mark,
                       stable_digest(plan().options.id + path()));
-  folder_ = std::make_shared<fork_folder>();
-  folder_->executor = plan().executor;
-  folder_->path =
-      plan().placements[access()->placement_index].spec.folder.native() + mark_;
-  folder_->stays = plan().options.journaled;
   time_for_finally_ = time_for_inner_finally(definition());
-  at_the_end([this] {
-    std::vector<sandbox_handle> live;
-    for (const auto& each : std::exchange(branches_, {}))
-      live.push_back(each.second.sandbox.actor);
-    const auto close_all = [live] {
-      for (const auto& each : live)
-        compat::post(each, close_sandbox{});
-    };
-    // A `finally` needs its branch's sandbox, which then closes when the branch
-    // has ended, or else when its time is up.
-    if (live.empty() || time_for_finally_.count() == 0) {
-      close_all();
-      awaiting_the_copy_.clear();
-    } else {
-      folder_->cancel_closing = folder_->executor->after(
-          time_for_finally_ + time_to_reach_finally, close_all);
-    }
-    folder_.reset();
-  });
+  // A `finally` may be the first to need a snapshot, when this step is ending.
+  snapshots_ = std::make_shared<branch_snapshots>(
+      *this, plan().placements[placement_index()].spec.folder.native() + mark_,
+      time_for_finally_.count() > 0, std::move(expected_));
+  at_the_end([this] { end_forking(); });
 }
 
-sandbox_spec private_workspaces_actor::spec_of(const std::string& name) {
-  const auto& placed = plan().map.placements[access()->placement_index];
-  auto spec = plan().placements[access()->placement_index].spec;
-  auto& settings = spec.settings;
-  spec.name += fmt::format("{}-{}", mark_, name);
-  spec.folder = folder_->path / name;
-  spec.provider = placed.provider_of_branches();
-  spec.resumable = true;
-  spec.disposable = false;
-  spec.earlier = earlier_sandbox::none;
-  if (const auto& earlier = plan().options.resumed;
-      earlier && earlier->sandboxes.contains(spec.name))
-    spec.earlier = earlier->sandboxes.at(spec.name);
-  // A `finally` may be the first to need the copy, when this step is ending.
-  const auto post_back =
-      time_for_finally_.count() > 0 ? lasting_poster() : continuation_poster();
-  spec.origin = {base_of(folder_->path),
-                 [this, post_back, weak = std::weak_ptr<fork_folder>{folder_}](
-                     std::function<void(result<void>)> then) {
-                   if (const auto folder = weak.lock())
-                     post_back(
-                         [this, folder, then] { when_copied(folder, then); });
-                   else
-                     then(fail("cancelled", fault::cancelled));
-                 }};
-  settings.collect.clear();
-  // The setup commands have already run on that machine, and they expect a
-  // folder that was not seeded.
-  if (placed.is_in_place() || !settings.workdir.empty())
-    settings.setup.clear();
-  if (placed.is_in_place())
-    settings.project.clear();
-  settings.workdir.clear();
+void private_workspaces_actor::end_forking() {
+  std::vector<sandbox_handle> live;
+  for (const auto& each : std::exchange(branches_, {}))
+    live.push_back(each.second.sandbox.actor);
+  const auto close_all = [live] {
+    for (const auto& each : live)
+      compat::post(each, close_sandbox{});
+  };
+  // A `finally` needs its branch's sandbox, which then closes when the branch
+  // has ended, or else when its time is up.
+  if (live.empty() || time_for_finally_.count() == 0)
+    close_all();
+  else
+    snapshots_->cancel_closing = plan().executor->after(
+        time_for_finally_ + time_to_reach_finally, close_all);
+  snapshots_.reset();
+}
+
+result<std::shared_ptr<const sandbox_settings>>
+private_workspaces_actor::settings_of(const step_context& given) {
+  const auto& planned = plan().placements[placement_index()];
+  if (has_items() && !planned.texts_with_holes.empty())
+    return filled_in(fan_out_of(definition())->sandbox->settings,
+                     planned.spec.settings,
+                     {given, plan().placements.front().texts_with_holes,
+                      plan().opening, planned.host_variables,
+                      plan().options.launch_directory, warnings()})
+        .map([](sandbox_settings filled) {
+          return std::make_shared<const sandbox_settings>(std::move(filled));
+        });
+  if (common_settings_)
+    return common_settings_;
+  auto settings = has_items() ? planned.spec.settings : settings_of_sandbox();
+  if (!has_items()) {
+    const bool is_in_place =
+        plan().map.placements[placement_index()].is_in_place();
+    settings.collect.clear();
+    settings.cache = false;
+    // The setup commands have already run on that machine, and they expect a
+    // folder that was not seeded.
+    if (is_in_place || settings.keeps_its_workdir())
+      settings.setup.clear();
+    if (is_in_place)
+      settings.project.clear();
+    if (settings.keeps_its_workdir())
+      settings.workdir.clear();
+  }
+  return common_settings_ =
+             std::make_shared<const sandbox_settings>(std::move(settings));
+}
+
+/// Names a branch's patch and its folder of artifacts.
+std::string
+private_workspaces_actor::public_name_of(const std::string& name) const {
+  return plan().map.steps_with_patches > 1 ? as_file_name(path()) + name : name;
+}
+
+sandbox_spec private_workspaces_actor::spec_of(std::size_t slot,
+                                               live_branch& branch) {
+  const auto& options = plan().options;
+  const auto& forked = plan().placements[placement_index()].spec;
+  const auto& name = branch.name;
+  sandbox_spec spec{
+      .folder = snapshots_->folder() / name,
+      .artifacts = has_items() ? forked.artifacts / public_name_of(name)
+                               : forked.artifacts,
+      .settings = *branch.sandbox.settings,
+      .run = forked.run,
+      .provider =
+          plan().map.placements[placement_index()].provider_of_branches(),
+      .leases = forked.leases,
+      .resumable = true,
+      .may_fork = forked.may_fork,
+      .origin = branch_origin{has_items() ? snapshots_->finder_of_item(
+                                                slot, branch.preparation)
+                                          : snapshots_->finder_of_shared(),
+                              has_items()},
+      .codec = forked.codec};
+  if (fan_out_of(definition())->merge != steps::merge_mode::all &&
+      options.keeps_workspaces && !options.state_directory.empty())
+    spec.origin->patch =
+        patches_folder(run_folder(options.state_directory, options.id)) /
+        (public_name_of(name) + ".patch");
+
+  // A branch whose files were lost begins again, under a path that has no
+  // checkpoints yet.
+  const auto checkpoint = "begun-" + name;
+  const auto before = checkpoints().lookup(checkpoint);
+  auto times =
+      before && before->is_number_unsigned() ? before->get<std::uint64_t>() : 1;
+  const auto name_of = [&] {
+    return fmt::format("{}{}-{}{}", forked.name, mark_, name,
+                       times > 1 ? fmt::format("-again-{}", times) : "");
+  };
+  if (plan().lost_branches.contains(name_of())) {
+    checkpoints().record(checkpoint, share(++times));
+    warnings()(fmt::format(
+        "the files of branch {} were lost with its sandbox, so it begins again",
+        name));
+  }
+  spec.name = name_of();
+  if (times > 1)
+    branch.segment += fmt::format("/again-{}", times);
+  if (options.resumed && options.resumed->sandboxes.contains(spec.name))
+    spec.earlier = options.resumed->sandboxes.at(spec.name);
   return spec;
 }
 
-void private_workspaces_actor::start_private_branch(std::size_t slot,
-                                                    const step& child,
-                                                    step_context given,
-                                                    std::string_view segment,
-                                                    std::string name) {
-  if (!folder_)
+result<void> private_workspaces_actor::start_private_branch(
+    std::size_t slot, const step& child, step_context given,
+    std::string segment) {
+  if (!snapshots_)
     begin_forking();
-  auto spec = spec_of(name);
+  auto settings = settings_of(given);
+  if (!settings)
+    return fail(fmt::format("step {}/{} failed: {}", path(), segment,
+                            settings.error().message));
+  auto& branch = branches_[slot] = {
+      segment,
+      segment,
+      {.placement_index = placement_index(), .settings = std::move(*settings)}};
+  std::erase_if(branch.name,
+                [](char next) { return next == '[' || next == ']'; });
+  if (has_items()) {
+    auto seen = given;
+    seen.builtins = nullptr;
+    branch.preparation =
+        preparation_digest(fan_out_of(definition())->sandbox->settings, seen);
+  }
+  auto spec = spec_of(slot, branch);
   if (spec.earlier != earlier_sandbox::none)
-    with_a_workspace_[slot] = name;
+    with_a_workspace_[slot] = branch.name;
   // The callback holds `in_use`, so that the sandbox actor lasts until its
   // release. It holds `hold`, so that even a failing step answers only after
   // that release.
   const auto in_use = std::make_shared<std::shared_ptr<void>>();
   const auto actor = spawn_sandbox(
       system(),
-      {.provider =
-           plan().placements[access()->placement_index].provider_of_branches,
+      {.provider = plan().placements[placement_index()].provider_of_branches,
        .spec = std::move(spec),
        .events = plan().options.events,
        .owner = plan().supervisor,
        .on_released =
            [this, slot, post_back = continuation_poster(), hold = hold_answer(),
-            folder = folder_, in_use](const sandbox_released& report) {
+            snapshots = snapshots_, in_use](const sandbox_released& report) {
              post_back([this, slot, report] { on_closed(slot, report); });
            },
        .executor = plan().executor});
   compat::post(plan().supervisor, branch_sandbox_spawned{actor->id()});
   *in_use = exit_when_unused(actor);
+  branch.sandbox.actor = actor;
   // The sandbox closes once neither this step nor the branch holds it.
-  const std::shared_ptr<void> closer{nullptr, [actor, in_use](void*) {
-                                       compat::post(actor, close_sandbox{});
-                                     }};
-  const private_sandbox own{access()->placement_index, actor, closer};
-  branches_[slot] = {std::move(name), own};
-  start_child(slot, child, std::move(given), segment, own);
+  branch.sandbox.in_use = {nullptr, [actor, in_use](void*) {
+                             compat::post(actor, close_sandbox{});
+                           }};
+  start_child(slot, child, std::move(given), branch.segment, branch.sandbox);
+  return {};
 }
 
-void private_workspaces_actor::when_copied(
-    std::shared_ptr<fork_folder> folder,
+std::string private_workspaces_actor::path_of_branch(std::size_t slot) const {
+  return fmt::format("{}/{}", path(), branches_.at(slot).segment);
+}
+
+void private_workspaces_actor::close_branch(
+    std::size_t slot, bool has_ended_well,
     std::function<void(result<void>)> then) {
-  if (copied_)
-    return then(*copied_);
-  awaiting_the_copy_.push_back(std::move(then));
-  if (awaiting_the_copy_.size() > 1)
-    return;
-  // The callback holds the folder, so that it is not deleted during the copy.
-  const auto on_copied = [this, folder](const sandbox_reply& reply) {
-    copied_ = reply.map([](const auto&) {});
-    for (const auto& waiting : std::exchange(awaiting_the_copy_, {}))
-      waiting(*copied_);
-  };
-  if (time_for_finally_.count() > 0)
-    call_sandbox_regardless(fork_workspace{folder->path}, on_copied);
-  else
-    call_sandbox_then(fork_workspace{folder->path}, {}, on_copied);
-}
-
-void private_workspaces_actor::close_branch(std::size_t slot,
-                                            std::function<void()> then) {
-  auto& branch = branches_.at(slot);
-  branch.when_closed = std::move(then);
-  compat::post(branch.sandbox.actor, close_sandbox{});
+  const auto branch = branches_.find(slot);
+  if (branch == branches_.end())
+    return then({});
+  branch->second.has_ended_well = has_ended_well;
+  branch->second.when_closed = std::move(then);
+  compat::post(branch->second.sandbox.actor, close_sandbox{});
 }
 
 void private_workspaces_actor::on_closed(std::size_t slot,
                                          const sandbox_released& report) {
+  const auto where = path_of_branch(slot);
   const auto closed = std::move(branches_.extract(slot).mapped());
-  if (report.failure || !closed.when_closed)
+  if (!closed.when_closed)
     return fail_step({fault::fatal, fmt::format("in branch {}: {}", closed.name,
                                                 report.failure.value_or(
                                                     "its sandbox has ended"))});
   if (report.kept_files)
     with_a_workspace_[slot] = closed.name;
-  closed.when_closed();
+  if (report.is_discarded)
+    leave_out_of_merge(slot);
+  if (has_items())
+    snapshots_->end_item(slot, closed.preparation,
+                         snapshots_->folder() / closed.name,
+                         !closed.has_ended_well || report.failure);
+  if (report.failure)
+    return closed.when_closed(
+        fail(fmt::format("step {} failed: {}", where, *report.failure),
+             fault::transient));
+  closed.when_closed({});
+}
+
+void private_workspaces_actor::merge_only(std::optional<std::size_t> slot) {
+  std::erase_if(with_a_workspace_,
+                [slot](const auto& each) { return each.first != slot; });
 }
 
 void private_workspaces_actor::merge_branches(std::function<void()> then) {
-  if (with_a_workspace_.empty())
+  if (!snapshots_)
     return then();
+  snapshots_->drop_all();
   if (const auto before = checkpoints().lookup(merged_checkpoint);
-      before && *before == true)
+      with_a_workspace_.empty() || (before && *before == true))
     return discard_folder(std::move(then));
-  merge_workspaces call{folder_->path};
+  merge_workspaces call{snapshots_->folder()};
   for (const auto& each : with_a_workspace_)
     call.branches.push_back(each.second);
   call_sandbox_then(std::move(call), merged_checkpoint,
                     [this, then = std::move(then)](const sandbox_reply& reply) {
                       if (!reply) {
-                        folder_->stays = true;
+                        snapshots_->keep_folder();
                         return fail_step(reply.error());
                       }
                       for (const auto& warning :
@@ -224,7 +314,7 @@ void private_workspaces_actor::discard_folder(std::function<void()> then) {
         return [] {};
       },
       [this, then = std::move(then)] {
-        offload([path = folder_->path, then](const std::stop_token&) {
+        offload([path = snapshots_->folder(), then](const std::stop_token&) {
           discard_fork(path);
           return then;
         });

@@ -1,4 +1,4 @@
-// `troupe gc`: reclaims orphaned sandboxes and prunes old runs.
+// `troupe gc`: reclaims orphaned sandboxes and prunes old runs and caches.
 
 #include <set>
 
@@ -7,9 +7,11 @@
 #include "cli/list_output.hpp"
 #include "cli/sandbox_inventory.hpp"
 #include "cli/terminal.hpp"
+#include "messages/text/text.hpp"
 #include "providers/reclaim_lease.hpp"
 #include "providers/state/run_list.hpp"
 #include "providers/state/runs.hpp"
+#include "providers/workspace/setup_cache.hpp"
 
 namespace troupe::core::cli {
 namespace {
@@ -48,6 +50,37 @@ int reclaim_orphans(const arguments& given, const environment& host,
   return status;
 }
 
+bool is_old(std::time_t when, const arguments& given) {
+  return std::difftime(std::time(nullptr), when) / 86400 >=
+         given.older_than_days;
+}
+
+/// Lists every entry of the cache, and prunes the old and the unfinished.
+int prune_cache(const arguments& given, const environment& host,
+                bool& did_any) {
+  int status = exit_succeeded;
+  for (const auto& entry : list_cache(config::state_directory(host))) {
+    result<bool> pruned = !entry.facts || is_old(entry.last_used, given);
+    if (*pruned && !given.dry_run)
+      pruned = prune_cache_entry(entry, host);
+    did_any = did_any || pruned.value_or(true);
+    if (!pruned) {
+      print_problems({{.what = pruned.error().message}});
+      status = exit_failed;
+      continue;
+    }
+    print_result(printable(
+        fmt::format("{} cache {} ({}, last used {})\n",
+                    !*pruned        ? "kept"
+                    : given.dry_run ? "would prune"
+                                    : "pruned",
+                    entry.folder.filename().string().substr(0, 12),
+                    entry.facts ? entry.facts->description : "unfinished",
+                    local_time(entry.last_used))));
+  }
+  return status;
+}
+
 } // namespace
 
 int gc(arguments& given, const environment& host) {
@@ -56,9 +89,7 @@ int gc(arguments& given, const environment& host) {
   int status = reclaim_orphans(given, host, runs_with_leases, did_any);
   const auto state = config::state_directory(host);
   for (const auto& old : list_runs(state)) {
-    const auto days =
-        std::difftime(std::time(nullptr), old.last_written) / 86400;
-    if (days < given.older_than_days || old.status == "running" ||
+    if (!is_old(old.last_written, given) || old.status == "running" ||
         runs_with_leases.contains(old.id))
       continue;
     const auto pruned = given.dry_run ? true : prune_run(state, old);
@@ -72,6 +103,7 @@ int gc(arguments& given, const environment& host) {
                                old.status, local_time(old.last_written)));
     }
   }
+  status = std::max(status, prune_cache(given, host, did_any));
   if (!did_any)
     print_note("There is nothing to remove.\n");
   return status;

@@ -4,51 +4,18 @@
 
 #include "cli/doctor/probe_folder.hpp"
 #include "cli/doctor/probes.hpp"
+#include "cli/doctor/trial_sandbox.hpp"
 #include "messages/text/command_text.hpp"
 #include "messages/text/text.hpp"
 #include "messages/values/workspace_prefix.hpp"
-#include "providers/io/mpsc_queue.hpp"
 #include "providers/sandboxes/launch_plan.hpp"
 
 namespace troupe::core::cli {
 namespace {
 
-/// Staging keeps the first request id for its own calls.
-constexpr request_id probe_request_id = 2;
-
-/// Runs one command in a new sandbox, and returns once that sandbox is gone.
-sandbox_reply run_once(sandbox_provider& provider, sandbox_spec spec,
-                       const run_command& command,
-                       const std::stop_token& stop) {
-  const auto updates = std::make_shared<io::inbox<sandbox_update>>();
-  const auto session =
-      provider.provision(std::move(spec), [updates](auto next) {
-        updates->push(std::move(next));
-      });
-  const std::stop_callback on_stop{
-      stop, [&] { updates->push(sandbox_stop_requested{}); }};
-  std::optional<sandbox_reply> reply;
-  while (!reply) {
-    const auto next = updates->take();
-    if (std::holds_alternative<sandbox_ready>(next))
-      session->submit(probe_request_id, command);
-    else if (const auto* answers = std::get_if<calls_answered>(&next))
-      reply = answers->replies.front().second;
-    else if (const auto* failed = std::get_if<sandbox_failed>(&next))
-      reply = fail(failed->why);
-    else if (std::holds_alternative<sandbox_stop_requested>(next))
-      reply = fail("cancelled", fault::cancelled);
-  }
-  session->release();
-  while (!std::holds_alternative<sandbox_released>(updates->take())) {
-  }
-  return std::move(*reply);
-}
-
 std::string how_to_mount(const environment& host) {
-  return plan_local({}, host).watchdog_config.try_namespaces
-             ? "allow user namespaces"
-             : "unset TROUPE_NAMESPACES";
+  return tries_namespaces(host) ? "allow user namespaces"
+                                : "unset TROUPE_NAMESPACES";
 }
 
 } // namespace

@@ -6,6 +6,7 @@
 
 #include "cli/doctor/probe_folder.hpp"
 #include "cli/doctor/probes.hpp"
+#include "cli/doctor/trial_sandbox.hpp"
 #include "messages/text/text.hpp"
 #include "providers/io/program.hpp"
 #include "providers/sandboxes/container_engine.hpp"
@@ -134,10 +135,14 @@ finding probe_provider(const provider_traits& traits,
     return probe_remote(settings);
   if (traits.honours("namespace"))
     return probe_cluster(settings.pod, with);
-  if (!traits.honours("image"))
-    return probe_local(traits, with);
   const auto engine = engine_of(name, with.host);
-  auto found = probe_engine(engine, settings, with);
+  auto found = traits.honours("image") ? probe_engine(engine, settings, with)
+                                       : probe_local(traits, with);
+  if (found.is == health::ok && !traits.stands_for_others &&
+      traits.provider_of_branches.empty())
+    if (const auto way =
+            try_fork(name, settings, with.services, with.host, with.stop))
+      found.what += "; forks by " + way->name;
   if (engine != name)
     found.what = fmt::format("as {}: {}", engine, found.what);
   return found;

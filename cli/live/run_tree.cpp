@@ -82,7 +82,7 @@ void run_tree::take(const event& happened) {
                      turn_to(busy::otherwise);
                  },
                  [&](const events::sandbox_changed& body) {
-                   if (body.state == "closed")
+                   if (body.state == "closed" || body.state == "discarded")
                      sandboxes.erase(body.sandbox);
                    else
                      sandboxes.insert_or_assign(body.sandbox, body);

@@ -244,9 +244,11 @@ void add_commands_on_past_runs(const help_section& to, arguments& given) {
              {"report last", "report last -o run.html"});
   auto& comparing =
       to.add("diff", diff, "Print what a run changed, as a patch for git apply",
-             {"diff last | git apply"});
+             {"diff last | git apply", "diff last --item 3"});
   for (auto* command : {&resuming, &reporting, &comparing})
     add_run_id(*command, given);
+  add_name(comparing, "--item", "N", given.item,
+           "The patch of one branch, of a step that does not merge them all");
   add_running_options(resuming, given);
   add_repeatable(resuming, "--approve", "ID", given.approved,
                  "Say yes to one question that the run is waiting for");
@@ -268,13 +270,13 @@ void add_sandbox_commands(const help_section& to, arguments& given) {
   stopping.add_flag("--force", given.force,
                     "Do not wait for its run to copy files back");
   auto& collecting =
-      to.add("gc", gc, "Reclaim stray sandboxes and prune old runs",
+      to.add("gc", gc, "Reclaim stray sandboxes, and prune old runs and caches",
              {"gc --dry-run", "gc --older-than 7"});
   collecting.add_flag("--dry-run", given.dry_run, "Only say what would go");
   add_number(
       collecting, "--older-than", "DAYS", 0, 1e5,
       [&given](double days) { given.older_than_days = days; },
-      "Prune the runs last written this long ago (30)");
+      "Prune what was last used this long ago (30)");
   add_bench_options(
       to.add("bench", bench, "Measure a sandbox's tool calls",
              {"bench --run-on local --seconds 0.1",

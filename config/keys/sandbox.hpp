@@ -54,8 +54,8 @@ inline constexpr auto sandbox = make_table<sandbox_settings, Given>({
          .opt_in(),
      member<&sandbox_settings::ssh_config>, TROUPE_FIELD(ssh_config)},
     {key{"workdir", types::text,
-         "For ssh: the workspace, which is kept. By default a temporary "
-         "folder."}
+         "The workspace. In a container or a pod it is a folder of the image, "
+         "with its files. On ssh it is kept."}
          .opt_in(),
      member<&sandbox_settings::workdir>, TROUPE_FIELD(workdir)},
     {key{"address", types::trimmed_text, "For remote: the server's HOST:PORT."}
@@ -148,6 +148,29 @@ inline constexpr auto sandbox = make_table<sandbox_settings, Given>({
          "A file of the workspace, such as AGENTS.md, to add to the system "
          "prompt of each agent that works there."},
      by_name<std::string>, TROUPE_FIELD(instructions)},
+    {key{"user", types::trimmed_text,
+         "In a container or a pod: who runs commands, as USER or USER:GROUP."}
+         .opt_in(),
+     member<&sandbox_settings::user>, TROUPE_FIELD(user)},
+    {key{"start", types::texts,
+         "Commands that start services. They run after setup, in every "
+         "sandbox and branch."},
+     member<&sandbox_settings::start>, TROUPE_FIELD(start)},
+    {key{"fork", types::one_of("auto overlay copy"),
+         "How a branch gets its workspace. auto takes an overlay only where "
+         "that behaves as a copy does."}
+         .by_default(R"("auto")"),
+     member<&sandbox_settings::fork>, TROUPE_FIELD(fork)},
+    {key{"cache", types::flag,
+         "Keep what packages and setup made, for later runs."}
+         .by_default("false")
+         .opt_in(),
+     member<&sandbox_settings::cache>, TROUPE_FIELD(cache)},
+    {key{"cache_key", types::texts,
+         "Patterns of the seeded files on which setup depends. By default "
+         "all."}
+         .opt_in(),
+     member<&sandbox_settings::cache_key>, TROUPE_FIELD(cache_key)},
 });
 
 /// The `packages` mapping of `sandbox`. The public struct is `packages`.

@@ -170,6 +170,19 @@ inline constexpr auto fan_out = make_table<core::step, Given>({
          "A file of the launch directory that gets a record as each branch "
          "ends: JSON Lines, or a table if it ends in .csv."},
      own_reader, TROUPE_FIELD(results)},
+    {key{"merge", types::one_of("all none best"),
+         "Which private branches are merged. With best, the one with the "
+         "highest score, whose output is the step's."}
+         .by_default(R"("all")"),
+     own_reader, TROUPE_FIELD(merge)},
+    {key{"score", types::text,
+         "For merge: best, a template that gives a branch's number. By default "
+         "its output."},
+     own_reader, TROUPE_FIELD(score)},
+    {key{"sandbox", types::shape(R"({"allOf": ["@sandbox"]})"),
+         "Gives each branch a sandbox of its own, with these settings over the "
+         "workflow's. Nothing is merged."},
+     own_reader, TROUPE_FIELD(sandbox)},
 });
 
 /// The keys that stand only inside `loop`, never beside it. The public struct

@@ -1,10 +1,15 @@
-#include <assert.h>
+#include <stdio.h>
 
 int sum(const int* numbers, int count);
 
-int main(void) {
+static int fails(int count, int expected) {
   const int numbers[] = {2, 3, 4};
-  assert(sum(numbers, 0) == 0);
-  assert(sum(numbers, 3) == 9);
-  return 0;
+  const int found = sum(numbers, count);
+  printf("%s: the first %d make %d\n", found == expected ? "ok" : "wrong", count, found);
+  return found != expected;
+}
+
+int main(void) {
+  const int failures = fails(0, 0);
+  return failures + fails(3, 9);
 }

@@ -159,6 +159,9 @@ struct team {
   std::string where_does_it_run() const;
 };
 
+/// Which private branches are merged into the shared workspace.
+enum class merge_mode : std::uint8_t { all, none, best };
+
 struct parallel_options {
   value max_workers{}; ///< A number, or a template.
   bool finish_on_failure = false;
@@ -166,6 +169,11 @@ struct parallel_options {
   bool continue_on_failure = false; ///< Means `on_failure: continue` in a file.
   value max_failures{}; ///< A count, or a percentage such as `"5%"`.
   std::string results{};
+  merge_mode merge = merge_mode::all;
+  std::string score{};
+  /// Gives each branch a sandbox with these settings over the flow's. Leave
+  /// their `name` and `own` empty.
+  std::optional<provider> sandbox{};
 };
 
 struct repeat_options {
@@ -199,6 +207,9 @@ struct loop_options {
   value max_failures{}; ///< A count, or a percentage such as `"5%"`.
   std::string results{};
   std::optional<std::size_t> batch{};
+  merge_mode merge = merge_mode::all;
+  std::string score{};
+  std::optional<provider> sandbox{}; ///< As in `parallel_options`.
 };
 
 struct command_options {

@@ -80,6 +80,9 @@ enum class command_policy : std::uint8_t { open, workdir };
 /// spelt `auto` in a file.
 enum class approval : std::uint8_t { automatic, prompt };
 
+/// How a branch gets its workspace. `automatic` is spelt `auto` in a file.
+enum class fork_mode : std::uint8_t { automatic, overlay, copy };
+
 /// The packages to install when a sandbox starts.
 struct packages {
   std::vector<std::string> apt{};
@@ -126,6 +129,11 @@ struct provider {
   std::string shell{}; ///< Runs commands. By default `/bin/sh`.
   /// A file of the workspace to add to agents' system prompts.
   std::string instructions{};
+  std::string user{};
+  std::vector<std::string> start{}; ///< Commands that start services.
+  fork_mode fork = fork_mode::automatic;
+  bool cache = false;
+  std::vector<std::string> cache_key{};
 };
 
 /// A sandbox that your application owns. Runs of its runtime may share it, even

@@ -27,6 +27,8 @@ enum class ability : std::uint8_t {
   joins_a_server,
   /// An agent's `run_on` may name the provider, to run the agent's loop inside.
   runs_agent_loops,
+  /// A branch may be an overlay, where the kernel allows one.
+  forks_by_overlay,
 };
 
 /// A key of `sandbox` that a provider cannot honour with the value given.

@@ -44,6 +44,7 @@ TROUPE_LOCAL_MESSAGE(branch_sandbox_spawned)
 TROUPE_LOCAL_MESSAGE(hosted_sessions_ended)
 TROUPE_LOCAL_MESSAGE(hold_released)
 TROUPE_LOCAL_MESSAGE(extend_stop)
+TROUPE_LOCAL_MESSAGE(renew_sandbox)
 
 #undef TROUPE_LOCAL_MESSAGE
 

@@ -55,6 +55,13 @@ struct cancel_call {
 /// sent an exit message.
 struct close_sandbox {};
 
+/// Replaces a branch's lost sandbox. The next call provisions the new one.
+struct renew_sandbox {
+  /// The workspace starts from the snapshot again. Otherwise it is kept, and if
+  /// it was lost too, the sandbox stays lost.
+  bool discards_workspace = false;
+};
+
 /// From the provider, on any thread: an update about the sandbox.
 struct provider_reported {
   sandbox_update update;
@@ -93,7 +100,8 @@ struct idleness_due {};
 /// The sandbox actor, through which every call to one sandbox passes.
 using sandbox_handle =
     compat::receiver<submit_call, cancel_call, close_sandbox, provider_reported,
-                     intents_stored, await_earlier_calls, idleness_due>;
+                     intents_stored, await_earlier_calls, idleness_due,
+                     renew_sandbox>;
 
 /// From a sandbox actor to its owner, exactly once, even if the actor is
 /// killed.

@@ -16,6 +16,9 @@ enum class fault : std::uint8_t {
   cancelled,    ///< The caller cancelled the request.
   fatal,        ///< No step may retry or skip it: the run ends.
   sandbox_lost, ///< There is no sandbox. The call may or may not have run.
+  /// As `sandbox_lost`, but the sandbox was one branch's own. The failure stops
+  /// at that branch.
+  branch_lost,
 };
 
 struct error {

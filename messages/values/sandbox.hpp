@@ -4,7 +4,7 @@
 
 #include <chrono>
 #include <filesystem>
-#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,6 +14,7 @@
 
 #include "messages/values/named_settings.hpp"
 #include "messages/values/sandbox_calls.hpp"
+#include "messages/values/snapshot.hpp"
 
 namespace troupe::core {
 
@@ -73,7 +74,27 @@ struct sandbox_settings {
   std::string address; ///< The `HOST:PORT` of a `troupe serve`.
   std::filesystem::path certificates;
 
+  std::string user;
+  std::vector<std::string> start;
+  fork_choice fork = fork_choice::automatic;
+  bool cache = false;
+  std::vector<std::string> cache_key;
   named_settings named; ///< The keys that have no member above.
+
+  // Filling in `{{name}}` sets these two.
+  /// The commands of `setup` and `start` that hold values, by their texts.
+  std::map<std::string, run_command> filled_commands;
+  /// If any are listed, `seed_from` must lie within one of these folders.
+  std::vector<std::filesystem::path> seed_bounds;
+
+  /// Whether `workdir` is a folder of another machine, which outlives the
+  /// sandbox.
+  bool keeps_its_workdir() const { return !workdir.empty() && !host.empty(); }
+  /// Whether `workdir` is a folder of the image.
+  bool works_in_its_image() const { return !workdir.empty() && host.empty(); }
+  bool has_setup() const {
+    return !(setup.empty() && apt.empty() && pip.empty() && npm.empty());
+  }
 
   /// The largest payload for this sandbox. The guest holds a few copies of a
   /// payload, and those count against the sandbox's memory cap.
@@ -90,12 +111,14 @@ enum class earlier_sandbox : std::uint8_t {
   abandoned, ///< Some changes may never have reached the host.
 };
 
-/// What a branch's private workspace starts as.
-struct branch_origin {
-  std::filesystem::path base;
-  /// Calls back, on any thread, once `base` holds the shared workspace.
-  std::function<void(std::function<void(result<void>)>)> when_copied;
+/// A workspace that is mounted as an overlay on a snapshot's base.
+struct overlay_request {
+  std::filesystem::path snapshot;
+  fork_method method = fork_method::overlay;
+  bool has_scratch = false; ///< The temporary folder is an overlay too.
 };
+
+class line_codec;
 
 /// Everything that a provider needs to make one sandbox.
 struct sandbox_spec {
@@ -119,6 +142,15 @@ struct sandbox_spec {
   /// Set for a branch's sandbox, whose changes are left in `folder`. That
   /// folder is then reported as `kept_files`.
   std::optional<branch_origin> origin;
+  /// Knows the secrets that no cache may hold. It may be null.
+  std::shared_ptr<const line_codec> codec;
+
+  // `workspace_sync` sets these for the provider that it wraps.
+  std::optional<overlay_request> overlay;
+  /// The workspace is left unmounted, so that the image's files can be read.
+  bool only_reads_the_image = false;
+  /// The image is the one that the user named, and nobody has looked at it.
+  bool examines_the_image = true;
 };
 
 struct sandbox_progress {
@@ -127,6 +159,7 @@ struct sandbox_progress {
 
 struct sandbox_ready {
   std::string description;
+  std::string image_id; ///< Set only by a provider that learns it at the start.
 };
 
 struct calls_answered {
@@ -159,6 +192,8 @@ struct sandbox_released {
   std::optional<std::filesystem::path> unchanged;
   /// The artifacts folder, if any file landed there.
   std::optional<std::filesystem::path> artifacts;
+  /// A branch's workspace was given up for a new one, which was never made.
+  bool is_discarded = false;
 };
 
 using sandbox_update =

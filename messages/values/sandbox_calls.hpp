@@ -4,6 +4,7 @@
 // header, so it uses nothing that cannot be linked statically.
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -49,6 +50,8 @@ struct run_command {
   /// Redrawn lines are folded and escape codes removed. Output of over
   /// `keep_out` bytes in all is also kept in a file.
   bool for_model = false;
+  /// The command runs as the guest does, and not as `sandbox.user`.
+  bool is_privileged = false;
 };
 
 struct read_file {
@@ -148,7 +151,9 @@ struct tree_entry {
   // Only a file has a size and times. The times are in nanoseconds.
   std::uint64_t size = 0;
   std::uint64_t modified = 0;
-  /// This time moves at any change, and cannot be set back.
+  /// This time moves at any change, and cannot be set back. Its last digits
+  /// come from the inode, since renaming a folder moves no time of the files in
+  /// it.
   std::uint64_t touched = 0;
   std::string target; ///< What a link points to.
 
@@ -171,14 +176,27 @@ struct chunk {
 /// whole workspace.
 struct list_tree {
   std::string path;
+  /// If any are named, the listing may be just those of them that exist.
+  std::vector<std::string> only;
+  /// The tree is the sandbox's temporary folder. Only a guest honours this.
+  bool in_scratch = false;
 };
 
 struct fetch_chunks {
   std::vector<chunk> chunks;
+  bool in_scratch = false; ///< As in `list_tree`.
 };
 
 struct store_chunks {
   std::vector<chunk> chunks;
+  bool in_scratch = false; ///< As in `list_tree`.
+};
+
+/// Asks what `packages` and `setup` have left behind. Only a guest can tell.
+struct survey_setup {
+  bool begins = false; ///< Only notes the time from which changes count.
+  bool looks_outside = false;
+  std::vector<std::string> secrets; ///< To be looked for in what changed.
 };
 
 /// Lists a folder of the user's project on the host.
@@ -205,15 +223,17 @@ struct copy_to_host {
 /// release does.
 struct collect_artifacts {};
 
-/// Copies the workspace to the host, as the base of a step's branches.
+struct snapshot;
+
+/// Takes the snapshot from which a step's branches start.
 struct fork_workspace {
-  std::string folder; ///< The host's folder for the step's private workspaces.
+  std::shared_ptr<snapshot> into;
 };
 
 /// Merges branches' changes into the workspace, and is answered by a `listing`
 /// of the merge's warnings.
 struct merge_workspaces {
-  std::string folder; ///< The folder that `fork_workspace` was given.
+  std::string folder;                ///< The folder of the branches' snapshot.
   std::vector<std::string> branches; ///< The names of the branches' folders.
 };
 
@@ -235,7 +255,8 @@ struct advance_agent_loop {
 using sandbox_call =
     std::variant<run_command, read_file, write_file, replace_text, list_files,
                  find_files, list_tree, fetch_chunks, store_chunks, host_call,
-                 advance_agent_loop, search_files, start_process, use_process>;
+                 advance_agent_loop, search_files, start_process, use_process,
+                 survey_setup>;
 
 /// The start and the end of a stream, and the size of what lay between.
 struct captured {
@@ -297,10 +318,18 @@ struct chunks_read {
   std::vector<chunk> chunks;
 };
 
+struct setup_survey {
+  bool left_processes = false;
+  /// A path that changed outside the workspace and the temporary folder.
+  std::string changed_outside;
+  std::string holds_a_secret; ///< A changed file that does.
+};
+
 /// The order is part of the wire format, so a new answer goes at the end.
-using sandbox_answer = std::variant<command_outcome, file_text, file_written,
-                                    listing, tree_listing, chunks_read,
-                                    loop_action<std::string>, process_report>;
+using sandbox_answer =
+    std::variant<command_outcome, file_text, file_written, listing,
+                 tree_listing, chunks_read, loop_action<std::string>,
+                 process_report, setup_survey>;
 using sandbox_reply = result<sandbox_answer>;
 
 } // namespace troupe::core

@@ -33,6 +33,13 @@ std::vector<std::pair<std::string, bool>> entries_of(const descriptor& folder) {
   return entries;
 }
 
+void make_folders(const std::string& path) {
+  for (std::size_t end = 0; end != std::string::npos;) {
+    end = path.find('/', end + 1);
+    ::mkdir(path.substr(0, end).c_str(), 0755);
+  }
+}
+
 void remove_tree(int parent, const std::string& name) {
   if (::unlinkat(parent, name.c_str(), 0) == 0 || errno == ENOENT)
     return;

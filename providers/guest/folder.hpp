@@ -17,6 +17,9 @@ std::vector<std::pair<std::string, bool>> entries_of(const descriptor& folder);
 /// Opens a folder for `entries_of`, unless `name` is a link.
 descriptor open_folder(int parent, const std::string& name);
 
+/// Makes a folder and those above it, as far as it can.
+void make_folders(const std::string& path);
+
 /// Deletes a file, or a folder and all in it, read-only parts included.
 void remove_tree(int parent, const std::string& name);
 

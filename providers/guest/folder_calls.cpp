@@ -50,6 +50,8 @@ sandbox_reply perform(const workspace& files, const find_files& call) {
 }
 
 sandbox_reply perform(const workspace& files, const list_tree& call) {
+  if (!call.only.empty())
+    return tree_listing{look_up(files.root(), call.only)};
   return scan_tree(files.root(), call.path)
       .map([](auto entries) -> sandbox_answer {
         return tree_listing{std::move(entries)};

@@ -14,10 +14,7 @@ kept_folder::kept_folder(const std::string& scratch)
 
 void kept_folder::make() const {
   // An image may have no /tmp, and a command may have emptied it.
-  for (std::size_t end = 0; end != std::string::npos;) {
-    end = path_.find('/', end + 1);
-    ::mkdir(path_.substr(0, end).c_str(), 0755);
-  }
+  make_folders(path_);
 }
 
 workspace kept_folder::files() const {

@@ -1,7 +1,5 @@
 #include "providers/guest/launcher.hpp"
 
-#include <sys/resource.h>
-
 #include "providers/guest/split.hpp"
 #include "providers/io/descriptor.hpp"
 
@@ -10,19 +8,6 @@ namespace {
 
 /// Linux refuses any one argument of 128 KiB or more.
 constexpr std::size_t longest_argument = 128 * 1024 - 1;
-
-/// Raises the limit on open files, but only when the guest comes close to it:
-/// commands inherit the limit, and some break on a huge one.
-void make_room_above(int highest_descriptor) {
-  constexpr int margin = 64;
-  rlimit limit{};
-  if (highest_descriptor > 2 * margin &&
-      ::getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
-      static_cast<rlim_t>(highest_descriptor) + margin > limit.rlim_cur) {
-    limit.rlim_cur = std::min(limit.rlim_cur * 2, limit.rlim_max);
-    ::setrlimit(RLIMIT_NOFILE, &limit);
-  }
-}
 
 std::optional<std::string> why_invalid(const run_command& call) {
   if (call.script.find('\0') != std::string::npos)
@@ -90,7 +75,7 @@ result<launched> launcher::launch(request_id id, run_command& call,
     return cannot_start(words.front(), ENOENT);
   if (words.empty())
     words.emplace_back("sh");
-  make_room_above(setting.streams[2]);
+  make_room_above(setting.streams[2], 64);
 
   const bool too_long = call.script.size() > longest_argument;
   const auto script =
@@ -98,6 +83,7 @@ result<launched> launcher::launch(request_id id, run_command& call,
   if (too_long && !script)
     return cannot_start(*program, errno);
   setting.streams[3] = script.get();
+  setting.run_as = call.is_privileged ? nullptr : run_as_;
   words.insert(words.end(),
                {"-c", "--",
                 too_long ? ". /proc/self/fd/3" : std::move(call.script),

@@ -24,6 +24,9 @@ std::optional<std::string> find_program(const std::string& name);
 /// environment.
 class launcher {
 public:
+  /// `run_as` is null for the guest's own user.
+  explicit launcher(const account* run_as) : run_as_(run_as) {}
+
   /// Each addition is `NAME=value`.
   void set_environment(const std::vector<std::string>& additions);
 
@@ -33,6 +36,7 @@ public:
                           shell_setting setting) const;
 
 private:
+  const account* run_as_;
   std::shared_ptr<const shell::words> environment_ =
       std::make_shared<const shell::words>();
 };

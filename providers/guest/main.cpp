@@ -2,6 +2,7 @@
 // sandbox's calls from inside. As the watchdog (`keep`, `remote`) it watches
 // the sandbox from outside.
 
+#include <span>
 #include <string_view>
 
 #include "providers/guest/server.hpp"
@@ -9,15 +10,33 @@
 #include "providers/guest/watchdog.hpp"
 #include "providers/io/descriptor.hpp"
 
+namespace {
+
+int serve_in_image(troupe::core::guest::guest_options options,
+                   std::span<char*> words) {
+  for (const std::string_view word : words) {
+    if (word.starts_with("user="))
+      options.user = word.substr(5);
+    options.is_an_overlay = options.is_an_overlay || word == "overlay";
+    options.needs_redirects = options.needs_redirects || word == "redirects";
+    options.settles_its_layer = options.settles_its_layer || word == "settle";
+  }
+  return serve(options);
+}
+
+} // namespace
+
 int main(int count, char** arguments) {
   using namespace troupe::core;
   const std::string_view role = count >= 2 ? arguments[1] : "";
   if (role == "keep")
     return guest::run_watchdog();
   if (role == "serve")
-    return guest::serve(guest::guest_mode::container, "/tmp/troupe");
+    return serve_in_image({guest::guest_mode::container, "/tmp/troupe"},
+                          {arguments + 2, arguments + count});
   if (role == "pod")
-    return guest::serve(guest::guest_mode::pod, "/.troupe/tmp");
+    return serve_in_image({guest::guest_mode::pod, "/.troupe/tmp"},
+                          {arguments + 2, arguments + count});
   if (role == "variables")
     return guest::print_variables();
   if (role == "remote" && count == 4)

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 
 #include "providers/guest/confinement.hpp"
+#include "providers/guest/overlay.hpp"
 #include "providers/guest/workspace.hpp"
 
 namespace troupe::core::guest {
@@ -70,6 +71,13 @@ bool protect_system(const std::string& root) {
   return true;
 }
 
+bool mount_overlay(const wire::overlay_mount& wanted) {
+  return ::mount("overlay", wanted.target.c_str(), "overlay", 0,
+                 wanted.options.c_str()) == 0 &&
+         (wanted.options.find(with_redirects) == std::string::npos ||
+          last_overlay_renames_folders());
+}
+
 /// A mount needs a folder to sit on, and the host's root must not get one. So
 /// the root is rebuilt in memory from the host's top-level entries.
 bool rebuild_root(const std::string& workspace_path,
@@ -87,8 +95,7 @@ bool rebuild_root(const std::string& workspace_path,
     return ::syscall(SYS_pivot_root, root, old) == 0;
   };
   // The first pivot moves the scratch mount off the host's /tmp again.
-  if (::mount(nullptr, "/", nullptr, MS_SLAVE | MS_REC, nullptr) != 0 ||
-      !memory_at("/tmp") || ::mkdir("/tmp/host", 0755) != 0 ||
+  if (!memory_at("/tmp") || ::mkdir("/tmp/host", 0755) != 0 ||
       !pivot("/tmp", "/tmp/host") || ::mkdir("/new", 0755) != 0 ||
       !memory_at("/new"))
     return false;
@@ -112,7 +119,8 @@ bool rebuild_root(const std::string& workspace_path,
 
 } // namespace
 
-pid_t fork_into_namespaces(const std::string& private_tmp) {
+pid_t fork_into_namespaces(const std::string& private_tmp,
+                           const std::vector<wire::overlay_mount>& overlays) {
   const auto workspace_path = workspace{}.real_path();
   const uid_t user = ::geteuid();
   const gid_t group = ::getegid();
@@ -125,6 +133,8 @@ pid_t fork_into_namespaces(const std::string& private_tmp) {
       static_cast<pid_t>(::syscall(SYS_clone, flags, 0L, 0L, 0L, 0L));
   if (child == 0) {
     if ((user != 0 && !stay_the_same_user(user, group)) ||
+        ::mount(nullptr, "/", nullptr, MS_SLAVE | MS_REC, nullptr) != 0 ||
+        !std::ranges::all_of(overlays, mount_overlay) ||
         !rebuild_root(workspace_path, private_tmp) ||
         !write_all(confirmation.writing.get(), "y"))
       ::_exit(1);

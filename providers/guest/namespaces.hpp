@@ -4,6 +4,8 @@
 
 #include <sys/types.h>
 
+#include "providers/guest/watchdog_config.hpp"
+
 namespace troupe::core::guest {
 
 /// Forks into new mount and PID namespaces, in which the current directory is
@@ -11,6 +13,7 @@ namespace troupe::core::guest {
 /// does: -1, with no child left, if the kernel refuses any part. If
 /// `private_tmp` names a folder, that folder becomes `/tmp`, and only the
 /// host's system folders appear.
-pid_t fork_into_namespaces(const std::string& private_tmp);
+pid_t fork_into_namespaces(const std::string& private_tmp,
+                           const std::vector<wire::overlay_mount>& overlays);
 
 } // namespace troupe::core::guest

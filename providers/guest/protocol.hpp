@@ -78,7 +78,7 @@ inline auto fields(cancel& x) { return std::tie(x.id); }
 inline auto fields(ping&) { return std::tie(); }
 inline auto fields(answer& x) { return std::tie(x.id, x.what); }
 inline auto fields(refusal& x) { return std::tie(x.id, x.why.kind, x.why.message); }
-inline auto fields(run_command& x) { return extended(std::tie(x.script, x.arguments, x.input, x.time_limit_ms, x.keep_out, x.keep_err, x.environment), x.cwd, x.shell, x.for_model); }
+inline auto fields(run_command& x) { return extended(std::tie(x.script, x.arguments, x.input, x.time_limit_ms, x.keep_out, x.keep_err, x.environment), x.cwd, x.shell, x.for_model, x.is_privileged); }
 inline auto fields(read_file& x) { return std::tie(x.path, x.skip_lines, x.max_lines, x.max_bytes); }
 inline auto fields(seen_version& x) { return std::tie(x.path, x.version); }
 inline auto fields(write_file& x) { return extended(std::tie(x.path, x.content, x.seen.packed), x.for_model); }
@@ -96,9 +96,11 @@ inline auto fields(file_written& x) { return extended(std::tie(x.file, x.edited_
 inline auto fields(listing& x) { return std::tie(x.names, x.left_out); }
 inline auto fields(tree_entry& x) { return std::tie(x.path, x.is, x.mode, x.size, x.modified, x.touched, x.target); }
 inline auto fields(chunk& x) { return std::tie(x.of, x.offset, x.length, x.data, x.failure); }
-inline auto fields(list_tree& x) { return std::tie(x.path); }
-inline auto fields(fetch_chunks& x) { return std::tie(x.chunks); }
-inline auto fields(store_chunks& x) { return std::tie(x.chunks); }
+inline auto fields(list_tree& x) { return extended(std::tie(x.path), x.only, x.in_scratch); }
+inline auto fields(fetch_chunks& x) { return extended(std::tie(x.chunks), x.in_scratch); }
+inline auto fields(store_chunks& x) { return extended(std::tie(x.chunks), x.in_scratch); }
+inline auto fields(survey_setup& x) { return std::tie(x.begins, x.looks_outside, x.secrets); }
+inline auto fields(setup_survey& x) { return std::tie(x.left_processes, x.changed_outside, x.holds_a_secret); }
 inline auto fields(tree_listing& x) { return std::tie(x.entries); }
 inline auto fields(chunks_read& x) { return std::tie(x.chunks); }
 inline auto fields(tool_call& x) { return std::tie(x.id, x.name, x.arguments); }
@@ -116,7 +118,7 @@ inline auto fields(list_host_folder& x) { return std::tie(x.path, x.max_bytes); 
 inline auto fields(copy_from_host& x) { return std::tie(x.path, x.max_bytes); }
 inline auto fields(copy_to_host& x) { return std::tie(x.path, x.max_bytes); }
 inline auto fields(collect_artifacts&) { return std::tuple<std::string, std::uint64_t>{}; }
-inline auto fields(fork_workspace& x) { return std::tuple<std::string&, std::uint64_t>{x.folder, 0}; }
+inline auto fields(fork_workspace&) { return std::tuple<std::string, std::uint64_t>{}; }
 inline auto fields(merge_workspaces& x) { return std::tuple<std::string&, std::uint64_t>{x.folder, 0}; }
 // clang-format on
 

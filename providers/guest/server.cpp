@@ -13,11 +13,13 @@
 #include "providers/guest/file_calls.hpp"
 #include "providers/guest/framing.hpp"
 #include "providers/guest/live_processes.hpp"
+#include "providers/guest/ownership.hpp"
 #include "providers/guest/package_variables.hpp"
 #include "providers/guest/prefix_mapping.hpp"
 #include "providers/guest/process_tree.hpp"
 #include "providers/guest/searches.hpp"
 #include "providers/guest/surroundings.hpp"
+#include "providers/guest/survey.hpp"
 #include "providers/guest/waits.hpp"
 
 namespace troupe::core::guest {
@@ -47,8 +49,9 @@ descriptor take_signals() {
 
 class server {
 public:
-  server(guest_mode where, std::string scratch)
-      : where_(where), scratch_(std::move(scratch)) {
+  server(const guest_options& options, std::optional<account> user)
+      : where_(options.where), scratch_(options.scratch),
+        user_(std::move(user)) {
     for (const int file : {in_.get(), signals_.get()})
       watch(file, EPOLL_CTL_ADD, EPOLLIN);
     out_buffer_.pending() = wire::greeting;
@@ -84,8 +87,8 @@ public:
       }
     }
     kill_descendants();
-    if (where_ == guest_mode::container)
-      restore_ownership(files_);
+    if (user_)
+      use_files_as({});
   }
 
 private:
@@ -155,9 +158,12 @@ private:
 
   void configure(wire::configure& settings) {
     ttl_ = std::chrono::milliseconds{settings.ttl_ms};
+    const auto git_variables = prepare_git(scratch_, is_in_an_image());
+    if (user_)
+      use_files_as(*user_);
     if (is_in_an_image())
-      launcher_.set_environment(login_variables());
-    launcher_.set_environment(prepare_git(scratch_, is_in_an_image()));
+      launcher_.set_environment(login_variables(user_ ? &*user_ : nullptr));
+    launcher_.set_environment(git_variables);
     for (auto& entry : settings.environment)
       map_prefix_in(entry);
     launcher_.set_environment(settings.environment);
@@ -174,13 +180,31 @@ private:
     use(kept_.files());
   }
 
+  /// Answers a call that lists or copies a tree.
+  template <class Call>
+  void answer_on_tree(request_id id, Call& call) {
+    if (!call.in_scratch)
+      return answer(id, perform(files_, call));
+    make_folders(scratch_);
+    answer(id, perform(workspace{scratch_, scratch_}, call));
+  }
+
+  /// Tells the host that the guest is alive, from inside a long call.
+  void keep_host_waiting() {
+    if (clock::now() < last_spoke_ + 2s)
+      return;
+    last_spoke_ = clock::now();
+    send(wire::ping{});
+    flush();
+  }
+
   void map_paths_in(std::string& script) {
     map_prefix_in(script);
     kept_.map_prefix_in(script);
   }
 
   void map_prefix_in(std::string& text) const {
-    if (where_ >= guest_mode::bare)
+    if (files_.real_path() != workspace_prefix)
       text = map_prefix(text, files_.plain_path());
   }
 
@@ -224,6 +248,19 @@ private:
                 answer(id, perform(files, read));
               });
             },
+            [&](list_tree& list) {
+              const files_as_root reading{user_};
+              answer_on_tree(id, list);
+            },
+            [&](fetch_chunks& fetch) {
+              const files_as_root reading{user_};
+              answer_on_tree(id, fetch);
+            },
+            [&](store_chunks& store) { answer_on_tree(id, store); },
+            [&](survey_setup& asked) {
+              const files_as_root reading{user_};
+              answer(id, surveyor_.survey(asked));
+            },
             [&](auto& on_files) { answer(id, perform(files_, on_files)); },
         },
         call);
@@ -247,6 +284,8 @@ private:
 
   guest_mode where_;
   std::string scratch_;
+  std::optional<account> user_;
+  clock::time_point last_spoke_ = clock::now();
   clock::time_point last_heard_ = clock::now();
   clock::duration ttl_ = std::chrono::hours{1};
   pid_t parent_ = ::getppid();
@@ -255,7 +294,9 @@ private:
   descriptor signals_ = take_signals();
   descriptor events_{::epoll_create1(EPOLL_CLOEXEC)};
   workspace files_;
-  launcher launcher_;
+  launcher launcher_{user_ ? &*user_ : nullptr};
+  surveyor surveyor_{files_.real_path(), scratch_, is_in_an_image(),
+                     [this] { keep_host_waiting(); }};
   kept_folder kept_{scratch_};
   commands::answer_callback answer_ = [this](request_id id,
                                              sandbox_reply reply) {
@@ -275,12 +316,19 @@ private:
 
 } // namespace
 
-int serve(guest_mode where, const std::string& scratch) {
+int serve(const guest_options& options) {
   ::prctl(PR_SET_NAME, "troupe-guest");
   // Orphaned processes then become the guest's children, where a walk of the
   // tree finds them.
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
-  server{where, scratch}.run();
+  auto user = take_workspace(options);
+  if (!user) {
+    write_all(STDERR_FILENO, user.error().message + "\n");
+    return 1;
+  }
+  server{options, std::move(*user)}.run();
+  if (options.where == guest_mode::container)
+    return_workspace(options);
   return 0;
 }
 

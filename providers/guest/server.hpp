@@ -23,9 +23,19 @@ enum class guest_mode : std::uint8_t {
   remote,
 };
 
+struct guest_options {
+  guest_mode where = guest_mode::bare;
+  std::string scratch; ///< The sandbox's temporary folder.
+  std::string user;    ///< `sandbox.user`, in a container or a pod.
+  /// These three describe a container's workspace, if that is an overlay.
+  bool is_an_overlay = false;
+  bool needs_redirects = false;
+  bool settles_its_layer = false;
+};
+
 /// Serves calls on standard input and output until either closes or the host is
 /// silent for the ttl, then kills every process that the guest started. Returns
 /// the exit status.
-int serve(guest_mode where, const std::string& scratch);
+int serve(const guest_options& options);
 
 } // namespace troupe::core::guest

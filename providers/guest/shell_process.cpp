@@ -71,6 +71,14 @@ int shell::become_the_shell(void* self) {
     given.failure_ = EACCES;
     return 127;
   }
+  // The C library's wrappers would act on the guest, whose memory this shares.
+  if (const auto* who = given.setting_.run_as;
+      who != nullptr &&
+      (::syscall(SYS_setresgid, who->group, who->group, who->group) != 0 ||
+       ::syscall(SYS_setresuid, who->user, who->user, who->user) != 0)) {
+    given.failure_ = EPERM;
+    return 127;
+  }
   for (int position = 0; const int stream : given.setting_.streams) {
     if (stream == position)
       ::fcntl(stream, F_SETFD, 0);

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include <sys/types.h>
+#include "providers/guest/account.hpp"
 
 namespace troupe::core::guest {
 
@@ -17,6 +17,7 @@ struct shell_setting {
   std::array<int, 4> streams{};
   int folder = -1;           ///< The working folder, if not the guest's own.
   bool has_terminal = false; ///< Stream 0 becomes the controlling terminal.
+  const account* run_as = nullptr; ///< Null for the guest's own user.
 };
 
 /// Starts a shell in a session of its own. `posix_spawn` would hold the guest

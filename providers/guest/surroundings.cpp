@@ -86,7 +86,7 @@ bool write_whole_file(const std::string& path, const std::string& text) {
 
 } // namespace
 
-std::vector<std::string> login_variables() {
+std::vector<std::string> login_variables(const account* run_as) {
   const descriptor null{::open("/dev/null", O_RDWR | O_CLOEXEC)};
   const auto printed = memory_file("variables", "");
   std::array<char, 4096> guest{};
@@ -106,7 +106,8 @@ std::vector<std::string> login_variables() {
               {},
               std::make_shared<const shell::words>(std::move(image))};
   const pid_t child = login.start(
-      {.streams = {null.get(), null.get(), null.get(), printed.get()}});
+      {.streams = {null.get(), null.get(), null.get(), printed.get()},
+       .run_as = run_as});
   if (child < 0)
     return {};
   wait_or_kill(child, std::chrono::seconds{10});

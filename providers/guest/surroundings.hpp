@@ -6,11 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "providers/guest/account.hpp"
+
 namespace troupe::core::guest {
 
 /// Runs the image's start-up files in a shell, and returns the variables that
 /// they leave, as `NAME=value`. Returns none if they fail or take over 10 s.
-std::vector<std::string> login_variables();
+std::vector<std::string> login_variables(const account* run_as);
 
 /// Writes this process's variables for `login_variables`, whose shell runs the
 /// guest to do so: an image need not have `env`.

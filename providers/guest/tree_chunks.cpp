@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <climits>
 
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include "providers/guest/folder.hpp"
@@ -65,7 +68,7 @@ struct scanner {
     if (S_ISREG(facts.st_mode)) {
       entry.size = static_cast<std::uint64_t>(facts.st_size);
       entry.modified = since_epoch(facts.st_mtim);
-      entry.touched = since_epoch(facts.st_ctim);
+      entry.touched = since_epoch(facts.st_ctim) + facts.st_ino % 1'000'000;
     } else if (S_ISLNK(facts.st_mode)) {
       std::array<char, PATH_MAX> target{};
       std::ignore =
@@ -84,7 +87,7 @@ struct scanner {
         path.size() > PATH_MAX)
       return fail("there are too many files, or too deep a folder, to list");
     found.push_back(std::move(entry));
-    return inside ? add_all(inside, path + "/") : result<void>{};
+    return inside && descends ? add_all(inside, path + "/") : result<void>{};
   }
 
   result<void> add_all(const descriptor& folder, const std::string& prefix) {
@@ -98,9 +101,18 @@ struct scanner {
   }
 
   const entry_filter& wanted;
+  bool descends = true;
   std::vector<tree_entry> found{};
   std::size_t bytes = 0;
 };
+
+bool set_mode_and_time(const descriptor& file, const tree_entry& as) {
+  const timespec modified{static_cast<time_t>(as.modified / nanoseconds),
+                          static_cast<long>(as.modified % nanoseconds)};
+  const std::array times{modified, modified};
+  return ::fchmod(file.get(), as.mode & 0777U) == 0 &&
+         ::futimens(file.get(), times.data()) == 0;
+}
 
 bool write_file_chunk(int parent, const char* name, const chunk& next) {
   // The file is always made anew, so that nothing is written through a hard
@@ -112,13 +124,8 @@ bool write_file_chunk(int parent, const char* name, const chunk& next) {
     file = descriptor{::openat(parent, name, flags, 0600)};
   if (!file || !write_all(file.get(), next.data))
     return false;
-  if (next.offset + next.length < next.of.size)
-    return true;
-  const timespec modified{static_cast<time_t>(next.of.modified / nanoseconds),
-                          static_cast<long>(next.of.modified % nanoseconds)};
-  const std::array times{modified, modified};
-  return ::fchmod(file.get(), next.of.mode & 0777U) == 0 &&
-         ::futimens(file.get(), times.data()) == 0;
+  return next.offset + next.length < next.of.size ||
+         set_mode_and_time(file, next.of);
 }
 
 bool write_chunk(int parent, const std::string& name, const chunk& next) {
@@ -168,6 +175,59 @@ result<std::vector<tree_entry>> scan_tree(int root, const std::string& path,
   return (path.empty() ? all.add_all(open_folder(root, "."), "")
                        : all.add(folder, parent.name, path))
       .map([&] { return std::move(all.found); });
+}
+
+std::vector<tree_entry> look_up(int root,
+                                const std::vector<std::string>& paths) {
+  const entry_filter any;
+  scanner all{any, false};
+  parent_finder parent{root, false};
+  for (const auto& path : paths)
+    if (const int folder = parent.of(path); folder >= 0)
+      std::ignore = all.add(folder, parent.name, path);
+  return std::move(all.found);
+}
+
+struct cloner::ends {
+  parent_finder from;
+  parent_finder to;
+};
+
+cloner::cloner(int from, int to, sharing how)
+    : ends_(new ends{{from, false}, {to, true}}), how_(how) {}
+
+cloner::~cloner() = default;
+
+result<void> cloner::clone(const tree_entry& entry) {
+  const auto& path = entry.path;
+  const int target = ends_->to.of(path);
+  const char* name = ends_->to.name.c_str();
+  if (target < 0 || entry.is != entry_kind::file)
+    return target >= 0 && write_chunk(target, name, {entry}) ? result<void>{}
+                                                             : fail_on(path);
+  const int source = ends_->from.of(path);
+  if (source >= 0 && how_ == sharing::hard_link &&
+      ::linkat(source, name, target, name, 0) == 0)
+    return {};
+  const descriptor original{
+      source < 0 ? -1
+                 : ::openat(source, name,
+                            O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
+  if (!original)
+    return errno == ENOENT ? result<void>{} : fail_on(path);
+  const descriptor copy{
+      ::openat(target, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
+  if (!copy)
+    return fail_on(path);
+  copies_bytes_ =
+      copies_bytes_ || ::ioctl(copy.get(), FICLONE, original.get()) != 0;
+  for (auto left = copies_bytes_ ? entry.size : 0; left > 0;) {
+    const auto sent = ::sendfile(copy.get(), original.get(), nullptr, left);
+    if (sent < 0)
+      return fail_on(path);
+    left = sent == 0 ? 0 : left - static_cast<std::uint64_t>(sent);
+  }
+  return set_mode_and_time(copy, entry) ? result<void>{} : fail_on(path);
 }
 
 void read_chunks(int root, std::vector<chunk>& chunks) {

@@ -19,6 +19,35 @@ using entry_filter =
 result<std::vector<tree_entry>> scan_tree(int root, const std::string& path,
                                           const entry_filter& wanted = {});
 
+/// Describes those of the paths that exist, and nothing beneath them.
+std::vector<tree_entry> look_up(int root,
+                                const std::vector<std::string>& paths);
+
+/// How a `cloner` may avoid copying a file's bytes.
+enum class sharing : std::uint8_t {
+  reflink,
+  hard_link, ///< For a source that nobody will change, and that is to go.
+};
+
+/// Copies one entry between folders of this machine, as a chunk would carry it.
+class cloner {
+public:
+  cloner(int from, int to, sharing how);
+  ~cloner();
+
+  /// A file that has gone since it was listed is left out.
+  result<void> clone(const tree_entry& entry);
+
+  /// Whether the file system has refused a reflink.
+  bool copies_bytes() const { return copies_bytes_; }
+
+private:
+  struct ends;
+  std::unique_ptr<ends> ends_;
+  sharing how_;
+  bool copies_bytes_ = false;
+};
+
 /// Fills in each chunk's `data`, or its `failure`.
 void read_chunks(int root, std::vector<chunk>& chunks);
 

@@ -6,6 +6,7 @@
 
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -65,6 +66,7 @@ public:
       return clean_up(early_cleanup_.config, true);
     if (config_->lease.empty())
       lease_ = {};
+    restore_file_limit();
     if (config_->foreign)
       return watch_foreign_program();
     bool gone = true;
@@ -81,6 +83,15 @@ public:
   }
 
 private:
+  /// Commands inherit the limit, and some break on a large one.
+  void restore_file_limit() const {
+    if (rlimit limit{};
+        config_->open_files > 0 && ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+      limit.rlim_cur = config_->open_files;
+      ::setrlimit(RLIMIT_NOFILE, &limit);
+    }
+  }
+
   int clean_up(const wire::watchdog_config& given, bool gone) const {
     for (const auto& path : given.discard)
       std::remove(path.c_str());
@@ -111,11 +122,12 @@ private:
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     const auto& confined = config_->confined;
     auto scratch = real_path_of(config_->scratch);
-    pid_t guest = config_->try_namespaces
-                      ? fork_into_namespaces(confined ? scratch : "")
-                      : -1;
+    pid_t guest =
+        config_->try_namespaces
+            ? fork_into_namespaces(confined ? scratch : "", config_->overlays)
+            : -1;
     const bool in_namespaces = guest >= 0;
-    if (!in_namespaces)
+    if (!in_namespaces && config_->overlays.empty())
       guest = ::fork();
     if (guest != 0)
       return guest;
@@ -131,8 +143,11 @@ private:
         ::_exit(1);
       }
     }
+    // On another machine the scratch folder also holds the guest's program.
+    if (where == guest_mode::remote)
+      ::mkdir(scratch.append("/tmp").c_str(), 0700);
     ::prctl(PR_SET_PDEATHSIG, SIGTERM);
-    ::_exit(serve(in_namespaces ? guest_mode::namespaces : where, scratch));
+    ::_exit(serve({in_namespaces ? guest_mode::namespaces : where, scratch}));
   }
 
   bool watch_launcher() {
@@ -141,7 +156,8 @@ private:
       print_errno("cannot run " + config_->start.front());
       return true;
     }
-    const auto status = supervise(launcher, 20s);
+    const auto status =
+        supervise(launcher, std::chrono::seconds{config_->grace_seconds});
     if (status == 0 || config_->remove.empty())
       return true;
     // A request to create may still be on its way when its sender is killed.

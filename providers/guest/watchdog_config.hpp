@@ -24,6 +24,12 @@ struct confinement {
   std::uint64_t highest_abi = 0;
 };
 
+/// An overlay that is mounted in a forked guest's own namespace.
+struct overlay_mount {
+  std::string target;
+  std::string options;
+};
+
 /// How to get a guest running, and how to be rid of it.
 struct watchdog_config {
   /// A command whose standard streams lead to a guest, and which succeeds only
@@ -49,6 +55,12 @@ struct watchdog_config {
   std::vector<std::string> lease;
   /// A folder to delete, with all in it, if the owner dies before `dismissed`.
   std::string if_orphaned;
+  /// The guest does not start unless all of these can be mounted.
+  std::vector<overlay_mount> overlays;
+  /// The soft limit on open files, as it was before the owner raised it.
+  std::uint64_t open_files = 0;
+  /// How long `start` has to end by itself, once it has served.
+  std::uint64_t grace_seconds = 20;
 };
 
 /// What to delete if the owner dies before it sends the config. This message is
@@ -74,9 +86,14 @@ inline auto fields(confinement& x) {
   return std::tie(x.network, x.highest_abi);
 }
 
+inline auto fields(overlay_mount& x) {
+  return std::tie(x.target, x.options);
+}
+
 inline auto fields(watchdog_config& x) {
   return std::tie(x.start, x.remove, x.folder, x.scratch, x.try_namespaces,
-                  x.confined, x.discard, x.foreign, x.lease, x.if_orphaned);
+                  x.confined, x.discard, x.foreign, x.lease, x.if_orphaned,
+                  x.overlays, x.open_files, x.grace_seconds);
 }
 
 inline auto fields(early_cleanup& x) {

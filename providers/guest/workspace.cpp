@@ -20,15 +20,6 @@ void push_names(std::vector<std::string>& stack, std::string_view path) {
   }
 }
 
-void set_owner(const descriptor& folder, const struct stat& owner, int depth) {
-  for (const auto& [name, is_folder] : entries_of(folder)) {
-    std::ignore = ::fchownat(folder.get(), name.c_str(), owner.st_uid,
-                             owner.st_gid, AT_SYMLINK_NOFOLLOW);
-    if (is_folder && depth < 1000)
-      set_owner(open_folder(folder.get(), name), owner, depth + 1);
-  }
-}
-
 } // namespace
 
 workspace::workspace() : root_(::open(".", O_PATH | O_CLOEXEC)) {
@@ -136,15 +127,18 @@ result<descriptor> workspace::open_folder_at(std::string_view path) const {
       });
 }
 
-void restore_ownership(const workspace& files) {
-  struct stat owner {};
-  // Under a rootless engine the host's user is root here, but a command may
-  // have used other users.
-  const bool rootless =
-      contents_of("/proc/self/uid_map").find("4294967295") == std::string::npos;
-  if (::fstat(files.root(), &owner) == 0 &&
-      (rootless || owner.st_uid != ::geteuid()))
-    set_owner(open_folder(files.root(), "."), owner, 0);
+void set_owner(const descriptor& folder, const struct stat& owner, int depth) {
+  for (const auto& [name, is_folder] : entries_of(folder)) {
+    std::ignore = ::fchownat(folder.get(), name.c_str(), owner.st_uid,
+                             owner.st_gid, AT_SYMLINK_NOFOLLOW);
+    if (is_folder && depth < 1000)
+      set_owner(open_folder(folder.get(), name), owner, depth + 1);
+  }
+}
+
+void give_workspace_to(const struct stat& owner) {
+  std::ignore = ::chown(".", owner.st_uid, owner.st_gid);
+  set_owner(open_folder(AT_FDCWD, "."), owner);
 }
 
 } // namespace troupe::core::guest

@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include <sys/stat.h>
+
 #include "messages/values/workspace_prefix.hpp"
 #include "providers/guest/folder.hpp"
 
@@ -56,8 +58,11 @@ private:
   std::string_view prefix_ = workspace_prefix;
 };
 
-/// Gives every file the owner of the workspace's root. In a container that is
-/// the host's user, who could otherwise neither edit nor delete the files.
-void restore_ownership(const workspace& files);
+/// Gives everything beneath a folder to `owner`.
+void set_owner(const descriptor& folder, const struct stat& owner,
+               int depth = 0);
+
+/// Gives the current directory, and all in it, to `owner`.
+void give_workspace_to(const struct stat& owner);
 
 } // namespace troupe::core::guest

@@ -2,6 +2,7 @@
 
 // Small POSIX helpers that the guest shares with the host.
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -12,6 +13,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 namespace troupe::core {
@@ -64,6 +66,18 @@ struct pipe_ends {
 
 inline void stop_blocking(const descriptor& file) {
   ::fcntl(file.get(), F_SETFL, O_NONBLOCK);
+}
+
+/// Doubles the soft limit on open files if a descriptor has come within
+/// `margin` of it. Raising it only then spares the programs that inherit it,
+/// some of which break on a large one.
+inline void make_room_above(int newest_descriptor, int margin) {
+  rlimit limit{};
+  if (newest_descriptor > 128 && ::getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+      static_cast<rlim_t>(newest_descriptor) + margin > limit.rlim_cur) {
+    limit.rlim_cur = std::min(limit.rlim_cur * 2, limit.rlim_max);
+    ::setrlimit(RLIMIT_NOFILE, &limit);
+  }
 }
 
 /// Writes all of `bytes`. Returns false, with `errno` set, if a write fails.

@@ -62,6 +62,17 @@ public:
     return all;
   }
 
+  /// Returns a copy with these variables set. Empty text unsets one.
+  environment with(const variables& changes) const {
+    auto changed = all();
+    for (const auto& [name, content] : changes) {
+      changed.erase(name);
+      if (!content.empty())
+        changed[name] = content;
+    }
+    return environment{std::move(changed)};
+  }
+
 private:
   variables variables_;
 };

@@ -29,7 +29,8 @@ event_loop::~event_loop() {
   post([this] {
     timers_.clear();
     workers_->stop_growing();
-    uv_unref(reinterpret_cast<uv_handle_t*>(&wake_));
+    is_closing_ = true;
+    end_if_unheld();
   });
   thread_.join();
   workers_->finish();
@@ -38,6 +39,27 @@ event_loop::~event_loop() {
   uv_close(reinterpret_cast<uv_handle_t*>(&wake_), nullptr);
   uv_run(&native_, UV_RUN_DEFAULT);
   uv_loop_close(&native_);
+}
+
+void event_loop::end_if_unheld() {
+  auto* waiting = reinterpret_cast<uv_handle_t*>(&wake_);
+  if (is_closing_ && holds_ == 0)
+    uv_unref(waiting);
+  else
+    uv_ref(waiting);
+}
+
+std::shared_ptr<void> event_loop::hold_open() {
+  post([this] {
+    ++holds_;
+    end_if_unheld();
+  });
+  return {nullptr, [this](void*) {
+            post([this] {
+              --holds_;
+              end_if_unheld();
+            });
+          }};
 }
 
 void event_loop::run_posted() {

@@ -33,6 +33,9 @@ public:
   /// lives.
   void run_apart(std::function<void()> work);
 
+  /// Returns a token. The loop's destructor waits until every copy has gone.
+  std::shared_ptr<void> hold_open();
+
   cancellation after(std::chrono::milliseconds delay,
                      std::function<void()> then) override;
   cancellation offload(std::function<void(std::stop_token)> work,
@@ -45,12 +48,15 @@ public:
 
 private:
   void run_posted();
+  void end_if_unheld();
 
   uv_loop_t native_{};
   uv_async_t wake_{};
   mpsc_queue<std::function<void()>> posted_;
   std::atomic<std::uint64_t> last_timer_id_ = 0;
   std::unordered_map<std::uint64_t, std::unique_ptr<timer>> timers_;
+  std::size_t holds_ = 0;
+  bool is_closing_ = false;
   std::unique_ptr<workers> workers_;
   std::thread thread_;
 };

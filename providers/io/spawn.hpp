@@ -48,10 +48,14 @@ inline descriptor executable_in_memory(std::string_view image,
   // This flag is MFD_EXEC, which newer kernels may demand and older ones
   // refuse.
   constexpr unsigned executable = 0x10;
-  descriptor file{::memfd_create("troupe-guest", MFD_CLOEXEC | executable)};
+  constexpr unsigned flags = MFD_CLOEXEC | MFD_ALLOW_SEALING;
+  descriptor file{::memfd_create("troupe-guest", flags | executable)};
   if (!file)
-    file = descriptor{::memfd_create("troupe-guest", MFD_CLOEXEC)};
-  if (!file || !write_all(file.get(), image))
+    file = descriptor{::memfd_create("troupe-guest", flags)};
+  // The seals keep one sandbox from changing the program of the next.
+  if (!file || !write_all(file.get(), image) ||
+      ::fcntl(file.get(), F_ADD_SEALS,
+              F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL) != 0)
     return {};
   return descriptor{::fcntl(file.get(), F_DUPFD_CLOEXEC, streams)};
 }

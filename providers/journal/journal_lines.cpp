@@ -70,6 +70,8 @@ void track_sandbox(const value& line, std::string_view type,
   if (known == earlier.sandboxes.end()) {
     if (state == "ready")
       earlier.sandboxes[name] = earlier_sandbox::saved;
+  } else if (state == "discarded") {
+    earlier.sandboxes.erase(known);
   } else if (type == "call_sent") {
     known->second = earlier_sandbox::abandoned;
   } else if (state == "closed" && field(line, "changes_lost") != true) {

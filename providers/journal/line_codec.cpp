@@ -134,6 +134,15 @@ bool line_codec::finds_a_secret_in(std::string_view text) const {
                      [&](auto& each) { return contains(text, each.text); });
 }
 
+std::vector<std::string>
+line_codec::secrets_found_in(std::string_view text) const {
+  std::vector<std::string> found;
+  for (const auto& each : secrets_)
+    if (contains(text, each.text))
+      found.push_back(each.text);
+  return found;
+}
+
 std::string line_codec::withheld(std::string_view text, bool reversibly) const {
   if (!reversibly && !finds_a_secret_in(text))
     return std::string{text};

@@ -45,6 +45,9 @@ public:
   /// Returns whether `shown` would change `text`.
   bool finds_a_secret_in(std::string_view text) const;
 
+  /// Returns the secrets that occur in `text`.
+  std::vector<std::string> secrets_found_in(std::string_view text) const;
+
   /// Hides secrets as `to_show` does, but in plain text.
   std::string shown(std::string_view text) const {
     return withheld(text, false);

@@ -5,10 +5,11 @@
 
 #include "messages/text/shell_text.hpp"
 #include "messages/text/text.hpp"
-#include "providers/guest/prefix_mapping.hpp"
-#include "providers/io/program.hpp"
-#include "providers/sandboxes/launch_plan.hpp"
+#include "providers/guest/overlay.hpp"
+#include "providers/sandboxes/image_store.hpp"
 #include "providers/sandboxes/traits.hpp"
+#include "providers/workspace/branch_folders.hpp"
+#include "providers/workspace/overlay_layer.hpp"
 
 namespace troupe::core {
 namespace {
@@ -18,12 +19,17 @@ namespace fs = std::filesystem;
 constexpr const char* guest_in_container = "/.troupe-guest";
 
 /// `--mount` takes a CSV record, so a comma or a quote in a path needs quoting.
-std::string mount_of(const fs::path& source, std::string_view target) {
+std::string mount_field(std::string_view name, std::string_view content) {
   std::string quoted;
-  for (const char next : source.string())
+  for (const char next : content)
     quoted.append(next == '"' ? 2 : 1, next);
-  return fmt::format("--mount=type=bind,\"source={}\",target={}", quoted,
-                     target);
+  return fmt::format("\"{}={}\"", name, quoted);
+}
+
+std::string mount_of(const fs::path& source, std::string_view target) {
+  return fmt::format("--mount=type=bind,{},{}",
+                     mount_field("source", source.native()),
+                     mount_field("target", target));
 }
 
 /// The line in which the CLI says what went wrong, amid progress and advice.
@@ -77,8 +83,9 @@ std::vector<std::string> options_for(const sandbox_spec& spec) {
   std::vector<std::string> options{
       "--interactive",     "--rm",
       "--log-driver=none", // A log would store every reply on disk.
-      "--no-healthcheck",  "--user=0:0", "--workdir=/workspace",
+      "--no-healthcheck",  "--user=0:0",
   };
+  options.push_back("--workdir=" + workspace_in_image(settings));
   options.push_back("--name=" + spec.name);
   options.push_back("--label=troupe.sandbox=" + spec.name);
   options.push_back(fmt::format("--entrypoint={}", guest_in_container));
@@ -94,22 +101,76 @@ std::vector<std::string> options_for(const sandbox_spec& spec) {
   return options;
 }
 
-/// Nothing in a container can see beneath a mount, so the image's working
-/// folder is taken as the sign that it keeps files there.
-std::string warning_of_covered_files(const std::string& engine,
-                                     const std::string& image,
-                                     const environment& host) {
-  const auto printed =
-      io::run_to_its_end({engine, "image", "inspect",
-                          "--format={{.Config.WorkingDir}}", "--", image},
-                         host)
-          .value_or("");
-  if (!guest::is_at_or_beneath(trim(printed), workspace_prefix))
-    return {};
-  return fmt::format("the image '{}' works in /workspace, and the workspace "
-                     "covers any files that it has there; keep them elsewhere "
-                     "in the image, and copy them in with 'setup'",
-                     image);
+/// A container's command line, and the shell that must wrap it, if any.
+struct container_launch {
+  std::vector<std::string> start;
+  std::vector<std::string> options;
+  std::vector<std::string> guest_words{"serve"};
+  std::vector<std::string> remove;
+};
+
+/// A remote engine's volume starts with the image's files, and one with no name
+/// goes when its container does.
+void send_to_remote_engine(const std::string& engine, const sandbox_spec& spec,
+                           container_launch& launch) {
+  launch.options.push_back(fmt::format(
+      "--mount=type=volume,{}{}",
+      mount_field("target", workspace_in_image(spec.settings)),
+      engine == "docker" ? ",volume-label=troupe.sandbox=" + spec.name : ""));
+  launch.start = {
+      "/bin/sh", "-c",
+      fmt::format("{0} create \"$@\" >/dev/null </dev/null && {0} cp {1} "
+                  "{2}:{3} >&2 </dev/null "
+                  "|| exit 125; exec {0} start --attach --interactive {2}",
+                  engine, shell_quoted((spec.folder / "guest").native()),
+                  spec.name, guest_in_container),
+      "sh"};
+}
+
+/// The engine mounts the overlay, as a volume, so its client needs no
+/// privilege.
+void mount_overlay_volume(const std::string& engine, const sandbox_spec& spec,
+                          const overlay_request& overlay,
+                          container_launch& launch) {
+  const auto target = workspace_in_image(spec.settings);
+  const auto options = workspace_mount_options(overlay, spec.folder);
+  if (engine == "docker") {
+    launch.options.push_back(fmt::format(
+        "--mount=type=volume,{},volume-nocopy,volume-label=troupe.sandbox={},"
+        "volume-opt=type=overlay,volume-opt=device=overlay,{}",
+        mount_field("target", target), spec.name,
+        mount_field("volume-opt", "o=" + options)));
+  } else {
+    // Podman takes such options only for a volume that has a name.
+    launch.options.push_back(
+        fmt::format("--volume={}:{}:nocopy", spec.name, target));
+    launch.start = {"/bin/sh",
+                    "-c",
+                    R"sh(name=$1 options=$2; shift 2
+podman volume create --opt type=overlay --opt device=overlay --opt "o=$options" "$name" >/dev/null </dev/null || exit 125
+podman run "$@" && podman volume rm "$name" >/dev/null </dev/null)sh",
+                    "sh",
+                    spec.name,
+                    options};
+    launch.remove = {
+        "/bin/sh", "-c",
+        R"sh(podman rm --force --volumes "$1" && podman volume rm --force "$1")sh",
+        "sh", spec.name};
+  }
+  launch.guest_words.emplace_back("overlay");
+  if (overlay.method == fork_method::overlay)
+    launch.guest_words.emplace_back("redirects");
+  if (::geteuid() == 0)
+    return;
+  // Each folder is a mount of its own, so that no command can replace it.
+  const fs::path layer{guest::layer_in_container};
+  launch.options.insert(
+      launch.options.end(),
+      {mount_of(base_of(overlay.snapshot), (layer / "base").native()) +
+           ",readonly",
+       mount_of(upper_of(spec.folder), (layer / "upper").native()),
+       mount_of(work_of(spec.folder), (layer / "work").native())});
+  launch.guest_words.emplace_back("settle");
 }
 
 provider_traits container_traits(const char* name, const char* place) {
@@ -117,9 +178,11 @@ provider_traits container_traits(const char* name, const char* place) {
           .place = place,
           .protection =
               "Commands see only the image and the workspace. They run as the "
-              "container's root, and share its engine's kernel.",
-          .keys = image_keys_and({"network"}),
-          .abilities = {ability::runs_agent_loops}};
+              "container's root, unless it has a user, and share its engine's "
+              "kernel.",
+          .keys = image_keys_and(
+              {"network", "workdir", "user", "cache", "cache_key"}),
+          .abilities = {ability::runs_agent_loops, ability::forks_by_overlay}};
 }
 
 } // namespace
@@ -162,44 +225,42 @@ launch_plan plan_container(const container_engine& found,
   const auto image = spec.settings.image.value_or(std::string{default_image});
   const auto workspace = spec.folder / "workspace";
   const auto guest = spec.folder / "guest";
-  auto options = options_for(spec);
-  std::vector<std::string> start;
-  if (found.is_remote) {
-    // A volume with no name goes when its container does.
-    options.push_back("--mount=type=volume,target=/workspace" +
-                      (engine == "docker"
-                           ? ",volume-label=troupe.sandbox=" + spec.name
-                           : ""));
-    start = {
-        "/bin/sh", "-c",
-        fmt::format("{0} create \"$@\" >/dev/null </dev/null && {0} cp {1} "
-                    "{2}:{3} >&2 </dev/null "
-                    "|| exit 125; exec {0} start --attach --interactive {2}",
-                    engine, shell_quoted(guest.native()), spec.name,
-                    guest_in_container),
-        "sh"};
-  } else {
-    options.push_back(mount_of(workspace, "/workspace"));
-    options.push_back(mount_of(guest, guest_in_container) + ",readonly");
-    start = {engine, "run"};
-  }
-  start.insert(start.end(), options.begin(), options.end());
-  for (const char* word : {"--", image.c_str(), "serve"})
-    start.emplace_back(word);
-  // A remote engine's volume starts with the image's files, and covers nothing.
+  container_launch launch{
+      .start = {engine, "run"},
+      .options = options_for(spec),
+      .remove = {engine, "rm", "--force", "--volumes", spec.name}};
+  if (found.is_remote)
+    send_to_remote_engine(engine, spec, launch);
+  else if (spec.overlay)
+    mount_overlay_volume(engine, spec, *spec.overlay, launch);
+  else if (!spec.only_reads_the_image)
+    launch.options.push_back(
+        mount_of(workspace, workspace_in_image(spec.settings)));
+  if (!found.is_remote)
+    launch.options.push_back(mount_of(guest, guest_in_container) + ",readonly");
+  if (!spec.settings.user.empty() && !spec.only_reads_the_image)
+    launch.guest_words.push_back("user=" + spec.settings.user);
+  auto start = std::move(launch.start);
+  start.insert(start.end(), launch.options.begin(), launch.options.end());
+  start.insert(start.end(), {"--", image});
+  start.insert(start.end(), launch.guest_words.begin(),
+               launch.guest_words.end());
+
   std::function<std::string()> find_warning;
-  if (image != default_image && !found.is_remote && !spec.origin)
-    find_warning = [=] {
-      return warning_of_covered_files(engine, image, host);
+  if (image != default_image && !found.is_remote && spec.examines_the_image &&
+      spec.settings.workdir.empty())
+    find_warning = [=, &host] {
+      return image_store{found, host}.covers_a_folder(spec, image)
+                 ? warning_of_covered_files(image)
+                 : "";
     };
   return {
       .description = fmt::format("{}, image {}", engine, image),
       .watchdog_config = {.start = std::move(start),
-                          .remove = {engine, "rm", "--force", "--volumes",
-                                     spec.name}},
+                          .remove = std::move(launch.remove)},
       .environment = host.all(),
       .engine_variables = found.variables,
-      .new_workspace = workspace,
+      .new_workspace = spec.overlay ? std::nullopt : std::optional{workspace},
       .guest_copy = guest,
       .is_progress = is_pull_progress,
       .explain =

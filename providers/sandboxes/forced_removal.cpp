@@ -30,16 +30,6 @@ result<void> end_processes(const std::string& sandbox) {
   return {};
 }
 
-environment as_when_leased(const lease& terms, const environment& host) {
-  auto variables = host.all();
-  for (const auto& [name, content] : terms.environment) {
-    variables.erase(name);
-    if (!content.empty())
-      variables[name] = content;
-  }
-  return environment{std::move(variables)};
-}
-
 result<void> run_removal(const lease& terms, const environment& variables) {
   // An engine refuses while it is removing the container by itself.
   for (int attempt = 0;; ++attempt) {
@@ -100,7 +90,7 @@ result<void> remove_unlabelled(const lease& terms,
 
 result<void> remove_by_force(const lease& terms, const environment& host,
                              remover remove) {
-  const auto gone = remove(terms, as_when_leased(terms, host));
+  const auto gone = remove(terms, host.with(terms.environment));
   if (!gone)
     return fail(fmt::format(
         "sandbox {0} may still exist ({1}); reclaim it with: troupe stop {0}",

@@ -27,6 +27,7 @@ template <> struct answer_to<advance_agent_loop> { using type = loop_action<std:
 template <> struct answer_to<search_files> { using type = listing; };
 template <> struct answer_to<start_process> { using type = process_report; };
 template <> struct answer_to<use_process> { using type = process_report; };
+template <> struct answer_to<survey_setup> { using type = setup_survey; };
 // clang-format on
 
 /// The host's end of a guest's stream, without the I/O. The link trusts

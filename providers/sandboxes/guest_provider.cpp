@@ -25,6 +25,14 @@ constexpr int silent_beats_while_starting = 24;
 /// pull.
 constexpr int silent_beats_while_fetching = 180;
 
+/// The rest of the line that a launcher printed after `label`, if any.
+std::string reported(std::string_view printed, std::string_view label) {
+  for (const auto line : nonblank_lines(printed))
+    if (line.starts_with(label))
+      return excerpt(line.substr(label.size()), 500);
+  return {};
+}
+
 /// One guest and its watchdog. The three overrides may be called on any thread;
 /// the rest runs on the I/O thread.
 class guest_session final : public sandbox_session,
@@ -45,13 +53,20 @@ public:
   void release() override {
     loop_.post([self = shared_from_this()] {
       self->releasing_ = true;
-      self->hang_up();
+      // The look for a warning needs the sandbox, and ends by hanging up.
+      if (!self->is_looking_)
+        self->hang_up();
       self->report_if_gone();
     });
   }
 
-  void start() {
+  void start(start_queue::turn turn) {
+    if (releasing_)
+      return;
+    turn_ = std::move(turn);
     fill_in_lease();
+    if (spec_.overlay)
+      plan_.description += ", on an overlay";
     plan_.keeps_an_empty_workspace = spec_.resumable;
     if (spec_.disposable && plan_.new_workspace)
       plan_.watchdog_config.if_orphaned = spec_.folder;
@@ -135,6 +150,10 @@ private:
     const bool proper = link_.receive(bytes);
     if (!was_serving && serving()) {
       send_to_watchdog(wire::serving{});
+      turn_.reset();
+      stderr_->drain();
+      const auto image_id = reported(printed_, image_id_line);
+      warning_ = reported(printed_, warning_line);
       printed_.clear();
       // `configure` waits for the greeting, since the program that reads the
       // guest's executable from the stream may read past its end.
@@ -145,7 +164,7 @@ private:
                           static_cast<std::uint64_t>(settings.ttl.count())});
       keepalive_.emplace(loop_, [this] { send_keepalive(); })
           .start(settings.ttl / 4);
-      notify_(sandbox_ready{plan_.description});
+      notify_(sandbox_ready{plan_.description, image_id});
       if (plan_.find_warning)
         look_for_a_warning();
     }
@@ -163,6 +182,8 @@ private:
       loop_.post([this, self = std::move(self), found = std::move(found)] {
         is_looking_ = false;
         warning_ = found;
+        if (releasing_)
+          hang_up();
         report_if_gone();
       });
     });
@@ -190,6 +211,8 @@ private:
 
   void on_heartbeat() {
     heartbeat_->start(beat_);
+    // A start that waits for a pull or for a node holds up no other.
+    turn_.reset();
     if (serving() && !link_.awaits_answers() && !plan_.over_a_network)
       return;
     ++silent_beats_;
@@ -263,6 +286,7 @@ private:
   void hang_up() {
     if (parent_pipe_)
       send_to_watchdog(wire::dismissed{});
+    turn_.reset();
     requests_.reset();
     parent_pipe_.reset();
     heartbeat_.reset();
@@ -309,6 +333,7 @@ private:
   bool unconfirmed_ = false;
   bool is_looking_ = false;
   std::string warning_;
+  start_queue::turn turn_;
   /// Keeps the session alive for as long as the watchdog runs.
   std::shared_ptr<guest_session> alive_;
   std::optional<io::pipe_writer> parent_pipe_;
@@ -328,7 +353,11 @@ std::shared_ptr<sandbox_session> guest_provider::provision(sandbox_spec spec,
   auto plan = plan_(spec);
   auto session = std::make_shared<guest_session>(
       loop_, std::move(spec), std::move(plan), std::move(notify), heartbeat_);
-  loop_.post([session] { session->start(); });
+  loop_.post([session, starts = starts_, &loop = loop_] {
+    starts->enter(loop, [session](start_queue::turn turn) {
+      session->start(std::move(turn));
+    });
+  });
   return session;
 }
 

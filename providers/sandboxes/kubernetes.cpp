@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "messages/text/shell_text.hpp"
 #include "messages/text/text.hpp"
 #include "messages/values/value.hpp"
 #include "providers/io/program.hpp"
@@ -20,15 +21,16 @@ until [ -s /.troupe/pid ]; do [ $((waited += 1)) -le 120 ] || exit; sleep 1 & wa
 read guest </.troupe/pid; while kill -0 $guest; do sleep 1 & wait $!; done 2>/dev/null)sh";
 
 /// The script that creates the pod and runs the guest in it. The `kubectl`
-/// command follows its four arguments. The script never exits with 0, so the
+/// command follows its five arguments. The script never exits with 0, so the
 /// watchdog deletes the pod; exit 1 means that there is no pod.
 constexpr const char* pod_launcher =
-    R"sh(manifest=$1 pod=$2 bootstrap=$3 patience=$4; shift 4
+    R"sh(manifest=$1 pod=$2 bootstrap=$3 patience=$4 label=$5; shift 5
 state() {
   found=$("$@" --request-timeout=20s get pod "$pod" --ignore-not-found </dev/null -o jsonpath='
     {.status.phase} {.status.reason} {.status.message}
     {.status.conditions[?(@.type=="PodScheduled")].reason} {.status.conditions[?(@.type=="PodScheduled")].message}
     {.status.conditions[?(@.type=="DisruptionTarget")].reason} {.status.conditions[?(@.type=="DisruptionTarget")].message}
+    {.status.initContainerStatuses[0].state.waiting.reason} {.status.initContainerStatuses[0].state.waiting.message}
     {.status.containerStatuses[0].state.*.reason} {.status.containerStatuses[0].state.*.message}') || exit 2
   set -f; set -- $found; state=${*:-gone: it was evicted or deleted}
 }
@@ -46,6 +48,8 @@ until "$@" wait --for=condition=Ready --timeout=1s "pod/$pod" </dev/null >/dev/n
   esac
   sleep 0.2
 done
+[ -z "$label" ] || "$@" --request-timeout=20s get pod "$pod" </dev/null >&2 \
+  -o jsonpath="$label{.status.containerStatuses[0].imageID}{'\n'}"
 "$@" exec -i "$pod" -- /bin/sh -c "$bootstrap" && exit 2
 for attempt in 1 2 3 4; do
   state "$@"
@@ -75,16 +79,43 @@ value container_of(const sandbox_settings& settings, const std::string& image) {
   for (const auto& [resource, amount] :
        settings.named.get<text_pairs>("resources").value_or(text_pairs{}))
     limits[resource] = amount;
+  auto mounts = value::array({{{"name", "troupe"}, {"mountPath", "/.troupe"}}});
+  if (settings.workdir.empty())
+    mounts.push_back({{"name", "workspace"}, {"mountPath", "/workspace"}});
   return {
       {"name", "sandbox"},
       {"image", image},
       {"imagePullPolicy", settings.pull == false ? "Never" : "IfNotPresent"},
       {"command", {"/bin/sh", "-c", first_process}},
-      {"workingDir", "/workspace"},
+      {"workingDir", workspace_in_image(settings)},
       {"resources", {{"limits", limits}}},
-      {"volumeMounts",
-       {{{"name", "workspace"}, {"mountPath", "/workspace"}},
-        {{"name", "troupe"}, {"mountPath", "/.troupe"}}}}};
+      {"volumeMounts", std::move(mounts)}};
+}
+
+/// Only a container without the workspace can see what that would cover.
+value look_beneath_workspace(value container) {
+  container["name"] = "look";
+  container["workingDir"] = "/";
+  container["volumeMounts"].erase(1);
+  container["command"] = {"/bin/sh", "-c",
+                          "for f in /workspace/* /workspace/.[!.]*; do [ ! -e "
+                          "\"$f\" ] || : >/.troupe/covered; done"};
+  return container;
+}
+
+/// A user that is given by number needs no root in the pod. To look a name up
+/// and become that user, the guest must start as root.
+value identity_of(const std::string& user) {
+  const auto colon = user.find(':');
+  const auto id = to_number(user.substr(0, colon));
+  const auto group =
+      colon == user.npos ? std::nullopt : to_number(user.substr(colon + 1));
+  if (!id || (colon != user.npos && !group))
+    return {{"runAsUser", 0}};
+  value context{{"runAsUser", static_cast<std::int64_t>(*id)}};
+  if (group)
+    context["runAsGroup"] = static_cast<std::int64_t>(*group);
+  return context;
 }
 
 value manifest_of(const sandbox_spec& spec, const std::string& image) {
@@ -101,6 +132,12 @@ value manifest_of(const sandbox_spec& spec, const std::string& image) {
       {"volumes",
        {{{"name", "workspace"}, {"emptyDir", value::object()}},
         {{"name", "troupe"}, {"emptyDir", value::object()}}}}};
+  if (!spec.settings.user.empty())
+    wanted["securityContext"] = identity_of(spec.settings.user);
+  if (image != default_image && spec.examines_the_image &&
+      spec.settings.workdir.empty())
+    wanted["initContainers"] =
+        value::array({look_beneath_workspace(wanted["containers"][0])});
 #if defined(__x86_64__)
   wanted["nodeSelector"]["kubernetes.io/arch"] = "amd64";
 #elif defined(__aarch64__)
@@ -180,10 +217,14 @@ launch_plan plan_kubernetes(const sandbox_spec& spec, const environment& host) {
   const auto& pod = spec.settings.pod;
   const auto image = spec.settings.image.value_or(std::string{default_image});
   const auto kubectl = kubectl_for(pod, host);
-  const auto bootstrap =
-      fmt::format("{}head -c {} >/.troupe/guest && chmod 700 /.troupe/guest && "
-                  "echo $$ >/.troupe/pid && exec /.troupe/guest pod",
-                  platform_check_script(), guest_image().size());
+  const auto bootstrap = fmt::format(
+      "{}head -c {} >/.troupe/guest && chmod 755 /.troupe/guest && "
+      "echo $$ >/.troupe/pid && exec /.troupe/guest pod {}",
+      platform_check_script() +
+          fmt::format("[ ! -e /.troupe/covered ] || echo {} >&2; ",
+                      shell_quoted(std::string{warning_line} +
+                                   warning_of_covered_files(image))),
+      guest_image().size(), shell_quoted("user=" + spec.settings.user));
   std::vector<std::string> start{
       "/bin/sh",
       "-c",
@@ -194,7 +235,8 @@ launch_plan plan_kubernetes(const sandbox_spec& spec, const environment& host) {
       bootstrap,
       std::to_string(whole_seconds(
           spec.settings.named.get<std::chrono::milliseconds>("schedule_timeout")
-              .value_or(2min)))};
+              .value_or(2min))),
+      std::string{spec.settings.cache ? image_id_line : ""}};
   start.insert(start.end(), kubectl.begin(), kubectl.end());
   auto remove = kubectl;
   remove.insert(remove.end(),
@@ -225,7 +267,8 @@ provider_traits kubernetes_traits() {
                         "kernel unless a runtime_class says otherwise.",
           .keys = image_keys_and({"context", "namespace", "runtime_class",
                                   "node_selector", "resources", "deadline",
-                                  "schedule_timeout"})};
+                                  "schedule_timeout", "workdir", "user",
+                                  "cache", "cache_key"})};
 }
 
 } // namespace troupe::core

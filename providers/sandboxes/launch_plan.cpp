@@ -14,6 +14,13 @@ std::string platform_check_script() {
                      here.machine);
 }
 
+std::string warning_of_covered_files(std::string_view image) {
+  return fmt::format(
+      "the image '{}' has a folder /workspace, and the workspace "
+      "covers any files in it; to work on them, set 'workdir: /workspace'",
+      image);
+}
+
 bool is_on_path(std::string_view program, const environment& host) {
   const auto path = host.first_of({"PATH"});
   for (std::size_t at = 0; at < path.size();

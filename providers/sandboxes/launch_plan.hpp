@@ -3,12 +3,17 @@
 #include <stop_token>
 
 #include "messages/values/sandbox.hpp"
+#include "messages/values/workspace_prefix.hpp"
 #include "providers/guest/watchdog_config.hpp"
 #include "providers/io/environment.hpp"
 #include "providers/io/guest_image.hpp"
 #include "providers/sandboxes/container_engine.hpp"
 
 namespace troupe::core {
+
+/// A launcher may print lines that start so, before its guest greets.
+inline constexpr std::string_view image_id_line = "troupe-image-id: ";
+inline constexpr std::string_view warning_line = "troupe-warning: ";
 
 /// All that differs between providers that carry a guest.
 struct launch_plan {
@@ -35,6 +40,21 @@ struct launch_plan {
   /// work. The function blocks, and returns empty text if all is well.
   std::function<std::string()> find_warning;
 };
+
+/// Where a container or a pod has its workspace.
+inline std::string workspace_in_image(const sandbox_settings& settings) {
+  if (settings.workdir.empty())
+    return std::string{workspace_prefix};
+  return (std::filesystem::path{settings.workdir} / "")
+      .lexically_normal()
+      .parent_path();
+}
+
+/// Says that the workspace hides what the image has at /workspace.
+std::string warning_of_covered_files(std::string_view image);
+
+/// Whether the user lets `local` and `sandlock` use namespaces.
+bool tries_namespaces(const environment& host);
 
 launch_plan plan_local(const sandbox_spec& spec, const environment& host);
 launch_plan plan_inplace(const sandbox_spec& spec, const environment& host);

@@ -7,6 +7,7 @@
 #include "messages/text/text.hpp"
 #include "providers/sandboxes/launch_plan.hpp"
 #include "providers/sandboxes/traits.hpp"
+#include "providers/workspace/overlay_layer.hpp"
 
 namespace troupe::core {
 namespace {
@@ -45,18 +46,32 @@ missing_project(const sandbox_settings& settings) {
 
 } // namespace
 
+bool tries_namespaces(const environment& host) {
+  return lowercase(host.first_of({"TROUPE_NAMESPACES"})) != "off";
+}
+
 launch_plan plan_local(const sandbox_spec& spec, const environment& host) {
   const auto workspace = spec.folder / "workspace";
-  return {
+  launch_plan plan{
       .description = "local, not a security boundary",
       .watchdog_config = {.folder = workspace,
                           .scratch = spec.folder / "tmp",
-                          .try_namespaces =
-                              lowercase(host.first_of({"TROUPE_NAMESPACES"})) !=
-                              "off"},
+                          .try_namespaces = tries_namespaces(host)},
       .environment = few_variables(host),
       .new_workspace = workspace,
   };
+  if (const auto& overlay = spec.overlay) {
+    // The overlay covers its own upper folder, in the guest's namespace alone.
+    auto& config = plan.watchdog_config;
+    config.folder = upper_of(spec.folder);
+    config.overlays = {
+        {config.folder, workspace_mount_options(*overlay, spec.folder)}};
+    if (overlay->has_scratch)
+      config.overlays.push_back(
+          {config.scratch, scratch_mount_options(*overlay, spec.folder)});
+    plan.new_workspace.reset();
+  }
+  return plan;
 }
 
 launch_plan plan_sandlock(const sandbox_spec& spec, const environment& host) {
@@ -90,7 +105,8 @@ provider_traits local_traits() {
           .protection = fmt::format(
               "local{}{}, and commands can also see your other processes.",
               is_no_boundary, without_namespaces),
-          .abilities = {ability::runs_unconfined}};
+          .keys = {"cache", "cache_key"},
+          .abilities = {ability::runs_unconfined, ability::forks_by_overlay}};
 }
 
 provider_traits subprocess_traits() {
@@ -99,7 +115,8 @@ provider_traits subprocess_traits() {
           .protection = fmt::format("subprocess{} Refusing paths outside the "
                                     "workspace is only a guard rail.{}.",
                                     is_no_boundary, without_namespaces),
-          .abilities = {ability::runs_unconfined},
+          .keys = {"cache", "cache_key"},
+          .abilities = {ability::runs_unconfined, ability::forks_by_overlay},
           .defaults = {.guards_paths = true}};
 }
 
@@ -108,7 +125,8 @@ provider_traits inplace_traits() {
           .place = "your own folder",
           .protection = fmt::format("inplace{} Changes are made for real.",
                                     is_no_boundary),
-          .abilities = {ability::works_in_place, ability::runs_unconfined},
+          .abilities = {ability::works_in_place, ability::runs_unconfined,
+                        ability::forks_by_overlay},
           // The user's own folder exists only once, so a branch gets a copy.
           .provider_of_branches = "local",
           .objections = inplace_objections,
@@ -124,7 +142,8 @@ provider_traits sandlock_traits() {
               "folder, and read only those and the system's folders. They "
               "cannot touch other processes.{}, and nothing stops chmod.",
               without_namespaces),
-          .keys = {"network"},
+          .keys = {"network", "cache", "cache_key"},
+          .abilities = {ability::forks_by_overlay},
           .defaults = {.network = false}};
 }
 

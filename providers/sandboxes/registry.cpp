@@ -1,6 +1,7 @@
 #include "providers/sandboxes/registry.hpp"
 
 #include "providers/sandboxes/guest_provider.hpp"
+#include "providers/sandboxes/image_store.hpp"
 #include "providers/sandboxes/traits.hpp"
 #include "providers/sandboxes/workspace_sync.hpp"
 
@@ -9,57 +10,84 @@ namespace {
 
 using provider_ptr = std::shared_ptr<sandbox_provider>;
 
+/// What every provider is made with.
+struct provider_context {
+  const std::string& name;
+  io::event_loop& loop;
+  const environment& host;
+  const start_queues& starts;
+};
+
 template <class Plan>
-provider_ptr carrying_the_guest(Plan plan, workspace_is where,
-                                io::event_loop& loop, const environment& host) {
+provider_ptr carrying_the_guest(const provider_context& with, Plan plan,
+                                workspace_is where, fork_support forks,
+                                start_queues::queue starts) {
   return with_workspace_sync(
-      loop,
+      with.loop,
       std::make_shared<guest_provider>(
-          loop,
-          [&host, plan](const sandbox_spec& spec) { return plan(spec, host); }),
-      where);
+          with.loop,
+          [&host = with.host, plan](const sandbox_spec& spec) {
+            return plan(spec, host);
+          },
+          guest_provider::usual_heartbeat, std::move(starts)),
+      where, std::move(forks));
 }
 
-template <auto Plan, workspace_is Where>
-provider_ptr make_planned(const std::string&, io::event_loop& loop,
-                          const environment& host) {
-  return carrying_the_guest(Plan, Where, loop, host);
+template <auto Plan, workspace_is Where = workspace_is::the_run_s_folder>
+provider_ptr make_on_host(const provider_context& with) {
+  return carrying_the_guest(
+      with, Plan, Where, {outside_changes::shared, tries_namespaces(with.host)},
+      with.starts.processes);
 }
 
-provider_ptr make_container(const std::string& name, io::event_loop& loop,
-                            const environment& host) {
+provider_ptr make_container(const provider_context& with) {
   // The engine is found now, because a plan may be made on an actor's thread,
   // which must not block.
-  const auto engine = find_engine(name, host);
+  const auto engine = find_engine(with.name, with.host);
   return carrying_the_guest(
+      with,
       [engine](const sandbox_spec& spec, const environment& seen) {
         return plan_container(engine, spec, seen);
       },
       engine.is_remote ? workspace_is::elsewhere
                        : workspace_is::the_run_s_folder,
-      loop, host);
+      {outside_changes::committed, !engine.is_remote,
+       std::make_shared<image_store>(engine, with.host)},
+      with.starts.containers);
+}
+
+provider_ptr make_ssh(const provider_context& with) {
+  return carrying_the_guest(with, plan_ssh, workspace_is::elsewhere,
+                            {outside_changes::shared}, with.starts.connections);
+}
+
+provider_ptr make_pod(const provider_context& with) {
+  return carrying_the_guest(with, plan_kubernetes, workspace_is::elsewhere,
+                            {outside_changes::lost}, with.starts.pods);
+}
+
+provider_ptr make_remote(const provider_context& with) {
+  return carrying_the_guest(with, plan_remote, workspace_is::served, {},
+                            with.starts.connections);
 }
 
 struct registered_provider {
   provider_traits (*traits)();
-  provider_ptr (*make)(const std::string& name, io::event_loop&,
-                       const environment&);
+  provider_ptr (*make)(const provider_context&);
 };
 
 /// The order is that of hints, of `troupe doctor` and of the schema.
 constexpr registered_provider registry[] = {
-    {local_traits, make_planned<plan_local, workspace_is::the_run_s_folder>},
-    {subprocess_traits,
-     make_planned<plan_local, workspace_is::the_run_s_folder>},
-    {inplace_traits, make_planned<plan_inplace, workspace_is::the_project>},
-    {sandlock_traits,
-     make_planned<plan_sandlock, workspace_is::the_run_s_folder>},
+    {local_traits, make_on_host<plan_local>},
+    {subprocess_traits, make_on_host<plan_local>},
+    {inplace_traits, make_on_host<plan_inplace, workspace_is::the_project>},
+    {sandlock_traits, make_on_host<plan_sandlock>},
     {docker_traits, make_container},
     {podman_traits, make_container},
     {any_container_traits, make_container},
-    {ssh_traits, make_planned<plan_ssh, workspace_is::elsewhere>},
-    {kubernetes_traits, make_planned<plan_kubernetes, workspace_is::elsewhere>},
-    {remote_traits, make_planned<plan_remote, workspace_is::served>},
+    {ssh_traits, make_ssh},
+    {kubernetes_traits, make_pod},
+    {remote_traits, make_remote},
 };
 
 /// Stands for a name that is not registered, and refuses to make a sandbox.
@@ -103,10 +131,11 @@ std::vector<provider_traits> known_providers() {
 
 std::shared_ptr<sandbox_provider> known_provider(const std::string& name,
                                                  io::event_loop& loop,
-                                                 const environment& host) {
+                                                 const environment& host,
+                                                 const start_queues& starts) {
   for (const auto& entry : registry)
     if (entry.traits().name == name)
-      return entry.make(name, loop, host);
+      return entry.make({name, loop, host, starts});
   return std::make_shared<unknown_provider>(name);
 }
 

@@ -6,7 +6,7 @@
 #include "messages/interfaces/catalogue.hpp"
 #include "messages/interfaces/sandbox_provider.hpp"
 #include "providers/io/environment.hpp"
-#include "providers/io/event_loop.hpp"
+#include "providers/sandboxes/start_queue.hpp"
 
 namespace troupe::core {
 
@@ -14,8 +14,8 @@ std::vector<provider_traits> known_providers();
 
 /// Makes the provider of that name, which `host` must outlive. For a name that
 /// is not among `known_providers`, the result refuses to make any sandbox.
-std::shared_ptr<sandbox_provider> known_provider(const std::string& name,
-                                                 io::event_loop& loop,
-                                                 const environment& host);
+std::shared_ptr<sandbox_provider>
+known_provider(const std::string& name, io::event_loop& loop,
+               const environment& host, const start_queues& starts = {});
 
 } // namespace troupe::core

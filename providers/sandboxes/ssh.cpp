@@ -97,7 +97,7 @@ provider_traits ssh_traits() {
           .protection =
               "This machine is out of their reach, but there commands run as "
               "your account, with all that it may do.",
-          .keys = {"host", "ssh_config", "workdir"},
+          .keys = {"host", "ssh_config", "workdir", "cache", "cache_key"},
           .find_missing = missing_host};
 }
 

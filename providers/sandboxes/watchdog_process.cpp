@@ -1,6 +1,6 @@
 #include "providers/sandboxes/watchdog_process.hpp"
 
-#include <atomic>
+#include <mutex>
 
 #include <fmt/format.h>
 #include <sys/wait.h>
@@ -42,11 +42,25 @@ result<void> make_files(const launch_plan& plan) {
       });
 }
 
-/// The descriptor that `copy_guest_ahead` made, until a watchdog takes it.
-std::atomic<int> spare_guest = -1;
+/// The guest's program in memory. All of this process's watchdogs run from one
+/// copy, and so share its pages.
+const descriptor& guest_program() {
+  static std::mutex making;
+  static descriptor program;
+  const std::lock_guard held{making};
+  if (!program)
+    program = executable_in_memory(guest_image(), wire::lease_descriptor + 1);
+  return program;
+}
 
-descriptor copy_of_guest() {
-  return executable_in_memory(guest_image(), wire::lease_descriptor + 1);
+/// The soft limit on open files, before any sandbox made this process raise it.
+rlim_t original_file_limit() {
+  static const rlim_t original = [] {
+    rlimit limit{};
+    ::getrlimit(RLIMIT_NOFILE, &limit);
+    return limit.rlim_cur;
+  }();
+  return original;
 }
 
 /// Copies a descriptor to a number above those that the child's streams will
@@ -69,14 +83,14 @@ bool send_early_cleanup(const wire::watchdog_config& given,
 
 result<watchdog_process> spawn_watchdog(launch_plan& plan, descriptor lease) {
   add_discards(plan);
-  descriptor program{spare_guest.exchange(-1)};
-  if (!program)
-    program = copy_of_guest();
+  plan.watchdog_config.open_files = original_file_limit();
+  const auto& program = guest_program();
   const auto line = duplicate_above_streams(lease ? lease : program);
   pipe_ends requests;
   pipe_ends responses;
   pipe_ends stderr_pipe;
   pipe_ends parent_pipe;
+  make_room_above(parent_pipe.writing.get(), 256);
   const std::vector<std::string> arguments{wire::watchdog_name, "keep"};
   const auto variables = environment{plan.environment}.entries();
   pid_t id = -1;
@@ -125,7 +139,7 @@ result<watchdog_process> finish_starting(result<watchdog_process> watchdog,
 } // namespace
 
 void copy_guest_ahead() {
-  const descriptor older{spare_guest.exchange(copy_of_guest().release())};
+  guest_program();
 }
 
 result<watchdog_process> start_watchdog(launch_plan& plan) {

@@ -16,7 +16,7 @@ struct watchdog_process {
   descriptor lease; ///< The lease's pipe, if there is a lease.
 };
 
-/// Copies the guest program into memory for the next watchdog. That is a third
+/// Copies the guest program into memory for the first watchdog. That is a third
 /// of a local sandbox's start, and can be done while a run is being planned.
 void copy_guest_ahead();
 

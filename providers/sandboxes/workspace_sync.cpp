@@ -4,61 +4,48 @@
 
 #include <fmt/format.h>
 
-#include "messages/text/command_text.hpp"
-#include "messages/text/shell_text.hpp"
 #include "messages/text/text.hpp"
-#include "messages/values/overloaded.hpp"
 #include "providers/sandboxes/guarded.hpp"
 #include "providers/sandboxes/path_guard.hpp"
-#include "providers/workspace/workspace_lifecycle.hpp"
+#include "providers/sandboxes/preparation.hpp"
+#include "providers/workspace/branch_folders.hpp"
+#include "providers/workspace/overlay_layer.hpp"
 
 namespace troupe::core {
 namespace {
 
-/// The id of the session's own calls. Steps' request ids begin above it.
-constexpr request_id own_request_id = 1;
-
-constexpr std::chrono::milliseconds least_setup_time = std::chrono::minutes{30};
-
-std::vector<std::string> setup_commands(const sandbox_settings& settings) {
-  std::vector<std::string> all;
-  const auto install = [&](std::string command,
-                           const std::vector<std::string>& packages) {
-    for (const auto& name : packages)
-      command += " " + shell_quoted(name);
-    if (!packages.empty())
-      all.push_back(std::move(command));
-  };
-  install("[ -w /usr ] || ! command -v sudo >/dev/null || root='sudo -n -E'; "
-          "$root apt-get update -qq && $root "
-          "apt-get install -y -qq --no-install-recommends",
-          settings.apt);
-  install("python3 -m pip install --quiet --disable-pip-version-check",
-          settings.pip);
-  install("npm install --global --no-fund --no-audit", settings.npm);
-  all.insert(all.end(), settings.setup.begin(), settings.setup.end());
-  return all;
-}
-
 /// Wraps a provider's session. Everything that waits, from seeding to copying
-/// back, happens in `run`, on a thread of the session's own. Ordinary calls go
-/// straight to the inner session, and never meet that thread.
+/// back, happens on the session's strand. Ordinary calls go straight to the
+/// inner session, and never meet the strand.
 class syncing_session final
     : public sandbox_session,
       public std::enable_shared_from_this<syncing_session> {
 public:
   syncing_session(io::event_loop& loop,
                   std::shared_ptr<sandbox_provider> provider,
-                  workspace_is where, sandbox_spec spec,
+                  workspace_is where, fork_support support, sandbox_spec spec,
                   sandbox_provider::listener notify)
-      : loop_(loop), provider_(std::move(provider)), where_(where),
-        spec_(std::move(spec)), notify_(std::move(notify)) {}
+      : loop_(loop), where_(where), support_(std::move(support)),
+        spec_(std::move(spec)), notify_(std::move(notify)),
+        inner_(strand_, std::move(provider), notify_) {}
+
+  void start() {
+    alive_ = shared_from_this();
+    keeps_loop_open_ = loop_.hold_open();
+    strand_->post([this] {
+      preparation_.begin(
+          [this](std::string line) {
+            notify_(sandbox_progress{std::move(line)});
+          },
+          [this](const result<void>& prepared) { on_prepared(prepared); });
+    });
+  }
 
   void submit(request_id id, sandbox_call call) override {
     if (auto* on_host = std::get_if<host_call>(&call))
       return submit_host_call(id, std::move(*on_host));
     if (!guards_paths())
-      return inner_->submit(id, std::move(call));
+      return serving_->submit(id, std::move(call));
     // The path guard looks at the host's disk, which a scheduler thread must
     // not. Every call and cancel takes this detour, to stay in order.
     loop_.post(
@@ -70,11 +57,11 @@ public:
   void cancel(request_id id) override {
     if (const auto found = stop_flags_.find(id); found != stop_flags_.end()) {
       *found->second = true;
-      inbox_.push(wake_up{});
+      strand_->post([this] { drop_cancelled_calls(); });
     } else if (guards_paths()) {
-      loop_.post([inner = inner_, id] { inner->cancel(id); });
+      loop_.post([inner = serving_, id] { inner->cancel(id); });
     } else {
-      inner_->cancel(id);
+      serving_->cancel(id);
     }
   }
 
@@ -82,19 +69,7 @@ public:
     releasing_ = true;
     for (const auto& [id, stop] : stop_flags_)
       *stop = true;
-    inbox_.push(wake_up{});
-  }
-
-  void run() {
-    if (const auto prepared = guarded([this] { return prepare(); });
-        !prepared) {
-      notify_(sandbox_failed{prepared.error().message});
-    } else {
-      notify_(*ready_);
-      serve_host_calls();
-    }
-    wait_until([this] { return releasing_.load(); });
-    notify_(conclude());
+    strand_->post([] {});
   }
 
 private:
@@ -106,9 +81,6 @@ private:
     stop_flag stop;
   };
 
-  /// Makes the session's thread look at the flags again.
-  struct wake_up {};
-
   bool guards_paths() const { return spec_.settings.guards_paths == true; }
 
   void submit_host_call(request_id id, host_call call) {
@@ -117,7 +89,10 @@ private:
       return each.second.use_count() == 1;
     });
     auto stop = stop_flags_[id] = std::make_shared<std::atomic<bool>>(false);
-    inbox_.push(queued_call{id, std::move(call), std::move(stop)});
+    strand_->post([this, next = queued_call{id, std::move(call),
+                                            std::move(stop)}]() mutable {
+      queued_.push_back(std::move(next));
+    });
   }
 
   void submit_if_inside(request_id id, sandbox_call call) {
@@ -130,7 +105,7 @@ private:
         return fail(fmt::format("the command names {}, which is outside the "
                                 "workspace, and command_policy is workdir",
                                 excerpt(*path)));
-      inner_->submit(id, std::move(call));
+      serving_->submit(id, std::move(call));
       return {};
     });
     if (!submitted)
@@ -141,80 +116,33 @@ private:
     notify_(calls_answered{{{id, std::move(reply)}}});
   }
 
-  result<void> prepare() {
-    if (auto seeded = await_branch_base().and_then(
-            [&] { return files_.seed(releasing_); });
-        !seeded)
-      return seeded;
-    if (spec_.only_to_collect && where_ != workspace_is::served)
-      return fail("no sandbox is needed");
-    inner_ = provider_->provision(
-        spec_, [weak = weak_from_this()](sandbox_update update) {
-          if (const auto self = weak.lock())
-            self->route_update(std::move(update));
-        });
-    wait_until([this] {
-      return ready_ || lost_ || (releasing_ && !spec_.only_to_collect);
-    });
-    if (!ready_)
-      return fail(lost_.value_or("cancelled"));
-    auto done = files_.send_to(remote_, releasing_);
-    for (const auto& command : setup_commands(spec_.settings))
-      if (done && !spec_.only_to_collect)
-        done = set_up(command);
-    return done.and_then(
-        [&] { return files_.after_setup(remote_, releasing_); });
-  }
-
-  result<void> await_branch_base() {
-    if (!spec_.origin)
-      return {};
-    std::exchange(spec_.origin->when_copied, nullptr)(
-        [weak = weak_from_this()](const result<void>& copied) {
-          if (const auto self = weak.lock())
-            self->inbox_.push(
-                copied.map([]() -> sandbox_answer { return listing{}; }));
-        });
-    wait_until([this] { return reply_ || releasing_; });
-    if (!reply_)
-      return fail("cancelled", fault::cancelled);
-    return reply_->map([](const sandbox_answer&) {});
-  }
-
-  result<void> set_up(const std::string& command) {
-    constexpr std::size_t shown = 4096;
-    notify_(sandbox_progress{"setup: " + excerpt(command)});
-    const auto limit = std::max(spec_.settings.timeout, least_setup_time);
-    const auto reply = call_inner(run_command{
-        .script = command,
-        .time_limit_ms = static_cast<std::uint64_t>(limit.count()),
-        .keep_out = shown,
-        .keep_err = shown,
-        .shell = spec_.settings.named.get<std::string>("shell").value_or("")});
-    if (!reply)
-      return fail(reply.error());
-    const auto& outcome = std::get<command_outcome>(*reply);
-    if (succeeded(outcome))
-      return {};
-    return fail(
-        fmt::format("the sandbox's setup failed ({}): {}\n{}",
-                    describe_ending(outcome), excerpt(command),
-                    trim(readable_output(outcome.out, outcome.err, shown))));
-  }
-
-  void serve_host_calls() {
-    for (;;) {
-      wait_until([this] { return releasing_ || !queued_.empty(); });
-      if (releasing_)
-        return;
-      const auto next = std::move(queued_.front());
-      queued_.pop_front();
-      answer(next.id, guarded([&]() -> sandbox_reply {
-               if (*next.stop)
-                 return fail("cancelled", fault::cancelled);
-               return files_.perform(next.call, remote_, *next.stop);
-             }));
+  void on_prepared(const result<void>& prepared) {
+    if (prepared) {
+      serving_ = inner_.session();
+      inner_.begin_serving();
+    } else {
+      notify_(sandbox_failed{prepared.error().message});
     }
+    await_host_call();
+  }
+
+  void await_host_call() {
+    strand_->when([this] { return releasing_ || !queued_.empty(); },
+                  [this] { releasing_ ? take_back() : serve_host_call(); });
+  }
+
+  void serve_host_call() {
+    const auto next = std::move(queued_.front());
+    queued_.pop_front();
+    answer(next.id, guarded([&]() -> sandbox_reply {
+             if (*next.stop)
+               return fail("cancelled", fault::cancelled);
+             if (const auto* fork = std::get_if<fork_workspace>(&next.call))
+               return preparation_.fork(*fork->into, *next.stop)
+                   .map([]() -> sandbox_answer { return listing{}; });
+             return files_.perform(next.call, inner_.workspace, *next.stop);
+           }));
+    await_host_call();
   }
 
   /// Answers cancelled calls at once, however long the call ahead of them
@@ -228,124 +156,75 @@ private:
     });
   }
 
-  /// Each stage is guarded alone, so that a failed stage skips no later one.
-  sandbox_released conclude() {
-    if (const auto taken = guarded([this] { files_.take_back(remote_); });
+  // Each stage of the end is guarded alone, so that a failed stage skips no
+  // later one.
+
+  void take_back() {
+    if (const auto taken =
+            guarded([this] { files_.take_back(inner_.workspace); });
         !taken)
       files_.note_failed_take_back(taken.error());
-    auto report = release_inner();
+    inner_.release();
+    strand_->when([this] { return inner_.is_released(); },
+                  [this] { conclude(); });
+  }
+
+  void conclude() {
+    const auto self = std::move(alive_);
+    const auto open = std::move(keeps_loop_open_);
+    strand_->close();
+    auto report = inner_.report();
     const auto warnings = std::exchange(report.warnings, {});
     if (const auto finished = guarded([&] { files_.finish(report); });
         !finished)
       report.failure = finished.error().message;
     report.warnings.insert(report.warnings.end(), warnings.begin(),
                            warnings.end());
-    return report;
-  }
-
-  sandbox_released release_inner() {
-    if (!inner_)
-      return {};
-    if (const auto asked = guarded([this] { inner_->release(); }); !asked)
-      return {.unconfirmed = fmt::format("sandbox {} may still exist: {}",
-                                         spec_.name, asked.error().message)};
-    wait_until([this] { return released_.has_value(); });
-    return released_.value_or(sandbox_released{});
-  }
-
-  /// Makes one call of the session's own, and waits for the answer. A release
-  /// cancels the call if it is a command.
-  sandbox_reply call_inner(sandbox_call call) {
-    const bool is_command = std::holds_alternative<run_command>(call);
-    reply_.reset();
-    if (!lost_)
-      inner_->submit(own_request_id, std::move(call));
-    wait_until([&] { return reply_ || lost_ || (is_command && releasing_); });
-    if (!reply_ && !lost_)
-      inner_->cancel(own_request_id);
-    wait_until([this] { return reply_ || lost_; });
-    return reply_ ? std::move(*reply_) : fail(*lost_, fault::sandbox_lost);
-  }
-
-  /// Runs on the provider's thread. Passes on the updates that are for the
-  /// caller, and queues those that are for the session's thread.
-  void route_update(sandbox_update update) {
-    if (auto* answers = std::get_if<calls_answered>(&update)) {
-      auto& replies = answers->replies;
-      const auto ours =
-          std::find_if(replies.begin(), replies.end(), [](const auto& reply) {
-            return reply.first == own_request_id;
-          });
-      if (ours != replies.end()) {
-        inbox_.push(std::move(ours->second));
-        replies.erase(ours);
-      }
-      return replies.empty() ? void() : notify_(std::move(update));
-    }
-    if (std::holds_alternative<sandbox_progress>(update) ||
-        std::holds_alternative<sandbox_stop_requested>(update) ||
-        std::holds_alternative<sandbox_failed>(update))
-      notify_(update);
-    inbox_.push(std::move(update));
-  }
-
-  template <class Done>
-  void wait_until(Done done) {
-    const overloaded on_update{
-        [this](sandbox_ready& update) { ready_ = std::move(update); },
-        [this](sandbox_failed& update) { lost_ = std::move(update.why); },
-        [this](sandbox_released& update) { released_ = std::move(update); },
-        [](auto&) {},
-    };
-    while (!done()) {
-      auto next = inbox_.take();
-      std::visit(
-          overloaded{
-              [&](wake_up) { drop_cancelled_calls(); },
-              [&](queued_call& call) { queued_.push_back(std::move(call)); },
-              [&](sandbox_reply& reply) { reply_ = std::move(reply); },
-              [&](sandbox_update& update) { std::visit(on_update, update); },
-          },
-          next);
-    }
+    // A forking step waits until nobody holds its snapshot.
+    queued_.clear();
+    preparation_.leave_snapshot();
+    notify_(std::move(report));
   }
 
   io::event_loop& loop_;
-  std::shared_ptr<sandbox_provider> provider_;
   workspace_is where_;
+  fork_support support_;
   sandbox_spec spec_;
   sandbox_provider::listener notify_;
-  workspace_lifecycle files_{spec_, where_};
-  sandbox_tree remote_{
-      [this](sandbox_call call) { return call_inner(std::move(call)); }};
-  std::shared_ptr<sandbox_session> inner_;
   std::atomic<bool> releasing_ = false;
-  io::inbox<std::variant<wake_up, queued_call, sandbox_reply, sandbox_update>>
-      inbox_;
+  std::shared_ptr<io::strand> strand_ = std::make_shared<io::strand>(loop_);
+  inner_sandbox inner_;
+  workspace_lifecycle files_{spec_, where_};
+  preparation preparation_{*strand_, spec_,  where_,    support_,
+                           inner_,   files_, releasing_};
+  /// The inner session, for the caller's thread. It is set before the caller
+  /// hears that the sandbox is ready.
+  std::shared_ptr<sandbox_session> serving_;
   /// One flag for each host call. Only the session's caller uses this map.
   std::unordered_map<request_id, stop_flag> stop_flags_;
   std::deque<queued_call> queued_;
-  std::optional<sandbox_reply> reply_;
-  std::optional<sandbox_ready> ready_;
-  std::optional<std::string> lost_;
-  std::optional<sandbox_released> released_;
+  /// These two last until the release has been reported.
+  std::shared_ptr<syncing_session> alive_;
+  std::shared_ptr<void> keeps_loop_open_;
 };
 
 class syncing_provider final : public sandbox_provider {
 public:
   syncing_provider(io::event_loop& loop,
-                   std::shared_ptr<sandbox_provider> inner, workspace_is where)
-      : loop_(loop), inner_(std::move(inner)), where_(where) {}
+                   std::shared_ptr<sandbox_provider> inner, workspace_is where,
+                   fork_support support)
+      : loop_(loop), inner_(std::move(inner)), where_(where),
+        support_(std::move(support)) {}
 
   std::shared_ptr<sandbox_session> provision(sandbox_spec spec,
                                              listener notify) override {
-    if (!spec.only_to_collect && !spec.may_fork &&
+    if (!spec.only_to_collect && !spec.may_fork && !spec.origin &&
         !(spec.disposable && where_ == workspace_is::the_run_s_folder) &&
         !needs_sync(spec.settings))
       return inner_->provision(std::move(spec), std::move(notify));
     auto session = std::make_shared<syncing_session>(
-        loop_, inner_, where_, std::move(spec), std::move(notify));
-    loop_.run_apart([session] { session->run(); });
+        loop_, inner_, where_, support_, std::move(spec), std::move(notify));
+    session->start();
     return session;
   }
 
@@ -353,13 +232,16 @@ public:
     if (auto can = inner_->can_provision(spec); !can)
       return can;
     const auto& settings = spec.settings;
+    if (settings.cache && spec.leases.empty())
+      return fail("'cache' needs the runtime to have a state_directory");
     const auto folder = where_ == workspace_is::the_project
                             ? settings.project
                             : spec.folder / "workspace";
-    if (spec.earlier == earlier_sandbox::none || !settings.workdir.empty() ||
+    if (spec.earlier == earlier_sandbox::none || settings.keeps_its_workdir() ||
         where_ == workspace_is::served)
       return {};
-    if (std::error_code ignored; !spec.origin && !is_directory(folder, ignored))
+    if (std::error_code ignored; spec.origin ? !holds_a_branch(spec.folder)
+                                             : !is_directory(folder, ignored))
       return fail(fmt::format("cannot resume: the run's workspace, {}, is gone",
                               folder.string()));
     if (where_ == workspace_is::elsewhere &&
@@ -368,29 +250,32 @@ public:
           "cannot resume: the workspace was on another machine, and its "
           "sandbox ended before its changes were copied back{}",
           settings.host.empty() ? "" : "; a 'workdir' would have kept them"));
-    return {};
+    return spec.origin ? check_layer(spec.folder) : result<void>{};
   }
 
 private:
   bool needs_sync(const sandbox_settings& settings) const {
     return where_ == workspace_is::elsewhere || settings.guards_paths == true ||
            !settings.seed_from.empty() || !settings.files.empty() ||
-           !settings.collect.empty() || !setup_commands(settings).empty() ||
+           !settings.collect.empty() || settings.has_setup() ||
+           !settings.start.empty() || settings.works_in_its_image() ||
            (where_ != workspace_is::the_project && !settings.project.empty());
   }
 
   io::event_loop& loop_;
   std::shared_ptr<sandbox_provider> inner_;
   workspace_is where_;
+  fork_support support_;
 };
 
 } // namespace
 
 std::shared_ptr<sandbox_provider>
 with_workspace_sync(io::event_loop& loop,
-                    std::shared_ptr<sandbox_provider> inner,
-                    workspace_is where) {
-  return std::make_shared<syncing_provider>(loop, std::move(inner), where);
+                    std::shared_ptr<sandbox_provider> inner, workspace_is where,
+                    fork_support support) {
+  return std::make_shared<syncing_provider>(loop, std::move(inner), where,
+                                            std::move(support));
 }
 
 } // namespace troupe::core

@@ -2,6 +2,7 @@
 
 #include "messages/interfaces/sandbox_provider.hpp"
 #include "providers/io/event_loop.hpp"
+#include "providers/sandboxes/fork_support.hpp"
 #include "providers/workspace/workspace_lifecycle.hpp"
 
 namespace troupe::core {
@@ -12,7 +13,7 @@ namespace troupe::core {
 /// sandbox that needs none of that gets the provider's own session.
 std::shared_ptr<sandbox_provider>
 with_workspace_sync(io::event_loop& loop,
-                    std::shared_ptr<sandbox_provider> inner,
-                    workspace_is where);
+                    std::shared_ptr<sandbox_provider> inner, workspace_is where,
+                    fork_support support = {});
 
 } // namespace troupe::core

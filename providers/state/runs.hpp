@@ -4,12 +4,15 @@
 //
 //   last                    the id of the latest run
 //   runs/ID/journal.jsonl   what `resume` needs
-//   runs/ID/workspace       the shared workspace, unless a success left it as
-//   is runs/ID/seed            the copy of `seed_from` that the run began with
+//   runs/ID/items/N.patch   what a branch changed, if that was not merged
+//   runs/ID/workspace       the shared workspace, unless a success left it so
+//   runs/ID/seed            the copy of `seed_from` that the run began with
 //   runs/ID/given           the `files` that were added to that copy
 //   runs/ID/format          the version of this layout; 1 if it is absent
 //   runs/ID-N-AGENT/        the last four, for an agent's own sandbox
 //   runs/ID-fork-HASH/      private workspaces: see branch_folders.hpp
+//   cache/                  prepared sandboxes: see setup_cache.hpp
+//   images/ID               whether that image has a folder /workspace
 
 #include <filesystem>
 
@@ -22,6 +25,10 @@ inline constexpr std::string_view run_format_version = "1\n";
 inline std::filesystem::path run_folder(const std::filesystem::path& state,
                                         const std::string& name) {
   return state / "runs" / name;
+}
+
+inline std::filesystem::path patches_folder(const std::filesystem::path& run) {
+  return run / "items";
 }
 
 inline std::filesystem::path leases_folder(const std::filesystem::path& state) {

@@ -231,6 +231,34 @@ private:
   std::set<std::string> overridden_;
 };
 
+/// Adds what the shared workspace has in each folder that a branch deleted or
+/// replaced, since a step beside the fan-out may have put something there.
+result<manifest> with_insides(manifest found,
+                              const std::vector<entries_by_path>& changes,
+                              tree& shared) {
+  constexpr std::size_t most_listed_apart = 64;
+  const auto now = by_path(found);
+  std::set<std::string> removed;
+  for (const auto& of_a_branch : changes)
+    for (const auto& [path, entry] : of_a_branch)
+      if (entry.is != entry_kind::folder &&
+          entry_at(now, path).is == entry_kind::folder)
+        removed.insert(path);
+  std::vector<std::string> outermost;
+  for (const auto& path : removed)
+    if (!removed.contains(above(path)))
+      outermost.push_back(path);
+  if (outermost.size() > most_listed_apart)
+    return shared.list("");
+  for (const auto& path : outermost) {
+    const auto inside = shared.list(path);
+    if (!inside)
+      return fail(inside.error());
+    found.insert(found.end(), inside->begin(), inside->end());
+  }
+  return found;
+}
+
 result<std::vector<std::string>>
 compute_merge(const fs::path& fork, const std::vector<std::string>& branches,
               tree& shared, const std::atomic<bool>& stop) {
@@ -246,8 +274,14 @@ compute_merge(const fs::path& fork, const std::vector<std::string>& branches,
     for (const auto& each : changes.emplace_back(by_path(*made)))
       touched.insert(each.first);
   }
-  const auto base = folder_tree{base_of(fork)}.list("");
-  const auto now = shared.list("");
+  std::vector<std::string> paths{touched.begin(), touched.end()};
+  for (auto& folder : folders_above(paths))
+    if (!touched.contains(folder))
+      paths.push_back(std::move(folder));
+  const auto base = folder_tree{base_of(fork)}.look_up(paths);
+  const auto now = shared.look_up(paths).and_then([&](manifest found) {
+    return with_insides(std::move(found), changes, shared);
+  });
   if (!base || !now)
     return fail((base ? now : base).error());
   merger all{fork, *base, *now};

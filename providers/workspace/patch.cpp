@@ -3,11 +3,13 @@
 #include <map>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "messages/text/text.hpp"
 #include "providers/guest/folder.hpp"
 #include "providers/io/host_files.hpp"
 #include "providers/state/runs.hpp"
+#include "providers/workspace/branch_folders.hpp"
 #include "providers/workspace/ignore_rules.hpp"
 #include "providers/workspace/libgit2.hpp"
 #include "providers/workspace/tracked_files.hpp"
@@ -54,11 +56,13 @@ struct side {
     });
     if (::access(root.c_str(), F_OK) != 0)
       return {};
-    return files->list("").map([this](const manifest& all) {
-      for (const auto& entry : all)
-        if (entry.is != entry_kind::folder)
-          entries.emplace(entry.path, entry);
-    });
+    return files->list("").map([this](const manifest& all) { add(all); });
+  }
+
+  void add(const manifest& all) {
+    for (const auto& entry : all)
+      if (entry.is != entry_kind::folder && !in_a_git_folder(entry.path))
+        entries.emplace(entry.path, entry);
   }
 
   struct version {
@@ -150,24 +154,12 @@ result<std::string> as_patch(git_repository* repository, const side& before,
   return text;
 }
 
-} // namespace
-
-result<patch> patch_between(const fs::path& before, const fs::path& given,
-                            const fs::path& after) {
-  const scratch_repository repository;
-  if (repository.get() == nullptr)
-    return git_failure();
-  side old;
-  side extra;
-  side now;
-  for (const auto& [each, folder] :
-       {std::pair{&old, &before}, {&extra, &given}, {&now, &after}})
-    if (auto listed = each->list(*folder); !listed)
-      return fail(listed.error());
-  ignore_rules ignored{after};
+result<patch>
+compare_sides(git_repository* repository, side& old, side& extra, side& now,
+              const std::function<bool(const std::string&)>& is_ignored) {
   auto every_path = old.entries;
   for (const auto& entry : now.entries)
-    if (!every_path.contains(entry.first) && !ignored.cover(entry.first, false))
+    if (!every_path.contains(entry.first) && !is_ignored(entry.first))
       every_path.insert(entry);
   patch made;
   for (const auto& [path, entry] : every_path) {
@@ -184,15 +176,98 @@ result<patch> patch_between(const fs::path& before, const fs::path& given,
     } else if (*was != *is &&
                !(extra.entries.contains(path) &&
                  extra.read(path).value_or(side::version{}) == *is) &&
-               !(old.add(repository.get(), path, *was) &&
-                 now.add(repository.get(), path, *is))) {
+               !(old.add(repository, path, *was) &&
+                 now.add(repository, path, *is))) {
       return git_failure();
     }
   }
-  return as_patch(repository.get(), old, now).map([&](std::string text) {
+  return as_patch(repository, old, now).map([&](std::string text) {
     made.text = std::move(text);
     return std::move(made);
   });
+}
+
+} // namespace
+
+result<patch> patch_between(const fs::path& before, const fs::path& given,
+                            const fs::path& after) {
+  const scratch_repository repository;
+  if (repository.get() == nullptr)
+    return git_failure();
+  side old;
+  side extra;
+  side now;
+  for (const auto& [each, folder] :
+       {std::pair{&old, &before}, {&extra, &given}, {&now, &after}})
+    if (auto listed = each->list(*folder); !listed)
+      return fail(listed.error());
+  ignore_rules ignored{after};
+  return compare_sides(
+      repository.get(), old, extra, now,
+      [&](const std::string& path) { return ignored.cover(path, false); });
+}
+
+result<patch> patch_of_branch(const fs::path& base, const fs::path& branch) {
+  const auto changes = changes_in(branch);
+  if (!changes || changes->empty())
+    return changes.map([](const manifest&) { return patch{}; });
+  const scratch_repository repository;
+  if (repository.get() == nullptr)
+    return git_failure();
+  std::vector<std::string> paths;
+  for (const auto& entry : *changes)
+    paths.push_back(entry.path);
+  side old;
+  side extra;
+  side now;
+  ignore_rules old_rules{base};
+  ignore_rules new_rules{branch / "changes"};
+  return old.files.emplace(base)
+      .look_up(paths)
+      .and_then([&](const manifest& replaced) {
+        old.add(replaced);
+        return now.list(branch / "changes");
+      })
+      .and_then([&] {
+        return compare_sides(repository.get(), old, extra, now,
+                             [&](const std::string& path) {
+                               return old_rules.cover(path, false) ||
+                                      new_rules.cover(path, false);
+                             });
+      });
+}
+
+result<patch> patch_of_item(const fs::path& state, const std::string& run,
+                            const std::string& item) {
+  std::set<std::string> all;
+  std::vector<std::string> fitting;
+  std::error_code ignored;
+  const auto folder = patches_folder(run_folder(state, run));
+  for (const auto& file : fs::directory_iterator{folder, ignored})
+    if (file.path().extension() == ".patch")
+      all.insert(file.path().stem());
+  if (all.contains(item))
+    fitting = {item};
+  else
+    std::ranges::copy_if(
+        all, std::back_inserter(fitting),
+        [&](const auto& name) { return name.ends_with("-" + item); });
+  if (fitting.size() == 1)
+    return read_bytes(folder / (fitting.front() + ".patch"), SIZE_MAX)
+        .map([](std::string text) { return patch{std::move(text)}; });
+  if (all.empty())
+    return fail(fmt::format(
+        "the run {} kept no item's patch; a step keeps them if it has a "
+        "'sandbox', or if its 'merge' is best or none",
+        run));
+  return fail(
+      fitting.empty()
+          ? fmt::format("the run has no patch of an item '{}', but of: {}",
+                        excerpt(item),
+                        excerpt(fmt::to_string(fmt::join(all, ", ")), 400))
+          : fmt::format(
+                "several steps have an item {}; name one of: {}", item,
+                excerpt(fmt::to_string(fmt::join(fitting, ", ")), 400)));
 }
 
 result<patch> patch_of_run(const fs::path& state, const std::string& run) {

@@ -26,6 +26,15 @@ result<patch> patch_between(const std::filesystem::path& before,
 result<patch> patch_of_run(const std::filesystem::path& state,
                            const std::string& run);
 
+/// The patch from `base` to a closed branch. Only what changed is read.
+result<patch> patch_of_branch(const std::filesystem::path& base,
+                              const std::filesystem::path& branch);
+
+/// The patch that a run kept of one branch. `item` is the name of its file, or
+/// only the branch's number if just one step kept patches.
+result<patch> patch_of_item(const std::filesystem::path& state,
+                            const std::string& run, const std::string& item);
+
 /// The hunks between two texts, for a person.
 std::string hunks_between(std::string_view before, std::string_view after);
 

@@ -14,6 +14,10 @@ constexpr std::size_t batch_bytes = 512 * 1024;
 
 constexpr std::uint64_t most_taken_out = 2ULL << 30U;
 
+manifest listed_entries(sandbox_answer answer) {
+  return std::move(std::get<tree_listing>(answer).entries);
+}
+
 } // namespace
 
 result<descriptor> folder_tree::open() const {
@@ -26,6 +30,12 @@ result<descriptor> folder_tree::open() const {
 result<manifest> folder_tree::list(const std::string& path) {
   return open().and_then([&](const descriptor& root) {
     return guest::scan_tree(root.get(), path, wanted_);
+  });
+}
+
+result<manifest> folder_tree::look_up(const std::vector<std::string>& paths) {
+  return open().map([&](const descriptor& root) {
+    return guest::look_up(root.get(), paths);
   });
 }
 
@@ -43,13 +53,17 @@ result<void> folder_tree::write(const std::vector<chunk>& chunks) {
 }
 
 result<manifest> sandbox_tree::list(const std::string& path) {
-  return ask_(list_tree{path}).map([](sandbox_answer answer) {
-    return std::move(std::get<tree_listing>(answer).entries);
-  });
+  return ask_(list_tree{path, {}, is_scratch_}).map(listed_entries);
+}
+
+result<manifest> sandbox_tree::look_up(const std::vector<std::string>& paths) {
+  if (paths.empty())
+    return {};
+  return ask_(list_tree{"", paths, is_scratch_}).map(listed_entries);
 }
 
 result<void> sandbox_tree::read(std::vector<chunk>& chunks) {
-  auto reply = ask_(fetch_chunks{chunks});
+  auto reply = ask_(fetch_chunks{chunks, is_scratch_});
   if (!reply)
     return fail(reply.error());
   // Only the bytes are taken from the sandbox, and no more than were asked for.
@@ -66,7 +80,8 @@ result<void> sandbox_tree::read(std::vector<chunk>& chunks) {
 }
 
 result<void> sandbox_tree::write(const std::vector<chunk>& chunks) {
-  return ask_(store_chunks{chunks}).map([](const sandbox_answer&) {});
+  return ask_(store_chunks{chunks, is_scratch_}).map([](const sandbox_answer&) {
+  });
 }
 
 result<void> copy_entries(const manifest& entries, tree& from, tree& to,
@@ -111,6 +126,26 @@ result<void> copy_entries(const manifest& entries, tree& from, tree& to,
   return (batch.empty() ? result<void>{} : flush()).and_then([&] {
     return unread;
   });
+}
+
+result<bool> clone_entries(const manifest& entries,
+                           const std::filesystem::path& from,
+                           const std::filesystem::path& to,
+                           const std::atomic<bool>& stop, guest::sharing how) {
+  const auto source = folder_tree{from}.open();
+  const auto target = folder_tree{to}.open();
+  if (!source || !target)
+    return fail((source ? target : source).error());
+  guest::cloner files{source->get(), target->get(), how};
+  for (const auto& entry : entries) {
+    if (stop)
+      return fail("cancelled", fault::cancelled);
+    if (entry.is == entry_kind::unreadable)
+      return fail(entry.path + ": the folder cannot be read");
+    if (const auto copied = files.clone(entry); !copied)
+      return fail(copied.error());
+  }
+  return files.copies_bytes();
 }
 
 result<void> copy_out(manifest entries, tree& from, tree& to,

@@ -20,6 +20,10 @@ public:
 
   /// Lists `path` and all beneath it. An empty path means everything.
   virtual result<manifest> list(const std::string& path) = 0;
+  /// Describes those of the paths that exist, and perhaps others too.
+  virtual result<manifest> look_up(const std::vector<std::string>&) {
+    return list("");
+  }
   virtual result<void> read(std::vector<chunk>& chunks) = 0;
   virtual result<void> write(const std::vector<chunk>& chunks) = 0;
 };
@@ -33,12 +37,13 @@ public:
       : root_(std::move(root)), wanted_(std::move(wanted)) {}
 
   result<manifest> list(const std::string& path) override;
+  result<manifest> look_up(const std::vector<std::string>& paths) override;
   result<void> read(std::vector<chunk>& chunks) override;
   result<void> write(const std::vector<chunk>& chunks) override;
 
-private:
   result<descriptor> open() const;
 
+private:
   std::filesystem::path root_;
   guest::entry_filter wanted_;
 };
@@ -46,15 +51,19 @@ private:
 /// A sandbox's workspace, reached through sandbox calls.
 class sandbox_tree final : public tree {
 public:
-  explicit sandbox_tree(std::function<sandbox_reply(sandbox_call)> ask)
-      : ask_(std::move(ask)) {}
+  /// With `is_scratch`, the tree is the sandbox's temporary folder instead.
+  explicit sandbox_tree(std::function<sandbox_reply(sandbox_call)> ask,
+                        bool is_scratch = false)
+      : ask_(std::move(ask)), is_scratch_(is_scratch) {}
 
   result<manifest> list(const std::string& path) override;
+  result<manifest> look_up(const std::vector<std::string>& paths) override;
   result<void> read(std::vector<chunk>& chunks) override;
   result<void> write(const std::vector<chunk>& chunks) override;
 
 private:
   std::function<sandbox_reply(sandbox_call)> ask_;
+  bool is_scratch_;
 };
 
 /// How soon a copy gives up once it has been told to stop.
@@ -68,6 +77,14 @@ enum class stop_point : std::uint8_t {
 result<void> copy_entries(const manifest& entries, tree& from, tree& to,
                           const std::atomic<bool>& stop = {},
                           stop_point stops_at = stop_point::any_batch);
+
+/// Copies into an empty folder of the host without reading the files, by links
+/// where the file system has them. Returns whether any bytes had to be copied.
+result<bool> clone_entries(const manifest& entries,
+                           const std::filesystem::path& from,
+                           const std::filesystem::path& to,
+                           const std::atomic<bool>& stop = {},
+                           guest::sharing how = guest::sharing::reflink);
 
 /// Copies at most 2 GiB out of a sandbox, and fails if that was not all. A
 /// stop leaves no file half written.

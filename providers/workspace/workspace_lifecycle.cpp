@@ -1,6 +1,7 @@
 #include "providers/workspace/workspace_lifecycle.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include <fmt/format.h>
@@ -12,6 +13,8 @@
 #include "providers/workspace/branch_folders.hpp"
 #include "providers/workspace/host_transfer.hpp"
 #include "providers/workspace/merge.hpp"
+#include "providers/workspace/overlay_layer.hpp"
+#include "providers/workspace/patch.hpp"
 #include "providers/workspace/tracked_files.hpp"
 
 namespace troupe::core {
@@ -22,8 +25,9 @@ namespace fs = std::filesystem;
 /// Writes the workspace and its baseline from one reading of the source.
 class seeded_pair final : public tree {
 public:
-  seeded_pair(const fs::path& folder, const char* baseline)
-      : workspace_(folder / "workspace"), baseline_(folder / baseline) {}
+  seeded_pair(const sandbox_spec& spec, const char* baseline)
+      : workspace_(spec.folder / "workspace"),
+        baseline_(spec.folder / baseline), has_a_baseline_(!spec.origin) {}
 
   result<manifest> list(const std::string& path) override {
     return workspace_.list(path);
@@ -33,6 +37,8 @@ public:
   }
 
   result<void> write(const std::vector<chunk>& chunks) override {
+    if (!has_a_baseline_)
+      return workspace_.write(chunks);
     // A patch never covers `.git`, so the baseline leaves it out.
     std::vector<chunk> compared;
     std::copy_if(
@@ -45,6 +51,7 @@ public:
 private:
   folder_tree workspace_;
   folder_tree baseline_;
+  bool has_a_baseline_; ///< A branch is compared with its base instead.
 };
 
 /// What troupe keeps in the state directory, as paths from `seed_from`. Each
@@ -57,10 +64,12 @@ std::set<std::string> state_within_seed(const sandbox_spec& spec) {
   std::set<std::string> paths{from_seed(spec.folder.parent_path())};
   if (spec.leases.empty())
     return paths;
-  for (const char* name : {"runs", "last", "leases", "services"})
+  for (const char* name :
+       {"runs", "last", "leases", "services", "cache", "images"})
     paths.insert(from_seed(spec.leases.parent_path() / name));
-  // A top-level `services` may well be the project's own.
-  paths.erase("services");
+  // At the top level, these may well be the project's own.
+  for (const char* name : {"services", "cache", "images"})
+    paths.erase(name);
   return paths;
 }
 
@@ -106,32 +115,70 @@ result<void> workspace_lifecycle::seed(const std::atomic<bool>& stop) {
   if (!has_a_copy())
     return {};
   // A kill may have left half a seed, or half a setup.
-  if (!is_resumed() && spec_.resumable)
-    spec_.origin ? discard_fork(spec_.folder) : discard_workspace(spec_.folder);
-  if (std::error_code ignored; spec_.origin && is_resumed() &&
-                               !holds_changes(spec_.folder) &&
-                               !fs::exists(workspace_, ignored))
-    return fail(fmt::format("cannot resume: the workspace {} is gone",
-                            workspace_.string()));
+  if (!is_resumed() && spec_.resumable && !spec_.origin)
+    discard_workspace(spec_.folder);
   if (auto made = make_workspace(workspace_); !made)
     return made;
-  const bool from_base =
-      spec_.origin &&
-      (is_resumed() ? holds_changes(spec_.folder) : !sets_up_first());
-  return (from_base      ? open_branch(spec_.origin->base, spec_.folder, stop)
-          : is_resumed() ? result<void>{}
-                         : copy_seed(stop))
-      .and_then([&] { return folder_tree{workspace_}.list(""); })
-      .map([&](manifest seeded) { as_seeded_ = std::move(seeded); })
+  is_fresh_ = !is_resumed();
+  return (is_fresh_ ? copy_seed(stop) : result<void>{})
+      .and_then([&] { return list_as_seeded(); })
       .map_error(prefixed("cannot seed the workspace"));
+}
+
+result<void> workspace_lifecycle::list_as_seeded() {
+  return folder_tree{workspace_}.list("").map(
+      [&](manifest seeded) { as_seeded_ = std::move(seeded); });
+}
+
+result<void> workspace_lifecycle::open_copy(const std::atomic<bool>& stop) {
+  std::error_code ignored;
+  const bool is_open =
+      !holds_changes(spec_.folder) && fs::exists(workspace_, ignored);
+  equals_its_base_ = !is_resumed();
+  return (is_open ? result<void>{}
+                  : open_branch(base_of(snapshot_of(spec_.folder)),
+                                spec_.folder, stop))
+      .and_then([&] { return list_as_seeded(); })
+      .map_error(prefixed("cannot copy the workspace for a branch"));
+}
+
+result<void> workspace_lifecycle::adopt(tree& image,
+                                        const std::atomic<bool>& stop) {
+  std::map<std::string, entry_kind> seeded;
+  for (const auto& entry : as_seeded_.value_or(manifest{}))
+    seeded.emplace(entry.path, entry.is);
+  // Two folders are joined, unless they are repositories.
+  const auto is_covered = [&](const tree_entry& entry) {
+    for (const auto& folder : folders_above({entry.path}))
+      if (const auto own = seeded.find(folder);
+          own != seeded.end() &&
+          (own->second != entry_kind::folder || folder == ".git"))
+        return true;
+    return seeded.contains(entry.path);
+  };
+  seeded_pair both{spec_, "seed"};
+  return replace_file(spec_.folder / "format", run_format_version)
+      .and_then([&] { return image.list(""); })
+      .and_then([&](manifest all) {
+        std::erase_if(all, is_covered);
+        return copy_entries(all, image, both, stop);
+      })
+      .and_then([&] { return list_as_seeded(); })
+      .map_error(prefixed("cannot copy the image's " + spec_.settings.workdir));
 }
 
 result<void> workspace_lifecycle::copy_seed(const std::atomic<bool>& stop) {
   const auto& settings = spec_.settings;
   if (settings.seed_from.empty() && settings.files.empty())
     return {};
-  seeded_pair both{spec_.folder, "seed"};
-  seeded_pair given{spec_.folder, "given"};
+  if (!settings.seed_bounds.empty() &&
+      std::ranges::none_of(settings.seed_bounds, [&](const fs::path& bound) {
+        return lies_within(settings.seed_from, bound);
+      }))
+    return fail("a value leads seed_from out of the launch directory, to " +
+                settings.seed_from.string());
+  seeded_pair both{spec_, "seed"};
+  seeded_pair given{spec_, "given"};
   auto done = replace_file(spec_.folder / "format", run_format_version);
   if (done && !settings.seed_from.empty()) {
     const auto state = state_within_seed(spec_);
@@ -162,12 +209,11 @@ result<void> workspace_lifecycle::copy_seed(const std::atomic<bool>& stop) {
   return done;
 }
 
-result<void> workspace_lifecycle::after_setup(tree& sandbox,
-                                              const std::atomic<bool>& stop) {
-  if (!sets_up_first()) {
-    was_ready_ = true;
-    return {};
-  }
+result<void>
+workspace_lifecycle::replace_with_base(tree& sandbox,
+                                       const std::atomic<bool>& stop) {
+  is_fresh_ = false;
+  const auto base_folder = base_of(snapshot_of(spec_.folder));
   const auto emptied = [&](const manifest& present) {
     std::vector<chunk> deletions;
     for (const auto& entry : present)
@@ -175,7 +221,7 @@ result<void> workspace_lifecycle::after_setup(tree& sandbox,
         deletions.push_back({{entry.path, entry_kind::deleted}});
     return sandbox.write(deletions);
   };
-  folder_tree base{spec_.origin->base};
+  folder_tree base{base_folder};
   // The folder of a sandbox that mounts it cannot be made anew.
   return sandbox.list("")
       .and_then(emptied)
@@ -184,10 +230,34 @@ result<void> workspace_lifecycle::after_setup(tree& sandbox,
         as_seeded_ = std::move(all);
         if (where_ != workspace_is::elsewhere)
           return copy_entries(*as_seeded_, base, sandbox, stop);
-        return open_branch(spec_.origin->base, spec_.folder, stop)
-            .and_then([&] { return send_to(sandbox, stop); });
-      })
-      .map([&] { was_ready_ = true; });
+        return open_branch(base_folder, spec_.folder, stop).and_then([&] {
+          return send_to(sandbox, stop);
+        });
+      });
+}
+
+/// Only a `workdir` has files of its own, and so needs less than all.
+result<manifest> workspace_lifecycle::to_send(tree& remote,
+                                              const std::atomic<bool>& stop) {
+  const auto& settings = spec_.settings;
+  // The files of a kept `workdir` may be newer than the host's.
+  if (is_resumed() && settings.keeps_its_workdir())
+    return {};
+  if (!settings.works_in_its_image())
+    return as_seeded_.value_or(manifest{});
+  const auto as_copied = [](manifest all) {
+    for (auto& entry : all) {
+      entry.touched = 0;
+      entry.mode |= entry.is == entry_kind::folder ? 0700U : 0U;
+    }
+    return all;
+  };
+  return (is_fresh_ ? adopt(remote, stop) : result<void>{})
+      .and_then([&] { return remote.list(""); })
+      .map([&](manifest there) {
+        return changes_between(as_copied(std::move(there)),
+                               as_copied(as_seeded_.value_or(manifest{})));
+      });
 }
 
 result<void> workspace_lifecycle::send_to(tree& remote,
@@ -195,14 +265,16 @@ result<void> workspace_lifecycle::send_to(tree& remote,
   if (where_ != workspace_is::elsewhere)
     return {};
   folder_tree own{workspace_};
-  // A `workdir` still has its files, and they may be newer than the host's.
-  const bool has_them = is_resumed() && !spec_.settings.workdir.empty();
-  if (has_them && spec_.earlier == earlier_sandbox::abandoned)
+  if (spec_.settings.keeps_its_workdir() &&
+      spec_.earlier == earlier_sandbox::abandoned)
     warnings_.push_back(fmt::format(
         "what the run changed before it was interrupted is in {} on {}, but "
         "not in the copy that troupe diff reads",
         spec_.settings.workdir, spec_.settings.host));
-  return copy_entries(has_them ? manifest{} : *as_seeded_, own, remote, stop)
+  return to_send(remote, stop)
+      .and_then([&](const manifest& entries) {
+        return copy_entries(entries, own, remote, stop);
+      })
       .and_then([&] { return remote.list(""); })
       .map([&](manifest sent) { as_sent_ = std::move(sent); })
       .map_error(prefixed("cannot copy the workspace into the sandbox"));
@@ -278,10 +350,8 @@ sandbox_reply workspace_lifecycle::perform(const host_call& call, tree& sandbox,
             return copied;
           },
           [&](const collect_artifacts&) { return collect_now(sandbox, stop); },
-          [&](const fork_workspace& fork) {
-            return copy_base(fork.folder, sandbox, stop)
-                .map([]() -> sandbox_answer { return listing{}; })
-                .map_error(prefixed("cannot copy the shared workspace"));
+          [](const fork_workspace&) -> sandbox_reply {
+            return fail("this sandbox cannot be forked");
           },
           [&](const merge_workspaces& merge) {
             return merge_branches(merge.folder, merge.branches, sandbox, stop)
@@ -328,25 +398,58 @@ std::optional<fs::path> workspace_lifecycle::artifacts_left() const {
   return left_artifacts_ ? std::optional{spec_.artifacts} : std::nullopt;
 }
 
+/// Writes what the user gets of a branch that is not merged.
+void workspace_lifecycle::keep_branch(const fs::path& base) {
+  if (closed_branch files{base, spec_.folder};
+      !collected_ && !spec_.settings.collect.empty()) {
+    if (const auto present = files.list(""))
+      collect(*present, files);
+    else
+      failure_ = "cannot collect: " + present.error().message;
+  }
+  const auto& target = spec_.origin.value_or(branch_origin{}).patch;
+  if (target.empty())
+    return;
+  const auto written =
+      patch_of_branch(base, spec_.folder).and_then([&](const patch& made) {
+        for (const auto& why : made.left_out)
+          warn(fmt::format("left out of {}: {}", target.string(), why));
+        make_private_folders(target.parent_path());
+        return replace_file(target, made.text);
+      });
+  if (!written)
+    failure_ = "cannot keep its patch: " + written.error().message;
+}
+
 void workspace_lifecycle::finish_branch(sandbox_released& report) {
   if (!was_ready_ && !is_resumed())
-    return discard_fork(spec_.folder);
-  if (!was_ready_ || report.failure)
+    return discard_branch(spec_.folder);
+  // A branch that is resumed after its step was merged has no files left.
+  if (changes_lost_ || (!was_ready_ && !holds_a_branch(spec_.folder)))
     return;
-  if (const auto closed = close_branch(spec_.origin->base, spec_.folder))
-    report.kept_files = spec_.folder;
-  else
-    report.failure = "cannot keep its changes: " + closed.error().message;
+  const auto base = base_of(snapshot_of(spec_.folder));
+  const auto closed = close_branch(
+      base, spec_.folder,
+      equals_its_base_ ? as_seeded_.value_or(manifest{}) : manifest{});
+  if (!closed) {
+    changes_lost_ = !check_layer(spec_.folder);
+    failure_ = "cannot keep its changes: " + closed.error().message;
+    return;
+  }
+  report.kept_files = spec_.folder;
+  keep_branch(base);
 }
 
 void workspace_lifecycle::finish(sandbox_released& report) {
   if (spec_.origin || where_ == workspace_is::served) {
-    report = {.unconfirmed = report.unconfirmed,
-              .failure = failure_,
-              .warnings = warnings_,
-              .changes_lost = changes_lost_,
-              .artifacts = artifacts_left()};
-    return spec_.origin ? finish_branch(report) : void();
+    report = {.unconfirmed = report.unconfirmed};
+    if (spec_.origin)
+      finish_branch(report);
+    report.failure = failure_;
+    report.warnings = warnings_;
+    report.changes_lost = changes_lost_;
+    report.artifacts = artifacts_left();
+    return;
   }
   if (in_place_ && spec_.settings.collect.empty())
     return;
@@ -363,7 +466,7 @@ void workspace_lifecycle::finish(sandbox_released& report) {
     failure_ = "cannot collect: " + present.error().message;
   if (collects && spec_.only_to_collect &&
       spec_.earlier == earlier_sandbox::abandoned &&
-      !spec_.settings.workdir.empty())
+      spec_.settings.keeps_its_workdir())
     warnings_.push_back("what the run changed before it was interrupted is not "
                         "collected: it is in " +
                         spec_.settings.workdir);

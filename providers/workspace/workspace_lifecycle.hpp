@@ -29,6 +29,13 @@ public:
   /// resumed run has both already.
   result<void> seed(const std::atomic<bool>& stop);
 
+  /// Adds the files that the image has in its `workdir`, beneath the seed.
+  result<void> adopt(tree& image, const std::atomic<bool>& stop);
+
+  /// Makes a branch's workspace a copy of its base, with any changes that it
+  /// was closed with. A copy that is still open stays as it is.
+  result<void> open_copy(const std::atomic<bool>& stop);
+
   /// For a workspace that is `elsewhere`, `send_to` copies the host's files
   /// there and `take_back` copies the changes back.
   result<void> send_to(tree& remote, const std::atomic<bool>& stop);
@@ -38,8 +45,16 @@ public:
   void note_failed_take_back(const error& why);
 
   /// Gives a branch the shared workspace, in place of what its setup has made.
-  result<void> after_setup(tree& sandbox, const std::atomic<bool>& stop);
+  result<void> replace_with_base(tree& sandbox, const std::atomic<bool>& stop);
 
+  /// From now on a branch's files are worth keeping.
+  void mark_ready() { was_ready_ = true; }
+  void warn(std::string message) { warnings_.push_back(std::move(message)); }
+
+  /// The workspace's folder, or the host's copy of a workspace `elsewhere`.
+  const std::filesystem::path& folder() const { return workspace_; }
+
+  /// Performs any call but `fork_workspace`.
   sandbox_reply perform(const host_call& call, tree& sandbox,
                         const std::atomic<bool>& stop);
 
@@ -53,12 +68,9 @@ private:
     return !in_place_ && where_ != workspace_is::served;
   }
 
-  /// A branch runs its setup before it gets the shared workspace, since a
-  /// second `mkdir` or `git clone` would fail among the shared sandbox's files.
-  bool sets_up_first() const {
-    return spec_.origin && !is_resumed() && !spec_.settings.setup.empty();
-  }
-
+  result<void> list_as_seeded();
+  result<manifest> to_send(tree& remote, const std::atomic<bool>& stop);
+  void keep_branch(const std::filesystem::path& base);
   void finish_branch(sandbox_released& report);
   result<void> copy_seed(const std::atomic<bool>& stop);
   sandbox_reply collect_now(tree& sandbox, const std::atomic<bool>& stop);
@@ -73,6 +85,8 @@ private:
   std::filesystem::path workspace_;
   std::optional<manifest> as_seeded_;
   std::optional<manifest> as_sent_;
+  bool equals_its_base_ = false; ///< `as_seeded_` lists a copy of the base.
+  bool is_fresh_ = false;        ///< The workspace has just been seeded.
   bool was_ready_ = false;
   bool collected_ = false;
   bool left_artifacts_ = false;

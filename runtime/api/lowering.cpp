@@ -113,6 +113,13 @@ void lowering::write(const place& where, const char* key, value& into) {
     into[sandbox_key] = std::move(keys);
 }
 
+value lowering::write(const provider& of_items) {
+  if (!of_items.name.empty() || of_items.own)
+    problems.push_back({.what = "a step's 'sandbox' cannot name a provider",
+                        .hint = "its branches run on the flow's 'run_on'"});
+  return settings_of(*this, of_items);
+}
+
 void lowering::write_loop_host(const place& where, value& into) {
   const auto& given = private_access::settings(where);
   const auto* traits = core::find_provider(

@@ -25,6 +25,8 @@ public:
   /// Puts `run_on` and `sandbox`, or `compute` and `sandbox`, into a mapping.
   void write(const place& where, const char* key, value& into);
 
+  /// Returns the `sandbox` mapping of a `parallel` or a `loop`.
+  value write(const provider& of_items);
   value write(const troupe::llm& written);
   value write(const expression& written);
   value write(const std::vector<step>& steps);

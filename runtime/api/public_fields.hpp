@@ -104,6 +104,9 @@ void write_field(lowering& low, const core::config::key& as, const T& given,
       into[as.name] = low.write(given);
   } else if constexpr (std::is_same_v<T, std::vector<tool_ref>>) {
     into[as.name] = low.define(given);
+  } else if constexpr (std::is_same_v<T, std::optional<provider>>) {
+    if (given)
+      into[as.name] = low.write(*given);
   } else if constexpr (std::is_same_v<T, packages>) {
     value nested;
     write_fields(low, keys_of::packages<T>, given, nested);

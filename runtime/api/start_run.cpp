@@ -222,7 +222,8 @@ default_options(const private_access::runtime_parts& runtime,
   return {.launch_directory = source->loading.launch_directory,
           .state_directory = runtime.options.state_directory,
           .keeps_workspaces = false,
-          .catalogue = {source, &source->loading.catalogue}};
+          .catalogue = {source, &source->loading.catalogue},
+          .codec = runtime.codec};
 }
 
 event as_public(const core::event& happened, const core::line_codec& codec) {

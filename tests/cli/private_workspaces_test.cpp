@@ -238,12 +238,13 @@ BOOST_FIXTURE_TEST_CASE(a_cancelled_branchs_finally_may_be_the_first_tool_call,
 PROVIDER_TEST_CASE(a_branch_whose_files_were_lost_is_never_merged_as_empty,
                    private_workspace_fixture, only("ssh")) {
   const endless_sleep sleeper;
-  start(flow("{workspace: private, parallel: [run: 'touch f; " +
-             sleeper.command() + "']}"));
+  const auto once = (folder.root / "once").string();
+  start(flow("{workspace: private, loop: {over: [1], steps: [run: echo kept >> "
+             "f, run: '! mkdir " +
+             once + " || " + sleeper.command() + "']}}, run: cat f"));
   kill_when([&] { return sleeper.running() == 1; });
-  const auto refused = troupe({"resume", "last"});
-  BOOST_TEST(refused.status == 2);
-  BOOST_TEST(has(refused.err, "before its changes were copied back"));
+  const auto resumed = troupe({"resume", "last"});
+  BOOST_TEST(resumed.out == "kept\n", resumed.err);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -168,6 +168,8 @@ private:
         [&]<class Call>(Call& call) {
           if constexpr (std::is_same_v<Call, advance_agent_loop>)
             answer(id, fail("this sandbox cannot run an agent's loop"));
+          else if constexpr (std::is_same_v<Call, survey_setup>)
+            answer(id, fail("this sandbox cannot tell what its setup did"));
           else if constexpr (requires { by_shell::perform(*shell_, id, call); })
             start(id, std::move(call));
           else

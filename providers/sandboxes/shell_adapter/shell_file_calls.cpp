@@ -36,11 +36,12 @@ mv -f "$new" "$p"; md5sum <"$own/draft" | cut -c1-15)sh",
   return {target.path, std::strtoull(digest.c_str(), nullptr, 16)};
 }
 
-/// A record is `MODE SIZE TIMES|./PATH//`: no path holds two slashes in a row.
+/// A record is `MODE SIZE TIMES INODE|./PATH//`: no path holds two slashes in a
+/// row.
 std::vector<tree_entry> entries_in(const shell_channel& shell,
                                    const std::string& selection) {
-  const auto records =
-      found_by(shell, selection + " -exec stat -c '%f %s %Y %y %z|%n//' {} +");
+  const auto records = found_by(
+      shell, selection + " -exec stat -c '%f %s %Y %y %z %i|%n//' {} +");
   std::vector<tree_entry> entries;
   for (std::size_t at = 0, end = 0;
        (end = records.find("//\n", at)) != std::string::npos; at = end + 3) {

@@ -97,8 +97,6 @@ BOOST_AUTO_TEST_CASE(host_calls_keep_their_bytes) {
                              "0700000001070902016409");
   check_frame<wire::request>(wire::call{7, collect_artifacts{}},
                              "06000000010709030000");
-  check_frame<wire::request>(wire::call{7, fork_workspace{"/d"}},
-                             "0800000001070904022f6400");
   check_frame<wire::request>(wire::call{7, merge_workspaces{"/d", {"0"}}},
                              "0800000001070905022f6400");
 }

@@ -42,6 +42,38 @@ BOOST_AUTO_TEST_CASE(has_the_keys_of_a_file) {
       has(folder.read("out.jsonl"), R"("item":[3,4],"status":"failed")"));
 }
 
+BOOST_AUTO_TEST_CASE(has_the_keys_of_forks) {
+  using troupe::run;
+  const troupe::flow work{
+      .steps = {troupe::loop(run("echo {{item}} > kept; echo 0"),
+                             {.over = {2, 5, 3},
+                              .private_workspaces = true,
+                              .merge = troupe::merge_mode::best,
+                              .score = "{{item}}"}),
+                troupe::parallel(
+                    {run("echo $A $(ls)")},
+                    {.sandbox = troupe::provider{.env = {{"A", "own"}}}}),
+                run("echo {{previous_output}} $(cat kept started stamp)")},
+      .run_on =
+          troupe::provider{.name = "local",
+                           .setup = {"od -An -N8 -tx8 /dev/urandom > stamp"},
+                           .start = {"echo up > started"},
+                           .fork = troupe::fork_mode::copy,
+                           .cache = true}};
+  const auto first = output_of(runtime.run(work));
+  BOOST_TEST(first.starts_with("own stamp started 5 up "), first);
+  BOOST_TEST(output_of(runtime.run(work)) == first);
+  BOOST_TEST(has(troupe::runtime{settings()}.run(work).error,
+                 "needs the runtime to have a state_directory"));
+  BOOST_TEST(
+      has(runtime
+              .run(troupe::flow{
+                  .steps = {troupe::parallel(
+                      {run("true")}, {.sandbox = troupe::provider{"docker"}})}})
+              .error,
+          "cannot name a provider"));
+}
+
 BOOST_AUTO_TEST_CASE(waits_for_an_answer_and_keeps_its_limit) {
   const troupe::workflow work = troupe::flow{
       .steps = {troupe::approve("Go?"),
