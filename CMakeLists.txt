@@ -61,7 +61,7 @@ target_link_libraries(troupe_flows PUBLIC troupe_values)
 troupe_library(troupe_providers
   providers/*.cpp providers/io/*.cpp providers/journal/*.cpp providers/mcp/*.cpp
   providers/models/*.cpp providers/models/*/*.cpp providers/sandboxes/*.cpp providers/sandboxes/*/*.cpp
-  providers/state/*.cpp providers/tools/*.cpp providers/trace/*.cpp providers/workspace/*.cpp
+  providers/network/*.cpp providers/state/*.cpp providers/tools/*.cpp providers/trace/*.cpp providers/workspace/*.cpp
   providers/guest/folder.cpp providers/guest/tree_chunks.cpp)
 target_link_libraries(troupe_providers
   PUBLIC troupe_values PkgConfig::libuv CURL::libcurl PRIVATE $<BUILD_INTERFACE:Boost::headers> PkgConfig::libgit2 ZLIB::ZLIB)

@@ -50,7 +50,8 @@ BENCHMARK(pass_a_call_through_a_queue_of)->Range(64, 64 * 1024L);
 void make_a_journal_line(benchmark::State& state) {
   const event happened{"1:loop/[17]/1:reader",
                        events::tool_finished{"call-1", share(lines_of(state))}};
-  const line_codec codec{{{"OPENAI_API_KEY", "a-key-of-some-length-123"}}};
+  const line_codec codec{
+      {.values = {{"OPENAI_API_KEY", "a-key-of-some-length-123"}}}};
   std::uint32_t checksum = 0;
   std::string text;
   while (state.KeepRunning()) {

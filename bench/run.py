@@ -11,6 +11,7 @@ import fan_outs
 import forks
 import growth
 import limits
+import network
 import search
 import seeding
 import sharing
@@ -60,6 +61,7 @@ CASES: list[Case] = [
     tool_calls.reads,
     tool_calls.writes,
     tool_calls.crowding,
+    network.download,
     search.grep,
     sharing.served,
     fan_outs.agents,

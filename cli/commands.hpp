@@ -46,6 +46,7 @@ struct arguments {
   std::optional<std::string> svg;
   std::optional<std::string> listen;
   std::optional<std::string> certificates;
+  std::vector<std::string> hosts; ///< For a server's certificate.
   std::optional<std::string> output;
   std::optional<std::string> item; ///< A branch's number, or its patch's name.
   std::string shell;

@@ -40,6 +40,20 @@ void thaw_limits(const value& settings, arguments& given) {
 
 } // namespace
 
+bindings read_variables(const arguments& given, diagnostics& problems) {
+  bindings all;
+  for (const std::string_view pair : given.variables) {
+    const auto equals = pair.find('=');
+    const auto name = trim(pair.substr(0, equals));
+    if (equals == std::string_view::npos || name.empty())
+      problems.push_back(
+          {.what = fmt::format("--var takes NAME=VALUE, not '{}'", pair)});
+    else
+      all.insert_or_assign(std::string{name}, share(pair.substr(equals + 1)));
+  }
+  return all;
+}
+
 value frozen_limits(const arguments& given) {
   auto limits = value::object();
   if (given.max_model_calls)

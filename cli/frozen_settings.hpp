@@ -8,6 +8,9 @@
 
 namespace troupe::core::cli {
 
+/// Reads each `--var`.
+bindings read_variables(const arguments& given, diagnostics& problems);
+
 /// The limits on the command line, which are the settings that a resume can
 /// change.
 value frozen_limits(const arguments& given);

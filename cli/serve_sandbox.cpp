@@ -36,6 +36,8 @@ placement_to_serve(arguments& given) {
 int serve_sandbox(const char* name, placement_request run_on,
                   const std::shared_ptr<sandbox_clients>& to,
                   const arguments& given, const environment& host) {
+  auto keys = given.loading.files->secrets_named(host);
+  keys.merge(secrets_in(host));
   const auto ended = run_in_foreground(
       {.flow = std::make_shared<const flow>(
            flow{.name = name,
@@ -44,7 +46,7 @@ int serve_sandbox(const char* name, placement_request run_on,
        .options = {.launch_directory = given.loading.launch_directory,
                    .state_directory = config::state_directory(host)},
        .journal = new_journal{{run_origin::kind::server}},
-       .codec = std::make_shared<const line_codec>(secrets_in(host))},
+       .codec = std::make_shared<const line_codec>(keys)},
       given, host);
   if (!ended)
     return refuse(given, ended.error());

@@ -6,8 +6,8 @@
 
 namespace troupe::core::cli {
 
-/// Waits for a run to end, or for SIGINT or SIGTERM. Make the waiter before any
-/// thread starts, so that every thread inherits the blocked signals.
+/// Waits for a run to end, or for SIGINT, SIGTERM or SIGHUP. Make the waiter
+/// before any thread starts, so that every thread inherits the blocked signals.
 class signal_waiter {
 public:
   signal_waiter();
@@ -18,13 +18,16 @@ public:
   /// Wakes `wait`. Any thread may call this.
   void run_has_ended();
 
-  /// Returns the signal's number, or 0 once the run has ended.
+  /// Returns the signal's number, or 0 once the run has ended. SIGHUP counts
+  /// only as a first signal, since a terminal that closes sends it more than
+  /// once.
   int wait();
 
 private:
   sigset_t taken_{};
   descriptor signals_;
   descriptor ended_;
+  bool has_signalled_ = false;
 };
 
 } // namespace troupe::core::cli

@@ -104,8 +104,11 @@ bound_tool read_command(const node& name, const node& written,
   const auto timeout = keys.seconds(keys_of::tool<>["timeout"]);
   bound.touches_host =
       keys.flag(keys_of::tool<>["touches_host"]).value_or(false);
+  bound.secrets = read_secrets(keys, keys_of::tool<>["secrets"]);
   keys.finish(severity::error);
   if (own != nullptr) {
+    if (!bound.secrets.written.empty())
+      report.error(name.where, "only a command takes 'secrets'");
     bound.served_as = bound.name;
     bound.own = [make = *own, spec](std::shared_ptr<executor> executor) {
       return make(spec, std::move(executor));
@@ -126,7 +129,8 @@ bound_tool read_command(const node& name, const node& written,
                                  bound.name),
                      "add it under 'parameters'");
   bound.command =
-      bound_command(std::move(spec), {shell_template{command}, input, timeout});
+      bound_command(std::move(spec),
+                    {shell_template{command}, input, timeout, bound.secrets});
   return bound;
 }
 

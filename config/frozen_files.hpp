@@ -42,6 +42,9 @@ public:
   /// `found`.
   value stored(const environment& host, secrets& found) const;
 
+  /// Returns only what `stored` would add to `found`.
+  secrets secrets_named(const environment& host) const;
+
   /// Digests every file that was read. File names, layout and secrets do not
   /// count, but the order of a mapping's keys does.
   std::uint64_t digest() const;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "flows/host_references.hpp"
 #include "messages/text/text.hpp"
 
 namespace troupe::core::config {
@@ -93,6 +94,17 @@ bool read_value(const key_source& from, const key& wanted, text_pairs& into) {
     into.emplace_back(name->text, content->text);
   }
   return true;
+}
+
+command_secrets read_secrets(fields& keys, const key& wanted) {
+  command_secrets read;
+  if (const auto* found = keys.peek(wanted))
+    read.where = found->content->where;
+  read_value({keys}, wanted, read.written);
+  for (const auto& [name, text] : read.written)
+    if (const auto why = objection_to_secret(name, text); !why.empty())
+      keys.report().error(read.where, why);
+  return read;
 }
 
 } // namespace troupe::core::config

@@ -5,6 +5,7 @@
 // its value is wrong.
 
 #include "config/fields.hpp"
+#include "flows/command_secrets.hpp"
 #include "flows/text_template.hpp"
 #include "messages/interfaces/catalogue.hpp"
 
@@ -35,6 +36,8 @@ bool read_value(const key_source& from, const key& wanted,
 
 /// Pairs are added to the pairs that `into` held.
 bool read_value(const key_source& from, const key& wanted, text_pairs& into);
+
+command_secrets read_secrets(fields& keys, const key& wanted);
 
 template <class Enum>
 requires std::is_enum_v<Enum>

@@ -81,7 +81,45 @@ void find_host_paths(loading& load, placement_request& asked) {
   }
 }
 
+std::optional<network_policy> read_network_policy(fields& keys,
+                                                  const key& wanted) {
+  if (const auto* found = keys.peek(wanted);
+      found == nullptr || !found->content->is_list()) {
+    const auto is_open = keys.flag(wanted);
+    return is_open ? std::optional{network_policy{*is_open}} : std::nullopt;
+  }
+  network_policy policy;
+  for (const auto& item : keys.take(wanted)->items)
+    if (auto rule = host_rule::parse(item->text))
+      policy.hosts.push_back(std::move(*rule));
+    else
+      keys.report().error(item->where,
+                          fmt::format("'{}' is not a host that '{}' can list",
+                                      excerpt(item->text), wanted.name),
+                          rule.error().message);
+  return policy;
+}
+
 } // namespace
+
+void read_network(const key_source& from, const key& wanted,
+                  sandbox_settings& into) {
+  if (auto policy = read_network_policy(from.keys, wanted)) {
+    into.network = policy->is_open;
+    into.allowed_hosts = std::move(policy->hosts);
+  }
+}
+
+void read_setup_network(const key_source& from, const key& wanted,
+                        sandbox_settings& into) {
+  if (auto policy = read_network_policy(from.keys, wanted))
+    into.setup_network = std::move(policy);
+}
+
+bool limits_the_setup(const key&, const sandbox_settings& settings) {
+  return settings.setup_network &&
+         !(settings.setup_network->is_open && settings.network != false);
+}
 
 void read_packages(const key_source& from, const key& wanted,
                    sandbox_settings& into) {

@@ -60,6 +60,7 @@ step read_run(file_scope& file, fields& keys) {
   auto& run = std::get<steps::run>(made.kind);
   read_value(file.source(keys), keys_of::run<>["cwd"], run.cwd);
   read_command_variables(file, keys, run);
+  run.secrets = read_secrets(keys, keys_of::run<>["secrets"]);
   keys_of::run<>.read(file.source(keys), made);
   return made;
 }

@@ -31,7 +31,44 @@ std::string in_quotes(std::string_view text) {
   return json;
 }
 
-bool may_hold_a_secret(const node_path& path, const std::string& text) {
+/// Whether a mapping's `secrets` is troupe's key, and not a name in the user's
+/// own data.
+bool declares_secrets(const node_path& path, const node& mapping) {
+  const auto is = [](const std::string& written, std::string_view name) {
+    return lowercase(trim(written)) == name;
+  };
+  return std::ranges::none_of(path,
+                              [&](const std::string& name) {
+                                return is(name, "variables") ||
+                                       is(name, "args") || is(name, "over") ||
+                                       is(name, "output_json") ||
+                                       is(name, "parameters");
+                              }) &&
+         ((!path.empty() && is(path.back(), "sandbox")) ||
+          std::ranges::any_of(mapping.entries, [&](const auto& entry) {
+            return is(entry.key->text, "run");
+          }));
+}
+
+bool is_declaration(const node_path& path, const node& mapping,
+                    const node& key) {
+  return lowercase(trim(key.text)) == "secrets" &&
+         declares_secrets(path, mapping);
+}
+
+/// Whether a `${NAME}` at this place reads a variable of the host.
+bool reads_the_host(const node_path& path) {
+  const auto part = [&](std::size_t from_end) {
+    return path.size() > from_end
+               ? lowercase(trim(path[path.size() - 1 - from_end]))
+               : "";
+  };
+  return part(1) == "env" || part(2) == "mcp" || part(3) == "mcp" ||
+         part(0) == "base_url";
+}
+
+bool may_hold_a_secret(const node_path& path, const std::string& text,
+                       bool (*is_named_so)(std::string_view)) {
   const auto part = [&](std::size_t from_end) {
     return path.size() > from_end
                ? lowercase(trim(path[path.size() - 1 - from_end]))
@@ -57,8 +94,14 @@ bool may_hold_a_secret(const node_path& path, const std::string& text) {
          (part(1) == "headers" && (part(3) == "mcp" || is_of_a_model)) ||
          (part(1) == "env" &&
           (has_a_password ||
-           (names_a_secret(name) && !is_a_mere_setting && !is_a_template))) ||
+           (is_named_so(name) && !is_a_mere_setting && !is_a_template))) ||
          (is_an_address && without_secrets(text) != text);
+}
+
+void add_unless_a_path(secrets& found, const std::string& name,
+                       const std::string& content) {
+  if (!is_a_path(content) || found.declared.contains(name))
+    found.add(name, content);
 }
 
 /// Writes a tree as YAML in flow style, each value on the line that it had.
@@ -77,6 +120,7 @@ public:
 
   value keys = value::array();
   value variables = value::array();
+  value declared = value::array();
 
 private:
   void move_to(const node& next) {
@@ -101,7 +145,10 @@ private:
       text_.append(key->text.size() > 100 ? "? " : "")
           .append(in_quotes(key->text))
           .append(": ");
+      const bool was_declaring = std::exchange(
+          is_declaring_, is_declaring_ || is_declaration(path_, next, *key));
       write_below(key->text, *content, next);
+      is_declaring_ = was_declaring;
     }
     text_ += next.is_list() ? ']' : '}';
   }
@@ -114,8 +161,11 @@ private:
   }
 
   void write_scalar(const node& next, const node* parent) {
-    if (!trim(next.text).empty() && may_hold_a_secret(path_, next.text) &&
-        !refers_to_variables(next.text))
+    const bool is_secret = !trim(next.text).empty() && is_a_secret(next.text);
+    const bool refers = next.text.find("${") != std::string::npos &&
+                        (is_secret || reads_the_host(path_)) &&
+                        refers_to_variables(next.text);
+    if (is_secret && !refers)
       text_ += placeholder_for(withhold(next.text, *parent));
     else if (!next.quoted && (next.boolean() || to_number(next.text)))
       text_ += next.text;
@@ -123,19 +173,36 @@ private:
       text_ += in_quotes(next.text);
   }
 
+  bool is_a_secret(const std::string& text) const {
+    const bool is_a_variable =
+        path_.size() == 2 && path_.front() == "variables";
+    return is_declaring_ || may_hold_a_secret(path_, text, names_a_secret) ||
+           (is_a_variable && names_a_credential(path_.back()) &&
+            text.find("{{") == text.npos && !to_number(text) &&
+            !forms_of_secret(text, false).empty());
+  }
+
+  void note(const std::string& name, const std::string& content) {
+    if (is_declaring_ && found_.declared.insert(name).second)
+      declared.push_back(name);
+    add_unless_a_path(found_, name, content);
+  }
+
   bool refers_to_variables(const std::string& text) {
     bool refers = false;
     std::ignore = fill_host_references(text, [&](const std::string& name) {
       refers = true;
       variables.push_back(name);
-      return std::optional{found_[name] = host_.find(name).value_or("")};
+      note(name, host_.find(name).value_or(""));
+      return std::optional{std::string{}};
     });
     return refers;
   }
 
   std::string withhold(const std::string& key, const node& beside) {
     auto variable = fmt::format("TROUPE_KEY_{}", keys.size() + 1);
-    found_[variable] = key;
+    note(variable, key);
+    found_.add(variable, key);
     // The vendor's key variable may replace the secret only at the vendor's own
     // address.
     const bool has_a_default =
@@ -161,6 +228,7 @@ private:
   std::string text_;
   int line_ = 1;
   node_path path_;
+  bool is_declaring_ = false;
 };
 
 const node* below(const node* parent, const std::string& name) {
@@ -195,7 +263,8 @@ result<std::string> fetch_key(const value& key, const node* root,
 
 /// Writes a tree as text for the digest, without secrets and layout.
 void append_for_digest(const node& next, node_path& path, std::string& into) {
-  if (next.is_scalar() && !may_hold_a_secret(path, next.text))
+  if (next.is_scalar() &&
+      !may_hold_a_secret(path, next.text, named_a_secret_in_first_release))
     into += to_json(next.text);
   into += next.is_list() ? '[' : '(';
   const auto append_child = [&](std::string name, const node& inner) {
@@ -207,7 +276,8 @@ void append_for_digest(const node& next, node_path& path, std::string& into) {
   for (const auto& item : next.items)
     append_child("", *item);
   for (const auto& [key, content] : next.entries)
-    append_child(key->text, *content);
+    if (!is_declaration(path, next, *key))
+      append_child(key->text, *content);
   into += ')';
 }
 
@@ -216,8 +286,11 @@ void append_for_digest(const node& next, node_path& path, std::string& into) {
 result<secrets> frozen_files::fetch_keys(const value& stored,
                                          const environment& host) {
   secrets found;
+  for (const auto& name : field(stored, "declared"))
+    found.declared.insert(to_text(name));
   for (const auto& name : field(stored, "variables"))
-    found[to_text(name)] = host.find(to_text(name)).value_or("");
+    add_unless_a_path(found, to_text(name),
+                      host.find(to_text(name)).value_or(""));
   frozen_files as_they_are_now;
   diagnostics ignored;
   for (const auto& key : field(stored, "keys")) {
@@ -226,7 +299,7 @@ result<secrets> frozen_files::fetch_keys(const value& stored,
     auto fetched = fetch_key(key, root.get(), host);
     if (!fetched)
       return fail(fetched.error());
-    found[std::string{text_field(key, "variable")}] = std::move(*fetched);
+    found.add(std::string{text_field(key, "variable")}, *fetched);
   }
   return found;
 }
@@ -240,7 +313,7 @@ result<frozen_files> frozen_files::thaw(const value& stored,
   for (const auto& file : field(stored, "texts").items()) {
     auto text = to_text(file.value());
     diagnostics problems;
-    for (const auto& [variable, key] : keys) {
+    for (const auto& [variable, key] : keys.values) {
       const auto hole = placeholder_for(variable);
       if (const auto at = text.find(hole); at != text.npos)
         text.replace(at, hole.size(), in_quotes(key));
@@ -264,8 +337,15 @@ value frozen_files::stored(const environment& host, secrets& found) const {
     paths[written] = real;
   return {{"keys", std::move(writer.keys)},
           {"variables", std::move(writer.variables)},
+          {"declared", std::move(writer.declared)},
           {"paths", std::move(paths)},
           {"texts", std::move(texts)}};
+}
+
+secrets frozen_files::secrets_named(const environment& host) const {
+  secrets found;
+  stored(host, found);
+  return found;
 }
 
 std::uint64_t frozen_files::digest() const {

@@ -44,6 +44,7 @@ public:
     command->time_limit_ms = static_cast<std::uint64_t>(
         written_.timeout.value_or(session.command_timeout).count());
     command->keep_out = command->keep_err = shown_bytes;
+    written_.secrets.add_to(*command, session);
     command->for_model = !session.verbatim;
     return std::move(*command);
   }

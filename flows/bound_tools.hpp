@@ -2,6 +2,7 @@
 
 // The user's own tools: the entries of `tools:` and `mcp:`.
 
+#include "flows/command_secrets.hpp"
 #include "flows/shell_template.hpp"
 #include "messages/interfaces/tool_server.hpp"
 #include "messages/schema/tool_arguments.hpp"
@@ -25,6 +26,7 @@ struct bound_tool {
   /// the server's tools.
   std::string served_as;
   std::function<std::shared_ptr<tool_server>(std::shared_ptr<executor>)> own;
+  command_secrets secrets; ///< Those of `command`.
 
   /// Returns an identity that all the names of one server share.
   const void* server_key() const {
@@ -41,6 +43,7 @@ struct command_template {
   shell_template command;
   text_template input;
   std::optional<std::chrono::milliseconds> timeout;
+  command_secrets secrets;
 };
 
 /// Makes a tool that runs a command, whose holes are the parameters of `spec`.

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "messages/text/text.hpp"
+
 namespace troupe::core {
 
 bool is_variable_name(std::string_view name) {
@@ -11,6 +13,20 @@ bool is_variable_name(std::string_view name) {
          std::all_of(name.begin(), name.end(), [](unsigned char next) {
            return next < 0x80 && (std::isalnum(next) != 0 || next == '_');
          });
+}
+
+std::string objection_to_secret(std::string_view name,
+                                std::string_view written) {
+  if (!is_variable_name(name))
+    return fmt::format("'{}' cannot name a variable", excerpt(name));
+  // A template would be stored, and `$NAME` is a slip that would go unnoticed.
+  if (written.empty() || written.find('\0') != written.npos ||
+      (written.starts_with("{{") && written.ends_with("}}")) ||
+      (written.starts_with('$') && is_variable_name(written.substr(1))))
+    return fmt::format(
+        "the secret {0} must be a value, or read the host as ${{{0}}} does",
+        name);
+  return {};
 }
 
 result<std::string> fill_host_references(std::string_view text,

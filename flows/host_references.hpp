@@ -20,4 +20,8 @@ result<std::string> fill_host_references(std::string_view text,
 
 bool is_variable_name(std::string_view name);
 
+/// Says what is wrong with an entry of `secrets`, or returns empty text.
+std::string objection_to_secret(std::string_view name,
+                                std::string_view written);
+
 } // namespace troupe::core

@@ -284,6 +284,8 @@ private:
       add(into.served, found);
     } else if (has_a_placement) {
       add(into.tools, found->command.get());
+      if (!found->secrets.written.empty())
+        add(map.tool_secrets, &found->secrets);
     } else {
       map.problems.push_back(
           {named.where,

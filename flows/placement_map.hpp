@@ -118,6 +118,8 @@ struct placement_map {
   /// The digests of each agent's model settings and of each tool's spec, by
   /// their addresses, so that no request has to work them out again.
   std::unordered_map<const void*, content_digest> digests;
+  /// The secrets of the bound commands that some step can run.
+  std::vector<const command_secrets*> tool_secrets;
 };
 
 placement_map map_placements(const flow& flow, const catalogue& catalogue);

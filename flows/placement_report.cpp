@@ -88,8 +88,9 @@ void note_host_use(const mcp_settings& server, unique_lines& on_host) {
 
 void note_host_use(const placement& place, unique_lines& on_host) {
   const auto& settings = place.asked->settings;
-  for (const auto& variable : settings.env)
-    note_references(variable.second, "and gives it to commands", on_host);
+  for (const auto* pairs : {&settings.env, &settings.secrets})
+    for (const auto& variable : *pairs)
+      note_references(variable.second, "and gives it to commands", on_host);
   if (!settings.seed_from.empty())
     on_host.add(fmt::format("copies {} into the sandbox (seed_from)",
                             settings.seed_from.string()));
@@ -144,10 +145,20 @@ std::string describe(const placement& place, bool is_shared,
                       traits.protection);
   if (place.asked->own.lent)
     text += "  The application owns it, and it outlives the run.\n";
+  const auto state_of = [](const network_policy& policy) {
+    return policy.is_open ? "on"
+           : policy.hosts.empty()
+               ? "off"
+               : "only these hosts: " + comma_separated(policy.hosts);
+  };
   if (traits.honours("network"))
-    text += settings.network.value_or(traits.defaults.network)
-                ? "  The network is on.\n"
-                : "  The network is off.\n";
+    text += fmt::format(
+        "  The network is {}.\n",
+        state_of({settings.network.value_or(traits.defaults.network),
+                  settings.allowed_hosts}));
+  if (settings.setup_network && traits.honours("setup_network"))
+    text += fmt::format("  While packages and setup run, it is {}.\n",
+                        state_of(*settings.setup_network));
   if (place.needs_approval())
     text += "  A model's commands and writes wait for your yes, or --yes. The "
             "file's own run and tool steps do not.\n";

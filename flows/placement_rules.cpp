@@ -57,10 +57,22 @@ struct placement_checker {
     if (is_named && traits.find_missing)
       if (const auto missing = traits.find_missing(settings))
         report(missing->key, missing->what, missing->hint);
-    if (!settings.network.value_or(traits.defaults.network) &&
-        !(settings.apt.empty() && settings.pip.empty() && settings.npm.empty()))
+    const bool is_online = settings.network.value_or(traits.defaults.network);
+    if (!settings.allowed_hosts.empty() && traits.honours("network") &&
+        !traits.has(ability::lists_hosts))
+      refuse("network", "it cannot hold commands to a list of hosts: write "
+                        "true or false, or run on docker or sandlock");
+    const auto for_setup = settings.setup_network.value_or(
+        network_policy{is_online, settings.allowed_hosts});
+    if (is_online && !for_setup.is_open && traits.honours("setup_network"))
+      report("setup_network",
+             "'setup_network' cannot take away a network that is on",
+             "make 'network' false or a list");
+    else if (!for_setup.is_open && for_setup.hosts.empty() &&
+             !(settings.apt.empty() && settings.pip.empty() &&
+               settings.npm.empty()))
       report("packages", "packages cannot be installed with the network off",
-             "add 'network: true'");
+             "add 'network: true', or give the setup alone a 'setup_network'");
     if (traits.honours("image") && traits.honours("workdir") &&
         !settings.workdir.empty() && !has_holes(settings.workdir)) {
       if (auto why = objection_to_image_folder(settings.workdir); !why.empty())
@@ -76,6 +88,9 @@ struct placement_checker {
           content.find('\0') != std::string::npos)
         report("env", fmt::format("'{}' cannot be a shell variable", variable),
                "a name has letters, digits and '_', and a value has no NUL");
+    for (const auto& [name, content] : settings.secrets)
+      if (auto why = objection_to_secret(name, content); !why.empty())
+        report("secrets", std::move(why));
     if (asked.own.lent && settings.mode == tool_mode::local_dev)
       report("mode", std::string{no_local_dev_when_lent});
     if (auto why = objection_to_user(settings.user);

@@ -116,8 +116,11 @@ std::string workspace_prompt(std::string_view folder) {
 std::string commands_prompt(const placement& place) {
   const auto& settings = place.asked->settings;
   // The settings of a sandbox that another process serves are not known here.
-  const auto* network =
+  const auto network =
       place.has(ability::joins_a_server) ? ""
+      : !settings.allowed_hosts.empty()
+          ? fmt::format(" Commands can reach only these hosts: {}.",
+                        comma_separated(settings.allowed_hosts))
       : settings.network.value_or(place.traits->defaults.network)
           ? " Commands can use the network."
           : " There is no network, so nothing can be downloaded.";

@@ -193,9 +193,9 @@ std::string objection_to_image_folder(const std::string& workdir) {
   const auto folder =
       (std::filesystem::path{workdir} / "").lexically_normal().string();
   if (!workdir.starts_with('/') || folder == "/")
-    return fmt::format(
-        "'workdir' must be the absolute path of a folder below /, not '{}'",
-        excerpt(workdir));
+    return fmt::format("in an image, 'workdir' needs the absolute path of a "
+                       "folder below /, not '{}'",
+                       excerpt(workdir));
   for (const std::string_view taken :
        {"/proc/", "/sys/", "/dev/", "/.troupe", "/tmp/troupe/"})
     if (folder.starts_with(taken))

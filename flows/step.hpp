@@ -1,6 +1,7 @@
 #pragma once
 
 #include "flows/ask.hpp"
+#include "flows/command_secrets.hpp"
 #include "flows/condition.hpp"
 #include "flows/item_source.hpp"
 #include "flows/shell_template.hpp"
@@ -24,6 +25,7 @@ struct run {
   bool probes = false;
   text_template cwd;
   std::vector<std::pair<std::string, text_template>> env;
+  command_secrets secrets;
 };
 
 struct use_tool {

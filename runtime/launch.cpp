@@ -109,6 +109,12 @@ tl::unexpected<diagnostics> as_diagnostics(const error& why) {
 
 } // namespace
 
+void add_secrets_among(const bindings& variables, secrets& found) {
+  for (const auto& [name, content] : variables)
+    if (content->is_string())
+      found.add_variable(name, text_of(content));
+}
+
 pending_run::~pending_run() {
   if (new_folder_)
     discard_journal(*new_folder_);

@@ -83,6 +83,7 @@ public:
   ~pending_run();
 
   const std::string& id() const { return options_.id; }
+  const std::shared_ptr<const line_codec>& codec() const { return codec_; }
 
 private:
   pending_run() = default;
@@ -98,5 +99,8 @@ private:
   /// The folder of a new journal, until the run starts.
   std::unique_ptr<std::filesystem::path> new_folder_;
 };
+
+/// Adds the variables of a run that hold secrets.
+void add_secrets_among(const bindings& variables, secrets& found);
 
 } // namespace troupe::core

@@ -6,6 +6,7 @@
 #include "flows/host_references.hpp"
 #include "flows/sandbox_template.hpp"
 #include "flows/validate.hpp"
+#include "providers/journal/secrets.hpp"
 #include "providers/state/runs.hpp"
 #include "runtime/item_file_check.hpp"
 
@@ -61,12 +62,22 @@ public:
       expand(variable.second, written == place.asked->written.end()
                                   ? location{}
                                   : written->second);
+    const auto declared = place.asked->written.find("secrets");
+    for (auto& secret : settings.secrets)
+      expand_secret(secret.first, secret.second,
+                    declared == place.asked->written.end() ? location{}
+                                                           : declared->second);
     const auto& own = place.asked->own;
     auto provider = own.make ? services_.adapt(own.make)
                              : services_.provider(place.provider());
     if (const auto& earlier = plan_.options.resumed;
         earlier && earlier->sandboxes.contains(spec.name))
       spec.earlier = earlier->sandboxes.at(spec.name);
+    if (const auto& earlier = plan_.options.resumed;
+        spec.resumable && !place.is_per_item && provider->needs_saves(settings))
+      spec.calls_before = earlier && earlier->calls_sent.contains(spec.name)
+                              ? earlier->calls_sent.at(spec.name).size()
+                              : 0;
     if (const auto can = provider->can_provision(spec); !can)
       add_problem({}, can.error().message);
     auto& made = plan_.placements.emplace_back(
@@ -92,8 +103,7 @@ public:
   /// its calls would never reach.
   void find_lost_branches(const placement_plan& forked,
                           const replay_state& earlier) {
-    const auto start =
-        fmt::format("{}{}", forked.spec.name, placement_plan::fork_mark);
+    const auto start = fmt::format("{}{}", forked.spec.name, fork_mark);
     for (const auto& [name, state] : earlier.sandboxes) {
       if (state != earlier_sandbox::abandoned || !name.starts_with(start))
         continue;
@@ -110,6 +120,14 @@ public:
                .origin = branch_origin{}}))
         plan_.lost_branches.insert(name);
     }
+  }
+
+  void add_secrets(const command_secrets& given) {
+    for (const auto& [name, written] : given.written)
+      if (const auto [entry, is_new] =
+              plan_.secret_values.emplace(written, written);
+          is_new)
+        expand_secret(name, entry->second, given.where);
   }
 
   void add_server(const bound_tool& bound) {
@@ -213,6 +231,16 @@ private:
     return filled.has_value();
   }
 
+  void expand_secret(const std::string& name, std::string& text,
+                     const location& where) {
+    if (expand(text, where) && !text.empty() &&
+        forms_of_secret(text, true).empty())
+      plan_.options.warnings.push_back(fmt::format(
+          "the secret {} is not masked: its value is so short or plain that it "
+          "would match ordinary text",
+          name));
+  }
+
   /// One missing key is one problem, however many agents miss it.
   void add_problem(const location& where, const std::string& what) {
     if (std::none_of(problems.begin(), problems.end(),
@@ -251,6 +279,10 @@ plan_run(std::shared_ptr<const flow> flow, run_options options,
   for (const auto* next : plan->map.steps)
     if (const auto* asked = std::get_if<steps::ask>(&next->kind))
       resolve.add_agent(*asked->agent);
+    else if (const auto* run = std::get_if<steps::run>(&next->kind))
+      resolve.add_secrets(run->secrets);
+  for (const auto* given : plan->map.tool_secrets)
+    resolve.add_secrets(*given);
   for (const auto& reach : plan->map.access)
     for (const auto* served : reach.second.served)
       resolve.add_server(*served);

@@ -6,6 +6,7 @@
 #include "messages/text/text.hpp"
 #include "providers/reclaim_lease.hpp"
 #include "providers/state/runs.hpp"
+#include "runtime/rewind.hpp"
 
 namespace troupe::core {
 namespace {
@@ -107,6 +108,14 @@ result<void> claimed_run::restore_secrets(const line_codec& codec) {
 result<void> claimed_run::check_secrets() const {
   if (contents.lost_from_settings.empty())
     return {};
+  for (std::string_view name : contents.lost_from_settings)
+    if (name.starts_with(variable_secret_prefix)) {
+      name.remove_prefix(variable_secret_prefix.size());
+      return fail(refusal(fmt::format(
+          "its variable '{0}' held a secret, which was not stored: give it the "
+          "value it had, as in --var {0}=VALUE",
+          name.substr(0, name.find('.')))));
+    }
   return fail(refusal(fmt::format(
       "its workflow or input held the value of {}, which was taken for a "
       "key and not stored: give that the value it had",
@@ -151,6 +160,11 @@ result<std::shared_ptr<journal>> claimed_run::reopen(value changed_settings,
     return fail(whole.error());
   if (const auto asked = check_answers(*this, options.answers); !asked)
     return fail(asked.error());
+  const auto warnings = rewind_to_saves(*this, codec, changed_settings);
+  if (!warnings)
+    return fail(journal_error(*this, warnings.error()));
+  options.warnings.insert(options.warnings.end(), warnings->begin(),
+                          warnings->end());
   options.id = id;
   const auto limit = count_field(contents.settings, "item_limit");
   options.item_limit =

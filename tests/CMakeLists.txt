@@ -111,10 +111,12 @@ foreach(script event_stream report schema tracing tutorial wide_jobs)
     "${CMAKE_CURRENT_SOURCE_DIR}/${script}.py" $<TARGET_FILE:troupe>)
 endforeach()
 # Each of these has engines of its own, since it checks that nothing is left in them.
-foreach(script overlays preparation items losses)
-  add_test(NAME forks_${script} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/with-services"
+foreach(script forks/overlays forks/preparation forks/items forks/losses
+    safety/locked_down safety/masking safety/network safety/saves safety/whole_files)
+  string(REPLACE / _ name ${script})
+  add_test(NAME ${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/with-services"
     env "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}" "${TROUPE_SYSTEM_PYTHON}" -B
-    "${CMAKE_CURRENT_SOURCE_DIR}/forks/${script}.py" $<TARGET_FILE:troupe>)
+    "${CMAKE_CURRENT_SOURCE_DIR}/${script}.py" $<TARGET_FILE:troupe>)
 endforeach()
 add_test(NAME includes COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/includes.py"
   "${PROJECT_SOURCE_DIR}")
@@ -122,7 +124,7 @@ add_test(NAME includes COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/includes.
 # These trials are enough to meet each fault on each provider. `./dev test chaos`
 # runs 1,000, and also times how soon a reply reaches the journal.
 add_test(NAME chaos COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/with-services"
-  python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/chaos.py" $<TARGET_FILE:troupe> --trials 18)
+  python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/chaos.py" $<TARGET_FILE:troupe> --trials 28)
 set_tests_properties(chaos PROPERTIES SKIP_RETURN_CODE 77)
 
 # `fuzz/run` builds these with clang. Here they only get compile commands, for

@@ -30,7 +30,22 @@ from chaos_model import Model
 SERVICES = Path(os.environ.get("TROUPE_TEST_SERVICES", "/nonexistent"))
 DOCKER_HOST = f"unix://{SERVICES}/docker.sock"
 EXIT_SKIPPED = 77
-PROVIDERS = ["local", "local-bare", "sandlock", "sandlock-bare", "docker", "ssh"]
+# A full disk is the state folder's. It strikes only where commands have another disk,
+# since their own failures would change the output.
+FAULTS = {
+    **dict.fromkeys(
+        ("local", "local-bare", "sandlock", "sandlock-bare"),
+        ("troupe", "guest", "hangup"),
+    ),
+    "docker": ("troupe", "container", "hangup", "daemon"),
+    "docker-remote": ("troupe", "container", "hangup", "disk"),
+    **dict.fromkeys(("ssh", "ssh-remote"), ("troupe", "guest", "hangup", "disk")),
+}
+EVERY_CASE = [
+    (provider, fault) for provider, faults in FAULTS.items() for fault in faults
+]
+# The quick cases come three times as often.
+CASES = EVERY_CASE + 2 * EVERY_CASE[:12]
 INNER = {"steps": [{"action": "use inner"}, {"run": "cat made/inner"}]}
 
 
@@ -40,15 +55,13 @@ def workflow(provider, folder, sleep_mark):
         "setup": ["echo set up > made/setup"],
         "start": [f"setsid sleep {sleep_mark} >&- 2>&- &"],
     }
-    if provider == "docker":
+    if provider.startswith("docker"):
         settings["image"] = "troupe-test:1"
+    if provider.startswith("ssh"):
+        settings |= {"host": "box", "ssh_config": str(SERVICES / "ssh_config")}
+        settings["env"] = {"TRIAL": str(folder)}
     if provider == "ssh":
-        config = str(SERVICES / "ssh_config")
-        settings |= {
-            "host": "box",
-            "ssh_config": config,
-            "workdir": str(folder / "far"),
-        }
+        settings["workdir"] = str(folder / "far")
     rounds = {
         "steps": [
             {"agent": "worker", "action": "use round"},
@@ -120,6 +133,7 @@ class Trial:
             "DOCKER_HOST": DOCKER_HOST,
             "OPENAI_BASE_URL": model.url,
             "TROUPE_NAMESPACES": "off" if provider.endswith("-bare") else "on",
+            "TROUPE_REMOTE_ENGINE": "on" if provider.endswith("-remote") else "off",
         }
         (folder / "flow.yaml").write_text(
             json.dumps(workflow(provider, folder, self.sleep_mark))
@@ -158,6 +172,10 @@ class Trial:
             if line.get("type") == "model_answered"
         ]
 
+    def went_back(self):
+        journal = self.folder / f"state/runs/{self.run_id()}/journal.jsonl"
+        return '"undone":' in journal.read_text()
+
     def processes(self):
         """Gives the names of this trial's processes, by pid. Each of them has the trial's
         folder, run or sleep in its arguments or its environment."""
@@ -177,7 +195,7 @@ class Trial:
         return found
 
     def containers(self):
-        if self.provider != "docker" or not self.run_id():
+        if not self.provider.startswith("docker") or not self.run_id():
             return []
         return docker("ps", "-aq", "--filter", f"name={self.run_id()}").stdout.split()
 
@@ -185,20 +203,41 @@ class Trial:
         leases = [each.name for each in self.folder.glob("state/leases/*.json")]
         mounts = Path("/proc/mounts").read_text().splitlines()
         mounts = [each for each in mounts if str(self.folder) in each]
+        mounts = [each for each in mounts if not each.startswith("small-disk ")]
         return [*self.processes().values(), *leases, *mounts] or self.in_the_engine()
 
     def in_the_engine(self):
         """One trial at a time uses Docker, so every snapshot and volume is this one's."""
-        if self.provider != "docker":
+        if not self.provider.startswith("docker"):
             return []
         images = docker("images", "-a", "--format={{.Repository}}").stdout.split()
         snapshots = [each for each in images if not each.startswith("troupe-test")]
         volumes = docker("volume", "ls", "-q").stdout.split()
         return [*self.containers(), *snapshots, *volumes]
 
+    @contextlib.contextmanager
+    def on_a_small_disk(self):
+        state = self.folder / "state"
+        state.mkdir()
+        subprocess.run(
+            ["mount", "-ttmpfs", "-osize=24m", "small-disk", state], check=True
+        )
+        try:
+            yield
+        finally:
+            subprocess.run(["umount", "--lazy", state], check=True)
+
+    def fill_the_disk(self):
+        self.faults[str(self.starts)] = time.monotonic()
+        with contextlib.suppress(OSError):
+            (self.folder / "state/filler").write_bytes(bytes(24 << 20))
+        return True
+
     def strike(self, fault, process):
         """Causes the fault, or gives False if there is nothing to strike just now."""
-        if fault == "troupe":
+        if fault == "disk":
+            return process.poll() is None and self.fill_the_disk()
+        if fault in ("troupe", "hangup"):
             victims = [-process.pid]
         elif fault == "guest":
             victims = [
@@ -216,10 +255,8 @@ class Trial:
                 return False
         else:
             with contextlib.suppress(ProcessLookupError):
-                os.kill(
-                    random.choice(victims),
-                    signal.SIGTERM if fault == "daemon" else signal.SIGKILL,
-                )
+                gentle = {"daemon": signal.SIGTERM, "hangup": signal.SIGHUP}
+                os.kill(random.choice(victims), gentle.get(fault, signal.SIGKILL))
         self.faults[str(self.starts)] = moment
         if fault == "daemon":
             eventually(lambda: not Path(f"/proc/{victims[0]}").exists(), 60)
@@ -235,6 +272,7 @@ class Trial:
         while process.poll() is None and not self.strike(fault, process):
             time.sleep(0.005)
         process.communicate(timeout=120)
+        (self.folder / "state/filler").unlink(missing_ok=True)
         return process.returncode != 0
 
     def finish(self):
@@ -245,12 +283,14 @@ class Trial:
 
 
 @contextlib.contextmanager
-def trial_on(troupe, provider):
+def trial_on(troupe, provider, fault=None):
     with (
         tempfile.TemporaryDirectory(prefix="troupe-chaos-") as folder,
         Model() as model,
     ):
-        yield Trial(troupe, provider, Path(folder), model), model
+        trial = Trial(troupe, provider, Path(folder), model)
+        with trial.on_a_small_disk() if fault == "disk" else contextlib.nullcontext():
+            yield trial, model
 
 
 def undisturbed(troupe, provider):
@@ -263,10 +303,7 @@ def undisturbed(troupe, provider):
 
 
 def fault_of(number):
-    provider, turn = PROVIDERS[number % len(PROVIDERS)], number // len(PROVIDERS)
-    if provider != "docker":
-        return provider, ["troupe", "guest"][turn % 2]
-    return provider, "daemon" if turn % 8 == 2 else ["troupe", "container"][turn % 2]
+    return CASES[number % len(CASES)]
 
 
 def ages_of_repeats(trial, model):
@@ -287,7 +324,7 @@ def attempt(troupe, number, dice, baseline, repeat_window):
     """Gives the ages of the repeated calls, or None if the run ended before its fault."""
     provider, fault = fault_of(number)
     expected, seconds = baseline[provider]
-    with trial_on(troupe, provider) as (trial, model):
+    with trial_on(troupe, provider, fault) as (trial, model):
         if not trial.disturb(fault, dice.uniform(0, seconds)):
             return None
         # Half of the resumes race with the teardown. The others show that it needs no help,
@@ -303,6 +340,9 @@ def attempt(troupe, number, dice, baseline, repeat_window):
         assert output == expected, f"{output!r} is not {expected!r}"
         assert eventually(lambda: not trial.leaks(), 30), f"leaked: {trial.leaks()}"
         assert not list(trial.folder.glob("state/runs/*-fork-*")), "a fork was left"
+        # A run that goes back to a save, or cannot write its journal, asks again.
+        if fault == "disk" or trial.went_back():
+            return []
         ages = list(ages_of_repeats(trial, model))
         assert all(
             age <= repeat_window for age in ages
@@ -321,7 +361,7 @@ def main():
     if not all((SERVICES / name).exists() for name in ("docker.sock", "ssh_config")):
         print("SKIPPED chaos: with-services has not provided Docker and sshd")
         sys.exit(1 if os.environ.get("CI") == "true" else EXIT_SKIPPED)
-    baseline = {provider: undisturbed(given.troupe, provider) for provider in PROVIDERS}
+    baseline = {provider: undisturbed(given.troupe, provider) for provider in FAULTS}
     assert len({output for output, _ in baseline.values()}) == 1, baseline
     passed, failed, ages = collections.Counter(), [], []
 
@@ -349,9 +389,9 @@ def main():
     lanes = [
         [each for each in numbers if fault_of(each)[0] in providers]
         for providers in (
-            ["docker"],
-            ["ssh", "local"],
-            ["local-bare", "sandlock", "sandlock-bare"],
+            ["docker", "docker-remote"],
+            ["ssh", "ssh-remote"],
+            ["local", "local-bare", "sandlock", "sandlock-bare"],
         )
     ]
     with ThreadPoolExecutor(len(lanes)) as pool:

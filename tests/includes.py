@@ -35,7 +35,7 @@ PROVIDERS = in_layers(
     [
         ["io"],
         ["guest"],
-        ["journal"],
+        ["journal", "network"],
         ["state"],
         ["workspace"],
         ["sandboxes"],

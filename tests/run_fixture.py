@@ -101,8 +101,8 @@ class RunFixture(unittest.TestCase):
         self.addCleanup(server.shutdown)
         return f"http://127.0.0.1:{server.server_port}"
 
-    def serve_a_model(self):
-        address = self.serve(answer_as_a_model, "text/event-stream")
+    def serve_a_model(self, answer=answer_as_a_model):
+        address = self.serve(answer, "text/event-stream")
         self.environment["OPENAI_BASE_URL"] = f"{address}/v1"
 
     def command(self, words):

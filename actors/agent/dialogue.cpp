@@ -7,6 +7,7 @@
 #include "flows/prompt.hpp"
 #include "messages/text/text.hpp"
 #include "messages/values/earlier_replies.hpp"
+#include "providers/journal/line_codec.hpp"
 
 namespace troupe::core {
 namespace {
@@ -27,6 +28,7 @@ dialogue::dialogue(tool_set& tools, round_handler then)
 
 void dialogue::brief(chat_content prompt, shared_value persona) {
   prompt_ = std::move(prompt);
+  mask(prompt_);
   persona_ = std::move(persona);
   replies_.count_restored_failures();
 }
@@ -50,6 +52,7 @@ void dialogue::open(chat_content system, std::size_t last_round) {
   const auto& who = *ask().agent;
   last_round_ = last_round;
   menu_.emplace(tools_);
+  mask(system);
   transcript_ =
       transcript::open(step().context().history,
                        ask().remembers() ? &who : nullptr, std::move(system));
@@ -63,6 +66,14 @@ void dialogue::open(chat_content system, std::size_t last_round) {
   replies_.open(transcript_);
 }
 
+void dialogue::mask(chat_content& content) const {
+  const auto& all = step().plan().options.codec;
+  if (const auto* codec = all ? all->for_models() : nullptr)
+    for (auto& part : content.parts())
+      if (codec->finds_a_secret_in(text_in(part)))
+        part.text = share(codec->shown(text_in(part)));
+}
+
 void dialogue::add(chat_message message) {
   menu_->read(message);
   transcript_->add(std::move(message));
@@ -70,8 +81,11 @@ void dialogue::add(chat_message message) {
 
 void dialogue::start_round(std::vector<chat_message> added) {
   ++round_;
-  for (auto& message : added)
+  for (auto& message : added) {
+    if (message.from == speaker::tool)
+      mask(message.content);
     add(std::move(message));
+  }
   if (!added.empty())
     add_notices();
   start_turn();

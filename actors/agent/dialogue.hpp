@@ -44,6 +44,8 @@ private:
   step_actor& step() const { return tools_.step(); }
   const steps::ask& ask() const { return step().kind<steps::ask>(); }
 
+  /// Replaces the values of `secrets` with their names.
+  void mask(chat_content& content) const;
   void add(chat_message message);
   void add_notices();
   void start_turn();

@@ -53,7 +53,7 @@ struct run_options {
   bool approves_later = false;
   /// The answers to the questions that the run was waiting for, by their ids.
   std::map<std::string, bool> answers;
-  /// Withholds secrets from results files. It may be null.
+  /// Withholds secrets from results files and from models. It may be null.
   std::shared_ptr<const line_codec> codec;
   /// The files that the run reads or writes, which results may not replace.
   std::vector<std::filesystem::path> files_in_use;

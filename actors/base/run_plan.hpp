@@ -42,9 +42,6 @@ struct placement_plan {
   bool is_lent = false;
   std::shared_ptr<void> loan; ///< Keeps a lent sandbox from expiring.
   std::shared_ptr<sandbox_provider> provider_of_branches;
-
-  /// The names of private branches' sandboxes and folders contain this mark.
-  static constexpr std::string_view fork_mark = "-fork-";
   /// The texts of the settings that have `{{name}}` holes, and the variables of
   /// the host that `env` names.
   std::vector<std::string> texts_with_holes;
@@ -73,6 +70,7 @@ struct run_plan {
   /// The sandboxes of branches that a resumed run must begin again, since their
   /// files were lost.
   std::set<std::string> lost_branches;
+  std::map<std::string, std::string> secret_values; ///< See `tool_session`.
   supervisor_handle supervisor;
   std::vector<std::shared_ptr<void>>
       sandbox_lifetimes; ///< See `exit_when_unused`.

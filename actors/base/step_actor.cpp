@@ -249,7 +249,9 @@ const sandbox_settings& step_actor::settings_of_sandbox() const {
 
 tool_session step_actor::new_tool_session() const {
   const auto& settings = settings_of_sandbox();
-  return {settings.timeout, settings.payload_limit()};
+  return {.command_timeout = settings.timeout,
+          .payload_limit = settings.payload_limit(),
+          .secret_values = &plan().secret_values};
 }
 
 request_id step_actor::call_sandbox(sandbox_call call,

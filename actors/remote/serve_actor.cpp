@@ -2,6 +2,7 @@
 
 #include "actors/base/step_factory.hpp"
 #include "messages/values/overloaded.hpp"
+#include "providers/journal/line_codec.hpp"
 
 namespace troupe::core {
 namespace {
@@ -97,6 +98,9 @@ private:
   }
 
   void answer_tool_call(request_id id, tool_result shown) {
+    if (const auto& all = plan().options.codec;
+        all && all->for_models() != nullptr)
+      shown.text = all->for_models()->shown(shown.text);
     publish(events::tool_finished{std::to_string(id), share(shown.text),
                                   shown.failed,
                                   std::string{checkpoint_names::result}});

@@ -1,6 +1,7 @@
 #include "actors/sandbox/sandbox_actor.hpp"
 
 #include "actors/sandbox/call_queue.hpp"
+#include "actors/sandbox/save_schedule.hpp"
 #include "messages/protocols/caf_scheduler.hpp"
 #include "messages/text/exception_text.hpp"
 
@@ -31,7 +32,12 @@ public:
         [this](close_sandbox) { close(); },
         [this](await_earlier_calls& asked) { await_earlier(std::move(asked)); },
         [this](renew_sandbox how) { renew(how); },
-        [this](idleness_due) { end_if_idle(); },
+        [this](idleness_due) {
+          if (saves_)
+            guarded([&] { save_if_idle(); });
+          else
+            end_if_idle();
+        },
         [this](intents_stored) { guarded([&] { send_stored(); }); },
         [this](provider_reported& report) {
           guarded([&] {
@@ -143,10 +149,19 @@ private:
   }
 
   void start_calls() {
-    if (phase_ != phase::ready)
+    if (phase_ != phase::ready || (saves_ && saves_->holds_calls()))
       return;
-    while (auto next = queue_.next()) {
+    while (auto next =
+               held_ ? std::exchange(held_, std::nullopt) : queue_.next()) {
       auto& [promise, path, checkpoint, arrival] = clients_.at(next->first);
+      if (saves_ && !checkpoint.empty()) {
+        if (saves_->is_due_before(path, setup_.executor->now())) {
+          held_ = std::move(next);
+          begin_save(*saves_);
+          break;
+        }
+        saves_->on_sent(next->first, path);
+      }
       // A call with no intent to store still keeps its place in the order.
       if (checkpoint.empty() && unsent_.empty()) {
         session_->submit(next->first, std::move(next->second));
@@ -166,6 +181,57 @@ private:
     }
   }
 
+  void begin_save(save_schedule& saves) {
+    const auto own = request_id_of(id(), ++own_calls_);
+    saves.begin_listing(own, setup_.executor->now());
+    session_->submit(own, list_tree{.settles = true});
+  }
+
+  void save_if_idle() {
+    is_awaiting_a_pause_ = false;
+    if (!saves_ || phase_ != phase::ready)
+      return;
+    if (const auto wait = saves_->idle_wait(setup_.executor->now());
+        wait && wait->count() <= 0)
+      begin_save(*saves_);
+    await_a_pause();
+  }
+
+  void await_a_pause() {
+    if (!saves_ || is_awaiting_a_pause_ || phase_ != phase::ready)
+      return;
+    if (const auto wait = saves_->idle_wait(setup_.executor->now())) {
+      is_awaiting_a_pause_ = true;
+      check_idleness_after(*wait);
+    }
+  }
+
+  /// Returns false if the reply is for a client.
+  bool advance_save(save_schedule& saves, request_id id, sandbox_reply& reply) {
+    const auto now = setup_.executor->now();
+    if (!saves.is_listing(id) && !saves.end_copy(id, now))
+      return false;
+    if (saves.is_listing(id) && reply) {
+      auto copy = saves.end_listing(
+          std::move(std::get<tree_listing>(*reply).entries), now);
+      if (saves.holds_calls())
+        copy.resume_calls = [self = sandbox_handle{this}, id] {
+          compat::post(self, provider_reported{calls_resumed{id}});
+        };
+      session_->submit(id, host_call{std::move(copy)});
+    } else if (saves.is_listing(id)) {
+      saves.give_up();
+    }
+    if (!reply && reply.error().kind == fault::refused &&
+        !std::exchange(has_warned_of_a_save_, true))
+      setup_.events->publish(
+          {.body = events::warning{
+               "cannot save the workspace, so a killed run would go back to an "
+               "earlier point: " +
+               reply.error().message}});
+    return true;
+  }
+
   void send_stored() {
     for (; being_stored_ > 0; --being_stored_, unsent_.pop_front())
       if (auto& [id, call] = unsent_.front(); clients_.contains(id))
@@ -174,7 +240,7 @@ private:
   }
 
   void cancel(request_id id) {
-    if (queue_.is_running(id) &&
+    if (queue_.is_running(id) && !(held_ && held_->first == id) &&
         std::none_of(unsent_.begin(), unsent_.end(),
                      [id](const auto& held) { return held.first == id; }))
       return session_->cancel(id);
@@ -184,6 +250,10 @@ private:
 
   void answer(request_id id, sandbox_reply reply) {
     queue_.remove(id);
+    if (held_ && held_->first == id)
+      held_.reset();
+    if (saves_ && phase_ == phase::ready)
+      saves_->on_answered(id, setup_.executor->now());
     auto client = clients_.extract(id);
     if (!client)
       return;
@@ -239,14 +309,19 @@ private:
     if (phase_ == phase::provisioning) {
       enter(phase::ready, "ready", update.description);
       has_a_workspace_ = true;
+      if (const auto calls = setup_.spec.calls_before)
+        saves_.emplace(*calls, setup_.executor->now());
     }
     start_calls();
   }
 
   void on(calls_answered& update) {
     for (auto& [id, reply] : update.replies)
-      answer(id, std::move(reply));
+      if (!saves_ || phase_ != phase::ready ||
+          !advance_save(*saves_, id, reply))
+        answer(id, std::move(reply));
     start_calls();
+    await_a_pause();
   }
 
   void on(const sandbox_failed& update) {
@@ -259,6 +334,21 @@ private:
                 update.why});
     if (setup_.loans)
       close(update.why);
+  }
+
+  void on(const calls_resumed& update) {
+    if (saves_)
+      saves_->release_calls(update.save, setup_.executor->now());
+    start_calls();
+  }
+
+  void on(const connection_refused& update) {
+    setup_.events->publish(
+        {.body = events::network_refused{setup_.spec.name, update.to.host,
+                                         update.to.port, update.why}});
+    setup_.events->publish(
+        {.body = events::warning{"the sandbox may not reach " +
+                                 authority_of(update.to) + ": " + update.why}});
   }
 
   void on(const sandbox_stop_requested&) {
@@ -391,6 +481,12 @@ private:
   /// of them.
   std::deque<std::pair<request_id, sandbox_call>> unsent_;
   std::size_t being_stored_ = 0;
+  std::optional<save_schedule> saves_;
+  /// The call whose turn has come, and which waits for a save's listing.
+  std::optional<std::pair<request_id, sandbox_call>> held_;
+  std::uint32_t own_calls_ = 0;
+  bool is_awaiting_a_pause_ = false;
+  bool has_warned_of_a_save_ = false;
   std::uint64_t arrivals_ = 0;
   std::deque<barrier> barriers_;
   std::chrono::steady_clock::time_point idle_since_;

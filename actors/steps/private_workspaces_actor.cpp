@@ -69,7 +69,7 @@ void private_workspaces_actor::plan_sandboxes(std::size_t count,
 
 void private_workspaces_actor::begin_forking() {
   // The mark is a digest, so that a resumed run arrives at the same names.
-  mark_ = fmt::format("{}{:016x}", placement_plan::fork_mark,
+  mark_ = fmt::format("{}{:016x}", fork_mark,
                       stable_digest(plan().options.id + path()));
   time_for_finally_ = time_for_inner_finally(definition());
   // A `finally` may be the first to need a snapshot, when this step is ending.
@@ -301,6 +301,7 @@ void private_workspaces_actor::merge_branches(std::function<void()> then) {
                            std::get<listing>(*reply).names)
                         warnings()(warning);
                       checkpoints().record(merged_checkpoint, share(true));
+                      has_merged_ = true;
                       discard_folder(then);
                     });
 }
@@ -314,6 +315,11 @@ void private_workspaces_actor::discard_folder(std::function<void()> then) {
         return [] {};
       },
       [this, then = std::move(then)] {
+        if (has_merged_ && branch_sandbox() == nullptr &&
+            plan().placements[placement_index()].spec.calls_before) {
+          call_sandbox_at_the_end(discard_merged{snapshots_->folder()});
+          return then();
+        }
         offload([path = snapshots_->folder(), then](const std::stop_token&) {
           discard_fork(path);
           return then;

@@ -74,6 +74,7 @@ private:
   std::chrono::seconds time_for_finally_{0}; ///< For those in the branches.
   std::map<std::size_t, live_branch> branches_;
   std::map<std::size_t, std::string> with_a_workspace_;
+  bool has_merged_ = false;
 };
 
 } // namespace troupe::core

@@ -55,6 +55,7 @@ private:
     command->keep_out = run.probes ? shown_bytes : limits.payload_limit;
     command->keep_err = shown_bytes;
     publish_briefing(share(run.command.described(*command)));
+    run.secrets.add_to(*command, limits);
     call_sandbox(std::move(*command), checkpoint_names::result);
   }
 

@@ -10,6 +10,7 @@
 #include "cli/terminal.hpp"
 #include "flows/placement_map.hpp"
 #include "messages/text/text.hpp"
+#include "providers/io/host_files.hpp"
 
 namespace troupe::core::cli {
 namespace {
@@ -43,7 +44,7 @@ std::shared_ptr<const flow> flow_of(placement_request run_on,
 /// Replaces the cases' lines of JSON with the table, JSON or plot that the user
 /// asked for.
 void present(const arguments& given, const std::string& provider,
-             const descriptor& plot, run_result& result) {
+             run_result& result) {
   auto cases = value::array();
   for (const auto line : nonblank_lines(result.output))
     cases.push_back(parse_json(line).value());
@@ -51,11 +52,11 @@ void present(const arguments& given, const std::string& provider,
                                         {"journal", !given.no_journal},
                                         {"trials", cases}})
                              : table_of(cases);
-  if (!plot)
+  if (!given.svg)
     return;
-  std::ignore = ::ftruncate(plot.get(), 0);
-  if (!write_all(plot.get(), plot_of(cases, provider))) {
-    result.error = fmt::format("cannot write {}: {}", *given.svg, reason());
+  if (const auto written = replace_file(*given.svg, plot_of(cases, provider));
+      !written) {
+    result.error = written.error().message;
     result.state = status::failed;
     print_result(result.output + "\n");
   }
@@ -79,14 +80,12 @@ int bench(arguments& given, const environment& host) {
   const auto loaded = load_for_its_sandbox(given);
   if (!loaded.flow)
     return refuse(plainly, loaded.problems);
-  descriptor plot;
-  if (given.svg) {
-    plot = descriptor{
-        ::open(given.svg->c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666)};
-    if (const auto why = reason(); !plot)
-      return refuse(plainly, {{.what = fmt::format("cannot write {}: {}",
-                                                   *given.svg, why)}});
-  }
+  if (given.svg &&
+      ::access(
+          (std::filesystem::absolute(*given.svg).parent_path() / "").c_str(),
+          W_OK) != 0)
+    return refuse(plainly, {{.what = fmt::format("cannot write {}: {}",
+                                                 *given.svg, reason())}});
 
   launch_request request{
       .flow = flow_of(loaded.flow->run_on, *cases),
@@ -102,7 +101,7 @@ int bench(arguments& given, const environment& host) {
   if (ended->result.state == status::succeeded)
     present(given,
             placement{loaded.flow->run_on, given.loading.catalogue}.provider(),
-            plot, ended->result);
+            ended->result);
   return conclude(plainly, *ended);
 }
 

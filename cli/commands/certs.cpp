@@ -11,7 +11,7 @@ namespace troupe::core::cli {
 
 int certs(arguments& given, const environment& host) {
   const auto folder = given.certificates.value_or("");
-  if (const auto made = make_certificates(folder, host); !made)
+  if (const auto made = make_certificates(folder, given.hosts, host); !made)
     return refuse(given, {{.what = made.error().message}});
   print_note(fmt::format("Wrote {}: a server needs ca.pem and server.*, and a "
                          "client ca.pem and client.*\n",

@@ -1,5 +1,7 @@
 // `troupe resume`: loads a stored run's frozen workflow, and launches it again.
 
+#include <fmt/format.h>
+
 #include "cli/foreground_run.hpp"
 #include "cli/frozen_settings.hpp"
 #include "cli/terminal.hpp"
@@ -35,15 +37,27 @@ int resume(arguments& given, const environment& host) {
   if (given.events && given.events != "-")
     given.events = std::filesystem::absolute(*given.events);
   const auto& settings = run->contents.settings;
-  const auto keys = enter_launch_directory(settings).and_then(
+  auto keys = enter_launch_directory(settings).and_then(
       [&] { return secrets_of_run(settings, host); });
   if (!keys)
     return stopped_by(run->refusal(keys.error().message));
+  diagnostics wrong;
+  const auto given_again = read_variables(given, wrong);
+  if (has_errors(wrong))
+    return refuse(given, wrong);
+  add_secrets_among(given_again, *keys);
   auto codec = std::make_shared<const line_codec>(*keys);
   if (const auto restored = run->restore_secrets(*codec).and_then(
           [&] { return run->check_secrets(); });
       !restored)
     return stopped_by(restored.error());
+
+  for (const auto& [name, content] : given_again)
+    if (field(field(settings, "variables"), name) != *content)
+      return stopped_by(run->refusal(fmt::format(
+          "--var only gives a secret again, and the run did not begin with "
+          "this value of '{}'",
+          name)));
 
   auto new_limits = frozen_limits(given);
   run_options options{.state_directory = state};

@@ -24,20 +24,6 @@ shared_value read_input(const arguments& given, diagnostics& problems) {
   return share(std::move(*text));
 }
 
-bindings read_variables(const arguments& given, diagnostics& problems) {
-  bindings all;
-  for (const std::string_view pair : given.variables) {
-    const auto equals = pair.find('=');
-    const auto name = trim(pair.substr(0, equals));
-    if (equals == std::string_view::npos || name.empty())
-      problems.push_back(
-          {.what = fmt::format("--var takes NAME=VALUE, not '{}'", pair)});
-    else
-      all.insert_or_assign(std::string{name}, share(pair.substr(equals + 1)));
-  }
-  return all;
-}
-
 } // namespace
 
 int run(arguments& given, const environment& host) {
@@ -59,6 +45,7 @@ int run(arguments& given, const environment& host) {
   print_problems(problems);
 
   auto keys = secrets_in(host);
+  add_secrets_among(options.variables, keys);
   auto settings = freeze(given, options, host, keys);
   given.loading.files.reset();
   return run_workflow({.flow = std::move(loaded.flow),

@@ -25,7 +25,7 @@ secrets keys_and_passwords(const environment& host) {
     const auto colon =
         content.find(':', scheme == content.npos ? 0 : scheme + 3);
     if (const auto at = content.rfind('@'); at != content.npos && colon < at)
-      all.emplace(name, content.substr(colon + 1, at - colon - 1));
+      all.values.emplace(name, content.substr(colon + 1, at - colon - 1));
   }
   return all;
 }
@@ -58,7 +58,7 @@ void drop_cut_key(std::string& text, std::string_view key) {
 std::string fit_to_show(std::string_view raw, const secrets& known,
                         std::size_t limit) {
   auto text = line_codec{known}.shown(trim(raw));
-  for (const auto& [name, key] : known)
+  for (const auto& [name, key] : known.values)
     drop_cut_key(text, key);
   std::ranges::replace_if(
       text, [](char next) { return next == '\n' || next == '\t'; }, ' ');

@@ -244,12 +244,14 @@ void add_commands_on_past_runs(const help_section& to, arguments& given) {
              {"report last", "report last -o run.html"});
   auto& comparing =
       to.add("diff", diff, "Print what a run changed, as a patch for git apply",
-             {"diff last | git apply", "diff last --item 3"});
+             {"diff last | git apply"});
   for (auto* command : {&resuming, &reporting, &comparing})
     add_run_id(*command, given);
   add_name(comparing, "--item", "N", given.item,
            "The patch of one branch, of a step that does not merge them all");
   add_running_options(resuming, given);
+  add_repeatable(resuming, "--var", "NAME=VALUE", given.variables,
+                 "Give again a variable that was not stored, being a secret");
   add_repeatable(resuming, "--approve", "ID", given.approved,
                  "Say yes to one question that the run is waiting for");
   add_repeatable(resuming, "--deny", "ID", given.denied,
@@ -298,11 +300,13 @@ void add_offering_commands(const help_section& to, arguments& given) {
   add_name(serving, "--certificates", "DIR", given.certificates,
            "A folder that 'troupe certs' made")
       ->required();
-  add_name(to.add("certs", certs,
-                  "Make the certificates for serve and its clients",
-                  {"certs certs"}),
-           "DIR", "", given.certificates, "A new folder")
+  auto& certifying =
+      to.add("certs", certs, "Make the certificates for serve and its clients",
+             {"certs certs", "certs named --host build.example"});
+  add_name(certifying, "DIR", "", given.certificates, "A new folder")
       ->required();
+  add_repeatable(certifying, "--host", "NAME", given.hosts,
+                 "A name or an address of the server, for clients to check");
 }
 
 void add_setup_commands(const help_section& to, arguments& given) {

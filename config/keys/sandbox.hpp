@@ -12,6 +12,11 @@ void read_packages(const key_source& from, const key& wanted,
                    sandbox_settings& into);
 void read_offered_tools(const key_source& from, const key& wanted,
                         sandbox_settings& into);
+void read_network(const key_source& from, const key& wanted,
+                  sandbox_settings& into);
+void read_setup_network(const key_source& from, const key& wanted,
+                        sandbox_settings& into);
+bool limits_the_setup(const key&, const sandbox_settings& settings);
 bool asks_for_approval(const key&, const sandbox_settings& settings);
 bool cuts_the_network(const key&, const sandbox_settings& settings);
 bool narrows_the_tools(const key&, const sandbox_settings& settings);
@@ -130,12 +135,12 @@ inline constexpr auto sandbox = make_table<sandbox_settings, Given>({
          "sandbox withholds tools that touch the host, local_dev offers all, "
          "and off no workspace tools."},
      member<&sandbox_settings::mode>, TROUPE_FIELD(mode)},
-    {key{"network", types::flag,
-         "Whether commands reach the network. By default they do, except on "
-         "sandlock."}
+    {key{"network", types::shape("@network"),
+         "Whether commands reach the network, or the only hosts that they "
+         "reach. "
+         "By default they do, except on sandlock."}
          .opt_in("remove it, or run on {0} or {1}"),
-     member<&sandbox_settings::network>.safeguard(cuts_the_network),
-     TROUPE_FIELD(network)},
+     read_by(read_network).safeguard(cuts_the_network), TROUPE_FIELD(network)},
     {key{"tools", types::shape("@workspace_tools"),
          "The workspace tools that agents are offered. By default all."},
      read_by(read_offered_tools).safeguard(narrows_the_tools),
@@ -148,7 +153,8 @@ inline constexpr auto sandbox = make_table<sandbox_settings, Given>({
          "A file of the workspace, such as AGENTS.md, to add to the system "
          "prompt of each agent that works there."},
      by_name<std::string>, TROUPE_FIELD(instructions)},
-    {key{"user", types::trimmed_text,
+    {key{"user",
+         {.schema = "@user", .is_trimmed = true},
          "In a container or a pod: who runs commands, as USER or USER:GROUP."}
          .opt_in(),
      member<&sandbox_settings::user>, TROUPE_FIELD(user)},
@@ -171,6 +177,20 @@ inline constexpr auto sandbox = make_table<sandbox_settings, Given>({
          "all."}
          .opt_in(),
      member<&sandbox_settings::cache_key>, TROUPE_FIELD(cache_key)},
+    {key{"secrets", types::shape("@env"),
+         "Variables for commands, as NAME: ${HOST_NAME}. Their values are "
+         "masked in all that is stored or sent to a model."},
+     member<&sandbox_settings::secrets>, TROUPE_FIELD(secrets)},
+    {key{"setup_network", types::shape("@network"),
+         "Stands in for network while packages and setup run."}
+         .opt_in("remove it, or run on {0} or {1}"),
+     read_by(read_setup_network).safeguard(limits_the_setup),
+     TROUPE_FIELD(setup_network)},
+    {key{"server_name", types::trimmed_text,
+         "For remote: the name or address that the server's certificate must "
+         "have."}
+         .opt_in(),
+     by_name<std::string>, TROUPE_FIELD(server_name)},
 });
 
 /// The `packages` mapping of `sandbox`. The public struct is `packages`.

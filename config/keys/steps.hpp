@@ -72,6 +72,11 @@ inline constexpr auto run = make_table<core::step, Given>({
     {key{"env", types::shape("@env"),
          "More variables for this command. Their values are templates."},
      own_reader, TROUPE_FIELD(env)},
+    {key{"secrets", types::shape("@env"),
+         "Variables for this command alone, as NAME: ${HOST_NAME}. Their "
+         "values "
+         "are masked in all that is stored or sent to a model."},
+     own_reader, TROUPE_FIELD(secrets)},
 });
 
 /// The keys of a `tool` step.

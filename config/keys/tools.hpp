@@ -26,6 +26,11 @@ inline constexpr auto tool = make_table<no_target, Given>({
     {key{"touches_host", types::flag, "Withhold it under mode: sandbox."}
          .by_default("false"),
      own_reader, TROUPE_FIELD(touches_host)},
+    {key{"secrets", types::shape("@env"),
+         "Variables for this command alone, as NAME: ${HOST_NAME}. Their "
+         "values "
+         "are masked in all that is stored or sent to a model."},
+     own_reader, TROUPE_FIELD(secrets)},
 });
 
 /// A server under `mcp`. The public struct is `mcp_server`.

@@ -215,6 +215,7 @@ struct loop_options {
 struct command_options {
   std::string cwd{};
   std::map<std::string, std::string> env{};
+  std::map<std::string, std::string> secrets{};
 };
 
 struct include_options {

@@ -134,6 +134,12 @@ struct provider {
   fork_mode fork = fork_mode::automatic;
   bool cache = false;
   std::vector<std::string> cache_key{};
+  std::map<std::string, std::string> secrets{};
+  /// The list that `network` may be in a file. Leave `network` itself unset.
+  std::vector<std::string> allowed_hosts{};
+  std::optional<bool> setup_network{};
+  std::vector<std::string> setup_hosts{}; ///< The same, for `setup_network`.
+  std::string server_name{};
 };
 
 /// A sandbox that your application owns. Runs of its runtime may share it, even

@@ -23,6 +23,8 @@ struct tool_spec {
   /// The default is 120 s. For a `tool::command`, the default is the sandbox's
   /// `timeout`.
   std::optional<duration> timeout{};
+  /// Variables that only this `tool::command` gets, as in a file.
+  std::map<std::string, std::string> secrets{};
 };
 
 /// The name and description of one parameter of a typed tool.

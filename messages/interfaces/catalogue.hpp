@@ -29,6 +29,7 @@ enum class ability : std::uint8_t {
   runs_agent_loops,
   /// A branch may be an overlay, where the kernel allows one.
   forks_by_overlay,
+  lists_hosts, ///< `network` may be a list.
 };
 
 /// A key of `sandbox` that a provider cannot honour with the value given.

@@ -45,6 +45,9 @@ public:
   /// Fails, saying why, if a credential is missing or the files of
   /// `spec.earlier` cannot be brought back. The check starts nothing.
   virtual result<void> can_provision(const sandbox_spec&) const { return {}; }
+
+  /// Whether the workspace would be lost with the sandbox, unless it is saved.
+  virtual bool needs_saves(const sandbox_settings&) const { return false; }
 };
 
 } // namespace troupe::core

@@ -33,6 +33,8 @@ struct tool_session {
   /// Programs may read the results, as they do those of a `tool` step. Output
   /// is then not tidied or added to, and text is written byte for byte.
   bool verbatim = false;
+  /// The values of commands' `secrets`, by how the workflow writes them.
+  const std::map<std::string, std::string>* secret_values = nullptr;
 };
 
 struct tool_result {

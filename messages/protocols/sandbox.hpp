@@ -94,7 +94,8 @@ private:
   std::shared_ptr<callback> then_;
 };
 
-/// From the clock: the sandbox may have been idle for its ttl.
+/// From the clock: the sandbox may have been idle for its ttl, or for long
+/// enough to be saved.
 struct idleness_due {};
 
 /// The sandbox actor, through which every call to one sandbox passes.

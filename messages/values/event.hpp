@@ -180,6 +180,13 @@ struct sandbox_changed {
   bool changes_lost = false; ///< Set only when the sandbox has closed.
 };
 
+struct network_refused {
+  std::string sandbox;
+  std::string host; ///< The sandbox chose this text.
+  std::uint16_t port = 0;
+  std::string why;
+};
+
 struct approval_asked {
   std::string id;
   std::string subject; ///< This text is untrusted.
@@ -203,7 +210,8 @@ struct event {
       events::tool_started, events::tool_finished, events::sandbox_changed,
       events::warning, events::context_shortened, events::checkpoint_recorded,
       events::call_sent, events::briefed, events::branches_counted,
-      events::model_asked, events::approval_asked, events::approval_answered>;
+      events::model_asked, events::approval_asked, events::approval_answered,
+      events::network_refused>;
 
   /// The step's path, or empty for an event of the run itself.
   std::string path;

@@ -16,6 +16,9 @@ struct replay_state {
   /// The key is the sandbox's name.
   std::map<std::string, earlier_sandbox> sandboxes;
   std::uint64_t replies_reused = 0;
+  /// For each sandbox, where in the journal each of its `call_sent` lines
+  /// begins. A line that has been undone has 0.
+  std::map<std::string, std::vector<std::size_t>> calls_sent;
 
   /// Returns a step's checkpoint, or null if there is none.
   shared_value lookup(const std::string& path, std::string_view name) const;

@@ -12,6 +12,7 @@
 #include <variant>
 #include <vector>
 
+#include "messages/values/host_list.hpp"
 #include "messages/values/named_settings.hpp"
 #include "messages/values/sandbox_calls.hpp"
 #include "messages/values/snapshot.hpp"
@@ -79,6 +80,10 @@ struct sandbox_settings {
   fork_choice fork = fork_choice::automatic;
   bool cache = false;
   std::vector<std::string> cache_key;
+  text_pairs secrets; ///< More variables, filled in as those of `env` are.
+  /// If `network` is a list, these are its entries, and `network` is false.
+  std::vector<host_rule> allowed_hosts;
+  std::optional<network_policy> setup_network;
   named_settings named; ///< The keys that have no member above.
 
   // Filling in `{{name}}` sets these two.
@@ -92,6 +97,12 @@ struct sandbox_settings {
   bool keeps_its_workdir() const { return !workdir.empty() && !host.empty(); }
   /// Whether `workdir` is a folder of the image.
   bool works_in_its_image() const { return !workdir.empty() && host.empty(); }
+  /// Whether any host can be reached, at any time, through the host's proxy.
+  bool needs_a_proxy() const {
+    return !allowed_hosts.empty() ||
+           (setup_network &&
+            (setup_network->is_open || !setup_network->hosts.empty()));
+  }
   bool has_setup() const {
     return !(setup.empty() && apt.empty() && pip.empty() && npm.empty());
   }
@@ -117,6 +128,9 @@ struct overlay_request {
   fork_method method = fork_method::overlay;
   bool has_scratch = false; ///< The temporary folder is an overlay too.
 };
+
+/// The names of branches' sandboxes and folders contain this mark.
+inline constexpr std::string_view fork_mark = "-fork-";
 
 class line_codec;
 
@@ -144,6 +158,9 @@ struct sandbox_spec {
   std::optional<branch_origin> origin;
   /// Knows the secrets that no cache may hold. It may be null.
   std::shared_ptr<const line_codec> codec;
+  /// Set if the workspace is to be saved to the host as the run goes: the
+  /// `call_sent` lines that the journal has for this sandbox already.
+  std::optional<std::uint64_t> calls_before;
 
   // `workspace_sync` sets these for the provider that it wraps.
   std::optional<overlay_request> overlay;
@@ -174,6 +191,17 @@ struct sandbox_failed {
 /// Someone outside the run has asked for the sandbox to be released.
 struct sandbox_stop_requested {};
 
+/// The proxy has refused a connection.
+struct connection_refused {
+  network_address to;
+  std::string why;
+};
+
+/// A save no longer needs calls to wait.
+struct calls_resumed {
+  request_id save = 0;
+};
+
 /// A sandbox's last update.
 struct sandbox_released {
   /// Set if the sandbox may still exist: its name, and the command that
@@ -198,6 +226,7 @@ struct sandbox_released {
 
 using sandbox_update =
     std::variant<sandbox_progress, sandbox_ready, calls_answered,
-                 sandbox_failed, sandbox_stop_requested, sandbox_released>;
+                 sandbox_failed, sandbox_stop_requested, sandbox_released,
+                 connection_refused, calls_resumed>;
 
 } // namespace troupe::core

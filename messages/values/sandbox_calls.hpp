@@ -3,7 +3,9 @@
 // What can be asked of a sandbox, and what it answers. The guest includes this
 // header, so it uses nothing that cannot be linked statically.
 
+#include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -141,7 +143,8 @@ enum class entry_kind : std::uint8_t {
   folder,
   link,
   deleted,
-  unreadable
+  unreadable,
+  moved, ///< Only in a chunk to store: the entry at `target` gets this path.
 };
 
 struct tree_entry {
@@ -180,6 +183,9 @@ struct list_tree {
   std::vector<std::string> only;
   /// The tree is the sandbox's temporary folder. Only a guest honours this.
   bool in_scratch = false;
+  /// The answer waits for the files' clock to tick, so that any later change
+  /// shows in a later listing.
+  bool settles = false;
 };
 
 struct fetch_chunks {
@@ -237,11 +243,33 @@ struct merge_workspaces {
   std::vector<std::string> branches; ///< The names of the branches' folders.
 };
 
-/// The calls that need the host's files, which `workspace_sync` answers in
-/// place of the sandbox. The order is part of the wire format.
+/// Copies to the host what has changed in a workspace on another machine.
+struct save_workspace {
+  /// The workspace as it was when no call was changing it.
+  std::shared_ptr<const std::vector<tree_entry>> listed;
+  std::uint64_t calls = 0; ///< The calls that had been able to change it.
+  /// Set once another such call has been sent.
+  std::shared_ptr<const std::atomic<bool>> is_overtaken;
+  /// If set, such calls wait until this is called or the save is answered.
+  std::function<void()> resume_calls;
+};
+
+/// Deletes the folder of a merged step once the merge has been saved.
+struct discard_merged {
+  std::string folder;
+};
+
+/// Switches between `setup_network` and `network`, and ends every connection.
+struct choose_network {
+  bool for_setup = false;
+};
+
+/// The calls that the host answers in place of the sandbox. The order is part
+/// of the wire format.
 using host_call =
     std::variant<list_host_folder, copy_from_host, copy_to_host,
-                 collect_artifacts, fork_workspace, merge_workspaces>;
+                 collect_artifacts, fork_workspace, merge_workspaces,
+                 save_workspace, discard_merged, choose_network>;
 
 /// Sends an input to the process that runs an agent's loop in the sandbox.
 /// `loop_begun` starts the process, which ends with the loop or when a call has

@@ -24,6 +24,7 @@ public:
 
   void start(request_id id, run_command call);
   void cancel(request_id id);
+  bool are_running() const { return !running_.empty(); }
 
   /// Reads once from a pipe, so that a flood of output cannot starve other
   /// pipes. While `calls_are_coming`, a flooding pipe is then left unwatched

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "providers/guest/namespaces.hpp"
 #include "providers/io/descriptor.hpp"
 
 namespace troupe::core::guest {
@@ -69,7 +70,8 @@ bool apply_landlock(long abi, const std::string& scratch, bool in_namespaces) {
   return applied && ::syscall(SYS_landlock_restrict_self, rules.get(), 0) == 0;
 }
 
-bool apply_seccomp(long abi, bool network, bool in_namespaces) {
+bool apply_seccomp(long abi, bool network, bool in_namespaces,
+                   bool has_a_loopback) {
   scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
   bool applied = filter != nullptr;
   const auto deny = [&](const char* call,
@@ -85,8 +87,17 @@ bool apply_seccomp(long abi, bool network, bool in_namespaces) {
   for (const char* call :
        {"io_uring_setup", "keyctl", "add_key", "request_key"})
     deny(call, {}, ENOSYS);
-  if (!network) {
+  if (has_a_loopback) {
+    // A network namespace holds in only these two families. A Unix socket could
+    // reach the host's by their paths.
+    deny("socket", {{0, SCMP_CMP_GT, AF_INET6}});
+    for (unsigned family = 0; family < AF_INET6; ++family)
+      if (family != AF_INET)
+        deny("socket", {{0, SCMP_CMP_EQ, family}});
+  } else if (!network) {
     deny("socket");
+  }
+  if (!network) {
     // A socket of a datagram pair can still send to any socket that has a name.
     for (const unsigned type : {SOCK_DGRAM, SOCK_RAW})
       deny("socketpair", {{1, SCMP_CMP_MASKED_EQ, 0xF, type}});
@@ -136,9 +147,13 @@ result<void> confine(const wire::confinement& asked, const std::string& scratch,
         "sandlock cannot keep commands from signalling other processes: "
         "that needs user namespaces, or Landlock ABI 6 (Linux 6.12); "
         "allow user namespaces, or use --run-on docker");
+  const bool has_a_loopback =
+      !asked.network && in_namespaces && enter_own_network();
+  if (asked.needs_a_loopback && !has_a_loopback)
+    return fail(std::string{wire::no_network_namespace});
   if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
       !apply_landlock(abi, scratch, in_namespaces) || !drop_capabilities() ||
-      !apply_seccomp(abi, asked.network, in_namespaces))
+      !apply_seccomp(abi, asked.network, in_namespaces, has_a_loopback))
     return fail("sandlock's rules could not be applied: " + reason());
   return {};
 }

@@ -4,8 +4,11 @@
 #include <climits>
 #include <csignal>
 
+#include <net/if.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/mount.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -118,6 +121,16 @@ bool rebuild_root(const std::string& workspace_path,
 }
 
 } // namespace
+
+bool enter_own_network() {
+  if (::unshare(CLONE_NEWNET) != 0)
+    return false;
+  const descriptor control{::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+  ifreq loopback{};
+  std::ranges::copy(std::string_view{"lo"}, loopback.ifr_name);
+  loopback.ifr_flags = IFF_UP;
+  return ::ioctl(control.get(), SIOCSIFFLAGS, &loopback) == 0;
+}
 
 pid_t fork_into_namespaces(const std::string& private_tmp,
                            const std::vector<wire::overlay_mount>& overlays) {

@@ -16,4 +16,8 @@ namespace troupe::core::guest {
 pid_t fork_into_namespaces(const std::string& private_tmp,
                            const std::vector<wire::overlay_mount>& overlays);
 
+/// Gives a process that `fork_into_namespaces` made a network with only a
+/// loopback. Returns false if the kernel refuses.
+bool enter_own_network();
+
 } // namespace troupe::core::guest

@@ -15,7 +15,9 @@ result<std::optional<account>> take_workspace(const guest_options& options) {
   auto who = find_account(options.user);
   if (!who)
     return fail(who.error());
-  ::setenv("HOME", who->home.c_str(), 1);
+  // A number that the image does not know has no home of its own.
+  ::setenv("HOME", (who->name.empty() ? options.scratch : who->home).c_str(),
+           1);
   if (!who->name.empty())
     for (const char* variable : {"USER", "LOGNAME"})
       ::setenv(variable, who->name.c_str(), 1);

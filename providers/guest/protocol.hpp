@@ -44,6 +44,7 @@ struct configure {
   std::vector<std::string> environment; ///< Entries are `NAME=value`.
   bool installs_packages = false;
   std::uint64_t ttl_ms = 0; ///< The guest exits after this long a silence.
+  bool opens_proxy_port = false;
 };
 
 struct call {
@@ -68,11 +69,32 @@ struct refusal {
   error why;
 };
 
-using request = std::variant<configure, call, cancel, ping>;
-using response = std::variant<answer, refusal, ping>;
+/// The port of the sandbox's loopback on which the guest takes connections for
+/// the host's proxy. It lies above the ports that Linux hands out.
+inline constexpr std::uint16_t proxy_port = 61080;
+
+/// A part of one such connection. Only the guest opens one.
+struct tunnel_frame {
+  enum class kind : std::uint8_t {
+    open,
+    data,
+    credit, ///< The receiver may send `credit` more bytes.
+    end,    ///< The sender has no more data.
+    reset,
+  };
+
+  std::uint64_t tunnel = 0;
+  kind is = kind::data;
+  std::string data;
+  std::uint64_t credit = 0;
+};
+
+using request = std::variant<configure, call, cancel, ping, tunnel_frame>;
+using response = std::variant<answer, refusal, ping, tunnel_frame>;
 
 // clang-format off
-inline auto fields(configure& x) { return std::tie(x.environment, x.installs_packages, x.ttl_ms); }
+inline auto fields(configure& x) { return extended(std::tie(x.environment, x.installs_packages, x.ttl_ms), x.opens_proxy_port); }
+inline auto fields(tunnel_frame& x) { return std::tie(x.tunnel, x.is, x.data, x.credit); }
 inline auto fields(call& x) { return std::tie(x.id, x.what); }
 inline auto fields(cancel& x) { return std::tie(x.id); }
 inline auto fields(ping&) { return std::tie(); }
@@ -96,7 +118,7 @@ inline auto fields(file_written& x) { return extended(std::tie(x.file, x.edited_
 inline auto fields(listing& x) { return std::tie(x.names, x.left_out); }
 inline auto fields(tree_entry& x) { return std::tie(x.path, x.is, x.mode, x.size, x.modified, x.touched, x.target); }
 inline auto fields(chunk& x) { return std::tie(x.of, x.offset, x.length, x.data, x.failure); }
-inline auto fields(list_tree& x) { return extended(std::tie(x.path), x.only, x.in_scratch); }
+inline auto fields(list_tree& x) { return extended(std::tie(x.path), x.only, x.in_scratch, x.settles); }
 inline auto fields(fetch_chunks& x) { return extended(std::tie(x.chunks), x.in_scratch); }
 inline auto fields(store_chunks& x) { return extended(std::tie(x.chunks), x.in_scratch); }
 inline auto fields(survey_setup& x) { return std::tie(x.begins, x.looks_outside, x.secrets); }
@@ -120,6 +142,9 @@ inline auto fields(copy_to_host& x) { return std::tie(x.path, x.max_bytes); }
 inline auto fields(collect_artifacts&) { return std::tuple<std::string, std::uint64_t>{}; }
 inline auto fields(fork_workspace&) { return std::tuple<std::string, std::uint64_t>{}; }
 inline auto fields(merge_workspaces& x) { return std::tuple<std::string&, std::uint64_t>{x.folder, 0}; }
+inline auto fields(save_workspace&) { return std::tuple<std::string, std::uint64_t>{}; }
+inline auto fields(discard_merged&) { return std::tuple<std::string, std::uint64_t>{}; }
+inline auto fields(choose_network&) { return std::tuple<std::string, std::uint64_t>{}; }
 // clang-format on
 
 } // namespace troupe::core::wire

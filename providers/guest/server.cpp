@@ -17,6 +17,7 @@
 #include "providers/guest/package_variables.hpp"
 #include "providers/guest/prefix_mapping.hpp"
 #include "providers/guest/process_tree.hpp"
+#include "providers/guest/proxy_port.hpp"
 #include "providers/guest/searches.hpp"
 #include "providers/guest/surroundings.hpp"
 #include "providers/guest/survey.hpp"
@@ -75,16 +76,15 @@ public:
           read_requests();
         else if (file == signals_.get())
           read_signals();
-        else if (!processes_.on_ready(file) && !searches_.on_ready(file))
+        else if (!processes_.on_ready(file) && !searches_.on_ready(file) &&
+                 !proxy_.on_ready(file))
           commands_.read_output(file, clock::now() < last_heard_ + 10ms);
       }
       // The guest gives up only after one more poll, since it may have been
       // frozen itself.
-      if (open_ && patience == 0 && patience_left() == 0) {
-        write_all(STDERR_FILENO, "it heard nothing from troupe for its whole "
-                                 "ttl, and was reclaimed\n");
-        open_ = false;
-      }
+      if (open_ && patience == 0 && patience_left() == 0)
+        give_up("it heard nothing from troupe for its whole ttl, and was "
+                "reclaimed");
     }
     kill_descendants();
     if (user_)
@@ -99,6 +99,11 @@ private:
             ? std::min<clock::duration>(ttl_, std::chrono::seconds{30})
             : ttl_;
     return milliseconds_until(last_heard_ + limit);
+  }
+
+  void give_up(const std::string& why) {
+    write_all(STDERR_FILENO, why + "\n");
+    open_ = false;
   }
 
   void watch(int file, int change, std::uint32_t wanted) {
@@ -150,6 +155,7 @@ private:
                      searches_.cancel(call.id);
                    },
                    [&](wire::ping&) { send(wire::ping{}); },
+                   [&](wire::tunnel_frame& frame) { proxy_.take(frame); },
                },
                request);
   }
@@ -158,6 +164,10 @@ private:
 
   void configure(wire::configure& settings) {
     ttl_ = std::chrono::milliseconds{settings.ttl_ms};
+    if (const auto opened =
+            settings.opens_proxy_port ? proxy_.open() : result<void>{};
+        !opened)
+      give_up(opened.error().message);
     const auto git_variables = prepare_git(scratch_, is_in_an_image());
     if (user_)
       use_files_as(*user_);
@@ -208,12 +218,29 @@ private:
       text = map_prefix(text, files_.plain_path());
   }
 
+  /// No command can delete a mount, and no other workspace vanishes by itself.
+  void check_workspace() {
+    const bool is_a_command_s_doing =
+        std::exchange(may_have_deleted_it_, commands_.are_running()) ||
+        has_had_processes_;
+    if (!has_links_ || !files_.is_deleted())
+      return;
+    if (where_ >= guest_mode::bare && is_a_command_s_doing)
+      return files_.restore();
+    give_up("its workspace was deleted");
+  }
+
   void start(request_id id, sandbox_call& call) {
     // One check for each read is enough, since a call that follows a deletion
     // is sent after the deletion's answer.
-    if (where_ >= guest_mode::bare &&
-        !std::exchange(has_checked_workspace_, true))
-      files_.restore_if_deleted();
+    if (!std::exchange(has_checked_workspace_, true))
+      check_workspace();
+    if (!open_)
+      return;
+    may_have_deleted_it_ =
+        may_have_deleted_it_ || std::holds_alternative<run_command>(call);
+    has_had_processes_ =
+        has_had_processes_ || std::holds_alternative<start_process>(call);
     std::visit(
         overloaded{
             [&](run_command& command) {
@@ -251,6 +278,8 @@ private:
             [&](list_tree& list) {
               const files_as_root reading{user_};
               answer_on_tree(id, list);
+              if (list.settles)
+                next_tick();
             },
             [&](fetch_chunks& fetch) {
               const files_as_root reading{user_};
@@ -280,6 +309,9 @@ private:
       commands_.on_exit(ended, status);
       processes_.on_exit(ended, status);
     }
+    // The deletion is then laid to the command, and not to what comes later.
+    if (where_ >= guest_mode::bare && open_)
+      check_workspace();
   }
 
   guest_mode where_;
@@ -307,10 +339,17 @@ private:
   live_processes processes_{events_.get(), launcher_, kept_, answer_};
   searches searches_{events_.get(), answer_};
   agent_processes agents_;
+  proxy_port proxy_{events_.get(), [this](wire::tunnel_frame frame) {
+                      send(std::move(frame));
+                    }};
   wire::frame_reader<wire::request> requests_;
   send_buffer out_buffer_;
   bool awaits_room_ = false;
   bool has_checked_workspace_ = false;
+  /// Some file systems count no links to a folder.
+  bool has_links_ = !files_.is_deleted();
+  bool may_have_deleted_it_ = false;
+  bool has_had_processes_ = false;
   bool open_ = true;
 };
 

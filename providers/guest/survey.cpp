@@ -15,18 +15,6 @@ bool is_before(const timespec& first, const timespec& second) {
          std::tie(second.tv_sec, second.tv_nsec);
 }
 
-/// Files are stamped by a clock that moves in ticks. This waits for the next
-/// tick, which no earlier change can carry.
-timespec next_tick() {
-  timespec now{};
-  timespec tick{};
-  ::clock_gettime(CLOCK_REALTIME, &now);
-  while (::clock_gettime(CLOCK_REALTIME_COARSE, &tick) == 0 &&
-         !is_before(now, tick))
-    ::usleep(500);
-  return tick;
-}
-
 /// The guest adopts orphans, so every process of the sandbox is beneath one of
 /// its children. One that is about to end gets a moment to do so.
 bool has_lasting_children() {
@@ -119,6 +107,16 @@ struct change_walk {
 };
 
 } // namespace
+
+timespec next_tick() {
+  timespec now{};
+  timespec tick{};
+  ::clock_gettime(CLOCK_REALTIME, &now);
+  while (::clock_gettime(CLOCK_REALTIME_COARSE, &tick) == 0 &&
+         !is_before(now, tick))
+    ::usleep(500);
+  return tick;
+}
 
 setup_survey surveyor::survey(const survey_setup& asked) {
   if (asked.begins) {

@@ -10,6 +10,10 @@
 
 namespace troupe::core::guest {
 
+/// Files are stamped by a clock that moves in ticks. This waits for the next
+/// tick, which no earlier change can carry.
+timespec next_tick();
+
 class surveyor {
 public:
   /// `on_progress` is called often during a walk, which may take long.

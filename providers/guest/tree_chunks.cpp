@@ -147,6 +147,7 @@ bool write_chunk(int parent, const std::string& name, const chunk& next) {
     remove_tree(parent, name);
     return true;
   case entry_kind::unreadable:
+  case entry_kind::moved:
     break;
   }
   errno = EINVAL;
@@ -253,9 +254,17 @@ void read_chunks(int root, std::vector<chunk>& chunks) {
 
 result<void> write_chunks(int root, const std::vector<chunk>& chunks) {
   parent_finder parent{root, true};
+  parent_finder source{root, false};
+  const auto write = [&](int folder, const chunk& next) {
+    if (next.of.is != entry_kind::moved)
+      return write_chunk(folder, parent.name, next);
+    const int from = source.of(next.of.target);
+    return from >= 0 && ::renameat(from, source.name.c_str(), folder,
+                                   parent.name.c_str()) == 0;
+  };
   for (const auto& next : chunks)
     if (const int folder = parent.of(next.of.path);
-        folder < 0 || !write_chunk(folder, parent.name, next))
+        folder < 0 || !write(folder, next))
       return fail_on(next.of.path);
   return {};
 }

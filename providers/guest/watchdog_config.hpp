@@ -18,10 +18,16 @@ inline constexpr int lease_descriptor = 4;
 /// The watchdog's exit status if the sandbox may still exist.
 inline constexpr int exit_unconfirmed = 3;
 
+inline constexpr std::string_view no_network_namespace =
+    "sandlock needs namespaces to hold commands to a list of hosts, or to give "
+    "the setup a network of its own: allow user namespaces, or use --run-on "
+    "docker";
+
 struct confinement {
   bool network = false;
   /// Caps the Landlock ABI, so that a newer kernel can stand in for an older.
   std::uint64_t highest_abi = 0;
+  bool needs_a_loopback = false; ///< The guest does not start without one.
 };
 
 /// An overlay that is mounted in a forked guest's own namespace.
@@ -83,7 +89,7 @@ inline auto fields(dismissed&) {
 }
 
 inline auto fields(confinement& x) {
-  return std::tie(x.network, x.highest_abi);
+  return std::tie(x.network, x.highest_abi, x.needs_a_loopback);
 }
 
 inline auto fields(overlay_mount& x) {

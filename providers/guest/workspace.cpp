@@ -39,9 +39,7 @@ std::string workspace::name_of(const std::string& path) const {
   return prefix_ == workspace_prefix ? path : std::string{prefix_} + "/" + path;
 }
 
-void workspace::restore_if_deleted() {
-  if (struct stat facts{}; ::fstat(root(), &facts) != 0 || facts.st_nlink > 0)
-    return;
+void workspace::restore() {
   ::mkdir(real_path_.c_str(), 0755);
   if (::chdir(real_path_.c_str()) == 0)
     root_ = descriptor{::open(".", O_PATH | O_CLOEXEC)};

@@ -41,9 +41,11 @@ public:
   /// Returns `path` from the workspace's root, or fails if it starts outside.
   result<std::string_view> relative(std::string_view path) const;
 
-  /// Makes the workspace again if a command has deleted it, which can happen
+  bool is_deleted() const { return core::is_deleted(root_); }
+
+  /// Makes the workspace again after a command has deleted it, which can happen
   /// where it is not a mount.
-  void restore_if_deleted();
+  void restore();
 
   /// A path of the workspace that needs no quoting in any shell context.
   const std::string& plain_path() const { return plain_path_; }

@@ -41,6 +41,9 @@ void pipe_writer::flush() {
   if (!buffer_.flush(pipe_.get()))
     buffer_ = {};
   watcher_.want(buffer_.empty() ? 0 : UV_WRITABLE);
+  if (std::exchange(is_waiting_, !buffer_.empty()) && !is_waiting_ &&
+      on_drained)
+    on_drained();
 }
 
 exit_watcher::exit_watcher(event_loop& owner, pid_t child,

@@ -37,10 +37,14 @@ public:
   std::string& pending() { return buffer_.pending(); }
   void flush();
 
+  /// Called when a write that had to wait has finished.
+  std::function<void()> on_drained;
+
 private:
   descriptor pipe_;
   send_buffer buffer_;
   watcher watcher_;
+  bool is_waiting_ = false;
 };
 
 /// Reaps one child by its pidfd. SIGCHLD and the process's other children

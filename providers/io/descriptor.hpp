@@ -14,6 +14,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace troupe::core {
@@ -63,6 +64,12 @@ struct pipe_ends {
   descriptor reading;
   descriptor writing;
 };
+
+/// Whether an open file or folder has no name left.
+inline bool is_deleted(const descriptor& file) {
+  struct stat facts {};
+  return ::fstat(file.get(), &facts) == 0 && facts.st_nlink == 0;
+}
 
 inline void stop_blocking(const descriptor& file) {
   ::fcntl(file.get(), F_SETFL, O_NONBLOCK);

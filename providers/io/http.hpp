@@ -56,7 +56,15 @@ struct http_request {
   bool may_lag = false;
 };
 
+inline constexpr std::string_view no_descriptors =
+    "troupe has run out of file descriptors";
+
 struct http_outcome {
+  /// Whether this process is to blame, and not the server or the network.
+  bool lacked_descriptors() const {
+    return broken && broken->message.starts_with(no_descriptors);
+  }
+
   long status = 0; ///< Zero if no reply began.
   std::optional<std::chrono::milliseconds> retry_after;
   /// Set if the transfer did not reach its end.

@@ -4,7 +4,10 @@
 #include <cmath>
 #include <ctime>
 
+#include <fmt/format.h>
+
 #include "messages/text/text.hpp"
+#include "providers/io/descriptor.hpp"
 #include "providers/io/network_settings.hpp"
 
 namespace troupe::core::io {
@@ -52,6 +55,16 @@ bool is_cleartext_http2(const http_request& request) {
   return request.http2 && !is_secure(request.url);
 }
 
+error out_of_descriptors() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  return {
+      fault::transient,
+      fmt::format("{}, of which it may have {}: raise 'ulimit -n', or lower "
+                  "max_workers or --max-model-calls",
+                  no_descriptors, limit.rlim_cur)};
+}
+
 } // namespace
 
 bool needs_own_connection(const http_request& request) {
@@ -84,6 +97,8 @@ CURL* http_transfer::open(bool crowded) {
                      long{CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE});
   curl_easy_setopt(handle, CURLOPT_PREREQFUNCTION, on_sending);
   curl_easy_setopt(handle, CURLOPT_PREREQDATA, this);
+  curl_easy_setopt(handle, CURLOPT_OPENSOCKETFUNCTION, on_new_socket);
+  curl_easy_setopt(handle, CURLOPT_OPENSOCKETDATA, this);
   if (request.stays_open ||
       (request.method != "GET" && request.method != "DELETE"))
     configure_body();
@@ -165,6 +180,8 @@ bool http_transfer::is_uploading() const {
 std::optional<error> http_transfer::explain(CURLcode code) const {
   if (code == CURLE_OK)
     return std::nullopt;
+  if (lacks_descriptors_ || (sendings_ == 0 && !pipe_ends{}.reading))
+    return out_of_descriptors();
   if (code == CURLE_ABORTED_BY_CALLBACK)
     return error{fault::transient, "the connection closed with no reply"};
   return error{is_transient(code) ? fault::transient : fault::refused,
@@ -262,6 +279,16 @@ int http_transfer::on_rewind(void* self, curl_off_t offset, int whence) {
   active.piece_ = 0;
   active.offset_ = 0;
   return CURL_SEEKFUNC_OK;
+}
+
+curl_socket_t http_transfer::on_new_socket(void* self, curlsocktype,
+                                           curl_sockaddr* to) {
+  const int made =
+      ::socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol);
+  static_cast<http_transfer*>(self)->lacks_descriptors_ =
+      made < 0 && (errno == EMFILE || errno == ENFILE);
+  make_room_above(made, 64);
+  return made;
 }
 
 int http_transfer::on_sending(void* self, char*, char*, int, int port) {

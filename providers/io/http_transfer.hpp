@@ -74,11 +74,13 @@ private:
   static std::size_t on_body(char*, std::size_t, std::size_t, void* self);
   static std::size_t on_upload(char*, std::size_t, std::size_t, void* self);
   static int on_rewind(void* self, curl_off_t offset, int whence);
+  static curl_socket_t on_new_socket(void* self, curlsocktype, curl_sockaddr*);
   static int on_sending(void* self, char*, char*, int, int port);
 
   transfer_news& news_;
   http_outcome outcome_;
   bool satisfied_ = false;
+  bool lacks_descriptors_ = false;
   int sendings_ = 0;
   std::size_t body_size_ = 0;
   /// The next byte to upload. Piece 0 is `request.body`.

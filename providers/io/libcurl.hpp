@@ -13,6 +13,7 @@ TROUPE_LATE(TROUPE_LIBCURL, curl_easy_cleanup);
 TROUPE_LATE(TROUPE_LIBCURL, curl_easy_escape);
 TROUPE_LATE(TROUPE_LIBCURL, curl_easy_getinfo);
 TROUPE_LATE(TROUPE_LIBCURL, curl_easy_init);
+TROUPE_LATE(TROUPE_LIBCURL, curl_easy_perform);
 TROUPE_LATE(TROUPE_LIBCURL, curl_easy_setopt);
 TROUPE_LATE(TROUPE_LIBCURL, curl_easy_strerror);
 TROUPE_LATE(TROUPE_LIBCURL, curl_easy_unescape);

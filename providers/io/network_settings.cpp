@@ -22,8 +22,7 @@ network_settings::network_settings(const environment& host)
 
 void network_settings::apply_to(CURL* easy, std::string_view url) {
   const bool secure = is_secure(url);
-  curl_easy_setopt(easy, CURLOPT_PROXY,
-                   (secure ? https_proxy_ : http_proxy_).c_str());
+  curl_easy_setopt(easy, CURLOPT_PROXY, proxy_for(secure).c_str());
   curl_easy_setopt(easy, CURLOPT_NOPROXY, no_proxy_.c_str());
   curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
   if (secure || !http_proxy_.empty())

@@ -20,6 +20,11 @@ public:
   /// These settings must outlive the handle's transfer.
   void apply_to(CURL* easy, std::string_view url);
 
+  const std::string& proxy_for(bool secure) const {
+    return secure ? https_proxy_ : http_proxy_;
+  }
+  const std::string& no_proxy() const { return no_proxy_; }
+
 private:
   /// OpenSSL's `SSL_CTX_load_verify_locations`.
   using trust_loader = int (*)(void* context, const char* file,

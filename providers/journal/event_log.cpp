@@ -257,6 +257,14 @@ struct describer {
     line["approved"] = body.approved;
   }
 
+  void operator()(const events::network_refused& body) const {
+    line["type"] = "network_refused";
+    line["sandbox"] = body.sandbox;
+    line["host"] = body.host;
+    line["port"] = std::uint64_t{body.port};
+    line["reason"] = body.why;
+  }
+
   void operator()(const events::warning& body) const {
     line["type"] = "warning";
     line["message"] = body.message;

@@ -53,8 +53,7 @@ result<descriptor> claim_journal(const fs::path& run_folder) {
     return errno == EAGAIN || errno == EACCES
                ? fail("it is already running", fault::transient)
                : fail(reason());
-  if (struct stat facts{};
-      ::fstat(file.get(), &facts) != 0 || facts.st_nlink == 0)
+  if (is_deleted(file))
     return fail("it has just been pruned");
   return file;
 }
@@ -64,10 +63,11 @@ void discard_journal(const fs::path& run_folder) {
   ::rmdir(run_folder.c_str());
 }
 
-result<journal_contents> read_journal(int file, const line_codec& codec) {
+result<journal_contents> read_journal(int file, const line_codec& codec,
+                                      const value& undone) {
   ::lseek(file, 0, SEEK_SET);
   return read_all(file, SIZE_MAX).and_then([&](const std::string& bytes) {
-    return parse_journal(bytes, codec);
+    return parse_journal(bytes, codec, undone);
   });
 }
 
@@ -122,7 +122,8 @@ journal::journal(descriptor claimed, const journal_contents& so_far,
                  value changed, line_codec codec)
     : line_file(std::move(claimed)), codec_(std::move(codec)),
       size_before_(so_far.size), checksum_(so_far.checksum),
-      changed_settings_(std::move(changed)), images_(so_far.images) {}
+      changed_settings_(std::move(changed)), images_(so_far.images),
+      has_a_name_(!is_deleted(file())) {}
 
 bool journal::wants(const event& happened) const {
   const auto* recorded =
@@ -217,6 +218,8 @@ void journal::read(const event& happened) {
 
 void journal::flush() {
   line_file::flush();
+  if (has_a_name_ && is_deleted(file()))
+    give_up("it was deleted during the run");
   if (failure() && on_failure)
     std::exchange(on_failure, nullptr)();
 }

@@ -30,7 +30,8 @@ result<descriptor> claim_journal(const std::filesystem::path& run_folder);
 /// Deletes the journal of a run that did not start after all.
 void discard_journal(const std::filesystem::path& run_folder);
 
-result<journal_contents> read_journal(int file, const line_codec& codec);
+result<journal_contents> read_journal(int file, const line_codec& codec,
+                                      const value& undone = {});
 
 /// Writes one run's events to its folder. Nothing is synced to disk: a line
 /// survives the process once it is flushed, and survives the machine once the
@@ -77,6 +78,7 @@ private:
   std::size_t briefed_bytes_ = 0;
   std::set<std::string> images_; ///< The checkpoints that hold images.
   bindings personas_;            ///< The persona last written for each agent.
+  bool has_a_name_;
 };
 
 } // namespace troupe::core

@@ -89,32 +89,78 @@ void count_reply(const value& line, replay_state& earlier) {
   }
 }
 
-void take(value line, journal_contents& into) {
-  const std::string type{text_field(line, "type")};
-  auto& earlier = into.replay;
-  into.ending = type == "run_finished" ? line : value{};
-  if (type == "settings" && field(line, "content").is_object())
-    into.settings.update(line["content"]);
-  if (type == "run_started")
-    into.boot = text_field(line, "boot");
-  if (type == "sandbox_changed" || type == "call_sent")
-    track_sandbox(line, type, earlier);
-  if (type == "model_answered")
-    count_reply(line, earlier);
-  if (const auto& items = field(into.ending, "items"); items.is_object())
-    into.items = {count_field(items, "succeeded"), count_field(items, "failed"),
-                  count_field(items, "skipped")};
-  if (const std::string name{text_field(line, "note")}; !name.empty()) {
-    if (name.starts_with(image_checkpoint_prefix))
-      into.images.insert(name);
-    auto& checkpoint =
-        earlier.checkpoints[std::string{text_field(line, "path")}][name];
-    if (type == "call_sent")
-      checkpoint = interrupted_call();
-    else
-      checkpoint = share(std::move(line["content"]));
+/// Takes a journal's lines, less what a resume has undone.
+class line_taker {
+public:
+  explicit line_taker(const value& undone) {
+    for (const auto& range : undone)
+      if (range.is_array() && range.size() == 2 &&
+          range[0].is_number_unsigned() && range[1].is_number_unsigned())
+        undone_.emplace_back(range[0], range[1]);
   }
-}
+
+  void operator()(value line, journal_contents& into) {
+    const std::string type{text_field(line, "type")};
+    auto& earlier = into.replay;
+    const bool is_undone = std::ranges::any_of(undone_, [&](const auto& range) {
+      return range.first <= into.size && into.size < range.second;
+    });
+    into.ending = type == "run_finished" ? line : value{};
+    if (const auto& content = field(line, "content");
+        type == "settings" && content.is_object()) {
+      into.settings.update(content);
+      for (const auto& name : field(content, "unstarted"))
+        earlier.sandboxes.erase(to_text(name));
+    }
+    if (type == "run_started")
+      into.boot = text_field(line, "boot");
+    if (type == "sandbox_changed" || type == "call_sent")
+      take_sandbox(line, type, is_undone, into);
+    if (type == "model_answered")
+      count_reply(line, earlier);
+    if (const auto& items = field(into.ending, "items"); items.is_object())
+      into.items = {count_field(items, "succeeded"),
+                    count_field(items, "failed"),
+                    count_field(items, "skipped")};
+    if (const std::string name{text_field(line, "note")}; !name.empty())
+      take_checkpoint(line, name, type == "call_sent", is_undone, into);
+  }
+
+private:
+  static void take_sandbox(const value& line, std::string_view type,
+                           bool is_undone, journal_contents& into) {
+    const std::string name{text_field(line, "sandbox")};
+    const bool is_of_a_branch = name.find(fork_mark) != name.npos;
+    if (type == "call_sent" && !is_of_a_branch)
+      into.replay.calls_sent[name].push_back(is_undone ? 0 : into.size);
+    if (is_undone && is_of_a_branch)
+      return;
+    into.first_heard_of.try_emplace(name, into.size);
+    track_sandbox(line, type, into.replay);
+  }
+
+  void take_checkpoint(value& line, const std::string& name, bool is_an_intent,
+                       bool is_undone, journal_contents& into) {
+    const std::string path{text_field(line, "path")};
+    if (name.starts_with(image_checkpoint_prefix)) {
+      into.images.insert(name);
+    } else if (is_undone) {
+      // Only the result of a call that was sent before the range is kept.
+      if (is_an_intent)
+        undone_calls_.emplace(path, name);
+      if (undone_calls_.contains({path, name}) ||
+          into.replay.lookup(path, name) != interrupted_call())
+        return;
+    } else if (!undone_calls_.empty()) {
+      undone_calls_.erase({path, name});
+    }
+    into.replay.checkpoints[path][name] =
+        is_an_intent ? interrupted_call() : share(std::move(line["content"]));
+  }
+
+  std::vector<std::pair<std::size_t, std::size_t>> undone_;
+  std::set<std::pair<std::string, std::string>> undone_calls_;
+};
 
 } // namespace
 
@@ -184,8 +230,13 @@ result<journal_contents> visit_journal(std::string_view bytes,
 }
 
 result<journal_contents> parse_journal(std::string_view bytes,
-                                       const line_codec& codec) {
-  return visit_journal(bytes, codec, take);
+                                       const line_codec& codec,
+                                       const value& undone) {
+  auto read = visit_journal(bytes, codec, line_taker{undone});
+  // The setting comes after the lines that it undoes.
+  if (read && undone.is_null() && read->settings.contains("undone"))
+    return visit_journal(bytes, codec, line_taker{read->settings["undone"]});
+  return read;
 }
 
 } // namespace troupe::core

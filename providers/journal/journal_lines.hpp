@@ -5,6 +5,11 @@
 // and the second holds the run's settings. The rest are events, or settings
 // that a resume changed. An event that records a checkpoint has the fields
 // `note` and `content`. stored_images.hpp says how images are kept.
+//
+// A resume that goes back to a saved workspace adds the setting `undone`: the
+// ranges of the journal, as pairs of offsets, whose checkpoints no longer
+// count. Its setting `unstarted` names the sandboxes that begin again from
+// their seeds.
 
 #include <functional>
 
@@ -44,6 +49,8 @@ struct journal_contents {
   std::set<std::string> images;
   /// The machine's boot id when the run last started.
   std::string boot;
+  /// The offset of each sandbox's first line.
+  std::map<std::string, std::size_t> first_heard_of;
   /// The offset at which the last whole line ends, and that line's checksum.
   std::size_t size = 0;
   std::uint32_t checksum = 0;
@@ -63,8 +70,10 @@ result<journal_contents> visit_journal(std::string_view bytes,
                                        const line_codec& codec,
                                        const journal_visitor& visit);
 
-/// Reads a whole journal. Fails in the same cases as `visit_journal`.
+/// Reads a whole journal. Fails in the same cases as `visit_journal`. `undone`
+/// replaces the journal's own setting of that name.
 result<journal_contents> parse_journal(std::string_view bytes,
-                                       const line_codec& codec);
+                                       const line_codec& codec,
+                                       const value& undone = {});
 
 } // namespace troupe::core

@@ -6,7 +6,6 @@
 #include <boost/crc.hpp>
 
 #include "messages/text/json_text.hpp"
-#include "messages/text/pair_list.hpp"
 #include "messages/text/text.hpp"
 
 namespace troupe::core {
@@ -29,20 +28,6 @@ bool is_short_and_plain(std::string_view text) {
   return text.size() <= 64 && std::ranges::all_of(text, [](char next) {
            return next >= ' ' && next <= '~' && next != '"' && next != '\\';
          });
-}
-
-/// Adds a list of OTLP headers, which usually holds a collector's key. A header
-/// that only names a project or a tenant is no secret by itself.
-void add_collector_keys(const std::string& variable, const std::string& list,
-                        secrets& found) {
-  found[variable] = list;
-  for (const auto& [header, content] : parse_pair_list(list).pairs) {
-    // What follows a word such as `Bearer` is the key.
-    const auto key = content.substr(content.rfind(' ') + 1);
-    if (names_a_secret(header) ||
-        (key.size() >= 16 && key.find_first_of("0123456789") != key.npos))
-      found[std::string{variable}.append(".").append(header)] = key;
-  }
 }
 
 void append_exactly(std::string& out, std::string_view bytes) {
@@ -84,44 +69,37 @@ value with_each_text(const value& content, const Change& change) {
 
 } // namespace
 
-bool names_a_secret(std::string_view name) {
-  auto words = lowercase(name) + "_";
-  std::replace(words.begin(), words.end(), '-', '_');
-  for (const auto* ending :
-       {"key_", "keys_", "token_", "secret_", "password_", "passwd_",
-        "credential_", "credentials_", "authorization_", "cookie_"})
-    if (contains(words, ending))
-      return true;
-  return false;
-}
-
-secrets secrets_in(const environment& host) {
-  secrets found;
-  for (const auto& [name, content] : host.all())
-    if (name.starts_with("OTEL_") && name.ends_with("_HEADERS"))
-      add_collector_keys(name, content, found);
-    else if (names_a_secret(name) && !content.starts_with('/'))
-      found[name] = content;
-  return found;
-}
-
 line_codec::line_codec(const secrets& known) {
-  for (const auto& [name, written] : known) {
-    const std::string text{trim(written)};
-    const bool has_a_digit = text.find_first_of("0123456789") != text.npos;
-    if (text.size() < (has_a_digit ? 8 : 12))
-      continue;
-    const auto quoted = to_json(text);
-    // A 16-bit digest detects a changed secret, and reveals almost nothing
-    // about it.
-    boost::crc_16_type digest;
-    digest.process_bytes(text.data(), text.size());
-    secrets_.push_back({name, text, quoted.substr(1, quoted.size() - 2),
-                        name + "=" + std::to_string(digest.checksum())});
+  for (const auto& [name, written] : known.values) {
+    const bool is_declared = known.declared.contains(name);
+    std::size_t number = 0;
+    for (auto& text : forms_of_secret(written, is_declared)) {
+      const auto quoted = to_json(text);
+      // A 16-bit digest detects a changed secret, and reveals almost nothing
+      // about it.
+      boost::crc_16_type digest;
+      digest.process_bytes(text.data(), text.size());
+      auto mark = name + "=" + std::to_string(digest.checksum());
+      if (number++ > 0)
+        mark += "/" + std::to_string(number);
+      secrets_.push_back({name, std::move(text),
+                          quoted.substr(1, quoted.size() - 2),
+                          std::move(mark)});
+    }
   }
   std::stable_sort(secrets_.begin(), secrets_.end(), [](auto& a, auto& b) {
     return a.text.size() > b.text.size();
   });
+  secrets declared;
+  for (const auto& name : known.declared)
+    if (const auto found = known.values.find(name); found != known.values.end())
+      declared.values.insert(*found);
+  declared.declared = known.declared;
+  if (declared.values.empty())
+    return;
+  declares_all_ = declared.values.size() == known.values.size();
+  if (!declares_all_)
+    declared_ = std::make_shared<const line_codec>(declared);
 }
 
 bool line_codec::holds_a_secret(std::string_view line) const {

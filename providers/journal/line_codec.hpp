@@ -2,29 +2,21 @@
 
 // Keeps API keys and other secrets out of what troupe stores and prints.
 
-#include <map>
-#include <set>
-
 #include "messages/values/value.hpp"
-#include "providers/io/environment.hpp"
+#include "providers/journal/secrets.hpp"
 
 namespace troupe::core {
-
-/// The values that no file may hold, keyed by the names of their variables.
-using secrets = std::map<std::string, std::string>;
-
-/// Returns whether a variable or a header of this name is likely to hold a key.
-bool names_a_secret(std::string_view name);
-
-/// Returns the host's variables that look as if they hold keys.
-secrets secrets_in(const environment& host);
 
 /// Turns values into lines of JSON that hold no secret.
 class line_codec {
 public:
-  /// A value as short or as plain as a word is not treated as a secret. Such a
-  /// value is a placeholder, and would match ordinary text.
   explicit line_codec(const secrets& known = {});
+
+  /// Returns a codec of only the secrets that no model may see, or null if
+  /// there are none.
+  const line_codec* for_models() const {
+    return declares_all_ ? this : declared_.get();
+  }
 
   /// Returns JSON for people and their programs, in which a secret becomes
   /// `${NAME}`.
@@ -73,6 +65,8 @@ private:
                        std::set<std::string>* lost) const;
 
   std::vector<secret> secrets_; ///< The longest is first.
+  std::shared_ptr<const line_codec> declared_;
+  bool declares_all_ = false;
 };
 
 } // namespace troupe::core

@@ -49,6 +49,11 @@ protected:
   /// no file.
   void empty_the_file() { std::ignore = ::ftruncate(file_.get(), 0); }
 
+  void give_up(std::string why) {
+    if (!failure_)
+      failure_ = std::move(why);
+  }
+
   const descriptor& file() const { return file_; }
 
 private:

@@ -93,9 +93,13 @@ result<void> results_file::append(std::span<const item_record> records) const {
   std::string out;
   for (const auto& record : records)
     is_table_ ? add_row(out, record) : add_line(out, record);
-  if (!write_all(file_.get(), out))
-    return fail(reason());
-  return {};
+  const auto size_before = ::lseek(file_.get(), 0, SEEK_END);
+  if (write_all(file_.get(), out))
+    return {};
+  const auto why = reason();
+  // A full disk must not leave half a record.
+  std::ignore = ::ftruncate(file_.get(), size_before);
+  return fail(why);
 }
 
 void results_file::add_line(std::string& out, const item_record& record) const {

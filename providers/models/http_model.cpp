@@ -212,6 +212,8 @@ private:
   }
 
   model_result conclude(const io::http_outcome& outcome) {
+    if (outcome.broken && outcome.lacked_descriptors())
+      return stopped(outcome.broken->message, outcome.broken->kind);
     if (outcome.status == 0 && outcome.broken)
       return stopped(fmt::format("cannot reach the model at {}: check that the "
                                  "server is up and that {} is right ({})",

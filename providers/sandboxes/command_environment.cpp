@@ -16,8 +16,9 @@ std::vector<std::string> command_environment(const sandbox_settings& settings) {
       "GIT_TERMINAL_PROMPT=0",
       "DEBIAN_FRONTEND=noninteractive",
   };
-  for (const auto& [name, content] : settings.env)
-    entries.push_back(fmt::format("{}={}", name, content));
+  for (const auto* pairs : {&settings.env, &settings.secrets})
+    for (const auto& [name, content] : *pairs)
+      entries.push_back(fmt::format("{}={}", name, content));
   return entries;
 }
 

@@ -1,5 +1,7 @@
 #include "providers/sandboxes/container_engine.hpp"
 
+#include <unistd.h>
+
 #include "messages/text/text.hpp"
 #include "messages/values/value.hpp"
 #include "providers/io/host_files.hpp"
@@ -83,7 +85,8 @@ bool is_remote_engine(const std::string& engine, const environment& host) {
 container_engine find_engine(const std::string& provider,
                              const environment& host) {
   const auto name = engine_of(provider, host);
-  return {name, is_remote_engine(name, host), engine_variables(name, host)};
+  return {name, is_remote_engine(name, host), engine_variables(name, host),
+          ::access("/sys/fs/selinux/enforce", F_OK) == 0};
 }
 
 } // namespace troupe::core

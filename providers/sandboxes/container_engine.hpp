@@ -12,6 +12,7 @@ struct container_engine {
   bool is_remote = false;
   /// The variables that point the command at this engine.
   environment::variables variables;
+  bool uses_selinux = false; ///< This machine's kernel does.
 };
 
 container_engine find_engine(const std::string& provider,

@@ -32,6 +32,20 @@ std::string mount_of(const fs::path& source, std::string_view target) {
                      mount_field("target", target));
 }
 
+/// Mounts a file or a folder that troupe made for this sandbox alone, which may
+/// therefore be given the container's SELinux label. Docker's `--mount` cannot
+/// do that, and its `--volume` cannot name a path with a colon.
+std::string own_mount_of(const container_engine& engine, const fs::path& source,
+                         std::string_view target, bool is_read_only) {
+  if (engine.uses_selinux && engine.name == "docker" &&
+      source.native().find(':') == std::string::npos)
+    return fmt::format("--volume={}:{}:Z{}", source.native(), target,
+                       is_read_only ? ",ro" : "");
+  return mount_of(source, target) + (is_read_only ? ",readonly" : "") +
+         (engine.uses_selinux && engine.name == "podman" ? ",relabel=private"
+                                                         : "");
+}
+
 /// The line in which the CLI says what went wrong, amid progress and advice.
 std::string_view error_line_in(std::string_view printed) {
   std::string_view last;
@@ -180,9 +194,10 @@ provider_traits container_traits(const char* name, const char* place) {
               "Commands see only the image and the workspace. They run as the "
               "container's root, unless it has a user, and share its engine's "
               "kernel.",
-          .keys = image_keys_and(
-              {"network", "workdir", "user", "cache", "cache_key"}),
-          .abilities = {ability::runs_agent_loops, ability::forks_by_overlay}};
+          .keys = image_keys_and({"network", "setup_network", "workdir", "user",
+                                  "cache", "cache_key"}),
+          .abilities = {ability::runs_agent_loops, ability::forks_by_overlay,
+                        ability::lists_hosts}};
 }
 
 } // namespace
@@ -234,10 +249,11 @@ launch_plan plan_container(const container_engine& found,
   else if (spec.overlay)
     mount_overlay_volume(engine, spec, *spec.overlay, launch);
   else if (!spec.only_reads_the_image)
-    launch.options.push_back(
-        mount_of(workspace, workspace_in_image(spec.settings)));
+    launch.options.push_back(own_mount_of(
+        found, workspace, workspace_in_image(spec.settings), false));
   if (!found.is_remote)
-    launch.options.push_back(mount_of(guest, guest_in_container) + ",readonly");
+    launch.options.push_back(
+        own_mount_of(found, guest, guest_in_container, true));
   if (!spec.settings.user.empty() && !spec.only_reads_the_image)
     launch.guest_words.push_back("user=" + spec.settings.user);
   auto start = std::move(launch.start);
@@ -262,6 +278,10 @@ launch_plan plan_container(const container_engine& found,
       .engine_variables = found.variables,
       .new_workspace = spec.overlay ? std::nullopt : std::optional{workspace},
       .guest_copy = guest,
+      .proxy_host =
+          spec.settings.network == false && spec.settings.needs_a_proxy()
+              ? std::optional{host}
+              : std::nullopt,
       .is_progress = is_pull_progress,
       .explain =
           [engine, image,

@@ -52,6 +52,10 @@ bool guest_link::accept(wire::response& response) {
   return std::visit(
       overloaded{
           [&](wire::ping&) { return true; },
+          [&](wire::tunnel_frame& frame) {
+            tunnel_frames_.push_back(std::move(frame));
+            return true;
+          },
           [&](wire::answer& said) {
             const auto open = open_calls_.extract(said.id);
             if (!open || open.mapped() != said.what.index())

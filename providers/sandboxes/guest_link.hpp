@@ -44,6 +44,11 @@ public:
   /// Takes the answers that have arrived since the last call.
   calls_answered take_answers() { return std::exchange(answers_, {}); }
 
+  /// Takes the parts of tunnels that have arrived since the last call.
+  std::vector<wire::tunnel_frame> take_tunnel_frames() {
+    return std::exchange(tunnel_frames_, {});
+  }
+
   bool greeted() const { return greeted_; }
   bool awaits_answers() const { return !open_calls_.empty(); }
 
@@ -56,6 +61,7 @@ private:
   /// For each call, the alternative of `sandbox_answer` that answers it.
   std::unordered_map<request_id, std::size_t> open_calls_;
   calls_answered answers_;
+  std::vector<wire::tunnel_frame> tunnel_frames_;
 };
 
 } // namespace troupe::core

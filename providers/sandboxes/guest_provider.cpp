@@ -7,11 +7,13 @@
 #include "messages/text/text.hpp"
 #include "providers/io/child.hpp"
 #include "providers/io/guest_image.hpp"
+#include "providers/network/egress_proxy.hpp"
 #include "providers/sandboxes/command_environment.hpp"
 #include "providers/sandboxes/forced_removal.hpp"
 #include "providers/sandboxes/guarded.hpp"
 #include "providers/sandboxes/guest_link.hpp"
 #include "providers/sandboxes/held_lease.hpp"
+#include "providers/sandboxes/refusal_notes.hpp"
 #include "providers/sandboxes/watchdog_process.hpp"
 
 namespace troupe::core {
@@ -84,7 +86,11 @@ public:
       });
     parent_pipe_.emplace(loop_, std::move(watchdog->parent_pipe));
     send_to_watchdog(plan_.watchdog_config);
+    if (plan_.proxy_host)
+      ::fcntl(watchdog->requests.get(), F_SETPIPE_SZ, 256 * 1024);
     requests_.emplace(loop_, std::move(watchdog->requests));
+    if (plan_.proxy_host)
+      start_proxy(*plan_.proxy_host, *requests_);
     if (plan_.sends_the_guest) {
       requests_->pending() = guest_image();
       requests_->flush();
@@ -110,6 +116,56 @@ private:
       plan_.environment[sandbox_variable] = spec_.name;
   }
 
+  network_policy usual_policy() const {
+    return {.hosts = spec_.settings.allowed_hosts};
+  }
+
+  void start_proxy(const environment& host, io::pipe_writer& to_guest) {
+    proxy_.emplace(
+        loop_, host, usual_policy(),
+        egress_proxy::hooks{
+            .send =
+                [&to_guest](wire::tunnel_frame frame) {
+                  wire::append_frame(to_guest.pending(),
+                                     wire::request{std::move(frame)});
+                  to_guest.flush();
+                },
+            .has_room = [&to_guest] { return to_guest.pending().empty(); },
+            .on_refusal =
+                [this](const connection_refused& refusal) {
+                  if (refusals_.add(refusal))
+                    notify_(refusal);
+                }});
+    // The proxy may itself be sending, and must not be entered again.
+    to_guest.on_drained = [this] {
+      loop_.post([self = shared_from_this()] {
+        if (self->proxy_)
+          self->proxy_->on_room();
+      });
+    };
+  }
+
+  /// Returns false if the call is the guest's to answer.
+  bool take_network_call(wire::call& call) {
+    const auto* on_host = std::get_if<host_call>(&call.what);
+    const auto* choice =
+        on_host ? std::get_if<choose_network>(on_host) : nullptr;
+    const auto& for_setup = spec_.settings.setup_network;
+    if (choice != nullptr)
+      is_in_setup_ = choice->for_setup;
+    if (proxy_ && for_setup && choice != nullptr)
+      proxy_->replace_policy(is_in_setup_ ? *for_setup : usual_policy());
+    if (auto* command = std::get_if<run_command>(&call.what);
+        proxy_ && for_setup && is_in_setup_ && command != nullptr)
+      std::ranges::copy(proxy_variables(*for_setup),
+                        std::back_inserter(command->environment));
+    if (choice != nullptr)
+      notify_(calls_answered{{{call.id, listing{}}}});
+    else if (proxy_)
+      refusals_.on_sent(call.id, call.what);
+    return choice != nullptr;
+  }
+
   void drop_lease() const {
     if (!spec_.leases.empty())
       lease_files{spec_.leases, spec_.name}.remove();
@@ -129,7 +185,8 @@ private:
 
   void send_requests() {
     outbox_.drain([this](wire::request& request) {
-      if (requests_)
+      auto* call = std::get_if<wire::call>(&request);
+      if (requests_ && !(call != nullptr && take_network_call(*call)))
         link_.send(std::move(request), requests_->pending());
     });
     if (requests_)
@@ -158,16 +215,24 @@ private:
       // `configure` waits for the greeting, since the program that reads the
       // guest's executable from the stream may read past its end.
       const auto& settings = spec_.settings;
-      enqueue(
-          wire::configure{command_environment(settings),
-                          !settings.pip.empty() || !settings.npm.empty(),
-                          static_cast<std::uint64_t>(settings.ttl.count())});
+      auto variables = proxy_ && !settings.allowed_hosts.empty()
+                           ? proxy_variables(usual_policy())
+                           : std::vector<std::string>{};
+      std::ranges::move(command_environment(settings),
+                        std::back_inserter(variables));
+      enqueue(wire::configure{std::move(variables),
+                              !settings.pip.empty() || !settings.npm.empty(),
+                              static_cast<std::uint64_t>(settings.ttl.count()),
+                              proxy_.has_value()});
       keepalive_.emplace(loop_, [this] { send_keepalive(); })
           .start(settings.ttl / 4);
       notify_(sandbox_ready{plan_.description, image_id});
       if (plan_.find_warning)
         look_for_a_warning();
     }
+    for (auto& frame : link_.take_tunnel_frames())
+      if (proxy_)
+        proxy_->take(std::move(frame));
     pass_on_answers();
     if (!proper)
       give_up("the sandbox sent something that is not an answer");
@@ -190,7 +255,11 @@ private:
   }
 
   void pass_on_answers() {
-    if (auto answers = link_.take_answers(); !answers.replies.empty())
+    auto answers = link_.take_answers();
+    if (proxy_)
+      for (auto& [id, reply] : answers.replies)
+        refusals_.on_answered(id, reply);
+    if (!answers.replies.empty())
       notify_(std::move(answers));
   }
 
@@ -287,6 +356,7 @@ private:
     if (parent_pipe_)
       send_to_watchdog(wire::dismissed{});
     turn_.reset();
+    proxy_.reset();
     requests_.reset();
     parent_pipe_.reset();
     heartbeat_.reset();
@@ -311,6 +381,11 @@ private:
         report.unchanged = spec_.folder;
       else
         report.kept_files = plan_.new_workspace;
+    } else if (plan_.new_workspace && plan_.keeps_an_empty_workspace &&
+               serving()) {
+      report.failure =
+          fmt::format("its workspace, {}, was deleted during the run",
+                      plan_.new_workspace->string());
     }
     std::exchange(notify_, nullptr)(std::move(report));
   }
@@ -338,6 +413,9 @@ private:
   std::shared_ptr<guest_session> alive_;
   std::optional<io::pipe_writer> parent_pipe_;
   std::optional<io::pipe_writer> requests_;
+  std::optional<egress_proxy> proxy_;
+  refusal_notes refusals_;
+  bool is_in_setup_ = false;
   std::optional<io::pipe_reader> responses_;
   std::optional<io::pipe_reader> stderr_;
   std::optional<io::exit_watcher> exit_;

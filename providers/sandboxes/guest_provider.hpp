@@ -28,6 +28,12 @@ public:
   std::shared_ptr<sandbox_session> provision(sandbox_spec spec,
                                              listener notify) override;
 
+  result<void> can_provision(const sandbox_spec& spec) const override {
+    return objection ? objection(spec) : result<void>{};
+  }
+
+  std::function<result<void>(const sandbox_spec&)> objection; ///< May be null.
+
 private:
   io::event_loop& loop_;
   planner plan_;

@@ -64,7 +64,12 @@ std::vector<std::string> inheritance::secrets_in_reach() const {
   for (const auto& [name, content] : settings.env) {
     given.append(content) += '\n';
     if (names_a_secret(name))
-      named[name] = content;
+      named.add(name, content);
+  }
+  for (const auto& [name, content] : settings.secrets) {
+    given.append(content) += '\n';
+    named.declared.insert(name);
+    named.add(name, content);
   }
   for (const auto& file : settings.files)
     given.append(file.second) += '\n';

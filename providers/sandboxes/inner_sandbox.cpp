@@ -37,6 +37,7 @@ void inner_sandbox::provision(sandbox_spec spec) {
           if (!replies.empty())
             notify(std::move(update));
         } else if (std::holds_alternative<sandbox_progress>(update) ||
+                   std::holds_alternative<connection_refused>(update) ||
                    std::holds_alternative<sandbox_stop_requested>(update)) {
           notify(std::move(update));
         } else {

@@ -21,10 +21,10 @@ until [ -s /.troupe/pid ]; do [ $((waited += 1)) -le 120 ] || exit; sleep 1 & wa
 read guest </.troupe/pid; while kill -0 $guest; do sleep 1 & wait $!; done 2>/dev/null)sh";
 
 /// The script that creates the pod and runs the guest in it. The `kubectl`
-/// command follows its five arguments. The script never exits with 0, so the
+/// command follows its seven arguments. The script never exits with 0, so the
 /// watchdog deletes the pod; exit 1 means that there is no pod.
 constexpr const char* pod_launcher =
-    R"sh(manifest=$1 pod=$2 bootstrap=$3 patience=$4 label=$5; shift 5
+    R"sh(manifest=$1 pod=$2 bootstrap=$3 patience=$4 label=$5 restricted=$6 as_restricted=$7; shift 7
 state() {
   found=$("$@" --request-timeout=20s get pod "$pod" --ignore-not-found </dev/null -o jsonpath='
     {.status.phase} {.status.reason} {.status.message}
@@ -34,7 +34,11 @@ state() {
     {.status.containerStatuses[0].state.*.reason} {.status.containerStatuses[0].state.*.message}') || exit 2
   set -f; set -- $found; state=${*:-gone: it was evicted or deleted}
 }
-printf %s "$manifest" | "$@" --request-timeout=20s create --validate=false -f - >/dev/null || exit 1
+create() { printf %s "$manifest" | "$@" --request-timeout=20s create --validate=false -f - 2>&1 >/dev/null; }
+refusal=$(create "$@") || case $restricted$refusal in
+'{'*'violates PodSecurity'*) manifest=$restricted bootstrap=$as_restricted; refusal=$(create "$@") ;;
+*) false ;;
+esac || { printf '%s\n' "$refusal" >&2; exit 1; }
 began=$(date +%s)
 until "$@" wait --for=condition=Ready --timeout=1s "pod/$pod" </dev/null >/dev/null 2>&1; do
   told=$state; state "$@"
@@ -158,6 +162,32 @@ value manifest_of(const sandbox_spec& spec, const std::string& image) {
           {"spec", std::move(wanted)}};
 }
 
+/// Who runs a pod that may not be root, unless `user` says otherwise.
+constexpr const char* restricted_user = "1000:1000";
+
+/// Gives empty text if the sandbox needs root.
+std::string user_if_restricted(const sandbox_settings& settings) {
+  const std::string user =
+      settings.user.empty() ? restricted_user : settings.user;
+  return settings.apt.empty() && identity_of(user)["runAsUser"] != 0 ? user
+                                                                     : "";
+}
+
+/// Makes a pod meet Pod Security's `restricted` level. A pod asks for that only
+/// after a refusal, since many images are of no use without root.
+value as_restricted(value manifest, const std::string& user) {
+  auto& pod = manifest["spec"];
+  auto& context = pod["securityContext"] = identity_of(user);
+  context["runAsNonRoot"] = true;
+  context["seccompProfile"]["type"] = "RuntimeDefault";
+  for (const char* kind : {"containers", "initContainers"})
+    if (pod.contains(kind))
+      pod[kind][0]["securityContext"] = {
+          {"allowPrivilegeEscalation", false},
+          {"capabilities", {{"drop", value::array({"ALL"})}}}};
+  return manifest;
+}
+
 std::string explain_pod(const std::string& image, std::string_view printed) {
   const auto lines = nonblank_lines(printed);
   const auto last =
@@ -168,6 +198,14 @@ std::string explain_pod(const std::string& image, std::string_view printed) {
   if (says("kubectl") && says("not found"))
     return "the kubectl command is not on PATH: install it, or use --run-on "
            "docker";
+  if (says("violates PodSecurity"))
+    return fmt::format(
+        "the namespace's Pod Security level forbids the sandbox, which cannot "
+        "have root there: give 'user' as a number above 0, and no apt packages "
+        "({})",
+        last);
+  if (says("Forbidden") && !says(" cannot "))
+    return "the cluster's policy refuses the sandbox's pod: " + last;
   if (says("Forbidden"))
     return fmt::format(
         "Kubernetes forbids the sandbox: {} (troupe needs to create, get, "
@@ -217,26 +255,32 @@ launch_plan plan_kubernetes(const sandbox_spec& spec, const environment& host) {
   const auto& pod = spec.settings.pod;
   const auto image = spec.settings.image.value_or(std::string{default_image});
   const auto kubectl = kubectl_for(pod, host);
-  const auto bootstrap = fmt::format(
-      "{}head -c {} >/.troupe/guest && chmod 755 /.troupe/guest && "
-      "echo $$ >/.troupe/pid && exec /.troupe/guest pod {}",
-      platform_check_script() +
-          fmt::format("[ ! -e /.troupe/covered ] || echo {} >&2; ",
-                      shell_quoted(std::string{warning_line} +
-                                   warning_of_covered_files(image))),
-      guest_image().size(), shell_quoted("user=" + spec.settings.user));
+  const auto bootstrap_as = [&](const std::string& user) {
+    return fmt::format(
+        "{}head -c {} >/.troupe/guest && chmod 755 /.troupe/guest && "
+        "echo $$ >/.troupe/pid && exec /.troupe/guest pod {}",
+        platform_check_script() +
+            fmt::format("[ ! -e /.troupe/covered ] || echo {} >&2; ",
+                        shell_quoted(std::string{warning_line} +
+                                     warning_of_covered_files(image))),
+        guest_image().size(), shell_quoted("user=" + user));
+  };
+  const auto manifest = manifest_of(spec, image);
+  const auto lesser = user_if_restricted(spec.settings);
   std::vector<std::string> start{
       "/bin/sh",
       "-c",
       pod_launcher,
       "sh",
-      to_json(manifest_of(spec, image)),
+      to_json(manifest),
       pod_name(spec.name),
-      bootstrap,
+      bootstrap_as(spec.settings.user),
       std::to_string(whole_seconds(
           spec.settings.named.get<std::chrono::milliseconds>("schedule_timeout")
               .value_or(2min))),
-      std::string{spec.settings.cache ? image_id_line : ""}};
+      std::string{spec.settings.cache ? image_id_line : ""},
+      lesser.empty() ? "" : to_json(as_restricted(manifest, lesser)),
+      bootstrap_as(lesser)};
   start.insert(start.end(), kubectl.begin(), kubectl.end());
   auto remove = kubectl;
   remove.insert(remove.end(),

@@ -32,6 +32,9 @@ struct launch_plan {
   bool sends_the_guest =
       false; ///< The far end reads the guest's executable from the stream.
   bool over_a_network = false; ///< The guest exits unless it is pinged.
+  /// Set if the sandbox reaches hosts through troupe's proxy: the variables
+  /// that name the host's own.
+  std::optional<core::environment> proxy_host;
   /// Picks out the lines that a slow start prints for a person to watch.
   std::function<bool(std::string_view)> is_progress;
   /// Turns what a failed start printed into one sentence, or into nothing.

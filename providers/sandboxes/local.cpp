@@ -80,11 +80,14 @@ launch_plan plan_sandlock(const sandbox_spec& spec, const environment& host) {
   plan.environment = {
       {"LANG", "C.UTF-8"},
       {"PATH", "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"}};
+  if (spec.settings.network != true && spec.settings.needs_a_proxy())
+    plan.proxy_host = host;
   const auto cap =
       to_number(host.first_of({"TROUPE_LANDLOCK_ABI"})).value_or(1000);
   plan.watchdog_config.confined = {
       spec.settings.network.value_or(false),
-      static_cast<std::uint64_t>(std::clamp(cap, 0.0, 1000.0))};
+      static_cast<std::uint64_t>(std::clamp(cap, 0.0, 1000.0)),
+      plan.proxy_host.has_value()};
   return plan;
 }
 
@@ -142,8 +145,8 @@ provider_traits sandlock_traits() {
               "folder, and read only those and the system's folders. They "
               "cannot touch other processes.{}, and nothing stops chmod.",
               without_namespaces),
-          .keys = {"network", "cache", "cache_key"},
-          .abilities = {ability::forks_by_overlay},
+          .keys = {"network", "setup_network", "cache", "cache_key"},
+          .abilities = {ability::forks_by_overlay, ability::lists_hosts},
           .defaults = {.network = false}};
 }
 

@@ -287,10 +287,23 @@ result<void> preparation::restore_and_set_up() {
   if (inherits() || !spec_.settings.has_setup())
     return finish_setup();
   return heritage_.before_setup(spec_.may_fork || start_.is_shared)
+      .and_then([this] { return switch_network(true); })
       .and_then([this] {
         return run_all(setup_commands(spec_.settings),
-                       &preparation::finish_setup);
+                       &preparation::leave_setup);
       });
+}
+
+result<void> preparation::switch_network(bool for_setup) {
+  if (!spec_.settings.setup_network ||
+      support_.outside == outside_changes::unknown)
+    return {};
+  return sandbox_.call(host_call{choose_network{for_setup}})
+      .map([](const auto&) {});
+}
+
+result<void> preparation::leave_setup() {
+  return switch_network(false).and_then([this] { return finish_setup(); });
 }
 
 result<void> preparation::run_all(std::vector<setup_command> commands,

@@ -40,6 +40,7 @@ private:
   void when(io::strand::condition is_due, stage next);
   void end(result<void> outcome);
   result<void> provision(sandbox_spec spec, stage next);
+  result<void> switch_network(bool for_setup);
   result<void> release_then(stage next);
   result<void> run_all(std::vector<setup_command> commands, stage next);
 
@@ -55,6 +56,7 @@ private:
   result<void> restore_and_set_up();
   result<void> run_next_command();
   result<void> on_command_ended();
+  result<void> leave_setup();
   result<void> finish_setup();
   result<void> succeed();
 

@@ -19,18 +19,19 @@ struct provider_context {
 };
 
 template <class Plan>
-provider_ptr carrying_the_guest(const provider_context& with, Plan plan,
-                                workspace_is where, fork_support forks,
-                                start_queues::queue starts) {
-  return with_workspace_sync(
+provider_ptr
+carrying_the_guest(const provider_context& with, Plan plan, workspace_is where,
+                   fork_support forks, start_queues::queue starts,
+                   decltype(guest_provider::objection) objection = {}) {
+  auto inner = std::make_shared<guest_provider>(
       with.loop,
-      std::make_shared<guest_provider>(
-          with.loop,
-          [&host = with.host, plan](const sandbox_spec& spec) {
-            return plan(spec, host);
-          },
-          guest_provider::usual_heartbeat, std::move(starts)),
-      where, std::move(forks));
+      [&host = with.host, plan](const sandbox_spec& spec) {
+        return plan(spec, host);
+      },
+      guest_provider::usual_heartbeat, std::move(starts));
+  inner->objection = std::move(objection);
+  return with_workspace_sync(with.loop, std::move(inner), where,
+                             std::move(forks));
 }
 
 template <auto Plan, workspace_is Where = workspace_is::the_run_s_folder>
@@ -38,6 +39,19 @@ provider_ptr make_on_host(const provider_context& with) {
   return carrying_the_guest(
       with, Plan, Where, {outside_changes::shared, tries_namespaces(with.host)},
       with.starts.processes);
+}
+
+provider_ptr make_sandlock(const provider_context& with) {
+  const bool has_namespaces = tries_namespaces(with.host);
+  return carrying_the_guest(
+      with, plan_sandlock, workspace_is::the_run_s_folder,
+      {outside_changes::shared, has_namespaces}, with.starts.processes,
+      [has_namespaces](const sandbox_spec& spec) -> result<void> {
+        if (!has_namespaces && spec.settings.network != true &&
+            spec.settings.needs_a_proxy())
+          return fail(std::string{wire::no_network_namespace});
+        return {};
+      });
 }
 
 provider_ptr make_container(const provider_context& with) {
@@ -51,7 +65,7 @@ provider_ptr make_container(const provider_context& with) {
       },
       engine.is_remote ? workspace_is::elsewhere
                        : workspace_is::the_run_s_folder,
-      {outside_changes::committed, !engine.is_remote,
+      {outside_changes::committed, !engine.is_remote && !engine.uses_selinux,
        std::make_shared<image_store>(engine, with.host)},
       with.starts.containers);
 }
@@ -81,7 +95,7 @@ constexpr registered_provider registry[] = {
     {local_traits, make_on_host<plan_local>},
     {subprocess_traits, make_on_host<plan_local>},
     {inplace_traits, make_on_host<plan_inplace, workspace_is::the_project>},
-    {sandlock_traits, make_on_host<plan_sandlock>},
+    {sandlock_traits, make_sandlock},
     {docker_traits, make_container},
     {podman_traits, make_container},
     {any_container_traits, make_container},

@@ -91,6 +91,11 @@ private:
     auto stop = stop_flags_[id] = std::make_shared<std::atomic<bool>>(false);
     strand_->post([this, next = queued_call{id, std::move(call),
                                             std::move(stop)}]() mutable {
+      if (std::holds_alternative<save_workspace>(next.call))
+        for (auto& earlier : queued_)
+          if (std::holds_alternative<save_workspace>(earlier.call))
+            *earlier.stop = true; // The later save covers it.
+      drop_cancelled_calls();
       queued_.push_back(std::move(next));
     });
   }
@@ -251,6 +256,10 @@ public:
           "sandbox ended before its changes were copied back{}",
           settings.host.empty() ? "" : "; a 'workdir' would have kept them"));
     return spec.origin ? check_layer(spec.folder) : result<void>{};
+  }
+
+  bool needs_saves(const sandbox_settings& settings) const override {
+    return where_ == workspace_is::elsewhere && !settings.keeps_its_workdir();
   }
 
 private:

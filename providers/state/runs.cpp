@@ -30,7 +30,8 @@ result<void> make_workspace(const fs::path& workspace) {
 }
 
 void discard_workspace(const fs::path& folder) {
-  for (const auto* part : {"workspace", "seed", "given", "cache-key"})
+  for (const auto* part : {"workspace", "seed", "given", "cache-key",
+                           "collected", "saved", "saving"})
     guest::remove_tree(AT_FDCWD, folder / part);
   ::unlink((folder / "format").c_str());
   ::rmdir(folder.c_str());

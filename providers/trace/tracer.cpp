@@ -75,6 +75,7 @@ void tracer::read(const event& happened) {
           [&](const events::approval_asked& body) {
             add_event(nearest(path), now, "approval_asked", body.subject);
           },
+          [](const events::network_refused&) {}, // A warning follows it.
           [&](const events::approval_answered& body) {
             add_event(nearest(path), now, body.approved ? "approved" : "denied",
                       {});

@@ -13,6 +13,7 @@
 #include "providers/state/runs.hpp"
 #include "providers/workspace/git_merge.hpp"
 #include "providers/workspace/overlay_layer.hpp"
+#include "providers/workspace/staged_copy.hpp"
 #include "providers/workspace/tracked_files.hpp"
 
 namespace troupe::core {
@@ -324,7 +325,9 @@ result<void> apply_changes(const fs::path& folder, tree& to) {
       return entry.is == entry_kind::deleted &&
              deleted.contains(fs::path{entry.path}.parent_path());
     });
-    return copy_entries(all, from, to);
+    return copy_staged(
+        all, to, folder, after_failure::nothing,
+        [&](tree& drafts) { return copy_entries(all, from, drafts); });
   });
 }
 

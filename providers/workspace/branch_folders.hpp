@@ -103,6 +103,8 @@ result<void> write_deleted(const std::filesystem::path& folder,
 
 /// Lists the deletions, innermost first, and then what is in `changes`.
 result<manifest> changes_in(const std::filesystem::path& folder);
+
+/// Changes nothing until all of the new files have been written.
 result<void> apply_changes(const std::filesystem::path& folder, tree& to);
 
 /// Whether a path has the same kind, mode and content in two folders.

@@ -1,5 +1,7 @@
 #include "providers/workspace/host_transfer.hpp"
 
+#include "providers/workspace/staged_copy.hpp"
+
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -73,10 +75,13 @@ sandbox_reply transfer(const copy_from_host& call,
 
 sandbox_reply transfer(const copy_to_host& call, tree& sandbox,
                        const std::filesystem::path& artifacts,
+                       const std::filesystem::path& owner,
                        const std::atomic<bool>& stop) {
   folder_tree host{artifacts};
   return copy_and_list(call, sandbox, [&](const manifest& entries) {
-    return copy_out(entries, sandbox, host, stop);
+    return copy_staged(
+        entries, host, owner, after_failure::whole_files,
+        [&](tree& drafts) { return copy_out(entries, sandbox, drafts, stop); });
   });
 }
 

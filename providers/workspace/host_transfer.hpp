@@ -12,7 +12,7 @@ namespace troupe::core {
 result<std::string> from_root(std::string_view written);
 
 // These three block, and each answers with a `listing`. A copy gives up once
-// `stop` is set.
+// `stop` is set. `owner` is as for `copy_staged`.
 sandbox_reply transfer(const list_host_folder& call,
                        const std::filesystem::path& project);
 sandbox_reply transfer(const copy_from_host& call,
@@ -20,6 +20,7 @@ sandbox_reply transfer(const copy_from_host& call,
                        const std::atomic<bool>& stop);
 sandbox_reply transfer(const copy_to_host& call, tree& sandbox,
                        const std::filesystem::path& artifacts,
+                       const std::filesystem::path& owner,
                        const std::atomic<bool>& stop);
 
 } // namespace troupe::core

@@ -60,8 +60,7 @@ result<descriptor> lock_entry(const fs::path& entry, int how) {
   if (::flock(file.get(), how | LOCK_NB) != 0)
     return fail(reason(),
                 errno == EWOULDBLOCK ? fault::transient : fault::refused);
-  if (struct stat facts{};
-      ::fstat(file.get(), &facts) != 0 || facts.st_nlink == 0)
+  if (is_deleted(file))
     return fail("it has just been pruned", fault::transient);
   return file;
 }
@@ -122,6 +121,11 @@ void add_settings(content_hasher& key, const sandbox_settings& settings) {
   }
   add_all({settings.workdir, settings.user, settings.host, settings.ssh_config,
            settings.named.get<std::string>("shell").value_or(""),
+           comma_separated(settings.allowed_hosts),
+           !settings.setup_network ? ""
+           : settings.setup_network->is_open
+               ? "on"
+               : ":" + comma_separated(settings.setup_network->hosts),
            !settings.network   ? ""
            : *settings.network ? "on"
                                : "off"});

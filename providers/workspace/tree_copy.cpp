@@ -12,8 +12,6 @@ namespace {
 /// A batch is small enough for a guest under a tight memory cap.
 constexpr std::size_t batch_bytes = 512 * 1024;
 
-constexpr std::uint64_t most_taken_out = 2ULL << 30U;
-
 manifest listed_entries(sandbox_answer answer) {
   return std::move(std::get<tree_listing>(answer).entries);
 }

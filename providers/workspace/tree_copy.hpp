@@ -86,6 +86,8 @@ result<bool> clone_entries(const manifest& entries,
                            const std::atomic<bool>& stop = {},
                            guest::sharing how = guest::sharing::reflink);
 
+inline constexpr std::uint64_t most_taken_out = 2ULL << 30U;
+
 /// Copies at most 2 GiB out of a sandbox, and fails if that was not all. A
 /// stop leaves no file half written.
 result<void> copy_out(manifest entries, tree& from, tree& to,

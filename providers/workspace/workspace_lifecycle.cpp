@@ -7,7 +7,6 @@
 #include <fmt/format.h>
 
 #include "messages/values/overloaded.hpp"
-#include "providers/guest/glob.hpp"
 #include "providers/io/host_files.hpp"
 #include "providers/state/runs.hpp"
 #include "providers/workspace/branch_folders.hpp"
@@ -15,6 +14,7 @@
 #include "providers/workspace/merge.hpp"
 #include "providers/workspace/overlay_layer.hpp"
 #include "providers/workspace/patch.hpp"
+#include "providers/workspace/staged_copy.hpp"
 #include "providers/workspace/tracked_files.hpp"
 
 namespace troupe::core {
@@ -73,35 +73,6 @@ std::set<std::string> state_within_seed(const sandbox_spec& spec) {
   return paths;
 }
 
-struct selection {
-  manifest entries;
-  std::vector<std::string> unmatched; ///< The patterns that chose nothing.
-};
-
-selection select_by(const std::vector<std::string>& patterns,
-                    const manifest& present) {
-  selection made;
-  std::vector<bool> chosen(present.size());
-  for (const auto& written : patterns) {
-    const guest::glob pattern{written};
-    // Parents come first, so a folder that matches is followed by all it holds.
-    std::optional<std::string> inside;
-    for (std::size_t at = 0; at < present.size(); ++at) {
-      const auto& path = present[at].path;
-      const bool is_inside = inside && path.starts_with(*inside);
-      if (!is_inside && pattern.matches(path))
-        inside = path + "/";
-      chosen[at] = chosen[at] || is_inside || inside == path + "/";
-    }
-    if (!inside)
-      made.unmatched.push_back(written);
-  }
-  for (std::size_t at = 0; at < present.size(); ++at)
-    if (chosen[at])
-      made.entries.push_back(present[at]);
-  return made;
-}
-
 auto prefixed(std::string words) {
   return [words = std::move(words)](error why) {
     why.message.insert(0, words + ": ");
@@ -120,7 +91,7 @@ result<void> workspace_lifecycle::seed(const std::atomic<bool>& stop) {
   if (auto made = make_workspace(workspace_); !made)
     return made;
   is_fresh_ = !is_resumed();
-  return (is_fresh_ ? copy_seed(stop) : result<void>{})
+  return (is_fresh_ ? copy_seed(stop) : saves_.finish_last())
       .and_then([&] { return list_as_seeded(); })
       .map_error(prefixed("cannot seed the workspace"));
 }
@@ -273,10 +244,19 @@ result<void> workspace_lifecycle::send_to(tree& remote,
         spec_.settings.workdir, spec_.settings.host));
   return to_send(remote, stop)
       .and_then([&](const manifest& entries) {
-        return copy_entries(entries, own, remote, stop);
+        const auto copy = [&](tree& to) {
+          return copy_entries(entries, own, to, stop);
+        };
+        return spec_.settings.keeps_its_workdir()
+                   ? copy_staged(entries, remote, spec_.folder,
+                                 after_failure::nothing, copy)
+                   : copy(remote);
       })
       .and_then([&] { return remote.list(""); })
-      .map([&](manifest sent) { as_sent_ = std::move(sent); })
+      .and_then([&](manifest sent) {
+        as_sent_ = std::move(sent);
+        return spec_.calls_before ? saves_.begin() : result<void>{};
+      })
       .map_error(prefixed("cannot copy the workspace into the sandbox"));
 }
 
@@ -293,12 +273,9 @@ void workspace_lifecycle::take_back(tree& remote) {
   collected_ = true;
   if (!as_sent_ || (spec_.disposable && spec_.settings.collect.empty()))
     return;
-  folder_tree own{workspace_};
   const auto copied = remote.list("").and_then([&](const manifest& now) {
-    const auto changes =
-        spec_.disposable ? manifest{} : changes_between(*as_sent_, now);
-    note_missing_baselines(changes);
-    auto all_copied = copy_out(changes, remote, own);
+    auto all_copied =
+        spec_.disposable ? result<void>{} : copy_back(now, remote);
     // Artifacts come from the sandbox, since a `workdir` holds files that the
     // host never had.
     collect(now, remote);
@@ -306,6 +283,30 @@ void workspace_lifecycle::take_back(tree& remote) {
   });
   if (!copied)
     note_failed_take_back(copied.error());
+}
+
+result<void> workspace_lifecycle::copy_back(const manifest& now, tree& remote) {
+  if (std::error_code ignored; !fs::exists(workspace_, ignored))
+    return fail(workspace_.string() + " was deleted during the run");
+  const auto before = as_sent_.value_or(manifest{});
+  if (spec_.calls_before)
+    return saves_.save_all(before, now, remote);
+  const auto changes = changes_between(before, now);
+  note_missing_baselines(changes);
+  folder_tree own{workspace_};
+  return copy_out(changes, remote, own);
+}
+
+sandbox_reply workspace_lifecycle::save(const save_workspace& call,
+                                        tree& remote,
+                                        const std::atomic<bool>& stop) {
+  if (!as_sent_)
+    return fail("the workspace is not on another machine");
+  return saves_.save(*as_sent_, call, remote, stop)
+      .map([&]() -> sandbox_answer {
+        as_sent_ = *call.listed;
+        return listing{};
+      });
 }
 
 void workspace_lifecycle::note_failed_take_back(const error& why) {
@@ -345,15 +346,24 @@ sandbox_reply workspace_lifecycle::perform(const host_call& call, tree& sandbox,
             return transfer(copy, project_folder, sandbox, stop);
           },
           [&](const copy_to_host& copy) {
-            auto copied = transfer(copy, sandbox, spec_.artifacts, stop);
+            auto copied =
+                transfer(copy, sandbox, spec_.artifacts, spec_.folder, stop);
             left_artifacts_ = left_artifacts_ || copied.has_value();
             return copied;
           },
           [&](const collect_artifacts&) { return collect_now(sandbox, stop); },
-          [](const fork_workspace&) -> sandbox_reply {
-            return fail("this sandbox cannot be forked");
+          [&](const save_workspace& asked) {
+            return save(asked, sandbox, stop);
+          },
+          [&](const discard_merged& merged) -> sandbox_reply {
+            saves_.discard_when_saved(merged.folder);
+            return listing{};
+          },
+          [](const auto&) -> sandbox_reply {
+            return fail("this sandbox does not take this call");
           },
           [&](const merge_workspaces& merge) {
+            saves_.note_merge();
             return merge_branches(merge.folder, merge.branches, sandbox, stop)
                 .map([](std::vector<std::string> warnings) -> sandbox_answer {
                   return listing{std::move(warnings)};
@@ -377,19 +387,13 @@ sandbox_reply workspace_lifecycle::collect_now(tree& sandbox,
 
 void workspace_lifecycle::collect(const manifest& present, tree& from,
                                   const std::atomic<bool>& stop) {
-  auto [wanted, unmatched] = select_by(spec_.settings.collect, present);
+  const auto [found_any, unmatched, copied] =
+      collector_.collect(present, from, in_place_ ? workspace_ : "", stop);
   for (const auto& pattern : unmatched)
     warnings_.push_back(
         fmt::format("nothing matches '{}' to collect", pattern));
-  if (in_place_)
-    std::erase_if(wanted, [this](const tree_entry& entry) {
-      return lies_within(workspace_ / entry.path, spec_.artifacts);
-    });
-  folder_tree artifacts{spec_.artifacts};
-  left_artifacts_ = left_artifacts_ || !wanted.empty();
-  if (const auto copied =
-          copy_entries(wanted, from, artifacts, stop, stop_point::end_of_file);
-      !copied)
+  left_artifacts_ = left_artifacts_ || found_any;
+  if (!copied)
     failure_ = fmt::format("cannot collect into {}: {}",
                            spec_.artifacts.string(), copied.error().message);
 }
@@ -454,11 +458,15 @@ void workspace_lifecycle::finish(sandbox_released& report) {
   if (in_place_ && spec_.settings.collect.empty())
     return;
   std::error_code ignored;
+  const bool was_deleted = report.failure.has_value();
+  if (was_deleted)
+    failure_ = report.failure;
   // The watchdog has already deleted a workspace that was empty.
   folder_tree own{workspace_};
   const auto present =
       fs::exists(workspace_, ignored) ? own.list("") : manifest{};
-  const bool collects = !collected_ && !spec_.settings.collect.empty() &&
+  const bool collects = !collected_ && !was_deleted &&
+                        !spec_.settings.collect.empty() &&
                         (as_seeded_ || in_place_);
   if (collects && present)
     collect(*present, own);
@@ -485,7 +493,7 @@ void workspace_lifecycle::finish(sandbox_released& report) {
       report.unchanged = spec_.folder;
     else
       discard_workspace(spec_.folder);
-  } else {
+  } else if (!was_deleted) {
     // An empty workspace shows that every file was deleted.
     std::ignore = make_workspace(workspace_);
     report.kept_files = workspace_;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "messages/values/sandbox.hpp"
-#include "providers/workspace/tree_copy.hpp"
+#include "providers/workspace/collector.hpp"
+#include "providers/workspace/workspace_saves.hpp"
 
 namespace troupe::core {
 
@@ -73,6 +73,9 @@ private:
   void keep_branch(const std::filesystem::path& base);
   void finish_branch(sandbox_released& report);
   result<void> copy_seed(const std::atomic<bool>& stop);
+  result<void> copy_back(const manifest& now, tree& remote);
+  sandbox_reply save(const save_workspace& call, tree& remote,
+                     const std::atomic<bool>& stop);
   sandbox_reply collect_now(tree& sandbox, const std::atomic<bool>& stop);
   void collect(const manifest& present, tree& from,
                const std::atomic<bool>& stop = {});
@@ -83,7 +86,10 @@ private:
   workspace_is where_;
   bool in_place_;
   std::filesystem::path workspace_;
+  collector collector_{spec_};
+  workspace_saves saves_{spec_};
   std::optional<manifest> as_seeded_;
+  /// The remote workspace, when it last equalled the host's copy.
   std::optional<manifest> as_sent_;
   bool equals_its_base_ = false; ///< `as_seeded_` lists a copy of the base.
   bool is_fresh_ = false;        ///< The workspace has just been seeded.

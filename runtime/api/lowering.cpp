@@ -23,6 +23,15 @@ value settings_of(lowering& low, const provider& given) {
       keys_of::sandbox<provider>);
   auto keys = value::object();
   fields.write(low, given, keys);
+  for (const auto& [key, hosts] :
+       {std::pair{keys_of::sandbox<>["network"].name, &given.allowed_hosts},
+        {keys_of::sandbox<>["setup_network"].name, &given.setup_hosts}}) {
+    if (!hosts->empty() && core::field(keys, key) == true)
+      low.problems.push_back(
+          {.what = fmt::format("'{}' is true or has a list of hosts, not both",
+                               key)});
+    set_if_given(keys, key, *hosts);
+  }
   return keys;
 }
 

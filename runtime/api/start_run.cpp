@@ -97,7 +97,7 @@ core::result<void> choose_journal(const private_access::runtime_parts& runtime,
     return core::fail("a resumed run cannot be recorded");
   auto run =
       core::claimed_run::claim(launch.options.state_directory, given.resume,
-                               origin, *runtime.codec, runtime.host);
+                               origin, *launch.codec, runtime.host);
   if (!run)
     return core::fail(run.error());
   launch.options.warnings = run->gaps();
@@ -125,6 +125,12 @@ open_run(const private_access::runtime_parts& runtime,
   auto& options = launch.options;
   for (const auto& each : given.variables.items())
     options.variables[each.key()] = core::share(each.value());
+  auto keys = source.loading.files->secrets_named(runtime.host);
+  core::add_secrets_among(options.variables, keys);
+  if (!keys.values.empty()) {
+    keys.merge(core::secrets_in(runtime.host));
+    launch.codec = std::make_shared<const core::line_codec>(keys);
+  }
   if (request.input)
     options.input = core::share(std::move(*request.input));
   options.max_tokens_total = given.max_tokens_total;
@@ -166,6 +172,7 @@ core::result<void> borrow_sandboxes(const runtime_ptr& runtime,
 }
 
 core::run_hooks hooks_for(const runtime_ptr& runtime, core::engine& engine,
+                          std::shared_ptr<const core::line_codec> codec,
                           start_request& request) {
   const auto& given = request.options;
   const auto continued =
@@ -192,7 +199,7 @@ core::run_hooks hooks_for(const runtime_ptr& runtime, core::engine& engine,
       .answer_may_block = continued != nullptr};
   if (given.on_event)
     hooks.readers.emplace_back(
-        std::make_shared<callback_reader>(given.on_event, runtime->codec),
+        std::make_shared<callback_reader>(given.on_event, std::move(codec)),
         core::when_behind::drop_events);
   return hooks;
 }
@@ -209,9 +216,8 @@ core::result<void> try_to_start(const runtime_ptr& runtime,
   auto run = open_run(*runtime, *work, request);
   if (!run)
     return core::fail(run.error());
-  return std::move(*run)
-      .start(*engine, hooks_for(runtime, *engine, request))
-      .map_error(as_error);
+  auto hooks = hooks_for(runtime, *engine, run->codec(), request);
+  return std::move(*run).start(*engine, std::move(hooks)).map_error(as_error);
 }
 
 } // namespace

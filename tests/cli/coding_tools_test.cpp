@@ -233,7 +233,7 @@ PROVIDER_TEST_CASE(git_has_an_author_until_one_is_set, cli_fixture,
 
 PROVIDER_TEST_CASE(an_image_s_login_is_read_once_and_its_workspace_is_named,
                    cli_fixture, only("docker")) {
-  const auto* install = R"(mkdir -p /etc/profile.d
+  const auto* install = R"(mkdir -p /etc/profile.d /workspace
     echo 'PATH=/opt/env/bin:/bin; export KIT=yes; echo noise; echo >>/reads' >/etc/profile.d/kit.sh
     echo true >/etc/profile; echo 'KIT=$KIT+' >/start.sh)";
   const auto base = std::string{trim(engine(

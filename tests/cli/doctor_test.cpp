@@ -124,7 +124,7 @@ BOOST_AUTO_TEST_CASE(a_bare_machine_is_told_what_works_and_is_left_as_it_was) {
 BOOST_AUTO_TEST_CASE(it_says_when_the_workspace_is_only_mapped,
                      *needs_services()) {
   run_doctor();
-  BOOST_TEST(line("local", "ok") == "ran a command");
+  BOOST_TEST(line("local", "ok") == "ran a command; forks by overlay");
   variables["TROUPE_NAMESPACES"] = "off";
   run_doctor();
   BOOST_TEST(has(line("local", "ok"), "mapped, not mounted"));

@@ -345,6 +345,26 @@ PROVIDER_TEST_CASE(network_false_is_honoured_or_a_load_error, hosted_fixture,
   BOOST_TEST(!service->get("/sandboxes?all").at(0).at("network").get<bool>());
 }
 
+PROVIDER_TEST_CASE(a_list_of_hosts_is_the_service_s_own_or_a_load_error,
+                   hosted_fixture, hosted_providers, not_live()) {
+  for (const auto& [written, sent] :
+       {std::pair{"'*.a.test', b.test", R"(["*.a.test","b.test"])"},
+        {"11.0.0.1", R"(["11.0.0.1/32"])"}}) {
+    const auto ended = run(flow("run: 'env | grep -ci _proxy; true'",
+                                "network: [" + std::string{written} + "]"));
+    if (provider == "flyio" || provider == "agentcore" ||
+        (provider == "novita" && has(written, "test"))) {
+      BOOST_TEST(ended.status == 2);
+      BOOST_TEST(has(ended.err, "cannot honour 'network'"));
+      continue;
+    }
+    BOOST_TEST(ended.out == "0\n", ended.err);
+    const auto made = service->get("/sandboxes?all").back();
+    BOOST_TEST(to_json(made.at("allowed")) == sent);
+    BOOST_TEST(made.at("network").get<bool>());
+  }
+}
+
 PROVIDER_TEST_CASE(a_credential_reaches_no_command_event_or_file,
                    hosted_fixture, hosted_providers, not_live()) {
   std::string leases;

@@ -56,12 +56,13 @@ PROVIDER_TEST_CASE(caps_reach_the_engine_and_its_log_is_off, cli_fixture,
 
 PROVIDER_TEST_CASE(a_container_s_files_are_handed_back_to_the_host_s_user,
                    cli_fixture, only("docker")) {
-  // Root plays another user by giving the workspace away before Docker starts.
+  // Root plays another user by giving the run's files away before Docker
+  // starts.
   const auto owner = ::geteuid() == 0 ? 4242 : ::geteuid();
   chmod(folder
             .write("bin/docker",
                    "#!/bin/sh\nchown " + std::to_string(owner) +
-                       " \"$TROUPE_HOME\"/runs/*/workspace\nPATH=${PATH#*:} "
+                       " \"$TROUPE_HOME\"/runs/*/*\nPATH=${PATH#*:} "
                        "exec docker \"$@\"\n")
             .c_str(),
         0755);

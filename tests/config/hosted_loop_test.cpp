@@ -146,7 +146,8 @@ BOOST_AUTO_TEST_CASE(where_says_who_thinks_where) {
              R"({"agent":"b","model":"anthropic/claude-haiku-5-5",)"
              R"("tools_run_on":"docker","thinks_on":"anthropic"}],"on_host":[)"
              R"("reads )" +
-                 (folder.root / "inner.yaml").string() + " (include)\"]}");
+                 (folder.root / "inner.yaml").string() +
+                 R"x( (include)"],"forks":[]})x");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -8,7 +8,8 @@ using namespace troupe::core::test;
 
 namespace {
 
-const line_codec codec{{{"KEY", "sk-\"1234567"}, {"PLAIN", "password"}}};
+const line_codec codec{
+    {.values = {{"KEY", "sk-\"1234567"}, {"PLAIN", "password"}}}};
 
 std::string journal_of(const std::vector<std::string>& events,
                        int version = 1) {
@@ -79,7 +80,8 @@ BOOST_AUTO_TEST_CASE(shows_a_secret_by_its_name_and_leaves_plain_words_alone) {
   BOOST_TEST(to_text(line_codec{}.restore(codec.to_store(said)).value()) ==
              "a password and withheld:KEY");
   std::set<std::string> lost;
-  line_codec{{{"KEY", "sk-changed-1"}}}.restore(codec.to_store(said), &lost);
+  line_codec{{.values = {{"KEY", "sk-changed-1"}}}}.restore(
+      codec.to_store(said), &lost);
   BOOST_TEST(lost.contains("KEY"));
 }
 
@@ -156,7 +158,7 @@ mcp: {s: {headers: {X-Auth: sk-3, Y: "Bearer ${ODD}"}}, t: {env: {A_TOKEN: sk-4,
   secrets found;
   const auto stored = files.stored(environment{{{"ODD", "sk-5"}}}, found);
   BOOST_TEST(!has(to_json(stored), "sk"));
-  BOOST_TEST(found.size() == 6U);
+  BOOST_TEST(found.values.size() == 8U);
   const auto thawed = [&](const environment& host) {
     return config::frozen_files::fetch_keys(stored, host)
         .and_then([&](const secrets& keys) {

@@ -21,6 +21,7 @@ from .web import Reply
 
 def describe(fake, sandbox):
     shown = ("id", "name", "labels", "env", "network", "renewals", "foreign", "ended")
+    shown += ("allowed",)
     left = None if sandbox.deadline is None else sandbox.deadline - fake.now()
     times = {"deadline": sandbox.deadline, "expires_in": left}
     return {name: getattr(sandbox, name) for name in shown} | times

@@ -13,6 +13,7 @@ TOOLBOX = ("exec", "upload", "download")
 COUNT = range(2**31)
 NEW_SANDBOX = {
     **dict.fromkeys(("name", "snapshot", "user", "target"), str),
+    **dict.fromkeys(("domainAllowList", "networkAllowList"), str),
     **dict.fromkeys(("public", "networkBlockAll", "kvm", "spot"), bool),
     **dict.fromkeys(("cpu", "memory", "disk", "ttlMinutes"), COUNT),
     **dict.fromkeys(("autoStopInterval", "autoPauseInterval"), COUNT),
@@ -109,6 +110,8 @@ class Fake(RestService):
                 env=wanted.get("env"),
                 network=not wanted.get("networkBlockAll"),
             )
+            if listed := wanted.get("domainAllowList", wanted.get("networkAllowList")):
+                sandbox.allowed = listed.split(",")
             first = "pending_build" if wanted.get("buildInfo") else "creating"
             sandbox.details = wanted | {"state": first, "unlisted": True}
         self.touch(sandbox)

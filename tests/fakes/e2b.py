@@ -110,6 +110,9 @@ class Protocol(envd.Daemon, RestService):
             env=wanted.get("envVars"),
             network=wanted.get("allow_internet_access", True),
         )
+        rules = wanted.get("network", {})
+        if rules.get("denyOut") == ["0.0.0.0/0"]:
+            sandbox.allowed = rules.get("allowOut", [])
         token = wanted.get("secure") and secrets.token_hex(32)
         sandbox.details = wanted | {"token": token}
         return Reply(201, self.identity(sandbox) | self.access(sandbox))

@@ -198,6 +198,9 @@ class Fake(Router, RpcService):
                 labels={tag.tag_name: tag.tag_value for tag in asked.tags},
                 network=wanted.network_access.network_access_type != blocked,
             )
+            access = wanted.network_access
+            if access.network_access_type == api_pb2.NetworkAccess.ALLOWLIST:
+                sandbox.allowed = [*access.allowed_domains, *access.allowed_cidrs]
             sandbox.details = {
                 "app": asked.app_id,
                 "task": new_id("ta"),

@@ -57,6 +57,7 @@ class Sandbox:
         self.id, self.image, self.name, self.network = id, image, name, network
         self.labels, self.env = dict(labels or {}), dict(env or {})
         self.details = {}
+        self.allowed = []
         self.created = self.deadline = None
         self.renewals = 0
         self.foreign = False

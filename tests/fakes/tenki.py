@@ -184,6 +184,8 @@ class Fake(RpcService):
             env=asked.env,
             network=asked.allow_outbound or not asked.HasField("allow_outbound"),
         )
+        if sandbox.network:
+            sandbox.allowed = [*asked.egress.allow_domains, *asked.egress.allow_cidrs]
         sandbox.details["looks"] = 2 if asked.wait_ready else 0
         return {"session": self.session(sandbox)}
 

@@ -8,14 +8,14 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from fixture import STAMP, ForkFixture, items, on, private
+from sandbox_fixture import STAMP, SandboxFixture, items, on, private
 from run_fixture import main
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 HOSTILE = "$(touch planted) `touch planted`; ' \" ${HOME} {{input}} /workspace"
 
 
-class ItemSandboxes(ForkFixture):
+class ItemSandboxes(SandboxFixture):
     @on("local", "sandlock-user", "docker", "docker-remote", "ssh")
     def items_with_equal_settings_share_one_preparation(self):
         tasks = [{"kind": kind, "id": number} for number, kind in enumerate("aabac")]
@@ -224,7 +224,7 @@ class ItemSandboxes(ForkFixture):
         self.assertIn("+42", self.troupe("diff", "last", "--item=0"))
 
 
-class Merges(ForkFixture):
+class Merges(SandboxFixture):
     ATTEMPT = "echo {{item}} > answer; touch from-{{loop_index}}; echo {{item}}"
 
     def best(self, scores, body=ATTEMPT, **keys):

@@ -3,11 +3,11 @@
 usage: with-services losses.py TROUPE [unittest's options]
 """
 
-from fixture import ForkFixture, items, on, private
+from sandbox_fixture import SandboxFixture, items, on, private
 from run_fixture import SCRIPT, main
 
 
-class Losses(ForkFixture):
+class Losses(SandboxFixture):
     def second_sleeps(self):
         return f"if [ {{{{item}}}} = 2 ]; then {self.sleep}; fi"
 

@@ -8,7 +8,7 @@ import random
 import subprocess
 from pathlib import Path
 
-from fixture import SERVICES, ForkFixture, items, on, private
+from sandbox_fixture import SERVICES, SandboxFixture, items, on, private
 from run_fixture import main
 
 IS_AN_OVERLAY = (
@@ -49,7 +49,7 @@ def tree_in(top):
     return f"mkdir -p {' '.join(folders)}; for f in {' '.join(files)}; do echo $f > $f; done"
 
 
-class Overlays(ForkFixture):
+class Overlays(SandboxFixture):
     def edit(self, fork, branches):
         """Describes the workspace after the edits, made with no fork if `fork` is None."""
         tops = " ".join(f"t{number}" for number in range(sum(map(len, branches))))

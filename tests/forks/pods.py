@@ -5,11 +5,11 @@ usage: with-cluster pods.py TROUPE [unittest's options]
 
 import json
 
-from fixture import STAMP, ForkFixture, items, private
+from sandbox_fixture import STAMP, SandboxFixture, items, private
 from run_fixture import main
 
 
-class Pods(ForkFixture):
+class Pods(SandboxFixture):
     def setUp(self):
         super().setUp()
         self.use("kubernetes")
@@ -121,6 +121,29 @@ class Pods(ForkFixture):
         self.kill_the_sleeping_sandbox()
         self.wake_the_sleeper()
         self.assertEqual(self.finish(process), "2")
+
+    def test_a_killed_run_goes_on_from_its_last_save(self):
+        steps = "echo 1 >> log", f"echo 2 >> log; {self.sleep}; echo $(cat log)"
+        self.kill_once_saved(self.start(*self.flow(*steps)), 1)
+        process = self.start("resume", "last")
+        self.wake_the_sleeper()
+        self.assertEqual(self.finish(process), "1 2")
+
+    def test_a_restricted_namespace_takes_a_pod_and_a_refusal_names_its_cause(self):
+        self.engine("create", "namespace", "strict")
+        level = "pod-security.kubernetes.io/enforce=restricted"
+        self.engine("label", "namespace", "strict", level)
+        self.settings["namespace"] = "strict"
+        work = "touch f ~/f; git --version >&2; id -u"
+        self.assertEqual(
+            self.output(private(work), sandbox={"files": {"a": ""}}), "1000"
+        )
+        self.assertEqual(self.output(work, sandbox={"user": 7}), "7")
+        self.assertIn("Pod Security level", self.failure("true", sandbox={"user": 0}))
+        self.engine("--namespace=strict", "create", "quota", "none", "--hard=pods=0")
+        said = self.failure("true")
+        self.assertRegex(said, "policy refuses.*quota")
+        self.assertNotIn("pods/exec", said)
 
 
 if __name__ == "__main__":

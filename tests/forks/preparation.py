@@ -5,7 +5,15 @@ usage: with-services preparation.py TROUPE [unittest's options]
 
 import json
 
-from fixture import ORDINARY_USER, SERVICES, STAMP, ForkFixture, items, on, private
+from sandbox_fixture import (
+    ORDINARY_USER,
+    SERVICES,
+    STAMP,
+    SandboxFixture,
+    items,
+    on,
+    private,
+)
 from run_fixture import KEY, main
 
 PACKAGE_INDEX = {
@@ -14,7 +22,7 @@ PACKAGE_INDEX = {
 }
 
 
-class Inheritance(ForkFixture):
+class Inheritance(SandboxFixture):
     def setups_run(self, *steps, **sandbox):
         """Counts the runs of `setup`, which must have a command."""
         words = self.flow(*steps, sandbox=sandbox)
@@ -102,7 +110,7 @@ class Inheritance(ForkFixture):
         self.eventually(lambda: not self.leftovers())
 
 
-class Cache(ForkFixture):
+class Cache(SandboxFixture):
     def stamp(self, *steps, **more):
         settings = {"setup": [f"{STAMP} > stamp"], "cache": True} | more
         return self.output(*steps or ["cat stamp"], sandbox=settings)
@@ -232,7 +240,7 @@ class Cache(ForkFixture):
         self.prune()
 
 
-class ImageFolders(ForkFixture):
+class ImageFolders(SandboxFixture):
     @on("docker", "docker-user", "docker-remote", "podman")
     def the_workspace_can_be_a_folder_of_the_image(self):
         files = {

@@ -36,7 +36,8 @@ target_precompile_headers(values PRIVATE
 
 sources_in(flows csv csv)
 sources_in(providers/sandboxes guest_frames guest_link)
-sources_in(providers/journal journal journal_lines line_codec)
+sources_in(providers/journal journal journal_lines line_codec secrets)
+sources_in(providers/network proxy_request proxy_request)
 sources_in(providers/models model_streams
   chat_reply chat_request messages_reply messages_request
   owned_request reply_reader request_common responses_reply responses_request
@@ -44,7 +45,7 @@ sources_in(providers/models model_streams
 sources_in(flows templates
   condition embedded_json lookup shell_template text_template)
 
-foreach(target csv guest_frames journal model_streams templates)
+foreach(target csv guest_frames journal model_streams proxy_request templates)
   add_executable(${target} ${target}.cpp ${${target}})
   target_link_libraries(${target} PRIVATE values)
   target_precompile_headers(${target} REUSE_FROM values)

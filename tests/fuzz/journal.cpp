@@ -13,9 +13,10 @@ namespace {
 constexpr std::string_view key = "sk-12345678";
 
 const line_codec& codec() {
-  static const line_codec knowing{{{"KEY", std::string{key}},
-                                   {"LONGER", std::string{key} + "-9"},
-                                   {"ODD", "pa\"ss\\w\xC3\xB6rd\xFF-1"}}};
+  static const line_codec knowing{
+      {.values = {{"KEY", std::string{key}},
+                  {"LONGER", std::string{key} + "-9"},
+                  {"ODD", "pa\"ss\\w\xC3\xB6rd\xFF-1"}}}};
   return knowing;
 }
 

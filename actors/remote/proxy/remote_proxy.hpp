@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace troupe::core::remote_proxy {
 
@@ -35,7 +36,11 @@ struct credentials {
 credentials credentials_in(const std::string& folder, const std::string& role);
 
 /// Writes the credentials of both roles into `folder`, and overwrites no file.
-void certify(const std::string& folder);
+/// The server's certificate is for `hosts`.
+void certify(const std::string& folder, const std::vector<std::string>& hosts);
+
+/// Has `connect` refuse a server whose certificate lacks this name or address.
+void expect_server(std::string name);
 
 /// The latest TLS error, or empty text if there was none.
 std::string last_tls_error();

@@ -18,6 +18,9 @@ namespace {
 
 std::atomic<unsigned long> last_error = 0;
 
+/// Set before any thread starts.
+std::string expected_name;
+
 template <class T>
 using owned = std::unique_ptr<T, void (*)(T*)>;
 
@@ -33,6 +36,11 @@ void require(bool held, const std::string& what) {
     give_up(what + ": " + error_text(ERR_peek_error()));
 }
 
+bool is_an_address(const std::string& host) {
+  return owned<ASN1_OCTET_STRING>{a2i_IPADDRESS(host.c_str()),
+                                  ASN1_OCTET_STRING_free} != nullptr;
+}
+
 struct identity {
   owned<EVP_PKEY> key{EVP_EC_gen("P-256"), EVP_PKEY_free};
   owned<X509> certificate{X509_new(), X509_free};
@@ -41,7 +49,7 @@ struct identity {
 /// Issues a certificate, which is an authority's if there is no `issuer`.
 /// `purpose` keeps a client from posing as a server.
 identity issue(const std::string& name, long serial, const identity* issuer,
-               const char* purpose) {
+               const char* purpose, const std::string& other_names = {}) {
   constexpr long day = 24L * 3600;
   identity made;
   auto* own = made.certificate.get();
@@ -72,6 +80,8 @@ identity issue(const std::string& name, long serial, const identity* issuer,
                                        : "critical,CA:TRUE,pathlen:0") &&
               extend(issuer != nullptr ? NID_ext_key_usage : NID_key_usage,
                      purpose) &&
+              (other_names.empty() ||
+               extend(NID_subject_alt_name, other_names.c_str())) &&
               X509_sign(own, signer.key.get(), EVP_sha256()) > 0,
           "cannot make a certificate");
   return made;
@@ -111,7 +121,16 @@ credentials credentials_in(const std::string& folder, const std::string& role) {
   return files;
 }
 
-void certify(const std::string& folder) {
+void expect_server(std::string name) {
+  expected_name = std::move(name);
+}
+
+void certify(const std::string& folder, const std::vector<std::string>& hosts) {
+  std::string names;
+  for (const auto& host : hosts)
+    names.append(names.empty() ? "" : ",")
+        .append(is_an_address(host) ? "IP:" : "DNS:")
+        .append(host);
   const auto server = names_in(folder, "server");
   const auto client = names_in(folder, "client");
   for (const auto& path : {server.authority, server.certificate, server.key,
@@ -135,7 +154,8 @@ void certify(const std::string& folder) {
     });
   };
   write_certificate(server.authority, authority);
-  write_both(server, issue("troupe server", 2, &authority, "serverAuth"));
+  write_both(server,
+             issue("troupe server", 2, &authority, "serverAuth", names));
   write_both(client, issue("troupe client", 3, &authority, "clientAuth"));
 }
 
@@ -154,6 +174,29 @@ extern "C" int SSL_get_error(const SSL* connection, int returned) {
   const int kind = real(connection, returned);
   if (const auto code = ERR_peek_error(); code != 0)
     troupe::core::remote_proxy::last_error = code;
+  if (const auto verdict = SSL_get_verify_result(connection);
+      verdict == X509_V_ERR_HOSTNAME_MISMATCH ||
+      verdict == X509_V_ERR_IP_ADDRESS_MISMATCH)
+    troupe::core::remote_proxy::give_up(
+        "its certificate is not for " +
+        troupe::core::remote_proxy::expected_name +
+        ": check 'server_name', or make one with 'troupe certs --host'");
   ERR_clear_error();
   return kind;
+}
+
+/// Wraps OpenSSL's function of this name, since CAF has no way to have a peer's
+/// name checked.
+extern "C" SSL* SSL_new(SSL_CTX* context) {
+  using namespace troupe::core::remote_proxy;
+  static auto* const real =
+      reinterpret_cast<decltype(&SSL_new)>(::dlsym(RTLD_NEXT, "SSL_new"));
+  SSL* made = real(context);
+  if (made != nullptr && !expected_name.empty())
+    require((is_an_address(expected_name)
+                 ? X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(made),
+                                                 expected_name.c_str())
+                 : SSL_set1_host(made, expected_name.c_str())) == 1,
+            "cannot check for the name " + expected_name);
+  return made;
 }

@@ -195,7 +195,7 @@ std::string account::describe(const api_error& why) const {
   auto keys = secrets_in(host);
   for (const auto& choices : service_.credentials) {
     const auto& name = names.emplace_back(name_in_use(choices, host));
-    keys[name] = host.first_of({name.c_str()});
+    keys.values[name] = host.first_of({name.c_str()});
   }
   return line_codec{keys}.shown(
       explain(why, service_.title, fmt::to_string(fmt::join(names, " and "))));

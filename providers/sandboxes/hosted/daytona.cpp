@@ -1,8 +1,10 @@
 // Daytona: REST to manage sandboxes, and to a proxy in front of each.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "messages/text/text.hpp"
+#include "providers/sandboxes/hosted/allow_list.hpp"
 #include "providers/sandboxes/hosted/profile_traits.hpp"
 #include "providers/sandboxes/hosted/profiles.hpp"
 #include "providers/sandboxes/hosted/reply_fields.hpp"
@@ -63,7 +65,11 @@ public:
                {"ttlMinutes", life.count()},
                {"autoStopInterval", 0},
                {"autoDeleteInterval", 0}};
-    if (settings.network == false)
+    if (const allow_list list{settings}; !list.names.empty())
+      body["domainAllowList"] = fmt::to_string(fmt::join(list.names, ","));
+    else if (!list.ranges.empty())
+      body["networkAllowList"] = fmt::to_string(fmt::join(list.ranges, ","));
+    else if (settings.network == false)
       body["networkBlockAll"] = true;
     if (settings.image)
       body["buildInfo"]["dockerfileContent"] = "FROM " + *settings.image + "\n";
@@ -168,6 +174,10 @@ private:
 
 std::vector<objection> daytona_objections(const sandbox_settings& settings) {
   std::vector<objection> all;
+  allow_list{settings}.object_to_ports(all);
+  if (const allow_list list{settings};
+      !list.names.empty() && !list.ranges.empty())
+    all.push_back({"network", "list names or addresses, not both"});
   if (settings.image.value_or("").find_first_of(" \t\r\n") != std::string::npos)
     all.push_back({"image", "the name of an image has no spaces"});
   const auto* fixed = "the stock snapshot has a fixed size: name an 'image'";
@@ -188,6 +198,7 @@ profile daytona_profile() {
                  .place = "a sandbox hosted by Daytona",
                  .protection = protection_by("Daytona"),
                  .keys = image_keys_and({"network"}),
+                 .abilities = {ability::lists_hosts},
                  .stock_image = "that Daytona provides",
                  .objections = daytona_objections},
       .title = "Daytona",

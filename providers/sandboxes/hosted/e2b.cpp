@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "messages/text/base64.hpp"
+#include "providers/sandboxes/hosted/allow_list.hpp"
 #include "providers/sandboxes/hosted/grpc_envelopes.hpp"
 #include "providers/sandboxes/hosted/profile_traits.hpp"
 #include "providers/sandboxes/hosted/profiles.hpp"
@@ -80,6 +81,12 @@ public:
                {"timeout", wanted.life.count()},
                {"metadata", tags_of(wanted)},
                {"allow_internet_access", settings.network.value_or(true)}};
+    if (allow_list list{settings}; !list.empty()) {
+      std::ranges::move(list.ranges, std::back_inserter(list.names));
+      body.erase("allow_internet_access");
+      body["network"] = {{"allowOut", list.names},
+                         {"denyOut", value::array({"0.0.0.0/0"})}};
+    }
     if (!dialect_.is_current)
       body["secure"] = true;
     if (settings.cpu)
@@ -192,6 +199,9 @@ private:
 profile profile_of_dialect(const char* name, const e2b_dialect& dialect) {
   const auto objections = [dialect](const sandbox_settings& settings) {
     std::vector<objection> all;
+    allow_list{settings}.object_to_ports(all);
+    if (!dialect.is_current && !allow_list{settings}.names.empty())
+      all.push_back({"network", "its list of hosts takes only addresses"});
     if (settings.image.value_or("").find_first_of(":/@") != std::string::npos)
       all.push_back({"image", "it takes the name or id of a template, not a "
                               "Docker image"});
@@ -210,6 +220,7 @@ profile profile_of_dialect(const char* name, const e2b_dialect& dialect) {
                  .place = "a virtual machine hosted by " + dialect.title,
                  .protection = protection_by(dialect.title),
                  .keys = image_keys_and({"network"}),
+                 .abilities = {ability::lists_hosts},
                  .stock_image = stock_template,
                  .objections = objections},
       .title = dialect.title,

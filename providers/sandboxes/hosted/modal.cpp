@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "messages/text/text.hpp"
+#include "providers/sandboxes/hosted/allow_list.hpp"
 #include "providers/sandboxes/hosted/grpc.hpp"
 #include "providers/sandboxes/hosted/modal_tasks.hpp"
 #include "providers/sandboxes/hosted/profile_traits.hpp"
@@ -91,6 +92,15 @@ public:
 
   outcome<std::string> create(const create_request& wanted) override {
     const bool online = wanted.settings.network.value_or(true);
+    const allow_list list{wanted.settings};
+    proto access;
+    access.number(1, online         ? /*OPEN*/ 1
+                     : list.empty() ? /*BLOCKED*/ 2
+                                    : /*ALLOWLIST*/ 3);
+    for (const auto& range : list.ranges)
+      access.text(/*allowed_cidrs*/ 2, range);
+    for (const auto& name : list.names)
+      access.text(/*allowed_domains*/ 3, name);
     const auto definition =
         proto{} // The loop keeps `pkill sleep` from ending the sandbox.
             .text(/*entrypoint_args*/ 1, "sh")
@@ -99,8 +109,7 @@ public:
             .text(/*image_id*/ 3, image_)
             .part(/*resources*/ 5, modal_resources(wanted.settings))
             .number(/*timeout_secs*/ 7, modal_lifetime.count())
-            .part(/*network_access*/ 22,
-                  proto{}.number(1, online ? /*OPEN*/ 1 : /*BLOCKED*/ 2))
+            .part(/*network_access*/ 22, access)
             .text(/*name*/ 30, wanted.label)
             .number(/*idle_timeout_secs*/ 33, wanted.life.count());
     return call("SandboxCreateV2",
@@ -297,6 +306,7 @@ private:
 
 std::vector<objection> modal_objections(const sandbox_settings& settings) {
   std::vector<objection> all;
+  allow_list{settings}.object_to_ports(all);
   if (settings.image &&
       settings.image->find_first_of(" \t\r\n\\") != std::string::npos)
     all.push_back({"image", "name one image of a public registry"});
@@ -315,6 +325,7 @@ profile modal_profile() {
                  .place = "a container hosted by Modal (experimental)",
                  .protection = protection_by("Modal"),
                  .keys = image_keys_and({"network"}),
+                 .abilities = {ability::lists_hosts},
                  .objections = modal_objections},
       .title = "Modal",
       .credentials = {{"MODAL_TOKEN_ID"}, {"MODAL_TOKEN_SECRET"}},

@@ -2,6 +2,7 @@
 
 #include "messages/text/text.hpp"
 #include "providers/io/libcurl.hpp"
+#include "providers/sandboxes/hosted/allow_list.hpp"
 #include "providers/sandboxes/hosted/grpc.hpp"
 #include "providers/sandboxes/hosted/profile_traits.hpp"
 #include "providers/sandboxes/hosted/profiles.hpp"
@@ -126,16 +127,25 @@ public:
 
   outcome<std::string> create(const create_request& wanted) override {
     const auto& settings = wanted.settings;
+    const allow_list list{settings};
     auto request =
         proto{}
             .text(/*owner_id*/ 1, "self")
             .text(/*owner_type*/ 2, "SERVICE")
             .number(/*allow_inbound*/ 3, 0)
-            .number(/*allow_outbound*/ 4, settings.network == false ? 0 : 1)
+            .number(/*allow_outbound*/ 4,
+                    settings.network == false && list.empty() ? 0 : 1)
             .part(/*max_duration*/ 5, duration_of(wanted.life.count()))
             .text(/*name*/ 13, wanted.label)
             .text(/*tags*/ 22, wanted.owner)
             .text(22, wanted.label);
+    proto egress;
+    for (const auto& name : list.names)
+      egress.text(/*allow_domains*/ 1, name);
+    for (const auto& range : list.ranges)
+      egress.text(/*allow_cidrs*/ 2, range);
+    if (!list.empty())
+      request.part(/*egress*/ 33, egress);
     if (settings.cpu)
       request.number(/*cpu_cores*/ 6, static_cast<unsigned>(*settings.cpu));
     if (settings.memory_mb)
@@ -336,6 +346,7 @@ private:
 
 std::vector<objection> tenki_objections(const sandbox_settings& settings) {
   std::vector<objection> all;
+  allow_list{settings}.object_to_ports(all);
   if (const auto cores = settings.cpu.value_or(1);
       !is_whole(cores) || cores > 128)
     all.push_back({"cpu", "Tenki gives a whole number of cores, up to 128"});
@@ -356,6 +367,7 @@ profile tenki_profile() {
                  .place = "a virtual machine hosted by Tenki",
                  .protection = protection_by("Tenki"),
                  .keys = image_keys_and({"network"}),
+                 .abilities = {ability::lists_hosts},
                  .stock_image = "that is Tenki's default",
                  .objections = tenki_objections},
       .title = "Tenki",

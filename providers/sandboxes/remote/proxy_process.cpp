@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "messages/text/text.hpp"
+#include "messages/values/host_list.hpp"
 #include "providers/io/guest_image.hpp"
 #include "providers/io/host_files.hpp"
 #include "providers/io/program.hpp"
@@ -21,7 +22,16 @@ environment proxy_environment(const environment& host) {
 }
 
 result<void> make_certificates(const std::filesystem::path& folder,
+                               const std::vector<std::string>& hosts,
                                const environment& host) {
+  std::vector<std::string> words{"", "certify", folder};
+  for (const auto& written : hosts) {
+    const auto rule = host_rule::parse(written);
+    if (!rule || rule->to.port != 0)
+      return fail(
+          fmt::format("--host takes a name or an address, not '{}'", written));
+    words.push_back(rule->is_for_subdomains ? rule->written() : rule->to.host);
+  }
   if (remote_proxy_image().empty())
     return fail(std::string{no_remote_proxy});
   if (!make_private_folders(folder)) {
@@ -29,8 +39,8 @@ result<void> make_certificates(const std::filesystem::path& folder,
     return fail(fmt::format("cannot create {}: {}", folder.string(), why));
   }
   const auto program = executable_in_memory(remote_proxy_image());
-  return io::run_to_its_end({program.path(), "certify", folder},
-                            proxy_environment(host))
+  words.front() = program.path();
+  return io::run_to_its_end(words, proxy_environment(host))
       .map([](const std::string&) {});
 }
 

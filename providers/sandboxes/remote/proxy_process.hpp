@@ -21,6 +21,7 @@ environment proxy_environment(const environment& host);
 /// Makes an authority, and from it a certificate for servers and one for
 /// clients.
 result<void> make_certificates(const std::filesystem::path& folder,
+                               const std::vector<std::string>& hosts,
                                const environment& host);
 
 /// A proxy that listens for clients. It ends when `to_clients` is closed.

@@ -107,6 +107,7 @@ private:
                 input_.requests.push_back({found->second, client_cancel{}});
             },
             [&](wire::ping&) { send(sender, wire::ping{}); },
+            [](wire::tunnel_frame&) {},
         },
         request);
   }

@@ -43,7 +43,10 @@ launch_plan plan_remote(const sandbox_spec& spec, const environment& host) {
       .description = "remote, at " + settings.address,
       .watchdog_config = {.start = {proxy, "connect", server.host,
                                     std::to_string(server.port),
-                                    settings.certificates}},
+                                    settings.certificates,
+                                    settings.named
+                                        .get<std::string>("server_name")
+                                        .value_or("")}},
       .environment = proxy_environment(host).all(),
       .guest_copy = proxy,
       .program = remote_proxy_image(),
@@ -64,7 +67,7 @@ provider_traits remote_traits() {
           .protection =
               "What it isolates is up to that server. Its other clients work "
               "in the same files, and it outlives the run.",
-          .keys = {"address", "certificates"},
+          .keys = {"address", "certificates", "server_name"},
           .abilities = {ability::joins_a_server},
           .objections = remote_objections,
           .find_missing = missing_server};

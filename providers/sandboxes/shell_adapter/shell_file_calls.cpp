@@ -164,8 +164,13 @@ sandbox_reply perform(const shell_channel& shell, const list_tree& call) {
   if (const auto parent = call.path.substr(0, call.path.rfind('/') + 1);
       !parent.empty())
     inspect(shell, parent);
-  return tree_listing{entries_in(
+  tree_listing found{entries_in(
       shell, shell_quoted(call.path.empty() ? "." : "./" + call.path))};
+  // Some `stat` programs give only whole seconds.
+  if (call.settles)
+    shell.run(R"sh(now() { touch "$own/tick" && stat -c %z "$own/tick"; }
+first=$(now) || exit; while [ "$(now)" = "$first" ]; do sleep 0.02; done)sh");
+  return found;
 }
 
 sandbox_reply perform(const shell_channel& shell, const fetch_chunks& call) {
@@ -211,6 +216,11 @@ sandbox_reply perform(const shell_channel& shell, const store_chunks& call) {
     if (offset == 0)
       script += fmt::format("mkdir -p {}\n",
                             shell_quoted(path.substr(0, path.rfind('/'))));
+    if (of.is == entry_kind::moved) {
+      script += fmt::format("mv -fT {} {} || exit\n",
+                            shell_quoted("./" + of.target), word);
+      continue;
+    }
     if (of.is == entry_kind::folder)
       script +=
           fmt::format("mkdir -p {0}; chmod {1:o} {0}\n", word, of.mode | 0700U);

@@ -156,7 +156,7 @@ BOOST_AUTO_TEST_CASE(an_approved_call_is_still_shown_while_it_runs) {
 }
 
 BOOST_AUTO_TEST_CASE(an_excerpt_never_ends_in_half_of_a_key) {
-  const line_codec codec{{{"A_KEY", "secret-12345"}}};
+  const line_codec codec{{.values = {{"A_KEY", "secret-12345"}}}};
   for (std::size_t limit = 3; limit < 14; ++limit)
     BOOST_TEST(codec.shown("a secret-12345 and more", limit) == "a ...");
   BOOST_TEST(codec.shown("a secret-12345 and more", 14) == "a ${A_KEY}...");

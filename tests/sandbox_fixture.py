@@ -42,7 +42,7 @@ def items(over, body, **keys):
     return {"loop": {"over": over, "parallel": True, **body, **keys}}
 
 
-class ForkFixture(RunFixture):
+class SandboxFixture(RunFixture):
     def __init_subclass__(cls):
         for name, method in list(vars(cls).items()):
             for provider in getattr(method, "providers", ()):
@@ -193,6 +193,22 @@ class ForkFixture(RunFixture):
         sleeper = self.eventually(self.sleepers)[0]
         os.kill(int(sleeper.name), 9)
         self.eventually(lambda: sleeper not in self.sleepers())
+
+    def await_save(self, calls):
+        """Waits until the host's copy of a remote workspace has so many calls' changes."""
+        self.eventually(
+            lambda: any(
+                each.read_text().split()[2] == str(calls)
+                for each in self.state.glob("runs/*/saved")
+            )
+        )
+
+    def kill_once_saved(self, process, calls):
+        self.eventually(self.sleepers)
+        self.await_save(calls)
+        process.kill()
+        process.wait()
+        self.eventually(lambda: not self.sleepers())
 
     def finish(self, process, status=0):
         out, err = process.communicate(timeout=TIMEOUT_SECONDS)
