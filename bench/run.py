@@ -12,6 +12,7 @@ import forks
 import growth
 import limits
 import network
+import pods
 import search
 import seeding
 import sharing
@@ -136,7 +137,7 @@ def row_of(found: Comparison) -> str:
 
 
 def main(names: list[str]) -> int:
-    known = {case.__name__: case for case in (*CASES, sharing.kubernetes)}
+    known = {case.__name__: case for case in (*CASES, sharing.kubernetes, pods.pods)}
     if not set(names) <= set(known):
         print(f"the cases are: {' '.join(known)}", file=sys.stderr)
         return 2

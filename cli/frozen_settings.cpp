@@ -88,11 +88,12 @@ value freeze(const arguments& given, const run_options& options,
   settings["defaults"] = {{"file", given.defaults_from.file.string()},
                           {"model", given.defaults_from.model},
                           {"last_resort", given.defaults_from.last_resort}};
+  settings["files"] = loading.files->stored(host, found);
   auto& addresses = settings["addresses"] = value::object();
   for (const auto& name : address_variables())
-    if (const auto url = host.find(name); url && without_secrets(*url) == *url)
+    if (const auto url = host.find(name);
+        url && without_secrets(*url) == *url && !found.values.contains(name))
       addresses[name] = *url;
-  settings["files"] = loading.files->stored(host, found);
   return settings;
 }
 

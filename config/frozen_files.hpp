@@ -11,6 +11,9 @@ namespace troupe::core::config {
 /// that a resumed run is loaded from the same files even if they have changed.
 class frozen_files {
 public:
+  /// The secrets among the host's variables that the files of `stored` read.
+  static secrets variables_read(const value& stored, const environment& host);
+
   /// Fetches the secrets that `stored` left out, from their files or from
   /// variables.
   static result<secrets> fetch_keys(const value& stored,

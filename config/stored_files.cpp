@@ -56,15 +56,14 @@ bool is_declaration(const node_path& path, const node& mapping,
          declares_secrets(path, mapping);
 }
 
-/// Whether a `${NAME}` at this place reads a variable of the host.
-bool reads_the_host(const node_path& path) {
+/// Whether a `${NAME}` at this place hands a host's variable to a program.
+bool passes_a_variable(const node_path& path) {
   const auto part = [&](std::size_t from_end) {
     return path.size() > from_end
                ? lowercase(trim(path[path.size() - 1 - from_end]))
                : "";
   };
-  return part(1) == "env" || part(2) == "mcp" || part(3) == "mcp" ||
-         part(0) == "base_url";
+  return part(1) == "env" || part(2) == "mcp" || part(3) == "mcp";
 }
 
 bool may_hold_a_secret(const node_path& path, const std::string& text,
@@ -163,7 +162,7 @@ private:
   void write_scalar(const node& next, const node* parent) {
     const bool is_secret = !trim(next.text).empty() && is_a_secret(next.text);
     const bool refers = next.text.find("${") != std::string::npos &&
-                        (is_secret || reads_the_host(path_)) &&
+                        (is_secret || passes_a_variable(path_)) &&
                         refers_to_variables(next.text);
     if (is_secret && !refers)
       text_ += placeholder_for(withhold(next.text, *parent));
@@ -283,14 +282,20 @@ void append_for_digest(const node& next, node_path& path, std::string& into) {
 
 } // namespace
 
-result<secrets> frozen_files::fetch_keys(const value& stored,
-                                         const environment& host) {
+secrets frozen_files::variables_read(const value& stored,
+                                     const environment& host) {
   secrets found;
   for (const auto& name : field(stored, "declared"))
     found.declared.insert(to_text(name));
   for (const auto& name : field(stored, "variables"))
     add_unless_a_path(found, to_text(name),
                       host.find(to_text(name)).value_or(""));
+  return found;
+}
+
+result<secrets> frozen_files::fetch_keys(const value& stored,
+                                         const environment& host) {
+  auto found = variables_read(stored, host);
   frozen_files as_they_are_now;
   diagnostics ignored;
   for (const auto& key : field(stored, "keys")) {

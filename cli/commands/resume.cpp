@@ -22,10 +22,22 @@ int resume(arguments& given, const environment& host) {
     const int status = refuse(given, {{.what = why.message}});
     return why.kind == fault::sandbox_lost ? exit_unreleased : status;
   };
+  diagnostics wrong;
+  const auto given_again = read_variables(given, wrong);
+  if (has_errors(wrong))
+    return refuse(given, wrong);
   auto run = claimed_run::claim(state, given.run, {run_origin::kind::command},
                                 line_codec{secrets_in(host)}, host);
   if (!run)
     return stopped_by(run.error());
+  // Even the launch directory's path may hold the value of one of these.
+  const auto& settings = run->contents.settings;
+  auto known =
+      config::frozen_files::variables_read(field(settings, "files"), host);
+  known.merge(secrets_in(host));
+  add_secrets_among(given_again, known);
+  if (const auto restored = run->restore_secrets(line_codec{known}); !restored)
+    return stopped_by(restored.error());
   if (auto result = run->earlier_success()) {
     if (!given.quiet)
       print_note("That run has already succeeded.\n");
@@ -36,16 +48,11 @@ int resume(arguments& given, const environment& host) {
   // A relative path must be resolved before the current directory changes.
   if (given.events && given.events != "-")
     given.events = std::filesystem::absolute(*given.events);
-  const auto& settings = run->contents.settings;
   auto keys = enter_launch_directory(settings).and_then(
       [&] { return secrets_of_run(settings, host); });
   if (!keys)
     return stopped_by(run->refusal(keys.error().message));
-  diagnostics wrong;
-  const auto given_again = read_variables(given, wrong);
-  if (has_errors(wrong))
-    return refuse(given, wrong);
-  add_secrets_among(given_again, *keys);
+  keys->merge(std::move(known));
   auto codec = std::make_shared<const line_codec>(*keys);
   if (const auto restored = run->restore_secrets(*codec).and_then(
           [&] { return run->check_secrets(); });

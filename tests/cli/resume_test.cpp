@@ -79,11 +79,20 @@ PROVIDER_TEST_CASE(a_far_workspace_comes_back_only_if_it_was_saved,
   BOOST_TEST(resumed_output() == "once\n");
 
   start(flow(steps()));
-  kill_in_its_sleep();
+  kill_when([&] {
+    return sleeper.running() == 1 && exists(last_run() / "workspace/log") &&
+           !exists(last_run() / "saving");
+  });
+  // Release 0.1.0 made no saves.
+  fs::rename(last_run() / "saved", last_run() / "aside");
   const auto refused = troupe({"resume", "last"});
   BOOST_TEST(refused.status == 2);
   BOOST_TEST(has(refused.err, "before its changes were copied back"));
   BOOST_TEST(eventually([&] { return sleeper.running() == 0; }));
+  fs::rename(last_run() / "aside", last_run() / "saved");
+  // With this file the second step does not sleep again.
+  folder.write(last_run() / "workspace/slept", "");
+  BOOST_TEST(resumed_output() == "once\n");
 }
 
 PROVIDER_TEST_CASE(a_workdir_outlives_a_kill_and_is_not_seeded_again,

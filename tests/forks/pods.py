@@ -131,6 +131,7 @@ class Pods(SandboxFixture):
 
     def test_a_restricted_namespace_takes_a_pod_and_a_refusal_names_its_cause(self):
         self.engine("create", "namespace", "strict")
+        self.engine("--namespace=strict", "create", "serviceaccount", "default")
         level = "pod-security.kubernetes.io/enforce=restricted"
         self.engine("label", "namespace", "strict", level)
         self.settings["namespace"] = "strict"
@@ -140,9 +141,12 @@ class Pods(SandboxFixture):
         )
         self.assertEqual(self.output(work, sandbox={"user": 7}), "7")
         self.assertIn("Pod Security level", self.failure("true", sandbox={"user": 0}))
-        self.engine("--namespace=strict", "create", "quota", "none", "--hard=pods=0")
-        said = self.failure("true")
-        self.assertRegex(said, "policy refuses.*quota")
+        limit = {"type": "Container", "max": {"cpu": 1}}
+        rule = {"apiVersion": "v1", "kind": "LimitRange", "spec": {"limits": [limit]}}
+        rule["metadata"] = {"name": "small", "namespace": "strict"}
+        self.engine("create", "-f", "-", input=json.dumps(rule).encode())
+        said = self.failure("true", sandbox={"cpu": 2})
+        self.assertRegex(said, "policy refuses.*maximum cpu")
         self.assertNotIn("pods/exec", said)
 
 

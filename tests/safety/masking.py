@@ -68,8 +68,8 @@ class Stored(Fixture):
         given["DSN"] = f"host=db.invalid password=dsn{CORE} user=u"
         self.environment |= given
         self.command_of_model = (
-            f"env; echo $DATABASE_URL | cut -d@ -f1; echo $DSN | cut -d' ' -f2; "
-            f"echo $DATABASE_URL | sed s/%21/!/"
+            "env; echo $DATABASE_URL | cut -d@ -f1; echo $DSN | cut -d' ' -f2; "
+            "echo $DATABASE_URL | sed s/%21/!/"
         )
         env = {name: f"${{{name}}}" for name in given}
         env |= {"SMTP_PASS": f"written{CORE}"}
@@ -120,6 +120,16 @@ class Stored(Fixture):
                 self.assertEqual([part for part in parts if part in text], [])
                 out = self.troupe("resume", "last")
                 self.assertEqual(out.split(), f"[{secret}]".split())
+
+    def test_a_run_resumes_in_a_folder_whose_name_is_such_a_value(self):
+        self.environment["PROJECT"] = self.folder.name + "-1"
+        self.folder /= self.environment["PROJECT"]
+        self.folder.mkdir()
+        env = {"P": "${PROJECT}", "URL": "${OPENAI_BASE_URL}"}
+        self.failure("! mkdir once", "echo $P", sandbox={"env": env})
+        self.environment["OPENAI_BASE_URL"] = "http://127.0.0.1:2/v1"
+        for _ in range(2):
+            self.assertEqual(self.troupe("resume", "last"), f"{self.folder.name}\n")
 
     def test_a_secret_variable_is_given_again_to_resume(self):
         given = f"--var=api_key={CORE}"

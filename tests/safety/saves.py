@@ -56,9 +56,8 @@ class Saves(SandboxFixture):
 
     def test_what_was_learnt_after_the_last_save_is_forgotten(self):
         # The sleeper overlaps the other branch, so no save can have that one's file.
-        stamp = {
-            "steps": [{"action": "go"}, run(f"{STAMP} | tee stamp") | {"name": "stamp"}]
-        }
+        steps = [{"action": "go"}, run(f"{STAMP} | tee stamp") | {"name": "stamp"}]
+        stamp = {"repeat": {"steps": steps, "times": 1}}
         both = {"parallel": [run(f"{self.sleep}; true"), stamp]}
         check = "[ $(cat stamp) = {{stamp_output}} ] && cat log"
 

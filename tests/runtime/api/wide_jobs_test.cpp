@@ -1,3 +1,5 @@
+#include <regex>
+
 #include "tests/runtime/api/application.hpp"
 
 using namespace app;
@@ -72,6 +74,44 @@ BOOST_AUTO_TEST_CASE(has_the_keys_of_forks) {
                       {run("true")}, {.sandbox = troupe::provider{"docker"}})}})
               .error,
           "cannot name a provider"));
+}
+
+BOOST_AUTO_TEST_CASE(has_secrets_and_lists_of_hosts) {
+  const auto show = troupe::tool::command(
+      {.name = "show", .secrets = {{"A", "first-secret-1"}}}, "echo $A $B $C");
+  const troupe::flow work{
+      .steps = {troupe::run("echo $C {{api_key}} > log", "",
+                            {.secrets = {{"C", "third-secret-3"}}}),
+                troupe::task{.action = "show {}"},
+                troupe::run(
+                    "echo {{previous_output}} $https_proxy $(cat log)")},
+      .run_on = troupe::provider{.name = "sandlock",
+                                 .secrets = {{"B", "second-secret-2"}},
+                                 .allowed_hosts = {"a.test"},
+                                 .setup_hosts = {"b.test"}},
+      .llm = model,
+      .tools = {show}};
+  const auto result = runtime.run(
+      work, {},
+      {.variables = {{"api_key", "fourth-secret-4"}}, .journal = true});
+  BOOST_TEST(
+      std::regex_match(
+          output_of(result),
+          std::regex{
+              R"((\$\{\w+\} ){2}http://\S+ third-secret-3 fourth-secret-4)"}),
+      result.output);
+  BOOST_TEST(!has(folder.read("state/runs/" + result.id + "/journal.jsonl"),
+                  "-secret-"));
+  BOOST_TEST(has(fmt::format("{}", work), "only these hosts: b.test"));
+  BOOST_TEST(
+      has(runtime
+              .run(troupe::flow{
+                  .steps = {troupe::run("true")},
+                  .run_on = troupe::provider{.name = "sandlock",
+                                             .network = true,
+                                             .allowed_hosts = {"a.test"}}})
+              .error,
+          "not both"));
 }
 
 BOOST_AUTO_TEST_CASE(waits_for_an_answer_and_keeps_its_limit) {
