@@ -21,8 +21,15 @@ public:
   using sender = std::function<void(tunnel_frame)>;
   using kind = tunnel_frame::kind;
 
+  /// The wider window suits a stream with a long round trip. With the narrower,
+  /// less can queue in front of a call.
+  static constexpr std::uint64_t window = 1U << 20U;
+  static constexpr std::uint64_t narrow_window = 192U << 10U;
+
   /// `send` must outlive this end.
-  tunnel_end(std::uint64_t id, const sender& send) : id_(id), send_(send) {}
+  tunnel_end(std::uint64_t id, const sender& send,
+             std::uint64_t credit = window)
+      : id_(id), send_(send), credit_(credit) {}
 
   /// Takes a frame of the other end's. Its data is left for the caller to
   /// `queue`.
@@ -97,17 +104,15 @@ public:
   bool is_over() const { return is_broken_ || (has_ended_ && has_shut_); }
 
 private:
-  static constexpr std::uint64_t window = 1U << 20U;
-
   void return_credit() {
-    if (owed_ >= window / 4)
+    if (owed_ >= narrow_window / 3)
       send_({id_, kind::credit, {}, std::exchange(owed_, 0)});
   }
 
   std::uint64_t id_;
   const sender& send_;
   send_buffer unsent_;
-  std::uint64_t credit_ = window;
+  std::uint64_t credit_;
   std::uint64_t owed_ = 0;
   bool has_ended_ = false;
   bool has_peer_ended_ = false;

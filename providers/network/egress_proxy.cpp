@@ -26,8 +26,9 @@ std::vector<std::string> proxy_variables(const network_policy& policy) {
 }
 
 struct egress_proxy::tunnel {
-  tunnel(std::uint64_t number, const wire::tunnel_end::sender& send)
-      : id(number), end(number, send) {}
+  tunnel(std::uint64_t number, const wire::tunnel_end::sender& send,
+         std::uint64_t window)
+      : id(number), end(number, send, window) {}
   ~tunnel() {
     if (cancel_dialling)
       cancel_dialling();
@@ -54,10 +55,11 @@ struct egress_proxy::tunnel {
 };
 
 egress_proxy::egress_proxy(io::event_loop& loop, environment host,
-                           network_policy policy, hooks given)
+                           network_policy policy, std::uint64_t window,
+                           hooks given)
     : loop_(loop), host_(std::make_shared<const environment>(std::move(host))),
       policy_(std::make_shared<const network_policy>(std::move(policy))),
-      hooks_(std::move(given)) {}
+      window_(window), hooks_(std::move(given)) {}
 
 egress_proxy::~egress_proxy() = default;
 
@@ -73,7 +75,8 @@ void egress_proxy::take(wire::tunnel_frame frame) {
     // The guest may have seen a tunnel close before this end has.
     if (tunnels_.size() >= 2 * wire::most_tunnels)
       return hooks_.send({id, wire::tunnel_frame::kind::reset});
-    tunnels_.try_emplace(id, std::make_unique<tunnel>(id, hooks_.send));
+    tunnels_.try_emplace(id,
+                         std::make_unique<tunnel>(id, hooks_.send, window_));
     return;
   }
   const auto found = tunnels_.find(id);

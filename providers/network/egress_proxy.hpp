@@ -25,8 +25,9 @@ public:
     std::function<void(const connection_refused&)> on_refusal;
   };
 
+  /// `window` is the most of one download that may be on its way.
   egress_proxy(io::event_loop& loop, environment host, network_policy policy,
-               hooks given);
+               std::uint64_t window, hooks given);
   ~egress_proxy();
 
   void take(wire::tunnel_frame frame);
@@ -48,6 +49,7 @@ private:
   io::event_loop& loop_;
   std::shared_ptr<const environment> host_;
   std::shared_ptr<const network_policy> policy_;
+  std::uint64_t window_;
   hooks hooks_;
   std::unordered_map<std::uint64_t, std::unique_ptr<tunnel>> tunnels_;
   std::set<std::uint64_t> short_of_room_;

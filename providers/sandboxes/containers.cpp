@@ -282,6 +282,7 @@ launch_plan plan_container(const container_engine& found,
           spec.settings.network == false && spec.settings.needs_a_proxy()
               ? std::optional{host}
               : std::nullopt,
+      .is_relayed = !found.is_remote,
       .is_progress = is_pull_progress,
       .explain =
           [engine, image,

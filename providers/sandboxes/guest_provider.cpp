@@ -123,6 +123,8 @@ private:
   void start_proxy(const environment& host, io::pipe_writer& to_guest) {
     proxy_.emplace(
         loop_, host, usual_policy(),
+        plan_.is_relayed ? wire::tunnel_end::narrow_window
+                         : wire::tunnel_end::window,
         egress_proxy::hooks{
             .send =
                 [&to_guest](wire::tunnel_frame frame) {

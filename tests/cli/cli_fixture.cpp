@@ -155,7 +155,8 @@ bool cli_fixture::kept_nothing() {
                                                           ignored};
        each != end(each); each.increment(ignored))
     if (const auto name = each->path().filename();
-        each.depth() > 0 && name != "journal.jsonl" && name != "workspace")
+        each.depth() > 0 && name != "journal.jsonl" && name != "workspace" &&
+        name != "saved")
       return false;
   return !holds_a_lease();
 }

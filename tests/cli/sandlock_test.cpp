@@ -63,8 +63,11 @@ PROVIDER_TEST_CASE(the_network_and_the_host_s_sockets_are_off_unless_asked_for,
           name + "')"),
       python("socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b'x', '\\0" +
              name + "')")};
+  // The sandbox's own loopback has nobody on that port.
+  const auto* why =
+      provider.ends_with("-bare") ? "Permission denied" : "Connection refused";
   for (const auto& result : results_of(attempts))
-    BOOST_TEST(has(result, "Permission denied"));
+    BOOST_TEST(has(result, std::exchange(why, "Permission denied")));
   for (const auto& result : results_of(attempts, "network: true"))
     BOOST_TEST(result == "(command succeeded with no output)");
 }

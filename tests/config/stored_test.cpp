@@ -172,7 +172,7 @@ mcp: {s: {headers: {X-Auth: sk-3, Y: "Bearer ${ODD}"}}, t: {env: {A_TOKEN: sk-4,
   std::filesystem::remove(file);
   BOOST_TEST(has(thawed(environment{}).error().message,
                  "at llm.base_url: put it back, or export it as TROUPE_KEY_1"));
-  BOOST_TEST(thawed(environment{found}).value() == before);
+  BOOST_TEST(thawed(environment{found.values}).value() == before);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
