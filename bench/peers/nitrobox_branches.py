@@ -4,7 +4,11 @@ import sys
 import time
 from pathlib import Path
 
+import nitrobox.sandbox
 from nitrobox import Sandbox, SandboxConfig
+
+# A folder has no image settings, but nitrobox would ask BuildKit and a registry for them.
+nitrobox.sandbox._apply_image_defaults = lambda _: None
 
 root, count = sys.argv[1], int(sys.argv[2])
 state = Path("nitrobox-state").resolve()

@@ -58,7 +58,8 @@ public:
     out_buffer_.pending() = wire::greeting;
   }
 
-  void run() {
+  /// Returns false if a signal ended the guest.
+  bool run() {
     std::array<epoll_event, 256> ready{};
     while (open_) {
       const int patience = patience_left();
@@ -89,6 +90,7 @@ public:
     kill_descendants();
     if (user_)
       use_files_as({});
+    return !was_signalled_;
   }
 
 private:
@@ -301,8 +303,10 @@ private:
       // SIGTERM counts only from the watchdog or from outside the namespace,
       // not from a command.
       const auto sender = static_cast<pid_t>(signal.ssi_pid);
-      if (signal.ssi_signo == SIGTERM && (sender == 0 || sender == parent_))
+      if (signal.ssi_signo == SIGTERM && (sender == 0 || sender == parent_)) {
         open_ = false;
+        was_signalled_ = true;
+      }
     }
     int status = 0;
     for (pid_t ended = 0; (ended = ::waitpid(-1, &status, WNOHANG)) > 0;) {
@@ -350,6 +354,7 @@ private:
   bool has_links_ = !files_.is_deleted();
   bool may_have_deleted_it_ = false;
   bool has_had_processes_ = false;
+  bool was_signalled_ = false;
   bool open_ = true;
 };
 
@@ -365,10 +370,13 @@ int serve(const guest_options& options) {
     write_all(STDERR_FILENO, user.error().message + "\n");
     return 1;
   }
-  server{options, std::move(*user)}.run();
+  const bool was_dismissed = server{options, std::move(*user)}.run();
   if (options.where == guest_mode::container)
     return_workspace(options);
-  return 0;
+  // A failure has the watchdog check that the engine has removed everything.
+  return was_dismissed || options.where != guest_mode::container
+             ? 0
+             : 128 + SIGTERM;
 }
 
 } // namespace troupe::core::guest

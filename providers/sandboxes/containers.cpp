@@ -244,6 +244,12 @@ launch_plan plan_container(const container_engine& found,
       .start = {engine, "run"},
       .options = options_for(spec),
       .remove = {engine, "rm", "--force", "--volumes", spec.name}};
+  // An engine that is shutting down may remove a container, but not its volume.
+  if (engine == "docker" && (found.is_remote || spec.overlay))
+    launch.remove = {"/bin/sh", "-c", R"sh(docker rm --force --volumes "$1" &&
+left=$(docker volume ls --quiet --filter "label=troupe.sandbox=$1") &&
+{ [ -z "$left" ] || docker volume rm --force $left; })sh",
+                     "sh", spec.name};
   if (found.is_remote)
     send_to_remote_engine(engine, spec, launch);
   else if (spec.overlay)

@@ -371,12 +371,16 @@ private:
     sandbox_released report;
     if (!warning_.empty())
       report.warnings.push_back(warning_);
+    // A script would not survive being pasted.
+    const auto by_hand =
+        terms_.remove.empty() || terms_.remove.front() == "/bin/sh"
+            ? ""
+            : fmt::format("{}, or with: ", fmt::join(terms_.remove, " "));
     if (unconfirmed_)
       report.unconfirmed =
-          fmt::format("sandbox {0} may still exist; reclaim it with: {1}{2}"
+          fmt::format("sandbox {0} may still exist; reclaim it with: {1}"
                       "troupe stop {0}",
-                      spec_.name, fmt::join(terms_.remove, " "),
-                      terms_.remove.empty() ? "" : ", or with: ");
+                      spec_.name, by_hand);
     if (std::error_code ignored;
         plan_.new_workspace && exists(*plan_.new_workspace, ignored)) {
       if (std::filesystem::is_empty(*plan_.new_workspace, ignored))

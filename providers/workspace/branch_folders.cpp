@@ -196,6 +196,9 @@ result<void> check_fork(const fs::path& fork) {
 }
 
 void discard_fork(const fs::path& fork) {
+  // What a kill leaves of the folder must not pass for whole.
+  for (const char* mark : {"format", "deleted"})
+    ::unlink((fork / mark).c_str());
   guest::remove_tree(AT_FDCWD, fork);
 }
 

@@ -429,7 +429,9 @@ void workspace_lifecycle::finish_branch(sandbox_released& report) {
   if (!was_ready_ && !is_resumed())
     return discard_branch(spec_.folder);
   // A branch that is resumed after its step was merged has no files left.
-  if (changes_lost_ || (!was_ready_ && !holds_a_branch(spec_.folder)))
+  if (changes_lost_ ||
+      (!was_ready_ && !(holds_a_branch(spec_.folder) &&
+                        check_fork(snapshot_of(spec_.folder)))))
     return;
   const auto base = base_of(snapshot_of(spec_.folder));
   const auto closed = close_branch(
