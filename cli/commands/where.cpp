@@ -20,7 +20,7 @@ int where(arguments& given, const environment& host) {
       *flow, given.loading.catalogue, [&](const placement& forked) {
         // A container is left to the doctor, since it needs an engine and an
         // image.
-        const auto expected = expected_fork_way(forked);
+        auto expected = expected_fork_way(forked);
         if (!forked.has(ability::forks_by_overlay) ||
             forked.traits->honours("image"))
           return expected;

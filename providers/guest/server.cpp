@@ -314,7 +314,8 @@ private:
       processes_.on_exit(ended, status);
     }
     // The deletion is then laid to the command, and not to what comes later.
-    if (where_ >= guest_mode::bare && open_)
+    // One that is still running may be about to make the folder itself.
+    if (where_ >= guest_mode::bare && open_ && !commands_.are_running())
       check_workspace();
   }
 

@@ -34,11 +34,19 @@ bool is_computing(pid_t thread) {
 } // namespace
 
 struct workers::shared : std::enable_shared_from_this<shared> {
+  ~shared() {
+    if (last_ended.joinable())
+      last_ended.detach();
+  }
+
   /// The caller must hold the mutex.
   void add_threads(std::size_t count) {
     try {
       for (; count > 0; --count) {
-        quiet_thread([self = shared_from_this()] { self->serve(); }).detach();
+        auto made =
+            quiet_thread([self = shared_from_this()] { self->serve(); });
+        const auto id = made.get_id();
+        handles.emplace(id, std::move(made));
         ++threads;
       }
     } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch)
@@ -67,6 +75,12 @@ struct workers::shared : std::enable_shared_from_this<shared> {
     }
     if (--threads == 0)
       is_empty.notify_all();
+    auto earlier = std::exchange(
+        last_ended,
+        std::move(handles.extract(std::this_thread::get_id()).mapped()));
+    held.unlock();
+    if (earlier.joinable())
+      earlier.join();
   }
 
   static void run_job(job& next) {
@@ -87,6 +101,10 @@ struct workers::shared : std::enable_shared_from_this<shared> {
   std::deque<std::shared_ptr<job>> waiting;
   /// The latest is first.
   std::list<std::pair<std::shared_ptr<job>, pid_t>> running;
+  std::unordered_map<std::thread::id, std::thread> handles;
+  /// Each thread that ends joins the one before, and `finish` joins the last. A
+  /// library's thread-local data is then freed before the process exits.
+  std::thread last_ended;
   std::size_t threads = 0;
   std::size_t ended_since_review = 0;
   bool closing = false;
@@ -157,6 +175,10 @@ void workers::finish() {
   for (const auto& stuck : all.running)
     stuck.first->take_done();
   all.waiting.clear();
+  auto last = std::move(all.last_ended);
+  held.unlock();
+  if (last.joinable())
+    last.join();
 }
 
 } // namespace troupe::core::io

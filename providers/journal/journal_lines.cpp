@@ -154,8 +154,11 @@ private:
     } else if (!undone_calls_.empty()) {
       undone_calls_.erase({path, name});
     }
-    into.replay.checkpoints[path][name] =
-        is_an_intent ? interrupted_call() : share(std::move(line["content"]));
+    auto& checkpoint = into.replay.checkpoints[path][name];
+    if (is_an_intent)
+      checkpoint = interrupted_call();
+    else
+      checkpoint = share(std::move(line["content"]));
   }
 
   std::vector<std::pair<std::size_t, std::size_t>> undone_;

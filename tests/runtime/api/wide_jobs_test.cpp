@@ -98,7 +98,7 @@ BOOST_AUTO_TEST_CASE(has_secrets_and_lists_of_hosts) {
       std::regex_match(
           output_of(result),
           std::regex{
-              R"((\$\{\w+\} ){2}http://\S+ third-secret-3 fourth-secret-4)"}),
+              R"((\$\{\w+\}\s+){2}http://\S+ third-secret-3 fourth-secret-4)"}),
       result.output);
   BOOST_TEST(!has(folder.read("state/runs/" + result.id + "/journal.jsonl"),
                   "-secret-"));
