@@ -59,7 +59,6 @@ def workflow(provider, folder, sleep_mark):
         settings["image"] = "troupe-test:1"
     if provider.startswith("ssh"):
         settings |= {"host": "box", "ssh_config": str(SERVICES / "ssh_config")}
-        settings["env"] = {"TRIAL": str(folder)}
     if provider == "ssh":
         settings["workdir"] = str(folder / "far")
     rounds = {
@@ -192,6 +191,10 @@ class Trial:
                 ).read_bytes()
                 if any(mark in seen for mark in marks):
                     found[int(entry.name)] = (entry / "comm").read_text().strip()
+                    # A guest over ssh has no mark, but is the parent of the sleep.
+                    parent = (entry / "stat").read_text().rpartition(")")[2].split()[1]
+                    if Path("/proc", parent, "comm").read_text() == "troupe-guest\n":
+                        found[int(parent)] = "troupe-guest"
         return found
 
     def containers(self):

@@ -7,10 +7,22 @@ import json
 import shutil
 import signal
 import subprocess
-import threading
+import sys
 
 from run_fixture import answer_as_a_model, main
 from sandbox_fixture import SERVICES, SandboxFixture, items, on, private
+
+# The sanitizers need descriptors of their own, so only socket() is told that there are none.
+WITH_NO_SOCKET_TO_SPARE = """
+import ctypes, errno, os, sys
+seccomp = ctypes.CDLL("libseccomp.so.2")
+seccomp.seccomp_init.restype = ctypes.c_void_p
+rules = ctypes.c_void_p(seccomp.seccomp_init(0x7FFF0000))
+call = seccomp.seccomp_syscall_resolve_name(b"socket")
+assert seccomp.seccomp_rule_add(rules, 0x50000 | errno.EMFILE, call, 0) == 0
+assert seccomp.seccomp_load(rules) == 0
+os.execv(sys.argv[1], sys.argv[1:])
+"""
 
 
 class Hangups(SandboxFixture):
@@ -145,14 +157,10 @@ class Deletions(SandboxFixture):
 
 class Descriptors(SandboxFixture):
     def test_running_out_is_not_blamed_on_the_server(self):
-        is_over = threading.Event()
-        address = self.serve(lambda _: is_over.wait() and None, "text/event-stream")
-        self.addCleanup(is_over.set)
-        self.environment["OPENAI_BASE_URL"] = f"{address}/v1"
-        self.wrapper = ["prlimit", "--nofile=48:48"]
-        wide = items(list(range(60)), {"action": "go"}, max_retries=0)
-        said = self.failure(wide, llm="any")
-        self.assertIn("run out of file descriptors, of which it may have 48", said)
+        self.serve_a_model()
+        self.wrapper = [sys.executable, "-c", WITH_NO_SOCKET_TO_SPARE]
+        said = self.failure({"action": "go", "max_retries": 0}, llm="any")
+        self.assertRegex(said, r"run out of file descriptors, of which it may have \d+")
         self.assertNotIn("cannot reach", said)
 
 
