@@ -130,7 +130,7 @@ void send_to_remote_engine(const std::string& engine, const sandbox_spec& spec,
   launch.options.push_back(fmt::format(
       "--mount=type=volume,{}{}",
       mount_field("target", workspace_in_image(spec.settings)),
-      engine == "docker" ? ",volume-label=troupe.sandbox=" + spec.name : ""));
+      engine == "docker" ? ",volume-label=troupe.run=" + spec.run : ""));
   launch.start = {
       "/bin/sh", "-c",
       fmt::format("{0} create \"$@\" >/dev/null </dev/null && {0} cp {1} "
@@ -150,9 +150,9 @@ void mount_overlay_volume(const std::string& engine, const sandbox_spec& spec,
   const auto options = workspace_mount_options(overlay, spec.folder);
   if (engine == "docker") {
     launch.options.push_back(fmt::format(
-        "--mount=type=volume,{},volume-nocopy,volume-label=troupe.sandbox={},"
+        "--mount=type=volume,{},volume-nocopy,volume-label=troupe.run={},"
         "volume-opt=type=overlay,volume-opt=device=overlay,{}",
-        mount_field("target", target), spec.name,
+        mount_field("target", target), spec.run,
         mount_field("volume-opt", "o=" + options)));
   } else {
     // Podman takes such options only for a volume that has a name.
@@ -245,11 +245,13 @@ launch_plan plan_container(const container_engine& found,
       .options = options_for(spec),
       .remove = {engine, "rm", "--force", "--volumes", spec.name}};
   // An engine that is shutting down may remove a container, but not its volume.
-  if (engine == "docker" && (found.is_remote || spec.overlay))
-    launch.remove = {"/bin/sh", "-c", R"sh(docker rm --force --volumes "$1" &&
-left=$(docker volume ls --quiet --filter "label=troupe.sandbox=$1") &&
+  // That may be a branch's, whose own launch had ended well.
+  if (engine == "docker" && (found.is_remote || spec.overlay || spec.may_fork))
+    launch.remove = {
+        "/bin/sh", "-c",      R"sh(docker rm --force --volumes "$1" &&
+left=$(docker volume ls --quiet --filter dangling=true --filter "label=troupe.run=$2") &&
 { [ -z "$left" ] || docker volume rm --force $left; })sh",
-                     "sh", spec.name};
+        "sh",      spec.name, spec.run};
   if (found.is_remote)
     send_to_remote_engine(engine, spec, launch);
   else if (spec.overlay)
