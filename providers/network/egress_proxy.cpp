@@ -5,6 +5,7 @@
 #include "messages/text/text.hpp"
 #include "providers/network/dial.hpp"
 #include "providers/network/proxy_request.hpp"
+#include "providers/network/proxy_response.hpp"
 
 namespace troupe::core {
 
@@ -48,6 +49,7 @@ struct egress_proxy::tunnel {
   std::uint64_t id;
   wire::tunnel_end end;
   proxy_request request;
+  proxy_response response;
   cancellation cancel_dialling;
   bool is_answered = false;
   outgoing_connection server;
@@ -135,7 +137,11 @@ void egress_proxy::connect(tunnel& from, const network_address& to) {
       from.end.queue(from.request.take_body());
       from.watcher.emplace(loop_, from.server.socket, [this, &from](int) {
         if (hooks_.has_room())
-          from.end.read_from(from.server.socket);
+          from.end.read_from(from.server.socket, [&from](std::string bytes) {
+            return from.request.is_a_tunnel()
+                       ? std::move(bytes)
+                       : from.response.feed(std::move(bytes));
+          });
         settle(from.id);
       });
     }

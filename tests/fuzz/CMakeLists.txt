@@ -37,7 +37,7 @@ target_precompile_headers(values PRIVATE
 sources_in(flows csv csv)
 sources_in(providers/sandboxes guest_frames guest_link)
 sources_in(providers/journal journal journal_lines line_codec secrets)
-sources_in(providers/network proxy_request proxy_request)
+sources_in(providers/network proxy_request proxy_request proxy_response)
 sources_in(providers/models model_streams
   chat_reply chat_request messages_reply messages_request
   owned_request reply_reader request_common responses_reply responses_request

@@ -1,6 +1,7 @@
-// Fuzzes what a sandbox may send to the host's proxy.
+// Fuzzes what a sandbox or a server may send to the host's proxy.
 
 #include "providers/network/proxy_request.hpp"
+#include "providers/network/proxy_response.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
 using namespace troupe::core;
@@ -22,6 +23,20 @@ void check_sent_on(const proxy_request& first, const std::string& body) {
   require(second.take_body() == body, "no second request is sent on");
 }
 
+void check_answer(std::string_view text) {
+  const auto passed = [](const auto& pieces) {
+    proxy_response answer;
+    std::string all;
+    for (const auto piece : pieces)
+      all += piece.empty() ? "" : answer.feed(std::string{piece});
+    return all + answer.feed("");
+  };
+  const auto whole = passed(std::array{text});
+  require(whole == text || whole.starts_with("HTTP/"),
+          "what is not HTTP passes unchanged");
+  require(whole == passed(in_chunks(text)), "reads may be cut anywhere");
+}
+
 } // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
@@ -32,6 +47,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
     require(again && again->written() == rule->written(),
             "an entry has one spelling");
   }
+  check_answer(text);
   proxy_request request;
   for (const auto piece : in_chunks(text))
     if (!request.feed(std::string{piece}))

@@ -107,6 +107,15 @@ class Lists(Fixture):
         self.assertEqual(line, "GET /hello HTTP/1.1")
         self.assertEqual(headers, {"Host": site.address, "Connection": "close"})
 
+    def test_a_client_is_told_not_to_use_its_connection_again(self):
+        url = f"http://{self.site().address}/hello"
+        post = "-H 'Expect: 100-continue' --data-binary posted"
+        out = self.with_list(["127.0.0.2"], f"{CURL} -i {post} {url}")
+        self.assertRegex(
+            out,
+            r"(?s)^HTTP/1.1 100 Continue\s+HTTP/1.1 200.*Connection: close\s+posted$",
+        )
+
     def test_what_is_not_a_request_gets_an_answer_that_says_so(self):
         out = self.with_list(
             ["files.test"],
