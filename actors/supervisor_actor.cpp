@@ -4,11 +4,13 @@
 #include <unordered_set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "actors/base/step_actor.hpp"
 #include "actors/sandbox/sandbox_actor.hpp"
 #include "flows/sandbox_template.hpp"
 #include "messages/text/exception_text.hpp"
+#include "messages/text/text.hpp"
 
 namespace troupe::core {
 namespace {
@@ -65,13 +67,19 @@ public:
         },
         [this](step_done& done) { on_root_done(done.outcome); },
         [this](sandbox_closed& closed) { on_sandbox_closed(closed); },
-        [this](branch_sandbox_spawned spawned) {
-          branch_sandboxes_.insert(spawned.sandbox);
+        [this](branch_sandbox_spawned& spawned) {
+          const auto id = spawned.sandbox->id();
+          branch_sandboxes_.emplace(id, std::move(spawned));
+        },
+        [this](const find_sandbox& asked) {
+          asked.then.answer(sandbox_named(asked.item));
         },
     };
   }
 
   void on_exit() override {
+    taking_commands_.reset();
+    branch_sandboxes_.clear();
     if (root_)
       compat::post(std::exchange(root_, {}), stop_step{});
     if (cancel_deadline_)
@@ -120,6 +128,15 @@ private:
         [this](const std::string& message) { warn("", message); }, defined,
         &checkpoints);
     spawn_sandboxes(context);
+    if (plan_->take_commands)
+      taking_commands_ = plan_->take_commands([self](const std::string& item,
+                                                     auto then) {
+        compat::post(
+            self, find_sandbox{item, callback_promise<sandbox_handle>{
+                                         [then](result<sandbox_handle> found) {
+                                           then(std::move(found).map(port_of));
+                                         }}});
+      });
     context.history = plan_->options.history;
     root_ = spawn_step(system(), {plan_, plan_->flow->body.get()});
     compat::post(root_, start_step{std::move(context), "", self});
@@ -155,6 +172,39 @@ private:
       plan_->sandbox_lifetimes.push_back(exit_when_unused(sandbox));
       sandboxes_.insert(sandbox->id());
     }
+  }
+
+  result<sandbox_handle> sandbox_named(const std::string& item) const {
+    std::map<std::string, sandbox_handle> all;
+    for (std::size_t at = 0; at < plan_->placements.size(); ++at)
+      if (const auto& sandbox = plan_->placements[at].sandbox)
+        all.emplace(at == 0 ? "" : plan_->map.placements[at].name, sandbox);
+    for (const auto& each : branch_sandboxes_)
+      all.emplace(each.second.item, each.second.sandbox);
+    if (const auto found = all.find(item); found != all.end())
+      return found->second;
+    all.erase("");
+    std::vector<std::string> names;
+    std::vector<std::string> fitting;
+    for (const auto& each : all)
+      (each.first.ends_with("-" + item) ? fitting : names)
+          .push_back(each.first);
+    if (fitting.size() == 1)
+      return all.at(fitting.front());
+    const auto listed = excerpt(
+        fmt::to_string(fmt::join(fitting.empty() ? names : fitting, ", ")),
+        400);
+    return fail(
+        !fitting.empty()
+            ? fmt::format("several steps have an item {}; name one of: {}",
+                          item, listed)
+            : fmt::format("{}{}{}",
+                          item.empty()
+                              ? "the run has no shared sandbox"
+                              : fmt::format("no branch '{}' with a sandbox of "
+                                            "its own is running",
+                                            excerpt(item)),
+                          listed.empty() ? "" : "; --item can name: ", listed));
   }
 
   void warn(const std::string& path, const std::string& message) {
@@ -290,6 +340,7 @@ private:
   }
 
   void answer() {
+    taking_commands_.reset();
     result_.run = plan_->options.id;
     const auto& resumed = plan_->options.resumed;
     result_.replies_reused =
@@ -329,11 +380,12 @@ private:
   // What the answer still waits for. Each thing is kept by its identity, so a
   // report that comes twice cannot stand in for another's.
   std::unordered_set<caf::actor_id> sandboxes_;
-  std::unordered_set<caf::actor_id> branch_sandboxes_;
+  std::unordered_map<caf::actor_id, branch_sandbox_spawned> branch_sandboxes_;
   std::unordered_set<const tool_server*> servers_;
   bool awaits_hosted_sessions_ = false;
   bool awaits_root_ = false;
   cancellation cancel_deadline_;
+  std::shared_ptr<void> taking_commands_;
   /// When the time of the latest `finally` of a cancelled step is up.
   std::optional<std::chrono::steady_clock::time_point> finally_ends_;
   std::unordered_set<std::string> warned_;

@@ -9,6 +9,7 @@
 #include "providers/sandboxes/hosted/hosted_providers.hpp"
 #include "providers/sandboxes/hosted/profiles.hpp"
 #include "providers/sandboxes/registry.hpp"
+#include "providers/sandboxes/remote/exec_pipes.hpp"
 #include "providers/sandboxes/shell_adapter/adapter.hpp"
 #include "providers/sandboxes/workspace_sync.hpp"
 #include "providers/tools/workspace_tools.hpp"
@@ -94,6 +95,10 @@ services builtin_services(environment host, std::vector<own_provider> added,
           [world](const sandbox_spec& spec) {
             return anthropic::loops_for(world->loop, world->http,
                                         world->variables, world->program, spec);
+          },
+      .take_commands =
+          [world](const std::filesystem::path& run, port_finder find) {
+            return serve_exec(world->loop, run, std::move(find));
           },
   };
 }

@@ -57,6 +57,9 @@ struct run_options {
   std::shared_ptr<const line_codec> codec;
   /// The files that the run reads or writes, which results may not replace.
   std::vector<std::filesystem::path> files_in_use;
+  /// An earlier run's workspace. If it exists, the shared sandbox starts on a
+  /// copy of it, as a resumed one would.
+  std::filesystem::path copied_workspace;
 };
 
 } // namespace troupe::core

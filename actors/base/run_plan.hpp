@@ -72,6 +72,8 @@ struct run_plan {
   std::set<std::string> lost_branches;
   std::map<std::string, std::string> secret_values; ///< See `tool_session`.
   supervisor_handle supervisor;
+  /// See `services`. Null if the run has no folder.
+  std::function<std::shared_ptr<void>(port_finder)> take_commands;
   std::vector<std::shared_ptr<void>>
       sandbox_lifetimes; ///< See `exit_when_unused`.
   /// The most branches that one fan-out keeps alive at once, unless the step

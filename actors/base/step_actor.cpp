@@ -261,6 +261,8 @@ request_id step_actor::call_sandbox(sandbox_call call,
   if (plan().options.journaled && !checkpoint.empty()) {
     message.path = path();
     message.checkpoint = checkpoint;
+    if (plan().placements[access()->placement_index].is_lent)
+      message.events = plan().options.events;
   }
   compat::time_slice::post(sandbox(), std::move(message));
   return made;

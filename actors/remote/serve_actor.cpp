@@ -3,6 +3,7 @@
 #include "actors/base/step_factory.hpp"
 #include "messages/values/overloaded.hpp"
 #include "providers/journal/line_codec.hpp"
+#include "providers/tools/workspace_tools.hpp"
 
 namespace troupe::core {
 namespace {
@@ -30,12 +31,16 @@ private:
     std::function<void(std::function<void()>)> post;
   };
 
+  const tool* offered(const tool* usual) const {
+    return usual->spec().name == command_->spec().name ? command_.get() : usual;
+  }
+
   void begin() override {
     session_ = new_tool_session();
     session_.verbatim = true;
     std::vector<tool_spec> specs;
     for (const auto* each : access()->tools)
-      specs.push_back(each->spec());
+      specs.push_back(offered(each)->spec());
     at_the_end([this] { clients_.dismiss(end_reason_); });
     clients_.admit(
         std::move(specs),
@@ -66,8 +71,8 @@ private:
   }
 
   void use_tool(request_id id, const client_tool_call& asked) {
-    const client_call made{id, find_tool(*plan().catalogue, asked.tool),
-                           asked.arguments};
+    const client_call made{
+        id, offered(find_tool(*plan().catalogue, asked.tool)), asked.arguments};
     publish(
         events::tool_started{std::to_string(id), asked.tool, asked.arguments});
     if (auto call = made.used->plan(*asked.arguments, session_))
@@ -99,8 +104,14 @@ private:
 
   void answer_tool_call(request_id id, tool_result shown) {
     if (const auto& all = plan().options.codec;
-        all && all->for_models() != nullptr)
+        all && all->for_models() != nullptr) {
       shown.text = all->for_models()->shown(shown.text);
+      auto data = shown.data ? *shown.data : value{};
+      for (auto& each : data)
+        if (each.is_string())
+          each = all->for_models()->shown(to_text(each));
+      shown.data = shown.data ? share(std::move(data)) : nullptr;
+    }
     publish(events::tool_finished{std::to_string(id), share(shown.text),
                                   shown.failed,
                                   std::string{checkpoint_names::result}});
@@ -108,6 +119,7 @@ private:
   }
 
   sandbox_clients& clients_;
+  std::shared_ptr<const tool> command_ = command_tool_for_clients();
   tool_session session_;
   /// The unanswered calls, by the request id that the sandbox knows.
   std::unordered_map<request_id, client_call> open_;

@@ -10,7 +10,8 @@ namespace troupe::core {
 /// Decides which of a sandbox's calls may start. Commands start in order and
 /// overlap up to a limit. File calls keep their order too, and pass commands
 /// that wait; no command passes them. Searches take turns only with each other.
-/// A limit of 1 makes all strictly serial.
+/// A limit of 1 makes all these strictly serial. Processes and the calls to
+/// them have no limit, since one may be waiting for the next.
 class call_queue {
 public:
   explicit call_queue(std::size_t concurrency) : concurrency_(concurrency) {}
@@ -41,17 +42,22 @@ private:
     std::optional<sandbox_call> unstarted;
     std::uint64_t arrival = 0;
     lane* in = nullptr;
+    std::uint64_t stream = 0; ///< Of a streamed command.
   };
 
   lane& lane_of(const sandbox_call& call);
   entry* first_of(lane& from);
+  void release_calls_to(std::uint64_t stream);
 
   std::size_t concurrency_;
   std::uint64_t arrivals_ = 0;
   lane commands_;
   lane files_;
   lane searches_;
+  lane streams_;
   std::unordered_map<request_id, entry> entries_;
+  /// The calls to each streamed command that has not started.
+  std::unordered_map<std::uint64_t, std::vector<request_id>> held_for_streams_;
 };
 
 } // namespace troupe::core

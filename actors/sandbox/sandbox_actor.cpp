@@ -1,6 +1,7 @@
 #include "actors/sandbox/sandbox_actor.hpp"
 
 #include "actors/sandbox/call_queue.hpp"
+#include "actors/sandbox/open_calls.hpp"
 #include "actors/sandbox/save_schedule.hpp"
 #include "messages/protocols/caf_scheduler.hpp"
 #include "messages/text/exception_text.hpp"
@@ -30,7 +31,10 @@ public:
         [this](submit_call& call) { guarded([&] { submit(call); }); },
         [this](cancel_call call) { guarded([&] { cancel(call.id); }); },
         [this](close_sandbox) { close(); },
-        [this](await_earlier_calls& asked) { await_earlier(std::move(asked)); },
+        [this](await_earlier_calls& asked) {
+          clients_.add_barrier(std::move(asked));
+          pass_barriers();
+        },
         [this](renew_sandbox how) { renew(how); },
         [this](idleness_due) {
           if (saves_)
@@ -38,7 +42,9 @@ public:
           else
             end_if_idle();
         },
-        [this](intents_stored) { guarded([&] { send_stored(); }); },
+        [this](const intents_stored& report) {
+          guarded([&] { send_stored(report.failed); });
+        },
         [this](provider_reported& report) {
           guarded([&] {
             std::visit([this](auto& update) { on(update); }, report.update);
@@ -79,19 +85,6 @@ private:
     closing
   };
 
-  struct caller {
-    reply_promise<call_answered> promise;
-    std::string path;
-    std::string checkpoint;
-    std::uint64_t arrival = 0;
-  };
-
-  struct barrier {
-    std::uint64_t first_later_arrival = 0;
-    std::size_t calls_left = 0;
-    await_earlier_calls request;
-  };
-
   /// A private branch's sandbox is closed by the forking step, so it need not
   /// watch the supervisor. Each monitor would cost the supervisor memory for
   /// the rest of the run.
@@ -110,12 +103,9 @@ private:
   }
 
   void submit(submit_call& call) {
+    clients_.add(call);
     if (phase_ >= phase::lost)
-      return compat::post(call.promise.take_client(),
-                          call_answered{call.id, fail(refusal_)});
-    clients_.emplace(call.id,
-                     caller{std::move(call.promise), std::move(call.path),
-                            std::move(call.checkpoint), arrivals_++});
+      return answer(call.id, fail(refusal_));
     name_the_shell(call.call);
     queue_.add(call.id, std::move(call.call));
     if (phase_ == phase::idle)
@@ -153,7 +143,9 @@ private:
       return;
     while (auto next =
                held_ ? std::exchange(held_, std::nullopt) : queue_.next()) {
-      auto& [promise, path, checkpoint, arrival] = clients_.at(next->first);
+      auto& from = clients_.at(next->first);
+      auto& path = from.path;
+      auto& checkpoint = from.checkpoint;
       if (saves_ && !checkpoint.empty()) {
         if (saves_->is_due_before(path, setup_.executor->now())) {
           held_ = std::move(next);
@@ -167,18 +159,38 @@ private:
         session_->submit(next->first, std::move(next->second));
         continue;
       }
-      if (!checkpoint.empty())
-        setup_.events->publish(
+      if (!checkpoint.empty()) {
+        const auto& journal = from.events ? from.events : setup_.events;
+        journal->publish(
             {std::move(path),
              events::call_sent{std::move(checkpoint), setup_.spec.name}});
+        if (std::ranges::find(journals_, journal) == journals_.end())
+          journals_.push_back(journal);
+      }
       unsent_.push_back(std::move(*next));
     }
     if (being_stored_ == 0 && !unsent_.empty()) {
       being_stored_ = unsent_.size();
-      setup_.events->when_stored([self = sandbox_handle{this}] {
-        compat::post(self, intents_stored{});
-      });
+      journals_awaited_ = std::max<std::size_t>(journals_.size(), 1);
+      if (journals_.empty())
+        compat::post(sandbox_handle{this}, intents_stored{});
+      for (const auto& journal : journals_)
+        await_journal(journal);
+      journals_.clear();
     }
+  }
+
+  /// A journal that cannot be written drops its callback uncalled.
+  void await_journal(const std::shared_ptr<event_sink>& journal) {
+    const callback_promise<bool> then{
+        [self = sandbox_handle{this},
+         lent_to = std::weak_ptr{setup_.loans ? journal : nullptr},
+         is_lent = setup_.loans != nullptr](const result<bool>& stored) {
+          if (stored || is_lent)
+            compat::post(self,
+                         intents_stored{stored ? nullptr : lent_to.lock()});
+        }};
+    journal->when_stored([then] { then.answer(true); });
   }
 
   void begin_save(save_schedule& saves) {
@@ -232,7 +244,12 @@ private:
     return true;
   }
 
-  void send_stored() {
+  void send_stored(const std::shared_ptr<event_sink>& failed) {
+    for (const auto& [id, call] : unsent_)
+      if (failed && clients_.contains(id) && clients_.at(id).events == failed)
+        answer(id, fail("the run's journal cannot be written", fault::fatal));
+    if (--journals_awaited_ > 0)
+      return;
     for (; being_stored_ > 0; --being_stored_, unsent_.pop_front())
       if (auto& [id, call] = unsent_.front(); clients_.contains(id))
         session_->submit(id, std::move(call));
@@ -254,30 +271,17 @@ private:
       held_.reset();
     if (saves_ && phase_ == phase::ready)
       saves_->on_answered(id, setup_.executor->now());
-    auto client = clients_.extract(id);
-    if (!client)
-      return;
-    if (const auto asker = client.mapped().promise.take_client())
-      compat::time_slice::post(asker, call_answered{id, std::move(reply)});
-    if (setup_.loans && clients_.empty())
+    if (clients_.answer(id, std::move(reply)) && setup_.loans &&
+        setup_.executor && clients_.empty())
       idle_since_ = setup_.executor->now();
-    for (auto& each : barriers_)
-      each.calls_left -=
-          client.mapped().arrival < each.first_later_arrival ? 1 : 0;
-    pass_barriers();
-  }
-
-  void await_earlier(await_earlier_calls request) {
-    barriers_.push_back({arrivals_, clients_.size(), std::move(request)});
     pass_barriers();
   }
 
   void pass_barriers() {
-    for (; !barriers_.empty() && barriers_.front().calls_left == 0;
-         barriers_.pop_front())
-      barriers_.front().request.answer(phase_ >= phase::lost
-                                           ? result<bool>{fail(refusal_)}
-                                           : phase_ != phase::idle);
+    clients_.pass_barriers([this] {
+      return phase_ >= phase::lost ? result<bool>{fail(refusal_)}
+                                   : phase_ != phase::idle;
+    });
   }
 
   void check_idleness_after(std::chrono::nanoseconds delay) {
@@ -330,7 +334,8 @@ private:
     enter(phase::lost, "lost", update.why);
     if (clients_.empty())
       setup_.events->publish({.body = events::warning{update.why}});
-    refuse_all({setup_.spec.origin ? fault::branch_lost : fault::sandbox_lost,
+    refuse_all({setup_.spec.origin && !setup_.loans ? fault::branch_lost
+                                                    : fault::sandbox_lost,
                 update.why});
     if (setup_.loans)
       close(update.why);
@@ -444,7 +449,7 @@ private:
   void refuse_all(error why) {
     refusal_ = std::move(why);
     while (!clients_.empty())
-      answer(clients_.begin()->first, fail(refusal_));
+      answer(clients_.any(), fail(refusal_));
   }
 
   void report(sandbox_released update) {
@@ -475,26 +480,48 @@ private:
   sandbox_released replaced_; ///< The report of a sandbox that was renewed.
   std::shared_ptr<sandbox_session> session_;
   call_queue queue_;
-  std::unordered_map<request_id, caller> clients_;
+  open_calls clients_;
   /// The calls whose turn has come, and which wait for the journal to store
   /// their intents. The journal has been asked about the first `being_stored_`
   /// of them.
   std::deque<std::pair<request_id, sandbox_call>> unsent_;
   std::size_t being_stored_ = 0;
+  /// The journals of the rest. Only an application's sandbox meets several.
+  std::vector<std::shared_ptr<event_sink>> journals_;
+  std::size_t journals_awaited_ = 0;
   std::optional<save_schedule> saves_;
   /// The call whose turn has come, and which waits for a save's listing.
   std::optional<std::pair<request_id, sandbox_call>> held_;
   std::uint32_t own_calls_ = 0;
   bool is_awaiting_a_pause_ = false;
   bool has_warned_of_a_save_ = false;
-  std::uint64_t arrivals_ = 0;
-  std::deque<barrier> barriers_;
   std::chrono::steady_clock::time_point idle_since_;
   cancellation cancel_idle_timer_;
   error refusal_; ///< Every call's answer once the sandbox has gone.
 };
 
+class actor_port final : public sandbox_port {
+public:
+  explicit actor_port(sandbox_handle to) : to_(std::move(to)) {}
+
+  void submit(request_id id, sandbox_call call, callback then) override {
+    compat::post(to_, submit_call{.id = id,
+                                  .call = std::move(call),
+                                  .then = callback_promise<sandbox_answer>{
+                                      std::move(then)}});
+  }
+
+  void cancel(request_id id) override { compat::post(to_, cancel_call{id}); }
+
+private:
+  sandbox_handle to_;
+};
+
 } // namespace
+
+std::shared_ptr<sandbox_port> port_of(sandbox_handle sandbox) {
+  return std::make_shared<actor_port>(std::move(sandbox));
+}
 
 sandbox_handle spawn_sandbox(caf::actor_system& system, sandbox_setup setup) {
   return system.spawn<sandbox_actor>(std::move(setup));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "messages/interfaces/event_sink.hpp"
+#include "messages/interfaces/sandbox_port.hpp"
 #include "messages/interfaces/sandbox_provider.hpp"
 #include "messages/protocols/all.hpp"
 
@@ -32,5 +33,8 @@ struct sandbox_setup {
 
 /// Spawns a sandbox actor, which provisions nothing until its first call.
 sandbox_handle spawn_sandbox(caf::actor_system& system, sandbox_setup setup);
+
+/// The port holds the actor, so it must not be used once the system has gone.
+std::shared_ptr<sandbox_port> port_of(sandbox_handle sandbox);
 
 } // namespace troupe::core

@@ -112,20 +112,10 @@ private_workspaces_actor::settings_of(const step_context& given) {
   if (common_settings_)
     return common_settings_;
   auto settings = has_items() ? planned.spec.settings : settings_of_sandbox();
-  if (!has_items()) {
-    const bool is_in_place =
-        plan().map.placements[placement_index()].is_in_place();
-    settings.collect.clear();
-    settings.cache = false;
-    // The setup commands have already run on that machine, and they expect a
-    // folder that was not seeded.
-    if (is_in_place || settings.keeps_its_workdir())
-      settings.setup.clear();
-    if (is_in_place)
-      settings.project.clear();
-    if (settings.keeps_its_workdir())
-      settings.workdir.clear();
-  }
+  if (!has_items())
+    settings =
+        for_a_branch(std::move(settings),
+                     plan().map.placements[placement_index()].is_in_place());
   return common_settings_ =
              std::make_shared<const sandbox_settings>(std::move(settings));
 }
@@ -227,7 +217,9 @@ result<void> private_workspaces_actor::start_private_branch(
              post_back([this, slot, report] { on_closed(slot, report); });
            },
        .executor = plan().executor});
-  compat::post(plan().supervisor, branch_sandbox_spawned{actor->id()});
+  compat::post(
+      plan().supervisor,
+      branch_sandbox_spawned{actor, as_file_name(path()) + branch.name});
   *in_use = exit_when_unused(actor);
   branch.sandbox.actor = actor;
   // The sandbox closes once neither this step nor the branch holds it.

@@ -11,10 +11,10 @@ namespace {
 constexpr std::size_t longest_variable = 127 * 1024;
 
 /// Returns the status that a shell would give, or empty text after a timeout.
-value exit_status_of(const command_outcome& outcome) {
+value status_or_nothing(const command_outcome& outcome) {
   if (outcome.how == ending::timed_out)
     return "";
-  return outcome.how == ending::exited ? outcome.code : 128 + outcome.code;
+  return exit_status_of(outcome);
 }
 
 /// The `run` step: runs a command that the workflow's author wrote, with no
@@ -116,7 +116,7 @@ private:
     auto printed = readable_output(outcome.out, outcome.err, shown_bytes);
     printed.erase(printed.find_last_not_of('\n') + 1);
     failed.failed_command = share(
-        {{"exit", exit_status_of(outcome)}, {"output", std::move(printed)}});
+        {{"exit", status_or_nothing(outcome)}, {"output", std::move(printed)}});
     finish(std::move(failed));
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "messages/interfaces/catalogue.hpp"
+#include "messages/interfaces/sandbox_port.hpp"
 #include "messages/interfaces/sandbox_provider.hpp"
 
 namespace troupe::core {
@@ -18,6 +19,11 @@ struct services {
   std::function<std::shared_ptr<sandbox_provider>(plain_sandbox_maker)> adapt;
   std::function<std::optional<std::string>(const std::string&)> host_variable;
   std::function<result<std::shared_ptr<hosted_loops>>(sandbox_spec)> loops_for;
+  /// Lets `troupe exec` reach the run in this folder, while the result is held.
+  /// An actor may call this.
+  std::function<std::shared_ptr<void>(const std::filesystem::path&,
+                                      port_finder)>
+      take_commands;
 };
 
 } // namespace troupe::core

@@ -41,6 +41,8 @@ struct tool_result {
   std::string text; ///< Valid UTF-8. Begins with `Error` if the tool failed.
   bool failed = false;
   std::vector<image> images; ///< The model sees these after the text.
+  /// The result as data, which only an MCP client is given. It may be null.
+  shared_value data;
 };
 
 inline tool_result tool_failure(const std::string& why) {

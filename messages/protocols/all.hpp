@@ -6,7 +6,7 @@
 #include "messages/protocols/run_handle.hpp"
 #include "messages/protocols/supervisor.hpp"
 
-// The first twenty IDs are for the public messages.
+// The first twenty IDs and the last thirty are for the public messages.
 CAF_BEGIN_TYPE_ID_BLOCK(troupe_core, TROUPE_FIRST_TYPE_ID + 20)
 
 // These messages hold pointers, so they may never leave the process.
@@ -45,6 +45,7 @@ TROUPE_LOCAL_MESSAGE(hosted_sessions_ended)
 TROUPE_LOCAL_MESSAGE(hold_released)
 TROUPE_LOCAL_MESSAGE(extend_stop)
 TROUPE_LOCAL_MESSAGE(renew_sandbox)
+TROUPE_LOCAL_MESSAGE(find_sandbox)
 
 #undef TROUPE_LOCAL_MESSAGE
 

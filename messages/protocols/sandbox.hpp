@@ -2,6 +2,7 @@
 
 // The messages to and from a sandbox actor.
 
+#include "messages/interfaces/event_sink.hpp"
 #include "messages/protocols/reply_promise.hpp"
 #include "messages/values/sandbox.hpp"
 
@@ -32,6 +33,37 @@ inline request_id request_id_of(caf::actor_id maker, std::uint32_t number) {
   return maker * request_ids_of_one_actor + number % request_ids_of_one_actor;
 }
 
+/// The duty to call back once, for a caller that is no actor. If a dead actor
+/// drops the message that holds it, it calls back with an error.
+template <class T>
+class callback_promise {
+public:
+  using callback = std::function<void(result<T>)>;
+
+  callback_promise() = default;
+  explicit callback_promise(callback then)
+      : then_(std::make_shared<duty>(std::move(then))) {}
+
+  explicit operator bool() const { return then_ != nullptr; }
+
+  void answer(result<T> given) const {
+    std::exchange(then_->call, nullptr)(std::move(given));
+  }
+
+private:
+  struct duty {
+    explicit duty(callback then) : call(std::move(then)) {}
+    ~duty() {
+      if (call)
+        call(fail(sandbox_actor_killed()));
+    }
+
+    callback call;
+  };
+
+  std::shared_ptr<duty> then_;
+};
+
 /// Submits a call, which runs at most once. A sandbox's first call starts its
 /// provisioning.
 struct submit_call {
@@ -42,6 +74,10 @@ struct submit_call {
   /// holds a `call_sent` event with both.
   std::string path;
   std::string checkpoint;
+  /// The run's events, if the sandbox is an application's and so has no journal
+  /// of its own.
+  std::shared_ptr<event_sink> events;
+  callback_promise<sandbox_answer> then; ///< In place of `promise`.
 };
 
 /// Cancels a call. A queued call is answered at once, and a running call once
@@ -69,29 +105,17 @@ struct provider_reported {
 
 /// From the journal: every event that was published before the sandbox actor
 /// asked has been stored.
-struct intents_stored {};
+struct intents_stored {
+  /// Set if this journal has failed instead. Only an application's sandbox is
+  /// told, since any other ends with its run.
+  std::shared_ptr<event_sink> failed;
+};
 
-/// Asks for one callback, after every earlier call has been answered. The
-/// callback is told whether the sandbox was ever provisioned, or else why it
-/// has ended. A message that a dead actor drops calls back with an error.
-class await_earlier_calls {
-public:
-  using callback = std::function<void(result<bool>)>;
-
-  await_earlier_calls() = default;
-  explicit await_earlier_calls(callback then)
-      : then_(new callback{std::move(then)}, [](callback* unanswered) {
-          const std::unique_ptr<callback> owned{unanswered};
-          if (*owned)
-            (*owned)(fail(sandbox_actor_killed()));
-        }) {}
-
-  void answer(result<bool> was_provisioned) const {
-    std::exchange(*then_, nullptr)(std::move(was_provisioned));
-  }
-
-private:
-  std::shared_ptr<callback> then_;
+/// Asks for one callback, after every earlier call that takes a turn has
+/// been answered. The callback is told whether the sandbox was ever
+/// provisioned, or else why it has ended.
+struct await_earlier_calls {
+  callback_promise<bool> then;
 };
 
 /// From the clock: the sandbox may have been idle for its ttl, or for long

@@ -41,11 +41,21 @@ struct hosted_sessions_ended {
 /// close it. The supervisor does not answer before that actor's
 /// `sandbox_closed`.
 struct branch_sandbox_spawned {
-  caf::actor_id sandbox = 0;
+  sandbox_handle sandbox;
+  std::string item; ///< The name by which users know the branch.
 };
 
-using supervisor_handle = compat::receiver<
-    cancel_run, warn_user, stop_overdue, step_done, sandbox_closed, abort_run,
-    server_stopped, hosted_sessions_ended, branch_sandbox_spawned, extend_stop>;
+/// From `troupe exec`: which sandbox is this branch's, or with no name the
+/// run's own?
+struct find_sandbox {
+  std::string item;
+  callback_promise<sandbox_handle> then;
+};
+
+using supervisor_handle =
+    compat::receiver<cancel_run, warn_user, stop_overdue, step_done,
+                     sandbox_closed, abort_run, server_stopped,
+                     hosted_sessions_ended, branch_sandbox_spawned, extend_stop,
+                     find_sandbox>;
 
 } // namespace troupe::core

@@ -1,10 +1,19 @@
 #include "messages/text/command_text.hpp"
 
+#include <csignal>
+
 #include <fmt/format.h>
 
 #include "messages/text/text.hpp"
 
 namespace troupe::core {
+
+int exit_status_of(const command_outcome& outcome) {
+  const auto code = static_cast<int>(outcome.code & 0xFFU);
+  return outcome.how == ending::exited      ? code
+         : outcome.how == ending::signalled ? 128 + code
+                                            : 128 + SIGKILL;
+}
 
 std::string describe_ending(const command_outcome& outcome) {
   if (outcome.how == ending::timed_out)

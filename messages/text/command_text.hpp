@@ -14,6 +14,9 @@ inline bool succeeded(const command_outcome& outcome) {
   return outcome.how == ending::exited && outcome.code == 0;
 }
 
+/// The status that a shell would report. After a timeout it is that of a kill.
+int exit_status_of(const command_outcome& outcome);
+
 /// Says how a command ended, such as `exit 3` or `timed out after 120 s`.
 std::string describe_ending(const command_outcome& outcome);
 

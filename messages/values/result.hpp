@@ -24,6 +24,8 @@ enum class fault : std::uint8_t {
 struct error {
   fault kind = fault::refused;
   std::string message;
+  /// The `errno` that says why a call was refused, or 0.
+  int number = 0;
 
   bool ends_the_run() const { return kind >= fault::fatal; }
 };
@@ -34,6 +36,11 @@ using result = tl::expected<T, error>;
 inline tl::unexpected<error> fail(std::string message,
                                   fault kind = fault::refused) {
   return tl::unexpected<error>{error{kind, std::move(message)}};
+}
+
+inline tl::unexpected<error> fail_as(int number, std::string message) {
+  return tl::unexpected<error>{
+      error{fault::refused, std::move(message), number}};
 }
 
 inline tl::unexpected<error> fail(error why) {

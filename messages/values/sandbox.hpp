@@ -115,6 +115,22 @@ struct sandbox_settings {
   }
 };
 
+/// The settings of a sandbox that starts from a snapshot of this one.
+inline sandbox_settings for_a_branch(sandbox_settings settings,
+                                     bool is_in_place) {
+  settings.collect.clear();
+  settings.cache = false;
+  // The setup commands have already run on that machine, and they expect a
+  // folder that was not seeded.
+  if (is_in_place || settings.keeps_its_workdir())
+    settings.setup.clear();
+  if (is_in_place)
+    settings.project.clear();
+  if (settings.keeps_its_workdir())
+    settings.workdir.clear();
+  return settings;
+}
+
 /// What became of the sandbox that a resumed run had before.
 enum class earlier_sandbox : std::uint8_t {
   none,      ///< The sandbox was never ready.
@@ -128,9 +144,6 @@ struct overlay_request {
   fork_method method = fork_method::overlay;
   bool has_scratch = false; ///< The temporary folder is an overlay too.
 };
-
-/// The names of branches' sandboxes and folders contain this mark.
-inline constexpr std::string_view fork_mark = "-fork-";
 
 class line_codec;
 
@@ -161,6 +174,10 @@ struct sandbox_spec {
   /// Set if the workspace is to be saved to the host as the run goes: the
   /// `call_sent` lines that the journal has for this sandbox already.
   std::optional<std::uint64_t> calls_before;
+  /// For an application's fork, the `folder` of the first sandbox of its line.
+  std::filesystem::path ancestor_folder;
+  /// If set, the `earlier` workspace is this one, which must be copied first.
+  std::filesystem::path copied_workspace;
 
   // `workspace_sync` sets these for the provider that it wraps.
   std::optional<overlay_request> overlay;

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "messages/values/agent_loop.hpp"
+#include "messages/values/direct_calls.hpp"
 #include "messages/values/file_versions.hpp"
 #include "messages/values/result.hpp"
 
@@ -54,7 +55,23 @@ struct run_command {
   bool for_model = false;
   /// The command runs as the guest does, and not as `sandbox.user`.
   bool is_privileged = false;
+  /// The command is an application's or a person's, so `cwd` may be anywhere,
+  /// `command_policy` does not apply, and a refusal has an `errno`.
+  bool is_direct = false;
+  std::string user; ///< Replaces `sandbox.user`, in a direct command.
+  /// Unless this is 0, `use_stream` carries the input and the output.
+  std::uint64_t stream = 0;
+  /// A streamed command counts against `concurrency`, as any other does.
+  bool takes_a_turn = false;
+  terminal_size terminal; ///< Unless empty, the streams are a terminal.
 };
+
+/// The script that runs its arguments as a program and its words. A guest
+/// starts no shell for it.
+inline constexpr std::string_view runs_its_arguments = "exec \"$@\"";
+
+/// A time limit that is never reached, and that no clock overflows on.
+inline constexpr std::uint64_t no_time_limit_ms = 1000ULL * 1000 * 1000 * 1000;
 
 struct read_file {
   std::string path;
@@ -186,16 +203,20 @@ struct list_tree {
   /// The answer waits for the files' clock to tick, so that any later change
   /// shows in a later listing.
   bool settles = false;
+  /// Unless empty, the tree is this folder, which may be anywhere.
+  std::string root;
 };
 
 struct fetch_chunks {
   std::vector<chunk> chunks;
   bool in_scratch = false; ///< As in `list_tree`.
+  std::string root;        ///< As in `list_tree`.
 };
 
 struct store_chunks {
   std::vector<chunk> chunks;
   bool in_scratch = false; ///< As in `list_tree`.
+  std::string root;        ///< As in `list_tree`.
 };
 
 /// Asks what `packages` and `setup` have left behind. Only a guest can tell.
@@ -284,7 +305,15 @@ using sandbox_call =
     std::variant<run_command, read_file, write_file, replace_text, list_files,
                  find_files, list_tree, fetch_chunks, store_chunks, host_call,
                  advance_agent_loop, search_files, start_process, use_process,
-                 survey_setup>;
+                 survey_setup, use_path, use_stream>;
+
+/// Whether a call is a streamed command, or is made to one. Such a call may
+/// stay open for as long as the sandbox does.
+inline bool is_streamed(const sandbox_call& call) {
+  const auto* command = std::get_if<run_command>(&call);
+  return command != nullptr ? command->stream != 0
+                            : std::holds_alternative<use_stream>(call);
+}
 
 /// The start and the end of a stream, and the size of what lay between.
 struct captured {
@@ -357,7 +386,28 @@ struct setup_survey {
 using sandbox_answer =
     std::variant<command_outcome, file_text, file_written, listing,
                  tree_listing, chunks_read, loop_action<std::string>,
-                 process_report, setup_survey>;
+                 process_report, setup_survey, path_report, stream_report>;
 using sandbox_reply = result<sandbox_answer>;
+
+/// Whether a call starts at once, however many others are open.
+inline bool needs_no_turn(const sandbox_call& call) {
+  const auto* command = std::get_if<run_command>(&call);
+  return is_streamed(call) && (command == nullptr || !command->takes_a_turn);
+}
+
+/// Whether only an application or a person can have made a call.
+inline bool is_direct(const sandbox_call& call) {
+  return std::visit(
+      []<class Call>(const Call& made) {
+        if constexpr (requires { made.root; })
+          return !made.root.empty();
+        else if constexpr (requires { made.is_direct; })
+          return made.is_direct;
+        else
+          return std::is_same_v<Call, use_path> ||
+                 std::is_same_v<Call, use_stream>;
+      },
+      call);
+}
 
 } // namespace troupe::core

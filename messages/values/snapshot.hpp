@@ -11,6 +11,9 @@
 
 namespace troupe::core {
 
+/// The names of branches' sandboxes and folders contain this mark.
+inline constexpr std::string_view fork_mark = "-fork-";
+
 /// The values of `sandbox.fork`.
 enum class fork_choice : std::uint8_t { automatic, overlay, copy };
 

@@ -1,12 +1,14 @@
 #include "providers/guest/account.hpp"
 
 #include <charconv>
+#include <climits>
 #include <cstdio>
 #include <memory>
 
 #include <grp.h>
 #include <pwd.h>
 #include <sys/fsuid.h>
+#include <unistd.h>
 
 namespace troupe::core::guest {
 namespace {
@@ -76,6 +78,38 @@ files_as_root::files_as_root(const std::optional<account>& otherwise)
 files_as_root::~files_as_root() {
   if (otherwise_)
     ::setfsuid(otherwise_->user);
+}
+
+acting_user::acting_user(const std::string& written,
+                         const std::optional<account>& usual) {
+  if (written.empty())
+    return;
+  const auto who = find_account(written);
+  if (!who) {
+    found_ = fail_as(ESRCH, who.error().message);
+    return;
+  }
+  if (!usual && who->user == ::geteuid() &&
+      (who->group == ::getegid() || written.find(':') == written.npos))
+    return;
+  account own{::geteuid(), ::getegid(), std::vector<gid_t>(NGROUPS_MAX)};
+  own.groups.resize(static_cast<std::size_t>(
+      std::max(::getgroups(NGROUPS_MAX, own.groups.data()), 0)));
+  before_ = usual.value_or(std::move(own));
+  use_files_as(*who);
+  // Neither call reports a refusal, but each returns the id in force.
+  if (static_cast<uid_t>(::setfsuid(who->user)) == who->user &&
+      static_cast<gid_t>(::setfsgid(who->group)) == who->group)
+    found_ = *who;
+  else
+    found_ =
+        fail_as(ENOTSUP, "this sandbox cannot act as the user '" + written +
+                             "': that takes root, as a container has");
+}
+
+acting_user::~acting_user() {
+  if (before_)
+    use_files_as(*before_);
 }
 
 } // namespace troupe::core::guest

@@ -1,6 +1,6 @@
 #pragma once
 
-// The user that `sandbox.user` names.
+// The users that `sandbox.user` and direct calls name.
 
 #include <optional>
 #include <string>
@@ -37,6 +37,24 @@ public:
 
 private:
   const std::optional<account>& otherwise_;
+};
+
+/// Has the guest use files as the user of one direct call, while this exists.
+class acting_user {
+public:
+  /// `usual` is the sandbox's own user. With no `written` name, nothing
+  /// changes.
+  acting_user(const std::string& written, const std::optional<account>& usual);
+  acting_user(const acting_user&) = delete;
+  acting_user& operator=(const acting_user&) = delete;
+  ~acting_user();
+
+  /// The account to switch to, or nothing if the guest has it already.
+  const result<std::optional<account>>& found() const { return found_; }
+
+private:
+  result<std::optional<account>> found_;
+  std::optional<account> before_;
 };
 
 } // namespace troupe::core::guest

@@ -40,22 +40,52 @@ commands::commands(int events, const launcher& shells, const workspace& files,
       no_input_(::open("/dev/null", O_RDONLY | O_CLOEXEC)),
       memory_kills_reported_(in_a_container ? memory_kills() : LONG_MAX) {}
 
-void commands::start(request_id id, run_command call) {
-  const auto folder =
-      call.cwd.empty() ? descriptor{} : files_.open_folder_at(call.cwd);
-  if (!folder)
-    return answer_(id, fail("cannot run in " + folder.error().message));
+result<descriptor> commands::folder_of(const run_command& call) const {
+  if (call.cwd.empty())
+    return {};
+  if (!call.is_direct)
+    return files_.open_folder_at(call.cwd);
+  if (call.cwd.find('\0') != std::string::npos)
+    return fail_as(EINVAL, "a path that holds a NUL byte");
+  // The dot makes the opening need the right to enter the folder.
+  if (descriptor folder{::open((call.cwd + "/.").c_str(), O_PATH | O_CLOEXEC)})
+    return folder;
+  return fail_on(call.cwd);
+}
+
+result<std::pair<command_streams::ends, command_streams::ends>>
+commands::open_streams(const run_command& call) const {
+  if (call.stream != 0)
+    return streams_.open(call);
   std::array<pipe_ends, 2> output;
-  const auto input =
+  auto input =
       call.input.empty() ? descriptor{} : memory_file("input", call.input);
   if (!output[0].writing || !output[1].writing ||
       (!input && !call.input.empty()))
-    return answer_(id, fail("cannot start a command: " + reason()));
-  auto started = launcher_.launch(
-      id, call,
-      {.streams = {input ? input.get() : no_input_.get(),
-                   output[0].writing.get(), output[1].writing.get()},
-       .folder = folder->get()});
+    return fail("cannot start a command: " + reason());
+  using ends = command_streams::ends;
+  return std::pair{ends{descriptor{}, std::move(output[0].reading),
+                        std::move(output[1].reading)},
+                   ends{std::move(input), std::move(output[0].writing),
+                        std::move(output[1].writing)}};
+}
+
+void commands::start(request_id id, run_command call, const account* run_as) {
+  const auto folder = folder_of(call);
+  if (!folder)
+    return answer_(id, fail_as(folder.error().number,
+                               "cannot run in " + folder.error().message));
+  auto opened = open_streams(call);
+  if (!opened)
+    return answer_(id, fail(opened.error()));
+  auto& [ours, its] = *opened;
+  auto started =
+      launcher_.launch(id, call,
+                       {.streams = {its[0] ? its[0].get() : no_input_.get(),
+                                    its[1].get(), its[2].get()},
+                        .folder = folder->get(),
+                        .has_terminal = !ours[2],
+                        .run_as = run_as});
   if (!started)
     return answer_(id, fail(started.error()));
 
@@ -64,18 +94,26 @@ void commands::start(request_id id, run_command call) {
                 .time_limit_ms = call.time_limit_ms,
                 .output = call.for_model
                               ? command_output{call.keep_out, kept_, false}
-                              : command_output{call.keep_out, call.keep_err}};
+                              : command_output{call.keep_out, call.keep_err},
+                .stream = call.stream};
   auto& command = running_.emplace(id, std::move(fresh)).first->second;
   shells_.emplace(process, id);
   reschedule(id, command,
              clock::now() + std::chrono::milliseconds{call.time_limit_ms});
+  if (call.stream != 0)
+    return streams_.add(call.stream, std::move(ours), {process, mark_of(id)});
   for (std::size_t stream = 0; stream < 2; ++stream) {
-    auto& pipe = output[stream].reading;
-    const int number = command.pipes[stream] = pipe.get();
-    stop_blocking(pipe);
-    watch(number);
-    pipes_.emplace(number, output_pipe{std::move(pipe), &command, stream});
+    command.pipes[stream] = ours[stream + 1].get();
+    keep_reading(std::move(ours[stream + 1]), &command, stream);
   }
+}
+
+void commands::keep_reading(descriptor pipe, running* command,
+                            std::size_t stream) {
+  const int number = pipe.get();
+  stop_blocking(pipe);
+  watch(number);
+  pipes_.emplace(number, output_pipe{std::move(pipe), command, stream});
 }
 
 void commands::watch(int pipe) const {
@@ -88,6 +126,8 @@ void commands::cancel(request_id id) {
     found->second.cancelled = true;
     if (!found->second.killed)
       reschedule(id, found->second, clock::now());
+  } else {
+    streams_.cancel(id);
   }
 }
 
@@ -159,11 +199,21 @@ void commands::finish(request_id id, int wait_status) {
       open->second.command = nullptr;
   }
   auto outcome = command.output.take();
-  if (command.cancelled)
-    return answer_(id, fail("cancelled", fault::cancelled));
-  if (const auto ran = command.shell.ran(); !ran)
-    return answer_(id, fail(ran.error()));
+  if (command.stream != 0)
+    for (auto& pipe : streams_.take_rest(command.stream, outcome))
+      if (pipe)
+        keep_reading(std::move(pipe), nullptr, 0);
+  answer_(id, reply_of(command, wait_status, std::move(outcome)));
+  if (command.stream != 0)
+    streams_.close(command.stream);
+}
 
+sandbox_reply commands::reply_of(running& command, int wait_status,
+                                 command_outcome outcome) {
+  if (command.cancelled)
+    return fail("cancelled", fault::cancelled);
+  if (const auto ran = command.shell.ran(); !ran)
+    return fail(ran.error());
   if (command.killed) {
     outcome.how = ending::timed_out;
     outcome.code = command.time_limit_ms;
@@ -180,7 +230,7 @@ void commands::finish(request_id id, int wait_status) {
     ++memory_kills_reported_;
     outcome.how = ending::out_of_memory;
   }
-  answer_(id, std::move(outcome));
+  return outcome;
 }
 
 int commands::enforce_limits() {

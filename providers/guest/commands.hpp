@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "messages/values/sandbox_calls.hpp"
+#include "providers/guest/command_streams.hpp"
 #include "providers/guest/kept_output.hpp"
 #include "providers/guest/launcher.hpp"
 #include "providers/guest/workspace.hpp"
@@ -22,9 +23,11 @@ public:
   commands(int events, const launcher& shells, const workspace& files,
            kept_folder& kept, bool in_a_container, answer_callback answer);
 
-  void start(request_id id, run_command call);
+  /// `run_as` is the user of a direct command that names one.
+  void start(request_id id, run_command call, const account* run_as);
   void cancel(request_id id);
   bool are_running() const { return !running_.empty(); }
+  command_streams& streams() { return streams_; }
 
   /// Reads once from a pipe, so that a flood of output cannot starve other
   /// pipes. While `calls_are_coming`, a flooding pipe is then left unwatched
@@ -50,6 +53,7 @@ private:
     std::uint64_t time_limit_ms = 0;
     clock::time_point deadline;
     command_output output;
+    std::uint64_t stream = 0;
     std::array<int, 2> pipes{-1, -1};
     bool cancelled = false;
     bool killed = false;
@@ -64,6 +68,12 @@ private:
     std::size_t bytes_read = 0;
   };
 
+  result<descriptor> folder_of(const run_command& call) const;
+  result<std::pair<command_streams::ends, command_streams::ends>>
+  open_streams(const run_command& call) const;
+  void keep_reading(descriptor pipe, running* command, std::size_t stream);
+  sandbox_reply reply_of(running& command, int wait_status,
+                         command_outcome outcome);
   void watch(int pipe) const;
   void reschedule(request_id id, running& command, clock::time_point deadline);
   void finish(request_id id, int wait_status);
@@ -73,6 +83,7 @@ private:
   const workspace& files_;
   kept_folder& kept_;
   answer_callback answer_;
+  command_streams streams_{events_, answer_};
   descriptor no_input_;
   long memory_kills_reported_;
   std::unordered_map<request_id, running> running_;

@@ -8,8 +8,9 @@
 namespace troupe::core::guest {
 
 tl::unexpected<error> fail_on(std::string_view path) {
-  const auto why = reason();
-  return fail(std::string{path.substr(0, PATH_MAX)} + ": " + why);
+  const int number = errno;
+  return fail_as(number,
+                 std::string{path.substr(0, PATH_MAX)} + ": " + reason(number));
 }
 
 descriptor open_folder(int parent, const std::string& name) {

@@ -30,6 +30,37 @@ tl::unexpected<error> cannot_start(const std::string& program, int why) {
                   : "cannot start " + program + ": " + reason(why));
 }
 
+/// Finds the program of a `runs_its_arguments` command. A shell takes over if
+/// there is any doubt, and reports a failure as shells do.
+std::optional<std::string> program_of_words(const run_command& call) {
+  if (call.script != runs_its_arguments || call.arguments.empty())
+    return std::nullopt;
+  const auto runs = [](const std::string& path) {
+    std::array<char, 2> start{};
+    const descriptor file{
+        path.starts_with('/')
+            ? ::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
+            : -1};
+    struct stat facts {};
+    return file && ::fstat(file.get(), &facts) == 0 && S_ISREG(facts.st_mode) &&
+           (facts.st_mode & 0111U) == 0111U &&
+           ::read(file.get(), start.data(), start.size()) == 2 &&
+           start == std::array{'\x7f', 'E'};
+  };
+  const auto& name = call.arguments.front();
+  if (name.find('/') != std::string::npos)
+    return runs(name) ? std::optional{name} : std::nullopt;
+  const char* path = ::getenv("PATH");
+  for (const auto& entry : call.environment)
+    if (entry.starts_with("PATH="))
+      path = &entry[5];
+  for (auto& folder : split_at(':', path != nullptr ? path : ""))
+    if (!folder.starts_with('/') ||
+        ::access(folder.append("/").append(name).c_str(), F_OK) == 0)
+      return runs(folder) ? std::optional{folder} : std::nullopt;
+  return std::nullopt;
+}
+
 } // namespace
 
 result<void> launched::ran() const {
@@ -68,12 +99,15 @@ void launcher::set_environment(const std::vector<std::string>& additions) {
 result<launched> launcher::launch(request_id id, run_command& call,
                                   shell_setting setting) const {
   if (auto problem = why_invalid(call))
-    return fail(std::move(*problem));
-  auto words = split_at(' ', call.shell);
-  auto program = words.empty() ? "/bin/sh" : find_program(words.front());
+    return fail_as(EINVAL, std::move(*problem));
+  auto program = program_of_words(call);
+  const bool needs_a_shell = !program;
+  auto words = needs_a_shell ? split_at(' ', call.shell) : shell::words{};
+  if (needs_a_shell)
+    program = words.empty() ? "/bin/sh" : find_program(words.front());
   if (!program)
     return cannot_start(words.front(), ENOENT);
-  if (words.empty())
+  if (needs_a_shell && words.empty())
     words.emplace_back("sh");
   make_room_above(setting.streams[2], 64);
 
@@ -83,11 +117,13 @@ result<launched> launcher::launch(request_id id, run_command& call,
   if (too_long && !script)
     return cannot_start(*program, errno);
   setting.streams[3] = script.get();
-  setting.run_as = call.is_privileged ? nullptr : run_as_;
-  words.insert(words.end(),
-               {"-c", "--",
-                too_long ? ". /proc/self/fd/3" : std::move(call.script),
-                words.front()});
+  if (setting.run_as == nullptr && !call.is_privileged)
+    setting.run_as = run_as_;
+  if (needs_a_shell)
+    words.insert(words.end(),
+                 {"-c", "--",
+                  too_long ? ". /proc/self/fd/3" : std::move(call.script),
+                  words.front()});
   std::ranges::move(call.arguments, std::back_inserter(words));
   call.environment.push_back(mark_of(id));
   auto started =

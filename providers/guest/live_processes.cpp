@@ -3,10 +3,10 @@
 #include <csignal>
 
 #include <sys/epoll.h>
-#include <sys/ioctl.h>
 #include <sys/wait.h>
 
 #include "providers/guest/process_rules.hpp"
+#include "providers/guest/process_streams.hpp"
 #include "providers/guest/process_tree.hpp"
 #include "providers/guest/waits.hpp"
 
@@ -20,49 +20,6 @@ constexpr std::size_t most_unsent_input = 1024 * 1024;
 /// After this much output a process is left unread for a moment, so that one
 /// which prints for ever does not take a core for ever.
 constexpr std::size_t read_between_pauses = 256 * 1024;
-
-/// Both ends of a process's input and output.
-struct process_streams {
-  descriptor our_input;
-  descriptor our_output;
-  descriptor its_input;
-  descriptor its_output;
-};
-
-result<process_streams> open_pipes() {
-  pipe_ends in;
-  pipe_ends out;
-  if (!in.reading || !out.reading)
-    return fail("cannot start a process: " + reason());
-  return process_streams{std::move(in.writing), std::move(out.reading),
-                         std::move(in.reading), std::move(out.writing)};
-}
-
-result<process_streams> open_terminal() {
-  constexpr int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
-  descriptor master{::open("/dev/ptmx", flags)};
-  if (!master)
-    master = descriptor{::open("/dev/pts/ptmx", flags)};
-  const int unlocked = 0;
-  unsigned number = 0;
-  if (!master || ::ioctl(master.get(), TIOCSPTLCK, &unlocked) != 0 ||
-      ::ioctl(master.get(), TIOCGPTN, &number) != 0)
-    return no_terminal(reason());
-  descriptor its{::open(("/dev/pts/" + std::to_string(number)).c_str(), flags)};
-  const auto copy = [](const descriptor& of) {
-    return descriptor{::fcntl(of.get(), F_DUPFD_CLOEXEC, 3)};
-  };
-  if (!its)
-    return no_terminal(reason());
-  const winsize size{.ws_row = 50, .ws_col = 200};
-  ::ioctl(master.get(), TIOCSWINSZ, &size);
-  process_streams made{.our_input = copy(master), .its_input = copy(its)};
-  if (!made.our_input || !made.its_input)
-    return no_terminal(reason());
-  made.our_output = std::move(master);
-  made.its_output = std::move(its);
-  return made;
-}
 
 } // namespace
 
@@ -101,7 +58,7 @@ void live_processes::start(request_id id, start_process call) {
       return answer_(id, too_many_processes());
     replaced = &*ended;
   }
-  auto streams = call.has_terminal ? open_terminal() : open_pipes();
+  auto streams = call.has_terminal ? open_terminal({50, 200}) : open_pipes();
   if (!streams)
     return answer_(id, fail(streams.error()));
   run_command command{.script = std::move(call.script),

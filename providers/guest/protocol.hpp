@@ -33,6 +33,11 @@ auto extended(std::tuple<Ts&...> first, Later&... later) {
   return std::tuple_cat(first, std::tuple{added<Later...>{{later...}}});
 }
 
+/// A container's guest tries this socket of the host's before it falls back on
+/// its standard streams, which the engine relays at a cost.
+inline constexpr std::string_view link_folder = "/.troupe-link";
+inline constexpr std::string_view link_socket = "socket";
+
 /// The guest's first bytes. Whatever precedes them is not the guest's.
 inline constexpr std::string_view greeting = "\ntroupe-guest-ready\n";
 
@@ -99,8 +104,14 @@ inline auto fields(call& x) { return std::tie(x.id, x.what); }
 inline auto fields(cancel& x) { return std::tie(x.id); }
 inline auto fields(ping&) { return std::tie(); }
 inline auto fields(answer& x) { return std::tie(x.id, x.what); }
-inline auto fields(refusal& x) { return std::tie(x.id, x.why.kind, x.why.message); }
-inline auto fields(run_command& x) { return extended(std::tie(x.script, x.arguments, x.input, x.time_limit_ms, x.keep_out, x.keep_err, x.environment), x.cwd, x.shell, x.for_model, x.is_privileged); }
+inline auto fields(refusal& x) { return extended(std::tie(x.id, x.why.kind, x.why.message), x.why.number); }
+inline auto fields(run_command& x) { return extended(std::tie(x.script, x.arguments, x.input, x.time_limit_ms, x.keep_out, x.keep_err, x.environment), x.cwd, x.shell, x.for_model, x.is_privileged, x.is_direct, x.user, x.stream, x.takes_a_turn, x.terminal); }
+inline auto fields(terminal_size& x) { return std::tie(x.rows, x.columns); }
+inline auto fields(use_stream& x) { return std::tie(x.stream, x.does, x.data, x.signal, x.size); }
+inline auto fields(stream_report& x) { return std::tie(x.out, x.err, x.is_over); }
+inline auto fields(use_path& x) { return std::tie(x.does, x.path, x.user, x.offset, x.data, x.draft, x.is_last, x.mode); }
+inline auto fields(path_facts& x) { return std::tie(x.name, x.mode, x.is_link, x.size, x.modified, x.inode); }
+inline auto fields(path_report& x) { return std::tie(x.data, x.entries); }
 inline auto fields(read_file& x) { return std::tie(x.path, x.skip_lines, x.max_lines, x.max_bytes); }
 inline auto fields(seen_version& x) { return std::tie(x.path, x.version); }
 inline auto fields(write_file& x) { return extended(std::tie(x.path, x.content, x.seen.packed), x.for_model); }
@@ -118,9 +129,9 @@ inline auto fields(file_written& x) { return extended(std::tie(x.file, x.edited_
 inline auto fields(listing& x) { return std::tie(x.names, x.left_out); }
 inline auto fields(tree_entry& x) { return std::tie(x.path, x.is, x.mode, x.size, x.modified, x.touched, x.target); }
 inline auto fields(chunk& x) { return std::tie(x.of, x.offset, x.length, x.data, x.failure); }
-inline auto fields(list_tree& x) { return extended(std::tie(x.path), x.only, x.in_scratch, x.settles); }
-inline auto fields(fetch_chunks& x) { return extended(std::tie(x.chunks), x.in_scratch); }
-inline auto fields(store_chunks& x) { return extended(std::tie(x.chunks), x.in_scratch); }
+inline auto fields(list_tree& x) { return extended(std::tie(x.path), x.only, x.in_scratch, x.settles, x.root); }
+inline auto fields(fetch_chunks& x) { return extended(std::tie(x.chunks), x.in_scratch, x.root); }
+inline auto fields(store_chunks& x) { return extended(std::tie(x.chunks), x.in_scratch, x.root); }
 inline auto fields(survey_setup& x) { return std::tie(x.begins, x.looks_outside, x.secrets); }
 inline auto fields(setup_survey& x) { return std::tie(x.left_processes, x.changed_outside, x.holds_a_secret); }
 inline auto fields(tree_listing& x) { return std::tie(x.entries); }

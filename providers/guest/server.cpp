@@ -12,9 +12,11 @@
 #include "providers/guest/commands.hpp"
 #include "providers/guest/file_calls.hpp"
 #include "providers/guest/framing.hpp"
+#include "providers/guest/host_link.hpp"
 #include "providers/guest/live_processes.hpp"
 #include "providers/guest/ownership.hpp"
 #include "providers/guest/package_variables.hpp"
+#include "providers/guest/path_calls.hpp"
 #include "providers/guest/prefix_mapping.hpp"
 #include "providers/guest/process_tree.hpp"
 #include "providers/guest/proxy_port.hpp"
@@ -28,15 +30,6 @@ namespace {
 
 using clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
-
-/// Moves a standard stream out of the reach of `echo > /proc/1/fd/1`.
-descriptor take_over(int standard) {
-  descriptor moved{::fcntl(standard, F_DUPFD_CLOEXEC, 3)};
-  const descriptor null{::open("/dev/null", O_RDWR | O_CLOEXEC)};
-  ::dup2(null.get(), standard);
-  stop_blocking(moved);
-  return moved;
-}
 
 descriptor take_signals() {
   sigset_t all;
@@ -53,7 +46,7 @@ public:
   server(const guest_options& options, std::optional<account> user)
       : where_(options.where), scratch_(options.scratch),
         user_(std::move(user)) {
-    for (const int file : {in_.get(), signals_.get()})
+    for (const int file : {host_.in.get(), signals_.get()})
       watch(file, EPOLL_CTL_ADD, EPOLLIN);
     out_buffer_.pending() = wire::greeting;
   }
@@ -73,12 +66,12 @@ public:
                                      open_ ? wait_ms : 0);
       for (int next = 0; next < count; ++next) {
         const int file = ready[next].data.fd;
-        if (file == in_.get())
+        if (file == host_.in.get())
           read_requests();
         else if (file == signals_.get())
           read_signals();
         else if (!processes_.on_ready(file) && !searches_.on_ready(file) &&
-                 !proxy_.on_ready(file))
+                 !proxy_.on_ready(file) && !commands_.streams().on_ready(file))
           commands_.read_output(file, clock::now() < last_heard_ + 10ms);
       }
       // The guest gives up only after one more poll, since it may have been
@@ -127,16 +120,17 @@ private:
   }
 
   void flush() {
-    open_ = out_buffer_.flush(out_.get()) && open_;
+    open_ = out_buffer_.flush(host_.out.get()) && open_;
     if (awaits_room_ == out_buffer_.empty()) {
       awaits_room_ = !awaits_room_;
-      watch(out_.get(), awaits_room_ ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, EPOLLOUT);
+      watch(host_.out.get(), awaits_room_ ? EPOLL_CTL_ADD : EPOLL_CTL_DEL,
+            EPOLLOUT);
     }
   }
 
   void read_requests() {
     std::array<char, 256 * 1024> buffer;
-    const auto size = ::read(in_.get(), buffer.data(), buffer.size());
+    const auto size = ::read(host_.in.get(), buffer.data(), buffer.size());
     if (size < 0 && errno == EAGAIN)
       return;
     has_checked_workspace_ = false;
@@ -192,9 +186,46 @@ private:
     use(kept_.files());
   }
 
-  /// Answers a call that lists or copies a tree.
+  /// Where the path of a direct call really is.
+  std::string real_path_of(const std::string& path) const {
+    return is_at_or_beneath(path, workspace_prefix)
+               ? files_.real_path() + path.substr(workspace_prefix.size())
+               : path;
+  }
+
+  void start_command(request_id id, run_command& command) {
+    map_paths_in(command.script);
+    for (auto& argument : command.arguments)
+      if (command.is_direct)
+        map_prefix_in(argument);
+      else if (argument.starts_with(kept_prefix))
+        kept_.map_prefix_in(argument);
+    for (auto& entry : command.environment)
+      map_prefix_in(entry);
+    if (command.is_direct)
+      command.cwd = real_path_of(command.cwd);
+    const acting_user acting{command.user, user_};
+    if (!acting.found())
+      return answer(id, fail(acting.found().error()));
+    const auto& who = *acting.found();
+    if (who)
+      command.environment.insert(
+          command.environment.begin(),
+          {"HOME=" + who->home, "USER=" + who->name, "LOGNAME=" + who->name});
+    commands_.start(id, std::move(command), who ? &*who : nullptr);
+  }
+
+  /// Answers a call that lists or copies a tree. The workspace is read with
+  /// root's rights, since all of it must reach the host.
   template <class Call>
   void answer_on_tree(request_id id, Call& call) {
+    if (!call.root.empty())
+      return answer(
+          id,
+          perform(workspace{real_path_of(call.root) + "/.", call.root}, call));
+    std::optional<files_as_root> reading;
+    if constexpr (!std::is_same_v<Call, store_chunks>)
+      reading.emplace(user_);
     if (!call.in_scratch)
       return answer(id, perform(files_, call));
     make_folders(scratch_);
@@ -245,14 +276,13 @@ private:
         has_had_processes_ || std::holds_alternative<start_process>(call);
     std::visit(
         overloaded{
-            [&](run_command& command) {
-              map_paths_in(command.script);
-              for (auto& argument : command.arguments)
-                if (argument.starts_with(kept_prefix))
-                  kept_.map_prefix_in(argument);
-              for (auto& entry : command.environment)
-                map_prefix_in(entry);
-              commands_.start(id, std::move(command));
+            [&](run_command& command) { start_command(id, command); },
+            [&](use_stream& use) { commands_.streams().use(id, use); },
+            [&](use_path& use) {
+              const acting_user acting{use.user, user_};
+              answer(id, acting.found().and_then([&](const auto&) {
+                return perform_on(real_path_of(use.path), use);
+              }));
             },
             [&](advance_agent_loop& turn) {
               answer(id, agents_.take(std::move(turn)));
@@ -278,15 +308,11 @@ private:
               });
             },
             [&](list_tree& list) {
-              const files_as_root reading{user_};
               answer_on_tree(id, list);
               if (list.settles)
                 next_tick();
             },
-            [&](fetch_chunks& fetch) {
-              const files_as_root reading{user_};
-              answer_on_tree(id, fetch);
-            },
+            [&](fetch_chunks& fetch) { answer_on_tree(id, fetch); },
             [&](store_chunks& store) { answer_on_tree(id, store); },
             [&](survey_setup& asked) {
               const files_as_root reading{user_};
@@ -326,8 +352,7 @@ private:
   clock::time_point last_heard_ = clock::now();
   clock::duration ttl_ = std::chrono::hours{1};
   pid_t parent_ = ::getppid();
-  descriptor in_ = take_over(STDIN_FILENO);
-  descriptor out_ = take_over(STDOUT_FILENO);
+  host_link host_{where_ == guest_mode::container};
   descriptor signals_ = take_signals();
   descriptor events_{::epoll_create1(EPOLL_CLOEXEC)};
   workspace files_;

@@ -53,6 +53,10 @@ shell::shell(std::string program, words arguments, words own,
 
 pid_t shell::start(const shell_setting& setting) {
   setting_ = setting;
+  if (const auto* who = setting.run_as) {
+    run_as_ = {who->user, who->group};
+    setting_.run_as = &run_as_;
+  }
   const auto clone_with = [this](int flags) {
     return ::clone(become_the_shell, stack_.data() + stack_.size(),
                    CLONE_VM | SIGCHLD | flags, this);

@@ -54,6 +54,7 @@ private:
   std::vector<char*> argument_list_;
   std::vector<char*> environment_list_;
   shell_setting setting_;
+  account run_as_; ///< The ids of `setting_.run_as`, which may not last.
   std::atomic<int> failure_ = 0;
   alignas(16) std::array<char, 8192> stack_;
 };

@@ -61,19 +61,23 @@ public:
     return true;
   }
 
-  /// Reads once.
-  void read_from(int socket) {
+  /// Reads once. `change` gets what was read, or empty text at the end, and
+  /// returns what to send.
+  template <class Change = std::identity>
+  void read_from(int socket, Change change = {}) {
     if (!wants_to_read())
       return;
     std::array<char, 128 * 1024> buffer;
     const auto size = ::read(socket, buffer.data(),
                              std::min<std::size_t>(buffer.size(), credit_));
-    if (size > 0)
-      say({buffer.data(), static_cast<std::size_t>(size)});
-    else if (size == 0)
+    if (size < 0)
+      return errno == EAGAIN ? void() : reset();
+    if (std::string bytes =
+            change(std::string{buffer.data(), static_cast<std::size_t>(size)});
+        !bytes.empty())
+      say(std::move(bytes));
+    if (size == 0)
       end();
-    else if (errno != EAGAIN)
-      reset();
   }
 
   /// These three speak for a socket that there is not.

@@ -12,6 +12,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "messages/values/snapshot.hpp"
 #include "providers/guest/confinement.hpp"
 #include "providers/guest/folder.hpp"
 #include "providers/guest/namespaces.hpp"
@@ -22,6 +23,17 @@
 
 namespace troupe::core::guest {
 namespace {
+
+/// Deletes a sandbox's folder, and those of its snapshots beside it.
+void remove_with_forks(const std::string& folder) {
+  const auto name = folder.substr(folder.rfind('/') + 1);
+  const auto above = open_folder(
+      AT_FDCWD, folder.substr(0, folder.size() - name.size()) + ".");
+  for (const auto& entry : entries_of(above))
+    if (entry.first.starts_with(name + std::string{fork_mark}))
+      remove_tree(above.get(), entry.first);
+  remove_tree(AT_FDCWD, folder);
+}
 
 using namespace std::chrono_literals;
 using clock = std::chrono::steady_clock;
@@ -96,7 +108,7 @@ private:
     for (const auto& path : given.discard)
       std::remove(path.c_str());
     if (!parent_pipe_ && !is_dismissed_ && !given.if_orphaned.empty())
-      remove_tree(AT_FDCWD, given.if_orphaned);
+      remove_with_forks(given.if_orphaned);
     if (!gone)
       return wire::exit_unconfirmed;
     for (const auto& path : given.lease)

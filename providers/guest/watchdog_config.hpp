@@ -59,7 +59,8 @@ struct watchdog_config {
   bool foreign = false;
   /// The lease's files, to delete once the sandbox is surely gone.
   std::vector<std::string> lease;
-  /// A folder to delete, with all in it, if the owner dies before `dismissed`.
+  /// A folder to delete, with all in it and its forks, if the owner dies before
+  /// `dismissed`.
   std::string if_orphaned;
   /// The guest does not start unless all of these can be mounted.
   std::vector<overlay_mount> overlays;

@@ -37,6 +37,8 @@ public:
   std::string& pending() { return buffer_.pending(); }
   void flush();
 
+  const descriptor& file() const { return pipe_; }
+
   /// Called when a write that had to wait has finished.
   std::function<void()> on_drained;
 

@@ -51,6 +51,10 @@ private:
   int number_ = -1;
 };
 
+inline descriptor duplicate(const descriptor& file) {
+  return descriptor{::fcntl(file.get(), F_DUPFD_CLOEXEC, 3)};
+}
+
 /// A new pipe. Both ends are empty if the pipe could not be made.
 struct pipe_ends {
   pipe_ends() {

@@ -240,6 +240,7 @@ launch_plan plan_container(const container_engine& found,
   const auto image = spec.settings.image.value_or(std::string{default_image});
   const auto workspace = spec.folder / "workspace";
   const auto guest = spec.folder / "guest";
+  const auto link = spec.folder / "link";
   container_launch launch{
       .start = {engine, "run"},
       .options = options_for(spec),
@@ -260,8 +261,9 @@ left=$(docker volume ls --quiet --filter dangling=true --filter "label=troupe.ru
     launch.options.push_back(own_mount_of(
         found, workspace, workspace_in_image(spec.settings), false));
   if (!found.is_remote)
-    launch.options.push_back(
-        own_mount_of(found, guest, guest_in_container, true));
+    launch.options.insert(launch.options.end(),
+                          {own_mount_of(found, guest, guest_in_container, true),
+                           own_mount_of(found, link, wire::link_folder, true)});
   if (!spec.settings.user.empty() && !spec.only_reads_the_image)
     launch.guest_words.push_back("user=" + spec.settings.user);
   auto start = std::move(launch.start);
@@ -290,7 +292,7 @@ left=$(docker volume ls --quiet --filter dangling=true --filter "label=troupe.ru
           spec.settings.network == false && spec.settings.needs_a_proxy()
               ? std::optional{host}
               : std::nullopt,
-      .is_relayed = !found.is_remote,
+      .link_folder = found.is_remote ? std::nullopt : std::optional{link},
       .is_progress = is_pull_progress,
       .explain =
           [engine, image,

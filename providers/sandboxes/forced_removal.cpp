@@ -53,7 +53,7 @@ bool belongs_to_sandbox(const fs::path& path, const lease& terms) {
   };
   // A branch's folder is one level further down.
   return name == terms.sandbox ||
-         ((name == "tmp" || name == "guest") &&
+         ((name == "tmp" || name == "guest" || name == "link") &&
           (is_the_run_s(path.parent_path()) ||
            is_the_run_s(path.parent_path().parent_path())));
 }

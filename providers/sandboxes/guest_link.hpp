@@ -28,6 +28,8 @@ template <> struct answer_to<search_files> { using type = listing; };
 template <> struct answer_to<start_process> { using type = process_report; };
 template <> struct answer_to<use_process> { using type = process_report; };
 template <> struct answer_to<survey_setup> { using type = setup_survey; };
+template <> struct answer_to<use_path> { using type = path_report; };
+template <> struct answer_to<use_stream> { using type = stream_report; };
 // clang-format on
 
 /// The host's end of a guest's stream, without the I/O. The link trusts

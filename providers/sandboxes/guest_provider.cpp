@@ -13,6 +13,7 @@
 #include "providers/sandboxes/guarded.hpp"
 #include "providers/sandboxes/guest_link.hpp"
 #include "providers/sandboxes/held_lease.hpp"
+#include "providers/sandboxes/link_listener.hpp"
 #include "providers/sandboxes/refusal_notes.hpp"
 #include "providers/sandboxes/watchdog_process.hpp"
 
@@ -70,8 +71,9 @@ public:
     if (spec_.overlay)
       plan_.description += ", on an overlay";
     plan_.keeps_an_empty_workspace = spec_.resumable;
-    if (spec_.disposable && plan_.new_workspace)
-      plan_.watchdog_config.if_orphaned = spec_.folder;
+    if (spec_.disposable)
+      plan_.watchdog_config.if_orphaned =
+          spec_.ancestor_folder.empty() ? spec_.folder : spec_.ancestor_folder;
     auto watchdog =
         spec_.leases.empty()
             ? start_watchdog(plan_)
@@ -85,12 +87,14 @@ public:
           notify_(sandbox_stop_requested{});
       });
     parent_pipe_.emplace(loop_, std::move(watchdog->parent_pipe));
+    if (plan_.link_folder)
+      link_listener_.emplace(
+          loop_, *plan_.link_folder,
+          [this](descriptor link) { move_to(std::move(link)); });
     send_to_watchdog(plan_.watchdog_config);
     if (plan_.proxy_host)
       ::fcntl(watchdog->requests.get(), F_SETPIPE_SZ, 256 * 1024);
     requests_.emplace(loop_, std::move(watchdog->requests));
-    if (plan_.proxy_host)
-      start_proxy(*plan_.proxy_host, *requests_);
     if (plan_.sends_the_guest) {
       requests_->pending() = guest_image();
       requests_->flush();
@@ -104,6 +108,18 @@ public:
   }
 
 private:
+  /// Takes the guest's socket in place of its standard streams.
+  void move_to(descriptor link) {
+    auto copy = duplicate(link);
+    unused_requests_ = duplicate(requests_->file());
+    if (!copy || !unused_requests_)
+      return give_up("the sandbox did not start: " + reason());
+    link_listener_.reset();
+    requests_.emplace(loop_, std::move(copy));
+    socket_responses_.emplace(loop_, std::move(link),
+                              [this](auto bytes) { on_response(bytes); });
+  }
+
   void fill_in_lease() {
     const auto& watchdog_config = plan_.watchdog_config;
     terms_.remove = watchdog_config.remove;
@@ -112,6 +128,8 @@ private:
       terms_.leftovers.push_back(watchdog_config.scratch);
     if (plan_.guest_copy)
       terms_.leftovers.push_back(*plan_.guest_copy);
+    if (plan_.link_folder)
+      terms_.leftovers.push_back(*plan_.link_folder);
     if (watchdog_config.start.empty())
       plan_.environment[sandbox_variable] = spec_.name;
   }
@@ -123,8 +141,10 @@ private:
   void start_proxy(const environment& host, io::pipe_writer& to_guest) {
     proxy_.emplace(
         loop_, host, usual_policy(),
-        plan_.is_relayed ? wire::tunnel_end::narrow_window
-                         : wire::tunnel_end::window,
+        // The relay has buffers of its own, in which a download could queue.
+        plan_.link_folder && !socket_responses_
+            ? wire::tunnel_end::narrow_window
+            : wire::tunnel_end::window,
         egress_proxy::hooks{
             .send =
                 [&to_guest](wire::tunnel_frame frame) {
@@ -210,6 +230,9 @@ private:
     if (!was_serving && serving()) {
       send_to_watchdog(wire::serving{});
       turn_.reset();
+      link_listener_.reset();
+      if (plan_.proxy_host)
+        start_proxy(*plan_.proxy_host, *requests_);
       stderr_->drain();
       const auto image_id = reported(printed_, image_id_line);
       warning_ = reported(printed_, warning_line);
@@ -303,7 +326,10 @@ private:
   void on_exit(std::optional<int> code) {
     const auto self = std::move(alive_);
     responses_->drain();
+    if (socket_responses_)
+      socket_responses_->drain();
     stderr_->drain();
+    socket_responses_.reset();
     responses_.reset();
     stderr_.reset();
     exit_.reset();
@@ -359,7 +385,12 @@ private:
       send_to_watchdog(wire::dismissed{});
     turn_.reset();
     proxy_.reset();
+    link_listener_.reset();
+    // The reader keeps the socket open, so closing this end would not show.
+    if (socket_responses_ && requests_)
+      ::shutdown(requests_->file().get(), SHUT_WR);
     requests_.reset();
+    unused_requests_ = {};
     parent_pipe_.reset();
     heartbeat_.reset();
     keepalive_.reset();
@@ -423,6 +454,9 @@ private:
   refusal_notes refusals_;
   bool is_in_setup_ = false;
   std::optional<io::pipe_reader> responses_;
+  std::optional<link_listener> link_listener_;
+  std::optional<io::pipe_reader> socket_responses_;
+  descriptor unused_requests_; ///< Closing it would end the container.
   std::optional<io::pipe_reader> stderr_;
   std::optional<io::exit_watcher> exit_;
   std::optional<io::timer> heartbeat_;

@@ -35,9 +35,9 @@ struct launch_plan {
   /// Set if the sandbox reaches hosts through troupe's proxy: the variables
   /// that name the host's own.
   std::optional<core::environment> proxy_host;
-  /// A daemon of this machine relays the guest's stream, and has buffers of its
-  /// own in which a download could queue.
-  bool is_relayed = false;
+  /// Set if a daemon of this machine relays the guest's standard streams: a
+  /// folder to make, for a socket that goes around it.
+  std::optional<std::filesystem::path> link_folder;
   /// Picks out the lines that a slow start prints for a person to watch.
   std::function<bool(std::string_view)> is_progress;
   /// Turns what a failed start printed into one sentence, or into nothing.

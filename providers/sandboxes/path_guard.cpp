@@ -60,7 +60,8 @@ std::optional<std::string> path_outside_in(const run_command& command,
 std::optional<std::string> path_outside(const sandbox_call& call,
                                         std::string_view real_path) {
   if (const auto* command = std::get_if<run_command>(&call))
-    return path_outside_in(*command, real_path);
+    return command->is_direct ? std::nullopt
+                              : path_outside_in(*command, real_path);
   if (const auto* started = std::get_if<start_process>(&call))
     return path_outside_in({started->script}, real_path);
   if (const auto* used = std::get_if<use_process>(&call))

@@ -25,6 +25,8 @@ void add_discards(launch_plan& plan) {
   auto& discard = plan.watchdog_config.discard;
   if (plan.guest_copy)
     discard.push_back(*plan.guest_copy);
+  if (const auto& link = plan.link_folder)
+    discard.insert(discard.end(), {*link / wire::link_socket, *link});
   if (plan.new_workspace && !plan.keeps_an_empty_workspace) {
     discard.push_back(*plan.new_workspace);
     discard.push_back(plan.new_workspace->parent_path());
@@ -38,6 +40,8 @@ result<void> make_files(const launch_plan& plan) {
         if (plan.guest_copy && !write_program(*plan.guest_copy, plan.program))
           return fail(fmt::format("cannot write {}: {}",
                                   plan.guest_copy->string(), reason()));
+        if (plan.link_folder)
+          ::mkdir(plan.link_folder->c_str(), 0700);
         return {};
       });
 }

@@ -51,17 +51,19 @@ result<void> folder_tree::write(const std::vector<chunk>& chunks) {
 }
 
 result<manifest> sandbox_tree::list(const std::string& path) {
-  return ask_(list_tree{path, {}, is_scratch_}).map(listed_entries);
+  return ask_(list_tree{path, {}, is_scratch_, false, root_})
+      .map(listed_entries);
 }
 
 result<manifest> sandbox_tree::look_up(const std::vector<std::string>& paths) {
   if (paths.empty())
     return {};
-  return ask_(list_tree{"", paths, is_scratch_}).map(listed_entries);
+  return ask_(list_tree{"", paths, is_scratch_, false, root_})
+      .map(listed_entries);
 }
 
 result<void> sandbox_tree::read(std::vector<chunk>& chunks) {
-  auto reply = ask_(fetch_chunks{chunks, is_scratch_});
+  auto reply = ask_(fetch_chunks{chunks, is_scratch_, root_});
   if (!reply)
     return fail(reply.error());
   // Only the bytes are taken from the sandbox, and no more than were asked for.
@@ -78,8 +80,8 @@ result<void> sandbox_tree::read(std::vector<chunk>& chunks) {
 }
 
 result<void> sandbox_tree::write(const std::vector<chunk>& chunks) {
-  return ask_(store_chunks{chunks, is_scratch_}).map([](const sandbox_answer&) {
-  });
+  return ask_(store_chunks{chunks, is_scratch_, root_})
+      .map([](const sandbox_answer&) {});
 }
 
 result<void> copy_entries(const manifest& entries, tree& from, tree& to,

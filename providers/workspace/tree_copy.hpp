@@ -51,10 +51,11 @@ private:
 /// A sandbox's workspace, reached through sandbox calls.
 class sandbox_tree final : public tree {
 public:
-  /// With `is_scratch`, the tree is the sandbox's temporary folder instead.
+  /// With `is_scratch`, the tree is the sandbox's temporary folder instead,
+  /// and with a `root` it is that folder.
   explicit sandbox_tree(std::function<sandbox_reply(sandbox_call)> ask,
-                        bool is_scratch = false)
-      : ask_(std::move(ask)), is_scratch_(is_scratch) {}
+                        bool is_scratch = false, std::string root = {})
+      : ask_(std::move(ask)), is_scratch_(is_scratch), root_(std::move(root)) {}
 
   result<manifest> list(const std::string& path) override;
   result<manifest> look_up(const std::vector<std::string>& paths) override;
@@ -64,6 +65,7 @@ public:
 private:
   std::function<sandbox_reply(sandbox_call)> ask_;
   bool is_scratch_;
+  std::string root_;
 };
 
 /// How soon a copy gives up once it has been told to stop.

@@ -63,6 +63,13 @@ public:
   void finish(sandbox_released& report);
 
 private:
+  static auto prefixed(std::string words) {
+    return [words = std::move(words)](error why) {
+      why.message.insert(0, words + ": ");
+      return why;
+    };
+  }
+
   bool is_resumed() const { return spec_.earlier != earlier_sandbox::none; }
   bool has_a_copy() const {
     return !in_place_ && where_ != workspace_is::served;

@@ -202,9 +202,11 @@ BOOST_FIXTURE_TEST_CASE(that_is_lent_fails_a_wait_for_earlier_calls,
                         loan_fixture) {
   texts errors;
   const auto await_earlier = [&] {
-    compat::post(lent, await_earlier_calls{[&](const auto& passed) {
-                   errors.push_back(passed ? "" : passed.error().message);
-                 }});
+    compat::post(
+        lent,
+        await_earlier_calls{callback_promise<bool>{[&](const auto& passed) {
+          errors.push_back(passed ? "" : passed.error().message);
+        }}});
   };
   start("{run_on: local, steps: [run: hang]}");
   await_earlier();

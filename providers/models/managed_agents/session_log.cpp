@@ -218,7 +218,7 @@ model_result session_log::failure(error why) {
 model_result session_log::stopped_for(const std::string& reason) {
   if (reason == "end_turn")
     return std::exchange(reply_, {});
-  const auto [kind, words] = std::exchange(last_error_, {});
+  const auto [kind, words, number] = std::exchange(last_error_, {});
   if (reason == "retries_exhausted") {
     queue_message(share(
         "A fault of the service's stopped you. Go on from where you were."));

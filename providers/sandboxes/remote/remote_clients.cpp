@@ -127,7 +127,7 @@ private:
                                   sender.environment.end());
     if (auto* process = std::get_if<start_process>(&call.what))
       process->environment = sender.environment;
-    callers_[last_id_] = {from, call.id};
+    callers_[last_id_] = {from, call.id, is_direct(call.what)};
     input_.requests.push_back({last_id_, std::move(call.what)});
   }
 
@@ -135,7 +135,10 @@ private:
     const auto caller = callers_.extract(local_id);
     if (!caller)
       return;
-    const auto [from, id] = caller.mapped();
+    const auto [from, id, takes_errno] = caller.mapped();
+    // A client of the first revision cannot read one.
+    if (!reply && !takes_errno)
+      reply.error().number = 0;
     auto& to = clients_.at(from);
     to.open_calls.erase(id);
     wire::append_reply(to.unsent, id, std::move(reply));
@@ -193,7 +196,8 @@ private:
   listener notify_;
   wire::frame_reader<wire::proxy_frame> frames_;
   std::map<std::uint64_t, client> clients_;
-  std::unordered_map<request_id, std::pair<std::uint64_t, request_id>> callers_;
+  std::unordered_map<request_id, std::tuple<std::uint64_t, request_id, bool>>
+      callers_;
   request_id last_id_ = 0;
   client_input input_;
   io::mpsc_queue<std::pair<request_id, sandbox_reply>> answers_;

@@ -38,7 +38,9 @@ launch_plan plan_remote(const sandbox_spec& spec, const environment& host) {
   const auto& settings = spec.settings;
   const auto server =
       parse_address(settings.address).value_or(network_address{});
-  const auto proxy = temporary_folder(host) / spec.name;
+  const auto installed = host.find("TROUPE_REMOTE_PROXY");
+  const std::filesystem::path proxy =
+      installed.value_or(temporary_folder(host) / spec.name);
   return {
       .description = "remote, at " + settings.address,
       .watchdog_config = {.start = {proxy, "connect", server.host,
@@ -48,7 +50,7 @@ launch_plan plan_remote(const sandbox_spec& spec, const environment& host) {
                                         .get<std::string>("server_name")
                                         .value_or("")}},
       .environment = proxy_environment(host).all(),
-      .guest_copy = proxy,
+      .guest_copy = installed ? std::nullopt : std::optional{proxy},
       .program = remote_proxy_image(),
       .over_a_network = true,
       .explain =

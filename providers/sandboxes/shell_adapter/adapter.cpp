@@ -4,6 +4,7 @@
 
 #include "providers/sandboxes/guarded.hpp"
 #include "providers/sandboxes/shell_adapter/shell_calls.hpp"
+#include "providers/sandboxes/shell_adapter/shell_scripts.hpp"
 #include "providers/sandboxes/watched_lease.hpp"
 
 namespace troupe::core {
@@ -172,6 +173,15 @@ private:
             answer(id, fail("this sandbox cannot tell what its setup did"));
           else if constexpr (requires { by_shell::perform(*shell_, id, call); })
             start(id, std::move(call));
+          else if constexpr (requires { call.root; })
+            answer(id, attempt([&] {
+                     return by_shell::perform(
+                         call.root.empty()
+                             ? *shell_
+                             : shell_->in_folder(
+                                   by_shell::real_path_of(*shell_, call.root)),
+                         call);
+                   }));
           else
             answer(id,
                    attempt([&] { return by_shell::perform(*shell_, call); }));
@@ -192,15 +202,40 @@ private:
   void take(finished next) { running_.erase(next.id); }
 
   template <class Call>
-  void start(request_id id, Call command) {
+  void start(request_id id, Call call) {
+    if constexpr (std::is_same_v<Call, run_command>)
+      if (call.stream != 0)
+        return start_streamed(id, std::move(call));
     running_.insert(id);
-    loop_.run_apart(
-        [self = shared_from_this(), id, command = std::move(command)] {
-          auto reply = attempt(
-              [&] { return by_shell::perform(*self->shell_, id, command); });
-          self->inbox_.push(finished{id});
-          self->answer(id, std::move(reply));
-        });
+    loop_.run_apart([self = shared_from_this(), id, call = std::move(call)] {
+      auto reply =
+          attempt([&] { return by_shell::perform(*self->shell_, id, call); });
+      self->inbox_.push(finished{id});
+      self->answer(id, std::move(reply));
+    });
+  }
+
+  /// A stream is over only once its command has been answered.
+  void start_streamed(request_id id, run_command call) {
+    const auto opened = attempt([&]() -> result<void> {
+      by_shell::open_stream(*shell_, call);
+      return {};
+    });
+    if (!opened)
+      return answer(id, fail(opened.error()));
+    running_.insert(id);
+    loop_.run_apart([self = shared_from_this(), id, call = std::move(call)] {
+      const auto& shell = *self->shell_;
+      self->answer(id,
+                   attempt([&] { return by_shell::perform(shell, id, call); }));
+      self->inbox_.push(finished{id});
+      const auto ended = attempt([&]() -> result<void> {
+        by_shell::end_stream(shell, call);
+        return {};
+      });
+      if (!ended && ended.error().kind == fault::sandbox_lost)
+        self->answer(0, fail(ended.error()));
+    });
   }
 
   void answer(request_id id, sandbox_reply reply) {

@@ -35,6 +35,14 @@ sandbox_reply perform(const shell_channel& shell, request_id id,
                       const start_process& call);
 sandbox_reply perform(const shell_channel& shell, request_id id,
                       const use_process& call);
+sandbox_reply perform(const shell_channel& shell, request_id id,
+                      const use_stream& call);
+
+/// Makes the folder of a streamed command, before any call to it.
+void open_stream(const shell_channel& shell, const run_command& call);
+
+/// Tells the calls that wait on a streamed command that it has ended.
+void end_stream(const shell_channel& shell, const run_command& call);
 
 /// Ends the command with this id, even if it has not quite begun.
 void stop(const shell_channel& shell, request_id id);
@@ -48,6 +56,7 @@ sandbox_reply perform(const shell_channel& shell, const find_files& call);
 sandbox_reply perform(const shell_channel& shell, const list_tree& call);
 sandbox_reply perform(const shell_channel& shell, const fetch_chunks& call);
 sandbox_reply perform(const shell_channel& shell, const store_chunks& call);
+sandbox_reply perform(const shell_channel& shell, const use_path& call);
 sandbox_reply perform(const shell_channel& shell, const host_call& call);
 
 } // namespace troupe::core::by_shell

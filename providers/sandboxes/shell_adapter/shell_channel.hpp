@@ -39,6 +39,13 @@ public:
   void upload(std::string& script, const std::string& file,
               std::string_view bytes) const;
 
+  /// Returns a channel whose scripts run in another folder.
+  shell_channel in_folder(std::string path) const {
+    auto moved = *this;
+    moved.workspace_ = std::move(path);
+    return moved;
+  }
+
   const std::string& workspace() const { return workspace_; }
   const std::string& own_folder() const { return own_; }
 

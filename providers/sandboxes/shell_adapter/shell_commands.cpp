@@ -8,6 +8,7 @@
 #include "providers/guest/git_defaults.hpp"
 #include "providers/guest/package_variables.hpp"
 #include "providers/guest/prefix_mapping.hpp"
+#include "providers/io/descriptor.hpp"
 #include "providers/sandboxes/command_environment.hpp"
 #include "providers/sandboxes/shell_adapter/shell_calls.hpp"
 #include "providers/sandboxes/shell_adapter/shell_paths.hpp"
@@ -32,6 +33,15 @@ reap() {
   done
   true
 } 2>/dev/null
+)sh";
+
+/// Passes each piece of a streamed command's input into its named pipe, and
+/// deletes the piece to show that it was taken.
+constexpr const char* input_feeder = R"sh(mkfifo "$in"
+( while [ -d "$s" ] && [ ! -e "$s/ended" ]; do
+    if [ -e "$s/piece" ]; then cat "$s/piece" || break; rm "$s/piece"
+    elif [ -e "$s/closed" ]; then break; else sleep 0.05; fi
+  done >"$in"; : >"$s/deaf" ) </dev/null >/dev/null 2>&1 &
 )sh";
 
 constexpr std::uint64_t sent_with_the_status = 32768;
@@ -62,9 +72,15 @@ void prepare_commands(const shell_channel& shell,
   shell.upload(script, "\"$own/gitconfig\"",
                fmt::format("{}{}", guest::neutral_git_author,
                            guest::system_git_settings));
-  shell.upload(script, "\"$own/library\"",
-               fmt::format("{}launch() {{ exec setsid env -i {} \"$@\"; }}\n",
-                           reaper, words));
+  shell.upload(
+      script, "\"$own/library\"",
+      fmt::format("{}launch() {{ exec setsid env $signals -i {} \"$@\"; }}\n",
+                  reaper, words));
+  // A shell has what it starts in the background ignore these two signals, and
+  // only GNU's `env` can undo that.
+  script += R"sh(signals=--default-signal=INT,QUIT
+! env $signals true 2>/dev/null || echo signals=$signals >>"$own/library"
+)sh";
   shell.run(
       script +
       "for tool in setsid awk stat md5sum; do command -v $tool >/dev/null || "
@@ -104,14 +120,26 @@ result<void> send_keepalive(const shell_channel& shell,
 
 sandbox_reply perform(const shell_channel& shell, request_id id,
                       const run_command& call) {
+  if (!call.user.empty())
+    return no_other_users();
   auto program = std::string{"set --"};
   for (const auto& argument : call.arguments)
-    program += " " + shell_quoted(argument.starts_with(kept_prefix)
-                                      ? mapped(shell, argument)
-                                      : argument);
+    program +=
+        " " + shell_quoted(call.is_direct || argument.starts_with(kept_prefix)
+                               ? mapped(shell, argument)
+                               : argument);
   for (const auto& entry : call.environment)
     program += "; export " + shell_quoted(mapped(shell, entry));
-  if (!call.cwd.empty()) {
+  if (!call.cwd.empty() && call.is_direct) {
+    if (auto entered = perform(
+            shell, use_path{use_path::action::describe, call.cwd + "/."});
+        !entered)
+      return fail_as(entered.error().number,
+                     fmt::format("cannot run in {}: {}", call.cwd,
+                                 reason(entered.error().number)));
+    program += fmt::format("; cd {} || exit",
+                           shell_quoted(real_path_of(shell, call.cwd)));
+  } else if (!call.cwd.empty()) {
     const auto cwd = locate(shell, call.cwd);
     if (!cwd)
       return fail("cannot run in " + guest::outside(call.cwd).value().message);
@@ -123,17 +151,22 @@ sandbox_reply perform(const shell_channel& shell, request_id id,
   }
   program += "; " + mapped(shell, call.script);
   if (program.find('\0') != std::string::npos)
-    return fail("a command cannot hold a NUL byte");
+    return fail_as(EINVAL, "a command cannot hold a NUL byte");
 
   const auto folder = folder_of(id);
   auto script = fmt::format("mkdir -p {}\n", folder);
   shell.upload(script, folder + "/script", program);
   shell.upload(script, folder + "/in", call.input);
+  script +=
+      fmt::format("s={0}; in={0}/in\n",
+                  call.stream == 0 ? folder : folder_of_stream(call.stream));
+  if (call.stream != 0)
+    script += fmt::format("echo {} >\"$s/call\"\n{}", id, input_feeder);
   // Output goes to files: a pipe would stay open for a background process.
   std::istringstream report{shell.run(
       script + fmt::format(R"sh(
 set +e; . "$own/library"; d={0}; : >"$d/out"; : >"$d/err"
-launch TROUPE_CALL={1}.${{own##*.}} {4} "$d/script" <"$d/in" >>"$d/out" 2>>"$d/err" &
+launch TROUPE_CALL={1}.${{own##*.}} {4} "$d/script" <"$in" >>"$s/out" 2>>"$s/err" &
 command=$!; echo $command >"$d/session"
 [ -e "$d/stop" ] && reap {1} $command
 ( sleep {2:.3f} & trap 'kill $!; exit' TERM; wait; : >"$d/late"; reap {1} $command ) </dev/null >/dev/null 2>&1 &

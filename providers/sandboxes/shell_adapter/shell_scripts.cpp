@@ -33,6 +33,20 @@ std::string folder_of(request_id id) {
   return fmt::format("\"$own/{}\"", id);
 }
 
+std::string folder_of_stream(std::uint64_t stream) {
+  return fmt::format("\"$own/stream-{}\"", stream);
+}
+
+std::string real_path_of(const shell_channel& shell, const std::string& path) {
+  if (guest::is_at_or_beneath(path, workspace_prefix))
+    return shell.workspace() + path.substr(workspace_prefix.size());
+  return path.starts_with('/') ? path : shell.workspace() + "/" + path;
+}
+
+tl::unexpected<error> no_other_users() {
+  return fail_as(ENOTSUP, "this sandbox has only one user");
+}
+
 std::string mapped(const shell_channel& shell, std::string_view text) {
   return guest::map_prefix(guest::map_prefix(text, shell.workspace()),
                            kept_folder_of(shell), kept_prefix);

@@ -13,6 +13,15 @@ namespace troupe::core::by_shell {
 /// that the call is cancelled.
 std::string folder_of(request_id id);
 
+/// The folder of a streamed command's input and output, as shell text.
+std::string folder_of_stream(std::uint64_t stream);
+
+/// Makes the path of a direct call absolute.
+std::string real_path_of(const shell_channel& shell, const std::string& path);
+
+/// Refuses a direct call that names a user.
+tl::unexpected<error> no_other_users();
+
 /// Puts real paths in place of those by which tools know folders.
 std::string mapped(const shell_channel& shell, std::string_view text);
 
