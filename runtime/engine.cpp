@@ -6,6 +6,7 @@
 
 #include "messages/protocols/caf_scheduler.hpp"
 #include "runtime/keep_alive.hpp"
+#include "runtime/logger_scope.hpp"
 #include "runtime/planner.hpp"
 #include "runtime/run_registry.hpp"
 
@@ -85,9 +86,11 @@ struct engine::parts {
 };
 
 engine::engine(services services, std::size_t max_model_calls,
-               caf::actor_system* borrowed, type_registrar add_types)
-    : parts_(std::make_unique<parts>(std::move(services), max_model_calls,
-                                     borrowed, add_types)) {}
+               caf::actor_system* borrowed, type_registrar add_types) {
+  const logger_scope borrowed_thread;
+  parts_ = std::make_unique<parts>(std::move(services), max_model_calls,
+                                   borrowed, add_types);
+}
 
 engine::~engine() {
   close();
@@ -111,6 +114,7 @@ engine::plan(std::shared_ptr<const flow> flow, run_options options) const {
 cancellation engine::spawn_run(std::shared_ptr<run_plan> plan,
                                std::function<void(run_result)> answer) {
   const std::lock_guard held{parts_->runs_mutex};
+  const logger_scope borrowed_thread;
   const compat::turn_scope inherited{parts_->turns};
   return run_canceller{parts_->services.executor,
                        parts_->runs.start(std::move(plan), std::move(answer))};
@@ -123,6 +127,10 @@ void engine::cancel_all() {
 
 caf::actor_system& engine::system() const {
   return parts_->system;
+}
+
+std::shared_ptr<executor> engine::share_executor() const {
+  return parts_->services.executor;
 }
 
 executor& engine::executor() const {

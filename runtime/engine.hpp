@@ -52,9 +52,11 @@ public:
   /// actor has let go of its plan. No run may be planned afterwards.
   void close();
 
-  // An actor may call these two.
+  // An actor may call these three.
   caf::actor_system& system() const;
   core::executor& executor() const;
+  /// The executor, for a holder that `close` must wait for.
+  std::shared_ptr<core::executor> share_executor() const;
 
 private:
   struct parts;

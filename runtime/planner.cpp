@@ -80,6 +80,11 @@ public:
                               : 0;
     if (const auto can = provider->can_provision(spec); !can)
       add_problem({}, can.error().message);
+    if (std::error_code ignored;
+        exists(plan_.options.copied_workspace, ignored)) {
+      spec.copied_workspace = plan_.options.copied_workspace;
+      spec.earlier = earlier_sandbox::saved;
+    }
     auto& made = plan_.placements.emplace_back(
         placement_plan{std::move(provider), std::move(spec)});
     made.texts_with_holes = texts_with_holes(place.asked->settings);
@@ -90,12 +95,10 @@ public:
                 made.host_variables[name] =
                     services_.host_variable(name).value_or("")};
           });
-    if (!place.is_forked && !place.is_per_item)
-      return;
     made.provider_of_branches =
         place.is_in_place() ? services_.provider(place.provider_of_branches())
                             : made.provider;
-    if (plan_.options.resumed)
+    if (plan_.options.resumed && (place.is_forked || place.is_per_item))
       find_lost_branches(made, *plan_.options.resumed);
   }
 
@@ -270,6 +273,10 @@ plan_run(std::shared_ptr<const flow> flow, run_options options,
   plan->flow = std::move(flow);
   plan->options = std::move(options);
   plan->executor = services.executor;
+  if (const auto& given = plan->options;
+      given.journaled && given.keeps_workspaces && services.take_commands)
+    plan->take_commands = std::bind_front(
+        services.take_commands, run_folder(given.state_directory, given.id));
   if (!plan->options.events)
     plan->options.events = std::make_shared<no_events>();
 

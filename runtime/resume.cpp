@@ -66,6 +66,14 @@ result<void> check_answers(const claimed_run& run,
 
 } // namespace
 
+void restore_inputs(const value& settings, run_options& options) {
+  const auto& input = field(settings, "input");
+  options.input = input.is_null() ? nullptr : share(input);
+  options.variables.clear();
+  for (const auto& each : field(settings, "variables").items())
+    options.variables[each.key()] = share(each.value());
+}
+
 void run_origin::write_into(value& settings) const {
   if (is == kind::server)
     settings["offered"] = true;
@@ -96,6 +104,23 @@ result<claimed_run> claimed_run::claim(const std::filesystem::path& state,
       !gone)
     return fail(run.refusal(gone.error().message).message, fault::sandbox_lost);
   return run;
+}
+
+result<claimed_run> claimed_run::only_read(const std::filesystem::path& state,
+                                           const std::string& id,
+                                           const line_codec& codec) {
+  claimed_run run{.id = id, .folder = run_folder(state, id), .purpose = "open"};
+  run.file = descriptor{
+      ::open((run.folder / journal_name).c_str(), O_RDONLY | O_CLOEXEC)};
+  if (!run.file)
+    return fail(journal_error(run, {.message = reason()}));
+  if (is_in_use(run.file.get()))
+    return fail(
+        run.refusal("it is starting or ending, or the troupe that runs it "
+                    "takes no commands"));
+  return read_contents(run, codec)
+      .and_then([&] { return check_origin(run, {}); })
+      .map([&] { return std::move(run); });
 }
 
 result<void> claimed_run::restore_secrets(const line_codec& codec) {
@@ -171,11 +196,7 @@ result<std::shared_ptr<journal>> claimed_run::reopen(value changed_settings,
       limit > 0 ? std::optional<std::size_t>{limit} : std::nullopt;
   options.approves_later = options.approves_later ||
                            field(contents.settings, "approves_later") == true;
-  const auto& input = field(contents.settings, "input");
-  options.input = input.is_null() ? nullptr : share(input);
-  options.variables.clear();
-  for (const auto& each : field(contents.settings, "variables").items())
-    options.variables[each.key()] = share(each.value());
+  restore_inputs(contents.settings, options);
   options.resumed =
       std::make_shared<const replay_state>(std::move(contents.replay));
   return std::make_shared<journal>(std::move(file), contents,
@@ -183,7 +204,7 @@ result<std::shared_ptr<journal>> claimed_run::reopen(value changed_settings,
 }
 
 error claimed_run::refusal(std::string_view why) const {
-  return {.message = fmt::format("cannot resume {}: {}", id, why)};
+  return {.message = fmt::format("cannot {} {}: {}", purpose, id, why)};
 }
 
 } // namespace troupe::core

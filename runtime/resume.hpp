@@ -24,6 +24,9 @@ struct run_origin {
   std::string digest; ///< Of a library's flow.
 };
 
+/// Sets the input and the variables that a stored run began with.
+void restore_inputs(const value& settings, run_options& options);
+
 /// A stored run whose journal is locked, so that nobody else can resume it, and
 /// whose old sandboxes are gone.
 struct claimed_run {
@@ -35,6 +38,12 @@ struct claimed_run {
                                    const run_origin& claimant,
                                    const line_codec& codec,
                                    const environment& host);
+
+  /// Reads a run of the command's that has ended, and claims nothing: its
+  /// journal is not locked, and it cannot be reopened.
+  static result<claimed_run> only_read(const std::filesystem::path& state,
+                                       const std::string& id,
+                                       const line_codec& codec);
 
   /// Reads the journal again if `claim`'s codec could not put a secret back,
   /// since this codec may know more.
@@ -62,6 +71,7 @@ struct claimed_run {
   std::filesystem::path folder;
   descriptor file;
   journal_contents contents;
+  const char* purpose = "resume"; ///< For `refusal`.
 };
 
 } // namespace troupe::core

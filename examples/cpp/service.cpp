@@ -1,6 +1,6 @@
 // A CAF service with message types of its own. The service runs each job as a
 // flow on one shared sandbox, streams the job's progress to the client, and can
-// cancel a job.
+// cancel a job. It also reads the sandbox's files for the client.
 
 #include <troupe/caf.hpp>
 
@@ -13,6 +13,11 @@ struct withdrawal {
   int id = 0;
 };
 
+struct file_wanted {
+  int id = 0;
+  std::string path;
+};
+
 struct progress {
   int id = 0;
   std::string text;
@@ -21,11 +26,13 @@ struct progress {
 
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(job)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(withdrawal)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(file_wanted)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(progress)
 
 CAF_BEGIN_TYPE_ID_BLOCK(jobs, caf::first_custom_type_id)
 CAF_ADD_TYPE_ID(jobs, (job))
 CAF_ADD_TYPE_ID(jobs, (withdrawal))
+CAF_ADD_TYPE_ID(jobs, (file_wanted))
 CAF_ADD_TYPE_ID(jobs, (progress))
 CAF_END_TYPE_ID_BLOCK(jobs)
 
@@ -37,6 +44,16 @@ void post(const Handle& to, Parts... parts) {
   caf::anon_send(to, std::move(parts)...);
 #else
   caf::anon_mail(std::move(parts)...).send(to);
+#endif
+}
+
+template <class Message>
+auto ask(caf::event_based_actor* self, const troupe::sandbox_actor& box,
+         Message message) {
+#if CAF_MAJOR_VERSION < 1
+  return self->request(box, caf::infinite, std::move(message));
+#else
+  return self->mail(std::move(message)).request(box, caf::infinite);
 #endif
 }
 
@@ -69,13 +86,13 @@ caf::behavior relay(caf::event_based_actor* self, int id,
   };
 }
 
-/// Starts and cancels runs. No handler waits for a run.
+/// Starts and cancels runs. No handler waits for a run or for the sandbox.
 class service final : public caf::event_based_actor {
 public:
   service(caf::actor_config& setup, troupe::runtime* runtime,
-          troupe::workflow work)
+          troupe::workflow work, troupe::sandbox_actor box)
       : caf::event_based_actor(setup), runtime_(*runtime),
-        work_(std::move(work)) {}
+        work_(std::move(work)), box_(std::move(box)) {}
 
   caf::behavior make_behavior() override {
     return {
@@ -84,6 +101,14 @@ public:
               work_, next.command, {},
               {.owner = this, .subscriber = spawn(relay, next.id, client)});
         },
+        [this](const file_wanted& file, const caf::actor& client) {
+          ask(this, box_, troupe::calls::read_file{file.path, 4096})
+              .then([=](const troupe::reply<std::string>& text) {
+                post(client,
+                     progress{file.id, text ? *text : text.error().message,
+                              true});
+              });
+        },
         [this](const withdrawal& unwanted) {
           if (const auto run = runs_.extract(unwanted.id))
             post(run.mapped(), troupe::cancel_atom_v);
@@ -91,11 +116,15 @@ public:
     };
   }
 
-  void on_exit() override { runs_.clear(); }
+  void on_exit() override {
+    runs_.clear();
+    box_ = nullptr;
+  }
 
 private:
   troupe::runtime& runtime_;
   troupe::workflow work_;
+  troupe::sandbox_actor box_;
   std::map<int, troupe::run_actor> runs_;
 };
 
@@ -110,10 +139,11 @@ int main() {
   const caf::actor jobs = system.spawn<service>(
       &runtime,
       troupe::workflow{troupe::flow{.steps = {troupe::run("sh -c {{input}}")},
-                                    .run_on = shared}});
+                                    .run_on = shared}},
+      troupe::make_actor(shared));
 
   caf::scoped_actor client{system};
-  const auto submit = [&](const job& next, bool withdraw) {
+  const auto submit = [&](const auto& next, bool withdraw) {
     post(jobs, next, caf::actor_cast<caf::actor>(client));
     for (bool ended = false; !ended;)
       client->receive([&](const progress& news) {
@@ -123,8 +153,9 @@ int main() {
           post(jobs, withdrawal{news.id});
       });
   };
-  submit({1, "echo shared | tee note"}, false);
-  submit({2, "sleep 600"}, true);
-  submit({3, "echo still $(cat note)"}, false);
+  submit(job{1, "echo shared | tee note"}, false);
+  submit(job{2, "sleep 600"}, true);
+  submit(job{3, "echo still $(cat note)"}, false);
+  submit(file_wanted{4, "note"}, false);
   caf::anon_send_exit(jobs, caf::exit_reason::user_shutdown);
 }

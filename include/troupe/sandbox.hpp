@@ -6,18 +6,11 @@
 #include <optional>
 #include <stop_token>
 
-#include <troupe/values.hpp>
+#include <troupe/calls.hpp>
 
 namespace troupe {
 
 class runtime;
-
-/// The exit status and output of a command.
-struct execution {
-  int exit_status = 0; ///< After a signal, this is 128 plus its number.
-  std::string out{};
-  std::string err{};
-};
 
 /// The sandbox that a provider is asked to make. The provider must honour every
 /// field, or fail.
@@ -140,15 +133,22 @@ struct provider {
   std::optional<bool> setup_network{};
   std::vector<std::string> setup_hosts{}; ///< The same, for `setup_network`.
   std::string server_name{};
+  /// Further keys, as a file's `sandbox` mapping has them, for a program that
+  /// has its settings as data. They replace the fields above.
+  value keys{};
 };
+
+/// The names of the built-in providers.
+std::vector<std::string> provider_names();
 
 /// A sandbox that your application owns. Runs of its runtime may share it, even
 /// at the same time, and it outlives them.
 ///
 /// The first call creates the sandbox. The sandbox ends when you call `stop`,
 /// when its last copy or its runtime is destroyed, or after `ttl` with no call
-/// and no run. Any thread may use a sandbox, but an actor must not, because the
-/// methods block.
+/// and no run. Any thread may use a sandbox. Its methods block, but for
+/// `submit`, so an actor uses `make_actor` of <troupe/caf.hpp>. A stop token
+/// cancels a call.
 class sandbox {
 public:
   sandbox(runtime& owner, provider settings);
@@ -178,9 +178,80 @@ public:
   expected<execution> execute_code(const std::string& code,
                                    std::string_view language = "python");
 
+  /// Runs a command until it ends. Neither an exit status nor a timeout is an
+  /// error.
+  expected<execution> exec(command what, const std::stop_token& stop = {});
+
+  /// Starts a command whose input and output pass while it runs, in a terminal
+  /// if one is given. Its `input` must be empty.
+  expected<process> spawn(command what,
+                          std::optional<terminal_size> terminal = {});
+
+  /// Reads a whole file, or fails if it has more than `max_bytes`.
+  expected<std::string> read_file(std::string path,
+                                  std::optional<std::uint64_t> max_bytes = {},
+                                  std::string user = {});
+
+  /// Writes a file, and makes the folders above it. It appears whole or not at
+  /// all, wherever the file can be replaced without changing its owner or its
+  /// other names.
+  expected<void> write_file(std::string path, std::string content,
+                            std::string user = {});
+
+  expected<file_info> stat(std::string path);
+
+  /// Lists a folder, in the order of the names' bytes.
+  expected<std::vector<file_info>> list(std::string path = ".");
+
+  /// Makes a folder and those above it, unless they exist.
+  expected<void> make_folder(std::string path);
+
+  /// Deletes a file, a link, or a folder and all in it. The workspace and the
+  /// folders above it are refused as `invalid`.
+  expected<void> remove(std::string path);
+
+  /// These two copy a file to the path `to`, or what a folder holds into the
+  /// folder `to`. They keep modes, and the links inside a folder.
+  expected<void> copy_in(std::filesystem::path from, std::string to,
+                         const std::stop_token& stop = {});
+  expected<void> copy_out(std::string from, std::filesystem::path to,
+                          std::optional<std::uint64_t> max_bytes = {},
+                          const std::stop_token& stop = {});
+
+  /// Starts a new sandbox from this one's files as they are now, as a private
+  /// branch starts. It lives on if this one ends, and cannot be started again
+  /// once it has ended itself.
+  expected<sandbox> fork();
+
+  /// Starts several from one snapshot.
+  expected<std::vector<sandbox>> fork(std::size_t count);
+
+  /// The name that `troupe ps` shows. It is empty if the settings are wrong.
+  std::string id() const;
+
+  /// Starts a call and returns at once, with a function that cancels it. `then`
+  /// is called once, on any thread, perhaps before this returns, and must not
+  /// block. Calls start in the order of their submission, but one that moves
+  /// over 512 KiB or copies is made of several, between which others may start.
+  /// So is a `start` after the sandbox has ended.
+  std::function<void()>
+  submit(calls::any call,
+         std::function<void(expected<calls::any_answer>)> then);
+
+  template <class Call>
+  std::function<void()>
+  submit(Call call, std::function<void(expected<typename Call::answer>)> then) {
+    return submit(calls::any{std::move(call)},
+                  [then = std::move(then)](expected<calls::any_answer> given) {
+                    then(calls::typed<Call>(std::move(given)));
+                  });
+  }
+
 private:
   friend core::private_access;
   struct parts;
+  explicit sandbox(std::shared_ptr<parts> made) : parts_(std::move(made)) {}
+
   std::shared_ptr<parts> parts_;
 };
 

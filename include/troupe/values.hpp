@@ -26,11 +26,31 @@ using value = nlohmann::ordered_json;
 
 using duration = std::chrono::milliseconds;
 
+/// What went wrong with a call to a `sandbox`. Later releases may add kinds.
+enum class error_kind : std::uint8_t {
+  other,
+  invalid, ///< The settings or the arguments are wrong.
+  not_found,
+  already_exists,
+  permission_denied,
+  is_a_folder,
+  not_a_folder,
+  too_large, ///< A file is over the limit that the caller set.
+  no_space,
+  input_closed, ///< The process takes no more input.
+  unknown_user,
+  unsupported, ///< This kind of sandbox cannot do it.
+  cancelled,
+  /// The sandbox did not start, or has ended. The call may or may not have run.
+  sandbox_lost,
+};
+
 /// Why a call failed.
 struct error {
   std::string message{};
   /// In a model's error, true means that the request is worth making again.
   bool transient = false;
+  error_kind kind = error_kind::other;
 };
 
 /// Either a result or an `error`.

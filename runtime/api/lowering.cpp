@@ -32,6 +32,10 @@ value settings_of(lowering& low, const provider& given) {
                                key)});
     set_if_given(keys, key, *hosts);
   }
+  if (given.keys.is_object())
+    keys.update(given.keys);
+  else if (!given.keys.is_null())
+    low.problems.push_back({.what = "a provider's 'keys' must be a mapping"});
   return keys;
 }
 

@@ -12,6 +12,7 @@ struct private_access {
   using step_parts = troupe::step::parts;
   using workflow_parts = troupe::workflow::parts;
   using sandbox_parts = troupe::sandbox::parts;
+  using process_parts = troupe::process::parts;
   using runtime_parts = troupe::runtime::parts;
 
   template <class Public>

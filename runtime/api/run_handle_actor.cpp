@@ -1,11 +1,14 @@
 #include "runtime/api/owner_monitor_actor.hpp"
 #include "runtime/api/start_run.hpp"
+#include "runtime/logger_scope.hpp"
 
 namespace troupe {
 namespace {
 
 static_assert(caf::id_block::troupe::end <= caf::id_block::troupe_core::begin &&
               caf::id_block::troupe_core::end <=
+                  caf::id_block::troupe_calls::begin &&
+              caf::id_block::troupe_calls::end <=
                   TROUPE_FIRST_TYPE_ID + type_ids_reserved);
 
 /// A subscriber is asked to confirm the last event of each batch, and loses
@@ -146,6 +149,7 @@ void send_result(const caf::actor& handle, run_result result) {
 void register_types(caf::actor_system_config& config) {
   core::register_types(config);
   core::compat::register_types<caf::id_block::troupe>(config);
+  core::compat::register_types<caf::id_block::troupe_calls>(config);
 }
 
 run_actor detail::with_caf::start(runtime& on, const workflow& work,
@@ -158,6 +162,7 @@ run_actor detail::with_caf::start(runtime& on, const workflow& work,
   start_request request{work, std::move(input), std::move(options)};
   const auto has_subscribers =
       std::make_shared<std::atomic<bool>>(told.subscriber != nullptr);
+  const core::logger_scope borrowed_thread;
   const caf::actor handle = engine->system().spawn<run_handle_actor>(
       request.cancel, has_subscribers, std::move(told.subscriber),
       runtime->codec);

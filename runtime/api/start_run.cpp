@@ -153,20 +153,29 @@ open_run(const private_access::runtime_parts& runtime,
   });
 }
 
+/// troupe keeps no copy of an application's sandbox, so it cannot bring back
+/// what the earlier steps did there.
+void warn_if_replaced(core::run_plan& plan, const std::string& sandbox) {
+  if (const auto& earlier = plan.options.resumed;
+      earlier && !earlier->calls_sent.empty() &&
+      !earlier->calls_sent.contains(sandbox))
+    plan.options.warnings.emplace_back(
+        "the run goes on in another sandbox than it began in; its finished "
+        "steps do not run again, so their files are there only if the "
+        "application put them back");
+}
+
 /// Points the plan at each sandbox that the application owns and the flow uses.
 core::result<void> borrow_sandboxes(const runtime_ptr& runtime,
                                     core::engine& engine,
                                     core::run_plan& plan) {
   for (std::size_t at = 0; at < plan.placements.size(); ++at)
     if (const auto& lent = plan.map.placements[at].asked->own.lent) {
-      if (plan.options.journaled)
-        return core::fail(
-            "a run on a sandbox that the application owns cannot have a "
-            "journal, since its files could not be brought back");
       if (auto done = static_cast<private_access::sandbox_parts*>(lent.get())
                           ->lend(runtime, engine, plan.placements[at]);
           !done)
         return done;
+      warn_if_replaced(plan, plan.placements[at].spec.name);
     }
   return {};
 }

@@ -55,7 +55,7 @@ BOOST_AUTO_TEST_CASE(
   BOOST_TEST(printed_by("examples/service") ==
              "job 1: started 1:run\njob 1: shared\njob 2: started 1:run\njob "
              "2: cancelled\n"
-             "job 3: started 1:run\njob 3: still shared\n");
+             "job 3: started 1:run\njob 3: still shared\njob 4: shared\n\n");
 }
 
 BOOST_AUTO_TEST_CASE(each_snippet_of_the_manual_prints_what_it_says) {
