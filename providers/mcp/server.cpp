@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "messages/text/text.hpp"
 
@@ -26,6 +27,8 @@ constexpr std::array<std::string_view, 5> revisions_served{
 constexpr std::size_t most_calls_under_way = 1024;
 constexpr std::size_t most_bytes_unread = std::size_t{16} << 20U;
 constexpr std::size_t memory_of_a_call = 512;
+
+constexpr std::size_t most_arguments_named = 20;
 
 /// A batch's answers are all kept until its last call ends.
 constexpr std::size_t longest_batch = 10'000;
@@ -151,13 +154,20 @@ void mcp_server_session::call_tool(const value& parameters,
                                    const requester& from) {
   const std::string name{text_field(parameters, "name")};
   const auto& arguments = field(parameters, "arguments");
-  if (std::ranges::count(tools_, name, &tool_spec::name) == 0)
+  const auto called = std::ranges::find(tools_, name, &tool_spec::name);
+  if (called == tools_.end())
     return send_error(
         from, bad_parameters,
         fmt::format("there is no tool named '{}'", excerpt(name)));
   if (!arguments.is_null() && !arguments.is_object())
     return send_error(from, bad_parameters, "'arguments' must be an object");
-  open_.emplace(request_ids_[to_json(from.id)] = ++last_request_id_, from);
+  auto& unknown =
+      open_.emplace(request_ids_[to_json(from.id)] = ++last_request_id_, from)
+          .first->second.unknown_arguments;
+  for (const auto& each : arguments.items())
+    if (unknown.size() < most_arguments_named &&
+        !field(called->parameters, "properties").contains(each.key()))
+      unknown.push_back(excerpt(each.key()));
   held_.push_back(
       {{last_request_id_,
         client_tool_call{
@@ -201,8 +211,22 @@ void mcp_server_session::answer(request_id id, const tool_result& shown) {
     content.push_back({{"type", "image"},
                        {"data", picture.base64},
                        {"mimeType", media_type(picture.format)}});
-  reply(known.mapped(),
-        {{"content", std::move(content)}, {"isError", shown.failed}});
+  // Clients know this wrapper of a plain text from Python's SDK.
+  auto data = shown.data ? *shown.data : value{{"result", shown.text}};
+  // The call has still run, as clients of the first release expect.
+  if (const auto& unknown = known.mapped().unknown_arguments;
+      !unknown.empty()) {
+    data["unknown_arguments"] = unknown;
+    content.push_back(
+        {{"type", "text"},
+         {"text", fmt::format("This tool has no such argument, and ignored: {}",
+                              fmt::join(unknown, ", "))}});
+  }
+  value outcome{{"content", std::move(content)}, {"isError", shown.failed}};
+  // Some clients show a model the data in place of the content.
+  if (shown.images.empty())
+    outcome["structuredContent"] = std::move(data);
+  reply(known.mapped(), std::move(outcome));
 }
 
 void mcp_server_session::fail_open_calls(const std::string& why) {

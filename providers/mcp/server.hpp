@@ -41,6 +41,7 @@ private:
     /// For a request in a batch, the batch's answers. They are sent when their
     /// last holder is destroyed.
     std::shared_ptr<value> batch;
+    std::vector<std::string> unknown_arguments;
   };
 
   struct held_call {

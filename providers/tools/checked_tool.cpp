@@ -10,8 +10,8 @@ namespace troupe::core {
 
 checked_tool::checked_tool(tool_spec spec, std::vector<parameter> parameters)
     : spec_(std::move(spec)), parameters_(std::move(parameters)) {
-  constexpr std::array<const char*, 5> type_names{"string", "integer", "number",
-                                                  "boolean", "number"};
+  constexpr std::array<const char*, 6> type_names{
+      "string", "integer", "number", "boolean", "number", "object"};
   auto& schema = spec_.parameters;
   schema["type"] = "object";
   schema["required"] = value::array();
@@ -19,6 +19,9 @@ checked_tool::checked_tool(tool_spec spec, std::vector<parameter> parameters)
     schema["properties"][std::string{each.name}] = {
         {"type", type_names.at(static_cast<std::size_t>(each.is))},
         {"description", each.description}};
+    if (each.is == parameter::type::texts)
+      schema["properties"][std::string{each.name}]["additionalProperties"] = {
+          {"type", "string"}};
     if (each.required)
       schema["required"].push_back(each.name);
   }
@@ -39,6 +42,15 @@ result<sandbox_call> checked_tool::plan(const value& arguments,
         return needs("to be a string");
       if (text_field(arguments, each.name).size() > session.payload_limit)
         return needs("to be under " + in_mebibytes(session.payload_limit));
+    } else if (each.is == parameter::type::texts) {
+      if (!given.is_object() ||
+          std::ranges::any_of(
+              given.get_ref<const value::object_t&>(), [](const auto& entry) {
+                return entry.first.empty() ||
+                       entry.first.find('=') != std::string::npos ||
+                       entry.second.is_structured() || entry.second.is_null();
+              }))
+        return needs("to be an object of names and strings");
     } else if (each.is == parameter::type::flag) {
       if (const auto word = lowercase(trim(text(arguments, each.name)));
           word != "true" && word != "false")

@@ -16,6 +16,7 @@ struct parameter {
     seconds, ///< Above 0.
     flag,
     pause, ///< Seconds, 0 or more.
+    texts, ///< A mapping of texts.
   };
 
   std::string_view name;

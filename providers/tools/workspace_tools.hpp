@@ -12,6 +12,10 @@ namespace troupe::core {
 /// Makes `execute_command`.
 std::shared_ptr<const tool> command_tool();
 
+/// Makes the `execute_command` of MCP clients, which also takes `stdin`, `cwd`
+/// and `env`, and gives data.
+std::shared_ptr<const tool> command_tool_for_clients();
+
 /// Makes `read_file`, `write_file`, `str_replace` and `list_files`.
 std::vector<std::shared_ptr<const tool>> file_tools();
 

@@ -150,4 +150,35 @@ BOOST_FIXTURE_TEST_CASE(
   BOOST_TEST(wait().status == 1);
 }
 
+BOOST_FIXTURE_TEST_CASE(
+    a_command_takes_input_a_folder_and_variables_and_gives_data,
+    mcp_server_fixture) {
+  variables["HOST_TOKEN"] = "f00dfeed4f9a1c77d2e8";
+  folder.write("box.yaml",
+               "{run_on: local, sandbox: {files: {d/f: x}, secrets: "
+               "{TOKEN: '${HOST_TOKEN}'}}}");
+  start_server({"box.yaml"});
+  const auto result_of = [&](const value& arguments) {
+    return answer_to(
+               request(1, "tools/call",
+                       {{"name", "execute_command"}, {"arguments", arguments}}))
+        .at("result");
+  };
+  BOOST_TEST(
+      to_json(result_of({{"command", "cat f -; echo $A $TOKEN >&2; exit 3"},
+                         {"stdin", "in"},
+                         {"cwd", "d"},
+                         {"env", {{"A", "a"}}}})["structuredContent"]) ==
+      R"({"exit_status":3,"stdout":"xin","stderr":"a ${HOST_TOKEN}\n",)"
+      R"("stdout_truncated":false,"stderr_truncated":false,"timed_out":false})");
+  const auto odd = result_of({{"command", "seq 100000"}, {"workdir", "d"}});
+  BOOST_TEST(odd["structuredContent"]["stdout_truncated"] == true);
+  BOOST_TEST(odd["isError"] == false);
+  BOOST_TEST(has(to_json(odd["content"].back()), "ignored: workdir"));
+  BOOST_TEST(result_of({{"command", "true"}, {"cwd", "/etc"}})["isError"] ==
+             true);
+  BOOST_TEST(result_of({{"command", "true"}, {"env", {"A=a"}}})["isError"] ==
+             true);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
