@@ -17,6 +17,8 @@ enum exit_status : int {
   exit_bad_input = 2, ///< Nothing was started.
   exit_unreleased = 3,
   exit_waiting = 4, ///< The run needs an approval, and can be resumed with it.
+  exit_command_lost =
+      125, ///< `troupe exec` did not learn how its command ended.
 };
 
 /// The command line, parsed.
@@ -49,6 +51,7 @@ struct arguments {
   std::vector<std::string> hosts; ///< For a server's certificate.
   std::optional<std::string> output;
   std::optional<std::string> item; ///< A branch's number, or its patch's name.
+  std::vector<std::string> words;  ///< The command for `troupe exec`.
   std::string shell;
   double older_than_days = 30;
   bool no_journal = false;
@@ -75,6 +78,7 @@ int validate(arguments& given, const environment& host);
 int where(arguments& given, const environment& host);
 int report(arguments& given, const environment& host);
 int diff(arguments& given, const environment& host);
+int exec(arguments& given, const environment& host);
 int bench(arguments& given, const environment& host);
 int mcp(arguments& given, const environment& host);
 int serve(arguments& given, const environment& host);

@@ -87,6 +87,12 @@ int dispatch(std::vector<std::string> words, std::vector<own_provider> added) {
     words.insert(words.begin(), "run");
   }
   const auto name = words.front();
+  // CLI11 would take a word of the command such as `[a,b]` for a list.
+  const auto mark =
+      name == "exec" ? std::ranges::find(words, "--") : words.end();
+  const std::vector<std::string> as_typed{mark == words.end() ? mark : mark + 1,
+                                          words.end()};
+  words.erase(mark, words.end());
   try {
     std::reverse(words.begin(), words.end()); // CLI11 takes them in reverse.
     known.app.parse(words);
@@ -98,6 +104,7 @@ int dispatch(std::vector<std::string> words, std::vector<own_provider> added) {
                                        : diagnostic{.what = wrong.what()}});
     return exit_bad_input;
   }
+  given.words.insert(given.words.end(), as_typed.begin(), as_typed.end());
   given.defaults_from = config::find_defaults(host);
   return known.actions.at(name)(given, host);
 }

@@ -97,22 +97,44 @@ value freeze(const arguments& given, const run_options& options,
   return settings;
 }
 
-result<void> enter_launch_directory(const value& settings) {
+result<secrets> recall_secrets(claimed_run& run, const bindings& given_again,
+                               const environment& host) {
+  // Even the launch directory's path may hold the value of one of these.
+  auto known = config::frozen_files::variables_read(
+      field(run.contents.settings, "files"), host);
+  known.merge(secrets_in(host));
+  add_secrets_among(given_again, known);
+  return run.restore_secrets(line_codec{known}).map([&] { return known; });
+}
+
+result<secrets> enter_run(claimed_run& run, secrets known,
+                          const bindings& given_again,
+                          const environment& host) {
+  const auto& settings = run.contents.settings;
   const std::string launch{text_field(settings, "launch_directory")};
   if (::chdir(launch.c_str()) != 0) {
     const auto why = reason();
-    return fail(
-        fmt::format("cannot enter {}, where it was launched: {}", launch, why));
+    return fail(run.refusal(fmt::format(
+        "cannot enter {}, where it was launched: {}", launch, why)));
   }
-  return {};
-}
-
-result<secrets> secrets_of_run(const value& settings, const environment& host) {
-  return config::frozen_files::fetch_keys(field(settings, "files"), host)
-      .map([&](secrets keys) {
-        keys.merge(secrets_in(host));
-        return keys;
-      });
+  auto keys = config::frozen_files::fetch_keys(field(settings, "files"), host);
+  if (!keys)
+    return fail(run.refusal(keys.error().message));
+  keys->merge(secrets_in(host));
+  keys->merge(std::move(known));
+  if (const auto restored =
+          run.restore_secrets(line_codec{*keys}).and_then([&] {
+            return run.check_secrets();
+          });
+      !restored)
+    return fail(restored.error());
+  for (const auto& [name, content] : given_again)
+    if (field(field(settings, "variables"), name) != *content)
+      return fail(run.refusal(fmt::format(
+          "--var only gives a secret again, and the run did not begin with "
+          "this value of '{}'",
+          name)));
+  return keys;
 }
 
 result<environment> thaw(const value& settings, const environment& host,

@@ -20,11 +20,15 @@ value frozen_limits(const arguments& given);
 value freeze(const arguments& given, const run_options& options,
              const environment& host, secrets& found);
 
-/// Makes the run's launch directory the current one.
-result<void> enter_launch_directory(const value& settings);
+/// Puts back into a stored run the secrets that `host` and the variables
+/// `given_again` supply, and returns those.
+result<secrets> recall_secrets(claimed_run& run, const bindings& given_again,
+                               const environment& host);
 
-/// The secrets of `host`, and those that `freeze` left out of the run's files.
-result<secrets> secrets_of_run(const value& settings, const environment& host);
+/// Makes the run's launch directory the current one, and puts back the secrets
+/// that `freeze` left out of its files. Returns them with those `known`.
+result<secrets> enter_run(claimed_run& run, secrets known,
+                          const bindings& given_again, const environment& host);
 
 /// Fills in whatever the command line does not say. The result is `host`, with
 /// each model address that the run had and `host` no longer sets.

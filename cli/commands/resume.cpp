@@ -30,14 +30,9 @@ int resume(arguments& given, const environment& host) {
                                 line_codec{secrets_in(host)}, host);
   if (!run)
     return stopped_by(run.error());
-  // Even the launch directory's path may hold the value of one of these.
-  const auto& settings = run->contents.settings;
-  auto known =
-      config::frozen_files::variables_read(field(settings, "files"), host);
-  known.merge(secrets_in(host));
-  add_secrets_among(given_again, known);
-  if (const auto restored = run->restore_secrets(line_codec{known}); !restored)
-    return stopped_by(restored.error());
+  auto known = recall_secrets(*run, given_again, host);
+  if (!known)
+    return stopped_by(known.error());
   if (auto result = run->earlier_success()) {
     if (!given.quiet)
       print_note("That run has already succeeded.\n");
@@ -48,24 +43,10 @@ int resume(arguments& given, const environment& host) {
   // A relative path must be resolved before the current directory changes.
   if (given.events && given.events != "-")
     given.events = std::filesystem::absolute(*given.events);
-  auto keys = enter_launch_directory(settings).and_then(
-      [&] { return secrets_of_run(settings, host); });
+  const auto keys = enter_run(*run, std::move(*known), given_again, host);
   if (!keys)
-    return stopped_by(run->refusal(keys.error().message));
-  keys->merge(std::move(known));
-  auto codec = std::make_shared<const line_codec>(*keys);
-  if (const auto restored = run->restore_secrets(*codec).and_then(
-          [&] { return run->check_secrets(); });
-      !restored)
-    return stopped_by(restored.error());
-
-  for (const auto& [name, content] : given_again)
-    if (field(field(settings, "variables"), name) != *content)
-      return stopped_by(run->refusal(fmt::format(
-          "--var only gives a secret again, and the run did not begin with "
-          "this value of '{}'",
-          name)));
-
+    return stopped_by(keys.error());
+  const auto& settings = run->contents.settings;
   auto new_limits = frozen_limits(given);
   run_options options{.state_directory = state};
   for (const auto& id : given.approved)
@@ -87,7 +68,7 @@ int resume(arguments& given, const environment& host) {
       {.flow = std::move(loaded.flow),
        .options = std::move(options),
        .journal = resumed_journal{std::move(*run), std::move(new_limits)},
-       .codec = std::move(codec)},
+       .codec = std::make_shared<const line_codec>(*keys)},
       given, *run_environment);
 }
 

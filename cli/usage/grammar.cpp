@@ -263,6 +263,17 @@ void add_commands_on_past_runs(const help_section& to, arguments& given) {
 void add_sandbox_commands(const help_section& to, arguments& given) {
   to.add("ps", ps, "List live and stray sandboxes", {"ps"})
       .add_flag("--json", given.json, "Print one JSON array");
+  auto& executing =
+      to.add("exec", exec,
+             "Run a command in a run's sandbox, or on a copy of its files",
+             {"exec last -- ls -l"});
+  add_run_id(executing, given);
+  executing.add_option("COMMAND", given.words, "After --. By default, a shell")
+      ->type_name("");
+  add_name(executing, "--item", "N", given.item,
+           "In the sandbox of one running branch");
+  add_repeatable(executing, "--var", "NAME=VALUE", given.variables,
+                 "Give again a variable that was not stored, being a secret");
   auto& stopping =
       to.add("stop", stop, "End sandboxes, and the runs that own them",
              {"stop --all"});

@@ -80,7 +80,7 @@ PROVIDER_TEST_CASE(every_command_has_examples_and_they_run, onboarding_fixture,
                ? says("done")
                : calls("write_file", {{"path", "a.txt"}, {"content", "a\n"}});
   });
-  BOOST_TEST(commands().size() == 19U);
+  BOOST_TEST(commands().size() == 20U);
   for (const auto& command : commands()) {
     const auto examples =
         first_groups(troupe({"help", command}).out, "\n  (troupe .*)");
