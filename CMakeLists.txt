@@ -3,6 +3,7 @@ project(troupe VERSION 0.1.0 LANGUAGES CXX)
 
 option(TROUPE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TROUPE_INSTALL "Make install and package rules" ${PROJECT_IS_TOP_LEVEL})
+option(TROUPE_PYTHON "Build the Python module, with the nanobind of Python_EXECUTABLE" OFF)
 option(TROUPE_WERROR "Treat warnings as errors" OFF)
 option(TROUPE_UNITY "Compile several files at a time: faster, but not after a small edit" ON)
 set(TROUPE_SANITIZE "" CACHE STRING "Sanitizers, as given to -fsanitize")
@@ -62,14 +63,16 @@ troupe_library(troupe_providers
   providers/*.cpp providers/io/*.cpp providers/journal/*.cpp providers/mcp/*.cpp
   providers/models/*.cpp providers/models/*/*.cpp providers/sandboxes/*.cpp providers/sandboxes/*/*.cpp
   providers/network/*.cpp providers/state/*.cpp providers/tools/*.cpp providers/trace/*.cpp providers/workspace/*.cpp
-  providers/guest/folder.cpp providers/guest/tree_chunks.cpp)
+  providers/guest/folder.cpp providers/guest/path_calls.cpp providers/guest/tree_chunks.cpp)
 target_link_libraries(troupe_providers
   PUBLIC troupe_values PkgConfig::libuv CURL::libcurl PRIVATE $<BUILD_INTERFACE:Boost::headers> PkgConfig::libgit2 ZLIB::ZLIB)
 target_link_libraries(troupe_providers PRIVATE simdjson::simdjson troupe::re2 ${CMAKE_DL_LIBS})
 get_target_property(libcurl_file CURL::libcurl LOCATION)
 list(GET libgit2_LINK_LIBRARIES 0 libgit2_file)
-troupe_load_late(troupe_providers TROUPE_LIBCURL "${libcurl_file}")
-troupe_load_late(troupe_providers TROUPE_LIBGIT2 "${libgit2_file}")
+if(NOT SKBUILD) # A wheel carries only the libraries that it is linked to.
+  troupe_load_late(troupe_providers TROUPE_LIBCURL "${libcurl_file}")
+  troupe_load_late(troupe_providers TROUPE_LIBGIT2 "${libgit2_file}")
+endif()
 add_dependencies(troupe_providers troupe-guest troupe_remote_proxy)
 set(guest_file "${PROJECT_BINARY_DIR}/troupe-guest")
 set_source_files_properties(providers/io/guest_image.cpp PROPERTIES
@@ -138,6 +141,10 @@ endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(bench EXCLUDE_FROM_ALL)
+endif()
+
+if(TROUPE_PYTHON)
+  add_subdirectory(python)
 endif()
 
 if(TROUPE_INSTALL)

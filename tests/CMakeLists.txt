@@ -63,10 +63,11 @@ add_subdirectory(release)
 
 # These programs see only the public headers.
 add_subdirectory(../examples/cpp examples)
+set(pages "${PROJECT_SOURCE_DIR}/docs/embedding.md" "${PROJECT_SOURCE_DIR}/docs/direct-calls.md"
+  "${PROJECT_SOURCE_DIR}/README.md")
 add_custom_command(OUTPUT snippets.cpp snippets.expected
-  COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/snippets.py"
-    "${PROJECT_SOURCE_DIR}/docs/embedding.md" snippets.cpp snippets.expected
-  DEPENDS snippets.py "${PROJECT_SOURCE_DIR}/docs/embedding.md")
+  COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/snippets.py" snippets.cpp snippets.expected ${pages}
+  DEPENDS snippets.py ${pages})
 add_executable(snippets snippets.cpp)
 target_link_libraries(snippets PRIVATE troupe::troupe)
 set(programs shortest own_provider service snippets)
@@ -111,13 +112,26 @@ foreach(script event_stream report schema tracing tutorial wide_jobs)
     "${CMAKE_CURRENT_SOURCE_DIR}/${script}.py" $<TARGET_FILE:troupe>)
 endforeach()
 # Each of these has engines of its own, since it checks that nothing is left in them.
-foreach(script forks/overlays forks/preparation forks/items forks/losses
+foreach(script exec forks/overlays forks/preparation forks/items forks/losses
     safety/locked_down safety/masking safety/network safety/saves safety/whole_files)
   string(REPLACE / _ name ${script})
   add_test(NAME ${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/with-services"
     env "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}" "${TROUPE_SYSTEM_PYTHON}" -B
     "${CMAKE_CURRENT_SOURCE_DIR}/${script}.py" $<TARGET_FILE:troupe>)
 endforeach()
+if(TROUPE_PYTHON)
+  # Python itself is not sanitized, and frees little at its exit.
+  if(TROUPE_SANITIZE MATCHES address)
+    execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=libasan.so
+      OUTPUT_VARIABLE asan_runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+    set(sanitizing ASAN_OPTIONS=detect_leaks=0 "LD_PRELOAD=${asan_runtime} libstdc++.so.6")
+  endif()
+  foreach(script calls lifetimes runs)
+    add_test(NAME library_${script} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/with-services"
+      env "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}:${PROJECT_BINARY_DIR}/python" ${sanitizing}
+      "${Python_EXECUTABLE}" -B "${CMAKE_CURRENT_SOURCE_DIR}/library/${script}.py" $<TARGET_FILE:troupe>)
+  endforeach()
+endif()
 add_test(NAME includes COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/includes.py"
   "${PROJECT_SOURCE_DIR}")
 

@@ -1,14 +1,14 @@
-"""Turns the C++ blocks of a page into one program, and their comments into what it prints.
+"""Turns the C++ blocks of some pages into one program, and their comments into what it prints.
 
-usage: snippets.py PAGE PROGRAM EXPECTED
+usage: snippets.py PROGRAM EXPECTED PAGE...
 """
 
 import re
 import sys
 from pathlib import Path
 
-page, program, expected = map(Path, sys.argv[1:])
-blocks = re.findall(r"```cpp\n(.*?)```", page.read_text(), re.DOTALL)
+program, expected, *pages = map(Path, sys.argv[1:])
+blocks = re.findall(r"```cpp\n(.*?)```", "".join(map(Path.read_text, pages)), re.DOTALL)
 everything = "".join(blocks)
 include = re.compile(r"^#include .*\n", re.MULTILINE)
 scopes = "".join(f"{{\n{include.sub('', block)}}}\n" for block in blocks)
