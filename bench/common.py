@@ -92,6 +92,16 @@ def measured(
     return Usage(output, seconds, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024)
 
 
+def import_debian() -> str:
+    """Gives the engine an image with more than BusyBox has, and returns its name."""
+    name, root = "troupe-debian:1", str(HERE.parent / "build/debian.tar")
+    if not measured(["docker", "images", "--quiet", name]).output:
+        measured(
+            ["docker", "import", "--change=ENV PATH=/usr/sbin:/usr/bin", root, name]
+        )
+    return name
+
+
 def run_flow(flow: object, expected: str | None, *options: str) -> Usage:
     Path("flow.yaml").write_text(json.dumps(flow))
     return measured([TROUPE, "run", "flow.yaml", "--quiet", *options], expected)
@@ -104,7 +114,8 @@ def drop_runs() -> None:
 
 def troupe_bench(provider: str, *options: str) -> dict[str, float]:
     """The figures of one trial of `troupe bench`."""
-    image = ["--image", IMAGE] if provider in ("docker", "kubernetes") else []
+    needs_one = provider in ("docker", "kubernetes") and "--image" not in options
+    image = ["--image", IMAGE] if needs_one else []
     command = [TROUPE, "bench", "--run-on", provider, "--json", "--quiet"]
     (trial,) = json.loads(measured([*command, *image, *options]).output)["trials"]
     return dict(trial)

@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 
 from common import (
-    IMAGE,
     MEBIBYTE,
     Comparison,
+    import_debian,
     interleaved,
     paired,
     run_flow,
@@ -31,7 +31,12 @@ http {
 }"""
 DOWNLOADS = [
     ("sandlock", "curl over TLS", f"curl -ksS https://{HOST}:8443/file"),
-    ("docker", "BusyBox's wget", f"wget -qO- http://{HOST}:8480/file"),
+    (
+        "docker",
+        "wget over TLS",
+        f"wget --no-check-certificate -qO- https://{HOST}:8443/file",
+    ),
+    ("docker", "wget without TLS", f"wget -qO- http://{HOST}:8480/file"),
 ]
 
 
@@ -56,7 +61,7 @@ def file_server() -> Iterator[None]:
 
 
 def flow_with(provider: str, network: object, command: str) -> dict[str, object]:
-    image = {"image": IMAGE} if provider == "docker" else {}
+    image = {"image": import_debian()} if provider == "docker" else {}
     steps = [{"run": "true"}, {"run": f"{command} > /dev/null"}]
     return {"run_on": provider, "sandbox": image | {"network": network}, "steps": steps}
 
@@ -72,7 +77,8 @@ def speed(provider: str, network: object, command: str) -> float:
 def read_p99(provider: str, *beside: str) -> float:
     Path("flow.yaml").write_text(json.dumps(flow_with(provider, [HOST], "true")))
     options = "flow.yaml", "--mix=read", "--in-flight=1", *beside
-    return troupe_bench(provider, *options)["p99_us"]
+    image = ["--image", import_debian()] if provider == "docker" else []
+    return troupe_bench(provider, *options, *image)["p99_us"]
 
 
 def download() -> Iterator[Comparison]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import fan_outs
 import forks
+import from_python
 import growth
 import limits
 import network
@@ -62,6 +63,8 @@ CASES: list[Case] = [
     tool_calls.reads,
     tool_calls.writes,
     tool_calls.crowding,
+    from_python.python_calls,
+    from_python.inspect_evaluation,
     network.download,
     search.grep,
     sharing.served,
