@@ -63,8 +63,6 @@ CASES: list[Case] = [
     tool_calls.reads,
     tool_calls.writes,
     tool_calls.crowding,
-    from_python.python_calls,
-    from_python.inspect_evaluation,
     network.download,
     search.grep,
     sharing.served,
@@ -89,6 +87,13 @@ CASES: list[Case] = [
     plot,
     host_latency,
     inner_paths,
+]
+# These need other services, and run only when they are named.
+APART: list[Case] = [
+    from_python.python_calls,
+    from_python.inspect_evaluation,
+    sharing.kubernetes,
+    pods.pods,
 ]
 
 
@@ -140,7 +145,7 @@ def row_of(found: Comparison) -> str:
 
 
 def main(names: list[str]) -> int:
-    known = {case.__name__: case for case in (*CASES, sharing.kubernetes, pods.pods)}
+    known = {case.__name__: case for case in CASES + APART}
     if not set(names) <= set(known):
         print(f"the cases are: {' '.join(known)}", file=sys.stderr)
         return 2

@@ -3,6 +3,7 @@
 #include "cli/terminal.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
 

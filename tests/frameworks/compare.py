@@ -26,9 +26,22 @@ QUIET = {
 BOTH = "docker", "sandlock"
 # For each suite: the checks, where they miss, and why.
 CAUSES = {
-    "inspect": [],
-    "deepagents": [],
-    "pydantic_ai": [],
+    "inspect": [
+        ("not_allowed|without_permissions", ["docker"], "root may use any file"),
+        ("_as_user", ["sandlock"], "a user cannot be added to a read-only system"),
+    ],
+    "deepagents": [
+        (
+            "^test_glob($|_basic_pattern|_with_dir|_hidden_files|_with_char|_with_question)",
+            BOTH,
+            "the check disagrees with deepagents' own glob",
+        ),
+        ("write_existing_file", BOTH, "deepagents' own write replaces a file"),
+    ],
+    "pydantic_ai": [
+        ("permission_denied", BOTH, "the suite skips it for root"),
+        ("native_realpath", BOTH, "the adapter leaves realpath to pydantic-ai"),
+    ],
     "jobs": [],
 }
 
@@ -84,6 +97,8 @@ def outcomes(suite, target, home, environment):
 
 def faults_of(suite, results):
     peer = results.pop("peer", {})
+    if 2 * [*peer.values()].count("") < len(peer):
+        yield f"the peer misses most checks, so it is no measure: {max(peer.values())}"
     for target, checks in results.items():
         for name, said in checks.items():
             causes = [

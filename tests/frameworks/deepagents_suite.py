@@ -1,5 +1,6 @@
 """LangChain's own checks. The peer is plain `docker exec`."""
 
+import posixpath
 import shlex
 import subprocess
 
@@ -33,9 +34,10 @@ class DockerExec(BaseSandbox):
         )
 
     def upload(self, path, content):
+        folder, file = map(shlex.quote, (posixpath.dirname(path), path))
         if (
             not path.startswith("/")
-            or self.shell(f"cat > {shlex.quote(path)}", content).returncode
+            or self.shell(f"mkdir -p {folder} && cat > {file}", content).returncode
         ):
             return FileUploadResponse(path, "invalid_path")
         return FileUploadResponse(path)

@@ -1,6 +1,7 @@
 """A pydantic-ai workspace on troupe: `agent.run(..., workspace=TroupeWorkspace("docker"))`."""
 
 import contextlib
+import io
 import math
 import os
 import posixpath
@@ -77,6 +78,9 @@ class TroupeWorkspace:
             yield _by_ref[self._ref.id]
         except troupe.SandboxLost as lost:
             raise WorkspaceUnavailableError(str(lost)) from lost
+        except ValueError as wrong:
+            # pydantic-ai expects an `OSError` for a path that is no file. This is both.
+            raise io.UnsupportedOperation(str(wrong)) from wrong
 
     async def working_dir(self) -> str:
         with self._sandbox() as sandbox:
