@@ -180,9 +180,12 @@ void block_forwarded_signals() {
   ::pthread_sigmask(SIG_BLOCK, &all, nullptr);
 }
 
-int run_attached(const std::shared_ptr<sandbox_port>& port,
+int run_attached(const std::shared_ptr<sandbox_port>& owned,
                  const std::vector<std::string>& words,
                  const environment& host) {
+  // A callback must not own the port, which cannot end on its own thread.
+  const std::shared_ptr<sandbox_port> port{std::shared_ptr<void>{},
+                                           owned.get()};
   const run_command plain{
       .script = words.empty()
                     ? "command -v bash >/dev/null && exec bash; exec sh"

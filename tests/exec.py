@@ -7,6 +7,7 @@ import os
 import pty
 import random
 import signal
+import socket
 import subprocess
 import termios
 
@@ -106,8 +107,18 @@ class LiveRuns(Fixture):
         self.wrapper = []
         _, said, status = self.exec("--", "touch", "planted")
         self.assertEqual((b"only the run's owner" in said, status), (True, 2))
-        for path in *self.state.glob("runs/*"), *self.state.glob("runs/*/exec"):
-            self.assertEqual(path.stat().st_mode & 0o077, 0)
+        [run] = self.state.glob("runs/*")
+        self.assertEqual(run.stat().st_mode & 0o077, 0)
+
+    def test_a_stranger_s_noise_does_not_shut_the_door(self):
+        self.use("local")
+        self.start_a_run(self.sleep)
+        [facts] = [run.stat() for run in self.state.glob("runs/*")]
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as stranger:
+            stranger.connect(f"\0troupe-exec-{facts.st_dev}-{facts.st_ino}")
+            for noise in b"", b"2 7", b"\xff" * 9000:
+                stranger.send(noise)
+        self.assertEqual(self.exec("--", "echo", "open"), (b"open\n", b"", 0))
 
 
 class EndedRuns(Fixture):

@@ -327,6 +327,9 @@ def documented_workflows():
         if not file.name.endswith(".script.yaml"):
             yield file.name, file.read_text()
     for page in [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]:
+        # Its workflow needs a Python tool, so library/runs.py loads it.
+        if page.name == "python.md":
+            continue
         for section in re.split("^## ", page.read_text(), flags=re.M):
             if re.match("Scripted models|Defaults and state", section):
                 continue

@@ -106,6 +106,11 @@ private:
     clients_.add(call);
     if (phase_ >= phase::lost)
       return answer(call.id, fail(refusal_));
+    // A last step's cleanup must not wait behind a save, or the close drops it.
+    if (const auto* on_host = std::get_if<host_call>(&call.call);
+        on_host != nullptr && phase_ == phase::ready &&
+        std::holds_alternative<discard_merged>(*on_host))
+      return session_->submit(call.id, std::move(call.call));
     name_the_shell(call.call);
     queue_.add(call.id, std::move(call.call));
     if (phase_ == phase::idle)

@@ -145,7 +145,8 @@ int main() {
   caf::scoped_actor client{system};
   const auto submit = [&](const auto& next, bool withdraw) {
     post(jobs, next, caf::actor_cast<caf::actor>(client));
-    for (bool ended = false; !ended;)
+    bool ended = false;
+    while (!ended)
       client->receive([&](const progress& news) {
         fmt::print("job {}: {}\n", news.id, news.text);
         ended = news.is_last;

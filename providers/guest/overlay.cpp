@@ -52,7 +52,7 @@ void settle(const descriptor& merged, const descriptor& upper,
       settle(seen, own, original, owner);
     } else {
       // Changing a file's owner through the overlay copies the file up.
-      set_owner(seen, owner);
+      set_owner(seen, owner, /*touches_all=*/true);
       ::fsetxattr(own.get(), opaque_for_anyone, "y", 1, 0);
     }
   }

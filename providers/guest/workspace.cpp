@@ -125,16 +125,17 @@ result<descriptor> workspace::open_folder_at(std::string_view path) const {
       });
 }
 
-void set_owner(const descriptor& folder, const struct stat& owner, int depth) {
+void set_owner(const descriptor& folder, const struct stat& owner,
+               bool touches_all, int depth) {
   for (const auto& [name, is_folder] : entries_of(folder)) {
-    // Even a change to the same owner would mark the file as changed.
     if (struct stat now{};
+        touches_all ||
         ::fstatat(folder.get(), name.c_str(), &now, AT_SYMLINK_NOFOLLOW) != 0 ||
         now.st_uid != owner.st_uid || now.st_gid != owner.st_gid)
       std::ignore = ::fchownat(folder.get(), name.c_str(), owner.st_uid,
                                owner.st_gid, AT_SYMLINK_NOFOLLOW);
     if (is_folder && depth < 1000)
-      set_owner(open_folder(folder.get(), name), owner, depth + 1);
+      set_owner(open_folder(folder.get(), name), owner, touches_all, depth + 1);
   }
 }
 

@@ -60,9 +60,10 @@ private:
   std::string_view prefix_ = workspace_prefix;
 };
 
-/// Gives everything beneath a folder to `owner`.
+/// Gives everything beneath a folder to `owner`. A change to the same owner
+/// marks a file as changed, and copies it up in an overlay, so it is optional.
 void set_owner(const descriptor& folder, const struct stat& owner,
-               int depth = 0);
+               bool touches_all = false, int depth = 0);
 
 /// Gives the current directory, and all in it, to `owner`.
 void give_workspace_to(const struct stat& owner);

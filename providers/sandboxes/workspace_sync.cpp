@@ -91,6 +91,12 @@ private:
     auto stop = stop_flags_[id] = std::make_shared<std::atomic<bool>>(false);
     strand_->post([this, next = queued_call{id, std::move(call),
                                             std::move(stop)}]() mutable {
+      // A release drops the queue, and would leave the step's folder behind.
+      if (std::holds_alternative<discard_merged>(next.call))
+        return answer(next.id, guarded([&] {
+                        return files_.perform(next.call, inner_.workspace,
+                                              *next.stop);
+                      }));
       if (std::holds_alternative<save_workspace>(next.call))
         for (auto& earlier : queued_)
           if (std::holds_alternative<save_workspace>(earlier.call))

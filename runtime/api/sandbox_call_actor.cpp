@@ -52,15 +52,17 @@ private:
 
   template <class Call>
   caf::response_promise take(Call& call) {
+    const auto sender = sender_id(); // The promise takes it from the message.
     auto promise = make_response_promise();
-    start(std::move(call), [promise](answer given) mutable {
+    start(sender, std::move(call), [promise](answer given) mutable {
       promise.deliver(
           reply<typename Call::answer>{calls::typed<Call>(std::move(given))});
     });
     return promise;
   }
 
-  void start(calls::any call, std::function<void(answer)> deliver) {
+  void start(caf::actor_id sender, calls::any call,
+             std::function<void(answer)> deliver) {
     if (!sandbox_)
       return;
     const auto number = ++calls_made_;
@@ -73,8 +75,8 @@ private:
                             call.mapped().deliver(std::move(given));
                         }});
         });
-    open_.emplace(
-        number, open_call{sender_id(), std::move(deliver), std::move(cancel)});
+    open_.emplace(number,
+                  open_call{sender, std::move(deliver), std::move(cancel)});
   }
 
   caf::actor_id sender_id() {

@@ -34,7 +34,7 @@ class SeLinux(SandboxFixture):
         )
         words = (self.folder / "words").read_text().splitlines()
         mounts = [each for each in words if each.startswith(("--mount", "--volume="))]
-        self.assertEqual(len(mounts), 4)
+        self.assertEqual(len(mounts), 6)  # Workspace, guest and link, twice
         for mount in mounts:
             self.assertRegex(mount, f"={self.state}/runs/.*(:Z|relabel=private)")
 

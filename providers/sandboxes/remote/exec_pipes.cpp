@@ -7,8 +7,9 @@
 
 #include <fmt/format.h>
 #include <poll.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 
-#include "messages/text/line_splitter.hpp"
 #include "providers/io/child.hpp"
 #include "providers/sandboxes/guest_link.hpp"
 
@@ -30,24 +31,52 @@ descriptor open_pipe(const fs::path& path, int access) {
       ::open(path.c_str(), access | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC)};
 }
 
+/// Binds or connects to the run's doorbell, as `attach` does.
+descriptor open_doorbell(const fs::path& run, decltype(::connect)& attach) {
+  struct stat facts {};
+  if (::stat(run.c_str(), &facts) != 0)
+    return {};
+  sockaddr_un address{.sun_family = AF_UNIX};
+  const auto* end = fmt::format_to(&address.sun_path[1], "troupe-exec-{}-{}",
+                                   facts.st_dev, facts.st_ino);
+  descriptor bell{
+      ::socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+  if (attach(bell.get(), reinterpret_cast<const sockaddr*>(&address),
+             end - reinterpret_cast<const char*>(&address)) != 0)
+    return {};
+  return bell;
+}
+
+/// Rings until the run answers, has gone, or has had half a minute.
+result<void> ring(const descriptor& bell, std::string_view request,
+                  const descriptor& from_run) {
+  for (int rings = 0; rings < 300; ++rings) {
+    if (::send(bell.get(), request.data(), request.size(), 0) < 0 &&
+        errno != EAGAIN)
+      return fail("the run has just ended");
+    if (pollfd answer{from_run.get(), POLLIN, 0}; ::poll(&answer, 1, 100) > 0)
+      return {};
+  }
+  return fail("the run does not answer");
+}
+
 /// Only the I/O thread may use it.
 class exec_server : public std::enable_shared_from_this<exec_server> {
 public:
   exec_server(io::event_loop& loop, fs::path run, port_finder find)
       : loop_(loop), run_(std::move(run)), find_(std::move(find)) {}
 
-  /// A run whose folder takes no named pipe goes on without one.
+  /// A run that cannot have a doorbell goes on without one.
   void open() {
-    ::mkfifo((run_ / "exec").c_str(), 0600);
-    if (auto pipe = open_pipe(run_ / "exec", O_RDWR))
-      requests_.emplace(loop_, std::move(pipe),
-                        [this](auto bytes) { lines_.feed(bytes); });
+    if (bell_ = open_doorbell(run_, ::bind); !bell_)
+      return;
+    listener_.emplace(loop_, bell_.get(), [this](int) { on_ring(); });
+    listener_->want(UV_READABLE);
   }
 
   void close() {
-    if (requests_)
-      ::unlink((run_ / "exec").c_str());
-    requests_.reset();
+    listener_.reset();
+    bell_ = {};
     while (!clients_.empty())
       drop(clients_.begin()->first);
     find_ = nullptr;
@@ -77,8 +106,11 @@ private:
     };
   }
 
-  void on_line(std::string_view line) {
-    std::istringstream words{std::string{line}};
+  void on_ring() {
+    std::string request(PIPE_BUF, '\0');
+    request.resize(std::max<ssize_t>(
+        ::recv(bell_.get(), request.data(), request.size(), 0), 0));
+    std::istringstream words{request};
     std::uint64_t revision = 0;
     std::uint64_t which = 0;
     std::string item;
@@ -144,8 +176,8 @@ private:
   io::event_loop& loop_;
   fs::path run_;
   port_finder find_;
-  line_splitter lines_{PIPE_BUF, [this](auto line) { on_line(line); }, [] {}};
-  std::optional<io::pipe_reader> requests_;
+  descriptor bell_;
+  std::optional<io::watcher> listener_;
   std::map<std::uint64_t, client> clients_;
 };
 
@@ -220,30 +252,26 @@ result<std::shared_ptr<sandbox_port>> connect_to_run(const fs::path& run,
   struct stat facts {};
   if (::stat(run.c_str(), &facts) != 0 || facts.st_uid != ::geteuid())
     return fail("only the run's owner may run a command in it");
-  const auto requests = open_pipe(run / "exec", O_WRONLY);
-  if (!requests)
+  const auto bell = open_doorbell(run, ::connect);
+  if (!bell)
     return nullptr;
-  const std::uint64_t which = std::random_device{}();
+  std::random_device chance;
+  const auto which = std::uniform_int_distribution<std::uint64_t>{}(chance);
   const std::array names{pipe_of(run, which, "in"), pipe_of(run, which, "out")};
   for (const auto& name : names)
     ::mkfifo(name.c_str(), 0600);
   auto to_run = open_pipe(names[0], O_RDWR);
   auto from_run = open_pipe(names[1], O_RDONLY);
-  const auto line =
-      fmt::format("{} {} {}\n", wire::revision, which,
-                  item.substr(0, std::min<std::size_t>(item.find('\n'), 1000)));
-  const bool has_asked = to_run && from_run && write_all(requests.get(), line);
-  const auto why_not = reason();
-  // The run's own pipe reports an error once the run has gone.
-  std::array<pollfd, 2> watched{
-      {{from_run.get(), POLLIN, 0}, {requests.get(), 0, 0}}};
-  const int ready =
-      has_asked ? ::poll(watched.data(), watched.size(), 30'000) : 0;
+  const auto answered =
+      to_run && from_run
+          ? ring(bell,
+                 fmt::format("{} {} {:.1000}", wire::revision, which, item),
+                 from_run)
+          : fail("cannot reach the run: " + reason());
   for (const auto& name : names)
     ::unlink(name.c_str());
-  if (ready == 0)
-    return fail(has_asked ? "the run does not answer"
-                          : "cannot reach the run: " + why_not);
+  if (!answered)
+    return fail(answered.error());
   std::array<char, PIPE_BUF> said{};
   if (::read(from_run.get(), said.data(), 1) != 1)
     return fail("the run has just ended");

@@ -1,12 +1,12 @@
 #pragma once
 
-// How `troupe exec` reaches a live run. The run holds the named pipe `exec` in
-// its folder. A client makes `exec-N.in` and `exec-N.out` beside it, and writes
-// a line with the wire's revision, N and the branch's name. The two pipes then
-// carry the frames of a guest's stream.
+// How `troupe exec` reaches a live run. A client makes the named pipes
+// `exec-N.in` and `exec-N.out` in the run's folder. It then rings the run's
+// doorbell, an abstract socket, with the wire's revision, N and the branch's
+// name. The two pipes then carry the frames of a guest's stream.
 //
-// They are named pipes and no socket, since Landlock cannot hide a socket from
-// a sandbox.
+// The doorbell has no file for a `kill -9` to leave. Anyone may ring it, and
+// Landlock cannot hide a socket from a sandbox, so only the pipes grant access.
 
 #include <filesystem>
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import yaml
 from inspect_ai.util import ComposeConfig, SandboxEnvironmentConfigType, is_dockerfile
@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict
 
 from . import images
 
-Config = SandboxEnvironmentConfigType | None
+Config: TypeAlias = SandboxEnvironmentConfigType | None
 
 IDLE_COMMANDS = "tail -f /dev/null", "sleep infinity"
 HONOURED = (

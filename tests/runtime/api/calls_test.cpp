@@ -132,8 +132,8 @@ BOOST_FIXTURE_TEST_CASE(the_actor_keeps_the_order_and_replies_with_kinds,
                         with_an_actor) {
   auto written = request(calls::write_file{"f", "in order"});
   auto read = request(calls::read_file{"f"});
-  BOOST_TEST(!!reply_to<void>(std::move(written)));
-  BOOST_TEST(reply_to<std::string>(std::move(read)).value() == "in order");
+  BOOST_TEST(!!reply_to<void>(written));
+  BOOST_TEST(reply_to<std::string>(read).value() == "in order");
   BOOST_TEST(
       (reply_to<std::string>(request(calls::read_file{"."})).error().kind ==
        error_kind::is_a_folder));
@@ -157,7 +157,7 @@ BOOST_FIXTURE_TEST_CASE(the_actor_cancels_when_told_or_killed, with_an_actor) {
       caf::anon_send_exit(box, caf::exit_reason::kill);
     else
       request(troupe::cancel_atom_v).receive([] {}, [](const caf::error&) {});
-    BOOST_TEST((reply_to<troupe::execution>(std::move(pending)).error().kind ==
+    BOOST_TEST((reply_to<troupe::execution>(pending).error().kind ==
                 error_kind::cancelled));
     BOOST_TEST(eventually([&] { return nap.running() == 0; }));
   }
