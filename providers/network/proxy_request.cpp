@@ -88,6 +88,10 @@ result<void> proxy_request::feed(std::string bytes) {
   while (!rest.empty() && !parser_->is_done() && !is_a_tunnel_) {
     boost::beast::error_code failure;
     const bool is_in_body = parser_->is_header_done();
+    // Beast 1.74 asserts that it is never resumed on so little of a last chunk.
+    if (is_in_body && parser_->chunked() && rest.size() < 5 &&
+        rest.starts_with("0\r\n"))
+      break;
     const auto used = parser_->put(
         boost::asio::const_buffer{rest.data(), rest.size()}, failure);
     if (failure && failure != beast_http::error::need_more)
