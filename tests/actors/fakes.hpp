@@ -68,7 +68,7 @@ inline sandbox_reply prints(std::string text, std::uint64_t code = 0) {
 }
 
 /// Names a call by a command's arguments if it has any, else by its script, or
-/// by a file call's path.
+/// by a file call's path. The two calls of a save are named so that they wait.
 inline std::string name_of(const sandbox_call& call) {
   if (const auto* command = std::get_if<run_command>(&call)) {
     std::string joined;
@@ -78,6 +78,14 @@ inline std::string name_of(const sandbox_call& call) {
   }
   if (const auto* read = std::get_if<read_file>(&call))
     return read->path;
+  if (const auto* list = std::get_if<list_tree>(&call); list && list->settles)
+    return "hang listing";
+  if (const auto* on_host = std::get_if<host_call>(&call)) {
+    if (std::holds_alternative<save_workspace>(*on_host))
+      return "hang copy";
+    if (std::holds_alternative<discard_merged>(*on_host))
+      return "discard";
+  }
   return std::holds_alternative<write_file>(call)
              ? std::get<write_file>(call).path
              : "";
