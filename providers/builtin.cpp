@@ -21,6 +21,8 @@ struct outside_world {
   environment variables;
   std::string program;
   start_queues starts{};
+  std::shared_ptr<examined_images> examined =
+      std::make_shared<examined_images>();
   io::event_loop loop{};
   io::http_client http{loop, variables};
   http_models models{http, variables};
@@ -68,7 +70,8 @@ services builtin_services(environment host, std::vector<own_provider> added,
         return adapt(own.make);
     if (auto far = world->hosted_sandboxes.provider(name))
       return far;
-    return known_provider(name, world->loop, world->variables, world->starts);
+    return known_provider(name, world->loop, world->variables, world->starts,
+                          world->examined);
   };
   const auto model_for =
       [world](model_choice choice) -> result<std::shared_ptr<model>> {

@@ -56,7 +56,7 @@ finding probe_engine(const std::string& engine,
 }
 
 finding probe_ssh(const sandbox_settings& settings, const probe_context& with) {
-  if (!is_on_path("ssh", with.host))
+  if (!io::find_on_path("ssh", with.host))
     return {health::no,
             "the ssh command is not on PATH: install OpenSSH's client"};
   return {health::untried,
@@ -78,7 +78,7 @@ finding probe_remote(const sandbox_settings& settings) {
 }
 
 finding probe_cluster(const pod_settings& pod, const probe_context& with) {
-  if (!is_on_path("kubectl", with.host))
+  if (!io::find_on_path("kubectl", with.host))
     return {health::no, "the kubectl command is not on PATH: install it, or "
                         "use --run-on docker"};
   // Without this folder, kubectl would write its cache under the user's home.

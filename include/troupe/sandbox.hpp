@@ -229,6 +229,10 @@ public:
   /// The name that `troupe ps` shows. It is empty if the settings are wrong.
   std::string id() const;
 
+  /// Once the sandbox has ended, gives what a run would have warned of, such as
+  /// files of the image that the workspace covered.
+  std::vector<std::string> warnings() const;
+
   /// Starts a call and returns at once, with a function that cancels it. `then`
   /// is called once, on any thread, perhaps before this returns, and must not
   /// block. Calls start in the order of their submission, but one that moves

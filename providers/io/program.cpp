@@ -1,5 +1,6 @@
 #include "providers/io/program.hpp"
 
+#include <filesystem>
 #include <thread>
 
 #include <fmt/format.h>
@@ -10,6 +11,22 @@
 
 namespace troupe::core::io {
 
+std::optional<std::string> find_on_path(std::string_view program,
+                                        const environment& variables) {
+  const auto path = variables.first_of({"PATH"});
+  for (std::size_t at = 0; at < path.size();
+       at = std::min(path.find(':', at), path.size()) + 1) {
+    const auto file =
+        std::filesystem::path{path.substr(at, path.find(':', at) - at)} /
+        program;
+    std::error_code ignored;
+    if (::access(file.c_str(), X_OK) == 0 &&
+        !std::filesystem::is_directory(file, ignored))
+      return file.native();
+  }
+  return std::nullopt;
+}
+
 result<std::string> run_to_its_end(const std::vector<std::string>& command,
                                    const environment& variables,
                                    const std::stop_token& stop) {
@@ -18,10 +35,11 @@ result<std::string> run_to_its_end(const std::vector<std::string>& command,
   const descriptor nothing{::open("/dev/null", O_RDONLY | O_CLOEXEC)};
   const auto out = memory_file("out", "");
   const auto err = memory_file("err", "");
-  const pid_t child =
-      spawn_process(command.front().c_str(), c_strings(command).data(),
-                    c_strings(variables.entries()).data(),
-                    {nothing.get(), out.get(), err.get()});
+  const auto program =
+      find_on_path(command.front(), variables).value_or(command.front());
+  const pid_t child = spawn_process(program.c_str(), c_strings(command).data(),
+                                    c_strings(variables.entries()).data(),
+                                    {nothing.get(), out.get(), err.get()});
   if (child < 0) {
     const auto why = reason();
     return fail(fmt::format("cannot run {}: {}", command.front(), why));

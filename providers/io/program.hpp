@@ -7,6 +7,10 @@
 
 namespace troupe::core::io {
 
+/// Looks in the `PATH` of `variables`, which may not be this process's.
+std::optional<std::string> find_on_path(std::string_view program,
+                                        const environment& variables);
+
 /// Runs a program and returns its standard output. Blocks for up to 20 s, or
 /// until `stop`. If the program exits with an error, the failure is `transient`
 /// and quotes what the program printed.

@@ -5,6 +5,7 @@
 #include "messages/text/text.hpp"
 #include "messages/values/value.hpp"
 #include "providers/io/host_files.hpp"
+#include "providers/io/program.hpp"
 #include "providers/sandboxes/launch_plan.hpp"
 
 namespace troupe::core {
@@ -68,7 +69,7 @@ std::string engine_of(const std::string& provider, const environment& host) {
   if (provider != "container")
     return provider;
   for (const char* engine : {"docker", "podman"})
-    if (is_on_path(engine, host))
+    if (io::find_on_path(engine, host))
       return engine;
   return "docker";
 }

@@ -235,7 +235,8 @@ bool tells_of_a_missing_image(std::string_view printed) {
 }
 
 launch_plan plan_container(const container_engine& found,
-                           const sandbox_spec& spec, const environment& host) {
+                           const sandbox_spec& spec, const environment& host,
+                           const std::shared_ptr<examined_images>& examined) {
   const auto& engine = found.name;
   const auto image = spec.settings.image.value_or(std::string{default_image});
   const auto workspace = spec.folder / "workspace";
@@ -276,7 +277,12 @@ left=$(docker volume ls --quiet --filter dangling=true --filter "label=troupe.ru
   if (image != default_image && !found.is_remote && spec.examines_the_image &&
       spec.settings.workdir.empty())
     find_warning = [=, &host] {
-      return image_store{found, host}.covers_a_folder(spec, image)
+      const auto examine = [&] {
+        return image_store{found, host}.covers_a_folder(spec, image);
+      };
+      return examined->has_a_workspace(found.name + " " + image,
+                                       std::chrono::steady_clock::now(),
+                                       examine)
                  ? warning_of_covered_files(image)
                  : "";
     };

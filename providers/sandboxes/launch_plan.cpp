@@ -21,18 +21,6 @@ std::string warning_of_covered_files(std::string_view image) {
       image);
 }
 
-bool is_on_path(std::string_view program, const environment& host) {
-  const auto path = host.first_of({"PATH"});
-  for (std::size_t at = 0; at < path.size();
-       at = std::min(path.find(':', at), path.size()) + 1) {
-    const std::filesystem::path folder =
-        path.substr(at, path.find(':', at) - at);
-    if (::access((folder / program).c_str(), X_OK) == 0)
-      return true;
-  }
-  return false;
-}
-
 std::filesystem::path temporary_folder(const environment& host) {
   const std::filesystem::path named = host.first_of({"TMPDIR"});
   return named.is_absolute() ? named : "/tmp";

@@ -8,6 +8,7 @@
 #include "providers/io/environment.hpp"
 #include "providers/io/guest_image.hpp"
 #include "providers/sandboxes/container_engine.hpp"
+#include "providers/sandboxes/examined_images.hpp"
 
 namespace troupe::core {
 
@@ -79,7 +80,8 @@ std::vector<std::string> kubectl_for(const pod_settings& pod,
                                      const std::stop_token& stop = {});
 
 launch_plan plan_container(const container_engine& found,
-                           const sandbox_spec& spec, const environment& host);
+                           const sandbox_spec& spec, const environment& host,
+                           const std::shared_ptr<examined_images>& examined);
 
 /// Says what to mend, if `printed` shows that the engine is missing, forbidden
 /// or down. Otherwise returns empty text.
@@ -90,8 +92,6 @@ bool tells_of_a_missing_image(std::string_view printed);
 /// A line of shell that exits, saying why, unless the guest can run on that
 /// machine.
 std::string platform_check_script();
-
-bool is_on_path(std::string_view program, const environment& host);
 
 std::filesystem::path temporary_folder(const environment& host);
 

@@ -16,6 +16,7 @@ struct provider_context {
   io::event_loop& loop;
   const environment& host;
   const start_queues& starts;
+  const std::shared_ptr<examined_images>& examined;
 };
 
 template <class Plan>
@@ -60,8 +61,9 @@ provider_ptr make_container(const provider_context& with) {
   const auto engine = find_engine(with.name, with.host);
   return carrying_the_guest(
       with,
-      [engine](const sandbox_spec& spec, const environment& seen) {
-        return plan_container(engine, spec, seen);
+      [engine, examined = with.examined](const sandbox_spec& spec,
+                                         const environment& seen) {
+        return plan_container(engine, spec, seen, examined);
       },
       engine.is_remote ? workspace_is::elsewhere
                        : workspace_is::the_run_s_folder,
@@ -143,13 +145,13 @@ std::vector<provider_traits> known_providers() {
   return all;
 }
 
-std::shared_ptr<sandbox_provider> known_provider(const std::string& name,
-                                                 io::event_loop& loop,
-                                                 const environment& host,
-                                                 const start_queues& starts) {
+std::shared_ptr<sandbox_provider>
+known_provider(const std::string& name, io::event_loop& loop,
+               const environment& host, const start_queues& starts,
+               const std::shared_ptr<examined_images>& examined) {
   for (const auto& entry : registry)
     if (entry.traits().name == name)
-      return entry.make({name, loop, host, starts});
+      return entry.make({name, loop, host, starts, examined});
   return std::make_shared<unknown_provider>(name);
 }
 

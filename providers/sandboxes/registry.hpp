@@ -6,6 +6,7 @@
 #include "messages/interfaces/catalogue.hpp"
 #include "messages/interfaces/sandbox_provider.hpp"
 #include "providers/io/environment.hpp"
+#include "providers/sandboxes/examined_images.hpp"
 #include "providers/sandboxes/start_queue.hpp"
 
 namespace troupe::core {
@@ -16,6 +17,8 @@ std::vector<provider_traits> known_providers();
 /// is not among `known_providers`, the result refuses to make any sandbox.
 std::shared_ptr<sandbox_provider>
 known_provider(const std::string& name, io::event_loop& loop,
-               const environment& host, const start_queues& starts = {});
+               const environment& host, const start_queues& starts = {},
+               const std::shared_ptr<examined_images>& examined =
+                   std::make_shared<examined_images>());
 
 } // namespace troupe::core

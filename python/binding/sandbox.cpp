@@ -183,6 +183,9 @@ void bind_sandbox(nb::module_& into) {
            })
       .def_prop_ro("id",
                    [](const held<sandbox>& self) { return self.get().id(); })
+      .def_prop_ro(
+          "warnings",
+          [](const held<sandbox>& self) { return self.get().warnings(); })
       .def("call", call_and_wait)
       .def("submit", [](held<sandbox>& self, calls::any& call,
                         const queue_handle& to, std::uint64_t number) {

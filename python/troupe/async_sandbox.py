@@ -108,6 +108,7 @@ class AsyncSandbox(SandboxHandle):
 
     async def stop(self) -> None:
         await call_async(self._core, _core.stop())
+        self._warn()
 
     async def exec(
         self,

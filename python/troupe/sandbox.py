@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
@@ -75,6 +76,10 @@ class SandboxHandle:
         made._core = core
         return made
 
+    def _warn(self) -> None:
+        for message in self._core.warnings:
+            warnings.warn(message, RuntimeWarning, stacklevel=3)
+
     @property
     def id(self) -> str:
         """The name that `troupe ps` shows."""
@@ -105,6 +110,7 @@ class Sandbox(SandboxHandle):
     def stop(self) -> None:
         """Cancels open calls, collects, and returns once the sandbox is gone."""
         self._core.call(_core.stop())
+        self._warn()
 
     def exec(
         self,

@@ -212,6 +212,11 @@ std::string sandbox::id() const {
   return now ? (*now)->name : "";
 }
 
+std::vector<std::string> sandbox::warnings() const {
+  const auto now = parts_->current();
+  return now ? (*now)->warnings() : std::vector<std::string>{};
+}
+
 expected<void> sandbox::start() {
   return ask(*this, calls::start{});
 }

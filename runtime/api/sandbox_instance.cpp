@@ -23,6 +23,7 @@ sandbox_instance::spawn(const runtime_ptr& owner, core::engine& engine,
                       executor = engine.share_executor(),
                       clean_up = std::move(clean_up)](
                          const core::sandbox_released& report) {
+    ended->warnings = report.warnings;
     const auto announce = [ended, executor,
                            why = report.unconfirmed ? report.unconfirmed
                                                     : report.failure](

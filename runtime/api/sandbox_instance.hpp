@@ -41,6 +41,11 @@ public:
   /// Asks for the release, and calls back once the sandbox is gone.
   void close(done_callback then = [](const auto&) {});
 
+  /// Empty until the sandbox is gone.
+  std::vector<std::string> warnings() const {
+    return release_->is_done ? release_->warnings : std::vector<std::string>{};
+  }
+
   /// Only for use while the engine is held.
   const core::sandbox_handle& actor() const { return actor_; }
 
@@ -57,6 +62,7 @@ private:
     void tell_all();
 
     core::result<void> outcome;
+    std::vector<std::string> warnings;
     std::atomic<bool> is_done = false;
     core::io::mpsc_queue<done_callback> waiting;
   };

@@ -5,6 +5,7 @@ usage: with-services lifetimes.py TROUPE [unittest's options]
 
 import asyncio
 import os
+import shutil
 import signal
 import threading
 
@@ -58,6 +59,37 @@ class Lifetimes(LibraryFixture):
         self.assertEqual(grandchild.read_file("f"), b"first")
         grandchild.stop()
         self.assertEqual(self.traces(), [])
+
+    @on("docker", "podman")
+    def covered_files_draw_a_warning(self):
+        image = self.image_with({"workspace/baked": "in"})
+        with (
+            self.assertWarnsRegex(RuntimeWarning, "workdir: /workspace"),
+            self.sandbox(image=image) as box,
+        ):
+            self.assertEqual(box.list(), [])
+
+    @on("docker")
+    def many_sandboxes_of_one_image_examine_it_once(self):
+        image = self.image_with({"baked": "in"})
+        spy, log = self.folder / "spy/docker", self.folder / "asked"
+        spy.parent.mkdir()
+        real = shutil.which("docker")
+        spy.write_text(f'#!/bin/sh\necho "$1" >>{log}\nexec {real} "$@"\n')
+        spy.chmod(0o755)
+        self.environment["PATH"] = f"{spy.parent}:{self.environment['PATH']}"
+
+        async def use_one():
+            async with self.sandbox(troupe.AsyncSandbox, image=image) as box:
+                await box.list()
+
+        async def use_four():
+            await asyncio.gather(*(use_one() for _ in range(4)))
+
+        asyncio.run(use_four())
+        self.assertEqual(
+            sorted(log.read_text().split()), ["diff", "image", *["run"] * 4]
+        )
 
     @on("docker")
     def a_fork_keeps_what_was_done_outside_the_workspace(self):

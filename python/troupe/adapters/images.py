@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import re
 import shutil
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -70,6 +72,8 @@ async def describe(run_on: str, name: str) -> Image:
     variables = dict(each.partition("=")[::2] for each in config.get("Env") or ())
     shell = engine, "run", "--rm", "--network=none", "--user=0", "--entrypoint=/bin/sh"
     files = await ask(*shell, "--", name, "-c", "ls -A /workspace 2>/dev/null; true")
+    # An empty /workspace draws this warning too, though nothing is covered.
+    warnings.filterwarnings("ignore", f"the image '{re.escape(name)}' has a folder")
     workdir, user = config.get("WorkingDir") or "/", config.get("User") or None
     return Image(name, workdir, user, variables.get("HOME"), bool(files))
 

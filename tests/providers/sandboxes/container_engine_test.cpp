@@ -18,7 +18,7 @@ BOOST_FIXTURE_TEST_CASE(keeps_to_the_engine_that_was_found_first, scratch) {
   BOOST_TEST(engine.is_remote);
   write("config.json", "{}");
   const auto plan =
-      plan_container(engine, {.name = "box", .folder = root}, host);
+      plan_container(engine, {.name = "box", .folder = root}, host, nullptr);
   BOOST_TEST(plan.engine_variables.at("DOCKER_CONTEXT") == "far");
   BOOST_TEST(has(plan.watchdog_config.start.at(2), "docker cp"));
 }
