@@ -98,7 +98,8 @@ public:
       sum |= (byte & 0x7FU) << shift;
       if (byte < 0x80) {
         content = static_cast<T>(sum);
-        return true;
+        // A number that does not fit its field is refused, not cut.
+        return static_cast<std::uint64_t>(content) == sum;
       }
     }
     return false;
